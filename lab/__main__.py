@@ -1,0 +1,49 @@
+"""python -m lab up | exec | down"""
+
+import argparse
+import subprocess
+import sys
+from pathlib import Path
+
+from lab import nodes
+from lab.host import LabError, say
+from lab.systems import HARDWARE, SYSTEMS
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="python -m lab", description="Throwaway GPU nodes.")
+    commands = parser.add_subparsers(dest="command", required=True)
+    up = commands.add_parser("up", help="boot bare nodes and write DIR/inventory.yaml")
+    enter = commands.add_parser("exec", help="run a command on a node, as root")
+    down = commands.add_parser("down", help="remove the nodes")
+    for command in (up, enter, down):
+        command.add_argument("folder", metavar="DIR", type=Path)
+    up.add_argument("--os", required=True, choices=SYSTEMS)
+    up.add_argument("--hardware", default="a100-pcie", choices=HARDWARE)
+    up.add_argument("--count", type=int, default=1, metavar="N")
+    enter.add_argument("node", metavar="NODE")
+    enter.add_argument("argv", metavar="-- COMMAND", nargs=argparse.REMAINDER)
+    args = parser.parse_args()
+
+    try:
+        if args.command == "exec":
+            if not args.argv:
+                enter.error("give a command after --")
+            return subprocess.run(
+                nodes.Lab.open(args.folder).command(args.node, *args.argv)
+            ).returncode
+        if args.command == "down":
+            nodes.down(args.folder)
+        else:
+            if not 1 <= args.count <= 250:
+                up.error("--count must be between 1 and 250")
+            lab = nodes.up(args.folder, args.os, args.hardware, args.count)
+            say(f"{', '.join(lab.addresses)} up; the inventory is {args.folder / 'inventory.yaml'}")
+    except LabError as error:
+        say(str(error))
+        return 1
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,112 @@
+"""Build small Debian packages and signed apt repositories."""
+
+import hashlib
+import os
+import tempfile
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from email.utils import formatdate
+from functools import cache
+from pathlib import Path
+
+from lab.host import CACHE, run
+
+
+@cache
+def architecture() -> str:
+    return run("dpkg", "--print-architecture").strip()
+
+
+@dataclass
+class Package:
+    name: str
+    version: str
+    depends: str = ""
+    files: dict[str, str | bytes] = field(default_factory=dict)
+    scripts: dict[str, str] = field(default_factory=dict)
+    provides: str = ""
+    exclusive: str = ""  # a virtual name that only one installed package may have
+
+    def control(self) -> str:
+        fields = {
+            "Package": self.name,
+            "Version": self.version,
+            "Architecture": architecture(),
+            "Maintainer": "provisioner lab <lab@example.com>",
+            "Depends": self.depends,
+            "Provides": ", ".join(filter(None, [self.provides, self.exclusive])),
+            "Conflicts": self.exclusive,
+            "Replaces": self.exclusive,
+            "Description": "stand-in package of the provisioner lab",
+        }
+        return "".join(f"{key}: {value}\n" for key, value in fields.items() if value)
+
+    def build(self, folder: Path) -> Path:
+        scripts = {
+            f"/DEBIAN/{name}": f"#!/bin/sh\nset -e\n{s}\n" for name, s in self.scripts.items()
+        }
+        target = folder / f"{self.name}_{self.version}.deb"
+        folder.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory() as root:
+            for name, body in {**self.files, **scripts, "/DEBIAN/control": self.control()}.items():
+                data = body.encode() if isinstance(body, str) else body
+                path = Path(root + name)
+                path.parent.mkdir(parents=True, exist_ok=True)
+                path.write_bytes(data)
+                path.chmod(0o755 if data.startswith(b"#!") else 0o644)
+            os.chmod(root, 0o755)
+            run("dpkg-deb", "-Zgzip", "-z1", "--root-owner-group", "--build", root, target)
+        return target
+
+
+def publish(root: Path, packages: Iterable[Package]) -> list[str]:
+    """Put packages in the repository's pool, and return their index entries."""
+    entries = []
+    for package in packages:
+        data = (path := package.build(root / "pool")).read_bytes()
+        entries.append(
+            f"{package.control()}Filename: pool/{path.name}\nSize: {len(data)}\n"
+            f"SHA256: {hashlib.sha256(data).hexdigest()}\n"
+        )
+    return entries
+
+
+def write_suite(root: Path, origin: str, suite: str, components: dict[str, list[str]]) -> None:
+    header = (
+        f"Origin: {origin}\nLabel: {origin}\nSuite: {suite}\nCodename: {suite}\n"
+        f"Components: {' '.join(components)}\nArchitectures: {architecture()}\n"
+    )
+    indexes = {f"{name}/binary-{architecture()}/Packages": e for name, e in components.items()}
+    _write_release(root / "dists" / suite, header, indexes)
+
+
+def write_flat(root: Path, origin: str, packages: Iterable[Package]) -> None:
+    _write_release(root, f"Origin: {origin}\n", {"Packages": publish(root, packages)})
+
+
+def _write_release(folder: Path, header: str, indexes: dict[str, list[str]]) -> None:
+    release = f"{header}Date: {formatdate(usegmt=True)}\nSHA256:\n"
+    for name, entries in indexes.items():
+        data = "\n".join(entries).encode()
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(data)
+        release += f" {hashlib.sha256(data).hexdigest()} {len(data)} {name}\n"
+    signer = "archive" if folder.parent.name == "dists" else "vendor"
+    (folder / "InRelease").write_text(_gpg(signer, "--clearsign", stdin=release))
+
+
+def public_key(signer: str) -> str:
+    """The armoured key of `archive` (the distribution) or `vendor` (NVIDIA's repositories)."""
+    return _gpg(signer, "--armor", "--export")
+
+
+def _gpg(signer: str, *argv: str, stdin: str = "") -> str:
+    home = CACHE / f"gnupg-{signer}"
+    gpg = ("gpg", "--batch", "--homedir", str(home), "--passphrase", "")
+    home.mkdir(mode=0o700, exist_ok=True)
+    try:
+        if not run(*gpg, "--list-secret-keys"):
+            run(*gpg, "--quick-generate-key", f"lab {signer}", "ed25519", "sign", "never")
+        return run(*gpg, *argv, stdin=stdin)
+    finally:
+        run("gpgconf", "--homedir", home, "--kill", "gpg-agent")

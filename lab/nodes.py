@@ -1,0 +1,142 @@
+"""Start, enter and remove the nodes of one lab folder."""
+
+import json
+import secrets
+import shutil
+import subprocess
+import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+from lab import images, network
+from lab.debs import public_key
+from lab.host import LIMITS, PODMAN, LabError, podman, run, unmet_need
+from lab.systems import HARDWARE, SYSTEMS, System
+
+STATE = "lab.json"
+WRITTEN = ("inventory.yaml", "known_hosts", "id_ed25519", "id_ed25519.pub", "vendor.asc")
+
+
+@dataclass(frozen=True)
+class Lab:
+    folder: Path
+    network: str
+    addresses: dict[str, str]
+
+    @classmethod
+    def open(cls, folder: Path) -> "Lab":
+        if not (folder / STATE).exists():
+            raise LabError(f"{folder} holds no lab: start one with `python -m lab up`")
+        return cls(folder, **json.loads((folder / STATE).read_text()))
+
+    def save(self) -> None:
+        state = {"network": self.network, "addresses": self.addresses}
+        (self.folder / STATE).write_text(json.dumps(state))
+
+    def container(self, node: str) -> str:
+        if node not in self.addresses:
+            raise LabError(f"no node {node} in this lab; it has {', '.join(self.addresses)}")
+        return f"{self.network}-{node}"
+
+    def command(self, node: str, *argv: str) -> list[str]:
+        return [*PODMAN, "exec", "--interactive", self.container(node), *argv]
+
+    def await_boot(self, node: str) -> None:
+        deadline = time.monotonic() + 120
+        while time.monotonic() < deadline:
+            state = subprocess.run(
+                self.command(node, "systemctl", "is-system-running", "--wait"),
+                input="",
+                capture_output=True,
+                text=True,
+            )
+            if state.stdout.strip() in ("running", "degraded"):
+                return
+            time.sleep(0.2)
+        raise LabError(f"{node} did not boot: see `podman logs {self.container(node)}`")
+
+
+def up(folder: Path, os_name: str, hardware: str = "a100-pcie", count: int = 1) -> Lab:
+    if need := unmet_need():
+        raise LabError(need)
+    if (folder / STATE).exists():
+        raise LabError(f"{folder} already holds a lab: run `python -m lab down` on it first")
+    if taken := [name for name in WRITTEN if (folder / name).exists()]:
+        raise LabError(f"{folder} already has {', '.join(taken)}: choose another folder")
+    system = SYSTEMS[os_name]
+    image, mirror = images.prepare(system)
+    folder.mkdir(parents=True, exist_ok=True)
+    lab = Lab(folder, f"provisioner-lab-{secrets.token_hex(4)}", {})
+    lab.save()
+    try:
+        subnet = network.create(lab.network, image)
+        lab.addresses.update({f"gpu{n:02}": str(subnet[n + 2]) for n in range(1, count + 1)})
+        lab.save()
+        _keygen(folder / "id_ed25519")
+        with ThreadPoolExecutor(4) as pool:
+            keys = pool.map(lambda n: _start(lab, n, image, mirror, hardware), lab.addresses)
+            (folder / "known_hosts").write_text("".join(keys))
+        (folder / "vendor.asc").write_text(public_key("vendor"))
+        (folder / "inventory.yaml").write_text(_inventory(lab, system))
+    except BaseException:
+        down(folder)
+        raise
+    return lab
+
+
+def down(folder: Path) -> None:
+    if not (folder / STATE).exists():
+        return
+    lab = Lab.open(folder)
+    if containers := [lab.container(node) for node in lab.addresses]:
+        podman("rm", "--force", "--ignore", "--volumes", "--time", "0", *containers)
+    network.remove(lab.network)
+    for name in (*WRITTEN, STATE):
+        (folder / name).unlink(missing_ok=True)
+
+
+def _keygen(path: Path) -> str:
+    run("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-C", "lab", "-f", path)
+    return Path(f"{path}.pub").read_text()
+
+
+def _start(lab: Lab, node: str, image: str, mirror: Path, hardware: str) -> str:
+    """Boot one node, and return its known_hosts line."""
+    container = lab.container(node)
+    podman(
+        "create",
+        *("--name", container, "--hostname", node, "--systemd=always", "--restart=always"),
+        *("--network", lab.network, "--ip", lab.addresses[node], *LIMITS),
+        *("--cap-add", "SYS_ADMIN,AUDIT_WRITE", "--security-opt", "apparmor=unconfined"),
+        *("--volume", f"{mirror}:{images.MIRROR}:ro", "--tmpfs", "/var/lib/containerd"),
+        image,
+        "/sbin/init",
+    )
+    with tempfile.TemporaryDirectory() as scratch:
+        etc = Path(scratch, "lab")
+        etc.mkdir(mode=0o755)
+        host_key = _keygen(etc / "host_key")
+        shutil.copy(lab.folder / "id_ed25519.pub", etc / "authorized_keys")
+        (etc / "hardware.json").write_text(json.dumps(HARDWARE[hardware]))
+        podman("cp", etc, f"{container}:/etc/")
+    podman("start", container)
+    lab.await_boot(node)
+    return f"{lab.addresses[node]} {host_key}"
+
+
+def _inventory(lab: Lab, system: System) -> str:
+    nodes = "".join(f"  {node}: {{address: {ip}}}\n" for node, ip in lab.addresses.items())
+    return f"""\
+version: 1
+
+defaults:
+  ssh: {{user: lab, key_file: id_ed25519, known_hosts_file: known_hosts}}
+  driver: {{version: "{system.driver}"}}
+  repositories:
+    cuda: {{url: "file:{images.MIRROR}/cuda", key: vendor.asc}}
+    toolkit: {{url: "file:{images.MIRROR}/toolkit", key: vendor.asc}}
+
+nodes:
+{nodes}"""

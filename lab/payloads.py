@@ -1,0 +1,91 @@
+"""The files inside the stand-in packages."""
+
+import tempfile
+from functools import cache
+from pathlib import Path
+
+from lab.host import run
+
+Files = dict[str, str | bytes]
+
+
+@cache
+def _elf(source: str, soname: str = "") -> bytes:
+    """A real ELF object, so that the node's own depmod, modinfo and ldconfig read it."""
+    with tempfile.TemporaryDirectory() as folder:
+        target = Path(folder, "object")
+        run("as", "-o", target, stdin=f".data\n.globl marker\nmarker: .long 0\n{source}")
+        if soname:
+            run("ld", "-shared", "-soname", soname, "-o", Path(folder, "library"), target)
+            target = Path(folder, "library")
+        return target.read_bytes()
+
+
+def _licence(is_open: bool) -> str:
+    return "Dual MIT/GPL" if is_open else "NVIDIA"
+
+
+def module(name: str, version: str = "", is_open: bool = True) -> bytes:
+    fields = (f"name={name}", f"version={version}", f"license={_licence(is_open)}")
+    return _elf('.section .modinfo,"a"\n' + "".join(f'.asciz "{item}"\n' for item in fields))
+
+
+def library(version: str) -> Files:
+    return {f"/usr/lib/libnvidia-ml.so.{version}": _elf("", "libnvidia-ml.so.1")}
+
+
+def program(path: str, standin: str) -> Files:
+    return {path: f'#!/bin/sh\nexec /opt/lab/{standin} "$@"\n'}
+
+
+def module_source(version: str, is_open: bool) -> Files:
+    """A tiny module that real DKMS can build, and the object that the stand-in DKMS copies."""
+    folder = f"/usr/src/nvidia-{version}"
+    return {
+        f"{folder}/nvidia.prebuilt": module("nvidia", version, is_open),
+        f"{folder}/Makefile": "obj-m := nvidia.o\n",
+        f"{folder}/nvidia.c": (
+            f'#include <linux/module.h>\nMODULE_LICENSE("{_licence(is_open)}");\n'
+            f'MODULE_VERSION("{version}");\n'
+        ),
+        f"{folder}/dkms.conf": (
+            f"PACKAGE_NAME=nvidia\nPACKAGE_VERSION={version}\nBUILT_MODULE_NAME[0]=nvidia\n"
+            "DEST_MODULE_LOCATION[0]=/updates/dkms\nAUTOINSTALL=yes\n"
+        ),
+    }
+
+
+def persistenced(arguments: str, *, installable: bool) -> Files:
+    """The daemon and its unit. Ubuntu's has no [Install]: it starts when the driver binds."""
+    unit = (
+        "[Unit]\nDescription=NVIDIA Persistence Daemon\n"
+        + ("" if installable else "StopWhenUnneeded=true\n")
+        + f"\n[Service]\nType=forking\nExecStart=/usr/bin/nvidia-persistenced {arguments}\n"
+        + ("\n[Install]\nWantedBy=multi-user.target\n" if installable else "")
+    )
+    files = program("/usr/bin/nvidia-persistenced", "nvidia_persistenced.py")
+    files["/usr/lib/systemd/system/nvidia-persistenced.service"] = unit
+    if not installable:
+        wants = "[Unit]\nWants=nvidia-persistenced.service\n"
+        files["/usr/lib/systemd/system/lab-gpu-bound.target.d/udev-rule.conf"] = wants
+    return files
+
+
+BLACKLIST: Files = {
+    "/usr/lib/modprobe.d/nvidia-graphics-drivers.conf": "".join(
+        f"blacklist {name}\n" for name in ("nouveau", "lbm-nouveau", "nova", "nova_core")
+    )
+}
+
+TOOLKIT_CONFIG = """\
+#accept-nvidia-visible-devices-as-volume-mounts = false
+#accept-nvidia-visible-devices-envvar-when-unprivileged = true
+disable-require = false
+
+[nvidia-container-cli]
+load-kmods = true
+
+[nvidia-container-runtime]
+mode = "auto"
+runtimes = ["runc", "crun"]
+"""

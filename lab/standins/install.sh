@@ -1,0 +1,64 @@
+#!/bin/sh
+# Turns a plain Debian root into a bare lab node. The parts are mounted at /mnt.
+set -eu
+cp -r /mnt/standins /opt/lab
+chmod -R a+rX /opt/lab
+ln -s /opt/lab/initramfs.py /usr/sbin/update-initramfs
+ln -s /opt/lab/initramfs.py /usr/bin/lsinitramfs
+ln -s /opt/lab/update_grub.py /usr/sbin/update-grub
+
+if [ -e /mnt/os-release ]; then
+    cp /mnt/os-release /usr/lib/os-release
+else
+    # Debian's real daemon exits without a GPU. Its real unit runs the stand-in instead.
+    dpkg-divert --local --no-rename --add /usr/bin/nvidia-persistenced
+    ln -s /opt/lab/nvidia_persistenced.py /usr/bin/nvidia-persistenced
+fi
+
+rm -f /etc/apt/sources.list /etc/ssh/ssh_host_*
+cp /mnt/*.sources /etc/apt/sources.list.d/
+cp /mnt/archive.asc /usr/share/keyrings/lab-archive.asc
+dpkg -i /mnt/*.deb
+
+useradd --create-home --password '*' --shell /bin/bash lab
+echo 'lab ALL=(ALL) NOPASSWD: ALL' > /etc/sudoers.d/lab
+cat > /etc/ssh/sshd_config.d/lab.conf <<END
+HostKey /etc/lab/host_key
+AuthorizedKeysFile /etc/lab/authorized_keys
+END
+
+mkdir -p /etc/containerd /etc/modprobe.d /etc/systemd/system/containerd.service.d
+cat > /etc/containerd/config.toml <<END
+version = 2
+
+# As a Kubernetes worker has it.
+[plugins."io.containerd.grpc.v1.cri"]
+  sandbox_image = "registry.example.com/pause:3.10"
+
+[plugins."io.containerd.grpc.v1.cri".containerd.runtimes.runc]
+  runtime_type = "io.containerd.runc.v2"
+
+[plugins."io.containerd.grpc.v1.cri".containerd.runtimes.runc.options]
+  SystemdCgroup = true
+END
+printf '[Service]\nExecStartPre=\n' > /etc/systemd/system/containerd.service.d/lab.conf
+
+cat > /etc/systemd/system/lab-boot.service <<END
+[Unit]
+Description=Stand-in firmware, boot loader and GPUs
+DefaultDependencies=no
+Before=sysinit.target
+
+[Service]
+Type=oneshot
+RemainAfterExit=yes
+ExecStart=/opt/lab/boot.py
+
+[Install]
+WantedBy=sysinit.target
+END
+printf '[Unit]\nDescription=Stands in for the udev event of the driver binding\n' \
+    > /etc/systemd/system/lab-gpu-bound.target
+systemctl enable lab-boot.service
+systemctl mask apt-daily.timer apt-daily-upgrade.timer dpkg-db-backup.timer e2scrub_all.timer \
+    fstrim.timer systemd-modules-load.service getty.target sshd-keygen.service

@@ -1,0 +1,32 @@
+"""The node's state, as the stand-in programs see it."""
+
+import json
+import re
+import subprocess
+from pathlib import Path
+from typing import Any
+
+RUN = Path("/run/lab")
+PERSISTENCE = RUN / "persistence"
+
+
+def hardware() -> dict[str, Any]:
+    described: dict[str, Any] = json.loads(Path("/etc/lab/hardware.json").read_text())
+    for index, gpu in enumerate(described["gpus"]):
+        gpu["address"] = f"0000:{0x17 + index * 0x10:02x}:00.0"
+    return described
+
+
+def kernels() -> list[str]:
+    """Installed kernel releases, newest first."""
+    releases = [path.name.removeprefix("vmlinuz-") for path in Path("/boot").glob("vmlinuz-*")]
+    return sorted(releases, key=lambda r: [int(n) for n in re.findall(r"\d+", r)], reverse=True)
+
+
+def loaded_version() -> str | None:
+    path = RUN / "module/nvidia/version"
+    return path.read_text().strip() if path.exists() else None
+
+
+def output(*argv: str) -> str:
+    return subprocess.run(argv, capture_output=True, text=True).stdout.strip()

@@ -1,0 +1,47 @@
+"""The operating systems and hardware that a lab node can have."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class System:
+    id: str
+    version: str
+    codename: str
+    suite: str  # the Debian release that supplies the real userland
+    driver: str
+    kernel_series: str = ""  # Debian nodes take the kernel that the archive has headers for
+
+    @property
+    def name(self) -> str:
+        return f"{self.id}-{self.version}"
+
+
+SYSTEMS = {
+    system.name: system
+    for system in (
+        System("ubuntu", "22.04", "jammy", "bookworm", "580", "5.15.0"),
+        System("ubuntu", "24.04", "noble", "trixie", "580", "6.8.0"),
+        System("ubuntu", "26.04", "resolute", "trixie", "580", "7.0.0"),
+        System("debian", "12", "bookworm", "bookworm", "535"),
+        System("debian", "13", "trixie", "trixie", "550"),
+    )
+}
+
+_A100 = {"device": "20b5", "name": "NVIDIA A100 80GB PCIe", "compute_cap": "8.0"}
+_V100 = {"device": "1db4", "name": "Tesla V100-PCIE-16GB", "compute_cap": "7.0"}
+_T4 = {"device": "1eb8", "name": "Tesla T4", "compute_cap": "7.5"}
+_RTX = {
+    "device": "2bb5",
+    "name": "NVIDIA RTX PRO 6000 Blackwell Server Edition",
+    "compute_cap": "12.0",
+}
+
+# `peers` is how many neighbouring GPUs share a peer-to-peer path.
+HARDWARE: dict[str, dict[str, object]] = {
+    "a100-pcie": {"gpus": [_A100] * 4, "peers": 4},
+    "v100": {"gpus": [_V100] * 2, "peers": 2},
+    "rtx-pro-6000": {"gpus": [_RTX] * 4, "peers": 2, "infiniband": True},
+    "mixed": {"gpus": [_A100, _T4], "peers": 1},
+    "none": {"gpus": [], "peers": 1},
+}

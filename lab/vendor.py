@@ -1,0 +1,73 @@
+"""Stand-ins for NVIDIA's container toolkit and CUDA repositories."""
+
+import platform
+import shlex
+from collections.abc import Iterator
+from pathlib import Path
+
+from lab import payloads
+from lab.debs import Package, architecture, write_flat
+from lab.systems import System
+from lab.ubuntu import dkms_scripts
+
+TOOLKITS = ("1.19.1", "1.20.1")
+DRIVERS = ("595.91.07", "610.57.04")
+
+
+def write_repositories(system: System, root: Path) -> None:
+    toolkit = [package for version in TOOLKITS for package in _toolkit(version)]
+    write_flat(root / "toolkit/stable/deb" / architecture(), "NVIDIA toolkit", toolkit)
+    machine = "x86_64" if platform.machine() == "x86_64" else "sbsa"
+    folder = root / "cuda" / (system.id + system.version.replace(".", "")) / machine
+    write_flat(folder, "NVIDIA", [p for driver in DRIVERS for p in _driver(system, driver)])
+
+
+def _toolkit(release: str) -> Iterator[Package]:
+    version = f"{release}-1"
+    folder = "/etc/nvidia-container-runtime"
+    yield Package("libnvidia-container1", version)
+    yield Package("libnvidia-container-tools", version, f"libnvidia-container1 (>= {version})")
+    yield Package(
+        "nvidia-container-toolkit-base",
+        version,
+        files={
+            "/usr/bin/nvidia-container-runtime": '#!/bin/sh\nexec runc "$@"\n',
+            "/usr/bin/nvidia-ctk": "#!/bin/sh\n"
+            f"echo NVIDIA Container Toolkit CLI version {release}\n",
+        },
+        scripts={
+            "postinst": f"mkdir -p {folder}\n[ -e {folder}/config.toml ] || "
+            f"printf %s {shlex.quote(payloads.TOOLKIT_CONFIG)} > {folder}/config.toml"
+        },
+    )
+    yield Package(
+        "nvidia-container-toolkit",
+        version,
+        f"nvidia-container-toolkit-base (= {version}), libnvidia-container-tools (= {version})",
+    )
+
+
+def _driver(system: System, driver: str) -> Iterator[Package]:
+    """From 590 on, names carry no branch, and `>=` lets apt mix branches unless it is pinned."""
+    ubuntu = system.id == "ubuntu"
+    version = f"{driver}-1ubuntu1" if ubuntu else f"{driver}-1"
+    common = f"nvidia-kernel-common (>= {driver})"
+    yield Package("nvidia-kernel-common", version, files=payloads.BLACKLIST)
+    yield Package(
+        "libnvidia-compute" if ubuntu else "nvidia-driver-cuda",
+        version,
+        common,
+        {**payloads.library(driver), **payloads.program("/usr/bin/nvidia-smi", "nvidia_smi.py")},
+        {"postinst": "ldconfig", "postrm": "ldconfig"},
+    )
+    daemon = payloads.persistenced("--verbose", installable=True)
+    yield Package("nvidia-persistenced", version, files=daemon)
+    for suffix in ("", "-open"):
+        yield Package(
+            f"nvidia-dkms{suffix}" if ubuntu else f"nvidia-kernel{suffix}-dkms",
+            version,
+            f"dkms, {common}",
+            payloads.module_source(driver, bool(suffix)),
+            dkms_scripts(driver),
+            exclusive="nvidia-dkms-kernel",
+        )

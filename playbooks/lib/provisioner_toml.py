@@ -1,0 +1,53 @@
+"""Set keys in a TOML document, and prove that nothing else changed."""
+
+import json
+import tomllib
+from typing import Any
+
+import tomlkit
+from tomlkit.exceptions import TOMLKitError
+from tomlkit.items import InlineTable
+
+
+class MergeError(Exception):
+    """The document cannot be edited safely. The message never quotes it."""
+
+
+def merge(data: bytes, settings: list[dict[str, Any]]) -> tuple[bytes, list[str]]:
+    """The new document, and the settings that it took."""
+    try:
+        text = data.decode()
+        expected = tomllib.loads(text)
+    except ValueError:
+        raise MergeError("it is not valid TOML") from None
+    changed = []
+    try:
+        for setting in settings:
+            (*tables, key), value = setting["key"], setting["value"]
+            plain = expected
+            for name in tables:
+                plain = plain.setdefault(name, {})
+            if plain.get(key) != value:
+                plain[key] = value
+                text = _set(text, tables, key, value)
+                changed.append(f"{'.'.join(setting['key'])} = {json.dumps(value)}")
+        is_exact = tomllib.loads(text) == expected
+    except (TOMLKitError, ValueError, TypeError, AttributeError):
+        is_exact = False
+    if not is_exact:
+        raise MergeError("its layout does not let our keys in without changing others")
+    return text.encode(), changed
+
+
+def _set(text: str, tables: list[str], key: str, value: Any) -> str:
+    document = tomlkit.parse(text)
+    table: Any = document
+    for depth, name in enumerate(tables, 1):
+        if name not in table:
+            is_inline = isinstance(table, InlineTable)
+            table[name] = (
+                tomlkit.inline_table() if is_inline else tomlkit.table(depth < len(tables))
+            )
+        table = table[name]
+    table[key] = value
+    return tomlkit.dumps(document)

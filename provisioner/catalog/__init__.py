@@ -1,0 +1,1 @@
+"""Knowledge as data: GPUs, driver branches, operating systems and package names."""

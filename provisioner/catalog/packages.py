@@ -1,0 +1,115 @@
+"""Package names: which ones make a driver, and which ones belong to the GPU stack."""
+
+import re
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from typing import Literal
+
+from provisioner.catalog.gpus import Flavor
+from provisioner.catalog.systems import System
+from provisioner.catalog.versions import upstream
+
+Origin = Literal["distro", "nvidia"]
+
+TOOLKIT = (
+    "nvidia-container-toolkit",
+    "nvidia-container-toolkit-base",
+    "libnvidia-container-tools",
+    "libnvidia-container1",
+)
+# Upgrading one of these restarts a service that workloads depend on.
+WORKLOAD_SERVICES = re.compile(r"containerd.*|runc|docker.*|moby.*|cri-o.*|kubelet|slurm.*")
+
+NVIDIA = re.compile(
+    r"(?!nvidia-cud)(nvidia-.+|libnvidia-.+|libcuda(debugger)?1|libnvcuvid1|libnvoptix1|nvlsm"
+    r"|libnvsdm.*|cuda-drivers.*|firmware-nvidia-gsp.*|xserver-xorg-video-nvidia.*"
+    r"|lib(glx|egl|gl1|gles)-nvidia.*|linux-(modules|objects|signatures)-nvidia-.+)"
+)
+PREBUILT = re.compile(r"linux-modules-nvidia-.+")
+_DKMS = re.compile(r"nvidia-(.+-)?dkms(-.+)?")
+PINNING = re.compile(r"nvidia-driver-pinning-.+")
+# Numbered like the driver, but happy beside another version of it.
+_LOOSE = re.compile(
+    r"nvidia-(persistenced|modprobe|settings|xconfig|firmware-.+|driver-pinning-.+)"
+)
+_KERNEL_META = re.compile(r"linux-image-(?!\d|unsigned-|uc-|extra-)(.+)")
+
+
+def is_dkms(name: str) -> bool:
+    return bool(_DKMS.fullmatch(name)) and "no-dkms" not in name
+
+
+def in_lockstep(name: str, version: str) -> bool:
+    """Whether a package must have exactly the driver's version."""
+    numbered = re.fullmatch(r"\d{3}(\.\d+)+", upstream(version))
+    return bool(numbered and NVIDIA.fullmatch(name) and not _LOOSE.fullmatch(name))
+
+
+def flavor_of(name: str) -> Flavor:
+    return "open" if "open" in name.split("-") else "proprietary"
+
+
+def kernel_flavours(names: Iterable[str]) -> list[str]:
+    """`generic-hwe-24.04` for an installed linux-image-generic-hwe-24.04."""
+    return [found[1] for name in names if (found := _KERNEL_META.fullmatch(name))]
+
+
+def kernel_metas(flavour: str) -> list[str]:
+    kinds = ("", "image-", "image-extra-", "headers-", "modules-extra-", "tools-", "cloud-tools-")
+    return [f"linux-{kind}{flavour}" for kind in kinds]
+
+
+def gpu_stack(names: Collection[str], kernels: Collection[str]) -> set[str]:
+    """Driver, toolkit and kernel packages. Kernels other than `kernels` may be cleaned away."""
+    metas = {meta for flavour in kernel_flavours(names) for meta in kernel_metas(flavour)}
+
+    def belongs(name: str) -> bool:
+        if name.startswith("linux-") and re.search(r"-\d+\.\d+\.\d+", name):
+            return any(name.endswith(f"-{release}") for release in kernels)
+        return name in metas or bool(NVIDIA.fullmatch(name))
+
+    return set(filter(belongs, names))
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """One way to name a compute driver. The first required package carries the libraries."""
+
+    required: tuple[str, ...]
+    optional: tuple[str, ...]
+    dkms: str
+    prebuilt: str | None = None  # followed by a kernel release or flavour
+
+
+def recipes(system: System, origin: Origin, branch: int, flavor: Flavor) -> list[Recipe]:
+    opened = "-open" if flavor == "open" else ""
+    if system.id == "debian":
+        extras = ("nvidia-persistenced", "libnvidia-encode1")
+        if origin == "distro":
+            libraries = ("libnvidia-ml1", "libcuda1", "nvidia-smi")
+            return [Recipe(libraries, extras, f"nvidia{opened}-kernel-dkms")]
+        return [Recipe(("nvidia-driver-cuda",), extras, f"nvidia-kernel{opened}-dkms")]
+    if origin == "distro":
+        return [
+            Recipe(
+                (
+                    f"libnvidia-compute-{series}",
+                    f"nvidia-headless-no-dkms-{series}{opened}",
+                    f"nvidia-utils-{series}",
+                ),
+                (f"libnvidia-encode-{series}",),
+                f"nvidia-dkms-{series}{opened}",
+                f"linux-modules-nvidia-{series}{opened}-",
+            )
+            for series in (f"{branch}-server", str(branch))
+        ]
+    tail = f"-{branch}" if branch <= 580 else ""
+    # Which package holds nvidia-smi and the daemon differs between releases.
+    tools = ("nvidia-persistenced", f"nvidia-utils{tail}", f"nvidia-compute-utils{tail}")
+    return [
+        Recipe(
+            (f"libnvidia-compute{tail}",),
+            (*tools, f"libnvidia-encode{tail}"),
+            f"nvidia-dkms{tail}{opened}",
+        )
+    ]

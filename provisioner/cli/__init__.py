@@ -1,0 +1,137 @@
+"""The commands and their options. The work is imported late, so that --help stays quick."""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from provisioner.cli.options import Options
+
+_LEVEL = click.Choice(["safe", "restart", "reboot"])
+_FOLDER = click.Path(file_okay=False, path_type=Path)
+
+inventory = click.option(
+    "-i",
+    "--inventory",
+    type=click.Path(path_type=Path, readable=False),
+    default="inventory.yaml",
+    show_default=True,
+    metavar="FILE",
+    help="The inventory.",
+)
+limit = click.option(
+    "--limit",
+    metavar="PATTERN",
+    help="Only these nodes: names, groups, ranges, wildcards, !exclusions.",
+)
+as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
+verbose = click.option("-v", "--verbose", is_flag=True, help="Show Ansible's own output.")
+forks = click.option(
+    "--forks",
+    type=click.IntRange(1),
+    default=20,
+    show_default=True,
+    help="Nodes to work on at once.",
+)
+allow = click.option(
+    "--allow", type=_LEVEL, help="The highest disruption. [default: rollout.allow]"
+)
+ignore_busy = click.option(
+    "--ignore-busy", is_flag=True, help="Disrupt nodes whose GPUs are in use."
+)
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="gpu-node-provisioner")
+def main() -> None:
+    """Turn an inventory into working NVIDIA GPU nodes, and keep them that way.
+
+    \b
+    Exit codes:
+      0  every node was verified and matches
+      1  a node failed, or could not be assessed
+      2  bad usage or a bad inventory; nothing was touched
+      3  drift
+      4  work waits for a permission, a person or another run
+    """
+
+
+@main.command()
+@inventory
+@limit
+@as_json
+def validate(**options: Any) -> None:
+    """Check the inventory, offline."""
+    from provisioner.cli import loading
+
+    sys.exit(loading.validate(Options(**options)))
+
+
+@main.command()
+@inventory
+@limit
+@as_json
+@click.option(
+    "--save-facts", type=_FOLDER, metavar="DIR", help="Keep the facts, for `plan --facts`."
+)
+@forks
+@verbose
+def check(save_facts: Path | None, **options: Any) -> None:
+    """Report drift and health. Changes nothing."""
+    from provisioner.cli import commands
+
+    sys.exit(commands.check(Options(**options), save_facts))
+
+
+@main.command()
+@inventory
+@limit
+@as_json
+@click.option(
+    "--facts",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    metavar="DIR",
+    help="Plan offline, from saved facts.",
+)
+@forks
+@verbose
+def plan(facts: Path | None, **options: Any) -> None:
+    """Show what apply would do. Changes nothing."""
+    from provisioner.cli import commands
+
+    sys.exit(commands.plan(Options(**options), facts))
+
+
+@main.command()
+@inventory
+@limit
+@as_json
+@click.option(
+    "-o", "--output", type=_FOLDER, required=True, metavar="DIR", help="Where to write it."
+)
+@allow
+@ignore_busy
+@forks
+@verbose
+def render(output: Path, **options: Any) -> None:
+    """Write the next pass as a plain Ansible playbook."""
+    from provisioner.cli import commands
+
+    sys.exit(commands.render(Options(**options), output))
+
+
+@main.command()
+@inventory
+@limit
+@as_json
+@click.option("-y", "--yes", is_flag=True, help="Don't ask. This permits no disruption by itself.")
+@allow
+@ignore_busy
+@forks
+@verbose
+def apply(yes: bool, **options: Any) -> None:
+    """Show the plan, ask, converge and verify."""
+    from provisioner.cli import commands
+
+    sys.exit(commands.apply(Options(**options), yes))

@@ -1,0 +1,128 @@
+"""check, plan, render and apply: call, print, and return the exit code."""
+
+import shlex
+import sys
+from pathlib import Path
+
+from provisioner.cli.loading import refuse, selection
+from provisioner.cli.options import Options
+from provisioner.cli.session import ERR, OUT, Session, report, surveyed, tell
+from provisioner.components.finding import Disruption
+from provisioner.components.fixes import Reboot
+from provisioner.engine import export
+from provisioner.facts import store
+from provisioner.inventory.errors import Problem
+from provisioner.inventory.names import compress
+from provisioner.report.progress import Progress
+from provisioner.report.terminal import Terminal
+from provisioner.rollout import apply as rollout
+from provisioner.rollout import passes
+from provisioner.rollout.permission import DECLINED, Permission
+from provisioner.rollout.slots import budget
+from provisioner.rollout.survey import from_saved
+from provisioner.status import Status, exit_code
+
+
+def check(options: Options, folder: Path | None) -> int:
+    def make_folder() -> None:
+        if folder:
+            folder.mkdir(parents=True, exist_ok=True)
+
+    with surveyed(options, make_folder) as session:
+        statuses = session.statuses
+        if folder:
+            try:
+                for status in statuses:
+                    store.save(folder, status.name, status.raw, status.answers)
+            except OSError as error:
+                refuse(options, Problem(0, "--save-facts", str(error)))
+        command = f"provisioner apply -i {shlex.quote(str(options.inventory))}"
+        report(
+            options, statuses, session.log, lambda _: [], lambda t: t.findings(statuses, command)
+        )
+        return exit_code(statuses)
+
+
+def plan(options: Options, folder: Path | None) -> int:
+    def show(statuses: list[Status], log: Path | None) -> int:
+        report(
+            options, statuses, log, lambda s: s.plan.changes, lambda t: t.plan(statuses, whole=True)
+        )
+        return exit_code(statuses)
+
+    if folder:
+        return show([from_saved(node, folder) for node in selection(options)[1]], None)
+    with surveyed(options) as session:
+        return show(session.statuses, session.log)
+
+
+def render(options: Options, folder: Path) -> int:
+    with surveyed(options, lambda: export.check_folder(folder)) as session:
+        statuses = session.statuses
+        permission = Permission(session.allowed, options.ignore_busy, session.survey.identity)
+        due = {
+            s: [c for c in permission.next_pass(s) if not isinstance(c.fix, Reboot)]
+            for s in statuses
+        }
+        hosts = {s.node: passes.role_variables(s, changes) for s, changes in due.items() if changes}
+        try:
+            export.write(folder, hosts, passes.roles(due))
+        except OSError as error:
+            refuse(options, Problem(0, "--output", str(error)))
+        report(options, statuses, session.log, due.__getitem__, lambda t: t.rendered(due))
+        files = [shlex.quote(str(folder / name)) for name in ("inventory.json", "playbook.yml")]
+        (tell if options.as_json else OUT.out)(
+            f"\nWrote the next pass. Run it with: ansible-playbook -i {' '.join(files)}\n"
+            "It takes no lock, drains no node, does not reboot and does not verify the result."
+        )
+        # Changes are what `render` is for. Only a node that it could not plan for counts.
+        return exit_code(status for status in statuses if status.failure or not status.plan.changes)
+
+
+def apply(options: Options, yes: bool) -> int:
+    def needs_terminal() -> None:
+        if not yes and not (sys.stdin and sys.stdin.isatty()):
+            refuse(
+                options,
+                Problem(0, "", "apply asks before it acts, and has no terminal: pass --yes"),
+            )
+
+    with surveyed(options, needs_terminal) as session:
+        statuses = session.statuses
+        try:
+            if any(status.plan.changes for status in statuses):
+                Terminal(ERR if options.as_json else OUT, session.log).plan(statuses, whole=False)
+                _converge(session, session.allowed if yes else _ask(session))
+                (ERR if options.as_json else OUT).print()
+        finally:
+            report(options, statuses, session.log, lambda s: s.done, lambda t: t.summary(statuses))
+        return exit_code(statuses)
+
+
+def _ask(session: Session) -> Disruption | None:
+    """The level that the user grants: the forecast, unless --allow is lower."""
+    forecasts = {s.name: s.plan.forecast for s in session.statuses if s.plan.forecast is not None}
+    level = max(forecasts.values())
+    if session.options.allow:
+        level = min(level, session.allowed)
+    if level:
+        names = compress(name for name, forecast in forecasts.items() if forecast >= level)
+        size = budget(session.inventory.rollout.max_unavailable, len(session.inventory.nodes))
+        verb = "reboot" if level == Disruption.REBOOT else "restart services on"
+        tell(f"\nThis may {verb} {names}, {size} at a time.")
+    try:
+        answer = ERR.input("Apply? [y/N] ", markup=False)
+    except EOFError:
+        answer = ""
+    return level if answer.strip().lower() in ("y", "yes") else None
+
+
+def _converge(session: Session, level: Disruption | None) -> None:
+    if level is None:
+        for status in session.statuses:
+            status.held = DECLINED if status.plan.changes else None
+        return
+    permission = Permission(level, session.options.ignore_busy, session.survey.identity)
+    with Progress(ERR, "Applying") as progress:
+        converger = passes.Converger(session.survey, permission, session.inventory.digest, progress)
+        rollout.apply(converger, session.inventory, session.statuses)

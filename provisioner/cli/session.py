@@ -1,0 +1,103 @@
+"""What every command that reaches nodes sets up: the engine, the consoles and the signals."""
+
+import shutil
+import signal
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from rich.console import Console
+from rich.text import Text
+
+from provisioner.cli.loading import print_json, refuse, selection
+from provisioner.cli.options import Options
+from provisioner.components.finding import Disruption
+from provisioner.engine.runner import Engine
+from provisioner.inventory.errors import Problem
+from provisioner.inventory.model import Inventory
+from provisioner.inventory.secrets import SecretError
+from provisioner.plan.plan import Change
+from provisioner.report import documents
+from provisioner.report.progress import Progress
+from provisioner.report.terminal import Terminal
+from provisioner.report.text import printable
+from provisioner.rollout.identity import Identity
+from provisioner.rollout.survey import Survey
+from provisioner.status import Status
+
+OUT = Console(soft_wrap=True, highlight=False)
+ERR = Console(soft_wrap=True, highlight=False, stderr=True)
+
+
+class Interrupted(BaseException):
+    def __init__(self, number: int) -> None:
+        super().__init__(number)
+        self.exit_code = 128 + number
+
+
+@dataclass(frozen=True)
+class Session:
+    options: Options
+    inventory: Inventory
+    statuses: list[Status]
+    survey: Survey
+
+    @property
+    def log(self) -> Path:
+        return self.survey.engine.log.path
+
+    @property
+    def allowed(self) -> Disruption:
+        return Disruption[(self.options.allow or self.inventory.rollout.allow).upper()]
+
+
+def tell(message: str) -> None:
+    ERR.print(Text(printable(message)))
+
+
+def report(
+    options: Options,
+    statuses: Sequence[Status],
+    log: Path | None,
+    changes: Callable[[Status], Sequence[Change]],
+    show: Callable[[Terminal], None],
+) -> None:
+    if options.as_json:
+        print_json(documents.nodes(statuses, changes, log))
+    else:
+        show(Terminal(OUT, log))
+
+
+def _interrupt(number: int, _: object) -> None:
+    raise Interrupted(number)
+
+
+@contextmanager
+def surveyed(options: Options, preflight: Callable[[], None] = lambda: None) -> Iterator[Session]:
+    """A session in which every selected node has been probed and has a plan."""
+    inventory, nodes = selection(options)
+    if not shutil.which("ssh"):
+        refuse(options, Problem(0, "", "ssh is not on PATH: install OpenSSH's client"))
+    try:
+        preflight()
+    except OSError as error:
+        refuse(options, Problem(0, "", str(error)))
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        # Under nohup, a hang-up stays ignored.
+        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, _interrupt)
+    try:
+        with Engine(options.forks, tell if options.verbose else None) as engine:
+            statuses = [Status(node) for node in nodes]
+            session = Session(options, inventory, statuses, Survey(engine, Identity()))
+            try:
+                with Progress(ERR, "Probing"):
+                    session.survey.look(statuses)
+            except SecretError as error:
+                refuse(options, Problem(0, "", str(error)))
+            yield session
+    except Interrupted as interrupted:
+        tell("Interrupted.")
+        sys.exit(interrupted.exit_code)

@@ -1,0 +1,1 @@
+"""One file for each part of a node. `assess(node, facts)` yields findings, and does no I/O."""

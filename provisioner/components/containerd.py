@@ -1,0 +1,111 @@
+"""How containerd and k0s read their configuration, and so where the nvidia runtime must go."""
+
+import posixpath
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from functools import reduce
+from typing import Any
+
+from provisioner.components.fixes import Setting
+from provisioner.facts.model import Runtime
+
+Table = Mapping[str, Any]
+
+# The plugin that holds the runtimes, by config version.
+PLUGINS = {
+    1: "cri",
+    2: "io.containerd.grpc.v1.cri",
+    3: "io.containerd.cri.v1.runtime",
+    4: "io.containerd.cri.v1.runtime",
+}
+_K0S_DROP_IN = "/etc/k0s/containerd.d/nvidia.toml"
+_K0S_DEFAULTS = {"runtimes": {"runc": {"runtime_type": "io.containerd.runc.v2"}}}
+
+
+@dataclass(frozen=True)
+class Place:
+    path: str
+    version: int
+    is_empty: bool
+    # containerd 1 replaces its built-in runtimes with those in the file, runc included.
+    needs_runc: bool = False
+
+    @property
+    def prefix(self) -> tuple[str, ...]:
+        return "plugins", PLUGINS[self.version], "containerd"
+
+
+def _plugin(document: Table) -> Table | None:
+    plugins = document.get("plugins", {})
+    return next((plugins[name] for name in reversed(PLUGINS.values()) if name in plugins), None)
+
+
+def section(document: Table) -> Table:
+    """The table that holds `runtimes` and `default_runtime_name`, in any version."""
+    tables = [document.get("plugins", {}).get(name, {}) for name in PLUGINS.values()]
+    return reduce(_merged, (table.get("containerd", {}) for table in tables), {})
+
+
+def _merged(base: Table, over: Table) -> Table:
+    nested = {
+        key: _merged(base[key], value)
+        for key, value in over.items()
+        if isinstance(value, dict) and isinstance(base.get(key), dict)
+    }
+    return {**base, **over, **nested}
+
+
+def effective(runtime: Runtime) -> Table:
+    if runtime.kind == "k0s":
+        return reduce(_merged, map(section, runtime.files.values()), dict(_K0S_DEFAULTS))
+    return section(runtime.effective)
+
+
+def k0s_version(runtime: Runtime) -> int:
+    return 3 if runtime.version >= (1, 36) else 2
+
+
+def place(runtime: Runtime) -> Place:
+    files = runtime.files
+    defining = [
+        path for path, file in files.items() if "nvidia" in section(file).get("runtimes", {})
+    ]
+    if runtime.kind == "k0s":
+        path = defining[-1] if defining else _K0S_DROP_IN
+        return Place(path, k0s_version(runtime), not files.get(path))
+
+    main = files.get(runtime.config, {})
+    is_old = runtime.version < (2,)
+    root_version = main.get("version", 1) if main else 2 if is_old else 3
+    if is_old:
+        # An import replaces a plugin's whole section, so only the last file that has one counts.
+        candidates = [path for path, file in files.items() if _plugin(file) is not None]
+    else:
+        candidates = defining or list(_drop_ins(runtime.config, main))[:1]
+    path = candidates[-1] if candidates else runtime.config
+    file = files.get(path, {})
+    version = file.get("version", root_version)
+    return Place(path, version, not file, is_old and not section(file).get("runtimes"))
+
+
+def _drop_ins(config: str, main: Table) -> Iterator[str]:
+    for pattern in main.get("imports", []):
+        full = posixpath.join(posixpath.dirname(config), pattern)
+        path = posixpath.join(posixpath.dirname(full), "99-nvidia.toml")
+        if "*" not in posixpath.dirname(full) and fnmatchcase(path, full):
+            yield path
+
+
+def meaningful(table: Table) -> dict[str, Any]:
+    """A table without the empty values that `containerd config dump` fills in."""
+    cleaned = {key: meaningful(v) if isinstance(v, dict) else v for key, v in table.items()}
+    return {key: value for key, value in cleaned.items() if value}
+
+
+def settings(prefix: tuple[str, ...], table: Table) -> Iterator[Setting]:
+    for key, value in table.items():
+        if isinstance(value, dict):
+            yield from settings((*prefix, key), value)
+        else:
+            yield Setting((*prefix, key), value)

@@ -1,0 +1,164 @@
+"""The driver: installed as wanted, with a module for the next boot, loaded and answering."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from provisioner.catalog import gpus, packages
+from provisioner.catalog.gpus import Flavor
+from provisioner.catalog.versions import branch, satisfies, upstream
+from provisioner.components import driver_choice
+from provisioner.components.finding import Disruption, Finding, Later, Refusal
+from provisioner.components.fixes import BuildModule, Reboot
+from provisioner.facts.model import Facts, Module
+from provisioner.inventory.model import Node
+from provisioner.inventory.values import seconds
+
+_ENROLL = (
+    "Secure Boot is on, and the firmware does not trust the key that signs DKMS modules. "
+    "Enroll it with `mokutil --import`, or use Ubuntu's prebuilt modules"
+)
+
+
+def assess(node: Node, facts: Facts) -> Iterator[Finding | Later]:
+    _refuse_runfile(facts)
+    flavors = _flavors(node, facts)
+    if problem := _on_disk(node, facts, flavors):
+        yield from _mend(problem, node, facts, flavors)
+    elif module := facts.boot.kernels[facts.boot.next].module:
+        yield from _in_memory(node, facts, module, flavors)
+
+
+def _refuse_runfile(facts: Facts) -> None:
+    driver = facts.driver
+    packaged = any(packages.in_lockstep(*item) for item in facts.packages.installed.items())
+    if driver.has_uninstaller or (driver.library and not packaged):
+        observed = driver.library or "unknown"
+        summary = (
+            f"driver {observed} came from a runfile or by hand, not from packages, and is left "
+            "alone: remove it with nvidia-uninstall, then apply again"
+        )
+        raise Refusal("driver.runfile", summary, observed, "a packaged driver")
+
+
+def _flavors(node: Node, facts: Facts) -> tuple[Flavor, ...]:
+    """The flavours that the inventory, the branch and every GPU accept, the preferred one first."""
+    number = branch(node.driver.version)
+    kinds = sorted({gpus.architecture(gpu.device) for gpu in facts.pci}, key=lambda a: a.name)
+    for kind in kinds:
+        if not kind.first_branch <= number <= kind.last_branch:
+            old = number > kind.last_branch
+            wanted = f"{kind.last_branch} or older" if old else f"{kind.first_branch} or newer"
+            summary = f"{kind.name} GPUs need branch {wanted}, not {number}: change driver.version"
+            raise Refusal("driver.unsupported_gpu", summary, str(number), wanted)
+    flavors = [
+        flavor
+        for flavor in gpus.branch_flavors(number)
+        if node.driver.flavor in ("auto", flavor) and all(flavor in kind.flavors for kind in kinds)
+    ]
+    if not flavors:
+        needs = " and ".join(
+            f"{k.name} GPUs need {k.flavors[0]}" for k in kinds if not k.flavors[1:]
+        )
+        summary = f"{needs} modules, and driver.flavor is {node.driver.flavor}: no driver fits"
+        raise Refusal("driver.unsupported_gpu", summary, node.driver.flavor, needs)
+    present = facts.driver.loaded or facts.boot.kernels[facts.boot.next].module
+    return tuple(sorted(flavors, key=lambda flavor: not present or flavor != present.flavor))
+
+
+def _on_disk(node: Node, facts: Facts, flavors: tuple[Flavor, ...]) -> Finding | None:
+    wanted, library, kernel = node.driver.version, facts.driver.library, facts.boot.next
+    module = facts.boot.kernels[kernel].module
+    if library is None:
+        return Finding("driver.missing", "no NVIDIA driver is installed", "none", wanted)
+    if not satisfies(library, wanted):
+        return Finding(
+            "driver.version", f"driver {library} is installed, not {wanted}", library, wanted
+        )
+    if module is None or module.version != library:
+        observed = f"module {module.version}" if module else "no module"
+        lack = f"the next kernel, {kernel}, has {observed} for driver {library}"
+        if facts.smi.gpus:
+            summary = f"works now, but will not survive the next reboot: {lack}"
+            return Finding("driver.next_boot", summary, observed, library)
+        return Finding("driver.module_missing", lack, observed, library)
+    if module.flavor not in flavors:
+        summary = f"has {module.flavor} modules, and needs {flavors[0]} ones"
+        return Finding("driver.flavor", summary, module.flavor, flavors[0])
+    if node.driver.modules not in ("auto", kind := "dkms" if module.dkms else "prebuilt"):
+        summary = f"has {kind} modules, but the inventory says {node.driver.modules}"
+        return Finding("driver.modules", summary, kind, node.driver.modules)
+    if not facts.driver.has_smi or (node.persistence and not facts.driver.persistenced):
+        tool = "nvidia-persistenced" if facts.driver.has_smi else "nvidia-smi"
+        return Finding("driver.incomplete", f"{tool} is not installed", f"no {tool}", tool)
+    return None
+
+
+def _mend(
+    problem: Finding, node: Node, facts: Facts, flavors: tuple[Flavor, ...]
+) -> Iterator[Finding | Later]:
+    library, kernel, loaded = facts.driver.library, facts.boot.next, facts.driver.loaded
+    lacks_module = problem.id in ("driver.next_boot", "driver.module_missing")
+    if lacks_module and library and _can_build(node, facts, flavors):
+        yield replace(problem, fix=BuildModule(library, kernel))
+        version = library
+    else:
+        try:
+            wish = driver_choice.choose(node, facts, flavors)
+        except Refusal:
+            yield problem
+            raise
+        uses_dkms = any(packages.is_dkms(name) for name in wish.request.install)
+        if loaded and uses_dkms and facts.driver.refuses_dkms_modules:
+            yield problem
+            raise Refusal("driver.untrusted_module", _ENROLL, "key not enrolled", "key enrolled")
+        yield replace(problem, wish=wish)
+        if wish.kernel != kernel:
+            reason = "kernel.upgrade is full" if wish.request.upgrade else "it has no module to use"
+            summary = f"kernel {kernel} gives way to {wish.kernel}: {reason}"
+            yield Finding("kernel.outdated", summary, kernel, wish.kernel or "", wish=wish)
+        version = wish.driver or ""
+    if not loaded or loaded.version != version or loaded.flavor not in flavors:
+        yield Later(f"reboot to load driver {version}", Disruption.REBOOT)
+
+
+def _can_build(node: Node, facts: Facts, flavors: tuple[Flavor, ...]) -> bool:
+    has_source = any(
+        packages.is_dkms(name)
+        and upstream(version) == facts.driver.library
+        and packages.flavor_of(name) in flavors
+        for name, version in facts.packages.installed.items()
+    )
+    headers = facts.boot.kernels[facts.boot.next].headers
+    return has_source and headers and node.driver.modules != "prebuilt"
+
+
+def _in_memory(
+    node: Node, facts: Facts, module: Module, flavors: tuple[Flavor, ...]
+) -> Iterator[Finding]:
+    """The only source of reboots, and reached only with a module proved for the next kernel."""
+    loaded, wanted = facts.driver.loaded, module.version
+    if loaded is None:
+        cause = "nouveau has the GPUs" if facts.boot.nouveau_loaded else facts.driver.kernel_log
+        summary = f"driver {wanted} is installed, but not loaded" + (f": {cause}" if cause else "")
+        problem = Finding("driver.not_loaded", summary, "not loaded", wanted)
+    elif loaded.version != wanted:
+        summary = f"loaded {loaded.version}, installed {wanted}: new GPU containers fail"
+        problem = Finding("driver.mismatch", summary, loaded.version, wanted)
+    elif loaded.flavor not in flavors:
+        summary = f"the {loaded.flavor} module is loaded, but the {module.flavor} one is installed"
+        problem = Finding("driver.mismatch", summary, loaded.flavor, module.flavor)
+    elif facts.boot.nouveau_loaded and len(facts.smi.gpus) < len(facts.pci):
+        problem = Finding("kernel.nouveau_loaded", "nouveau holds a GPU", "loaded", "not loaded")
+    else:
+        if not facts.smi.gpus and not facts.smi.hung:
+            summary = f"the driver is loaded, but no GPU answers: {facts.smi.error}"
+            yield Finding("driver.unresponsive", summary, facts.smi.error, "every GPU listed")
+        return
+    if module.dkms and facts.driver.refuses_dkms_modules:
+        yield problem
+        yield Finding(
+            "driver.untrusted_module", _ENROLL, "key not enrolled", "key enrolled", waits=True
+        )
+    else:
+        fix = Reboot(facts.boot_id, seconds(node.reboot_timeout))
+        yield replace(problem, fix=fix, disruption=Disruption.REBOOT)

@@ -1,0 +1,251 @@
+"""Choose a driver from what the repositories offer: source, version, modules and kernel."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from provisioner.catalog import packages as catalog
+from provisioner.catalog.gpus import Flavor
+from provisioner.catalog.packages import Origin, Recipe
+from provisioner.catalog.versions import branch, numbers, satisfies, upstream
+from provisioner.components import kernel, repositories
+from provisioner.components.finding import Refusal, Wish
+from provisioner.facts.apt import Offer, Offers
+from provisioner.facts.model import Facts
+from provisioner.facts.questions import Request
+from provisioner.inventory.model import Node
+
+_REPOSITORIES: dict[Origin, tuple[repositories.Name, ...]] = {
+    "distro": ("distro",),
+    "nvidia": ("distro", "cuda"),
+}
+_PLACES = {"distro": "the distribution's archive", "nvidia": "NVIDIA's repository"}
+
+
+@dataclass(frozen=True)
+class _Choice:
+    recipe: Recipe
+    version: str
+    flavor: Flavor
+    target: kernel.Target
+    modules: tuple[str, ...]  # the packages that bring the module
+    prebuilt: bool
+
+
+def choose(node: Node, facts: Facts, flavors: tuple[Flavor, ...]) -> Wish:
+    refusals = []
+    for origin in _origins(node, facts):
+        names = _REPOSITORIES[origin]
+        try:
+            offers, sources, trouble = repositories.offers(
+                node, facts, names, _pattern(node, facts)
+            )
+        except Refusal as refusal:
+            refusals.append(refusal.finding)
+            if origin == "distro":
+                break
+            continue
+        shelf = _Shelf(node, facts, offers, origin, flavors)
+        if choice := next(shelf.choices(), None):
+            return Wish(shelf.request(choice), sources, choice.version, choice.target.release)
+        refusals.append(shelf.refusal(trouble).finding)
+    first = next((r for r in refusals if r.id == "kernel.unsupported"), refusals[0])
+    raise Refusal(first.id, "\n".join(r.summary for r in refusals), first.observed, first.wanted)
+
+
+def _origins(node: Node, facts: Facts) -> tuple[Origin, ...]:
+    if node.driver.source != "auto":
+        return (node.driver.source,)
+    if node.driver.modules == "prebuilt":
+        return ("distro",)
+    # A driver that came from NVIDIA is repaired from there: the two never mix.
+    ours = facts.packages.installed.keys() & {"libnvidia-compute", "nvidia-driver-cuda"}
+    theirs = any(
+        re.fullmatch(r"libnvidia-compute-\d+", name) and re.search(r"-\dubuntu\d$", version)
+        for name, version in facts.packages.installed.items()
+    ) and any(facts.system.cuda_folder in entry.uri for entry in facts.packages.sources)
+    return ("nvidia", "distro") if ours or theirs else ("distro", "nvidia")
+
+
+def _pattern(node: Node, facts: Facts) -> str:
+    """The archive has thousands of module packages, so only this branch's are asked for."""
+    name = kernel.flavour(facts)
+    variant = re.escape(re.sub(r"-(hwe|lts|edge|\d+\.).*", "", kernel.module_flavour(name)))
+    return "|".join(
+        (
+            f"(?!linux-){catalog.NVIDIA.pattern}",
+            rf"linux-modules-nvidia-{branch(node.driver.version)}-.*{variant}.*",
+            rf"linux-headers-\d.*-{variant}",
+            *map(re.escape, [f"linux-headers-{facts.boot.next}", *catalog.kernel_metas(name)]),
+        )
+    )
+
+
+class _Shelf:
+    """What one origin has for one node."""
+
+    def __init__(
+        self, node: Node, facts: Facts, offers: Offers, origin: Origin, flavors: tuple[Flavor, ...]
+    ) -> None:
+        self.node, self.facts, self.offers, self.origin = node, facts, offers, origin
+        self.installed, self.current = facts.packages.installed, facts.driver.library
+        self.recipes = [
+            (recipe, flavor)
+            for flavor in flavors
+            for recipe in catalog.recipes(facts.system, origin, branch(node.driver.version), flavor)
+        ]
+        self.recipes.sort(key=lambda pair: pair[0].required[0] not in self.installed)
+
+    def offered(self, name: str) -> list[Offer]:
+        return [offer for offer in self.offers.get(name, []) if offer.origin == self.origin]
+
+    def has(self, name: str, version: str) -> bool:
+        """An installed package counts: an archive drops a version once it is superseded."""
+        candidates = [offer.version for offer in self.offered(name) if not _successor(offer)]
+        return version in map(upstream, [*candidates, self.installed.get(name, "")])
+
+    def versions(self, recipe: Recipe) -> list[str]:
+        """Complete versions that the inventory accepts: the installed one, then newest first."""
+        found = {upstream(offer.version) for offer in self.offered(recipe.required[0])}
+        return sorted(
+            (
+                version
+                for version in found | {self.current or "0"}
+                if satisfies(version, self.node.driver.version)
+                and all(self.has(name, version) for name in recipe.required)
+            ),
+            key=lambda version: (version == self.current, numbers(version)),
+            reverse=True,
+        )
+
+    def choices(self) -> Iterator[_Choice]:
+        """Everything that would work, best first."""
+        kinds = {"auto": [True, False], "prebuilt": [True], "dkms": [False]}[
+            self.node.driver.modules
+        ]
+        if any(map(catalog.is_dkms, self.installed)) and not self.facts.driver.refuses_dkms_modules:
+            kinds = kinds[::-1]
+        targets = kernel.targets(self.node, self.facts, self.offers)
+        if self.upgrades_everything():
+            targets = targets[-1:]
+        for recipe, flavor in self.recipes:
+            for prebuilt in kinds:
+                for version in self.versions(recipe):
+                    for target in targets:
+                        find = self.prebuilt if prebuilt else self.dkms
+                        if modules := find(recipe, version, target.release):
+                            yield _Choice(recipe, version, flavor, target, modules, prebuilt)
+
+    def upgrades_everything(self) -> bool:
+        in_place = self.current and satisfies(self.current, self.node.driver.version)
+        return self.node.kernel.upgrade == "full" and not in_place
+
+    def prebuilt(self, recipe: Recipe, version: str, release: str) -> tuple[str, ...]:
+        if not recipe.prebuilt:
+            return ()
+        name = recipe.prebuilt + release
+        meta = recipe.prebuilt + kernel.module_flavour(kernel.flavour(self.facts))
+        for offer in self.offered(name):
+            if f"(>= {version})" in offer.depends:
+                # The metapackage follows the newest kernel, and would drag a node on an older one.
+                leading = [
+                    o for o in self.offered(meta) if f"{name} (= {offer.version})" in o.depends
+                ]
+                return tuple(f"{o.name}={o.version}" for o in (offer, *leading[:1]))
+        return ()
+
+    def dkms(self, recipe: Recipe, version: str, release: str) -> tuple[str, ...]:
+        headers = kernel.headers(self.facts, self.offers, release)
+        if headers is None or not self.has(recipe.dkms, version):
+            return ()
+        return recipe.dkms, *headers
+
+    def request(self, choice: _Choice) -> Request:
+        prefer = self.preferences(choice.version)
+        wanted = {*choice.recipe.required, *choice.modules, *choice.target.install}
+        wanted |= {name for name in choice.recipe.optional if name in prefer}
+        # Naming a package that is already right would upgrade it to a later revision.
+        wanted -= {
+            n for n, version in self.installed.items() if upstream(version) == choice.version
+        }
+        names = {item.split("=")[0] for item in (*wanted, *choice.modules)}
+        remove = set()
+        for name, version in self.installed.items():
+            outdated = catalog.in_lockstep(name, version) and upstream(version) != choice.version
+            if name in names:
+                continue
+            if self.displaces(choice, name) or (outdated and name not in prefer):
+                remove.add(name)
+            elif outdated:
+                wanted.add(name)
+        return Request(
+            tuple(sorted(wanted)), tuple(sorted(remove)), prefer, self.upgrades_everything()
+        )
+
+    def displaces(self, choice: _Choice, name: str) -> bool:
+        """Whether an installed package would leave a second, different module or pin behind."""
+        changes = choice.version != self.current
+        is_prebuilt = bool(catalog.PREBUILT.fullmatch(name))
+        if not (is_prebuilt or catalog.is_dkms(name)):
+            return changes and bool(catalog.PINNING.fullmatch(name))
+        other_kind = self.node.driver.modules != "auto" and is_prebuilt != choice.prebuilt
+        return changes or other_kind or catalog.flavor_of(name) != choice.flavor
+
+    def preferences(self, version: str) -> dict[str, str]:
+        """The version of each NVIDIA package that goes with the driver, should apt want it."""
+        prefer = {}
+        for name in self.offers:
+            if name.startswith("linux-") or name in catalog.TOOLKIT:
+                continue
+            offered = self.offered(name)
+            exact = [offer for offer in offered if upstream(offer.version) == version]
+            loose = [o for o in offered if not catalog.in_lockstep(name, o.version)]
+            near = [offer for offer in loose if satisfies(offer.version, str(branch(version)))]
+            if upstream(self.installed.get(name, "")) == version:
+                prefer[name] = self.installed[name]
+            elif exact or loose:
+                prefer[name] = (exact or near or loose)[0].version
+        return prefer
+
+    def refusal(self, trouble: str) -> Refusal:
+        """Why there is no choice."""
+        wanted, place, release = (
+            self.node.driver.version,
+            _PLACES[self.origin],
+            self.facts.boot.next,
+        )
+        if any(self.has(r.dkms, v) for r, _ in self.recipes for v in self.versions(r)):
+            what = {"auto": "headers or prebuilt modules", "dkms": "headers"}.get(
+                self.node.driver.modules, "prebuilt modules"
+            )
+            if self.node.kernel.upgrade == "never":
+                advice = "set kernel.upgrade: if-needed, or install a kernel that has them"
+            elif not self.facts.boot.takes_newest:
+                advice = "the boot loader is fixed to that kernel, so choose another there"
+            else:
+                advice = "install a kernel that has them"
+            summary = f"{place} has driver {wanted}, but no {what} for kernel {release}: {advice}"
+            return Refusal("kernel.unsupported", summary, release, f"a kernel with {what}")
+        libraries = [o for recipe, _ in self.recipes for o in self.offered(recipe.required[0])]
+        if successor := next(filter(None, map(_successor, libraries)), None):
+            summary = (
+                f"branch {branch(wanted)} is retired in {place}, and would install {successor}"
+            )
+            return Refusal("driver.other_branch", summary, successor, wanted)
+        versions = {
+            upstream(offer.version)
+            for name in self.offers
+            if re.fullmatch(r"libnvidia-(ml1|compute.*)|nvidia-driver-cuda", name)
+            for offer in self.offered(name)
+            if not _successor(offer)
+        }
+        listed = ", ".join(sorted(versions, key=numbers)[-12:]) or "no driver"
+        flavors = " or ".join(dict.fromkeys(flavor for _, flavor in self.recipes))
+        summary = f"{place} has no driver {wanted} with {flavors} modules; it has {listed}"
+        return Refusal("driver.unavailable", f"{summary}\n{trouble}".strip(), listed, wanted)
+
+
+def _successor(offer: Offer) -> str | None:
+    """The branch that a transitional library package leads to."""
+    found = re.search(r"libnvidia-compute-(\d+)", offer.depends)
+    return found[1] if found and found[1] not in offer.name else None

@@ -1,0 +1,197 @@
+"""The changes that the tool can make. A fix's fields are its role's variables."""
+
+import json
+from abc import ABC, abstractmethod
+from dataclasses import asdict, dataclass
+from typing import Any, ClassVar, Self
+
+from provisioner.facts.questions import Request
+
+
+@dataclass(frozen=True)
+class Fix(ABC):
+    role: ClassVar[str]
+    # Later fixes build on this one, and wait while it is not permitted.
+    prerequisite: ClassVar[bool] = False
+    downloads: ClassVar[bool] = False
+
+    def variables(self) -> dict[str, Any]:
+        return {f"{self.role}_{name}": value for name, value in asdict(self).items()}
+
+    def merged(self, other: Self) -> Self:
+        """One fix that does the work of two for the same role."""
+        if self != other:
+            raise ValueError(f"two different fixes for the role {self.role}")
+        return self
+
+    @abstractmethod
+    def summary(self) -> str: ...
+
+    def diff(self) -> list[str]:
+        return []
+
+
+@dataclass(frozen=True)
+class Setting:
+    key: tuple[str, ...]
+    value: Any
+
+    def __str__(self) -> str:
+        key = ".".join(part if "." not in part else f'"{part}"' for part in self.key)
+        return f"{key} = {json.dumps(self.value)}"
+
+
+def _file(path: str, lines: list[str]) -> list[str]:
+    return [f"{path}:", *(f"+ {line}" for line in lines if line)]
+
+
+@dataclass(frozen=True)
+class WriteRepositories(Fix):
+    role = "repositories"
+    prerequisite = downloads = True
+    sources: tuple[dict[str, str], ...]
+
+    def merged(self, other: Self) -> Self:
+        by_name = {source["name"]: source for source in (*self.sources, *other.sources)}
+        return type(self)(tuple(by_name[name] for name in sorted(by_name)))
+
+    def summary(self) -> str:
+        return "set up repositories: " + ", ".join(source["name"] for source in self.sources)
+
+    def diff(self) -> list[str]:
+        return [
+            line
+            for source in self.sources
+            for line in (
+                _file(source["path"], source["text"].splitlines())
+                if source["text"]
+                else [f"- {source['path']}"]
+            )
+        ]
+
+
+@dataclass(frozen=True)
+class BlockNouveau(Fix):
+    role = "kernel"
+    release: str
+
+    def summary(self) -> str:
+        return "blacklist nouveau, and rebuild the initramfs"
+
+
+@dataclass(frozen=True)
+class SetHolds(Fix):
+    role = "pins"
+    hold: tuple[str, ...] = ()
+    release: tuple[str, ...] = ()
+
+    def merged(self, other: Self) -> Self:
+        return type(self)(self.hold or other.hold, self.release or other.release)
+
+    def summary(self) -> str:
+        return "hold the GPU stack" if self.hold else "release our holds"
+
+    def diff(self) -> list[str]:
+        return [f"+ hold {name}" for name in self.hold] + [f"- hold {n}" for n in self.release]
+
+
+@dataclass(frozen=True)
+class Transact(Fix):
+    role = "packages"
+    prerequisite = downloads = True
+    request: Request
+    operations: tuple[str, ...]  # as simulated: `name=version` and `name-`
+    hold: tuple[str, ...]
+
+    def summary(self) -> str:
+        if not self.operations:
+            return "finish the interrupted package transaction"
+        removed = sum("=" not in operation for operation in self.operations)
+        added = len(self.operations) - removed
+        text = f"install {added} package{'s' * (added != 1)}"
+        return (
+            text
+            + (f", remove {removed}" if removed else "")
+            + (", hold the stack" * bool(self.hold))
+        )
+
+    def diff(self) -> list[str]:
+        return [f"+ {x.replace('=', ' ')}" if "=" in x else f"- {x[:-1]}" for x in self.operations]
+
+
+@dataclass(frozen=True)
+class BuildModule(Fix):
+    role = "driver"
+    prerequisite = True
+    version: str
+    kernel: str
+
+    def summary(self) -> str:
+        return f"build the {self.version} module for kernel {self.kernel}"
+
+
+@dataclass(frozen=True)
+class ConfigureToolkit(Fix):
+    role = "toolkit"
+    path: str
+    settings: tuple[Setting, ...]
+
+    def summary(self) -> str:
+        return "set how the toolkit accepts GPU requests"
+
+    def diff(self) -> list[str]:
+        return _file(self.path, [str(setting) for setting in self.settings])
+
+
+@dataclass(frozen=True)
+class SetPersistence(Fix):
+    role = "persistence"
+    command: str
+    mode: str  # as nvidia-smi prints it
+    enable: bool
+    reload: bool
+
+    def summary(self) -> str:
+        state = "on" if self.mode == "Enabled" else "off"
+        return f"restart nvidia-persistenced with persistence mode {state}"
+
+    def diff(self) -> list[str]:
+        return _file("nvidia-persistenced.service, in a drop-in", [f"ExecStart={self.command}"])
+
+
+@dataclass(frozen=True)
+class Daemon:
+    """The runtime to restart, and what it must report afterwards."""
+
+    unit: str
+    binary: str
+    config: str
+    address: str
+    watches: bool  # it restarts containerd by itself when a file changes
+    default: str
+    options: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class ConfigureRuntime(Fix):
+    role = "runtime"
+    path: str
+    settings: tuple[Setting, ...]
+    daemon: Daemon
+
+    def summary(self) -> str:
+        verb = "configure the nvidia runtime, and restart" if self.settings else "restart"
+        return f"{verb} {self.daemon.unit.removesuffix('.service')}"
+
+    def diff(self) -> list[str]:
+        return _file(self.path, [str(s) for s in self.settings]) if self.settings else []
+
+
+@dataclass(frozen=True)
+class Reboot(Fix):
+    role = "reboot"
+    boot_id: str  # of the boot to end
+    timeout: int
+
+    def summary(self) -> str:
+        return "reboot"

@@ -1,0 +1,111 @@
+"""The hardware against the inventory's expectations. None of this can be repaired from here."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from itertools import permutations
+
+from provisioner.catalog import gpus as catalog
+from provisioner.catalog.versions import numbers
+from provisioner.components.finding import Finding
+from provisioner.facts.model import Facts
+from provisioner.inventory.model import Node
+
+# These keep a GPU open without doing anyone's work on it. The kernel cuts names to 15 characters.
+_MONITORS = re.compile(
+    r"nvidia-(persiste.*|smi|powerd|imex|device-p.*|gridd)|nv-(fabricmanag.*|hostengine)"
+    r"|dcgm-exporter|gpu-feature-dis.*|gpu-kubelet-plu.*|nvtop"
+)
+
+
+def workloads(facts: Facts) -> list[str]:
+    """The names of the processes that are using a GPU."""
+    return sorted({name for name in facts.gpu_users.values() if not _MONITORS.fullmatch(name)})
+
+
+def assess(node: Node, facts: Facts) -> Iterator[Finding]:
+    if facts.smi.hung:
+        summary = f"{facts.smi.error}: a GPU or the driver is wedged, see the node's kernel log"
+        yield Finding("gpus.hung", summary, "no answer", "an answer", blocks=True, unknown=True)
+    yield from _presence(node, facts)
+    yield from _models(node, facts)
+    if facts.smi.gpus:
+        yield from _floors(node, facts)
+        if node.gpus.peer_to_peer:
+            yield from _peer_to_peer(facts)
+    if facts.nvswitches and facts.smi.gpus:
+        manager = facts.driver.fabric_manager
+        if not (manager and manager.active):
+            summary = "NVSwitches need Fabric Manager, or CUDA fails: install and start it by hand"
+            yield Finding("fabric_manager.stopped", summary, "not running", "running")
+
+
+def _presence(node: Node, facts: Facts) -> Iterator[Finding]:
+    found, wanted = len(facts.pci), node.gpus.count
+    if wanted and found != wanted:
+        cause = "a hardware fault, not repairable from here" if found < wanted else "fix gpus.count"
+        summary = f"{found} of {wanted} GPUs on the PCI bus: {cause}"
+        yield Finding("gpus.count", summary, str(found), str(wanted))
+    if fallen := ", ".join(gpu.address for gpu in facts.pci if not gpu.on_bus):
+        summary = f"GPU {fallen} has fallen off the bus: power-cycle the node, then check the GPU"
+        yield Finding("gpus.off_bus", summary, fallen, "every GPU on the bus")
+    elif facts.smi.gpus and len(facts.smi.gpus) < found and not facts.boot.nouveau_loaded:
+        answering = str(len(facts.smi.gpus))
+        cause = facts.smi.error or "the rest may be bound to another driver"
+        yield Finding(
+            "gpus.lost", f"{answering} of {found} GPUs answer: {cause}", answering, str(found)
+        )
+
+
+def _words(text: str) -> str:
+    return f" {' '.join(re.findall('[a-z0-9]+', text.lower()))} "
+
+
+def _models(node: Node, facts: Facts) -> Iterator[Finding]:
+    reported = [gpu.name for gpu in facts.smi.gpus if gpu.name]
+    names = reported or [catalog.model(g.device) or f"10de:{g.device:04x}" for g in facts.pci]
+    observed = ", ".join(f"{count} x {name}" for name, count in sorted(Counter(names).items()))
+    if len(set(names)) > 1:
+        summary = f"has several kinds of GPU ({observed}), which Kubernetes cannot tell apart"
+        yield Finding("gpus.mixed", summary, observed, "one kind", severity="warning")
+    if not (model := node.gpus.model):
+        return
+    if reported:
+        wrong = any(_words(model) not in _words(name) for name in reported)
+    else:
+        # The id gives only the short name, so `A100 80GB` must pass until the driver can tell.
+        known = [_words(name) for gpu in facts.pci if (name := catalog.model(gpu.device))]
+        named = any(_words(name) in _words(model) for name in catalog.MODELS)
+        wrong = named and any(name not in _words(model) for name in known)
+    if wrong:
+        yield Finding("gpus.model", f"has {observed}, not {model}", observed, model)
+
+
+def _floors(node: Node, facts: Facts) -> Iterator[Finding]:
+    capabilities = [gpu.compute_capability or "" for gpu in facts.smi.gpus]
+    for id, what, floor, observed in (
+        ("gpus.cuda", "the driver's CUDA version", node.gpus.min_cuda, facts.smi.cuda),
+        (
+            "gpus.compute_capability",
+            "the lowest compute capability",
+            node.gpus.min_compute_capability,
+            min(capabilities, key=numbers),
+        ),
+    ):
+        if floor and not observed:
+            yield Finding(id, f"nvidia-smi does not tell {what}", "unknown", floor, unknown=True)
+        elif floor and observed and numbers(observed) < numbers(floor):
+            yield Finding(id, f"{what} is {observed}, below {floor}", observed, floor)
+
+
+def _peer_to_peer(facts: Facts) -> Iterator[Finding]:
+    # A GPU in MIG mode has no peer-to-peer path by design.
+    pairs = list(permutations([gpu.index for gpu in facts.smi.gpus if not gpu.mig], 2))
+    matrix = facts.smi.peer_to_peer
+    if pairs and matrix is None:
+        summary = "the peer-to-peer paths could not be read"
+        yield Finding("gpus.peer_to_peer", summary, "unknown", "OK", unknown=True)
+    elif matrix and (bad := {tuple(sorted(p)) for p in pairs if matrix.get(p) != "OK"}):
+        observed = ", ".join(f"{a}-{b}" for a, b in sorted(bad))
+        summary = f"no peer-to-peer path between GPUs {observed}: tensor parallelism suffers"
+        yield Finding("gpus.peer_to_peer", summary, observed, "OK for every pair")

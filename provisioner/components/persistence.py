@@ -1,0 +1,48 @@
+"""Persistence mode, judged by the GPUs and set through the daemon's own command line."""
+
+import re
+from collections.abc import Iterator
+
+from provisioner.components.finding import Disruption, Finding, Later
+from provisioner.components.fixes import SetPersistence
+from provisioner.facts.model import Facts
+from provisioner.inventory.model import Node
+
+_MODE = re.compile(r"\s+--(no-)?persistence-mode(?=\s|$)")
+
+
+def assess(node: Node, facts: Facts) -> Iterator[Finding | Later]:
+    unit = facts.driver.persistenced
+    if not facts.smi.gpus:
+        if node.persistence and not facts.driver.loaded:
+            yield Later("turn persistence mode on, if it is off", Disruption.RESTART)
+        return
+    # The daemon's default is on, and the last flag wins.
+    daemon_persists = unit is not None and _MODE.findall(unit.command)[-1:] != ["no-"]
+    wrong = sum(gpu.persistence is (not node.persistence) for gpu in facts.smi.gpus)
+    if not wrong:
+        if node.persistence and unit and not (unit.active and daemon_persists):
+            summary = "persistence mode is on, but not through its daemon: a reboot may lose it"
+            yield Finding(
+                "persistence.not_durable", summary, "set by hand", "set at boot", "warning"
+            )
+        return
+
+    observed, wanted = ("Disabled", "Enabled") if node.persistence else ("Enabled", "Disabled")
+    id = "persistence.off" if node.persistence else "persistence.on"
+    effect = "every start of a GPU program is slow" if node.persistence else "they are held open"
+    summary = (
+        f"persistence mode is {observed.lower()} on {wrong} of {len(facts.smi.gpus)} GPUs: {effect}"
+    )
+    if unit is None or unit.state == "masked" or not unit.command:
+        reason = "is not installed" if unit is None else "is masked"
+        yield Finding(id, f"{summary}, and nvidia-persistenced {reason}", observed, wanted)
+        return
+    flag = "--persistence-mode" if node.persistence else "--no-persistence-mode"
+    fix = SetPersistence(
+        command=f"{_MODE.sub('', unit.command)} {flag}",
+        mode=wanted,
+        enable=node.persistence and unit.state == "disabled",
+        reload=unit.stale,
+    )
+    yield Finding(id, summary, observed, wanted, fix=fix, disruption=Disruption.RESTART)

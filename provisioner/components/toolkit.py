@@ -1,0 +1,114 @@
+"""The container toolkit: four packages at one version, and how it accepts GPU requests."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from provisioner.catalog.packages import TOOLKIT
+from provisioner.catalog.versions import package_order, upstream
+from provisioner.components import repositories
+from provisioner.components.finding import Disruption, Finding, Refusal, Wish
+from provisioner.components.fixes import ConfigureToolkit, Setting
+from provisioner.facts.model import Facts
+from provisioner.facts.questions import Request
+from provisioner.inventory.model import Node
+
+CONFIG = "/etc/nvidia-container-runtime/config.toml"
+MOUNTS = "accept-nvidia-visible-devices-as-volume-mounts"
+ENVIRONMENT = "accept-nvidia-visible-devices-envvar-when-unprivileged"
+
+
+def assess(node: Node, facts: Facts) -> Iterator[Finding]:
+    if node.toolkit.owner != "host":
+        return
+    if problem := _packages(node, facts):
+        try:
+            yield replace(problem, wish=_wish(node, facts))
+        except Refusal as refusal:
+            yield from (problem, refusal.finding)
+    if node.toolkit.refuse_env_requests is not None:
+        yield from _requests(node.toolkit.refuse_env_requests, facts)
+
+
+def _installed(facts: Facts) -> dict[str, str]:
+    return {name: v for name in TOOLKIT if (v := facts.packages.installed.get(name))}
+
+
+def _packages(node: Node, facts: Facts) -> Finding | None:
+    installed, wanted = _installed(facts), node.toolkit.version
+    versions = sorted({upstream(version) for version in installed.values()})
+    observed = ", ".join(versions) or "none"
+    if missing := [name for name in TOOLKIT if name not in installed]:
+        what = ", ".join(missing) if installed else "the NVIDIA Container Toolkit"
+        return Finding(
+            "toolkit.missing", f"{what} is not installed", observed, wanted or "installed"
+        )
+    if versions[1:]:
+        summary = f"the toolkit's packages have different versions: {observed}"
+        return Finding("toolkit.mixed", summary, observed, wanted or "one version")
+    if wanted and versions != [wanted]:
+        return Finding(
+            "toolkit.version", f"toolkit {observed} is installed, not {wanted}", observed, wanted
+        )
+    return None
+
+
+def _wish(node: Node, facts: Facts) -> Wish:
+    offers, sources, trouble = repositories.offers(node, facts, ("toolkit",), "|".join(TOOLKIT))
+    installed, wanted = _installed(facts), node.toolkit.version
+    complete = set.intersection(
+        *({*(o.version for o in offers.get(name, [])), installed.get(name, "")} for name in TOOLKIT)
+    ) - {""}
+    # A release candidate is taken only if it is already there.
+    fitting = [
+        version
+        for version in complete
+        if (
+            upstream(version) == wanted
+            if wanted
+            else "~" not in version or version in installed.values()
+        )
+    ]
+    if not fitting:
+        listed = ", ".join(map(upstream, sorted(complete, key=package_order)[-8:])) or "none"
+        summary = f"toolkit {wanted or 'packages'} cannot be had; versions on offer: {listed}"
+        raise Refusal(
+            "toolkit.unavailable", f"{summary}\n{trouble}".strip(), listed, wanted or "any"
+        )
+    version = max(fitting, key=lambda v: (v in installed.values(), package_order(v)))
+    return Wish(Request(install=tuple(f"{name}={version}" for name in TOOLKIT)), sources)
+
+
+def _requests(refuse: bool, facts: Facts) -> Iterator[Finding]:
+    config = facts.toolkit_config
+    if config is None:
+        yield Finding(
+            "toolkit.config_invalid", f"{CONFIG} is not valid TOML: mend it", "invalid", "TOML"
+        )
+        return
+    mounts, environment = config.get(MOUNTS, False), config.get(ENVIRONMENT, True)
+    accept_mounts = Setting((MOUNTS,), True)
+    if refuse and environment is not False:
+        # One write sets both: without mounts, a device plugin could hand out no GPU at all.
+        yield Finding(
+            "toolkit.env_accepted",
+            "any container can take every GPU by setting NVIDIA_VISIBLE_DEVICES",
+            "accepted",
+            "refused",
+            fix=ConfigureToolkit(CONFIG, (accept_mounts, Setting((ENVIRONMENT,), False))),
+            disruption=Disruption.RESTART,
+        )
+    elif refuse and mounts is not True:
+        summary = "GPUs that a device plugin passes as volume mounts are refused"
+        fix = ConfigureToolkit(CONFIG, (accept_mounts,))
+        yield Finding("toolkit.mounts_refused", summary, "refused", "accepted", fix=fix)
+    elif not refuse and environment is not True:
+        # Mounts stay accepted, so that a device plugin that uses them keeps working.
+        fix = ConfigureToolkit(CONFIG, (Setting((ENVIRONMENT,), True),))
+        summary = "GPU requests by environment are refused, but the inventory accepts them"
+        yield Finding("toolkit.env_refused", summary, "refused", "accepted", fix=fix)
+    if refuse and facts.rdma:
+        summary = (
+            "refusing requests by environment does not cover RDMA devices: a container that has "
+            "a GPU can add them with NVIDIA_MOFED, beyond the reach of network policy"
+        )
+        yield Finding("toolkit.rdma_exposed", summary, "RDMA devices", "", severity="warning")

@@ -1,0 +1,122 @@
+"""Merge every wish for packages into one transaction, simulate it, and refuse a wrong one."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+from provisioner.catalog import packages as catalog
+from provisioner.catalog.versions import branch, numbers, upstream
+from provisioner.components import gpus, pins, repositories
+from provisioner.components.finding import Disruption, Finding, Refusal, Wish
+from provisioner.components.fixes import Transact
+from provisioner.facts import questions
+from provisioner.facts.model import Facts
+from provisioner.facts.questions import Request
+from provisioner.inventory.model import Node
+
+
+def assess(node: Node, facts: Facts) -> Iterator[Finding]:
+    if broken := ", ".join(sorted(facts.packages.broken & pins.stack(facts))):
+        summary = f"a package transaction did not finish: {broken}"
+        yield Finding("packages.interrupted", summary, broken, "configured", wish=Wish())
+
+
+def resolve(node: Node, facts: Facts, findings: list[Finding]) -> list[Finding]:
+    """The same findings with the transaction as their fix, and those for its repositories."""
+    wish = _merged([finding.wish for finding in findings if finding.wish])
+    operations = _simulate(wish, facts)
+    added = dict(operation.split("=") for operation in operations if "=" in operation)
+    removed = {operation[:-1] for operation in operations if "=" not in operation}
+    after = {n: v for n, v in {**facts.packages.installed, **added}.items() if n not in removed}
+    _refuse_collateral(facts, {*added, *removed}, removed)
+    if wish.driver:
+        _refuse_wrong_driver(wish, facts, after)
+
+    hold = catalog.gpu_stack(after, {facts.boot.running, wish.kernel or facts.boot.next})
+    fix = Transact(wish.request, operations, tuple(sorted(hold)) if node.pin else ())
+    level = _disruption(wish, facts, {*added, *removed})
+    resolved = [replace(f, fix=fix, disruption=level) if f.wish else f for f in findings]
+    return [*(repositories.finding(source, facts) for source in wish.sources), *resolved]
+
+
+def _merged(wishes: list[Wish]) -> Wish:
+    requests = [wish.request for wish in wishes]
+    return Wish(
+        Request(
+            install=tuple(sorted({name for request in requests for name in request.install})),
+            remove=tuple(sorted({name for request in requests for name in request.remove})),
+            prefer={name: v for request in requests for name, v in request.prefer.items()},
+            upgrade=any(request.upgrade for request in requests),
+        ),
+        sources=tuple(sorted({source for wish in wishes for source in wish.sources})),
+        driver=next((wish.driver for wish in wishes if wish.driver), None),
+        kernel=next((wish.kernel for wish in wishes if wish.kernel), None),
+    )
+
+
+def _simulate(wish: Wish, facts: Facts) -> tuple[str, ...]:
+    operations: tuple[str, ...] = ()
+    if wish.request.install or wish.request.remove:
+        [answer] = facts.ask(questions.solve(wish.sources, wish.request, facts.packages.our_holds))
+        if cause := questions.failure(answer):
+            theirs = ", ".join(sorted(facts.packages.held - facts.packages.our_holds)[:10])
+            hint = f"\nHeld by someone else: {theirs}" if theirs else ""
+            summary = f"apt cannot solve the transaction:\n{cause}{hint}"
+            raise Refusal("packages.unsolvable", summary, cause, " ".join(wish.request.install))
+        operations = tuple(answer["operations"])
+    if not operations and not facts.packages.broken:
+        summary = "the packages are installed, but their files are not: `apt-get reinstall` them"
+        raise Refusal("packages.damaged", summary, "files missing", "whole packages")
+    return operations
+
+
+def _refuse_collateral(facts: Facts, touched: set[str], removed: set[str]) -> None:
+    if theirs := ", ".join(sorted(touched & (facts.packages.held - facts.packages.our_holds))):
+        summary = f"someone else holds {theirs}: release them with `apt-mark unhold`, then apply"
+        raise Refusal("packages.held", summary, theirs, "not held")
+    # CUDA fails on NVSwitch boards without Fabric Manager, and we would not bring it back.
+    lost = ", ".join(
+        name
+        for name in sorted(removed)
+        if "fabricmanager" in name or not catalog.NVIDIA.fullmatch(name.split(":")[0])
+    )
+    if lost:
+        summary = f"the transaction would also remove {lost}: remove or upgrade them by hand first"
+        raise Refusal("packages.removes", summary, lost, "no such removal")
+
+
+def _refuse_wrong_driver(wish: Wish, facts: Facts, after: Mapping[str, str]) -> None:
+    wanted = wish.driver or ""
+    for name, version in sorted(after.items()):
+        if not catalog.in_lockstep(name, version) or facts.packages.installed.get(name) == version:
+            continue
+        if branch(upstream(version)) != branch(wanted):
+            summary = f"asking for {wanted} would install {name} {version}, of another branch"
+            raise Refusal("driver.other_branch", summary, upstream(version), wanted)
+        if version != wish.request.prefer.get(name):
+            summary = f"asking for {wanted} would install {name} {version}, which does not match"
+            raise Refusal("driver.versions_differ", summary, version, wanted)
+    for name in after.keys() - facts.packages.installed.keys():
+        release = name.removeprefix("linux-image-").removeprefix("unsigned-")
+        is_kernel = name.startswith("linux-image-") and release[0].isdigit()
+        if is_kernel and facts.boot.takes_newest and numbers(release) > numbers(wish.kernel or ""):
+            summary = f"the transaction would also install kernel {release}, with no module proved"
+            raise Refusal("kernel.unsupported", summary, release, wish.kernel or "")
+
+
+def _disruption(wish: Wish, facts: Facts, touched: set[str]) -> Disruption:
+    replaced = touched & facts.packages.installed.keys()
+    loaded = facts.driver.loaded
+    if loaded:
+        swaps = any(
+            catalog.in_lockstep(name, facts.packages.installed[name])
+            or (catalog.PREBUILT.fullmatch(name) and name.endswith(facts.boot.running))
+            for name in replaced
+        )
+        if swaps or (wish.driver and wish.driver != loaded.version):
+            return Disruption.REBOOT
+    if wish.request.upgrade:
+        return Disruption.REBOOT
+    # Packages' scripts reload systemd, which can cut running containers off from their GPUs.
+    if gpus.workloads(facts) or any(map(catalog.WORKLOAD_SERVICES.fullmatch, touched)):
+        return Disruption.RESTART
+    return Disruption.RESTART if loaded and replaced & {*catalog.TOOLKIT} else Disruption.SAFE

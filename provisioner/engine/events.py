@@ -1,0 +1,62 @@
+"""From ansible-runner's events to what happened on each node."""
+
+import re
+from dataclasses import dataclass, field
+from typing import Any
+
+_ADVICE = {
+    r"HOST IDENTIFICATION HAS CHANGED|Host key for .* has changed": (
+        "the node's host key is not the known one. If it was reinstalled, forget the old key "
+        "with `ssh-keygen -R`"
+    ),
+    r"Host key verification failed": (
+        "the host key is not known. Check its fingerprint, then add it to your known_hosts file "
+        "or to ssh.known_hosts_file"
+    ),
+    r"Permission denied \(": "login refused: check ssh.user, and ssh.key_file or your agent",
+    r"Missing sudo password|a password is required|authentication is required": (
+        "sudo asks for a password: set ssh.become_password"
+    ),
+    r"Incorrect sudo password": "sudo refused ssh.become_password",
+    r"sudo: (command )?not found": "the node has no sudo: install it, or set ssh.user: root",
+}
+_NOISE = re.compile(
+    r"^((Task|Module|Action) failed: |Failed to connect to the host via ssh: "
+    r'|Data could not be sent to remote host "[^"]*"\. '
+    r"Make sure this host can be reached over ssh: )+"
+)
+
+
+@dataclass(frozen=True)
+class Failure:
+    step: str
+    cause: str
+    unreachable: bool = False
+
+
+@dataclass
+class Outcome:
+    reply: dict[str, Any] = field(default_factory=dict)  # what the node's calls returned
+    roles: list[str] = field(default_factory=list)  # those that were started
+    failure: Failure | None = None
+    failed_role: str | None = None
+
+    def record(self, kind: str, data: dict[str, Any]) -> None:
+        result, role = data.get("res") or {}, data.get("role")
+        if kind == "runner_on_start" and role and role not in self.roles:
+            self.roles.append(role)
+        elif kind == "runner_on_ok" and data.get("task_action") == "on_node":
+            self.reply.update(result)
+        elif kind in ("runner_on_failed", "runner_on_unreachable") and not self.failure:
+            unreachable = kind == "runner_on_unreachable"
+            step = "connect" if unreachable and not role else str(data.get("task")).lower()
+            self.failure, self.failed_role = Failure(step, _cause(result), unreachable), role
+
+
+def _cause(result: dict[str, Any]) -> str:
+    parts = (str(result.get(name) or "").strip() for name in ("msg", "stderr", "module_stderr"))
+    text = _NOISE.sub("", "\n".join(dict.fromkeys(filter(None, parts)))).replace("\r", "")
+    advice = next((said for pattern, said in _ADVICE.items() if re.search(pattern, text)), None)
+    if advice:
+        return f"{advice}\n({text.splitlines()[-1]})"
+    return text or "no reason was given"

@@ -1,0 +1,52 @@
+"""Write a pass as a folder that plain ansible-playbook can run, without this package."""
+
+import base64
+import shlex
+import shutil
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+import tomlkit
+
+import provisioner.remote
+from provisioner.engine import playbooks, variables
+from provisioner.inventory.model import Node
+from provisioner.inventory.secrets import Secret
+
+_MARKER = ".provisioner-render"
+_WRITTEN = ("roles", "action_plugins", "lib")
+
+
+def check_folder(folder: Path) -> None:
+    if folder.exists() and any(folder.iterdir()) and not (folder / _MARKER).exists():
+        raise FileExistsError(f"{folder} holds files that `render` did not write: choose another")
+
+
+def write(folder: Path, hosts: Mapping[Node, variables.Variables], roles: Iterable[str]) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / _MARKER).touch()
+    for name in _WRITTEN:
+        shutil.rmtree(folder / name, ignore_errors=True)
+    for source, target in (
+        (playbooks.ROLES, "roles"),
+        (playbooks.PLAYBOOKS / "action_plugins", "action_plugins"),
+        (playbooks.PLAYBOOKS / "lib", "lib"),
+        (Path(provisioner.remote.__file__).parent, "lib/provisioner/remote"),
+        (Path(tomlkit.__file__).parent, "lib/tomlkit"),
+    ):
+        shutil.copytree(source, folder / target, ignore=shutil.ignore_patterns("__pycache__"))
+    (folder / "lib/provisioner/__init__.py").touch()
+    (folder / "ansible.cfg").write_text("[defaults]\ninventory = inventory.json\n")
+    (folder / "inventory.json").write_text(variables.inventory(hosts, _lookup))
+    (folder / "playbook.yml").write_text(playbooks.one_pass(roles, exported=True))
+
+
+def _lookup(secret: Secret) -> str:
+    """An expression that reads the secret when the playbook runs."""
+    if secret.env:
+        return f"{{{{ lookup('ansible.builtin.env', '{secret.env}') }}}}"
+    command = f"cd {shlex.quote(secret.folder)} && {shlex.join(secret.command or ())}"
+    plugin, term = ("file", secret.file) if secret.file else ("pipe", command)
+    # Encoded, so that no character of a path or an argument can end the expression.
+    encoded = base64.b64encode(term.encode()).decode()
+    return f"{{{{ lookup('ansible.builtin.{plugin}', '{encoded}' | b64decode) }}}}"

@@ -1,0 +1,192 @@
+"""ansible-runner, with its unsafe defaults overcome. docs/architecture.md lists them."""
+
+import hashlib
+import os
+import secrets
+import shutil
+import sys
+import tempfile
+import threading
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, Self
+
+import ansible_runner
+import psutil
+
+from provisioner.engine import playbooks, variables
+from provisioner.engine.events import Failure, Outcome
+from provisioner.engine.log import Log
+from provisioner.engine.variables import Variables
+from provisioner.inventory.model import Node
+from provisioner.inventory.secrets import Secret
+
+# All that Ansible and ssh inherit. ansible-runner writes the environment to disk.
+_INHERITED = (
+    *("PATH", "HOME", "USER", "LOGNAME", "SSH_AUTH_SOCK", "KRB5CCNAME", "XDG_RUNTIME_DIR"),
+    *("PYTHONPATH", "PYTHONUSERBASE", "LD_LIBRARY_PATH", "AWS_PROFILE", "AWS_REGION"),
+)
+_CONFIG = """\
+[defaults]
+roles_path = {roles}
+action_plugins = {playbooks}/action_plugins
+home = {folder}/home
+local_tmp = {folder}/tmp
+collections_scan_sys_path = false
+vars_plugins_enabled =
+timeout = 15
+internal_poll_interval = 0.01
+deprecation_warnings = false
+nocolor = true
+nocows = true
+[inventory]
+enable_plugins = yaml
+any_unparsed_is_failed = true
+[ssh_connection]
+ssh_args = -o ControlMaster=auto -o ControlPersist=120s
+"""
+
+
+class Cancelled(BaseException):
+    """The run was told to stop."""
+
+
+class Engine:
+    """Runs playbooks, from any thread. All that it writes is removed on exit, but for the log."""
+
+    def __init__(self, forks: int, echo: Callable[[str], None] | None = None) -> None:
+        self.log = Log()
+        self.cancel = threading.Event()
+        self._forks, self._echo = forks, echo
+        # A socket's path is limited to about a hundred bytes.
+        parent = tempfile.gettempdir()
+        short = len(parent) < 40 and parent.replace("/", "").isalnum()
+        self._folder = Path(
+            tempfile.mkdtemp(prefix="provisioner-", dir=parent if short else "/tmp")
+        )
+        (self._folder / "ansible.cfg").write_text(
+            _CONFIG.format(
+                roles=playbooks.ROLES, playbooks=playbooks.PLAYBOOKS, folder=self._folder
+            )
+        )
+        self._vault_key = secrets.token_hex(24)
+        self._sealed: dict[Secret, dict[str, str]] = {}
+        self._sealing = threading.Lock()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.reap()
+        shutil.rmtree(self._folder, ignore_errors=True)
+        self.log.close()
+
+    def reap(self) -> None:
+        """End Ansible's workers and the ssh masters, which outlive the runner."""
+        for process in psutil.process_iter():
+            with suppress(psutil.Error):
+                if any(f"{self._folder}/" in word for word in process.cmdline()):
+                    process.kill()
+
+    def run(
+        self,
+        playbook: str,
+        hosts: Mapping[Node, Variables],
+        expect: str,
+        on_role: Callable[[str, str], None] | None = None,
+    ) -> dict[str, Outcome]:
+        """Each node's outcome. One whose reply lacks `expect` has failed, whatever Ansible says."""
+        outcomes = {node.name: Outcome() for node in hosts}
+        last_words = [""]
+
+        def handle(event: dict[str, Any]) -> bool:
+            if text := event.get("stdout", "").strip():
+                self.log.write(text)
+                last_words[0] = text if event["event"] in ("verbose", "error") else last_words[0]
+                if self._echo:
+                    self._echo(text)
+            data = event.get("event_data", {})
+            if outcome := outcomes.get(data.get("host")):
+                known = len(outcome.roles)
+                outcome.record(event["event"], data)
+                if on_role and outcome.roles[known:]:
+                    on_role(data["host"], outcome.roles[-1])
+            return False  # and so the event is not written to disk
+
+        if hosts:
+            with tempfile.TemporaryDirectory(
+                dir=self._folder, ignore_cleanup_errors=True
+            ) as folder:
+                self._launch(Path(folder), playbook, hosts, handle)
+        if self.cancel.is_set():
+            raise Cancelled
+        for outcome in outcomes.values():
+            if expect not in outcome.reply and not outcome.failure:
+                outcome.failure = Failure(
+                    "run Ansible", f"no result came back. {last_words[0]}".strip()
+                )
+        return outcomes
+
+    def _launch(
+        self,
+        folder: Path,
+        playbook: str,
+        hosts: Mapping[Node, Variables],
+        handle: Callable[[dict[str, Any]], bool],
+    ) -> None:
+        # Ansible's own socket names would confuse equal addresses behind different bastions.
+        sockets = {
+            node: {**own, "ansible_control_path": str(self._folder / _digest(node.name))}
+            for node, own in hosts.items()
+        }
+        inventory = variables.inventory(sockets, self._seal)
+        (folder / "inventory.json").write_text(inventory)
+        (folder / "playbook.yml").write_text(playbook)
+        has_secrets = '"__ansible_vault"' in inventory
+        settings = {
+            "ANSIBLE_CONFIG": str(self._folder / "ansible.cfg"),
+            "ANSIBLE_HOST_KEY_CHECKING": "True",
+            "LC_ALL": "en_US.UTF-8" if sys.platform == "darwin" else "C.UTF-8",
+            "MAX_EVENT_RES": str(1 << 27),
+        }
+        runner = ansible_runner.interface.init_runner(
+            private_data_dir=str(folder),
+            playbook=str(folder / "playbook.yml"),
+            inventory=str(folder / "inventory.json"),
+            forks=self._forks,
+            envvars=settings,
+            cmdline="--ask-vault-pass" if has_secrets else None,
+            passwords={r"Vault password:\s*$": self._vault_key} if has_secrets else None,
+            settings={"pexpect_timeout": 0.2, "suppress_output_file": True},
+            suppress_env_files=True,
+            quiet=True,
+            event_handler=handle,
+            # With a callback of ours, the runner leaves the signal handlers alone.
+            cancel_callback=self.cancel.is_set,
+        )
+        plugins = Path(ansible_runner.__file__).parent / "display_callback/callback"
+        runner.config.env = {
+            **{name: os.environ[name] for name in _INHERITED if name in os.environ},
+            **settings,
+            "ANSIBLE_CALLBACK_PLUGINS": str(plugins),
+            "ANSIBLE_STDOUT_CALLBACK": "awx_display",
+            "AWX_ISOLATED_DATA_DIR": runner.config.env["AWX_ISOLATED_DATA_DIR"],
+        }
+        # The Ansible of this environment, whatever PATH holds.
+        runner.config.command[:1] = [sys.executable, "-P", "-m", "ansible.cli.playbook"]
+        runner.run()
+
+    def _seal(self, secret: Secret) -> dict[str, str]:
+        """The secret under a key that exists only in memory, and reaches Ansible at its prompt."""
+        from ansible.parsing.vault import VaultLib, VaultSecret  # slow, and rarely needed
+
+        with self._sealing:
+            if secret not in self._sealed:
+                sealed = VaultLib().encrypt(secret.read(), VaultSecret(self._vault_key.encode()))
+                self._sealed[secret] = {"__ansible_vault": sealed.decode()}
+            return self._sealed[secret]
+
+
+def _digest(name: str) -> str:
+    return hashlib.sha256(name.encode()).hexdigest()[:16]

@@ -1,0 +1,91 @@
+"""Ansible's inventory for a run: how to reach each node, and its roles' variables."""
+
+import json
+import shlex
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from provisioner.components.fixes import Fix
+from provisioner.inventory.model import Node, Ssh
+from provisioner.inventory.secrets import Secret
+
+Variables = dict[str, Any]
+_ALWAYS = (
+    "StrictHostKeyChecking=yes",
+    "BatchMode=yes",
+    "ServerAliveInterval=15",
+    "ServerAliveCountMax=4",
+)
+
+
+def connection(node: Node) -> Variables:
+    ssh = node.ssh
+    options = _ssh_options(ssh)
+    if ssh.bastion:
+        # Unlike ProxyJump, this gives the bastion the same key and the same host key checking.
+        jump = ["ssh", *options, "-W"]
+        command = (
+            f"{shlex.join(jump).replace('%', '%%')} '[%h]:%p' {shlex.quote('ssh://' + ssh.bastion)}"
+        )
+        options += ["-o", f"ProxyCommand={command}"]
+    variables: Variables = {
+        "ansible_connection": "ssh",
+        "ansible_host": (node.address or node.name).strip("[]"),
+        "ansible_user": ssh.user,
+        "ansible_port": ssh.port,
+        "ansible_ssh_common_args": shlex.join(options),
+        "ansible_host_key_checking": True,
+        "ansible_pipelining": True,
+        "ansible_become": True,
+        "ansible_become_password": ssh.become_password,
+        # Ansible may not recognise sudo-rs's prompt. Ubuntu 26.04 keeps the classic sudo too.
+        "ansible_become_exe": ssh.become_password and '"$(command -v sudo.ws || echo sudo)"',
+    }
+    return {name: value for name, value in variables.items() if value is not None}
+
+
+def _ssh_options(ssh: Ssh) -> list[str]:
+    files = {"IdentityFile": ssh.key_file, "UserKnownHostsFile": ssh.known_hosts_file}
+    options = [f'{name}="{path.replace("%", "%%")}"' for name, path in files.items() if path]
+    if ssh.key_file:
+        # Otherwise an agent with many keys uses up the server's patience first.
+        options.append("IdentitiesOnly=yes")
+    return [word for option in (*_ALWAYS, *options) for word in ("-o", option)]
+
+
+def network(node: Node) -> Variables:
+    proxy = node.proxy
+    return {
+        "provisioner_network": {
+            "proxy": proxy.url,
+            "no_proxy": proxy.no_proxy,
+            "username": proxy.username,
+            "password": proxy.password,
+            "ca": node.ca_file and node.ca_file.content,
+        }
+    }
+
+
+def for_fixes(node: Node, python: str, fixes: Sequence[Fix]) -> Variables:
+    variables = {
+        "ansible_python_interpreter": python,
+        "provisioner_roles": [fix.role for fix in fixes],
+        **{name: value for fix in fixes for name, value in fix.variables().items()},
+    }
+    return variables | (network(node) if any(fix.downloads for fix in fixes) else {})
+
+
+def inventory(hosts: Mapping[Node, Variables], conceal: Callable[[Secret], Any]) -> str:
+    """JSON in which no string is a template, and each secret is what `conceal` makes of it."""
+
+    def inert(value: Any) -> Any:
+        if isinstance(value, Secret):
+            return conceal(value)
+        if isinstance(value, str):
+            return {"__ansible_unsafe": value}
+        if isinstance(value, dict):
+            return {key: inert(item) for key, item in value.items()}
+        return [inert(item) for item in value] if isinstance(value, list | tuple) else value
+
+    described = {node.name: inert(connection(node) | own) for node, own in hosts.items()}
+    return json.dumps({"all": {"hosts": described}}, indent=1) + "\n"

@@ -1,0 +1,1 @@
+"""What a node is like: the model, and the parsers of what the probe returns."""

@@ -1,0 +1,164 @@
+"""What is known about one node."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from provisioner.catalog.gpus import Flavor
+from provisioner.catalog.systems import SYSTEMS, System
+from provisioner.facts.questions import Answer, Question, Unanswered
+
+
+@dataclass(frozen=True)
+class PciGpu:
+    address: str
+    device: int
+    on_bus: bool = True
+
+
+@dataclass(frozen=True)
+class Gpu:
+    """A GPU as nvidia-smi reports it. A value that it does not have is None."""
+
+    index: int
+    address: str | None
+    name: str | None
+    compute_capability: str | None
+    persistence: bool | None
+    mig: bool
+
+
+@dataclass(frozen=True)
+class Smi:
+    gpus: tuple[Gpu, ...] = ()
+    error: str = ""
+    hung: bool = False
+    cuda: str | None = None
+    peer_to_peer: Mapping[tuple[int, int], str] | None = None
+
+
+@dataclass(frozen=True)
+class Module:
+    version: str
+    flavor: Flavor
+    dkms: bool = False
+
+
+@dataclass(frozen=True)
+class Unit:
+    active: bool
+    state: str  # enabled, disabled, static, masked
+    stale: bool  # its files changed since systemd read them
+    command: str = ""
+
+
+@dataclass(frozen=True)
+class Driver:
+    loaded: Module | None
+    library: str | None
+    has_smi: bool
+    has_uninstaller: bool
+    kernel_log: str
+    persistenced: Unit | None
+    fabric_manager: Unit | None
+    refuses_dkms_modules: bool  # Secure Boot is enforced, and DKMS's key is not trusted
+
+
+@dataclass(frozen=True)
+class Kernel:
+    headers: bool
+    module: Module | None
+    loads_nouveau: bool
+
+
+@dataclass(frozen=True)
+class Boot:
+    running: str
+    next: str
+    takes_newest: bool  # whether a newly installed kernel would become the default
+    kernels: Mapping[str, Kernel]
+    nouveau_loaded: bool
+    nouveau_blacklisted: bool
+    nouveau_off_by_argument: bool
+
+
+@dataclass(frozen=True)
+class SourceEntry:
+    file: str
+    uri: str
+    suite: str
+    components: tuple[str, ...]
+    signed_by: str
+
+
+@dataclass(frozen=True)
+class Packages:
+    installed: Mapping[str, str]  # only kernel, NVIDIA, held and broken packages
+    held: frozenset[str]
+    broken: frozenset[str]
+    our_holds: frozenset[str]
+    sources: tuple[SourceEntry, ...]
+    files: Mapping[str, str]
+    key_digests: Mapping[str, str]
+    fingerprint: str
+
+
+@dataclass(frozen=True)
+class Handlers:
+    default: str
+    options: Mapping[str, Mapping[str, Any]]
+
+
+@dataclass(frozen=True)
+class Runtime:
+    kind: Literal["containerd", "k0s"]
+    unit: str
+    version: tuple[int, ...]
+    binary: str
+    address: str
+    config: str
+    files: Mapping[str, Mapping[str, Any]]  # in the order of loading; private values are redacted
+    effective: Mapping[str, Any]  # `containerd config dump`; empty for k0s
+    live: Handlers | None
+    error: str
+    managed: bool
+
+
+@dataclass(frozen=True)
+class Lock:
+    token: str
+    owner: str
+    remaining: int
+    working: bool
+    process: str = ""
+
+
+@dataclass(frozen=True)
+class Facts:
+    os: str
+    machine: str
+    boot_id: str
+    python: str
+    pci: tuple[PciGpu, ...]
+    nvswitches: int
+    rdma: bool
+    smi: Smi
+    gpu_users: Mapping[int, str]
+    driver: Driver
+    boot: Boot
+    packages: Packages
+    toolkit_config: Mapping[str, Any] | None  # None if it cannot be parsed
+    runtimes: Mapping[str, Runtime]
+    runtime_units: Mapping[str, Unit]
+    lock: Lock | None
+    answers: Mapping[str, Answer] = field(default_factory=dict)
+
+    @property
+    def system(self) -> System:
+        return SYSTEMS[self.os]
+
+    def ask(self, *questions: Question) -> list[Answer]:
+        """The answers. If one is not known yet, the loop asks the node and assesses again."""
+        if unknown := [question for question in questions if question.key not in self.answers]:
+            raise Unanswered(unknown)
+        return [self.answers[question.key] for question in questions]

@@ -1,0 +1,148 @@
+"""From the probe's raw reply to Facts."""
+
+import re
+import tomllib
+from collections.abc import Mapping
+from typing import Any, Literal
+
+from provisioner.catalog.systems import MACHINES
+from provisioner.catalog.versions import numbers
+from provisioner.facts import apt, grub, nvidia
+from provisioner.facts.model import Boot, Driver, Facts, Handlers, Kernel, Lock, Runtime, Unit
+from provisioner.facts.questions import failure
+
+Raw = Mapping[str, Any]
+
+
+class FactsError(Exception):
+    """The node cannot be assessed from this reply."""
+
+
+def parse(raw: Raw) -> Facts:
+    try:
+        if failed := [f"{name}: {failure(part)}" for name, part in raw.items() if failure(part)]:
+            raise FactsError("; ".join(failed))
+        return _facts(raw)
+    except (LookupError, TypeError, ValueError, AttributeError) as error:
+        raise FactsError(f"the probe's reply is not understood: {error!r}") from error
+
+
+def _facts(raw: Raw) -> Facts:
+    host, state, runtime = raw["host"], raw["state"], raw["runtime"]
+    release = dict(re.findall(r"(?m)^(\w+)=[\"']?([^\"'\n]*)", host["os_release"]))
+    architecture = MACHINES.get(host["machine"], ("",))[0]
+    gpus, nvswitches = nvidia.pci_devices(raw["pci"]["devices"])
+    adapters = any(d["class"].startswith("0x0207") for d in raw["pci"]["devices"].values())
+    kinds: tuple[Literal["k0s", "containerd"], ...] = ("k0s", "containerd")
+    lock = state["lock"]
+    return Facts(
+        os=f"{release.get('ID', 'unknown')}-{release.get('VERSION_ID', 'unknown')}",
+        machine=host["machine"],
+        boot_id=host["boot_id"],
+        python=host["python"],
+        pci=gpus,
+        nvswitches=nvswitches,
+        rdma=raw["pci"]["rdma"] or adapters,
+        smi=nvidia.smi(raw["smi"]),
+        gpu_users={int(pid): name for pid, name in raw["smi"]["holders"].items()},
+        driver=_driver(raw["driver"]),
+        boot=_boot(raw["kernel"]),
+        packages=apt.packages(raw["packages"], architecture, state["holds"]),
+        toolkit_config=_toml(raw["driver"]["toolkit_config"] or ""),
+        runtimes={kind: _runtime(kind, runtime[kind]) for kind in kinds if kind in runtime},
+        runtime_units={
+            name.removesuffix(".service"): _unit(u) for name, u in runtime["units"].items()
+        },
+        lock=lock
+        and Lock(
+            lock["token"],
+            lock["owner"],
+            lock["remaining"],
+            lock["working"],
+            lock.get("process", ""),
+        ),
+    )
+
+
+def _toml(text: str) -> dict[str, Any] | None:
+    try:
+        return tomllib.loads(text)
+    except tomllib.TOMLDecodeError:
+        return None
+
+
+def _unit(raw: Raw) -> Unit:
+    return Unit(
+        active=raw["ActiveState"] == "active",
+        state="masked" if raw["LoadState"] == "masked" else raw.get("UnitFileState", ""),
+        stale=raw.get("NeedDaemonReload") == "yes",
+        command="".join(raw.get("commands", [])[-1:]),
+    )
+
+
+def _driver(raw: Raw) -> Driver:
+    # mokutil's exit codes differ between releases, so read the text.
+    trusted = re.search(
+        "already enrolled|already in db|built-in trusted|validation is disabled", raw.get("mok", "")
+    )
+    return Driver(
+        loaded=nvidia.loaded_module(raw["loaded"]),
+        library=nvidia.library_version(raw["libraries"]),
+        has_smi=bool(raw["smi"]),
+        has_uninstaller=raw["uninstaller"],
+        kernel_log=raw["kernel_log"],
+        persistenced=_unit(raw["persistenced"]) if "Id" in raw["persistenced"] else None,
+        fabric_manager=_unit(raw["fabric_manager"]) if raw["fabric_manager"] else None,
+        refuses_dkms_modules=raw["secure_boot"] and not trusted,
+    )
+
+
+def _boot(raw: Raw) -> Boot:
+    images = [release for release, kernel in raw["kernels"].items() if kernel["image"]]
+    chosen, takes_newest = grub.next_kernel(raw["grub_menu"], raw["grub_env"])
+    if chosen is None:
+        # Other boot loaders take the newest kernel. With none in /boot, it comes from outside.
+        chosen, takes_newest = max(images, key=numbers, default=raw["running"]), bool(images)
+    kernels = {
+        release: Kernel(k["headers"], nvidia.module_on_disk(k["modinfo"]), k["loads_nouveau"])
+        for release, k in raw["kernels"].items()
+    }
+    if chosen not in kernels:
+        raise FactsError(
+            f"GRUB's default is kernel {chosen}, which is not in /boot: run update-grub"
+        )
+    return Boot(
+        running=raw["running"],
+        next=chosen,
+        takes_newest=takes_newest,
+        kernels=kernels,
+        nouveau_loaded=raw["nouveau_loaded"],
+        nouveau_blacklisted=bool(raw["nouveau_blacklists"]),
+        nouveau_off_by_argument=any(
+            word.startswith(("modprobe.blacklist=", "module_blacklist="))
+            for word in raw["nouveau_arguments"]
+        ),
+    )
+
+
+def _runtime(kind: Literal["containerd", "k0s"], raw: Raw) -> Runtime:
+    files = {path: _toml(text) for path, text in raw["files"]}
+    version = re.search(r"\bv?(\d+\.\d+)\.\d", raw["version"])
+    effective = _toml(raw.get("dump") or "")
+    errors = [f"{path} is not valid TOML" for path, table in files.items() if table is None]
+    errors += [raw["error"]] if raw.get("error") else []
+    errors += [] if version else [f"{kind} does not tell its version"]
+    errors += ["its effective configuration cannot be read"] if effective is None else []
+    return Runtime(
+        kind=kind,
+        unit=raw["unit"],
+        version=numbers(version[1]) if version else (),
+        binary=raw["binary"],
+        address=raw["address"],
+        config=raw["config"],
+        files={path: table or {} for path, table in files.items()},
+        effective=effective or {},
+        live=raw["live"] and Handlers(**raw["live"]),
+        error="; ".join(errors),
+        managed=raw.get("managed", True),
+    )

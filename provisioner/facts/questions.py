@@ -1,0 +1,76 @@
+"""What is too costly for every probe, and is asked only when a decision needs it."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from functools import cached_property
+from typing import Any
+
+Answer = Mapping[str, Any]
+
+
+@dataclass(frozen=True, order=True)
+class Source:
+    """A repository file of ours. One with no text is to be removed."""
+
+    name: str
+    text: str
+    key_data: str = ""
+    key_url: str = ""
+
+    @property
+    def path(self) -> str:
+        return f"/etc/apt/sources.list.d/provisioner-{self.name}.sources"
+
+    @property
+    def key_path(self) -> str:
+        return f"/etc/apt/keyrings/provisioner-{self.name}.gpg"
+
+    def described(self) -> dict[str, str]:
+        return {**asdict(self), "path": self.path, "key_path": self.key_path}
+
+
+@dataclass(frozen=True)
+class Request:
+    """What the package manager is told."""
+
+    install: tuple[str, ...] = ()
+    remove: tuple[str, ...] = ()
+    prefer: dict[str, str] = field(default_factory=dict)
+    upgrade: bool = False
+
+
+class Question:
+    def __init__(self, **fields: Any) -> None:
+        self.fields = fields
+
+    @cached_property
+    def key(self) -> str:
+        return hashlib.sha256(json.dumps(self.fields, sort_keys=True).encode()).hexdigest()[:24]
+
+
+class Unanswered(Exception):
+    def __init__(self, questions: list[Question]) -> None:
+        super().__init__("a question is open")
+        self.questions = questions
+
+
+def reach(source: Source) -> Question:
+    """Does this repository answer, with a good signature?"""
+    return Question(kind="reach", source=source.described())
+
+
+def offers(sources: tuple[Source, ...], pattern: str) -> Question:
+    """Which versions of these packages could the node get, with `sources` added to its own?"""
+    return Question(kind="offers", sources=[s.described() for s in sources], pattern=pattern)
+
+
+def solve(sources: tuple[Source, ...], request: Request, release: frozenset[str]) -> Question:
+    """What would this request do, with our own holds released?"""
+    described = [source.described() for source in sources]
+    return Question(kind="solve", sources=described, release=sorted(release), **asdict(request))
+
+
+def failure(answer: Answer) -> str:
+    return str(answer.get("msg") or "no reason given") if answer.get("failed") else ""

@@ -1,0 +1,181 @@
+"""Validate each layer of an inventory where it is written, then merge the layers into nodes."""
+
+import hashlib
+import json
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from provisioner.inventory import document, messages, names, rules
+from provisioner.inventory.errors import InventoryError, Location, Problem, dotted
+from provisioner.inventory.model import VERSION, Inventory, Node, Rollout, Section, Settings
+
+_TOP_LEVEL = ("version", "defaults", "groups", "nodes", "rollout")
+_Model = TypeVar("_Model", bound=BaseModel)
+
+
+@dataclass(frozen=True)
+class _Layer:
+    location: Location
+    settings: Settings
+    rejected: frozenset[str]  # settings that were left out for their errors
+    groups: tuple[str, ...] | None = None
+
+
+def load(path: Path) -> Inventory:
+    root, problems = document.read(path)
+    if not isinstance(root, dict):
+        message = "must be a mapping with at least `nodes`, as in: nodes: {gpu01: {...}}"
+        raise InventoryError(*problems, Problem(1, "", message))
+    loader = _Loader(root, path.absolute().parent, problems)
+    nodes, rollout = loader.nodes(), loader.validated(Rollout, root.get("rollout"), ("rollout",))[0]
+    if problems:
+        raise InventoryError(*problems)
+    return Inventory(nodes, rollout, hashlib.sha256(json.dumps(root).encode()).hexdigest())
+
+
+class _Loader:
+    def __init__(self, root: dict[str, Any], folder: Path, problems: list[Problem]) -> None:
+        self.root, self.folder, self.problems = root, folder, problems
+        for key in root.keys() - _TOP_LEVEL:
+            if key in Settings.model_fields:
+                self.complain((key,), "is a node setting: move it under defaults")
+            else:
+                self.complain((key,), messages.unknown((key,), _TOP_LEVEL))
+        if root.get("version", str(VERSION)) != str(VERSION):
+            self.complain(("version",), f"must be {VERSION}, the format that this release reads")
+        self.defaults = self.layer(root.get("defaults"), ("defaults",))
+        self.groups = {
+            name: self.layer(body, ("groups", name))
+            for name, body in self.section("groups").items()
+        }
+
+    def complain(self, location: Location, message: str) -> None:
+        line = document.line_of(self.root, location)
+        self.problems.append(Problem(line, dotted(location), message))
+
+    def section(self, name: str) -> dict[str, Any]:
+        body = self.root.get(name)
+        if body is not None and not isinstance(body, dict):
+            self.complain((name,), "must be a mapping from names to settings")
+        elif not body and name == "nodes":
+            self.complain((name,), "lists no node: add at least one")
+        return body if isinstance(body, dict) else {}
+
+    def validated(
+        self, model: type[_Model], body: Any, location: Location
+    ) -> tuple[_Model, frozenset[str]]:
+        """The model without its bad settings, so that the rules can still judge the rest."""
+        body = {} if body is None else body
+        context = {"folder": self.folder}
+        try:
+            return model.model_validate(body, context=context), frozenset()
+        except ValidationError as failure:
+            errors = failure.errors()
+        rejected = set()
+        for error in errors:
+            self.complain((*location, *error["loc"]), messages.explain(error, model))
+            body, where = _without(body, error["loc"], model)
+            rejected.add(dotted(where))
+        return model.model_validate(body, context=context), frozenset(rejected)
+
+    def layer(self, body: Any, location: Location, groups: tuple[str, ...] | None = None) -> _Layer:
+        return _Layer(location, *self.validated(Settings, body, location), groups)
+
+    def node_layer(self, key: str, body: Any) -> _Layer:
+        if not isinstance(body, dict) or "group" not in body:
+            return self.layer(body, ("nodes", key))
+        given = body["group"] if isinstance(body["group"], list) else [body["group"]]
+        known = tuple(name for name in given if isinstance(name, str) and name in self.groups)
+        layer = self.layer({k: v for k, v in body.items() if k != "group"}, ("nodes", key), known)
+        for name in given:
+            if name not in known:
+                hint = messages.suggestion(name, self.groups) if isinstance(name, str) else ""
+                self.complain(("nodes", key, "group"), f"names a group that is not defined{hint}")
+                layer = _Layer(layer.location, layer.settings, frozenset({""}), known)
+        return layer
+
+    def members(self) -> dict[str, list[_Layer]]:
+        """Each node's own layers: that of its range, then that of its name."""
+        found: dict[str, list[_Layer]] = {}
+        in_range: dict[str, str] = {}
+        for key, body in self.section("nodes").items():
+            layer = self.node_layer(key, body)
+            try:
+                for name in names.expand(key):
+                    names.check(name)
+                    if name != key and in_range.setdefault(name, key) != key:
+                        raise ValueError(f"{name} is already in the range {in_range[name]}")
+                    found.setdefault(name, []).insert(name == key, layer)
+            except ValueError as error:
+                self.complain(("nodes", key), str(error))
+            if len(found) > names.MAX_NODES:
+                self.complain(("nodes", key), f"makes more than {names.MAX_NODES} nodes")
+                break
+        return found
+
+    def nodes(self) -> dict[str, Node]:
+        nodes: dict[str, Node] = {}
+        endpoints: dict[object, str] = {}
+        merged: dict[tuple[Location, ...], Node] = {}
+        for name, own in self.members().items():
+            key = tuple(layer.location for layer in own)
+            if key not in merged:
+                merged[key] = self.resolve(own)
+            address = merged[key].address or name
+            node = nodes[name] = merged[key].model_copy(update={"name": name, "address": address})
+            first = endpoints.setdefault(
+                (address.lower(), node.ssh.port or 22, node.ssh.bastion), name
+            )
+            if first != name:
+                self.complain(
+                    (*key[-1], "address"), f"is the same machine as {first}: list it once"
+                )
+        return nodes
+
+    def resolve(self, own: list[_Layer]) -> Node:
+        groups = next((layer.groups for layer in reversed(own) if layer.groups is not None), ())
+        layers = [self.defaults, *(self.groups[name] for name in groups), *own]
+        node = Node(name="", group=groups)
+        for layer in layers:
+            node = _overlay(node, layer.settings)
+        rejected = [f"{path}.".lstrip(".") for layer in layers for path in layer.rejected]
+        for setting, message in rules.broken(node):
+            if not any(f"{setting}.".startswith(path) for path in rejected):
+                path = tuple(setting.split("."))
+                # The nearest layer that has the most of the setting's path.
+                layer = max(reversed(layers), key=lambda x: _depth(x.settings, path))
+                self.complain((*layer.location, *path), message)
+        return node
+
+
+def _overlay(base: _Model, over: BaseModel) -> _Model:
+    """Sections merge key by key. Anything else, a list or a secret too, is replaced."""
+    given = {name: getattr(over, name) for name in over.model_fields_set}
+    for name, value in given.items():
+        if isinstance(value, Section):
+            given[name] = _overlay(getattr(base, name), value)
+    return base.model_copy(update=given) if given else base
+
+
+def _depth(settings: object, path: tuple[str, ...]) -> int:
+    if path and isinstance(settings, Section) and path[0] in settings.model_fields_set:
+        return 1 + _depth(getattr(settings, path[0]), path[1:])
+    return 0
+
+
+def _without(body: Any, location: Location, model: Any) -> tuple[dict[str, Any], Location]:
+    """A copy of a section without the setting that `location` leads into, and that setting."""
+    if not location or not isinstance(body, dict):
+        return {}, ()
+    name = str(location[0])
+    rest = {key: value for key, value in body.items() if key != name}
+    with suppress(KeyError, TypeError):
+        inner = model.model_fields[name].annotation
+        if location[1:] and issubclass(inner, Section):
+            rest[name], where = _without(body[name], location[1:], inner)
+            return rest, (name, *where)
+    return rest, (name,)

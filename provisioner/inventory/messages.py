@@ -1,0 +1,71 @@
+"""Turn pydantic's errors into advice. A rejected value is never repeated: it may be a secret."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+from typing import Any
+
+from pydantic import BaseModel
+from pydantic_core import ErrorDetails
+
+from provisioner.inventory.errors import Location, dotted
+
+# Reserved names. They are refused rather than ignored, since they would promise something.
+_NOT_YET = {
+    *(
+        "cluster",
+        "drift",
+        "managed",
+        "kubernetes",
+        "secure_boot",
+        "fabric_manager",
+        "rhel",
+        "rocky",
+    ),
+    *("kernel.args", "kernel.iommu", "runtime.kubelet_root", "window", "drain", "hooks"),
+    *("repositories.rocky_vault", "repositories.epel"),
+}
+_CHOICES_NOT_YET = {
+    "driver.owner": ("operator", "guest", "external"),
+    "runtime.kind": ("k3s", "rke2", "docker", "crio"),
+}
+_BY_TYPE = {
+    "bool_parsing": "must be true or false",
+    "bool_type": "must be true or false",
+    "int_parsing": "must be a whole number",
+    "int_type": "must be a whole number",
+    "string_type": "must be one value, not a list or a mapping",
+    "tuple_type": "must be a list, such as [a, b]",
+    "model_type": "must be a mapping of settings",
+}
+
+
+def unknown(location: Location, known: Iterable[str]) -> str:
+    if dotted(location) in _NOT_YET:
+        return "is not supported by this release: remove it"
+    return "is not a setting here" + suggestion(str(location[-1]), known)
+
+
+def suggestion(word: str, known: Iterable[str]) -> str:
+    names = sorted(known)
+    if close := get_close_matches(word.lower(), names, n=1):
+        return f": did you mean {close[0]}?"
+    return f": choose from {', '.join(names[:20])}" if names else ""
+
+
+def explain(error: ErrorDetails, model: type[BaseModel]) -> str:
+    location, kind, context = error["loc"], error["type"], error.get("ctx", {})
+    if kind == "extra_forbidden":
+        section: Any = model
+        for name in location[:-1]:
+            section = section.model_fields[name].annotation
+        return unknown(location, section.model_fields)
+    if error["input"] is None:
+        return "has no value: give one, or remove the line"
+    if kind == "literal_error":
+        choices = "must be " + str(context["expected"]).replace("'", "")
+        if error["input"] in _CHOICES_NOT_YET.get(dotted(location), ()):
+            return f"{error['input']} is not supported by this release; it {choices}"
+        return choices
+    if kind == "value_error":
+        return str(context["error"])
+    return _BY_TYPE.get(kind) or error["msg"].replace("Input should", "must")

@@ -1,0 +1,111 @@
+"""The settings of a node and of a rollout. docs/inventory.md describes each one."""
+
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from provisioner.inventory import values
+from provisioner.inventory.secrets import Secret
+from provisioner.inventory.values import Lowered
+
+VERSION = 1
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+
+class Ssh(Section):
+    user: values.User | None = None
+    port: Annotated[int, Field(ge=1, le=65535)] | None = None
+    key_file: values.LocalPath | None = None
+    bastion: values.Bastion | None = None
+    known_hosts_file: values.LocalPath | None = None
+    become_password: Secret | None = None
+
+
+class Gpus(Section):
+    count: Annotated[int, Field(ge=1)] | None = None
+    model: values.Words | None = None
+    min_cuda: values.Decimal | None = None
+    min_compute_capability: values.Decimal | None = None
+    peer_to_peer: bool = False
+
+
+class Driver(Section):
+    owner: Annotated[Literal["host"], Lowered] = "host"
+    version: values.DriverVersion = ""
+    source: Annotated[Literal["auto", "distro", "nvidia"], Lowered] = "auto"
+    flavor: Annotated[Literal["auto", "open", "proprietary"], Lowered] = "auto"
+    modules: Annotated[Literal["auto", "prebuilt", "dkms"], Lowered] = "auto"
+
+
+class Toolkit(Section):
+    owner: Annotated[Literal["host", "operator", "none"], Lowered] = "host"
+    version: values.ToolkitVersion | None = None
+    refuse_env_requests: bool | None = None
+
+
+class Runtime(Section):
+    kind: Annotated[Literal["auto", "containerd", "k0s", "none"], Lowered] = "auto"
+    default: bool | None = None
+
+
+class Kernel(Section):
+    upgrade: Annotated[Literal["if-needed", "never", "full"], Lowered] = "if-needed"
+
+
+class Repository(Section):
+    url: values.RepositoryUrl | None = None
+    key: values.SigningKey | None = None
+
+
+class Repositories(Section):
+    distro: Repository = Repository()
+    cuda: Repository = Repository()
+    toolkit: Repository = Repository()
+
+
+class Proxy(Section):
+    url: values.ProxyUrl | None = None
+    no_proxy: tuple[values.Domain, ...] = ()
+    username: values.Login | None = None
+    password: Secret | None = None
+
+
+class Settings(Section):
+    """What `defaults`, a group or a node may say."""
+
+    address: values.Host | None = None
+    os: Annotated[values.SystemName, Lowered] | None = None
+    ssh: Ssh = Ssh()
+    gpus: Gpus = Gpus()
+    driver: Driver = Driver()
+    persistence: bool = True
+    toolkit: Toolkit = Toolkit()
+    runtime: Runtime = Runtime()
+    pin: bool = True
+    kernel: Kernel = Kernel()
+    reboot_timeout: values.Duration = "30m"
+    repositories: Repositories = Repositories()
+    ca_file: values.Certificates | None = None
+    proxy: Proxy = Proxy()
+
+
+class Node(Settings):
+    name: str = Field(exclude=True)
+    group: tuple[str, ...] = ()
+
+
+class Rollout(Section):
+    allow: Annotated[Literal["safe", "restart", "reboot"], Lowered] = "safe"
+    max_unavailable: values.Budget = 1
+    max_failures: Annotated[int, Field(ge=0)] = 0
+
+
+@dataclass(frozen=True)
+class Inventory:
+    nodes: dict[str, Node]
+    rollout: Rollout
+    digest: str

@@ -1,0 +1,167 @@
+"""The kinds of value that settings take."""
+
+import base64
+import os
+import re
+import ssl
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any
+from urllib.parse import urlsplit
+
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    PlainSerializer,
+    PlainValidator,
+    ValidationInfo,
+)
+
+from provisioner.catalog.systems import SYSTEMS
+from provisioner.remote.network import dearmor
+
+_HOST = r"(?:[A-Za-z0-9_][A-Za-z0-9_.-]*|\[[0-9A-Fa-f:.]+\])"
+_USER = r"[A-Za-z0-9_][A-Za-z0-9_.@-]*"
+_UNITS = {"h": 3600, "m": 60, "s": 1}
+
+
+def _matching(pattern: str, expected: str) -> AfterValidator:
+    compiled = re.compile(pattern, re.ASCII)
+
+    def check(text: str) -> str:
+        if not compiled.fullmatch(text):
+            raise ValueError(f"must be {expected}")
+        return text
+
+    return AfterValidator(check)
+
+
+def _tidied(tidy: Callable[[str], str]) -> BeforeValidator:
+    return BeforeValidator(lambda value: tidy(value) if isinstance(value, str) else value)
+
+
+def seconds(duration: str) -> int:
+    return sum(int(count) * _UNITS[unit] for count, unit in re.findall(r"(\d+)(\w)", duration))
+
+
+def _path(text: str, info: ValidationInfo) -> str:
+    if not text or re.search(r'["\\\x00-\x1f\x7f]|\$\{', text):
+        raise ValueError("must be a path without double quotes, backslashes, `${` or line breaks")
+    folder: Path = (info.context or {}).get("folder", Path.cwd())
+    return os.path.normpath(folder / os.path.expanduser(text))
+
+
+def _url(*schemes: str) -> Callable[[str], str]:
+    def check(text: str) -> str:
+        if "@" in text:
+            raise ValueError(
+                "holds a login, and secrets are never written inline: use proxy.password for a "
+                "proxy, or the node's /etc/apt/auth.conf.d for a mirror"
+            )
+        try:
+            parts = urlsplit(text)
+            placed = parts.path.startswith("/") if parts.scheme == "file" else parts.hostname
+            valid = parts.scheme in schemes and placed and parts.port != 0
+        except ValueError:
+            valid = False
+        if not valid or not re.fullmatch(r"[A-Za-z0-9_.~:/%+=,\[\]-]+", text):
+            starts = " or ".join(f"{scheme}:" for scheme in schemes)
+            raise ValueError(f"must be a plain URL that starts with {starts}, with no query")
+        return text.rstrip("/")
+
+    return check
+
+
+@dataclass(frozen=True)
+class PublicFile:
+    """A key or certificate. A local one is read with the inventory, so planning does no I/O."""
+
+    location: str
+    content: str = ""  # empty for a URL
+
+
+def _local(value: Any, info: ValidationInfo) -> tuple[str, bytes]:
+    if not isinstance(value, str):
+        raise ValueError("must be a path")
+    path = _path(value, info)
+    try:
+        with open(path, "rb") as handle:
+            return path, handle.read(1 << 20)
+    except OSError as error:
+        raise ValueError(f"cannot read {path}: {error.strerror}") from None
+
+
+def _key(value: Any, info: ValidationInfo) -> PublicFile:
+    if isinstance(value, str) and "://" in value:
+        return PublicFile(_url("https")(value))
+    path, data = _local(value, info)
+    if (key := dearmor(data)) is None:
+        raise ValueError(f"{path} is not an OpenPGP public key")
+    return PublicFile(path, base64.b64encode(key).decode())
+
+
+def _certificates(value: Any, info: ValidationInfo) -> PublicFile:
+    path, data = _local(value, info)
+    # Only the certificates: a PEM file may hold a private key as well.
+    blocks = re.findall(rb"-----BEGIN CERTIFICATE-----[\w\s+/=]+-----END CERTIFICATE-----", data)
+    text = "".join(block.decode() + "\n" for block in blocks)
+    try:
+        ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(cadata=text)
+    except (ssl.SSLError, ValueError):
+        raise ValueError(f"{path} holds no certificate in PEM form") from None
+    return PublicFile(path, text)
+
+
+def _budget(value: Any) -> int | str:
+    text = str(value)
+    if re.fullmatch(r"[1-9][0-9]{0,8}", text):
+        return int(text)
+    if re.fullmatch(r"([1-9][0-9]?|100)%", text):
+        return text
+    raise ValueError('must be a count of 1 or more, or a percentage such as "10%"')
+
+
+_AS_LOCATION = PlainSerializer(lambda file: file.location, return_type=str)
+
+Lowered = _tidied(str.lower)
+Host = Annotated[
+    str,
+    _matching(
+        rf"{_HOST}|[0-9A-Fa-f:]*:[0-9A-Fa-f:]*:[0-9A-Fa-f.]*",
+        "a host name or an IP address; the user and port go under ssh",
+    ),
+]
+User = Annotated[str, _matching(_USER, "a user name")]
+SystemName = Annotated[
+    str, _matching("|".join(map(re.escape, SYSTEMS)), f"one of {', '.join(SYSTEMS)}")
+]
+Bastion = Annotated[str, _matching(rf"({_USER}@)?{_HOST}(:\d{{1,5}})?", "[user@]host[:port]")]
+Domain = Annotated[str, _matching(r"[\w.:-]+", "a host name, a domain suffix or an address")]
+Words = Annotated[str, _matching(r"\w[\w .+-]*", "a model name such as H100")]
+Login = Annotated[str, _matching(r"[^\x00-\x1f\x7f]+", "one line of text")]
+Variable = Annotated[str, _matching(r"[A-Za-z_]\w*", "the name of an environment variable")]
+Decimal = Annotated[str, _matching(r"\d{1,3}(\.\d{1,3})?", 'a version such as "13.0"')]
+Duration = Annotated[
+    str,
+    _matching(r"(?=[1-9])(\d{1,3}h)?(\d{1,4}m)?(\d{1,5}s)?", "a duration such as 90s, 30m or 1h"),
+]
+DriverVersion = Annotated[
+    str,
+    _tidied(lambda text: re.sub("^[Rr]", "", text)),
+    _matching(
+        r"[1-9]\d\d(\.\d{1,4}){0,2}",
+        'a branch ("580") or a full version ("580.178.04"), never "latest"',
+    ),
+]
+ToolkitVersion = Annotated[
+    str,
+    _tidied(lambda text: re.sub(r"^v|-1$", "", text)),
+    _matching(r"\d{1,3}\.\d{1,3}\.\d{1,3}", 'a full version such as "1.20.1"'),
+]
+LocalPath = Annotated[str, AfterValidator(_path)]
+RepositoryUrl = Annotated[str, AfterValidator(_url("https", "http", "file"))]
+ProxyUrl = Annotated[str, AfterValidator(_url("http", "https"))]
+SigningKey = Annotated[PublicFile, PlainValidator(_key), _AS_LOCATION]
+Certificates = Annotated[PublicFile, PlainValidator(_certificates), _AS_LOCATION]
+Budget = Annotated[int | str, PlainValidator(_budget)]

@@ -1,0 +1,102 @@
+"""Assess one node, and say which of its changes may run next."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property, reduce
+
+from provisioner.components import system, transaction
+from provisioner.components.finding import Disruption, Finding, Later, Refusal
+from provisioner.components.fixes import Fix, Reboot
+from provisioner.facts.model import Facts
+from provisioner.facts.questions import Question, Unanswered
+from provisioner.inventory.model import Node
+from provisioner.plan.order import COMPONENTS, FIXES
+
+
+@dataclass(frozen=True)
+class Change:
+    fix: Fix
+    disruption: Disruption
+    reasons: tuple[Finding, ...]
+
+    def described(self) -> dict[str, object]:
+        """As the JSON output and the node's journal have it."""
+        return {
+            "summary": self.fix.summary(),
+            "disruption": str(self.disruption),
+            "findings": list(dict.fromkeys(reason.id for reason in self.reasons)),
+        }
+
+
+@dataclass(frozen=True)
+class Plan:
+    findings: tuple[Finding, ...] = ()
+    later: tuple[Later, ...] = ()
+    questions: tuple[Question, ...] = ()
+
+    @cached_property
+    def changes(self) -> list[Change]:
+        if any(finding.blocks for finding in self.findings):
+            return []
+        changes = []
+        for kind in FIXES:
+            if reasons := tuple(f for f in self.findings if isinstance(f.fix, kind)):
+                fix = reduce(lambda a, b: a.merged(b), (f.fix for f in reasons if f.fix))
+                changes.append(Change(fix, max(f.disruption for f in reasons), reasons))
+        return changes
+
+    @property
+    def forecast(self) -> Disruption | None:
+        """The highest disruption on the way to a converged node."""
+        steps: list[Change | Later] = [*self.changes, *self.later]
+        return max(step.disruption for step in steps) if self.changes else None
+
+    def next_pass(self, allowed: Disruption) -> list[Change]:
+        steps = []
+        for change in self.changes:
+            if change.disruption > allowed:
+                if change.fix.prerequisite:
+                    break
+            # A reboot goes alone, so that a probe has seen all that it relies on.
+            elif not isinstance(change.fix, Reboot) or len(self.changes) == 1:
+                steps.append(change)
+        return steps
+
+
+def assess(node: Node, facts: Facts) -> Plan:
+    if refused := tuple(system.assess(node, facts)):
+        return Plan(refused)
+    findings: list[Finding] = []
+    later: list[Later] = []
+    questions: dict[str, Question] = {}
+
+    @contextmanager
+    def listening() -> Iterator[None]:
+        try:
+            yield
+        except Refusal as refusal:
+            findings.append(refusal.finding)
+        except Unanswered as unanswered:
+            questions.update({question.key: question for question in unanswered.questions})
+
+    for component in COMPONENTS:
+        with listening():
+            for item in component(node, facts):
+                if isinstance(item, Later):
+                    later.append(item)
+                else:
+                    findings.append(item)
+    if any(f.wish for f in findings) and not questions and not any(f.blocks for f in findings):
+        with listening():
+            findings = transaction.resolve(node, facts, findings)
+    if questions:
+        summary = "the node must be asked about its packages, and these facts hold no answer"
+        findings.append(Finding("facts.incomplete", summary, blocks=True, unknown=True))
+
+    # Two components can meet the same problem. The blocking account of it is the one to keep.
+    unique: dict[tuple[str, str], Finding] = {}
+    for finding in findings:
+        if finding.blocks or (finding.id, finding.summary) not in unique:
+            unique[finding.id, finding.summary] = finding
+    return Plan(tuple(unique.values()), tuple(later), tuple(questions.values()))

@@ -1,0 +1,21 @@
+"""Wait for a node that has just booted to be ready for judging."""
+
+import os
+import time
+
+from ..probe.gpus import SMI_SECONDS
+from ..shell import Reply, run
+
+GRACE_SECONDS = 60
+
+
+def settle(check: bool) -> Reply:
+    if not check:
+        run(["systemctl", "is-system-running", "--wait"], 300)
+        # For some seconds after the module loads, nvidia-smi cannot reach it and exits 9.
+        deadline = time.monotonic() + GRACE_SECONDS
+        while os.path.exists("/sys/module/nvidia") and time.monotonic() < deadline:
+            if run(["nvidia-smi", "-L"], SMI_SECONDS).rc != 9:
+                break
+            time.sleep(2)
+    return {"changed": False}

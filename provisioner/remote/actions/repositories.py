@@ -1,0 +1,18 @@
+"""Write our repository files and their keys."""
+
+from typing import Any, Dict, List
+
+from ..network import Network
+from ..shell import Reply, put, read_bytes
+
+
+def write(sources: List[Dict[str, Any]], network: Dict[str, Any], check: bool) -> Reply:
+    files = []
+    # Every key is in hand before the first file is written, so a failure leaves apt as it was.
+    for source in sources:
+        files.append((source["key_path"], Network(network).key(source)))
+        files.append((source["path"], source["text"].encode() or None))
+    stale = [(path, data) for path, data in files if read_bytes(path) != data]
+    for path, data in [] if check else stale:
+        put(path, data)
+    return {"changed": bool(stale)}

@@ -1,0 +1,104 @@
+"""Change containerd's configuration so that it either works or is as it was."""
+
+import re
+import tempfile
+import time
+from typing import Any, Callable, Dict, Optional, Set, Tuple
+
+from ..detach import detached
+from ..probe.runtime import complaint, dump_command, live
+from ..shell import Failure, Reply, put, run
+from .files import decode, swap
+
+RETURN_SECONDS = 60
+Daemon = Dict[str, Any]
+
+
+def activate(
+    path: str, old: Optional[str], new: Optional[str], daemon: Daemon, check: bool
+) -> Reply:
+    if old == new and _is_active(daemon):
+        return {"changed": False}
+    if check:
+        return {"changed": True}
+    return detached(lambda: _activate(path, decode(old), decode(new), daemon))
+
+
+def _activate(path: str, old: Optional[bytes], new: Optional[bytes], daemon: Daemon) -> Reply:
+    if daemon["watches"]:
+        # k0s restarts containerd on any write, so the file is judged before it is in place.
+        with tempfile.NamedTemporaryFile(suffix=".toml", dir="/run") as candidate:
+            candidate.write(new or b"")
+            candidate.flush()
+            _dump(daemon["binary"], candidate.name)
+        if not swap(path, old, new):
+            _restart(daemon)
+    else:
+        before = _dump(daemon["binary"], daemon["config"])
+        swap(path, old, new)
+        try:
+            _compare(before, _dump(daemon["binary"], daemon["config"]))
+        except Failure as error:
+            put(path, old)
+            raise Failure(f"{error}. {path} was restored, and nothing was restarted") from None
+        _restart(daemon)
+
+    if _wait(lambda: _is_active(daemon)):
+        return {"changed": True}
+    put(path, old)
+    _restart(daemon)
+    state = "is running again" if _wait(lambda: bool(live(daemon["address"]))) else "is STILL DOWN"
+    raise Failure(
+        f"{daemon['unit']} did not come back with the nvidia runtime. {path} was restored, and "
+        f"the runtime {state}: see `journalctl -u {daemon['unit']}` on the node"
+    )
+
+
+def _dump(binary: str, config: str) -> str:
+    done = run(dump_command(binary, config))
+    if done.rc:
+        raise Failure("containerd rejects the configuration: " + complaint(done.err))
+    return done.out
+
+
+def _settings(dump: str) -> Set[Tuple[str, str, str]]:
+    """Every setting that is not ours to change. An empty value is the same as none."""
+    found, table = set(), ""
+    for line in map(str.strip, dump.splitlines()):
+        key, _, value = line.partition(" = ")
+        if line.startswith("["):
+            table = line
+        elif value not in ("", '""', "''", "[]", "0", "false"):
+            ours = re.search(r"\.runtimes\.nvidia[].]", table) or key == "default_runtime_name"
+            if not ours and key != "imports":
+                found.add((table, key, value))
+    return found
+
+
+def _compare(before: str, after: str) -> None:
+    if ".runtimes.nvidia]" not in after:
+        raise Failure("containerd does not read the nvidia runtime from the new configuration")
+    changed = sorted({f"{table} {key}" for table, key, _ in _settings(before) ^ _settings(after)})
+    if changed:
+        raise Failure("the edit would also change " + ", ".join(changed[:5]))
+
+
+def _is_active(daemon: Daemon) -> bool:
+    answer = live(daemon["address"])
+    if not answer or answer["default"] != daemon["default"] or "nvidia" not in answer["options"]:
+        return False
+    return all(answer["options"]["nvidia"].get(k) == v for k, v in daemon["options"].items() if v)
+
+
+def _restart(daemon: Daemon) -> None:
+    run(["systemctl", "reset-failed", daemon["unit"]])
+    run(["systemctl", "restart", daemon["unit"]], 180)
+
+
+def _wait(condition: Callable[[], bool]) -> bool:
+    deadline = time.monotonic() + RETURN_SECONDS
+    while not condition():
+        if time.monotonic() > deadline:
+            return False
+        time.sleep(0.5)
+    return True

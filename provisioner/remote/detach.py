@@ -1,0 +1,36 @@
+"""Run work that must finish even if the SSH connection or the controller goes away."""
+
+import fcntl
+import json
+import os
+import signal
+from typing import Callable
+
+from . import lease
+from .shell import Failure, Reply, outcome
+
+
+def detached(work: Callable[[], Reply]) -> Reply:
+    reading, writing = os.pipe()
+    if os.fork() == 0:
+        try:
+            os.close(reading)
+            os.setsid()
+            signal.signal(signal.SIGHUP, lambda *_: None)
+            nowhere = os.open(os.devnull, os.O_RDWR)
+            for descriptor in (0, 1, 2):
+                os.dup2(nowhere, descriptor)
+            with open(lease.WORKING, "w") as guard:
+                fcntl.flock(guard, fcntl.LOCK_EX)
+                result = outcome(work)
+            with os.fdopen(writing, "w") as pipe:
+                json.dump(result, pipe)
+        finally:
+            os._exit(0)
+    os.close(writing)
+    with os.fdopen(reading) as pipe:
+        text = pipe.read()
+    if not text:
+        raise Failure("the step's process on the node was killed")
+    reply: Reply = json.loads(text)
+    return reply

@@ -1,0 +1,78 @@
+"""The node's own record: which holds are ours, and what was done here. See docs/formats.md."""
+
+import fcntl
+import json
+import os
+import time
+from contextlib import contextmanager
+from typing import Any, Dict, Iterator, Optional
+
+from .shell import Failure, put, read
+
+FOLDER = "/var/lib/provisioner"
+VERSION = 1
+MAX_ENTRIES = 200
+
+
+@contextmanager
+def exclusive() -> Iterator[None]:
+    """Serialise changes to the folder's files."""
+    os.makedirs(FOLDER, mode=0o700, exist_ok=True)
+    descriptor = os.open(FOLDER, os.O_RDONLY)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(descriptor)
+
+
+def load_document(name: str, shape: Dict[str, type]) -> Optional[Dict[str, Any]]:
+    path = os.path.join(FOLDER, name)
+    text = read(path)
+    if text is None:
+        return None
+    try:
+        document: Dict[str, Any] = json.loads(text)
+        version = int(document["version"])
+    except (ValueError, KeyError, TypeError):
+        version = 0
+    if version > VERSION:
+        raise Failure(f"{path} has format {version}, from a newer release: upgrade provisioner")
+    if version < 1 or not all(isinstance(document.get(k), kind) for k, kind in shape.items()):
+        raise Failure(f"{path} is damaged: restore it, or move it aside")
+    return document
+
+
+def save_document(name: str, document: Optional[Dict[str, Any]]) -> None:
+    data = None if document is None else json.dumps(document, indent=1).encode() + b"\n"
+    put(os.path.join(FOLDER, name), data, 0o600)
+
+
+def load() -> Dict[str, Any]:
+    journal = load_document("journal.json", {"holds": list, "entries": list})
+    return journal or {"version": VERSION, "holds": [], "entries": []}
+
+
+@contextmanager
+def editing() -> Iterator[Dict[str, Any]]:
+    with exclusive():
+        journal = load()
+        yield journal
+        del journal["entries"][:-MAX_ENTRIES]
+        save_document("journal.json", journal)
+
+
+def now() -> str:
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
+
+
+def begin(entry: Dict[str, Any]) -> None:
+    with editing() as journal:
+        journal["entries"].append(dict(entry, started=now(), outcome="started"))
+
+
+def finish(run: str, outcome: str) -> None:
+    with editing() as journal:
+        for entry in journal["entries"]:
+            if entry.get("run") == run and entry.get("outcome") == "started":
+                entry.update(outcome=outcome, ended=now())

@@ -1,0 +1,40 @@
+"""Everything that is read from a node, in one call that changes nothing."""
+
+import threading
+import time
+from typing import Callable, Dict
+
+from ..shell import Reply, outcome
+from . import driver, gpus, host, kernel, packages, runtime
+
+DEADLINE_SECONDS = 150
+
+
+def collect(peer_to_peer: bool = False) -> Reply:
+    sections: Dict[str, Callable[[], Reply]] = {
+        "host": host.collect,
+        "state": host.state,
+        "pci": gpus.pci,
+        "smi": lambda: gpus.smi(peer_to_peer),
+        "driver": driver.collect,
+        "kernel": kernel.collect,
+        "packages": packages.collect,
+        "runtime": runtime.collect,
+    }
+    return {"probe": side_by_side(sections, DEADLINE_SECONDS)}
+
+
+def side_by_side(sections: Dict[str, Callable[[], Reply]], seconds: float) -> Reply:
+    """Each section's result. One that fails or hangs, even in a file read, costs only itself."""
+    results = {name: {"failed": True, "msg": f"no answer in {seconds:g} s"} for name in sections}
+
+    def work(name: str) -> None:
+        results[name] = outcome(sections[name])
+
+    threads = [threading.Thread(target=work, args=(name,), daemon=True) for name in sections]
+    deadline = time.monotonic() + seconds
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join(max(0, deadline - time.monotonic()))
+    return dict(results)

@@ -1,0 +1,22 @@
+"""What the node is, and what this tool has recorded on it."""
+
+import os
+import sys
+
+from .. import journal, lease
+from ..shell import Failure, Reply, read
+
+
+def collect() -> Reply:
+    if os.geteuid():
+        raise Failure("the probe is not running as root: check sudo for the SSH user")
+    return {
+        "os_release": read("/etc/os-release") or read("/usr/lib/os-release") or "",
+        "machine": os.uname().machine,
+        "boot_id": (read("/proc/sys/kernel/random/boot_id") or "").strip(),
+        "python": sys.executable,
+    }
+
+
+def state() -> Reply:
+    return {"holds": journal.load()["holds"], "lock": lease.current()}

@@ -1,0 +1,24 @@
+"""systemd units. Their environment and command lines can hold secrets, so little is passed on."""
+
+import os
+import re
+from typing import Dict, List, Sequence
+
+from ..shell import must, run
+
+_PROPERTIES = "Id,LoadState,ActiveState,UnitFileState,NeedDaemonReload"
+
+
+def show(names: Sequence[str], extra: str = "") -> Dict[str, Dict[str, str]]:
+    """The properties of those units that exist."""
+    if not os.path.exists("/run/systemd/system"):
+        return {}
+    text = must(["systemctl", "show", f"--property={_PROPERTIES},{extra}".rstrip(","), *names])
+    units = [dict(re.findall(r"(?m)^(\w+)=(.*)$", block)) for block in text.split("\n\n")]
+    return {unit["Id"]: unit for unit in units if unit.get("LoadState", "not-found") != "not-found"}
+
+
+def exec_lines(name: str) -> List[str]:
+    """The unit's ExecStart values as written, drop-ins included, in order."""
+    text = re.sub(r"\\\n\s*", " ", run(["systemctl", "cat", name]).out)
+    return re.findall(r"(?m)^[ \t]*ExecStart[ \t]*=[ \t]*(.*?)[ \t]*$", text)

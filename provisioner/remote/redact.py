@@ -1,0 +1,64 @@
+"""Take secrets out of text before it leaves the node."""
+
+import re
+from typing import Callable, List, Tuple
+
+HIDDEN = "<redacted>"
+
+_TOKEN = re.compile(
+    r'''
+      (?P<comment>\#[^\n]*)
+    | (?P<string>"""(?:\\.|[^\\])*?(?:"{3,5}|\Z) | \'\'\'.*?(?:\'{3,5}|\Z)
+                 | "(?:\\[^\n]|[^"\\\n])*"? | \'[^\'\n]*\'?)
+    | (?P<mark>[][{}=,\n])
+    | (?P<space>[^\S\n]+)
+    | (?P<word>[^][{}=,\s"\'\#]+)
+    ''',
+    re.VERBOSE | re.DOTALL,
+)
+_PLAIN = re.compile(r"true|false|[-+]?\d{1,5}")
+
+
+def urls(text: str) -> str:
+    return re.sub(r"(?<=://)[^/\s]*@", HIDDEN + "@", text)
+
+
+def toml(text: str, keep: Callable[[List[str]], bool]) -> str:
+    """The same document without comments, and with only the values whose key path `keep` allows.
+
+    Booleans and small numbers always stay. Nodes have no TOML parser, so this follows tokens.
+    """
+    result = []
+    table: List[str] = []
+    key: List[str] = []
+    # The open brackets of the current value, each with the path that led to it.
+    nesting: List[Tuple[str, List[str]]] = []
+    in_header = in_value = False
+    for match in _TOKEN.finditer(text):
+        kind, token = match.lastgroup, match.group()
+        path = (nesting[-1][1] if nesting else table) + key
+        if kind == "comment":
+            continue
+        if kind in ("string", "word"):
+            if in_value:
+                token = token if _PLAIN.fullmatch(token) or keep(path) else f'"{HIDDEN}"'
+            else:
+                key += [token[1:-1]] if kind == "string" else [p for p in token.split(".") if p]
+        elif token == "=":
+            in_value = True
+        elif token in "[{" and in_value:
+            nesting.append((token, path))
+            key, in_value = [], token == "["
+        elif token == "[":
+            in_header = True
+        elif token in "]}" and nesting:
+            nesting.pop()
+            key, in_value = [], True
+        elif token == "]" and in_header:
+            table, key, in_header = key, [], False
+        elif (token == "," and nesting and nesting[-1][0] == "{") or (
+            token == "\n" and not nesting
+        ):
+            key, in_value = [], False
+        result.append(token)
+    return "".join(result)

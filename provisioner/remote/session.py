@@ -1,0 +1,29 @@
+"""The bookkeeping around a run's changes: the lock and the journal."""
+
+from typing import Any, Dict, Optional
+
+from . import journal, lease
+from .shell import Reply
+
+
+def lock(holder: Dict[str, Any], replaces: Optional[str]) -> Reply:
+    return {"locked": lease.take(holder, replaces)}
+
+
+def begin(entry: Dict[str, Any], seconds: int) -> Reply:
+    lease.renew(entry["run"], seconds)
+    journal.begin(entry)
+    return {}
+
+
+def finish(run: str) -> Reply:
+    journal.finish(run, "done")
+    return {}
+
+
+def unlock(run: str, outcome: str) -> Reply:
+    try:
+        journal.finish(run, outcome)
+    finally:
+        lease.release(run)
+    return {}

@@ -1,0 +1,121 @@
+"""Commands with a time limit, and files."""
+
+import os
+import signal
+import stat
+import subprocess
+import tempfile
+from contextlib import suppress
+from typing import IO, Any, Callable, Dict, NamedTuple, Optional, Sequence
+
+MISSING, TIMED_OUT = -1000, -1001
+Reply = Dict[str, Any]
+
+
+class Failure(Exception):
+    """A failure whose message tells the user the cause."""
+
+
+class Output(NamedTuple):
+    rc: int
+    out: str
+    err: str
+
+    def tail(self, lines: int = 12) -> str:
+        return tail(self.out + "\n" + self.err, lines)
+
+
+def tail(text: str, lines: int) -> str:
+    return "\n".join([line for line in text.splitlines() if line.strip()][-lines:])
+
+
+def outcome(work: Callable[[], Reply]) -> Reply:
+    try:
+        return work()
+    except (Failure, OSError) as error:
+        return {"failed": True, "msg": str(error)}
+    except Exception as error:
+        return {"failed": True, "msg": f"{type(error).__name__}: {error}"}
+
+
+def run(
+    argv: Sequence[str],
+    timeout: float = 30,
+    env: Optional[Dict[str, str]] = None,
+    log: Optional[IO[str]] = None,
+) -> Output:
+    """Run a command. With `log`, its output goes there, so a daemon it starts holds no pipe."""
+    try:
+        process = subprocess.Popen(
+            argv,
+            stdin=subprocess.DEVNULL,
+            stdout=log or subprocess.PIPE,
+            stderr=log or subprocess.PIPE,
+            env={**os.environ, **(env or {})},
+            start_new_session=True,
+        )
+    except FileNotFoundError:
+        return Output(MISSING, "", f"{argv[0]}: not found")
+    except OSError as error:
+        return Output(126, "", f"{argv[0]}: {error.strerror}")
+    try:
+        out, err = process.communicate(timeout=timeout)
+    except subprocess.TimeoutExpired:
+        # Not waited for: a process stuck in a wedged driver outlives SIGKILL.
+        with suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
+        return Output(TIMED_OUT, "", f"{argv[0]} did not finish in {timeout:g} s")
+    return Output(process.returncode, _text(out), _text(err))
+
+
+def must(argv: Sequence[str], timeout: float = 30) -> str:
+    done = run(argv, timeout)
+    if done.rc:
+        raise Failure(f"{' '.join(argv[:3])} failed: {done.tail()}")
+    return done.out
+
+
+def _text(data: Optional[bytes]) -> str:
+    return (data or b"").decode("utf-8", "replace")
+
+
+def read_bytes(path: str, limit: int = -1) -> Optional[bytes]:
+    """A file's content, or None if there is no such file. Any other error is raised."""
+    try:
+        with open(path, "rb") as handle:
+            return handle.read(limit)
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+
+
+def read(path: str) -> Optional[str]:
+    data = read_bytes(path)
+    return None if data is None else _text(data)
+
+
+def put(path: str, data: Optional[bytes], mode: int = 0o644) -> bool:
+    """Replace a file atomically, keeping its owner and mode, or remove it. True if it changed."""
+    path = os.path.realpath(path)
+    if read_bytes(path) == data:
+        return False
+    if data is None:
+        os.unlink(path)
+        return True
+    folder = os.path.dirname(path)
+    os.makedirs(folder, exist_ok=True)
+    descriptor, scratch = tempfile.mkstemp(dir=folder, prefix=".provisioner-")
+    try:
+        with os.fdopen(descriptor, "wb") as handle:
+            handle.write(data)
+            handle.flush()
+            if os.path.exists(path):
+                old = os.stat(path)
+                os.fchown(descriptor, old.st_uid, old.st_gid)
+                mode = stat.S_IMODE(old.st_mode)
+            os.fchmod(descriptor, mode)
+            os.fsync(descriptor)
+        os.replace(scratch, path)
+    except BaseException:
+        os.unlink(scratch)
+        raise
+    return True

@@ -1,0 +1,1 @@
+"""The loop: probe, plan, change and probe again, within permission, locks and the budget."""

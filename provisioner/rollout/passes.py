@@ -1,0 +1,159 @@
+"""Take nodes through pass after pass, under their locks, until nothing permitted is left."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+
+from provisioner.components.finding import Disruption, Finding
+from provisioner.components.fixes import Reboot
+from provisioner.engine import playbooks, variables
+from provisioner.engine.events import Failure, Outcome
+from provisioner.engine.variables import Variables
+from provisioner.inventory.secrets import SecretError
+from provisioner.plan.order import FIXES
+from provisioner.plan.plan import Change
+from provisioner.rollout.permission import Permission
+from provisioner.rollout.survey import Survey, call, probe_call
+from provisioner.status import Status
+
+MAX_PASSES = 12
+Passes = Mapping[Status, Sequence[Change]]
+# A node's name and what it is doing; nothing, once it rests.
+Progress = Callable[[str, str | None], None]
+
+
+def roles(passes: Passes) -> list[str]:
+    used = {change.fix.role for changes in passes.values() for change in changes}
+    return [kind.role for kind in FIXES if kind.role in used]
+
+
+def role_variables(status: Status, changes: Sequence[Change]) -> Variables:
+    python = status.facts.python if status.facts else "auto"
+    return variables.for_fixes(status.node, python, [change.fix for change in changes])
+
+
+class Converger:
+    def __init__(
+        self, survey: Survey, permission: Permission, digest: str, progress: Progress
+    ) -> None:
+        self.survey, self.permission, self.progress = survey, permission, progress
+        self.engine, self.identity, self._digest = survey.engine, survey.identity, digest
+        self.locked: set[Status] = set()
+        self.in_flight: set[Status] = set()
+        self.disrupted: set[Status] = set()
+
+    def converge(self, statuses: Sequence[Status], ceiling: Disruption) -> None:
+        self.in_flight.update(statuses)
+        try:
+            self._lock(statuses)
+            for _ in range(MAX_PASSES):
+                self._run(self._due(statuses, ceiling))
+            for status in self._due(statuses, ceiling):
+                status.failure = Failure(
+                    "converge", f"changes are still due after {MAX_PASSES} passes"
+                )
+        except SecretError as error:
+            for status in self._due(statuses, ceiling):
+                status.failure = Failure("read a secret", str(error))
+        self.in_flight.difference_update(statuses)
+        for status in statuses:
+            self.progress(status.name, None)
+
+    def unlock(self, statuses: Sequence[Status]) -> None:
+        """A node that cannot be reached keeps its lock until that expires."""
+        hosts = {
+            status.node: call("session.unlock", 60, run=self.identity.token, outcome="failed")
+            for status in statuses
+            if status in self.locked
+        }
+        self.engine.run(playbooks.query(), hosts, "changed")
+        self.locked.difference_update(statuses)
+
+    def _due(self, statuses: Sequence[Status], ceiling: Disruption) -> Passes:
+        return {s: changes for s in statuses if (changes := self.permission.next_pass(s, ceiling))}
+
+    def _lock(self, statuses: Sequence[Status]) -> None:
+        """Lock, and look again: the plan that was shown is older than the lock."""
+        hosts = {}
+        for status in statuses:
+            _keep_resolved_version(status)
+            stale = status.facts.lock if status.facts else None
+            request = {"holder": self.identity.holder(), "replaces": stale and stale.token}
+            hosts[status.node] = {"provisioner_lock": request, **probe_call(status.node)}
+        self.locked.update(statuses)
+        outcomes = self.engine.run(playbooks.one_pass([], lock=True), hosts, "probe")
+        self.survey.absorb(statuses, outcomes)
+        for status in statuses:
+            if not outcomes[status.name].reply.get("locked"):
+                self.locked.discard(status)
+                if status.plan.changes and not status.failure:
+                    summary = "another run held the node just now: apply again"
+                    status.held = Finding("lock.held", summary, waits=True)
+
+    def _run(self, passes: Passes) -> None:
+        steps = {
+            (s.name, c.fix.role): c.fix.summary() for s, changes in passes.items() for c in changes
+        }
+        self.disrupted.update(
+            s for s, changes in passes.items() if any(c.disruption for c in changes)
+        )
+        outcomes = self.engine.run(
+            playbooks.one_pass(roles(passes)),
+            {status.node: self._variables(status, changes) for status, changes in passes.items()},
+            "probe",
+            lambda name, role: self.progress(name, steps[name, role]),
+        )
+        for status, changes in passes.items():
+            _account(status, changes, outcomes[status.name])
+        self.survey.absorb(list(passes), outcomes)
+        for status, changes in passes.items():
+            status.failure = status.failure or _ineffective(status, changes)
+
+    def _variables(self, status: Status, changes: Sequence[Change]) -> Variables:
+        entry = {
+            "run": self.identity.token,
+            "owner": self.identity.owner,
+            "inventory": self._digest,
+            "changes": [change.described() for change in changes],
+        }
+        away = sum(change.fix.timeout for change in changes if isinstance(change.fix, Reboot))
+        return {
+            "provisioner_run": self.identity.token,
+            "provisioner_journal": {"entry": entry, "seconds": away},
+            **role_variables(status, changes),
+            **probe_call(status.node),
+        }
+
+
+def _keep_resolved_version(status: Status) -> None:
+    """Install the version that the plan showed, even if the archive moves on during the run."""
+    for finding in status.plan.findings:
+        if finding.wish and finding.wish.driver:
+            driver = status.node.driver.model_copy(update={"version": finding.wish.driver})
+            status.node = status.node.model_copy(update={"driver": driver})
+
+
+def _account(status: Status, changes: Sequence[Change], outcome: Outcome) -> None:
+    for change in changes:
+        if outcome.failure and change.fix.role == outcome.failed_role:
+            outcome.failure = replace(outcome.failure, step=change.fix.summary(), unreachable=False)
+        elif change.fix.role in outcome.roles:
+            status.done.append(change)
+
+
+def _ineffective(status: Status, changes: Sequence[Change]) -> Failure | None:
+    """A fix that did not clear its finding fails the node. It is never simply tried again."""
+    for change in changes:
+        cleared = {(reason.id, reason.observed, reason.wanted) for reason in change.reasons}
+        rebooted = isinstance(change.fix, Reboot)
+        for finding in status.plan.findings:
+            again = rebooted and isinstance(finding.fix, Reboot)
+            if again or (finding.id, finding.observed, finding.wanted) in cleared:
+                return Failure(change.fix.summary(), f"it did not help: {finding.summary}")
+        if isinstance(change.fix, Reboot) and status.facts:
+            if status.facts.boot_id == change.fix.boot_id:
+                return Failure("reboot", "the node has the same boot id as before")
+            # The whole point was working GPUs. Without them, no other node should follow.
+            for finding in status.plan.findings:
+                if finding.id in ("driver.unresponsive", "gpus.hung", "gpus.lost"):
+                    return Failure("reboot", finding.summary)
+    return None

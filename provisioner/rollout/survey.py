@@ -1,0 +1,94 @@
+"""Probe nodes, and ask questions until each one has a plan."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from provisioner.engine import playbooks, variables
+from provisioner.engine.events import Failure, Outcome
+from provisioner.engine.runner import Engine
+from provisioner.engine.variables import Variables
+from provisioner.facts import store
+from provisioner.facts.parse import FactsError, Raw, parse
+from provisioner.inventory.model import Node
+from provisioner.plan.plan import Plan, assess
+from provisioner.remote.probe import DEADLINE_SECONDS
+from provisioner.rollout.identity import Identity
+from provisioner.status import Status
+
+MAX_ROUNDS = 10
+QUESTION_SECONDS = 900
+
+
+def call(name: str, seconds: int, **arguments: object) -> Variables:
+    return {
+        "provisioner_call": name,
+        "provisioner_arguments": arguments,
+        "provisioner_timeout": seconds,
+    }
+
+
+def probe_call(node: Node) -> Variables:
+    return call("probe.collect", DEADLINE_SECONDS + 60, peer_to_peer=node.gpus.peer_to_peer)
+
+
+class Survey:
+    def __init__(self, engine: Engine, identity: Identity) -> None:
+        self.engine, self.identity = engine, identity
+
+    def look(self, statuses: Sequence[Status]) -> None:
+        hosts = {status.node: probe_call(status.node) for status in statuses}
+        self.absorb(statuses, self.engine.run(playbooks.query(), hosts, "probe"))
+
+    def absorb(self, statuses: Sequence[Status], outcomes: Mapping[str, Outcome]) -> None:
+        """Plan from a playbook that ended with the probe."""
+        for status in statuses:
+            outcome = outcomes[status.name]
+            status.failure = outcome.failure
+            if not outcome.failure:
+                _read(status, outcome.reply["probe"])
+        for _ in range(MAX_ROUNDS):
+            statuses = [status for status in statuses if self._has_questions(status)]
+            self._ask(statuses)
+
+    def _has_questions(self, status: Status) -> bool:
+        if status.failure or not (facts := status.facts):
+            return False
+        lock = None if facts.lock and self.identity.may_take(facts.lock) else facts.lock
+        status.plan = assess(status.node, replace(facts, lock=lock, answers=status.answers))
+        return bool(status.plan.questions)
+
+    def _ask(self, statuses: Sequence[Status]) -> None:
+        hosts = {}
+        for status in statuses:
+            questions = {question.key: question.fields for question in status.plan.questions}
+            asking = call(
+                "questions.answer", QUESTION_SECONDS * len(questions), questions=questions
+            )
+            hosts[status.node] = asking | variables.network(status.node)
+        outcomes = self.engine.run(playbooks.query(), hosts, "answers")
+        for status in statuses:
+            status.failure = outcomes[status.name].failure
+            status.answers.update(outcomes[status.name].reply.get("answers", {}))
+
+
+def _read(status: Status, raw: Raw) -> None:
+    try:
+        facts = parse(raw)
+    except FactsError as error:
+        status.failure, status.plan = Failure("probe the node", str(error)), Plan()
+        return
+    if status.facts and status.facts.packages.fingerprint != facts.packages.fingerprint:
+        status.answers.clear()
+    status.raw, status.facts = raw, facts
+
+
+def from_saved(node: Node, folder: Path) -> Status:
+    status = Status(node)
+    try:
+        raw, status.answers = store.load(folder, node.name)
+        status.facts = parse(raw)
+        status.plan = assess(node, replace(status.facts, answers=status.answers))
+    except FactsError as error:
+        status.failure = Failure("read the saved facts", str(error))
+    return status

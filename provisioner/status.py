@@ -1,0 +1,54 @@
+"""Where one node stands in a run."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Literal
+
+from provisioner.components.finding import Finding
+from provisioner.engine.events import Failure
+from provisioner.facts.model import Facts
+from provisioner.facts.parse import Raw
+from provisioner.facts.questions import Answer
+from provisioner.inventory.model import Node
+from provisioner.plan.plan import Change, Plan
+
+State = Literal["ok", "changed", "drifted", "waiting", "failed", "unreachable"]
+# The first that applies is the exit code.
+_EXIT_CODES: dict[State, int] = {"failed": 1, "unreachable": 1, "waiting": 4, "drifted": 3}
+
+
+@dataclass(eq=False)
+class Status:
+    node: Node
+    raw: Raw | None = None
+    facts: Facts | None = None
+    answers: dict[str, Answer] = field(default_factory=dict)
+    plan: Plan = field(default_factory=Plan)
+    done: list[Change] = field(default_factory=list)
+    failure: Failure | None = None
+    held: Finding | None = None  # why `apply` left changes undone
+
+    @property
+    def name(self) -> str:
+        return self.node.name
+
+    @property
+    def findings(self) -> tuple[Finding, ...]:
+        return self.plan.findings + ((self.held,) if self.held else ())
+
+    @property
+    def state(self) -> State:
+        if self.failure:
+            return "unreachable" if self.failure.unreachable and not self.done else "failed"
+        if self.facts is None or any(finding.unknown for finding in self.findings):
+            return "failed"
+        if any(finding.waits for finding in self.findings):
+            return "waiting"
+        if any(finding.severity == "error" for finding in self.findings):
+            return "drifted"
+        return "changed" if self.done else "ok"
+
+
+def exit_code(statuses: Iterable[Status]) -> int:
+    states = {status.state for status in statuses}
+    return next((code for state, code in _EXIT_CODES.items() if state in states), 0)

@@ -1,0 +1,7 @@
+---
+- name: Build the module
+  on_node:
+    call: actions.driver.build
+    arguments:
+      kernel: "{{ driver_kernel }}"
+      version: "{{ driver_version }}"

@@ -1,0 +1,9 @@
+---
+- name: Run the transaction
+  on_node:
+    call: actions.packages.transact
+    arguments:
+      wish: "{{ packages_request }}"
+      expect: "{{ packages_operations }}"
+      hold: "{{ packages_hold }}"
+    network: true

@@ -1,0 +1,8 @@
+---
+- name: Merge, validate and restart
+  merge_toml:
+    path: "{{ runtime_path }}"
+    settings: "{{ runtime_settings }}"
+    writer: actions.runtime.activate
+    arguments:
+      daemon: "{{ runtime_daemon }}"
