@@ -1,4 +1,4 @@
-"""python -m lab up | exec | down"""
+"""python -m lab up | exec | down | clean"""
 
 import argparse
 import subprocess
@@ -16,6 +16,7 @@ def main() -> int:
     up = commands.add_parser("up", help="boot bare nodes and write DIR/inventory.yaml")
     enter = commands.add_parser("exec", help="run a command on a node, as root")
     down = commands.add_parser("down", help="remove the nodes")
+    commands.add_parser("clean", help="remove every lab, and the cached images and packages")
     for command in (up, enter, down):
         command.add_argument("folder", metavar="DIR", type=Path)
     up.add_argument("--os", required=True, choices=SYSTEMS)
@@ -32,7 +33,9 @@ def main() -> int:
             return subprocess.run(
                 nodes.Lab.open(args.folder).command(args.node, *args.argv)
             ).returncode
-        if args.command == "down":
+        if args.command == "clean":
+            nodes.clean()
+        elif args.command == "down":
             nodes.down(args.folder)
         else:
             if not 1 <= args.count <= 250:

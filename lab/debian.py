@@ -57,17 +57,25 @@ def download(suite: str, status: str, target: Path) -> None:
     sources = [(main, suite), (security, f"{suite}-security")]
     with _apt_root(sources, status) as root, building(target) as folder:
         fetch = ("install", "--download-only", f"linux-headers-{architecture()}", *USERSPACE)
-        _apt_get(root, *fetch, "nvidia-kernel-dkms")
-        # The open module can lag the security archive, and then needs the older libraries.
-        (root / "etc/apt/preferences").write_text(
-            "Package: *nvidia* libcuda* libnvcuvid*\nPin: release l=Debian\nPin-Priority: 990\n"
-        )
-        _apt_get(root, *fetch, "nvidia-open-kernel-dkms")
+        # The open module can lag the security archive. It then needs the older libraries, and
+        # may not build on the newer kernel, so nodes run that of the last point release.
+        pin = "Package: {}\nPin: release l=Debian\nPin-Priority: 990\n"
+        for names, module in (
+            ("linux-*", "nvidia-kernel-dkms"),
+            ("linux-* *nvidia* libcuda* libnvcuvid*", "nvidia-open-kernel-dkms"),
+        ):
+            (root / "etc/apt/preferences").write_text(pin.format(names))
+            _apt_get(root, *fetch, module)
         debs = {
             tuple(run("dpkg-deb", "-W", path).split()): path
             for path in (root / "var/cache/apt/archives").glob("*.deb")
         }
-        debs = {(name.split(":")[0], version): path for (name, version), path in debs.items()}
+        # Trixie's headers depend on the kernel image, which the nodes have as a stand-in.
+        debs = {
+            (name.split(":")[0], version): path
+            for (name, version), path in debs.items()
+            if not name.startswith("linux-image-")
+        }
         (folder / "pool").mkdir()
         indexes = defaultdict(list)
         for index in (root / "var/lib/apt/lists").glob("*_Packages"):

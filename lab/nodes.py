@@ -12,7 +12,7 @@ from pathlib import Path
 
 from lab import images, network
 from lab.debs import public_key
-from lab.host import LIMITS, PODMAN, LabError, podman, run, unmet_need
+from lab.host import CACHE, LIMITS, PODMAN, LabError, podman, run, unmet_need
 from lab.systems import HARDWARE, SYSTEMS, System
 
 STATE = "lab.json"
@@ -95,6 +95,20 @@ def down(folder: Path) -> None:
     network.remove(lab.network)
     for name in (*WRITTEN, STATE):
         (folder / name).unlink(missing_ok=True)
+
+
+def clean() -> None:
+    for listing, removal in (
+        (("ps", "--all", "--format", "{{.Names}}"), ("rm", "--force", "--time", "0")),
+        (("network", "ls", "--quiet"), ("network", "rm")),
+        (("images", "--format", "{{.Repository}}:{{.Tag}}"), ("rmi",)),
+    ):
+        names = podman(*listing).split()
+        if ours := [
+            n for n in names if n.removeprefix("localhost/").startswith("provisioner-lab-")
+        ]:
+            podman(*removal, *ours)
+    shutil.rmtree(CACHE, ignore_errors=True)
 
 
 def _keygen(path: Path) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from lab import payloads
-from lab.debs import Package, architecture, write_flat
+from lab.debs import Package, architecture, public_key, write_flat
 from lab.systems import System
 from lab.ubuntu import dkms_scripts
 
@@ -17,6 +17,7 @@ DRIVERS = ("595.91.07", "610.57.04")
 def write_repositories(system: System, root: Path) -> None:
     toolkit = [package for version in TOOLKITS for package in _toolkit(version)]
     write_flat(root / "toolkit/stable/deb" / architecture(), "NVIDIA toolkit", toolkit)
+    (root / "toolkit/gpgkey").write_text(public_key("vendor"))
     machine = "x86_64" if platform.machine() == "x86_64" else "sbsa"
     folder = root / "cuda" / (system.id + system.version.replace(".", "")) / machine
     write_flat(folder, "NVIDIA", [p for driver in DRIVERS for p in _driver(system, driver)])

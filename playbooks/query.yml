@@ -2,7 +2,7 @@
 - name: Make one call on each node
   hosts: all
   gather_facts: false
-  strategy: free
+  strategy: free # noqa: run-once[play]
   tasks:
     - name: Ask the node
       on_node:

@@ -3,16 +3,21 @@
 set -eu
 cp -r /mnt/standins /opt/lab
 chmod -R a+rX /opt/lab
-ln -s /opt/lab/initramfs.py /usr/sbin/update-initramfs
-ln -s /opt/lab/initramfs.py /usr/bin/lsinitramfs
-ln -s /opt/lab/update_grub.py /usr/sbin/update-grub
+
+# The stand-in stays, even if a real package brings the same path.
+stand_in() {
+    dpkg-divert --local --no-rename --add "$2"
+    ln -s "/opt/lab/$1" "$2"
+}
+stand_in initramfs.py /usr/sbin/update-initramfs
+stand_in initramfs.py /usr/bin/lsinitramfs
+stand_in update_grub.py /usr/sbin/update-grub
 
 if [ -e /mnt/os-release ]; then
     cp /mnt/os-release /usr/lib/os-release
 else
     # Debian's real daemon exits without a GPU. Its real unit runs the stand-in instead.
-    dpkg-divert --local --no-rename --add /usr/bin/nvidia-persistenced
-    ln -s /opt/lab/nvidia_persistenced.py /usr/bin/nvidia-persistenced
+    stand_in nvidia_persistenced.py /usr/bin/nvidia-persistenced
 fi
 
 rm -f /etc/apt/sources.list /etc/ssh/ssh_host_*

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import secrets
 import shutil
 import sys
@@ -61,7 +62,7 @@ class Engine:
         self._forks, self._echo = forks, echo
         # A socket's path is limited to about a hundred bytes.
         parent = tempfile.gettempdir()
-        short = len(parent) < 40 and parent.replace("/", "").isalnum()
+        short = len(parent) < 40 and re.fullmatch(r"[\w/.-]+", parent)
         self._folder = Path(
             tempfile.mkdtemp(prefix="provisioner-", dir=parent if short else "/tmp")
         )

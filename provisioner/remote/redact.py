@@ -16,6 +16,8 @@ _TOKEN = re.compile(
     ''',
     re.VERBOSE | re.DOTALL,
 )
+_PART = r"""\s*(?:[\w-]+|"(?:\\.|[^"\\])*"|'[^']*')\s*"""
+_KEY = re.compile(rf"{_PART}(?:\.{_PART})*")
 _PLAIN = re.compile(r"true|false|[-+]?\d{1,5}")
 
 
@@ -28,7 +30,8 @@ def toml(text: str, keep: Callable[[List[str]], bool]) -> str:
 
     Booleans and small numbers always stay. Nodes have no TOML parser, so this follows tokens.
     """
-    result = []
+    result: List[str] = []
+    start = 0  # of the tokens since the last mark
     table: List[str] = []
     key: List[str] = []
     # The open brackets of the current value, each with the path that led to it.
@@ -37,6 +40,7 @@ def toml(text: str, keep: Callable[[List[str]], bool]) -> str:
     for match in _TOKEN.finditer(text):
         kind, token = match.lastgroup, match.group()
         path = (nesting[-1][1] if nesting else table) + key
+        was_value = in_value
         if kind == "comment":
             continue
         if kind in ("string", "word"):
@@ -60,5 +64,17 @@ def toml(text: str, keep: Callable[[List[str]], bool]) -> str:
             token == "\n" and not nesting
         ):
             key, in_value = [], False
+        if kind == "mark" and not was_value:
+            result[start:] = [_key("".join(result[start:]), token)]
         result.append(token)
+        if kind == "mark":
+            start = len(result)
+    if not in_value:
+        result[start:] = [_key("".join(result[start:]), "")]
     return "".join(result)
+
+
+def _key(text: str, end: str) -> str:
+    """What stands where a key belongs, unless it is no key: a mistyped line may hold a secret."""
+    is_key = end in ("=", "]") and _KEY.fullmatch(text)
+    return text if is_key or not text.strip() else HIDDEN

@@ -11,6 +11,7 @@ from provisioner.engine.variables import Variables
 from provisioner.inventory.secrets import SecretError
 from provisioner.plan.order import FIXES
 from provisioner.plan.plan import Change
+from provisioner.rollout import verify
 from provisioner.rollout.permission import Permission
 from provisioner.rollout.survey import Survey, call, probe_call
 from provisioner.status import Status
@@ -104,9 +105,11 @@ class Converger:
         )
         for status, changes in passes.items():
             _account(status, changes, outcomes[status.name])
+        before = {status: status.facts for status in passes}
         self.survey.absorb(list(passes), outcomes)
         for status, changes in passes.items():
-            status.failure = status.failure or _ineffective(status, changes)
+            if not status.failure and (earlier := before[status]):
+                status.failure = verify.failure(status, earlier, changes)
 
     def _variables(self, status: Status, changes: Sequence[Change]) -> Variables:
         entry = {
@@ -138,22 +141,3 @@ def _account(status: Status, changes: Sequence[Change], outcome: Outcome) -> Non
             outcome.failure = replace(outcome.failure, step=change.fix.summary(), unreachable=False)
         elif change.fix.role in outcome.roles:
             status.done.append(change)
-
-
-def _ineffective(status: Status, changes: Sequence[Change]) -> Failure | None:
-    """A fix that did not clear its finding fails the node. It is never simply tried again."""
-    for change in changes:
-        cleared = {(reason.id, reason.observed, reason.wanted) for reason in change.reasons}
-        rebooted = isinstance(change.fix, Reboot)
-        for finding in status.plan.findings:
-            again = rebooted and isinstance(finding.fix, Reboot)
-            if again or (finding.id, finding.observed, finding.wanted) in cleared:
-                return Failure(change.fix.summary(), f"it did not help: {finding.summary}")
-        if isinstance(change.fix, Reboot) and status.facts:
-            if status.facts.boot_id == change.fix.boot_id:
-                return Failure("reboot", "the node has the same boot id as before")
-            # The whole point was working GPUs. Without them, no other node should follow.
-            for finding in status.plan.findings:
-                if finding.id in ("driver.unresponsive", "gpus.hung", "gpus.lost"):
-                    return Failure("reboot", finding.summary)
-    return None

@@ -1,6 +1,7 @@
 """The one package transaction: release our holds, install what was simulated, hold again."""
 
 import os
+import re
 from typing import Any, Dict, List
 
 from .. import apt, journal
@@ -98,5 +99,7 @@ def _logged(argv: List[str], strict: bool) -> None:
 
     done = pins.patiently(attempt)
     if done.rc and strict:
-        cause = "\n".join(filter(None, [tail(done.err, 12), build_log(done.err)]))
+        errors = re.findall(r"(?m)^(?:dpkg: (?:error|dependency).*\n .*|E: .*|Error! .*)", done.err)
+        said = "\n".join(errors[:6]) or tail(done.err, 8)
+        cause = "\n".join(filter(None, [said, build_log(done.err)]))
         raise Failure(f"{argv[0]} failed; its output is in {LOG} on the node:\n{cause}")

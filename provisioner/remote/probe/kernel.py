@@ -33,12 +33,17 @@ def collect() -> Reply:
             }
             for release in sorted({running, *images})
         },
-        "grub_menu": "\n".join(_MENU.findall(read("/boot/grub/grub.cfg") or "")),
+        "grub_menu": grub_menu(read("/boot/grub/grub.cfg") or ""),
         "grub_env": re.findall(r"(?m)^(?:saved|next)_entry=.*", read("/boot/grub/grubenv") or ""),
         "nouveau_loaded": nouveau_loaded,
         "nouveau_blacklists": blacklists,
         "nouveau_arguments": [word for word in arguments if "nouveau" in word],
     }
+
+
+def grub_menu(config: str) -> str:
+    """The menu's outline, without the kernels' arguments, which may hold secrets."""
+    return "\n".join(_MENU.findall(config))
 
 
 def module(release: str) -> Optional[str]:

@@ -1,0 +1,53 @@
+PYTHON ?= python3
+BIN := $(CURDIR)/.venv/bin
+export PATH := $(BIN):$(PATH)
+
+# The lab needs root.
+ifneq ($(shell id -u),0)
+AS_ROOT := sudo --preserve-env=CI,PROVISIONER_REFERENCE,PROVISIONER_LAB_CACHE,PYENV_ROOT \
+	env "PATH=$(PATH)" PYTHONDONTWRITEBYTECODE=1
+endif
+
+.PHONY: setup system demo test lint test-unit test-nodes test-roles clean
+.NOTPARALLEL:
+
+setup: system .venv/.dev
+
+system:
+	@lab/setup.sh
+
+.venv/.product: pyproject.toml
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: set PYTHON")'
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --editable .
+	@touch $@
+
+.venv/.dev: .venv/.product
+	$(BIN)/pip install --quiet --editable '.[dev]'
+	$(BIN)/python -m lab.python36
+	@touch $@
+
+demo: system .venv/.product
+	@$(AS_ROOT) $(BIN)/python -m lab.demo
+
+test: setup lint test-unit test-roles test-nodes
+
+lint: .venv/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	ANSIBLE_ACTION_PLUGINS=playbooks/action_plugins $(BIN)/ansible-lint --offline roles playbooks molecule
+
+test-unit: .venv/.dev
+	$(BIN)/pytest -q tests/unit tests/remote
+
+test-roles: setup
+	$(AS_ROOT) $(BIN)/molecule test --all
+
+test-nodes: setup
+	$(AS_ROOT) $(BIN)/pytest -q -p no:cacheprovider tests/nodes
+
+clean:
+	$(AS_ROOT) $(PYTHON) -m lab clean
+	rm -rf .venv

@@ -1,0 +1,10 @@
+import tomllib
+
+
+def test_both_settings_are_at_the_top_level_and_the_rest_is_kept(host):
+    text = host.file("/etc/nvidia-container-runtime/config.toml").content_string
+    config = tomllib.loads(text)
+    assert config["accept-nvidia-visible-devices-as-volume-mounts"] is True
+    assert config["accept-nvidia-visible-devices-envvar-when-unprivileged"] is False
+    assert config["nvidia-container-runtime"]["runtimes"] == ["runc", "crun"]
+    assert "#accept-nvidia" in text

@@ -1,0 +1,32 @@
+"""Whether a pass did what it was for. A fix that did not is never simply tried again."""
+
+from collections.abc import Sequence
+
+from provisioner.components.fixes import Reboot
+from provisioner.engine.events import Failure
+from provisioner.facts.model import Facts
+from provisioner.plan.plan import Change
+from provisioner.status import Status
+
+
+def failure(status: Status, before: Facts, changes: Sequence[Change]) -> Failure | None:
+    remaining = {(f.id, f.observed, f.wanted): f for f in status.plan.findings}
+    for change in changes:
+        if isinstance(change.fix, Reboot) and (cause := _after_reboot(status, before)):
+            return Failure("reboot", cause)
+        for reason in change.reasons:
+            if finding := remaining.get((reason.id, reason.observed, reason.wanted)):
+                return Failure(change.fix.summary(), f"it did not help: {finding.summary}")
+    return None
+
+
+def _after_reboot(status: Status, before: Facts) -> str | None:
+    """The point was working GPUs. If they are not all back, no other node should follow."""
+    after, findings = status.facts or before, status.plan.findings
+    if after.boot_id == before.boot_id:
+        return "the node has the same boot id as before"
+    expected, answering = sum(gpu.on_bus for gpu in before.pci), len(after.smi.gpus)
+    if answering < expected or any(isinstance(finding.fix, Reboot) for finding in findings):
+        causes = [f.summary for f in findings if f.id.startswith(("gpus.", "driver.", "kernel."))]
+        return "\n".join([f"{answering} of {expected} GPUs answer afterwards", *causes])
+    return None

@@ -1,0 +1,29 @@
+from contextlib import ExitStack
+
+import pytest
+
+from tests.nodes.fleet import booted
+
+
+@pytest.fixture
+def boot(tmp_path):
+    """Boots a bare lab for this test alone. Its folder's name is awkward on purpose."""
+    with ExitStack() as stack:
+        yield lambda *a, **options: stack.enter_context(
+            booted(tmp_path / "my lab 100%", *a, **options)
+        )
+
+
+@pytest.fixture(scope="module")
+def _converged(tmp_path_factory):
+    with booted(tmp_path_factory.mktemp("lab")) as fleet:
+        fleet.apply()
+        yield fleet
+
+
+@pytest.fixture
+def fleet(_converged):
+    """A converged node that the tests of one file share. Each must leave it converged."""
+    yield _converged
+    _converged.configure()
+    _converged.check(0)

@@ -1,0 +1,167 @@
+"""A running lab, and the real command pointed at it."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import yaml
+
+from lab import nodes
+from lab.host import podman, unmet_need
+from provisioner.remote import bundle
+from tests.beds import missing
+
+PROVISIONER = [sys.executable, "-m", "provisioner"]
+EVERYTHING = ("--yes", "--allow", "reboot")
+CONFIG = "/etc/containerd/config.toml"
+
+
+@dataclass
+class Result:
+    code: int
+    out: str
+    err: str
+
+    def node(self, name="gpu01"):
+        return json.loads(self.out)["nodes"][name]
+
+    def ids(self, name="gpu01"):
+        return [f["id"] for f in self.node(name)["findings"] if f["severity"] == "error"]
+
+    def finding(self, id, name="gpu01"):
+        return next(f for f in self.node(name)["findings"] if f["id"] == id)
+
+    def done(self, name="gpu01"):
+        return [change["summary"] for change in self.node(name)["changes"]]
+
+
+def _merged(base, over):
+    nested = {k: _merged(base[k], v) for k, v in over.items() if isinstance(base.get(k), dict)}
+    return {**base, **over, **nested}
+
+
+class Fleet:
+    def __init__(self, lab):
+        self.lab, self.folder = lab, lab.folder
+        self.inventory = lab.folder / "inventory.yaml"
+        self._original = yaml.safe_load(self.inventory.read_text())
+
+    def configure(self, nodes=None, rollout=None, **defaults):
+        """Replace any earlier settings with these, on top of the lab's own inventory."""
+        over = {"defaults": defaults, "nodes": nodes or {}, "rollout": rollout or {}}
+        self.inventory.write_text(yaml.safe_dump(_merged(self._original, over)))
+
+    def start(self, *argv, command=PROVISIONER, env=None, **options):
+        return subprocess.Popen(
+            [*command, *argv, "-i", self.inventory],
+            **{"stdin": subprocess.DEVNULL, **options},
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            text=True,
+            cwd=self.folder,
+            env={**os.environ, "XDG_STATE_HOME": str(self.folder / "state"), **(env or {})},
+        )
+
+    def run(self, *argv, expect, **options):
+        return finish(self.start(*argv, **options), expect)
+
+    def check(self, expect, *argv, **options):
+        return self.run("check", "--json", *argv, expect=expect, **options)
+
+    def apply(self, expect=0, *argv, allow="reboot", **options):
+        return self.run(
+            "apply", "--json", "--yes", "--allow", allow, *argv, expect=expect, **options
+        )
+
+    def playbook(self, folder, *argv, env=None, python=sys.executable):
+        files = [self.folder / folder / name for name in ("inventory.json", "playbook.yml")]
+        done = subprocess.run(
+            [Path(python).with_name("ansible-playbook"), "-i", *files, *argv],
+            env={**os.environ, "ANSIBLE_SSH_ARGS": "-C", **(env or {})},
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            cwd="/",
+        )
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done.stdout
+
+    def sh(self, script, node="gpu01", stdin="", check=True):
+        command = self.lab.command(node, "sh", "-ec", script)
+        done = subprocess.run(command, input=stdin, capture_output=True, text=True)
+        assert not (check and done.returncode), done.stdout + done.stderr
+        return done.stdout.strip()
+
+    def write(self, path, text, node="gpu01"):
+        self.sh(f'mkdir -p "$(dirname {path})"; cat > {path}', node, text)
+
+    def copy(self, source, target, node="gpu01"):
+        podman("cp", source, f"{self.lab.container(node)}:{target}")
+
+    def call(self, name, python=None, node="gpu01", **arguments):
+        script = bundle.script({"call": name, "arguments": arguments})
+        return bundle.reply(
+            self.sh(f"{python} -I -S -B -" if python else bundle.COMMAND, node, script)
+        )
+
+    def boot_id(self, node="gpu01"):
+        return self.sh("cat /proc/sys/kernel/random/boot_id", node, check=False)
+
+    def reboot(self, node="gpu01"):
+        before = self.boot_id(node)
+        self.sh("systemctl reboot", node, check=False)
+        until(lambda: self.boot_id(node) not in ("", before))
+        self.lab.await_boot(node)
+
+    def pid(self, unit, node="gpu01"):
+        return self.sh(f"systemctl show --value -p MainPID {unit}", node)
+
+    def holds(self):
+        return set(self.sh("apt-mark showhold").split())
+
+    def smi(self, field, node="gpu01"):
+        return self.sh(f"nvidia-smi --query-gpu={field} --format=csv,noheader", node).splitlines()
+
+    def files(self, node="gpu01"):
+        """Every file's metadata, apart from logs and temporary folders."""
+        skipped = " -o ".join(f"-path {path}" for path in ("/tmp", "/var/tmp", "/var/log", "/run"))
+        return set(
+            self.sh(
+                f"find / -xdev \\( {skipped} \\) -prune -o -printf '%p %y %s %m %u %T@ %C@ %l\\n'",
+                node,
+            ).splitlines()
+        )
+
+    def logs(self):
+        return sorted(
+            Path(self.folder, "state/provisioner/logs").glob("*.log"), key=os.path.getmtime
+        )
+
+
+def finish(process, expect):
+    out, err = process.communicate(timeout=1500)
+    assert process.returncode == expect, f"{out}\n{err}"
+    assert "Traceback" not in err
+    return Result(process.returncode, out, err)
+
+
+def until(condition, seconds=90):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "timed out"
+        time.sleep(0.2)
+
+
+@contextmanager
+def booted(folder, os_name="ubuntu-24.04", **options):
+    if need := unmet_need():
+        missing(need)
+    try:
+        yield Fleet(nodes.up(folder, os_name, **options))
+    finally:
+        nodes.down(folder)

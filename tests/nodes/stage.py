@@ -1,0 +1,76 @@
+"""Molecule's helper: boot a node, take it up to one role, and hand that role its real fix.
+
+python -m tests.nodes.stage up | unchanged | down
+"""
+
+import os
+import sys
+from itertools import takewhile
+from pathlib import Path
+
+from lab import nodes
+from provisioner.components.finding import Disruption
+from provisioner.engine import playbooks, variables
+from provisioner.engine.runner import Engine
+from provisioner.inventory.load import load
+from provisioner.rollout import passes
+from provisioner.rollout.identity import Identity
+from provisioner.rollout.survey import Survey
+from provisioner.status import Status
+from tests.nodes.fleet import Fleet
+
+SETTINGS = {
+    "driver": {"driver": {"modules": "dkms"}},
+    "toolkit": {"toolkit": {"refuse_env_requests": True}},
+}
+# These roles are not on the way from a bare node, and need something broken first.
+BREAKAGE = {
+    "pins": "apt-mark unhold nvidia-utils-580-server; apt-mark hold sudo",
+    "driver": "rm /lib/modules/*/updates/dkms/nvidia.ko",
+}
+
+
+def fix_for(role, fleet):
+    fleet.configure(**SETTINGS.get(role, {}))
+    if role in BREAKAGE:
+        fleet.apply(4, allow="safe")
+        fleet.sh(BREAKAGE[role])
+    status = Status(load(fleet.inventory).nodes["gpu01"])
+    with Engine(1) as engine:
+        while True:
+            Survey(engine, Identity()).look([status])
+            steps = status.plan.next_pass(Disruption.REBOOT)
+            assert steps, f"no plan leads to the role {role}: {status.failure}"
+            earlier = list(takewhile(lambda change: change.fix.role != role, steps))
+            if not earlier:
+                return {status.node: passes.role_variables(status, steps[:1])}
+            playbook = playbooks.one_pass(passes.roles({status: earlier}), exported=True)
+            hosts = {status.node: passes.role_variables(status, earlier)}
+            assert not engine.run(playbook, hosts, "changed")["gpu01"].failure
+
+
+def state(fleet):
+    # Ansible's own modules make their temporary folders in the homes.
+    files = [line for line in fleet.files() if not line.startswith(("/home/lab", "/root"))]
+    return "\n".join([fleet.boot_id(), fleet.pid("containerd"), *sorted(files)])
+
+
+def main(action):
+    ephemeral = Path(os.environ["MOLECULE_EPHEMERAL_DIRECTORY"])
+    folder, inventory = ephemeral / "lab", ephemeral / "inventory/zz_fix.json"
+    if action == "up":
+        fleet = Fleet(nodes.up(folder, "ubuntu-24.04"))
+        hosts = fix_for(os.environ["MOLECULE_SCENARIO_NAME"], fleet)
+        inventory.write_text(variables.inventory(hosts, conceal=None))
+        (folder / "state.txt").write_text(state(fleet))
+    elif action == "unchanged":
+        now = state(Fleet(nodes.Lab.open(folder))).splitlines()
+        difference = set(now) ^ set((folder / "state.txt").read_text().splitlines())
+        assert not difference, f"check mode changed the node: {sorted(difference)}"
+    else:
+        nodes.down(folder)
+        inventory.unlink(missing_ok=True)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])

@@ -1,0 +1,96 @@
+"""The product as others get it: installed elsewhere, or rendered for plain Ansible."""
+
+import os
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from lab.host import run
+from tests.beds import ROOT
+from tests.nodes.fleet import CONFIG
+
+
+def environment(folder, *requirements):
+    run(sys.executable, "-m", "venv", folder)
+    run(folder / "bin/pip", "install", "--quiet", *requirements)
+    return folder / "bin"
+
+
+def repository(folder):
+    """The working tree as a git repository of its own."""
+    for name in run("git", "-C", ROOT, "ls-files", "-co", "--exclude-standard").splitlines():
+        if (ROOT / name).is_file():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(ROOT / name, folder / name)
+    git = ("git", "-C", folder, "-c", "user.name=test", "-c", "user.email=test@example.com")
+    for argv in (["init"], ["add", "."], ["commit", "-m", "Snapshot"]):
+        run(*git, *argv)
+    return folder
+
+
+@pytest.mark.parametrize("form", ["wheel", "git"])
+def test_an_installed_copy_converges_a_node_with_its_bin_off_the_path(boot, tmp_path, form):
+    source = repository(tmp_path / "source")
+    requirement = f"git+file://{source}"
+    if form == "wheel":
+        run(sys.executable, "-m", "build", "--outdir", tmp_path, source)
+        requirement = next(tmp_path.glob("*.whl"))
+    folder = environment(tmp_path / "my env", requirement)
+    shutil.rmtree(source)
+    assert subprocess.run([folder / "python", "-c", "import lab"], cwd="/").returncode == 1
+
+    fleet = boot()
+    (tmp_path / "path").mkdir()
+    (tmp_path / "path/ssh").symlink_to(shutil.which("ssh"))
+    # The user's own Ansible settings must make no difference.
+    (fleet.folder / "ansible.cfg").write_text("[defaults]\nroles_path = /nowhere\nstrategy = x\n")
+    env = {"PATH": str(tmp_path / "path"), "ANSIBLE_STDOUT_CALLBACK": "nothing"}
+    fleet.apply(command=[folder / "provisioner"], env=env)
+    assert fleet.smi("persistence_mode") == ["Enabled"] * 4
+
+
+def test_plain_ansible_carries_out_the_rendered_pass(boot, tmp_path):
+    python = environment(tmp_path / "plain", "ansible-core") / "python"
+    fleet = boot()
+    fleet.configure(toolkit={"refuse_env_requests": True})
+    before, first_boot = fleet.files(), fleet.boot_id()
+    safe = fleet.run("render", "-o", "out", expect=0)
+    assert "left out [restart]" in safe.out
+    assert "takes no lock" in safe.out
+    assert "role runtime" not in (fleet.folder / "out/playbook.yml").read_text()
+
+    rendered = fleet.run("render", "-o", "out", "--allow", "reboot", "--json", expect=0)
+    fleet.playbook("out", "--syntax-check", python=python)
+    assert fleet.files() ^ before == set()
+
+    fleet.playbook("out", python=python)
+    described = {id for change in rendered.node()["changes"] for id in change["findings"]}
+    assert described >= {"driver.missing", "toolkit.env_accepted", "runtime.missing"}
+    assert fleet.check(3).ids() == ["driver.not_loaded"]
+    assert fleet.boot_id() == first_boot
+    assert "nvidia" in fleet.sh(f"cat {CONFIG}")
+    assert "changed=0" in fleet.playbook("out", python=python)
+
+    # With only a reboot left, the playbook is empty, and still valid.
+    assert fleet.run("render", "-o", "out", "--allow", "reboot", "--json", expect=0).done() == []
+    fleet.playbook("out", "--syntax-check", python=python)
+    assert "did not write" in fleet.run("render", "-o", ".", expect=2).err
+
+
+def test_the_probe_sees_the_same_under_python_3_6(boot, python36):
+    fleet = boot("ubuntu-22.04")
+    fleet.apply()
+    prefix = run(python36, "-c", "import sys; print(sys.prefix)").strip()
+    fleet.sh(f"mkdir -p {os.path.dirname(prefix)}")
+    fleet.copy(prefix, prefix)
+    python = f"LD_LIBRARY_PATH={prefix}/lib {prefix}/bin/python3.6"
+    assert fleet.sh(f"{python} -V").startswith("Python 3.6")
+
+    old = fleet.call("probe.collect", python=python, peer_to_peer=True)["probe"]
+    new = fleet.call("probe.collect", peer_to_peer=True)["probe"]
+    assert old["host"].pop("python") != new["host"].pop("python")
+    assert old == new
+    assert "A100" in old["smi"]["query"]["out"]
+    assert "nvidia" in old["runtime"]["containerd"]["live"]["options"]

@@ -1,0 +1,87 @@
+"""Two runs, and runs that are cut short."""
+
+import json
+import signal
+
+import psutil
+import pytest
+
+from tests.nodes.fleet import EVERYTHING, finish, until
+
+LOCK = "/var/lib/provisioner/lock.json"
+
+
+def slow_down_dpkg(fleet):
+    """dpkg waits until /run/go exists."""
+    hook = "touch /run/waiting; until [ -e /run/go ]; do sleep 0.2; done"
+    fleet.write("/etc/apt/apt.conf.d/slow", f'DPkg::Pre-Invoke {{"{hook}";}};\n')
+    return lambda: fleet.sh("ls /run/waiting", check=False)
+
+
+def test_the_lock_lasts_across_the_reboot_and_a_second_run_waits(boot):
+    fleet = boot()
+    # The boot does not finish, and so the first run waits, until the test says so.
+    fleet.write(
+        "/etc/systemd/system/slow.service",
+        "[Service]\nType=oneshot\nExecStart=sh -c 'until [ -e /run/go ]; do sleep 0.2; done'\n"
+        "[Install]\nWantedBy=multi-user.target\n",
+    )
+    fleet.sh("systemctl enable slow")
+    first_boot, first = fleet.boot_id(), fleet.start("apply", *EVERYTHING)
+    until(lambda: fleet.boot_id() not in ("", first_boot))
+    until(
+        lambda: fleet.sh(
+            "systemctl is-active ssh systemd-user-sessions; echo up", check=False
+        ).endswith("active\nactive\nup")
+    )
+    second = fleet.apply(4)
+    assert f"pid {first.pid}" in second.finding("lock.held")["summary"]
+    assert second.done() == []
+    fleet.sh("touch /run/go")
+    finish(first, 0)
+
+    fleet.sh("apt-mark unhold libnvidia-container1")
+    lock = {"version": 1, "token": "t", "owner": "ana@elsewhere", "process": "other/1"}
+    fleet.write(LOCK, json.dumps({**lock, "expires": int(fleet.sh("date +%s")) + 300}))
+    assert "ana@elsewhere" in fleet.apply(4).finding("lock.held")["summary"]
+    fleet.write(LOCK, json.dumps({**lock, "expires": int(fleet.sh("date +%s")) - 1}))
+    fleet.apply()
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+def test_a_transaction_outlives_its_run_and_the_next_run_finishes(boot, number):
+    fleet = boot()
+    is_installing = slow_down_dpkg(fleet)
+    process = fleet.start("apply", "--json", *EVERYTHING)
+    until(is_installing)
+    children = psutil.Process(process.pid).children(recursive=True)
+    process.send_signal(number)
+    if number == signal.SIGKILL:
+        process.wait()
+    else:
+        assert "interrupted" in finish(process, 128 + number).node()["error"]["cause"]
+        assert psutil.wait_procs(children, 10)[1] == []
+        assert fleet.sh(f"ls {LOCK}", check=False) == ""
+    fleet.sh("pkill -f 'sshd.*: la[b]' || true")
+
+    assert "package work" in fleet.apply(4).finding("lock.held")["summary"]
+    fleet.sh("touch /run/go; flock /run/provisioner.lock true")
+    assert "nvidia-utils-580-server" in fleet.holds()
+    assert "install" not in " ".join(fleet.apply().done())
+
+
+def test_a_node_that_fails_after_a_disruption_halts_the_rollout(boot):
+    fleet = boot(count=2)
+    fleet.apply(4, allow="safe")
+    # The initramfs comes back without its blacklist, so nouveau wins again.
+    fleet.write(
+        "/etc/systemd/system/lab-boot.service.d/fault.conf",
+        "[Service]\nExecStartPre=tar cf /boot/initrd.img-6.8.0-90-generic /etc/hostname\n",
+    )
+    spared = fleet.boot_id("gpu02")
+    result = fleet.apply(1)
+    assert "nouveau has the GPUs" in result.node()["error"]["cause"]
+    assert result.done().count("reboot") == 1
+    assert (result.node("gpu02")["state"], result.done("gpu02")) == ("waiting", [])
+    assert "rollout.halted" in result.ids("gpu02")
+    assert fleet.boot_id("gpu02") == spared

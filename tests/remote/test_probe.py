@@ -1,0 +1,109 @@
+"""The probe's parts. Plain unittest, since these also run under Python 3.6."""
+
+import importlib
+import pkgutil
+import subprocess
+import sys
+import time
+import unittest
+
+from provisioner import remote
+from provisioner.remote import apt, bundle, network, probe, redact, shell
+from provisioner.remote.probe.runtime import complaint, is_public
+
+CRI = 'plugins."io.containerd.grpc.v1.cri"'
+
+
+class Bundle(unittest.TestCase):
+    def call(self, name, **arguments):
+        script = bundle.script({"call": name, "arguments": arguments})
+        output = subprocess.check_output(
+            [sys.executable, "-I", "-S", "-B", "-"], input=script.encode()
+        )
+        return bundle.reply("Welcome!\n" + output.decode() + "logout\n")
+
+    def test_every_module_loads(self):
+        found = pkgutil.walk_packages(remote.__path__, "provisioner.remote.")
+        modules = [importlib.import_module(name).__name__ for _, name, _ in found]
+        self.assertIn("provisioner.remote.probe.gpus", modules)
+
+    def test_text_makes_the_round_trip(self):
+        text = "''' \"\"\" \\ {x} \u00e9\n" + bundle.MARKER
+        self.assertEqual(self.call("redact.urls", text=text), text)
+
+    def test_an_error_is_a_reply(self):
+        self.assertIn("TypeError", self.call("redact.urls")["msg"])
+
+    def test_a_reply_that_was_cut_short_is_none(self):
+        self.assertIsNone(bundle.reply(bundle.MARKER + '{"probe": '))
+
+
+class Limits(unittest.TestCase):
+    def test_a_command_whose_child_keeps_the_pipe_open_still_ends(self):
+        started = time.monotonic()
+        self.assertEqual(shell.run(["sh", "-c", "sleep 30 & sleep 30"], 0.2).rc, shell.TIMED_OUT)
+        self.assertLess(time.monotonic() - started, 10)
+
+    def test_a_missing_command_and_bad_bytes(self):
+        self.assertEqual(shell.run(["no-such-command"]).rc, shell.MISSING)
+        self.assertEqual(shell.run(["printf", "a\\377"]).out, "a\ufffd")
+
+    def test_a_section_that_hangs_or_crashes_costs_only_itself(self):
+        sections = {"good": lambda: {"x": 1}, "hung": lambda: time.sleep(5), "bad": lambda: 1 / 0}
+        results = probe.side_by_side(sections, 0.3)
+        self.assertEqual(results["good"], {"x": 1})
+        self.assertIn("no answer", results["hung"]["msg"])
+        self.assertIn("ZeroDivisionError", results["bad"]["msg"])
+
+
+class Redaction(unittest.TestCase):
+    def test_no_way_of_writing_a_password_gets_through(self):
+        for text in (
+            f'[{CRI}.registry.configs."r".auth]\npassword = "hunter2"',
+            f"[{CRI}.registry.configs.r.auth]\nauth = 'hunter2'\nidentitytoken='''\nhunter2'''",
+            f'[{CRI}.registry]\nconfigs = {{ r = {{ auth = {{ password = "a\\"hunter2" }} }} }}',
+            f'{CRI}.registry.headers.Authorization = [\n"Basic hunter2",\n]',
+            f'[{CRI}.registry.mirrors.runtimes]\naddress = "https://u:hunter2@r"',
+            f'[{CRI}.containerd.runtimes.kata.options]\nToken = "hunter2"',
+            '# password = "hunter2"',
+            'password = """a\n[b]\nhunter2 = 1\n"""',
+            'password = "hunter2',
+            "password = hunter2",
+            "password: hunter2",
+            "auth: hunter2==\n",
+            "hunter2\n",
+            '"password": "hunter2"',
+        ):
+            self.assertNotIn("hunter2", redact.toml(text, is_public), text)
+
+    def test_what_the_plan_needs_stays(self):
+        text = (
+            f'version = 2\nimports = ["a"]\n[{CRI}.containerd.runtimes.runc]\nx = {{y = ["z"]}}\n'
+        )
+        self.assertEqual(redact.toml(text, is_public), text)
+
+    def test_urls_and_error_messages(self):
+        self.assertEqual(
+            redact.urls("deb https://u:p@ss@host/a@b"), "deb https://<redacted>@host/a@b"
+        )
+        self.assertNotIn("hunter2", complaint('cannot convert "hunter2" to int'))
+        settings = {"proxy": "http://p:1", "username": "u", "password": "a b"}
+        self.assertEqual(network.Network(settings).scrub("a b, a%20b"), "<redacted>, <redacted>")
+
+
+class Apt(unittest.TestCase):
+    def test_operations(self):
+        simulation = (
+            "Remv old [1.0] [x:amd64 ]\nInst new (3:2.0-1 Ubuntu:24.04/noble [amd64]) []\n"
+            "Inst up [1.0] (1.1 NVIDIA [all])\nConf new (3:2.0-1 Ubuntu [amd64])\n"
+        )
+        self.assertEqual(apt.operations(simulation), ["new=3:2.0-1", "old-", "up=1.1"])
+
+    def test_keys_in_both_forms(self):
+        armoured = (
+            b"-----BEGIN PGP PUBLIC KEY BLOCK-----\r\nVersion: 1\r\n\r\nmQAB\r\nAg==\r\n=AAAA\r\n"
+            b"-----END PGP PUBLIC KEY BLOCK-----\r\n"
+        )
+        self.assertEqual(network.dearmor(armoured), b"\x99\x00\x01\x02")
+        self.assertEqual(network.dearmor(b"\x99\x00"), b"\x99\x00")
+        self.assertIsNone(network.dearmor(b"<html>"))

@@ -1,0 +1,78 @@
+"""The journal, the lock and file writes, in a temporary folder."""
+
+import fcntl
+import os
+import tempfile
+import time
+import unittest
+from unittest import mock
+
+from provisioner.remote import journal, lease, shell
+from provisioner.remote.actions import files
+
+
+def holder(token):
+    return {"token": token, "owner": token}
+
+
+class State(unittest.TestCase):
+    def setUp(self):
+        folder = tempfile.TemporaryDirectory()
+        self.addCleanup(folder.cleanup)
+        self.folder = folder.name
+        for module, name in ((journal, "FOLDER"), (lease, "WORKING")):
+            patch = mock.patch.object(module, name, os.path.join(self.folder, name))
+            patch.start()
+            self.addCleanup(patch.stop)
+
+    def later(self, seconds):
+        return mock.patch("time.time", return_value=time.time() + seconds)
+
+    def test_the_journal_is_bounded_and_keeps_the_holds(self):
+        with journal.editing() as record:
+            record.update(holds=["a"], entries=[{"run": "old"}] * journal.MAX_ENTRIES)
+        journal.begin({"run": "new"})
+        journal.finish("new", "done")
+        record = journal.load()
+        self.assertEqual((len(record["entries"]), record["holds"]), (journal.MAX_ENTRIES, ["a"]))
+        self.assertEqual(record["entries"][-1]["outcome"], "done")
+
+    def test_a_newer_or_damaged_journal_is_not_overwritten(self):
+        path = os.path.join(journal.FOLDER, "journal.json")
+        for data, words in (
+            (b'{"version": 2}', "newer"),
+            (b"{", "damaged"),
+            (b'{"version": 1}', "damaged"),
+        ):
+            shell.put(path, data)
+            self.assertRaisesRegex(shell.Failure, words, journal.begin, {"run": "r"})
+            self.assertEqual(shell.read_bytes(path), data)
+
+    def test_a_lock_excludes_others_until_it_expires(self):
+        self.assertTrue(lease.take(holder("a")))
+        self.assertFalse(lease.take(holder("b")))
+        lease.release("b")
+        self.assertEqual(lease.current()["owner"], "a")
+        lease.renew("a", 1800)
+        with self.later(lease.SECONDS + 5):
+            self.assertFalse(lease.take(holder("b")))
+        with self.later(lease.SECONDS + 1805):
+            self.assertTrue(lease.take(holder("b")))
+        self.assertRaisesRegex(shell.Failure, "another run", lease.renew, "a")
+
+    def test_work_that_still_runs_keeps_the_lock_in_force(self):
+        lease.take(holder("dead"))
+        with open(lease.WORKING, "w") as guard, self.later(10000):
+            fcntl.flock(guard, fcntl.LOCK_EX)
+            self.assertFalse(lease.take(holder("b"), replaces="dead"))
+        self.assertTrue(lease.take(holder("b"), replaces="dead"))
+
+    def test_an_edit_keeps_mode_and_links_and_yields_to_another_writer(self):
+        real, link = os.path.join(self.folder, "real"), os.path.join(self.folder, "link")
+        shell.put(real, b"old", 0o640)
+        os.symlink(real, link)
+        self.assertRaisesRegex(shell.Failure, "changed while", files.swap, link, b"older", b"new")
+        self.assertTrue(files.swap(link, b"old", b"new"))
+        self.assertEqual((shell.read(real), os.stat(real).st_mode & 0o777), ("new", 0o640))
+        backup = journal.FOLDER + "/backups" + link
+        self.assertEqual((shell.read(backup), os.stat(backup).st_mode & 0o777), ("old", 0o600))

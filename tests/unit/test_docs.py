@@ -1,0 +1,58 @@
+import re
+
+import pytest
+
+from provisioner.inventory.load import load
+from provisioner.inventory.model import Rollout, Section, Settings
+from provisioner.plan.order import FIXES
+from tests.beds import ROOT
+
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+EXAMPLES = [
+    text for page in PAGES for text in re.findall(r"(?s)```yaml\n(.*?)```", page.read_text())
+]
+EXAMPLES += [path.read_text() for path in sorted(ROOT.glob("inventories/*.yaml"))]
+
+
+def first_column(page):
+    cells = re.findall(r"(?m)^\| (`.*?) \|", (ROOT / "docs" / page).read_text())
+    return set(re.findall(r"`(.+?)`", " ".join(cells)))
+
+
+def settings(model, prefix=""):
+    for name, field in model.model_fields.items():
+        if isinstance(field.default, Section):
+            yield from settings(field.annotation, f"{prefix}{name}.")
+        else:
+            yield prefix + name
+
+
+@pytest.mark.parametrize("text", EXAMPLES, ids=range(len(EXAMPLES)))
+def test_every_example_is_valid(text, tmp_path):
+    (tmp_path / "inventory.yaml").write_text(text)
+    assert load(tmp_path / "inventory.yaml").nodes
+
+
+def test_every_setting_is_documented():
+    assert first_column("inventory.md") == {*settings(Settings), *settings(Rollout, "rollout.")}
+
+
+def test_every_finding_is_documented():
+    folders = ("components", "plan", "rollout")
+    source = "".join(
+        p.read_text() for f in folders for p in (ROOT / "provisioner" / f).glob("*.py")
+    )
+    documented = first_column("findings.md")
+    parts = "|".join({id.split(".")[0] for id in documented})
+    assert set(re.findall(rf'"((?:{parts})\.[a-z0-9_]+)"', source)) == documented
+
+
+def test_every_link_leads_somewhere():
+    for page in PAGES:
+        for target in re.findall(r"\]\(([^)#]+)", page.read_text()):
+            assert (page.parent / target).exists(), f"{page.name}: {target}"
+
+
+def test_every_role_has_a_scenario():
+    scenarios = {path.parent.name for path in ROOT.glob("molecule/*/molecule.yml")}
+    assert scenarios == {fix.role for fix in FIXES}

@@ -1,0 +1,145 @@
+import os
+import subprocess
+from dataclasses import fields
+
+import pytest
+import yaml
+from hypothesis import given
+from hypothesis import strategies as st
+
+from provisioner.components.finding import Disruption, Finding
+from provisioner.components.fixes import Fix
+from provisioner.engine.events import Failure
+from provisioner.engine.playbooks import ROLES
+from provisioner.facts.model import Lock
+from provisioner.inventory.model import Node
+from provisioner.plan.order import FIXES
+from provisioner.plan.plan import Plan
+from provisioner.rollout import verify
+from provisioner.rollout.identity import Identity
+from provisioner.rollout.slots import Slots, budget
+from provisioner.status import Status, exit_code
+from tests.unit.world import DRIVER, KERNEL, World, ubuntu_driver
+
+
+def roles(changes):
+    return [change.fix.role for change in changes]
+
+
+def test_every_fix_has_a_place_in_the_order_and_a_role():
+    assert set(FIXES) == set(Fix.__subclasses__())
+    assert sorted(fix.role for fix in FIXES) == sorted(os.listdir(ROLES))
+
+
+@pytest.mark.parametrize("fix", FIXES)
+def test_a_fixs_fields_are_its_roles_arguments(fix):
+    specs = yaml.safe_load((ROLES / fix.role / "meta/argument_specs.yml").read_text())
+    options = specs["argument_specs"]["main"]["options"]
+    assert set(options) == {f"{fix.role}_{field.name}" for field in fields(fix)}
+
+
+def test_a_reboot_goes_alone_and_last():
+    world = World().converged().load("580.95.05").runtime({})
+    world.held = set()
+    plan = world.plan()
+    assert roles(plan.next_pass(Disruption.SAFE)) == ["pins"]
+    assert roles(plan.next_pass(Disruption.REBOOT)) == ["pins", "runtime"]
+
+
+def test_nothing_passes_a_prerequisite_that_is_not_permitted():
+    world = World().converged().runtime({}).offer(ubuntu_driver("595.91.07"))
+    plan = world.offer_prebuilt(KERNEL, "595.91.07", "595-server-open").plan(
+        driver={"version": "595"}
+    )
+    assert roles(plan.changes) == ["packages", "runtime"]
+    assert plan.next_pass(Disruption.RESTART) == []
+
+
+def status_of(world):
+    return Status(Node(name="n"), facts=world.facts(), plan=world.plan())
+
+
+def test_a_fix_that_leaves_its_finding_fails_the_node():
+    world = World().converged()
+    world.held = set()
+    before = status_of(world)
+    assert "did not help" in verify.failure(before, before.facts, before.plan.changes).cause
+    assert verify.failure(status_of(World().converged()), before.facts, before.plan.changes) is None
+
+
+@pytest.mark.parametrize(
+    ("boot_id", "devices", "cause"),
+    [
+        ("first", 2, "same boot id"),
+        ("second", 1, "1 of 2 GPUs"),
+        ("second", 0, "0 of 2 GPUs"),
+        ("second", 2, None),
+    ],
+)
+def test_a_reboot_must_be_real_and_bring_every_gpu_back(boot_id, devices, cause):
+    before = status_of(World().converged().load("580.95.05"))
+    world = World(devices=["20b5"] * devices).converged().load(DRIVER)
+    world.raw["host"]["boot_id"] = boot_id
+    failure = verify.failure(status_of(world), before.facts, before.plan.changes)
+    assert cause in failure.cause if cause else failure is None
+
+
+def test_the_first_exit_code_that_applies_wins():
+    def status(*findings, failure=None):
+        return Status(Node(name="n"), facts=World().facts(), plan=Plan(findings), failure=failure)
+
+    ladder = [
+        status(Finding("a.b", "", severity="warning")),
+        status(Finding("a.b", "")),
+        status(Finding("a.b", "", waits=True)),
+        status(failure=Failure("connect", "", unreachable=True)),
+    ]
+    assert [exit_code(ladder[: n + 1]) for n in range(4)] == [0, 3, 4, 1]
+    assert exit_code([Status(Node(name="never probed"))]) == 1
+
+
+@pytest.mark.parametrize(
+    ("setting", "fleet", "size"), [(3, 2, 3), ("10%", 5, 1), ("10%", 29, 2), ("100%", 7, 7)]
+)
+def test_budget(setting, fleet, size):
+    assert budget(setting, fleet) == size
+
+
+@given(
+    st.integers(1, 4),
+    st.integers(0, 2),
+    st.lists(st.sampled_from(["back", "down", "failed"])),
+    st.randoms(),
+)
+def test_slots_never_exceed_the_budget_or_go_on_after_too_many_failures(
+    size, tolerated, endings, random
+):
+    slots = Slots(map(str, range(len(endings))), size, tolerated)
+    running, lost, failures, started = [], 0, 0, 0
+    while True:
+        new = slots.start(99)
+        assert not (new and failures > tolerated)
+        running, started = running + new, started + len(new)
+        assert len(running) + lost <= size
+        if not running:
+            break
+        name = running.pop(random.randrange(len(running)))
+        slots.finish(name, endings[int(name)])
+        lost += endings[int(name)] != "back"
+        failures += endings[int(name)] == "failed"
+    assert started == len(endings) or failures > tolerated or lost == size
+
+
+def test_only_a_lock_of_a_run_known_to_be_dead_is_taken_over():
+    me = Identity()
+    scope = me.holder()["process"].rpartition("/")[0]
+    with subprocess.Popen(["true"]) as gone:
+        gone.wait()
+
+    def may_take(process, working=False):
+        return me.may_take(Lock("theirs", "someone", 100, working, process))
+
+    assert may_take(f"{scope}/{gone.pid}")
+    assert not may_take(f"{scope}/{gone.pid}", working=True)
+    assert not may_take(f"{scope}/{os.getpid()}")
+    assert not may_take(f"another machine/{gone.pid}")
