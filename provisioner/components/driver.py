@@ -24,7 +24,7 @@ def assess(node: Node, facts: Facts) -> Iterator[Finding | Later]:
     flavors = _flavors(node, facts)
     if problem := _on_disk(node, facts, flavors):
         yield from _mend(problem, node, facts, flavors)
-    elif module := facts.boot.kernels[facts.boot.next].module:
+    elif module := facts.boot.module:
         yield from _in_memory(node, facts, module, flavors)
 
 
@@ -61,13 +61,13 @@ def _flavors(node: Node, facts: Facts) -> tuple[Flavor, ...]:
         )
         summary = f"{needs} modules, and driver.flavor is {node.driver.flavor}: no driver fits"
         raise Refusal("driver.unsupported_gpu", summary, node.driver.flavor, needs)
-    present = facts.driver.loaded or facts.boot.kernels[facts.boot.next].module
+    present = facts.driver.loaded or facts.boot.module
     return tuple(sorted(flavors, key=lambda flavor: not present or flavor != present.flavor))
 
 
 def _on_disk(node: Node, facts: Facts, flavors: tuple[Flavor, ...]) -> Finding | None:
     wanted, library, kernel = node.driver.version, facts.driver.library, facts.boot.next
-    module = facts.boot.kernels[kernel].module
+    module = facts.boot.module
     if library is None:
         return Finding("driver.missing", "no NVIDIA driver is installed", "none", wanted)
     if not satisfies(library, wanted):
@@ -128,7 +128,7 @@ def _can_build(node: Node, facts: Facts, flavors: tuple[Flavor, ...]) -> bool:
         and packages.flavor_of(name) in flavors
         for name, version in facts.packages.installed.items()
     )
-    headers = facts.boot.kernels[facts.boot.next].headers
+    headers = facts.boot.next in facts.boot.headers
     return has_source and headers and node.driver.modules != "prebuilt"
 
 

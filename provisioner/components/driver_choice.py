@@ -19,6 +19,7 @@ _REPOSITORIES: dict[Origin, tuple[repositories.Name, ...]] = {
     "distro": ("distro",),
     "nvidia": ("distro", "cuda"),
 }
+_LIBRARIES = r"libnvidia-(ml1|compute.*)|nvidia-driver-cuda"
 _PLACES = {"distro": "the distribution's archive", "nvidia": "NVIDIA's repository"}
 
 
@@ -49,6 +50,9 @@ def choose(node: Node, facts: Facts, flavors: tuple[Flavor, ...]) -> Wish:
         if choice := next(shelf.choices(), None):
             return Wish(shelf.request(choice), sources, choice.version, choice.target.release)
         refusals.append(shelf.refusal(trouble).finding)
+        # An archive that is down for an hour must not move the node to another source for good.
+        if trouble and not shelf.drivers():
+            break
     first = next((r for r in refusals if r.id == "kernel.unsupported"), refusals[0])
     raise Refusal(first.id, "\n".join(r.summary for r in refusals), first.observed, first.wanted)
 
@@ -144,6 +148,9 @@ class _Shelf:
         if not recipe.prebuilt:
             return ()
         name = recipe.prebuilt + release
+        module = self.facts.boot.module if release == self.facts.boot.next else None
+        if name in self.installed and module and module.version == version:
+            return (f"{name}={self.installed[name]}",)
         meta = recipe.prebuilt + kernel.module_flavour(kernel.flavour(self.facts))
         for offer in self.offered(name):
             if f"(>= {version})" in offer.depends:
@@ -163,7 +170,15 @@ class _Shelf:
     def request(self, choice: _Choice) -> Request:
         prefer = self.preferences(choice.version)
         wanted = {*choice.recipe.required, *choice.modules, *choice.target.install}
-        wanted |= {name for name in choice.recipe.optional if name in prefer}
+        series = str(branch(choice.version))
+        wanted |= {
+            n for n in choice.recipe.optional if satisfies(upstream(prefer.get(n, "")), series)
+        }
+        if choice.prebuilt:
+            # The modules need these at exactly their own version, which may not be the newest.
+            name, version = choice.modules[0].split("=")
+            prefer[name.replace("linux-modules-", "linux-objects-")] = version
+            prefer[f"linux-signatures-nvidia-{choice.target.release}"] = version
         # Naming a package that is already right would upgrade it to a later revision.
         wanted -= {
             n for n, version in self.installed.items() if upstream(version) == choice.version
@@ -193,7 +208,8 @@ class _Shelf:
 
     def preferences(self, version: str) -> dict[str, str]:
         """The version of each NVIDIA package that goes with the driver, should apt want it."""
-        prefer = {}
+        # A full upgrade is no reason for another toolkit.
+        prefer = {name: self.installed[name] for name in catalog.TOOLKIT if name in self.installed}
         for name in self.offers:
             if name.startswith("linux-") or name in catalog.TOOLKIT:
                 continue
@@ -206,6 +222,12 @@ class _Shelf:
             elif exact or loose:
                 prefer[name] = (exact or near or loose)[0].version
         return prefer
+
+    def drivers(self) -> list[str]:
+        """Every version on offer, of any branch."""
+        names = [n for n in self.offers if re.fullmatch(_LIBRARIES, n)]
+        offers = [offer for name in names for offer in self.offered(name) if not _successor(offer)]
+        return sorted({upstream(offer.version) for offer in offers}, key=numbers)
 
     def refusal(self, trouble: str) -> Refusal:
         """Why there is no choice."""
@@ -232,14 +254,7 @@ class _Shelf:
                 f"branch {branch(wanted)} is retired in {place}, and would install {successor}"
             )
             return Refusal("driver.other_branch", summary, successor, wanted)
-        versions = {
-            upstream(offer.version)
-            for name in self.offers
-            if re.fullmatch(r"libnvidia-(ml1|compute.*)|nvidia-driver-cuda", name)
-            for offer in self.offered(name)
-            if not _successor(offer)
-        }
-        listed = ", ".join(sorted(versions, key=numbers)[-12:]) or "no driver"
+        listed = ", ".join(self.drivers()[-12:]) or "no driver"
         flavors = " or ".join(dict.fromkeys(flavor for _, flavor in self.recipes))
         summary = f"{place} has no driver {wanted} with {flavors} modules; it has {listed}"
         return Refusal("driver.unavailable", f"{summary}\n{trouble}".strip(), listed, wanted)

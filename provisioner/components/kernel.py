@@ -29,7 +29,7 @@ def assess(node: Node, facts: Facts) -> Iterator[Finding]:
     if not boot.nouveau_blacklisted:
         summary = "nouveau is not blacklisted, and can take the GPUs at boot"
         yield Finding("kernel.nouveau_allowed", summary, "not blacklisted", "blacklisted", fix=fix)
-    elif boot.kernels[boot.next].loads_nouveau:
+    elif boot.initramfs_loads_nouveau:
         summary = f"the initramfs of {boot.next} has nouveau and no blacklist"
         yield Finding("kernel.nouveau_in_initramfs", summary, boot.next, "rebuilt", fix=fix)
 
@@ -66,8 +66,7 @@ def targets(node: Node, facts: Facts, offers: Offers) -> list[Target]:
 
 def headers(facts: Facts, offers: Offers, release: str) -> tuple[str, ...] | None:
     """The packages to install for this exact kernel's headers, or None if there are none."""
-    present = facts.boot.kernels.get(release)
-    if present and present.headers:
+    if release in facts.boot.headers:
         return ()
     name = f"linux-headers-{release}"
     if name not in offers:

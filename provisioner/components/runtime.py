@@ -1,6 +1,7 @@
 """The runtime has an `nvidia` handler that behaves like runc, on disk and while running."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 from provisioner.components import containerd
@@ -23,7 +24,7 @@ def assess(node: Node, facts: Facts) -> Iterator[Finding]:
         yield found
     elif obstacle := _obstacle(node, found):
         yield obstacle
-    else:
+    elif found.managed:
         yield from _handler(node, found)
 
 
@@ -65,7 +66,18 @@ def _obstacle(node: Node, runtime: Runtime) -> Finding | None:
             "enabled",
             severity="warning" if node.runtime.kind == "auto" else "error",
         )
-    if runtime.live is None:
+    main = runtime.files.get(runtime.config)
+    if runtime.kind == "containerd" and runtime.version >= (2,) and main and "version" not in main:
+        summary = (
+            f"{runtime.config} is version 1, whose runtimes containerd 2 ignores: rewrite it, "
+            "starting from `containerd config migrate`"
+        )
+        return Finding("runtime.config_outdated", summary, "version 1", "version 2 or later")
+    configured = containerd.effective(runtime).get("runtimes", {})
+    if list(configured) == ["nvidia"] and node.runtime.default is False:
+        summary = "nvidia is the only runtime, so runc cannot be the default: add it by hand"
+        return Finding("runtime.default", summary, "nvidia", "runc")
+    if runtime.live is None and (runtime.kind == "k0s" or "nvidia" in configured):
         summary = f"the CRI plugin does not answer at {runtime.address}: see the unit's journal"
         return Finding("runtime.unresponsive", summary, "no answer", "an answer")
     if runtime.kind == "k0s":
@@ -77,78 +89,73 @@ def _obstacle(node: Node, runtime: Runtime) -> Finding | None:
                     f"{path} is not version 3, so k0s will not start again: rewrite or delete it"
                 )
                 return Finding("runtime.config_invalid", summary, path, "version 3")
-        if not runtime.managed and "nvidia" not in runtime.live.options:
+        if not runtime.managed and runtime.live and "nvidia" not in runtime.live.options:
             summary = f"{runtime.config} is not managed by k0s, which then reads no drop-ins"
             return Finding("runtime.unmanaged", summary, "hand-written", "# k0s_managed=true")
     return None
 
 
-def _without_binary(options: Table) -> dict[str, Any]:
-    return {key: value for key, value in meaningful(options).items() if key != "BinaryName"}
+def _wanted_options(runc: Table, present: Table) -> dict[str, Any]:
+    """What the nvidia runtime has beyond runc is someone's choice, but cgroups must agree."""
+    options = {"SystemdCgroup": False} if present.get("SystemdCgroup") else {}
+    binary = present.get("BinaryName", "")
+    is_nvidias = binary.rsplit("/", 1)[-1].startswith("nvidia-container-runtime")
+    return {**options, **runc, "BinaryName": binary if is_nvidias else BINARY}
 
 
 def _handler(node: Node, runtime: Runtime) -> Iterator[Finding]:
-    if not runtime.managed or runtime.live is None:
-        return
-    section = containerd.effective(runtime)
+    section, place = containerd.effective(runtime), containerd.place(runtime)
     runtimes, default = section.get("runtimes", {}), section.get("default_runtime_name", "runc")
     base = "runc" if "runc" in runtimes else default
     runc, nvidia = meaningful(runtimes.get(base, {})), meaningful(runtimes.get("nvidia", {}))
-    options, present = _without_binary(runc.get("options", {})), nvidia.get("options", {})
-    binary = present.get("BinaryName", "")
-    has_binary = binary.rsplit("/", 1)[-1].startswith("nvidia-container-runtime")
-    wanted_default = {
-        True: "nvidia",
-        False: base if default == "nvidia" else default,
-        None: default,
-    }[node.runtime.default]
-    # What the nvidia runtime has beyond runc is someone's choice, but cgroups must agree.
-    if present.get("SystemdCgroup"):
-        options.setdefault("SystemdCgroup", False)
+    present = nvidia.get("options", {})
+    options = _wanted_options(runc.get("options", {}), present)
     differing = sorted(key for key, value in options.items() if present.get(key, False) != value)
-    options["BinaryName"] = binary if has_binary else BINARY
+    is_missing = "BinaryName" in differing or "runtime_type" not in nvidia
+    wanted_default = "nvidia" if node.runtime.default else default
+    if node.runtime.default is False and default == "nvidia":
+        wanted_default = base
 
-    place = containerd.place(runtime)
     table: dict[str, Any] = {"runtimes": {base: runc} if place.needs_runc else {}}
-    if not nvidia or not has_binary or "runtime_type" not in nvidia or differing:
+    if is_missing or differing:
         table["runtimes"]["nvidia"] = {**runc, **nvidia, "options": options}
     if wanted_default != default:
         table["default_runtime_name"] = wanted_default
-    settings = tuple(containerd.settings(place.prefix, table))
-    if settings and place.is_empty:
-        settings = (Setting(("version",), place.version), *settings)
-    watches = runtime.kind == "k0s"
-    daemon = Daemon(
-        runtime.unit,
-        runtime.binary,
-        runtime.config,
-        runtime.address,
-        watches,
-        wanted_default,
-        options,
-    )
-    live = runtime.live.options.get("nvidia")
+    fix = _fix(runtime, place, table, wanted_default, options)
+    found = partial(Finding, fix=fix, disruption=Disruption.RESTART)
 
-    problem: tuple[str, str, str, str] | None = None
-    if not nvidia or not has_binary or "runtime_type" not in nvidia:
+    live = runtime.live
+    if is_missing:
         summary = f"{runtime.kind} has no working nvidia runtime, so GPU pods cannot start"
-        problem = "runtime.missing", summary, ", ".join(sorted(runtimes)), "nvidia"
+        yield found("runtime.missing", summary, ", ".join(sorted(runtimes)), "nvidia")
     elif differing:
         summary = f"the nvidia runtime differs from {base} in {', '.join(differing)}"
-        problem = "runtime.options", summary, ", ".join(differing), f"as {base}"
+        yield found("runtime.options", summary, ", ".join(differing), f"as {base}")
     elif wanted_default != default:
         summary = f"the default runtime is {default}, not {wanted_default}"
-        problem = "runtime.default", summary, default, wanted_default
-    elif live is None or meaningful(live) != meaningful(present) or runtime.live.default != default:
+        yield found("runtime.default", summary, default, wanted_default)
+    elif not live or (live.default, meaningful(live.options.get("nvidia", {}))) != (
+        default,
+        present,
+    ):
         summary = f"{runtime.kind} has not been restarted since the nvidia runtime was configured"
-        problem = "runtime.restart_needed", summary, "old configuration", "current configuration"
-    if problem:
-        fix = ConfigureRuntime(place.path, settings, daemon)
-        yield Finding(*problem, fix=fix, disruption=Disruption.RESTART)
+        yield found("runtime.restart_needed", summary, "old configuration", "current configuration")
 
     if default == "nvidia" and node.runtime.default is None:
         summary = "nvidia is the default runtime: set runtime.default to keep that, or to undo it"
         yield Finding("runtime.nvidia_is_default", summary, "nvidia", base, "warning")
-    if watches and place.version == 2:
+    if runtime.kind == "k0s" and place.version == 2:
         summary = f"delete {place.path} before upgrading to k0s 1.36, which refuses it; then apply"
         yield Finding("runtime.k0s_upgrade", summary, "version 2", "version 3 from 1.36", "warning")
+
+
+def _fix(
+    runtime: Runtime, place: containerd.Place, table: Table, default: str, options: dict[str, Any]
+) -> ConfigureRuntime:
+    settings = tuple(containerd.settings(place.prefix, table))
+    if settings and place.is_empty:
+        settings = (Setting(("version",), place.version), *settings)
+    where = (runtime.unit, runtime.binary, runtime.config, runtime.address)
+    return ConfigureRuntime(
+        place.path, settings, Daemon(*where, runtime.kind == "k0s", default, options)
+    )

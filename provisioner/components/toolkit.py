@@ -75,7 +75,8 @@ def _wish(node: Node, facts: Facts) -> Wish:
             "toolkit.unavailable", f"{summary}\n{trouble}".strip(), listed, wanted or "any"
         )
     version = max(fitting, key=lambda v: (v in installed.values(), package_order(v)))
-    return Wish(Request(install=tuple(f"{name}={version}" for name in TOOLKIT)), sources)
+    install = tuple(f"{name}={version}" for name in TOOLKIT)
+    return Wish(Request(install, prefer=dict.fromkeys(TOOLKIT, version)), sources)
 
 
 def _requests(refuse: bool, facts: Facts) -> Iterator[Finding]:

@@ -92,7 +92,7 @@ def _refuse_wrong_driver(wish: Wish, facts: Facts, after: Mapping[str, str]) -> 
         if branch(upstream(version)) != branch(wanted):
             summary = f"asking for {wanted} would install {name} {version}, of another branch"
             raise Refusal("driver.other_branch", summary, upstream(version), wanted)
-        if version != wish.request.prefer.get(name):
+        if version != wish.request.prefer.get(name.split(":")[0]):
             summary = f"asking for {wanted} would install {name} {version}, which does not match"
             raise Refusal("driver.versions_differ", summary, version, wanted)
     for name in after.keys() - facts.packages.installed.keys():

@@ -70,8 +70,12 @@ def offers(answer: Answer) -> Offers:
     for record in re.split(r"(?m)^(?=Package: )", answer["records"]):
         fields = dict(re.findall(r"(?m)^(\w+): (.*)", record))
         depends[fields.get("Package"), fields.get("Version")] = fields.get("Depends", "")
+    rows = re.findall(r"(\S+) \| +(\S+) \| (.*) Packages", answer["madison"])
+    # apt leaves these pockets alone unless a package is nowhere else, and so do we.
+    regular = {row for row in rows if not re.search(r"-(backports|proposed)\S*/", row[2])}
+    names = {name for name, _, _ in regular}
     found = defaultdict(list)
-    for name, version, index in re.findall(r"(\S+) \| +(\S+) \| (.*) Packages", answer["madison"]):
+    for name, version, index in (row for row in rows if row in regular or row[0] not in names):
         # A distribution's index is `URI suite/component architecture`. NVIDIA's are flat.
         origin: Origin = "distro" if len(index.split()) == 3 else "nvidia"
         found[name].append(Offer(name, version, origin, depends.get((name, version), "")))

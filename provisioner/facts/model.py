@@ -65,18 +65,13 @@ class Driver:
 
 
 @dataclass(frozen=True)
-class Kernel:
-    headers: bool
-    module: Module | None
-    loads_nouveau: bool
-
-
-@dataclass(frozen=True)
 class Boot:
     running: str
     next: str
     takes_newest: bool  # whether a newly installed kernel would become the default
-    kernels: Mapping[str, Kernel]
+    headers: frozenset[str]  # the kernels that have them
+    module: Module | None  # of the next kernel
+    initramfs_loads_nouveau: bool  # likewise
     nouveau_loaded: bool
     nouveau_blacklisted: bool
     nouveau_off_by_argument: bool
@@ -119,7 +114,7 @@ class Runtime:
     config: str
     files: Mapping[str, Mapping[str, Any]]  # in the order of loading; private values are redacted
     effective: Mapping[str, Any]  # `containerd config dump`; empty for k0s
-    live: Handlers | None
+    live: Handlers | None  # the daemon is asked only once its files have an nvidia runtime
     error: str
     managed: bool
 

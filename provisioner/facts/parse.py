@@ -7,9 +7,10 @@ from typing import Any, Literal
 
 from provisioner.catalog.systems import MACHINES
 from provisioner.catalog.versions import numbers
-from provisioner.facts import apt, grub, nvidia
-from provisioner.facts.model import Boot, Driver, Facts, Handlers, Kernel, Lock, Runtime, Unit
+from provisioner.facts import apt, nvidia
+from provisioner.facts.model import Boot, Driver, Facts, Handlers, Lock, Runtime, Unit
 from provisioner.facts.questions import failure
+from provisioner.remote import grub
 
 Raw = Mapping[str, Any]
 
@@ -98,24 +99,19 @@ def _driver(raw: Raw) -> Driver:
 
 
 def _boot(raw: Raw) -> Boot:
-    images = [release for release, kernel in raw["kernels"].items() if kernel["image"]]
-    chosen, takes_newest = grub.next_kernel(raw["grub_menu"], raw["grub_env"])
-    if chosen is None:
-        # Other boot loaders take the newest kernel. With none in /boot, it comes from outside.
-        chosen, takes_newest = max(images, key=numbers, default=raw["running"]), bool(images)
-    kernels = {
-        release: Kernel(k["headers"], nvidia.module_on_disk(k["modinfo"]), k["loads_nouveau"])
-        for release, k in raw["kernels"].items()
-    }
-    if chosen not in kernels:
+    running, images = raw["running"], raw["images"]
+    chosen, takes_newest = grub.next_kernel(raw["grub_menu"], raw["grub_env"], images, running)
+    if chosen not in (running, *images):
         raise FactsError(
             f"GRUB's default is kernel {chosen}, which is not in /boot: run update-grub"
         )
     return Boot(
-        running=raw["running"],
+        running=running,
         next=chosen,
         takes_newest=takes_newest,
-        kernels=kernels,
+        headers=frozenset(raw["headers"]),
+        module=nvidia.module_on_disk(raw["modinfo"]),
+        initramfs_loads_nouveau=raw["loads_nouveau"],
         nouveau_loaded=raw["nouveau_loaded"],
         nouveau_blacklisted=bool(raw["nouveau_blacklists"]),
         nouveau_off_by_argument=any(

@@ -1,5 +1,6 @@
 """Probe nodes, and ask questions until each one has a plan."""
 
+import traceback
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -9,6 +10,7 @@ from provisioner.engine.events import Failure, Outcome
 from provisioner.engine.runner import Engine
 from provisioner.engine.variables import Variables
 from provisioner.facts import store
+from provisioner.facts.model import Facts
 from provisioner.facts.parse import FactsError, Raw, parse
 from provisioner.inventory.model import Node
 from provisioner.plan.plan import Plan, assess
@@ -39,6 +41,12 @@ class Survey:
     def look(self, statuses: Sequence[Status]) -> None:
         hosts = {status.node: probe_call(status.node) for status in statuses}
         self.absorb(statuses, self.engine.run(playbooks.query(), hosts, "probe"))
+        # One run's lock would not keep two names of one machine apart.
+        first: dict[str, str] = {}
+        for status in statuses:
+            if status.facts and first.setdefault(status.facts.boot_id, status.name) != status.name:
+                cause = f"it is the same machine as {first[status.facts.boot_id]}: list it once"
+                status.failure, status.plan = Failure("probe the node", cause), Plan()
 
     def absorb(self, statuses: Sequence[Status], outcomes: Mapping[str, Outcome]) -> None:
         """Plan from a playbook that ended with the probe."""
@@ -55,7 +63,7 @@ class Survey:
         if status.failure or not (facts := status.facts):
             return False
         lock = None if facts.lock and self.identity.may_take(facts.lock) else facts.lock
-        status.plan = assess(status.node, replace(facts, lock=lock, answers=status.answers))
+        _plan(status, replace(facts, lock=lock))
         return bool(status.plan.questions)
 
     def _ask(self, statuses: Sequence[Status]) -> None:
@@ -70,6 +78,16 @@ class Survey:
         for status in statuses:
             status.failure = outcomes[status.name].failure
             status.answers.update(outcomes[status.name].reply.get("answers", {}))
+
+
+def _plan(status: Status, facts: Facts) -> None:
+    try:
+        status.plan = assess(status.node, replace(facts, answers=status.answers))
+    except Exception as error:
+        # A node so odd that it trips a component must not take the fleet's report with it.
+        place = traceback.extract_tb(error.__traceback__)[-1]
+        cause = f"{error!r} in {Path(place.filename).name}, line {place.lineno}: please report this"
+        status.failure, status.plan = Failure("assess the node", cause), Plan()
 
 
 def _read(status: Status, raw: Raw) -> None:
@@ -88,7 +106,7 @@ def from_saved(node: Node, folder: Path) -> Status:
     try:
         raw, status.answers = store.load(folder, node.name)
         status.facts = parse(raw)
-        status.plan = assess(node, replace(status.facts, answers=status.answers))
+        _plan(status, status.facts)
     except FactsError as error:
         status.failure = Failure("read the saved facts", str(error))
     return status

@@ -116,7 +116,7 @@ def test_no_more_nodes_are_disrupted_than_the_budget(boot):
 def test_a_failed_dkms_build_is_shown_and_no_reboot_follows(boot):
     fleet = boot()
     fleet.configure(driver={"modules": "dkms"})
-    fleet.sh("dpkg-divert --local --no-rename --divert /usr/share/gcc --add /usr/bin/gcc")
+    fleet.sh("dpkg-divert --local --no-rename --divert /opt/gcc --add /usr/bin/gcc")
     first_boot = fleet.boot_id()
     failed = fleet.run("apply", *EVERYTHING, expect=1)
     summary = failed.out[failed.out.index("gpu01  failed") :]
@@ -125,7 +125,7 @@ def test_a_failed_dkms_build_is_shown_and_no_reboot_follows(boot):
     assert str(fleet.logs()[-1]) in summary
     assert fleet.boot_id() == first_boot
 
-    fleet.sh("cp /usr/share/gcc /usr/bin/gcc")
+    fleet.sh("cp /opt/gcc /usr/bin/gcc")
     fleet.apply()
     assert "/updates/dkms/" in fleet.sh("modinfo -k 6.8.0-90-generic -n nvidia")
 

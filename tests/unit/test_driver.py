@@ -243,3 +243,24 @@ def test_a_loaded_driver_that_finds_no_gpu_is_not_green():
     world = World().converged()
     world.raw["smi"]["query"] = {"rc": 6, "out": "No devices were found\n", "err": ""}
     assert find(world.plan(), "driver.unresponsive").observed == "No devices were found"
+
+
+def test_an_archive_that_is_down_does_not_move_the_node_to_nvidias_repository():
+    world = World().offer(ubuntu_driver(DRIVER, series=""), index=FLAT)
+    world.add_kernel(KERNEL, headers=True)
+    assert ids(world.plan())[-1] == "driver.missing"
+    world.trouble = "Err:1 http://archive noble InRelease"
+    assert world.trouble in find(world.plan(), "driver.unavailable").summary
+
+
+def test_backports_and_proposed_are_not_preferred():
+    world = stocked().offer({f"linux-headers-{KERNEL}": "1"})
+    world.offer(ubuntu_driver("580.200.01"), index="http://archive noble-proposed/restricted amd64")
+    assert find(world.plan(), "driver.missing").wish.driver == DRIVER
+
+
+def test_a_missing_tool_is_restored_without_changing_the_kind_of_module():
+    world = World().converged().offer(ubuntu_driver(DRIVER)).offer({f"linux-headers-{KERNEL}": "1"})
+    del world.installed["nvidia-utils-580-server"]
+    world.raw["driver"]["smi"] = None
+    assert installs(world.plan()) == {"nvidia-utils-580-server", MODULES + KERNEL}

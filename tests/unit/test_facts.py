@@ -9,10 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from provisioner.catalog.versions import package_order, satisfies
-from provisioner.facts import grub, store
+from provisioner.facts import store
 from provisioner.facts.parse import FactsError
-from provisioner.remote import redact
-from provisioner.remote.probe.kernel import grub_menu
+from provisioner.remote import grub, redact
 from tests.beds import missing
 from tests.unit.world import World
 
@@ -55,9 +54,9 @@ submenu 'Advanced options for Ubuntu' $menuentry_id_option 'gnulinux-advanced-u'
     ],
 )
 def test_the_next_kernel_is_grubs_default(default, environment, abi, follows):
-    menu = grub_menu(MENU.replace("DEFAULT", default))
+    menu = grub.outline(MENU.replace("DEFAULT", default))
     assert "hunter2" not in menu
-    assert grub.next_kernel(menu, environment) == (f"6.8.0-{abi}-generic", follows)
+    assert grub.next_kernel(menu, environment, [], "running") == (f"6.8.0-{abi}-generic", follows)
 
 
 def test_without_grub_the_newest_kernel_is_next():

@@ -11,6 +11,7 @@ from provisioner.components.finding import Disruption, Finding
 from provisioner.components.fixes import Fix
 from provisioner.engine.events import Failure
 from provisioner.engine.playbooks import ROLES
+from provisioner.facts import store
 from provisioner.facts.model import Lock
 from provisioner.inventory.model import Node
 from provisioner.plan.order import FIXES
@@ -18,8 +19,9 @@ from provisioner.plan.plan import Plan
 from provisioner.rollout import verify
 from provisioner.rollout.identity import Identity
 from provisioner.rollout.slots import Slots, budget
+from provisioner.rollout.survey import from_saved
 from provisioner.status import Status, exit_code
-from tests.unit.world import DRIVER, KERNEL, World, ubuntu_driver
+from tests.unit.world import CONFIG, DRIVER, KERNEL, World, ubuntu_driver
 
 
 def roles(changes):
@@ -143,3 +145,10 @@ def test_only_a_lock_of_a_run_known_to_be_dead_is_taken_over():
     assert not may_take(f"{scope}/{gone.pid}", working=True)
     assert not may_take(f"{scope}/{os.getpid()}")
     assert not may_take(f"another machine/{gone.pid}")
+
+
+def test_a_node_that_trips_a_component_fails_alone(tmp_path):
+    world = World().converged().runtime({CONFIG: "version = 99"}, "9.0.0", dump="version = 99")
+    store.save(tmp_path, "odd", world.raw, {})
+    status = from_saved(Node(name="odd", driver={"version": "580"}), tmp_path)
+    assert (status.state, status.failure.step) == ("failed", "assess the node")

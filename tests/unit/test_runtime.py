@@ -125,3 +125,8 @@ def test_a_merge_that_cannot_work_says_so_without_quoting_the_file(text):
     with pytest.raises(MergeError) as error:
         merge(text.encode(), [{"key": ["a", "b"], "value": 1}])
     assert "hunter2" not in str(error.value)
+
+
+def test_containerd_2_with_a_version_1_file_is_left_alone():
+    plan = World().converged().runtime({CONFIG: handler("runc", "plugins.cri")}, "2.1.9").plan()
+    assert (ids(plan), plan.changes) == (["runtime.config_outdated"], [])

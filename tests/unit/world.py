@@ -49,7 +49,7 @@ class World:
     ):
         system, release = os.split("-")
         self.kernel, self.offered, self.asked = kernel, [], []
-        self.solution, self.unreachable = None, ()
+        self.solution, self.unreachable, self.trouble = None, (), ""
         self.installed = {f"linux-image-{kernel}": "6.8.0-90.91"}
         self.installed[f"linux-image-{kernel.split('-', 2)[2]}"] = "6.8.0-90.91"
         self.held = set()
@@ -73,7 +73,9 @@ class World:
             },
             "kernel": {
                 "running": kernel,
-                "kernels": {},
+                "images": [],
+                "headers": [],
+                "loads_nouveau": False,
                 "grub_menu": "",
                 "grub_env": [],
                 "nouveau_loaded": False,
@@ -92,15 +94,14 @@ class World:
         self.raw["pci"]["devices"][address] = {**described, "config": config}
 
     def add_kernel(self, release, module=None, headers=False, dkms=False):
+        """Install a kernel, which then is the next to boot."""
         folder = "updates/dkms" if dkms else "kernel"
         path = f"/lib/modules/{release}/{folder}/nvidia.ko"
         modinfo = f"filename: {path}\nversion: {module}\nlicense: Dual MIT/GPL"
-        self.raw["kernel"]["kernels"][release] = {
-            "image": True,
-            "headers": headers,
-            "modinfo": module and modinfo,
-            "loads_nouveau": False,
-        }
+        kernel = self.raw["kernel"]
+        kernel["images"].append(release)
+        kernel["headers"] += [release] * headers
+        kernel["modinfo"] = module and modinfo
 
     def load(self, version=DRIVER, name="NVIDIA A100 80GB PCIe", mode="Enabled", mig="Disabled"):
         self.raw["driver"]["loaded"] = (
@@ -185,7 +186,7 @@ class World:
         if kind == "offers":
             rows = [row for row in self.offered if re.fullmatch(fields["pattern"], row[0])]
             return {
-                "trouble": "",
+                "trouble": self.trouble,
                 "madison": "".join(f"{n} | {v} | {index} Packages\n" for n, v, _, index in rows),
                 "records": "".join(
                     f"Package: {n}\nVersion: {v}\nDepends: {d}\n" for n, v, d, _ in rows

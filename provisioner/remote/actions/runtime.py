@@ -25,6 +25,10 @@ def activate(
 
 
 def _activate(path: str, old: Optional[bytes], new: Optional[bytes], daemon: Daemon) -> Reply:
+    if not live(daemon["address"]):
+        raise Failure(
+            f"the CRI plugin does not answer at {daemon['address']}, so nothing was changed"
+        )
     if daemon["watches"]:
         # k0s restarts containerd on any write, so the file is judged before it is in place.
         with tempfile.NamedTemporaryFile(suffix=".toml", dir="/run") as candidate:

@@ -1,49 +1,39 @@
-"""Installed kernels, their NVIDIA modules, and what the boot loader will start."""
+"""Installed kernels, and the NVIDIA module and initramfs of the one that boots next."""
 
 import glob
 import os
 import re
 from typing import Optional
 
-from .. import initramfs
+from .. import grub, initramfs
 from ..shell import Reply, read, run
 
 # Debian renames the module.
 _MODULE = re.compile(r"(?m)^((?:\S*/)?nvidia(?:-current|-tesla(?:-\d+)?)?(?:-open)?\.ko[.\w]*):")
-_MENU = re.compile(
-    r"(?m)^[ \t]*(set default=.*|(?:menuentry|submenu) .*|linux\w*\s+\S+|\}$|function .*)"
-)
 
 
 def collect() -> Reply:
     running = (read("/proc/sys/kernel/osrelease") or "").strip()
     images = [path.split("vmlinuz-", 1)[1] for path in glob.glob("/boot/vmlinuz-*")]
+    menu = grub.outline(read("/boot/grub/grub.cfg") or "")
+    environment = re.findall(r"(?m)^(?:saved|next)_entry=.*", read("/boot/grub/grubenv") or "")
+    upcoming, _ = grub.next_kernel(menu, environment, images, running)
     blacklists = initramfs.blacklists()
     nouveau_loaded = any(os.path.exists("/sys/module/" + name) for name in ("nouveau", "nova_core"))
     arguments = (read("/proc/cmdline") or "").split()
     return {
         "running": running,
-        "kernels": {
-            release: {
-                "image": release in images,
-                "headers": os.path.exists(f"/lib/modules/{release}/build/Makefile"),
-                "modinfo": module(release),
-                # Without a blacklist, the image has to be rebuilt whatever it holds.
-                "loads_nouveau": not blacklists or initramfs.loads_nouveau(release, blacklists),
-            }
-            for release in sorted({running, *images})
-        },
-        "grub_menu": grub_menu(read("/boot/grub/grub.cfg") or ""),
-        "grub_env": re.findall(r"(?m)^(?:saved|next)_entry=.*", read("/boot/grub/grubenv") or ""),
+        "images": sorted(images),
+        "headers": sorted(p.split("/")[3] for p in glob.glob("/lib/modules/*/build/Makefile")),
+        "modinfo": module(upcoming),
+        # Without a blacklist, the image has to be rebuilt whatever it holds.
+        "loads_nouveau": not blacklists or initramfs.loads_nouveau(upcoming, blacklists),
+        "grub_menu": menu,
+        "grub_env": environment,
         "nouveau_loaded": nouveau_loaded,
         "nouveau_blacklists": blacklists,
         "nouveau_arguments": [word for word in arguments if "nouveau" in word],
     }
-
-
-def grub_menu(config: str) -> str:
-    """The menu's outline, without the kernels' arguments, which may hold secrets."""
-    return "\n".join(_MENU.findall(config))
 
 
 def module(release: str) -> Optional[str]:

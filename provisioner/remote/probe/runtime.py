@@ -83,7 +83,8 @@ def _containerd(argv: List[str]) -> Reply:
     )
     address = _option(argv, "--address|-a") or (listed and listed.group(1))
     return dict(
-        _daemon(argv[0], address or "/run/containerd/containerd.sock"),
+        # The first Status call makes containerd write its own id, so a bare node is not asked.
+        _daemon(argv[0], address or "/run/containerd/containerd.sock", ".nvidia]" in dump.out),
         version=run([argv[0], "--version"]).out,
         config=config,
         files=list(files.items()),
@@ -96,7 +97,7 @@ def _k0s(argv: List[str]) -> Reply:
     config = "/etc/k0s/containerd.toml"
     data = _option(argv, "--data-dir") or "/var/lib/k0s"
     return dict(
-        _daemon(data + "/bin/containerd", "/run/k0s/containerd.sock"),
+        _daemon(data + "/bin/containerd", "/run/k0s/containerd.sock", True),
         version=run([argv[0], "version"]).out,
         config=config,
         files=list(_files(sorted(glob.glob("/etc/k0s/containerd.d/*.toml"))).items()),
@@ -104,8 +105,8 @@ def _k0s(argv: List[str]) -> Reply:
     )
 
 
-def _daemon(binary: str, address: str) -> Reply:
-    return {"binary": binary, "address": address, "live": live(address)}
+def _daemon(binary: str, address: str, ask: bool) -> Reply:
+    return {"binary": binary, "address": address, "live": live(address) if ask else None}
 
 
 def live(address: str) -> Optional[Reply]:
