@@ -8,7 +8,7 @@ AS_ROOT := sudo --preserve-env=CI,PROVISIONER_REFERENCE,PROVISIONER_LAB_CACHE,PY
 	env "PATH=$(PATH)" PYTHONDONTWRITEBYTECODE=1
 endif
 
-.PHONY: setup system demo test lint test-unit test-nodes test-roles clean
+.PHONY: setup system demo test lint test-unit test-nodes clean
 .NOTPARALLEL:
 
 setup: system .venv/.dev
@@ -30,7 +30,7 @@ system:
 demo: system .venv/.product
 	@$(AS_ROOT) $(BIN)/python -m lab.demo
 
-test: setup lint test-unit test-roles test-nodes
+test: setup lint test-unit test-nodes
 
 lint: .venv/.dev
 	$(BIN)/ruff check .
@@ -42,11 +42,9 @@ lint: .venv/.dev
 test-unit: .venv/.dev
 	$(BIN)/pytest -q tests/unit tests/remote
 
-test-roles: setup
-	$(AS_ROOT) $(BIN)/molecule test --all
-
+# Molecule's scenarios are among these. Nodes spend much of their time waiting, hence three workers.
 test-nodes: setup
-	$(AS_ROOT) $(BIN)/pytest -q -p no:cacheprovider tests/nodes
+	$(AS_ROOT) $(BIN)/pytest -q -p no:cacheprovider -n 3 --dist loadgroup --durations 5 tests/nodes
 
 clean:
 	$(AS_ROOT) $(PYTHON) -m lab clean

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from lab import kernels
 from lab.debs import Package, architecture, write_suite
-from lab.host import CACHE, DEBIAN_KEYRING, building, cache_lock, debian_archives, run, say
+from lab.host import CACHE, DEBIAN_KEYRING, building, debian_archives, host_lock, run, say
 
 COMPONENTS = ("main", "contrib", "non-free", "non-free-firmware")
 USERSPACE = ("nvidia-smi", "libcuda1", "libnvidia-encode1", "nvidia-persistenced")
@@ -115,7 +115,7 @@ def shipped_kernel(downloads: Path) -> list[Package]:
 def containerd_2() -> Path:
     """The containerd 2 binary of Debian unstable, which runs on both stable releases."""
     target = CACHE / "containerd-2"
-    with cache_lock():
+    with host_lock():
         if not target.exists():
             with _apt_root([(debian_archives()[0], "sid")], "") as root, building(target) as folder:
                 _apt_get(root, "install", "--download-only", "containerd")

@@ -68,9 +68,9 @@ def debian_archives() -> tuple[str, str]:
 
 
 @contextmanager
-def cache_lock() -> Iterator[None]:
+def host_lock(name: str = "cache") -> Iterator[None]:
     CACHE.mkdir(parents=True, exist_ok=True)
-    with (CACHE / "lock").open("w") as handle:
+    with (CACHE / f"{name}.lock").open("w") as handle:
         fcntl.flock(handle, fcntl.LOCK_EX)
         yield
 

@@ -14,8 +14,8 @@ from lab.host import (
     LIMITS,
     PODMAN,
     building,
-    cache_lock,
     debian_archives,
+    host_lock,
     podman,
     run,
     say,
@@ -32,7 +32,7 @@ PACKAGES = (
 
 def prepare(system: System) -> tuple[str, Path]:
     """The system's image, and the folder to mount at MIRROR."""
-    with cache_lock():
+    with host_lock():
         base = _base_image(system.suite)
         base_id = podman("image", "inspect", "--format", "{{.Id}}", base)[:12]
         sources = sorted(p for p in HERE.rglob("*") if p.is_file() and p.suffix != ".pyc")

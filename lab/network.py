@@ -5,17 +5,19 @@ import sys
 from ipaddress import IPv4Address, IPv4Network
 from pathlib import Path
 
-from lab.host import LIMITS, LabError, podman
+from lab.host import LIMITS, LabError, host_lock, podman
 
 
 def create(name: str, image: str) -> IPv4Network:
     """The network's subnet. Its first two addresses are taken."""
     # podman chooses a free subnet, but gives an internal bridge an address only when told to.
-    podman("network", "create", "--internal", "--disable-dns", name)
-    subnet = IPv4Network(json.loads(podman("network", "inspect", name))[0]["subnets"][0]["subnet"])
-    podman("network", "rm", name)
-    place = ("--subnet", str(subnet), "--gateway", str(subnet[1]))
-    podman("network", "create", "--internal", "--disable-dns", *place, name)
+    create = ("network", "create", "--internal", "--disable-dns")
+    with host_lock("network"):
+        podman(*create, name)
+        details = json.loads(podman("network", "inspect", name))[0]
+        subnet = IPv4Network(details["subnets"][0]["subnet"])
+        podman("network", "rm", name)
+        podman(*create, "--subnet", str(subnet), "--gateway", str(subnet[1]), name)
     # The bridge goes when its last container stops. While a lone node rebooted, connections to
     # it would then follow the default route, off this machine.
     anchor = ("--name", f"{name}-anchor", "--network", name, "--ip", str(subnet[2]))

@@ -25,24 +25,34 @@ NVIDIA = re.compile(
     r"|libnvsdm.*|cuda-drivers.*|firmware-nvidia-gsp.*|xserver-xorg-video-nvidia.*"
     r"|lib(glx|egl|gl1|gles)-nvidia.*|linux-(modules|objects|signatures)-nvidia-.+)"
 )
-PREBUILT = re.compile(r"linux-modules-nvidia-.+")
-_DKMS = re.compile(r"nvidia-(.+-)?dkms(-.+)?")
+PREBUILT = re.compile(r"linux-modules-nvidia-\d{3}-.+")
+_DKMS = re.compile(r"nvidia-dkms(-\d{3})?(-server)?(-open)?|nvidia(-open)?-kernel(-open)?-dkms")
 PINNING = re.compile(r"nvidia-driver-pinning-.+")
 # Numbered like the driver, but happy beside another version of it.
 _LOOSE = re.compile(
     r"nvidia-(persistenced|modprobe|settings|xconfig|firmware-.+|driver-pinning-.+)"
 )
+_HELPERS = re.compile(
+    r"linux-(modules|objects)-nvidia-\d{3}-.+|linux-signatures-nvidia-.+|libnvidia-egl-.+"
+    r"|nvidia-(kernel-common|support|installer-cleanup|prime)"
+)
 _KERNEL_META = re.compile(r"linux-image-(?!\d|unsigned-|uc-|extra-)(.+)")
 
 
 def is_dkms(name: str) -> bool:
-    return bool(_DKMS.fullmatch(name)) and "no-dkms" not in name
+    return bool(_DKMS.fullmatch(name))
 
 
 def in_lockstep(name: str, version: str) -> bool:
     """Whether a package must have exactly the driver's version."""
     numbered = re.fullmatch(r"\d{3}(\.\d+)+", upstream(version))
     return bool(numbered and NVIDIA.fullmatch(name) and not _LOOSE.fullmatch(name))
+
+
+def is_driver_part(name: str, version: str) -> bool:
+    """Whether a change of driver may take this package away. It never takes Fabric Manager."""
+    replaceable = in_lockstep(name, version) or _LOOSE.fullmatch(name) or _HELPERS.fullmatch(name)
+    return bool(replaceable) and "fabric" not in name
 
 
 def flavor_of(name: str) -> Flavor:

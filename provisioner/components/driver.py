@@ -6,7 +6,7 @@ from dataclasses import replace
 from provisioner.catalog import gpus, packages
 from provisioner.catalog.gpus import Flavor
 from provisioner.catalog.versions import branch, satisfies, upstream
-from provisioner.components import driver_choice
+from provisioner.components import driver_choice, transaction
 from provisioner.components.finding import Disruption, Finding, Later, Refusal
 from provisioner.components.fixes import BuildModule, Reboot
 from provisioner.facts.model import Facts, Module
@@ -90,6 +90,9 @@ def _on_disk(node: Node, facts: Facts, flavors: tuple[Flavor, ...]) -> Finding |
     if not facts.driver.has_smi or (node.persistence and not facts.driver.persistenced):
         tool = "nvidia-persistenced" if facts.driver.has_smi else "nvidia-smi"
         return Finding("driver.incomplete", f"{tool} is not installed", f"no {tool}", tool)
+    # Finished through the driver's own choice, so that no part of it comes in another version.
+    if any(packages.in_lockstep(n, facts.packages.installed[n]) for n in facts.packages.broken):
+        return next(transaction.assess(node, facts), None)
     return None
 
 
@@ -113,7 +116,7 @@ def _mend(
             raise Refusal("driver.untrusted_module", _ENROLL, "key not enrolled", "key enrolled")
         yield replace(problem, wish=wish)
         if wish.kernel != kernel:
-            reason = "kernel.upgrade is full" if wish.request.upgrade else "it has no module to use"
+            reason = "kernel.upgrade is full" if wish.request.upgrade else "the modules need it"
             summary = f"kernel {kernel} gives way to {wish.kernel}: {reason}"
             yield Finding("kernel.outdated", summary, kernel, wish.kernel or "", wish=wish)
         version = wish.driver or ""
@@ -129,7 +132,8 @@ def _can_build(node: Node, facts: Facts, flavors: tuple[Flavor, ...]) -> bool:
         for name, version in facts.packages.installed.items()
     )
     headers = facts.boot.next in facts.boot.headers
-    return has_source and headers and node.driver.modules != "prebuilt"
+    useless = facts.driver.loaded and facts.driver.refuses_dkms_modules
+    return has_source and headers and node.driver.modules != "prebuilt" and not useless
 
 
 def _in_memory(
@@ -137,6 +141,7 @@ def _in_memory(
 ) -> Iterator[Finding]:
     """The only source of reboots, and reached only with a module proved for the next kernel."""
     loaded, wanted = facts.driver.loaded, module.version
+    problem: Finding | None
     if loaded is None:
         cause = "nouveau has the GPUs" if facts.boot.nouveau_loaded else facts.driver.kernel_log
         summary = f"driver {wanted} is installed, but not loaded" + (f": {cause}" if cause else "")
@@ -150,15 +155,17 @@ def _in_memory(
     elif facts.boot.nouveau_loaded and len(facts.smi.gpus) < len(facts.pci):
         problem = Finding("kernel.nouveau_loaded", "nouveau holds a GPU", "loaded", "not loaded")
     else:
+        problem = None
         if not facts.smi.gpus and not facts.smi.hung:
             summary = f"the driver is loaded, but no GPU answers: {facts.smi.error}"
             yield Finding("driver.unresponsive", summary, facts.smi.error, "every GPU listed")
-        return
-    if module.dkms and facts.driver.refuses_dkms_modules:
-        yield problem
+    # A DKMS module that is loaded from this very kernel has proved that it is trusted.
+    proved = not problem and facts.boot.next == facts.boot.running
+    if module.dkms and facts.driver.refuses_dkms_modules and not proved:
+        yield from [problem] if problem else []
         yield Finding(
             "driver.untrusted_module", _ENROLL, "key not enrolled", "key enrolled", waits=True
         )
-    else:
+    elif problem:
         fix = Reboot(facts.boot_id, seconds(node.reboot_timeout))
         yield replace(problem, fix=fix, disruption=Disruption.REBOOT)

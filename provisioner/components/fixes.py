@@ -116,7 +116,8 @@ class Transact(Fix):
         )
 
     def diff(self) -> list[str]:
-        return [f"+ {x.replace('=', ' ')}" if "=" in x else f"- {x[:-1]}" for x in self.operations]
+        lines = [f"+ {x.replace('=', ' ')}" if "=" in x else f"- {x[:-1]}" for x in self.operations]
+        return [*(f"~ finish {name}" for name in self.request.finish), *lines]
 
 
 @dataclass(frozen=True)

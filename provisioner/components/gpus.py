@@ -46,10 +46,11 @@ def _presence(node: Node, facts: Facts) -> Iterator[Finding]:
         cause = "a hardware fault, not repairable from here" if found < wanted else "fix gpus.count"
         summary = f"{found} of {wanted} GPUs on the PCI bus: {cause}"
         yield Finding("gpus.count", summary, str(found), str(wanted))
+    short = len(facts.smi.gpus) < found and not facts.boot.nouveau_loaded
     if fallen := ", ".join(gpu.address for gpu in facts.pci if not gpu.on_bus):
         summary = f"GPU {fallen} has fallen off the bus: power-cycle the node, then check the GPU"
         yield Finding("gpus.off_bus", summary, fallen, "every GPU on the bus")
-    elif facts.smi.gpus and len(facts.smi.gpus) < found and not facts.boot.nouveau_loaded:
+    elif facts.smi.gpus and (facts.smi.failed or short):
         answering = str(len(facts.smi.gpus))
         cause = facts.smi.error or "the rest may be bound to another driver"
         yield Finding(

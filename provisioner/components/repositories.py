@@ -13,7 +13,7 @@ from provisioner.facts import apt, questions
 from provisioner.facts.model import Facts, SourceEntry
 from provisioner.facts.questions import Source
 from provisioner.inventory.model import Node, Repository
-from provisioner.remote.redact import HIDDEN
+from provisioner.remote.redact import HIDDEN, repository_urls
 
 Name = Literal["distro", "cuda", "toolkit"]
 
@@ -112,7 +112,7 @@ def _keyed(name: Name, settings: Repository, default_url: str = "") -> Source:
 
 
 def _same(first: str, second: str) -> bool:
-    return first.replace("file:///", "file:/") == second.replace("file:///", "file:/")
+    return len({repository_urls(uri).replace("file:///", "file:/") for uri in (first, second)}) == 1
 
 
 def _vendor(name: Name, settings: Repository, facts: Facts, theirs: list[SourceEntry]) -> Source:

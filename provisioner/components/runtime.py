@@ -19,13 +19,16 @@ _OTHERS = ("k3s", "k3s-agent", "rke2-server", "rke2-agent", "crio")
 def assess(node: Node, facts: Facts) -> Iterator[Finding]:
     if node.toolkit.owner != "host" or node.runtime.kind == "none":
         return
+    if "docker" in facts.runtime_units and facts.runtime_units["docker"].active:
+        summary = "Docker is not configured by this release: give it an nvidia runtime by hand"
+        yield Finding("runtime.unsupported", summary, "docker", "containerd or k0s", "warning")
     found = _find(node, facts)
     if isinstance(found, Finding):
         yield found
     elif obstacle := _obstacle(node, found):
         yield obstacle
     elif found.managed:
-        yield from _handler(node, found)
+        yield from _handler(node, found, facts.absent_binaries)
 
 
 def _find(node: Node, facts: Facts) -> Runtime | Finding:
@@ -95,21 +98,25 @@ def _obstacle(node: Node, runtime: Runtime) -> Finding | None:
     return None
 
 
-def _wanted_options(runc: Table, present: Table) -> dict[str, Any]:
+def _wanted_options(runc: Table, present: Table, absent: frozenset[str]) -> dict[str, Any]:
     """What the nvidia runtime has beyond runc is someone's choice, but cgroups must agree."""
     options = {"SystemdCgroup": False} if present.get("SystemdCgroup") else {}
     binary = present.get("BinaryName", "")
     is_nvidias = binary.rsplit("/", 1)[-1].startswith("nvidia-container-runtime")
-    return {**options, **runc, "BinaryName": binary if is_nvidias else BINARY}
+    return {
+        **options,
+        **runc,
+        "BinaryName": binary if is_nvidias and binary not in absent else BINARY,
+    }
 
 
-def _handler(node: Node, runtime: Runtime) -> Iterator[Finding]:
+def _handler(node: Node, runtime: Runtime, absent: frozenset[str]) -> Iterator[Finding]:
     section, place = containerd.effective(runtime), containerd.place(runtime)
     runtimes, default = section.get("runtimes", {}), section.get("default_runtime_name", "runc")
     base = "runc" if "runc" in runtimes else default
     runc, nvidia = meaningful(runtimes.get(base, {})), meaningful(runtimes.get("nvidia", {}))
     present = nvidia.get("options", {})
-    options = _wanted_options(runc.get("options", {}), present)
+    options = _wanted_options(runc.get("options", {}), present, absent)
     differing = sorted(key for key, value in options.items() if present.get(key, False) != value)
     is_missing = "BinaryName" in differing or "runtime_type" not in nvidia
     wanted_default = "nvidia" if node.runtime.default else default

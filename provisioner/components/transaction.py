@@ -22,7 +22,7 @@ def assess(node: Node, facts: Facts) -> Iterator[Finding]:
 
 def resolve(node: Node, facts: Facts, findings: list[Finding]) -> list[Finding]:
     """The same findings with the transaction as their fix, and those for its repositories."""
-    wish = _merged([finding.wish for finding in findings if finding.wish])
+    wish = _merged([finding.wish for finding in findings if finding.wish], facts)
     operations = _simulate(wish, facts)
     added = dict(operation.split("=") for operation in operations if "=" in operation)
     removed = {operation[:-1] for operation in operations if "=" not in operation}
@@ -30,6 +30,8 @@ def resolve(node: Node, facts: Facts, findings: list[Finding]) -> list[Finding]:
     _refuse_collateral(facts, {*added, *removed}, removed)
     if wish.driver:
         _refuse_wrong_driver(wish, facts, after)
+    elif any(catalog.in_lockstep(*item) for item in added.items()):
+        _refuse_split_driver(added, facts)
 
     hold = catalog.gpu_stack(after, {facts.boot.running, wish.kernel or facts.boot.next})
     fix = Transact(wish.request, operations, tuple(sorted(hold)) if node.pin else ())
@@ -38,7 +40,7 @@ def resolve(node: Node, facts: Facts, findings: list[Finding]) -> list[Finding]:
     return [*(repositories.finding(source, facts) for source in wish.sources), *resolved]
 
 
-def _merged(wishes: list[Wish]) -> Wish:
+def _merged(wishes: list[Wish], facts: Facts) -> Wish:
     requests = [wish.request for wish in wishes]
     return Wish(
         Request(
@@ -46,6 +48,7 @@ def _merged(wishes: list[Wish]) -> Wish:
             remove=tuple(sorted({name for request in requests for name in request.remove})),
             prefer={name: v for request in requests for name, v in request.prefer.items()},
             upgrade=any(request.upgrade for request in requests),
+            finish=tuple(sorted(facts.packages.broken)),
         ),
         sources=tuple(sorted({source for wish in wishes for source in wish.sources})),
         driver=next((wish.driver for wish in wishes if wish.driver), None),
@@ -54,15 +57,13 @@ def _merged(wishes: list[Wish]) -> Wish:
 
 
 def _simulate(wish: Wish, facts: Facts) -> tuple[str, ...]:
-    operations: tuple[str, ...] = ()
-    if wish.request.install or wish.request.remove:
-        [answer] = facts.ask(questions.solve(wish.sources, wish.request, facts.packages.our_holds))
-        if cause := questions.failure(answer):
-            theirs = ", ".join(sorted(facts.packages.held - facts.packages.our_holds)[:10])
-            hint = f"\nHeld by someone else: {theirs}" if theirs else ""
-            summary = f"apt cannot solve the transaction:\n{cause}{hint}"
-            raise Refusal("packages.unsolvable", summary, cause, " ".join(wish.request.install))
-        operations = tuple(answer["operations"])
+    [answer] = facts.ask(questions.solve(wish.sources, wish.request, facts.packages.our_holds))
+    if cause := questions.failure(answer):
+        theirs = ", ".join(sorted(facts.packages.held - facts.packages.our_holds)[:10])
+        hint = f"\nHeld by someone else: {theirs}" if theirs else ""
+        summary = f"the transaction cannot be solved:\n{cause}{hint}"
+        raise Refusal("packages.unsolvable", summary, cause, " ".join(wish.request.install))
+    operations = tuple(answer["operations"])
     if not operations and not facts.packages.broken:
         summary = "the packages are installed, but their files are not: `apt-get reinstall` them"
         raise Refusal("packages.damaged", summary, "files missing", "whole packages")
@@ -70,14 +71,13 @@ def _simulate(wish: Wish, facts: Facts) -> tuple[str, ...]:
 
 
 def _refuse_collateral(facts: Facts, touched: set[str], removed: set[str]) -> None:
+    installed = facts.packages.installed
     if theirs := ", ".join(sorted(touched & (facts.packages.held - facts.packages.our_holds))):
         summary = f"someone else holds {theirs}: release them with `apt-mark unhold`, then apply"
         raise Refusal("packages.held", summary, theirs, "not held")
-    # CUDA fails on NVSwitch boards without Fabric Manager, and we would not bring it back.
+    bases = {name.split(":")[0] for name in removed}
     lost = ", ".join(
-        name
-        for name in sorted(removed)
-        if "fabricmanager" in name or not catalog.NVIDIA.fullmatch(name.split(":")[0])
+        name for name in sorted(bases) if not catalog.is_driver_part(name, installed.get(name, ""))
     )
     if lost:
         summary = f"the transaction would also remove {lost}: remove or upgrade them by hand first"
@@ -103,6 +103,16 @@ def _refuse_wrong_driver(wish: Wish, facts: Facts, after: Mapping[str, str]) -> 
             raise Refusal("kernel.unsupported", summary, release, wish.kernel or "")
 
 
+def _refuse_split_driver(added: Mapping[str, str], facts: Facts) -> None:
+    """A transaction that is not about the driver may repair it, but not move a part of it."""
+    for name, version in sorted(added.items()):
+        if catalog.in_lockstep(name, version) and upstream(version) != facts.driver.library:
+            summary = (
+                f"the transaction would install {name} {version}, beside another driver version"
+            )
+            raise Refusal("driver.versions_differ", summary, version, facts.driver.library or "")
+
+
 def _disruption(wish: Wish, facts: Facts, touched: set[str]) -> Disruption:
     replaced = touched & facts.packages.installed.keys()
     loaded = facts.driver.loaded
@@ -117,6 +127,7 @@ def _disruption(wish: Wish, facts: Facts, touched: set[str]) -> Disruption:
     if wish.request.upgrade:
         return Disruption.REBOOT
     # Packages' scripts reload systemd, which can cut running containers off from their GPUs.
-    if gpus.workloads(facts) or any(map(catalog.WORKLOAD_SERVICES.fullmatch, touched)):
+    scripts = touched | facts.packages.broken
+    if gpus.workloads(facts) or any(map(catalog.WORKLOAD_SERVICES.fullmatch, scripts)):
         return Disruption.RESTART
     return Disruption.RESTART if loaded and replaced & {*catalog.TOOLKIT} else Disruption.SAFE

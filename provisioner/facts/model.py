@@ -32,6 +32,7 @@ class Gpu:
 class Smi:
     gpus: tuple[Gpu, ...] = ()
     error: str = ""
+    failed: bool = False
     hung: bool = False
     cuda: str | None = None
     peer_to_peer: Mapping[tuple[int, int], str] | None = None
@@ -145,7 +146,9 @@ class Facts:
     toolkit_config: Mapping[str, Any] | None  # None if it cannot be parsed
     runtimes: Mapping[str, Runtime]
     runtime_units: Mapping[str, Unit]
+    absent_binaries: frozenset[str]  # NVIDIA runtimes that are configured, but not there
     lock: Lock | None
+    disrupted: bool  # by a run that did not see the node return to service
     answers: Mapping[str, Answer] = field(default_factory=dict)
 
     @property

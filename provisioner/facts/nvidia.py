@@ -7,6 +7,7 @@ from typing import Any
 from provisioner.facts.model import Gpu, Module, PciGpu, Smi
 from provisioner.remote.shell import TIMED_OUT
 
+_ABSENT = re.compile(r"\[?(N/A|Not Supported)\]?")
 _VERSION = r"\d{3}(?:\.\d+)+"
 
 
@@ -23,7 +24,7 @@ def pci_devices(devices: Mapping[str, Mapping[str, str]]) -> tuple[tuple[PciGpu,
 
 
 def rows(text: str) -> tuple[list[dict[str, str]], list[str]]:
-    """The rows of `--format=csv` by column, without those that are N/A; and all other lines."""
+    """The rows of `--format=csv` by column, without N/A values; and faults and other lines."""
     header: list[str] = []
     table, others = [], []
     for line in filter(None, map(str.strip, text.splitlines())):
@@ -31,8 +32,11 @@ def rows(text: str) -> tuple[list[dict[str, str]], list[str]]:
         if cells[0] == "index":
             header = [cell.split(" [")[0] for cell in cells]
         elif len(cells) == len(header) and cells[0].isdigit():
-            pairs = zip(header, cells, strict=True)
-            table.append({k: v for k, v in pairs if not re.match(r"\[.*\]$|N/A$|ERR!$", v)})
+            values = {k: v for k, v in zip(header, cells, strict=True) if not _ABSENT.fullmatch(v)}
+            if faults := [v for v in values.values() if re.fullmatch(r"\[.*\]|ERR!", v)]:
+                others.append(f"GPU {cells[0]} reports {faults[0]}")
+            else:
+                table.append(values)
         else:
             others.append(line)
     return table, others
@@ -60,6 +64,7 @@ def smi(raw: Mapping[str, Any]) -> Smi:
     return Smi(
         gpus=tuple(map(_gpu, table)),
         error="; ".join(others[:3]) or (f"exit code {query['rc']}" if query["rc"] else ""),
+        failed=query["rc"] != 0,
         hung=query["rc"] == TIMED_OUT,
         cuda=cuda_version(raw.get("banner", "")),
         peer_to_peer=peer_matrix(raw.get("p2p", "")) or None,

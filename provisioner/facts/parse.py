@@ -42,7 +42,7 @@ def _facts(raw: Raw) -> Facts:
         boot_id=host["boot_id"],
         python=host["python"],
         pci=gpus,
-        nvswitches=nvswitches,
+        nvswitches=nvswitches + raw["pci"].get("switch_managers", 0),
         rdma=raw["pci"]["rdma"] or adapters,
         smi=nvidia.smi(raw["smi"]),
         gpu_users={int(pid): name for pid, name in raw["smi"]["holders"].items()},
@@ -54,6 +54,8 @@ def _facts(raw: Raw) -> Facts:
         runtime_units={
             name.removesuffix(".service"): _unit(u) for name, u in runtime["units"].items()
         },
+        absent_binaries=frozenset(runtime.get("absent_binaries", ())),
+        disrupted=bool(state.get("disrupted")),
         lock=lock
         and Lock(
             lock["token"],

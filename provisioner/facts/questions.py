@@ -39,6 +39,7 @@ class Request:
     remove: tuple[str, ...] = ()
     prefer: dict[str, str] = field(default_factory=dict)
     upgrade: bool = False
+    finish: tuple[str, ...] = ()  # packages that an interrupted transaction left half done
 
 
 class Question:

@@ -17,6 +17,11 @@ _NULLS = ("", "~", "null", "Null", "NULL")
 _PLAIN_TAGS = [
     f"tag:yaml.org,2002:{name}" for name in ("str", "int", "float", "bool", "map", "seq")
 ]
+_HINTS = {
+    "\t": "indent with spaces, not tabs",
+    "\xa0": "replace the non-breaking space with a plain one",
+    "```": "remove the Markdown fence",
+}
 _ENCODINGS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
     (codecs.BOM_UTF32_BE, "utf-32"),
@@ -55,8 +60,8 @@ def read(path: Path) -> tuple[Any, list[Problem]]:
         message = f"not valid YAML: {error.problem}"
         if error.context_mark and error.context:
             message += f" ({error.context} from line {error.context_mark.line + 1})"
-        if "\t" in "".join(text.split("\n")[line - 1 : line]):
-            message += "; indent with spaces, not tabs"
+        nearby = "".join(text.split("\n")[max(line - 2, 0) : line])
+        message += "".join(f"; {hint}" for mark, hint in _HINTS.items() if mark in nearby)
         raise InventoryError(*builder.problems, Problem(line, "", message)) from None
     except yaml.reader.ReaderError as error:
         line = text.count("\n", 0, max(text.find(chr(error.character)), 0)) + 1

@@ -54,8 +54,8 @@ class Apt:
         done = run(self.command("apt-get", *argv), timeout, self.network.environment())
         return Output(done.rc, self.network.scrub(done.out), self.network.scrub(done.err))
 
-    def simulate(self, install: Sequence[str], remove: Sequence[str], upgrade: bool) -> Output:
-        return run(self.command("apt-get", "--simulate", *request(install, remove, upgrade)), 300)
+    def simulate(self, wish: Dict[str, Any]) -> Output:
+        return run(self.command("apt-get", "--simulate", *request(wish)), 300)
 
     def prefer(self, versions: Dict[str, str]) -> None:
         """Make apt choose these versions, above any pin of the node's, for our commands only."""
@@ -105,9 +105,10 @@ class Apt:
             self._file("sources/" + os.path.basename(source["path"]), text.encode())
 
 
-def request(install: Sequence[str], remove: Sequence[str], upgrade: bool) -> List[str]:
-    action = "dist-upgrade" if upgrade else "install"
-    return ["--allow-downgrades", action, "--", *install, *(name + "-" for name in remove)]
+def request(wish: Dict[str, Any]) -> List[str]:
+    options = ["--allow-downgrades", *(["--fix-broken"] if wish["finish"] else [])]
+    action = "dist-upgrade" if wish["upgrade"] else "install"
+    return [*options, action, "--", *wish["install"], *(name + "-" for name in wish["remove"])]
 
 
 def operations(simulation: str) -> List[str]:

@@ -45,7 +45,7 @@ def next_kernel(
 def _entries(menu: str) -> List[_Entry]:
     stack = [_Entry([], [], [])]
     for line in menu.splitlines():
-        kernel = re.match(r"linux\w*\s+\S*vmlinu[xz]-(\S+?)(\.efi\.signed)?$", line)
+        kernel = re.match(r"linux\w*\s+\S*vmlinu[xz]-(\S+?)(\.efi\.signed)?\"?$", line)
         if line.startswith(("menuentry ", "submenu ")):
             entry = _Entry([a or b for a, b in re.findall(r"'([^']*)'|\"([^\"]*)\"", line)], [], [])
             stack[-1].children.append(entry)

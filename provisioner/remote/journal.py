@@ -69,6 +69,8 @@ def now() -> str:
 def begin(entry: Dict[str, Any]) -> None:
     with editing() as journal:
         journal["entries"].append(dict(entry, started=now(), outcome="started"))
+        if any(change["disruption"] != "safe" for change in entry.get("changes", ())):
+            journal["disrupted"] = True
 
 
 def finish(run: str, outcome: str) -> None:

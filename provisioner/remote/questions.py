@@ -4,7 +4,7 @@ import re
 from typing import Any, Callable, Dict, List
 
 from . import apt
-from .redact import urls
+from .redact import repository_urls
 from .shell import Failure, Reply, must, outcome
 
 Sources = List[Dict[str, Any]]
@@ -46,7 +46,7 @@ def _offers(manager: apt.Apt, sources: Sources, pattern: str) -> Reply:
     )
     return {
         "trouble": trouble,
-        "madison": urls(ask("madison", names)),
+        "madison": repository_urls(ask("madison", names)),
         "records": "\n".join(re.findall(r"(?m)^(?:Package|Version|Depends): .*", records)),
     }
 
@@ -55,7 +55,7 @@ def _solve(manager: apt.Apt, sources: Sources, release: List[str], **wish: Any) 
     _refresh(manager, sources)
     manager.prefer(wish["prefer"])
     manager.disregard_holds(release)
-    done = manager.simulate(wish["install"], wish["remove"], wish["upgrade"])
+    done = manager.simulate(wish)
     if done.rc:
         raise Failure(apt.complaints(done))
     return {"operations": apt.operations(done.out)}

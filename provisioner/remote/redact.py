@@ -25,6 +25,11 @@ def urls(text: str) -> str:
     return re.sub(r"(?<=://)[^/\s]*@", HIDDEN + "@", text)
 
 
+def repository_urls(text: str) -> str:
+    """Also without what looks like an access token in a path, as some package hosts have."""
+    return re.sub(r"(?<=\w/)(?=\w*[A-Z])(?=\w*[a-z])[A-Za-z0-9]{16,}(?=/)", HIDDEN, urls(text))
+
+
 def toml(text: str, keep: Callable[[List[str]], bool]) -> str:
     """The same document without comments, and with only the values whose key path `keep` allows.
 
@@ -45,7 +50,7 @@ def toml(text: str, keep: Callable[[List[str]], bool]) -> str:
             continue
         if kind in ("string", "word"):
             if in_value:
-                token = token if _PLAIN.fullmatch(token) or keep(path) else f'"{HIDDEN}"'
+                token = urls(token) if _PLAIN.fullmatch(token) or keep(path) else f'"{HIDDEN}"'
             else:
                 key += [token[1:-1]] if kind == "string" else [p for p in token.split(".") if p]
         elif token == "=":

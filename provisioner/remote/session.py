@@ -21,9 +21,12 @@ def finish(run: str) -> Reply:
     return {}
 
 
-def unlock(run: str, outcome: str) -> Reply:
+def unlock(run: str, returned: bool) -> Reply:
     try:
-        journal.finish(run, outcome)
+        journal.finish(run, "failed")
+        if returned:
+            with journal.editing() as record:
+                record["disrupted"] = False
     finally:
         lease.release(run)
     return {}

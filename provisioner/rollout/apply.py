@@ -6,6 +6,7 @@ from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from provisioner.components.finding import Disruption, Finding
 from provisioner.engine.events import Failure
 from provisioner.inventory.model import Inventory
+from provisioner.rollout import verify
 from provisioner.rollout.passes import Converger
 from provisioner.rollout.slots import Ending, Slots, budget
 from provisioner.status import Status
@@ -24,7 +25,8 @@ def apply(converger: Converger, inventory: Inventory, statuses: Sequence[Status]
         queue = {s.name: s for s in statuses if _wants_slot(s, permission.level)}
         converger.unlock([status for status in statuses if status.name not in queue])
         size = budget(inventory.rollout.max_unavailable, len(inventory.nodes))
-        _disrupt(converger, queue, Slots(queue, size, inventory.rollout.max_failures))
+        down = {status.name for status in statuses if _left_down(status)}
+        _disrupt(converger, queue, Slots(queue, size, inventory.rollout.max_failures, down))
     finally:
         for status in converger.in_flight:
             status.failure = Failure("apply", "interrupted: apply again to finish")
@@ -62,13 +64,19 @@ def _disrupt(converger: Converger, queue: dict[str, Status], slots: Slots) -> No
         queue[name].held = Finding("rollout.halted", summary, waits=True)
 
 
+def _left_down(status: Status) -> bool:
+    return bool(status.facts and status.facts.disrupted) and not verify.in_service(status)
+
+
 def _take_turn(converger: Converger, status: Status) -> Ending:
-    earlier = len(status.done)
+    was_down, earlier = _left_down(status), len(status.done)
     converger.converge([status], Disruption.REBOOT)
-    converger.unlock([status])
-    if status not in converger.disrupted:
-        return "back"
-    if status.state == "failed" or status.failure:
-        return "failed"
-    replaced = any(change.disruption == Disruption.REBOOT for change in status.done[earlier:])
-    return "down" if replaced and not (status.facts and status.facts.smi.gpus) else "back"
+    ending: Ending = "back"
+    if status in converger.disrupted and status.state in ("failed", "unreachable"):
+        ending = "failed"
+    elif was_down or any(c.disruption == Disruption.REBOOT for c in status.done[earlier:]):
+        # A lasting fault, such as a missing GPU, does not hold the slot once the work is done.
+        unfinished = was_down or status.plan.changes
+        ending = "down" if unfinished and not verify.in_service(status) else "back"
+    converger.unlock([status], returned=ending == "back")
+    return ending

@@ -59,10 +59,10 @@ class Converger:
         for status in statuses:
             self.progress(status.name, None)
 
-    def unlock(self, statuses: Sequence[Status]) -> None:
+    def unlock(self, statuses: Sequence[Status], returned: bool = False) -> None:
         """A node that cannot be reached keeps its lock until that expires."""
         hosts = {
-            status.node: call("session.unlock", 60, run=self.identity.token, outcome="failed")
+            status.node: call("session.unlock", 60, run=self.identity.token, returned=returned)
             for status in statuses
             if status in self.locked
         }
@@ -105,11 +105,10 @@ class Converger:
         )
         for status, changes in passes.items():
             _account(status, changes, outcomes[status.name])
-        before = {status: status.facts for status in passes}
+        before = {status: replace(status) for status in passes}
         self.survey.absorb(list(passes), outcomes)
         for status, changes in passes.items():
-            if not status.failure and (earlier := before[status]):
-                status.failure = verify.failure(status, earlier, changes)
+            status.failure = status.failure or verify.failure(status, before[status], changes)
 
     def _variables(self, status: Status, changes: Sequence[Change]) -> Variables:
         entry = {

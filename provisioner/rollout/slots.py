@@ -1,7 +1,7 @@
 """The disruption budget, as a state machine with no I/O."""
 
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Literal
 
 # `down` is a node that waits with its GPUs out of service.
@@ -16,10 +16,13 @@ def budget(max_unavailable: int | str, fleet: int) -> int:
 
 
 class Slots:
-    def __init__(self, queue: Iterable[str], size: int, max_failures: int) -> None:
-        self.queue = deque(queue)
+    def __init__(
+        self, queue: Iterable[str], size: int, max_failures: int, down: Collection[str] = ()
+    ) -> None:
+        """`down` are nodes that an earlier run left out of service. They go first, if at all."""
+        self.queue = deque(sorted(queue, key=lambda name: name not in down))
         self.size, self.max_failures = size, max_failures
-        self.taken: set[str] = set()
+        self.taken = set(down) - set(self.queue)
         self.failures = 0
 
     def start(self, most: int) -> list[str]:

@@ -8,15 +8,43 @@ from provisioner.facts.model import Facts
 from provisioner.plan.plan import Change
 from provisioner.status import Status
 
+_SERVICE = ("gpus.", "driver.", "fabric_manager.", "runtime.")
 
-def failure(status: Status, before: Facts, changes: Sequence[Change]) -> Failure | None:
+
+def failure(status: Status, before: Status, changes: Sequence[Change]) -> Failure | None:
+    if not (status.facts and before.facts):
+        return None
     remaining = {(f.id, f.observed, f.wanted): f for f in status.plan.findings}
     for change in changes:
-        if isinstance(change.fix, Reboot) and (cause := _after_reboot(status, before)):
+        if isinstance(change.fix, Reboot) and (cause := _after_reboot(status, before.facts)):
             return Failure("reboot", cause)
         for reason in change.reasons:
             if finding := remaining.get((reason.id, reason.observed, reason.wanted)):
                 return Failure(change.fix.summary(), f"it did not help: {finding.summary}")
+    if any(change.disruption for change in changes) and (harm := _harm(status, before)):
+        return Failure(changes[-1].fix.summary(), f"the node is worse off than before: {harm}")
+    return None
+
+
+def in_service(status: Status) -> bool:
+    errors = [finding.id for finding in status.plan.findings if finding.severity == "error"]
+    return not status.failure and not any(id.startswith(_SERVICE) for id in errors)
+
+
+def _harm(status: Status, before: Status) -> str | None:
+    """A fault that the tool cannot mend, and that the node did not have."""
+    known = {finding.id for finding in before.plan.findings}
+    # What shows only once the GPUs answer was there all along.
+    watched = _SERVICE if before.facts and before.facts.smi.gpus else ("runtime.",)
+    for finding in status.plan.findings:
+        is_fault = finding.severity == "error" or finding.id == "runtime.none"
+        if (
+            is_fault
+            and not finding.fix
+            and finding.id.startswith(watched)
+            and finding.id not in known
+        ):
+            return finding.summary
     return None
 
 

@@ -5,6 +5,15 @@ import pytest
 from tests.nodes.fleet import booted
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Tests that share a node run in order on one worker, and the longest test starts early."""
+    for item in items:
+        if "fleet" in item.fixturenames:
+            item.add_marker(pytest.mark.xdist_group(item.path.stem))
+    items.sort(key=lambda item: item.path.stem != "test_debian")
+
+
 @pytest.fixture
 def boot(tmp_path):
     """Boots a bare lab for this test alone. Its folder's name is awkward on purpose."""

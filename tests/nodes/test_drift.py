@@ -101,6 +101,13 @@ def test_a_half_configured_package_is_finished(fleet):
     fleet.apply(allow="safe")
     assert fleet.sh("dpkg --audit") == ""
 
+    # Cut off while unpacking, a package has to be unpacked again.
+    half = "/^Package: libnvidia-cfg1-580/,/^Status/s/ok installed/reinstreq half-installed/"
+    fleet.sh(f"sed -i '{half}' /var/lib/dpkg/status")
+    assert fleet.check(3).ids() == ["packages.interrupted"]
+    fleet.apply()
+    assert fleet.sh("dpkg --audit") == ""
+
 
 def test_a_gpu_that_is_lost_is_reported_and_not_repaired(fleet):
     hardware = fleet.sh("cat /etc/lab/hardware.json")

@@ -85,3 +85,7 @@ def test_a_node_that_fails_after_a_disruption_halts_the_rollout(boot):
     assert (result.node("gpu02")["state"], result.done("gpu02")) == ("waiting", [])
     assert "rollout.halted" in result.ids("gpu02")
     assert fleet.boot_id("gpu02") == spared
+
+    # Running again does not cost the next node either.
+    assert "rollout.halted" in fleet.apply(1).ids("gpu02")
+    assert fleet.boot_id("gpu02") == spared

@@ -65,6 +65,7 @@ class Redaction(unittest.TestCase):
             f'{CRI}.registry.headers.Authorization = [\n"Basic hunter2",\n]',
             f'[{CRI}.registry.mirrors.runtimes]\naddress = "https://u:hunter2@r"',
             f'[{CRI}.containerd.runtimes.kata.options]\nToken = "hunter2"',
+            '[proxy_plugins.x]\naddress = "https://u:hunter2@r"',
             '# password = "hunter2"',
             'password = """a\n[b]\nhunter2 = 1\n"""',
             'password = "hunter2',
@@ -86,6 +87,8 @@ class Redaction(unittest.TestCase):
         self.assertEqual(
             redact.urls("deb https://u:p@ss@host/a@b"), "deb https://<redacted>@host/a@b"
         )
+        hosted = redact.repository_urls("https://dl.example.com/Ab3dEf6hIj9lMn0p/x/ubuntu")
+        self.assertEqual(hosted, "https://dl.example.com/<redacted>/x/ubuntu")
         self.assertNotIn("hunter2", complaint('cannot convert "hunter2" to int'))
         settings = {"proxy": "http://p:1", "username": "u", "password": "a b"}
         self.assertEqual(network.Network(settings).scrub("a b, a%20b"), "<redacted>, <redacted>")

@@ -140,3 +140,23 @@ def test_nouveau_kept_out_by_a_kernel_argument_needs_no_file():
     assert find(world.plan(), "kernel.nouveau_allowed").fix.release == KERNEL
     world.raw["kernel"]["nouveau_arguments"] = ["modprobe.blacklist=nouveau"]
     assert ids(world.plan()) == []
+
+
+@pytest.mark.parametrize("cell", ["[GPU requires reset]", "[Unknown Error]", "ERR!"])
+def test_a_gpu_that_reports_an_error_is_not_green(cell):
+    world = World().converged()
+    query = world.raw["smi"]["query"]
+    query["out"] = query["out"].replace("Enabled", cell, 1)
+    assert f"GPU 0 reports {cell}" in find(world.plan(), "gpus.lost").summary
+
+
+def test_nvidia_smi_that_fails_is_not_green_whatever_it_printed():
+    world = World().converged()
+    world.raw["smi"]["query"]["rc"] = 15
+    assert "exit code 15" in find(world.plan(), "gpus.lost").summary
+
+
+def test_nvlink_5_boards_need_fabric_manager_too():
+    world = World().converged()
+    world.raw["pci"]["switch_managers"] = 2
+    assert ids(world.plan()) == ["fabric_manager.stopped"]

@@ -264,3 +264,29 @@ def test_a_missing_tool_is_restored_without_changing_the_kind_of_module():
     del world.installed["nvidia-utils-580-server"]
     world.raw["driver"]["smi"] = None
     assert installs(world.plan()) == {"nvidia-utils-580-server", MODULES + KERNEL}
+
+
+def test_secure_boot_is_not_green_if_the_next_kernels_module_would_be_refused():
+    world = World().converged()
+    world.add_kernel(NEWER, DRIVER, dkms=True)
+    world.raw["driver"].update(secure_boot=True, mok="is not enrolled")
+    assert ids(world.plan()) == ["driver.untrusted_module"]
+
+
+def test_gpudirect_storage_is_not_taken_for_a_driver_module():
+    world = World().converged().offer_prebuilt(NEWER).offer({f"linux-headers-{NEWER}": "1"})
+    world.installed |= {"nvidia-fs-dkms": "2.24.2-1", f"linux-modules-nvidia-fs-{KERNEL}": "1-1"}
+    world.add_kernel(NEWER)
+    request = find(world.plan(), "driver.next_boot").fix.request
+    assert (request.install, request.remove) == ((f"{MODULES}{NEWER}=6.8.0-1",), ())
+    world.solution = ["nvidia-fs-dkms-"]
+    assert "packages.removes" in ids(world.plan())
+
+
+def test_finishing_a_transaction_that_includes_the_runtime_is_a_restart():
+    world = World().converged()
+    world.installed["containerd.io"] = "2.1.0-1"
+    world.broken = {"containerd.io", "nvidia-container-toolkit"}
+    finding = find(world.plan(), "packages.interrupted")
+    assert finding.disruption == Disruption.RESTART
+    assert "~ finish containerd.io" in finding.fix.diff()

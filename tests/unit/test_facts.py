@@ -34,7 +34,7 @@ submenu 'Advanced options for Ubuntu' $menuentry_id_option 'gnulinux-advanced-u'
 \t\tlinux\t/boot/vmlinuz-6.8.0-94-generic ro
 \t}
 \tmenuentry 'Ubuntu, with Linux 90' $menuentry_id_option 'gnulinux-90-advanced-u' {
-\t\tlinux\t/vmlinuz-6.8.0-90-generic ro
+\t\tlinux\t"/BOOT/ubuntu_x@/vmlinuz-6.8.0-90-generic" root=ZFS=rpool ro
 \t}
 }
 """

@@ -152,6 +152,7 @@ def test_bad_settings_are_explained_and_not_repeated(read, body, words):
         (BASE + "nodes:\n  ../x:", "only letters"),
         (BASE + "nodes:\n  all:", "Ansible's name"),
         (BASE + "nodes:\n\ta:", "not tabs"),
+        ("version:\xa01\nnodes: {}", "non-breaking space"),
         (BASE + "nodes: {a: }\n---\nnodes: {b: }", "second YAML document"),
         (BASE + 'nodes: {a: {ssh: {become_password: "hunter2', "not valid YAML"),
         ("a: " + "[" * 100 + "]" * 100, "levels deep"),

@@ -21,7 +21,7 @@ from provisioner.rollout.identity import Identity
 from provisioner.rollout.slots import Slots, budget
 from provisioner.rollout.survey import from_saved
 from provisioner.status import Status, exit_code
-from tests.unit.world import CONFIG, DRIVER, KERNEL, World, ubuntu_driver
+from tests.unit.world import CONFIG, DRIVER, KERNEL, World, ubuntu_driver, unit
 
 
 def roles(changes):
@@ -65,8 +65,8 @@ def test_a_fix_that_leaves_its_finding_fails_the_node():
     world = World().converged()
     world.held = set()
     before = status_of(world)
-    assert "did not help" in verify.failure(before, before.facts, before.plan.changes).cause
-    assert verify.failure(status_of(World().converged()), before.facts, before.plan.changes) is None
+    assert "did not help" in verify.failure(before, before, before.plan.changes).cause
+    assert verify.failure(status_of(World().converged()), before, before.plan.changes) is None
 
 
 @pytest.mark.parametrize(
@@ -82,7 +82,7 @@ def test_a_reboot_must_be_real_and_bring_every_gpu_back(boot_id, devices, cause)
     before = status_of(World().converged().load("580.95.05"))
     world = World(devices=["20b5"] * devices).converged().load(DRIVER)
     world.raw["host"]["boot_id"] = boot_id
-    failure = verify.failure(status_of(world), before.facts, before.plan.changes)
+    failure = verify.failure(status_of(world), before, before.plan.changes)
     assert cause in failure.cause if cause else failure is None
 
 
@@ -152,3 +152,18 @@ def test_a_node_that_trips_a_component_fails_alone(tmp_path):
     store.save(tmp_path, "odd", world.raw, {})
     status = from_saved(Node(name="odd", driver={"version": "580"}), tmp_path)
     assert (status.state, status.failure.step) == ("failed", "assess the node")
+
+
+@pytest.mark.parametrize("unit_state", ["enabled", "disabled"])
+def test_a_reboot_that_leaves_the_runtime_dead_fails_the_node(unit_state):
+    before = status_of(World().converged().load("580.95.05"))
+    world = World().converged()
+    world.raw["host"]["boot_id"] = "second"
+    name = "containerd.service"
+    world.raw["runtime"] = {"units": {name: unit(name, unit_state, "failed")}}
+    assert "worse off" in verify.failure(status_of(world), before, before.plan.changes).cause
+
+
+def test_nodes_that_an_earlier_run_left_down_hold_their_slots_and_go_first():
+    assert Slots(["a", "b"], 1, 0, down={"gone"}).start(9) == []
+    assert Slots(["a", "b"], 1, 0, down={"b"}).start(9) == ["b"]

@@ -130,3 +130,13 @@ def test_a_merge_that_cannot_work_says_so_without_quoting_the_file(text):
 def test_containerd_2_with_a_version_1_file_is_left_alone():
     plan = World().converged().runtime({CONFIG: handler("runc", "plugins.cri")}, "2.1.9").plan()
     assert (ids(plan), plan.changes) == (["runtime.config_outdated"], [])
+
+
+def test_a_runtime_whose_binary_is_gone_is_pointed_at_the_toolkits():
+    gone = "/usr/local/nvidia/toolkit/nvidia-container-runtime"
+    files = {CONFIG: "version = 2\n" + handler("runc") + handler("nvidia", BinaryName=gone)}
+    world = World().converged().runtime(files)
+    world.raw["runtime"]["absent_binaries"] = [gone]
+    assert section(mended(world, files)[1])["runtimes"]["nvidia"]["options"] == {
+        "BinaryName": BINARY
+    }

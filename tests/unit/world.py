@@ -52,7 +52,7 @@ class World:
         self.solution, self.unreachable, self.trouble = None, (), ""
         self.installed = {f"linux-image-{kernel}": "6.8.0-90.91"}
         self.installed[f"linux-image-{kernel.split('-', 2)[2]}"] = "6.8.0-90.91"
-        self.held = set()
+        self.held, self.broken = set(), set()
         self.raw = {
             "host": {
                 "os_release": f'ID={system}\nVERSION_ID="{release}"\n',
@@ -163,7 +163,7 @@ class World:
     def facts(self):
         raw = copy.deepcopy(self.raw)
         raw["packages"]["dpkg"] = "\n".join(
-            f"{'h' if name in self.held else 'i'}i |{name}|all|{version}"
+            f"{'ih'[name in self.held]}{'iU'[name in self.broken]} |{name}|all|{version}"
             for name, version in self.installed.items()
         )
         return parse(raw)

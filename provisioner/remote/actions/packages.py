@@ -28,7 +28,7 @@ def transact(
     def work() -> Reply:
         with apt.session(network) as manager:
             manager.prefer(wish["prefer"])
-            recovered = _recover(strict=not expect)
+            recovered = bool(wish["finish"]) and _recover(strict=not expect)
             pins.patiently(lambda: manager.download("update", timeout=HOURS))
             return {"changed": _install(manager, wish, expect, hold) or recovered}
 
@@ -41,7 +41,10 @@ def _outstanding(expect: List[str]) -> List[str]:
     form = "${db:Status-Status} ${Package}=${Version} ${Package}:${Architecture}=${Version}\n"
     lines = [line.split() for line in run(["dpkg-query", "-W", "-f", form], 60).out.splitlines()]
     present = {
-        name for x in lines if x[0] not in ("not-installed", "config-files") for name in x[1:]
+        name
+        for x in lines
+        if x[0] not in ("not-installed", "config-files", "half-installed")
+        for name in x[1:]
     }
     names = {item.split("=")[0] for item in present}
     return [x for x in expect if (x not in present if "=" in x else x[:-1] in names)]
@@ -62,11 +65,10 @@ def _recover(strict: bool) -> bool:
 def _install(manager: apt.Apt, wish: Dict[str, Any], expect: List[str], hold: List[str]) -> bool:
     if not _outstanding(expect):
         return False
-    arguments = (wish["install"], wish["remove"], wish["upgrade"])
     ours = journal.load()["holds"]
     try:
         pins.release(ours)
-        simulation = manager.simulate(*arguments)
+        simulation = manager.simulate(wish)
         if simulation.rc:
             raise Failure("apt cannot solve the transaction:\n" + apt.complaints(simulation))
         unplanned = sorted(set(apt.operations(simulation.out)) - set(expect))
@@ -75,7 +77,7 @@ def _install(manager: apt.Apt, wish: Dict[str, Any], expect: List[str], hold: Li
                 "the node or its repositories changed since the plan was made, and apt would also "
                 f"do {' '.join(unplanned[:8])}. Nothing was installed: plan again"
             )
-        request = ["--assume-yes", *apt.request(*arguments)]
+        request = ["--assume-yes", *apt.request(wish)]
         # Downloaded apart, so that the packages' scripts never see the proxy's password.
         fetched = pins.patiently(
             lambda: manager.download("--download-only", *request, timeout=HOURS)

@@ -6,7 +6,7 @@ import re
 from contextlib import suppress
 from typing import Dict
 
-from ..shell import Reply, read, read_bytes, run
+from ..shell import TIMED_OUT, Reply, read, read_bytes, run
 
 FIELDS = "index,pci.bus_id,name,driver_version,compute_cap,persistence_mode,mig.mode.current"
 # Without persistence mode, one call takes some three seconds per GPU.
@@ -24,7 +24,18 @@ def pci() -> Reply:
                 "class": (read(path + "/class") or "").strip(),
                 "config": (read_bytes(path + "/config", 2) or b"").hex(),
             }
-    return {"devices": devices, "rdma": bool(glob.glob("/sys/class/infiniband/*"))}
+    adapters = glob.glob("/sys/class/infiniband/*")
+    # NVLink 5 switches are not on the PCI bus, but are managed through such an adapter.
+    blackwell = any(d["class"][:4] == "0x03" and d["device"] >= "0x2900" for d in devices.values())
+    managers = sum(_manages_switches(path) for path in adapters) if blackwell else 0
+    return {"devices": devices, "rdma": bool(adapters), "switch_managers": managers}
+
+
+def _manages_switches(adapter: str) -> bool:
+    try:
+        return b"SW_MNG" in (read_bytes(adapter + "/device/vpd", 4096) or b"")
+    except OSError:
+        return False
 
 
 def smi(peer_to_peer: bool) -> Reply:
@@ -35,7 +46,10 @@ def smi(peer_to_peer: bool) -> Reply:
         result["query"] = query._asdict()
         if query.rc == 0:
             # Only the banner: the process list below it is the users' business.
-            lines = run(["nvidia-smi"], SMI_SECONDS).out.splitlines()
+            table = run(["nvidia-smi"], SMI_SECONDS)
+            if table.rc == TIMED_OUT:
+                return dict(result, query=table._asdict())
+            lines = table.out.splitlines()
             result["banner"] = "\n".join(line for line in lines[:4] if "Version" in line)
             if peer_to_peer:
                 result["p2p"] = run(["nvidia-smi", "topo", "-p2p", "r"], SMI_SECONDS).out

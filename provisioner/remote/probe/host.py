@@ -19,4 +19,5 @@ def collect() -> Reply:
 
 
 def state() -> Reply:
-    return {"holds": journal.load()["holds"], "lock": lease.current()}
+    record = journal.load()
+    return {"holds": record["holds"], "disrupted": record.get("disrupted"), "lock": lease.current()}

@@ -29,7 +29,10 @@ def collect() -> Reply:
     }
     return {
         "dpkg": "\n".join(line for line in listing.splitlines() if _RELEVANT.search(line)),
-        "sources": {path: redact.urls(text) for path, text in sources.items()},
+        "sources": {
+            path: text if "/provisioner-" in path else redact.repository_urls(text)
+            for path, text in sources.items()
+        },
         "keys": keys,
         # Answers about packages hold for as long as this stays the same.
         "fingerprint": _digest(repr([listing, sources, sorted(keys.items())]).encode()),

@@ -33,6 +33,8 @@ def collect() -> Reply:
             result["containerd"] = dict(_containerd(argv), unit=name)
         elif name.startswith("k0s") and _has_own_containerd(name, argv):
             result["k0s"] = dict(_k0s(argv), unit=name)
+    named = re.findall(r"/[\w./-]*/nvidia-container-runtime[\w.]*", repr(result))
+    result["absent_binaries"] = sorted({path for path in named if not os.access(path, os.X_OK)})
     return result
 
 
