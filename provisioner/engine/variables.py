@@ -66,9 +66,8 @@ def network(node: Node) -> Variables:
     }
 
 
-def for_fixes(node: Node, python: str, fixes: Sequence[Fix]) -> Variables:
+def for_fixes(node: Node, fixes: Sequence[Fix]) -> Variables:
     variables = {
-        "ansible_python_interpreter": python,
         "provisioner_roles": [fix.role for fix in fixes],
         **{name: value for fix in fixes for name, value in fix.variables().items()},
     }

@@ -134,7 +134,6 @@ class Facts:
     os: str
     machine: str
     boot_id: str
-    python: str
     pci: tuple[PciGpu, ...]
     nvswitches: int
     rdma: bool

@@ -40,7 +40,6 @@ def _facts(raw: Raw) -> Facts:
         os=f"{release.get('ID', 'unknown')}-{release.get('VERSION_ID', 'unknown')}",
         machine=host["machine"],
         boot_id=host["boot_id"],
-        python=host["python"],
         pci=gpus,
         nvswitches=nvswitches + raw["pci"].get("switch_managers", 0),
         rdma=raw["pci"]["rdma"] or adapters,

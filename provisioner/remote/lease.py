@@ -51,13 +51,16 @@ def take(holder: Dict[str, Any], replaces: Optional[str] = None) -> bool:
         return True
 
 
-def renew(token: str, seconds: int = 0) -> None:
-    """Keep the lock for the usual time, and `seconds` longer."""
+def renew(token: str, seconds: Optional[int] = None) -> None:
+    """Keep the lock for at least the usual time; with `seconds`, for exactly that much longer."""
     with journal.exclusive():
         lock = _load()
         if not lock or lock["token"] != token:
             raise Failure("this run's lock on the node expired, and another run took it")
-        journal.save_document(_FILE, dict(lock, expires=int(time.time()) + SECONDS + seconds))
+        expires = int(time.time()) + SECONDS + (seconds or 0)
+        if seconds is None:
+            expires = max(expires, lock["expires"])
+        journal.save_document(_FILE, dict(lock, expires=expires))
 
 
 def release(token: str) -> None:

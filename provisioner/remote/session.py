@@ -17,6 +17,7 @@ def begin(entry: Dict[str, Any], seconds: int) -> Reply:
 
 
 def finish(run: str) -> Reply:
+    lease.renew(run, 0)
     journal.finish(run, "done")
     return {}
 

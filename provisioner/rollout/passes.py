@@ -28,8 +28,7 @@ def roles(passes: Passes) -> list[str]:
 
 
 def role_variables(status: Status, changes: Sequence[Change]) -> Variables:
-    python = status.facts.python if status.facts else "auto"
-    return variables.for_fixes(status.node, python, [change.fix for change in changes])
+    return variables.for_fixes(status.node, [change.fix for change in changes])
 
 
 class Converger:

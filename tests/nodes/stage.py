@@ -50,9 +50,7 @@ def fix_for(role, fleet):
 
 
 def state(fleet):
-    # Ansible's own modules make their temporary folders in the homes.
-    files = [line for line in fleet.files() if not line.startswith(("/home/lab", "/root"))]
-    return "\n".join([fleet.boot_id(), fleet.pid("containerd"), *sorted(files)])
+    return "\n".join([fleet.boot_id(), fleet.pid("containerd"), *sorted(fleet.files())])
 
 
 def main(action):

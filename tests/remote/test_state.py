@@ -54,6 +54,7 @@ class State(unittest.TestCase):
         lease.release("b")
         self.assertEqual(lease.current()["owner"], "a")
         lease.renew("a", 1800)
+        lease.renew("a")
         with self.later(lease.SECONDS + 5):
             self.assertFalse(lease.take(holder("b")))
         with self.later(lease.SECONDS + 1805):

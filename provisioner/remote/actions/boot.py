@@ -1,12 +1,20 @@
-"""Wait for a node that has just booted to be ready for judging."""
+"""Reboot, and wait for the node to be ready for judging."""
 
 import os
 import time
 
 from ..probe.gpus import SMI_SECONDS
-from ..shell import Reply, run
+from ..shell import Failure, Reply, run
 
 GRACE_SECONDS = 60
+
+
+def restart(check: bool) -> Reply:
+    done = run(["systemctl", "reboot", "--message=Rebooted by provisioner"], 60)
+    # A signal is no refusal: the shutdown may get to systemctl first.
+    if done.rc > 0:
+        raise Failure("the node refused to reboot: " + done.tail())
+    return {"changed": True}
 
 
 def settle(check: bool) -> Reply:

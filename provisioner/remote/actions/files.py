@@ -1,4 +1,4 @@
-"""Both ends of an edit to a file that others own. The controller merges in between, in memory."""
+"""Our own files, and both ends of an edit to others' files, which the controller merges."""
 
 import base64
 import os
@@ -10,6 +10,10 @@ from ..shell import Failure, Reply, put, read_bytes
 
 def decode(text: Optional[str]) -> Optional[bytes]:
     return None if text is None else base64.b64decode(text)
+
+
+def write(path: str, text: str, check: bool) -> Reply:
+    return {"changed": read_bytes(path) != text.encode() if check else put(path, text.encode())}
 
 
 def fetch(path: str, check: bool) -> Reply:

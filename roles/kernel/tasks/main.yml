@@ -1,13 +1,14 @@
 ---
 - name: Blacklist nouveau
-  ansible.builtin.copy:
-    dest: /etc/modprobe.d/provisioner-nouveau.conf
-    content: |
-      # Managed by provisioner.
-      blacklist nouveau
-      blacklist nova_core
-      options nouveau modeset=0
-    mode: "0644"
+  on_node:
+    call: actions.files.write
+    arguments:
+      path: /etc/modprobe.d/provisioner-nouveau.conf
+      text: |
+        # Managed by provisioner.
+        blacklist nouveau
+        blacklist nova_core
+        options nouveau modeset=0
 
 - name: Rebuild the initramfs if it would load nouveau
   on_node:
