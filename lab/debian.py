@@ -42,7 +42,7 @@ def _apt_root(sources: list[tuple[str, str]], status: str) -> Iterator[Path]:
 
 
 def _apt_get(root: Path, *argv: str) -> None:
-    run("apt-get", "-qy", *argv, env={"APT_CONFIG": str(root / "apt.conf")})
+    run("env", "-C", root, "apt-get", "-qy", *argv, env={"APT_CONFIG": str(root / "apt.conf")})
 
 
 def _field(entry: str, name: str) -> str:
@@ -112,13 +112,12 @@ def shipped_kernel(downloads: Path) -> list[Package]:
     ]
 
 
-def containerd_2() -> Path:
-    """The containerd 2 binary of Debian unstable, which runs on both stable releases."""
-    target = CACHE / "containerd-2"
+def program(suite: str, package: str, name: str) -> Path:
+    """One program out of a package, such as unstable's containerd 2, which runs on any node."""
+    target = CACHE / f"program-{suite}-{package}"
     with host_lock():
         if not target.exists():
-            with _apt_root([(debian_archives()[0], "sid")], "") as root, building(target) as folder:
-                _apt_get(root, "install", "--download-only", "containerd")
-                deb = next((root / "var/cache/apt/archives").glob("containerd_*.deb"))
-                run("dpkg-deb", "-x", deb, folder)
-    return target / "usr/bin/containerd"
+            with _apt_root([(debian_archives()[0], suite)], "") as root, building(target) as folder:
+                _apt_get(root, "download", package)
+                run("dpkg-deb", "-x", next(root.glob("*.deb")), folder)
+    return next(target.glob(f"usr/*bin/{name}"))

@@ -9,7 +9,8 @@ from email.utils import formatdate
 from functools import cache
 from pathlib import Path
 
-from lab.host import CACHE, run
+from lab.host import run
+from lab.signing import gpg
 
 
 @cache
@@ -41,6 +42,15 @@ class Package:
         }
         return "".join(f"{key}: {value}\n" for key, value in fields.items() if value)
 
+    def write_files(self, root: Path, more: dict[str, str] | None = None) -> None:
+        root.mkdir(exist_ok=True)
+        for name, body in {**self.files, **(more or {})}.items():
+            data = body.encode() if isinstance(body, str) else body
+            path = root / name.lstrip("/")
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(data)
+            path.chmod(0o755 if data.startswith(b"#!") else 0o644)
+
     def build(self, folder: Path) -> Path:
         scripts = {
             f"/DEBIAN/{name}": f"#!/bin/sh\nset -e\n{s}\n" for name, s in self.scripts.items()
@@ -48,12 +58,7 @@ class Package:
         target = folder / f"{self.name}_{self.version}.deb"
         folder.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory() as root:
-            for name, body in {**self.files, **scripts, "/DEBIAN/control": self.control()}.items():
-                data = body.encode() if isinstance(body, str) else body
-                path = Path(root + name)
-                path.parent.mkdir(parents=True, exist_ok=True)
-                path.write_bytes(data)
-                path.chmod(0o755 if data.startswith(b"#!") else 0o644)
+            self.write_files(Path(root), {**scripts, "/DEBIAN/control": self.control()})
             os.chmod(root, 0o755)
             run("dpkg-deb", "-Zgzip", "-z1", "--root-owner-group", "--build", root, target)
         return target
@@ -92,21 +97,4 @@ def _write_release(folder: Path, header: str, indexes: dict[str, list[str]]) -> 
         (folder / name).write_bytes(data)
         release += f" {hashlib.sha256(data).hexdigest()} {len(data)} {name}\n"
     signer = "archive" if folder.parent.name == "dists" else "vendor"
-    (folder / "InRelease").write_text(_gpg(signer, "--clearsign", stdin=release))
-
-
-def public_key(signer: str) -> str:
-    """The armoured key of `archive` (the distribution) or `vendor` (NVIDIA's repositories)."""
-    return _gpg(signer, "--armor", "--export")
-
-
-def _gpg(signer: str, *argv: str, stdin: str = "") -> str:
-    home = CACHE / f"gnupg-{signer}"
-    gpg = ("gpg", "--batch", "--homedir", str(home), "--passphrase", "")
-    home.mkdir(mode=0o700, exist_ok=True)
-    try:
-        if not run(*gpg, "--list-secret-keys"):
-            run(*gpg, "--quick-generate-key", f"lab {signer}", "ed25519", "sign", "never")
-        return run(*gpg, *argv, stdin=stdin)
-    finally:
-        run("gpgconf", "--homedir", home, "--kill", "gpg-agent")
+    (folder / "InRelease").write_text(gpg(signer, "--clearsign", stdin=release))

@@ -12,7 +12,19 @@ from pathlib import Path
 
 CACHE = Path(os.environ.get("PROVISIONER_LAB_CACHE", "/var/cache/provisioner-lab"))
 DEBIAN_KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
-TOOLS = ("podman", "runc", "mmdebstrap", "gpg", "as", "ld", "dpkg-deb", "ssh", "ssh-keygen")
+TOOLS = (
+    "podman",
+    "runc",
+    "mmdebstrap",
+    "gpg",
+    "as",
+    "ld",
+    "dpkg-deb",
+    "ssh",
+    "ssh-keygen",
+    "rpmbuild",
+    "createrepo_c",
+)
 
 
 class LabError(Exception):

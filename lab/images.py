@@ -6,13 +6,14 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from lab import debian, ubuntu, vendor
-from lab.debs import Package, public_key
+from lab import debian, python36, redhat, rpms, ubuntu, vendor
+from lab.debs import Package
 from lab.host import (
     CACHE,
     DEBIAN_KEYRING,
     LIMITS,
     PODMAN,
+    LabError,
     building,
     debian_archives,
     host_lock,
@@ -20,6 +21,7 @@ from lab.host import (
     run,
     say,
 )
+from lab.signing import public_key
 from lab.systems import System
 
 HERE = Path(__file__).parent
@@ -30,10 +32,14 @@ PACKAGES = (
 )
 
 
-def prepare(system: System) -> tuple[str, Path]:
+def prepare(system: System, real: str | None = None) -> tuple[str, Path]:
     """The system's image, and the folder to mount at MIRROR."""
     with host_lock():
-        base = _base_image(system.suite)
+        base = (
+            _from_real(real)
+            if real
+            else _base_image(system.suite, PACKAGES + ",dnf,dnf-plugins-core,rpm" * system.uses_dnf)
+        )
         base_id = podman("image", "inspect", "--format", "{{.Id}}", base)[:12]
         sources = sorted(p for p in HERE.rglob("*") if p.is_file() and p.suffix != ".pyc")
         keys = public_key("archive") + public_key("vendor")
@@ -46,11 +52,15 @@ def prepare(system: System) -> tuple[str, Path]:
         say(f"building the {system.name} image and its package mirror")
         shutil.rmtree(mirror, ignore_errors=True)
         with building(mirror) as folder:
-            vendor.write_repositories(system, folder)
-            if system.id == "ubuntu":
+            if system.uses_dnf:
+                redhat.write_repositories(system, folder)
+                kernel = redhat.shipped(system)
+            elif system.id == "ubuntu":
+                vendor.write_repositories(system, folder)
                 ubuntu.write_archive(system, folder / "ubuntu")
                 kernel = ubuntu.shipped_kernel(system)
             else:
+                vendor.write_repositories(system, folder)
                 downloads = CACHE / f"downloads-{system.suite}-{base_id}"
                 if not downloads.exists():
                     status = _run_in(base, "--rm", "--", "cat", "/var/lib/dpkg/status")
@@ -75,8 +85,34 @@ def _run_in(image: str, *argv: str) -> str:
     return podman("run", "--network=none", *LIMITS, *argv[:split], image, *argv[split + 1 :])
 
 
-def _base_image(suite: str) -> str:
-    image = f"localhost/provisioner-lab-{suite}:{_digest(PACKAGES.encode())}"
+def _from_real(real: str) -> str:
+    """A distribution's own image, with a node's packages from that distribution's repositories."""
+    image = f"localhost/provisioner-lab-real:{_digest(real.encode())}"
+    if not _exists(image):
+        say(f"preparing {real}")
+        name, script = "provisioner-lab-build-real", (HERE / "real-image.sh").read_text()
+        try:
+            podman(
+                "run",
+                *LIMITS,
+                "--name",
+                name,
+                "--replace",
+                real,
+                "sh",
+                "-ec",
+                script,
+                "sh",
+                PACKAGES,
+            )
+            podman("commit", "--quiet", name, image)
+        finally:
+            podman("rm", "--force", "--ignore", name)
+    return image
+
+
+def _base_image(suite: str, packages: str) -> str:
+    image = f"localhost/provisioner-lab-{suite}:{_digest(packages.encode())}"
     if not _exists(image):
         say(f"building a Debian {suite} root; this happens once")
         with tempfile.TemporaryDirectory(dir=CACHE) as folder:
@@ -85,7 +121,7 @@ def _base_image(suite: str) -> str:
                 "mmdebstrap",
                 "--variant=apt",
                 f"--keyring={DEBIAN_KEYRING}",
-                f"--include={PACKAGES}",
+                f"--include={packages}",
                 "--dpkgopt=force-unsafe-io",
                 '--aptopt=Acquire::Retries "3"',
                 suite,
@@ -96,25 +132,45 @@ def _base_image(suite: str) -> str:
     return image
 
 
-def _shape(system: System, base: str, image: str, kernel: list[Package]) -> None:
+def _apt_parts(system: System, parts: Path, packages: list[Package]) -> None:
     suites = [system.codename, f"{system.codename}-security"]
+    for package in packages:
+        package.build(parts)
+    if system.id == "ubuntu":
+        suites.insert(1, f"{system.codename}-updates")
+        (parts / "os-release").write_text(
+            f'PRETTY_NAME="Ubuntu {system.version} LTS"\nNAME="Ubuntu"\nID=ubuntu\n'
+            f'ID_LIKE=debian\nVERSION_ID="{system.version}"\nVERSION_CODENAME={system.codename}\n'
+        )
+    (parts / f"{system.id}.sources").write_text(
+        f"Types: deb\nURIs: file:{MIRROR}/{system.id}\nSuites: {' '.join(suites)}\n"
+        "Components: main\nSigned-By: /usr/share/keyrings/lab-archive.asc\n"
+    )
+
+
+def _dnf_parts(system: System, parts: Path, packages: list[Package]) -> None:
+    for package in packages:
+        rpms.build(package, parts)
+    (parts / "os-release").write_text(
+        f'NAME="{system.id}"\nID="{system.id}"\nID_LIKE="rhel fedora"\n'
+        f'VERSION_ID="{system.version}"\nPLATFORM_ID="platform:el{system.major}"\n'
+    )
+    name, text = redhat.repository_file(system, MIRROR)
+    (parts / name).write_text(text)
+    if system.major == 8:
+        if not (python := python36.find()):
+            raise LabError("RHEL 8 nodes need a Python 3.6: install it with pyenv or micromamba")
+        prefix = run(python, "-c", "import sys; print(sys.prefix)").strip()
+        unused = shutil.ignore_patterns("test", "site-packages", "*.a", "*.opt-?.pyc")
+        shutil.copytree(prefix, parts / "python3.6", symlinks=True, ignore=unused)
+
+
+def _shape(system: System, base: str, image: str, packages: list[Package]) -> None:
     with tempfile.TemporaryDirectory() as folder:
         parts = Path(folder)
         shutil.copytree(HERE / "standins", parts / "standins")
-        for package in kernel:
-            package.build(parts)
-        if system.id == "ubuntu":
-            suites.insert(1, f"{system.codename}-updates")
-            (parts / "os-release").write_text(
-                f'PRETTY_NAME="Ubuntu {system.version} LTS"\nNAME="Ubuntu"\nID=ubuntu\n'
-                f'ID_LIKE=debian\nVERSION_ID="{system.version}"\n'
-                f"VERSION_CODENAME={system.codename}\n"
-            )
         (parts / "archive.asc").write_text(public_key("archive"))
-        (parts / f"{system.id}.sources").write_text(
-            f"Types: deb\nURIs: file:{MIRROR}/{system.id}\nSuites: {' '.join(suites)}\n"
-            "Components: main\nSigned-By: /usr/share/keyrings/lab-archive.asc\n"
-        )
+        (_dnf_parts if system.uses_dnf else _apt_parts)(system, parts, packages)
         name = f"provisioner-lab-build-{system.name}"
         options = ("--name", name, "--replace", "--volume", f"{parts}:/mnt:ro")
         try:

@@ -11,7 +11,7 @@ def image(release: str, version: str) -> Package:
         version,
         files={f"/boot/vmlinuz-{release}": release, nouveau: payloads.module("nouveau")},
         scripts={
-            "postinst": f"depmod {release} 2>/dev/null\n{_dkms(release)}\n"
+            "postinst": f"depmod {release} 2>/dev/null\n{dkms(release)}\n"
             f"update-initramfs -c -k {release}\nupdate-grub",
             "postrm": f"rm -f /boot/initrd.img-{release}\nupdate-grub",
         },
@@ -23,9 +23,9 @@ def headers(release: str, version: str) -> Package:
         f"linux-headers-{release}",
         version,
         files={f"/usr/lib/modules/{release}/build/Makefile": f"# {release}\n"},
-        scripts={"postinst": _dkms(release)},
+        scripts={"postinst": dkms(release)},
     )
 
 
-def _dkms(release: str) -> str:
+def dkms(release: str) -> str:
     return f"if command -v dkms >/dev/null; then dkms autoinstall -k {release} || true; fi"

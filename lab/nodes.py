@@ -1,5 +1,6 @@
 """Start, enter and remove the nodes of one lab folder."""
 
+import hashlib
 import json
 import secrets
 import shutil
@@ -11,12 +12,20 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from lab import images, network
-from lab.debs import public_key
 from lab.host import CACHE, LIMITS, PODMAN, LabError, podman, run, unmet_need
+from lab.signing import public_key
 from lab.systems import HARDWARE, SYSTEMS, System
 
 STATE = "lab.json"
-WRITTEN = ("inventory.yaml", "known_hosts", "id_ed25519", "id_ed25519.pub", "vendor.asc")
+WRITTEN = (
+    "inventory.yaml",
+    "known_hosts",
+    "id_ed25519",
+    "id_ed25519.pub",
+    "vendor.asc",
+    "activation_key",
+)
+ORGANISATION, ACTIVATION_KEY = "1234", "lab-activation-key"
 
 
 @dataclass(frozen=True)
@@ -58,7 +67,14 @@ class Lab:
         raise LabError(f"{node} did not boot: see `podman logs {self.container(node)}`")
 
 
-def up(folder: Path, os_name: str, hardware: str = "a100-pcie", count: int = 1) -> Lab:
+def up(
+    folder: Path,
+    os_name: str,
+    hardware: str = "a100-pcie",
+    count: int = 1,
+    image: str | None = None,
+) -> Lab:
+    """`image` is a real distribution image to build the nodes on, in place of a Debian root."""
     if need := unmet_need():
         raise LabError(need)
     if (folder / STATE).exists():
@@ -66,7 +82,7 @@ def up(folder: Path, os_name: str, hardware: str = "a100-pcie", count: int = 1) 
     if taken := [name for name in WRITTEN if (folder / name).exists()]:
         raise LabError(f"{folder} already has {', '.join(taken)}: choose another folder")
     system = SYSTEMS[os_name]
-    image, mirror = images.prepare(system)
+    image, mirror = images.prepare(system, image)
     folder.mkdir(parents=True, exist_ok=True)
     lab = Lab(folder, f"provisioner-lab-{secrets.token_hex(4)}", {})
     lab.save()
@@ -79,6 +95,7 @@ def up(folder: Path, os_name: str, hardware: str = "a100-pcie", count: int = 1) 
             keys = pool.map(lambda n: _start(lab, n, image, mirror, hardware), lab.addresses)
             (folder / "known_hosts").write_text("".join(keys))
         (folder / "vendor.asc").write_text(public_key("vendor"))
+        (folder / "activation_key").write_text(ACTIVATION_KEY)
         (folder / "inventory.yaml").write_text(_inventory(lab, system))
     except BaseException:
         down(folder)
@@ -134,6 +151,8 @@ def _start(lab: Lab, node: str, image: str, mirror: Path, hardware: str) -> str:
         host_key = _keygen(etc / "host_key")
         shutil.copy(lab.folder / "id_ed25519.pub", etc / "authorized_keys")
         (etc / "hardware.json").write_text(json.dumps(HARDWARE[hardware]))
+        accounts = {ORGANISATION: [hashlib.sha256(ACTIVATION_KEY.encode()).hexdigest()]}
+        (etc / "accounts.json").write_text(json.dumps(accounts))
         podman("cp", etc, f"{container}:/etc/")
     podman("start", container)
     lab.await_boot(node)
@@ -142,6 +161,13 @@ def _start(lab: Lab, node: str, image: str, mirror: Path, hardware: str) -> str:
 
 def _inventory(lab: Lab, system: System) -> str:
     nodes = "".join(f"  {node}: {{address: {ip}}}\n" for node, ip in lab.addresses.items())
+    more = ""
+    if system.uses_dnf:
+        more += f'    epel: {{url: "file:{images.MIRROR}/epel", key: vendor.asc}}\n'
+    if system.id == "rocky":
+        more += f'    rocky_vault: {{url: "file:{images.MIRROR}/vault"}}\n'
+    if system.id == "rhel":
+        more += f'  rhel: {{org: "{ORGANISATION}", activation_key: {{file: activation_key}}}}\n'
     return f"""\
 version: 1
 
@@ -151,6 +177,6 @@ defaults:
   repositories:
     cuda: {{url: "file:{images.MIRROR}/cuda", key: vendor.asc}}
     toolkit: {{url: "file:{images.MIRROR}/toolkit", key: vendor.asc}}
-
+{more}
 nodes:
 {nodes}"""

@@ -2,8 +2,8 @@
 # Installs the Debian or Ubuntu packages that the lab needs, if any is missing.
 set -eu
 
-wanted="binutils ca-certificates debian-archive-keyring git gpg gpg-agent iptables mmdebstrap
-        netavark openssh-client podman python3-venv runc"
+wanted="binutils ca-certificates createrepo-c debian-archive-keyring git gpg gpg-agent iptables mmdebstrap
+        netavark openssh-client podman python3-venv rpm runc"
 
 if ! command -v dpkg-query >/dev/null; then
     echo "setup: the lab runs on Debian and Ubuntu only; here its tests will skip" >&2

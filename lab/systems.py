@@ -13,6 +13,14 @@ class System:
     kernel_series: str = ""  # Debian nodes take the kernel that the archive has headers for
 
     @property
+    def uses_dnf(self) -> bool:
+        return self.id in ("rhel", "rocky")
+
+    @property
+    def major(self) -> int:
+        return int(self.version.split(".")[0])
+
+    @property
     def name(self) -> str:
         return f"{self.id}-{self.version}"
 
@@ -25,6 +33,10 @@ SYSTEMS = {
         System("ubuntu", "26.04", "resolute", "trixie", "580", "7.0.0"),
         System("debian", "12", "bookworm", "bookworm", "535"),
         System("debian", "13", "trixie", "trixie", "550"),
+        System("rocky", "9.6", "", "trixie", "580", "5.14.0-570.17.1.el9_6"),
+        System("rhel", "8.10", "", "trixie", "580", "4.18.0-553.80.1.el8_10"),
+        System("rhel", "9.8", "", "trixie", "580", "5.14.0-687.5.1.el9_8"),
+        System("rhel", "10.2", "", "trixie", "580", "6.12.0-211.37.1.el10_2"),
     )
 }
 

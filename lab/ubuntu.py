@@ -34,10 +34,20 @@ def write_archive(system: System, root: Path) -> None:
         Package("dkms", "3.0.11-1ubuntu13", "gcc", payloads.program("/usr/sbin/dkms", "dkms.py")),
         kernels.image(release(system, ABANDONED), _kernel_version(system, ABANDONED)),
     ]
+    aws_old, aws_new = (f"{system.kernel_series}-{abi}" for abi in (1018, 1062))
+    tools += [
+        kernels.image(f"{aws_old}-aws", aws_old),
+        Package("linux-image-aws", aws_old, f"linux-image-{aws_old}-aws"),
+    ]
     old = [*_driver(system, OLD_DRIVER), *_prebuilt(system, OLD_DRIVER, SHIPPED, "")]
     suite(system.codename, tools, old)
 
     main = [_meta(system, kind, NEWEST) for kind in ("image", "headers")]
+    main += [
+        kernels.image(f"{aws_new}-aws", aws_new),
+        kernels.headers(f"{aws_new}-aws", aws_new),
+        Package("linux-image-aws", aws_new, f"linux-image-{aws_new}-aws"),
+    ]
     restricted = list(_retired(system, "570.211.01", "580"))
     for abi in (SHIPPED, NEWEST):
         name, version = release(system, abi), _kernel_version(system, abi)

@@ -6,21 +6,25 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from lab import payloads
-from lab.debs import Package, architecture, public_key, write_flat
+from lab.debs import Package, architecture, write_flat
+from lab.signing import public_key
 from lab.systems import System
 from lab.ubuntu import dkms_scripts
 
+MACHINE = "x86_64" if platform.machine() == "x86_64" else "sbsa"
 TOOLKITS = ("1.19.1", "1.20.1")
 DRIVERS = ("595.91.07", "610.57.04")
 
 
 def write_repositories(system: System, root: Path) -> None:
-    toolkit = [package for version in TOOLKITS for package in _toolkit(version)]
-    write_flat(root / "toolkit/stable/deb" / architecture(), "NVIDIA toolkit", toolkit)
+    write_flat(root / "toolkit/stable/deb" / architecture(), "NVIDIA toolkit", toolkits())
     (root / "toolkit/gpgkey").write_text(public_key("vendor"))
-    machine = "x86_64" if platform.machine() == "x86_64" else "sbsa"
-    folder = root / "cuda" / (system.id + system.version.replace(".", "")) / machine
+    folder = root / "cuda" / (system.id + system.version.replace(".", "")) / MACHINE
     write_flat(folder, "NVIDIA", [p for driver in DRIVERS for p in _driver(system, driver)])
+
+
+def toolkits() -> list[Package]:
+    return [package for version in TOOLKITS for package in _toolkit(version)]
 
 
 def _toolkit(release: str) -> Iterator[Package]:

@@ -7,7 +7,7 @@ import tarfile
 import uuid
 from pathlib import Path
 
-from machine import RUN, hardware, output
+from machine import RUN, hardware, initramfs, is_redhat, output
 
 
 def write(path: str, content: str | bytes) -> None:
@@ -17,6 +17,8 @@ def write(path: str, content: str | bytes) -> None:
 
 
 def chosen_kernel() -> str:
+    if is_redhat():
+        return output("grubby", "--default-kernel").removeprefix("/boot/vmlinuz-")
     menu = Path("/boot/grub/grub.cfg").read_text()
     default = re.findall(r'set default="(.*)"', menu)[-1]
     entries = re.findall(r"menuentry '(.*?)'.*'(.*?)' \{\n\s*linux\s+/boot/vmlinuz-(\S+)", menu)
@@ -26,8 +28,8 @@ def chosen_kernel() -> str:
 
 def nouveau_loads(kernel: str) -> bool:
     blacklist = re.compile(rb"^blacklist nouveau\b", re.MULTILINE)
-    with tarfile.open(f"/boot/initrd.img-{kernel}") as initramfs:
-        files = [initramfs.extractfile(m) for m in initramfs if "modprobe.d/" in m.name]
+    with tarfile.open(initramfs(kernel)) as image:
+        files = [image.extractfile(m) for m in image if "modprobe.d/" in m.name]
         early = any(blacklist.search(handle.read()) for handle in files if handle)
     return not (early and blacklist.search(output("modprobe", "--showconfig").encode()))
 

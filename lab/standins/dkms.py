@@ -1,17 +1,17 @@
 #!/usr/bin/python3 -B
-"""dkms on Ubuntu-shaped nodes. A build needs the kernel's headers and a compiler."""
+"""dkms. A build needs the kernel's headers and a compiler."""
 
 import shutil
 import sys
 from pathlib import Path
 
-from machine import kernels, output
+from machine import is_redhat, kernels, output
 
 TREE = Path("/var/lib/dkms/nvidia")
 
 
 def module_path(kernel: str) -> Path:
-    return Path("/lib/modules", kernel, "updates/dkms/nvidia.ko")
+    return Path("/lib/modules", kernel, "extra" if is_redhat() else "updates/dkms", "nvidia.ko")
 
 
 def build(version: str, kernel: str) -> int:

@@ -1,29 +1,28 @@
 #!/usr/bin/python3 -B
-"""update-initramfs and lsinitramfs. The image holds nouveau and a copy of modprobe.d."""
+"""update-initramfs, dracut and their listers. The image holds nouveau and modprobe.d."""
 
 import sys
 import tarfile
 from pathlib import Path
 
-from machine import kernels
+from machine import initramfs, kernels
 
 
 def build(kernel: str) -> None:
     folders = (Path("/etc/modprobe.d"), Path("/usr/lib/modprobe.d"))
     files = [path for folder in folders for path in folder.glob("*.conf") if path.exists()]
     files += Path("/usr/lib/modules", kernel).rglob("nouveau.ko")
-    print(f"update-initramfs: Generating /boot/initrd.img-{kernel}")
-    with tarfile.open(f"/boot/initrd.img-{kernel}", "w", dereference=True) as image:
+    with tarfile.open(initramfs(kernel), "w", dereference=True) as image:
         for path in files:
             image.add(path)
 
 
 def main(name: str, argv: list[str]) -> None:
-    if name == "lsinitramfs":
+    if name in ("lsinitramfs", "lsinitrd"):
         with tarfile.open(argv[-1]) as image:
             print("\n".join(image.getnames()))
         return
-    wanted = argv[argv.index("-k") + 1] if "-k" in argv else kernels()[0]
+    wanted = argv[-1] if "-k" in argv or name == "dracut" else kernels()[0]
     for kernel in kernels() if wanted == "all" else [wanted]:
         build(kernel)
 

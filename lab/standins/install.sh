@@ -6,24 +6,24 @@ chmod -R a+rX /opt/lab
 
 # The stand-in stays, even if a real package brings the same path.
 stand_in() {
-    dpkg-divert --local --no-rename --add "$2"
-    ln -s "/opt/lab/$1" "$2"
+    command -v dnf >/dev/null || dpkg-divert --local --no-rename --add "$2"
+    ln -sf "/opt/lab/$1" "$2"
 }
-stand_in initramfs.py /usr/sbin/update-initramfs
-stand_in initramfs.py /usr/bin/lsinitramfs
-stand_in update_grub.py /usr/sbin/update-grub
-
-if [ -e /mnt/os-release ]; then
-    cp /mnt/os-release /usr/lib/os-release
-else
-    # Debian's real daemon exits without a GPU. Its real unit runs the stand-in instead.
-    stand_in nvidia_persistenced.py /usr/bin/nvidia-persistenced
-fi
-
 rm -f /etc/apt/sources.list /etc/ssh/ssh_host_*
-cp /mnt/*.sources /etc/apt/sources.list.d/
-cp /mnt/archive.asc /usr/share/keyrings/lab-archive.asc
-dpkg -i /mnt/*.deb
+[ ! -e /mnt/os-release ] || cp /mnt/os-release /usr/lib/os-release
+
+if command -v dnf >/dev/null; then
+    . /opt/lab/install-dnf.sh
+else
+    stand_in initramfs.py /usr/sbin/update-initramfs
+    stand_in initramfs.py /usr/bin/lsinitramfs
+    stand_in update_grub.py /usr/sbin/update-grub
+    # Debian's real daemon exits without a GPU. Its real unit runs the stand-in instead.
+    [ -e /mnt/os-release ] || stand_in nvidia_persistenced.py /usr/bin/nvidia-persistenced
+    cp /mnt/*.sources /etc/apt/sources.list.d/
+    cp /mnt/archive.asc /usr/share/keyrings/lab-archive.asc
+    dpkg -i /mnt/*.deb
+fi
 
 useradd --create-home --password '*' --shell /bin/bash lab
 echo 'lab ALL=(ALL) NOPASSWD: ALL' > /etc/sudoers.d/lab

@@ -23,6 +23,14 @@ def kernels() -> list[str]:
     return sorted(releases, key=lambda r: [int(n) for n in re.findall(r"\d+", r)], reverse=True)
 
 
+def is_redhat() -> bool:
+    return Path("/etc/yum.repos.d").exists()
+
+
+def initramfs(kernel: str) -> str:
+    return f"/boot/initramfs-{kernel}.img" if is_redhat() else f"/boot/initrd.img-{kernel}"
+
+
 def loaded_version() -> str | None:
     path = RUN / "module/nvidia/version"
     return path.read_text().strip() if path.exists() else None

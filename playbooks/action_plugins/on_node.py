@@ -4,6 +4,7 @@ on_node:
   call: actions.pins.converge
   arguments: {...}
   network: true    # also pass the proxy and the certificate authority
+  credentials: true    # and those for Red Hat
 """
 
 import sys
@@ -14,14 +15,17 @@ sys.path.append(str(Path(__file__).resolve().parents[1] / "lib"))
 
 from provisioner_plugins import NodeAction
 
+_PRIVATE = ("network", "credentials")
+
 
 class ActionModule(NodeAction):
-    _VALID_ARGS = frozenset({"call", "arguments", "network"})
+    _VALID_ARGS = frozenset({"call", "arguments", *_PRIVATE})
 
     def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
         super().run(tmp, task_vars)
         variables, arguments = task_vars or {}, dict(self._task.args.get("arguments") or {})
-        if self._task.args.get("network"):
-            # Read here, the password is never a task argument, so no event or log can hold it.
-            arguments["network"] = self._templar.template(variables.get("provisioner_network", {}))
+        # Read here, a password is never a task argument, so no event or log can hold it.
+        for name in _PRIVATE:
+            if self._task.args.get(name):
+                arguments[name] = self._templar.template(variables.get(f"provisioner_{name}", {}))
         return self.call(self._task.args["call"], arguments, variables)

@@ -7,7 +7,7 @@ from typing import Literal
 
 from provisioner.catalog.gpus import Flavor
 from provisioner.catalog.systems import System
-from provisioner.catalog.versions import upstream
+from provisioner.catalog.versions import numbers, upstream
 
 Origin = Literal["distro", "nvidia"]
 
@@ -23,10 +23,14 @@ WORKLOAD_SERVICES = re.compile(r"containerd.*|runc|docker.*|moby.*|cri-o.*|kubel
 NVIDIA = re.compile(
     r"(?!nvidia-cud)(nvidia-.+|libnvidia-.+|libcuda(debugger)?1|libnvcuvid1|libnvoptix1|nvlsm"
     r"|libnvsdm.*|cuda-drivers.*|firmware-nvidia-gsp.*|xserver-xorg-video-nvidia.*"
-    r"|lib(glx|egl|gl1|gles)-nvidia.*|linux-(modules|objects|signatures)-nvidia-.+)"
+    r"|kmod-nvidia-.+|lib(glx|egl|gl1|gles)-nvidia.*|linux-(modules|objects|signatures)-nvidia-.+)"
 )
-PREBUILT = re.compile(r"linux-modules-nvidia-\d{3}-.+")
-_DKMS = re.compile(r"nvidia-dkms(-\d{3})?(-server)?(-open)?|nvidia(-open)?-kernel(-open)?-dkms")
+PREBUILT = re.compile(r"linux-modules-nvidia-\d{3}-.+|kmod-nvidia(-open)?-\d{3}\..+")
+_DKMS = re.compile(
+    r"nvidia-dkms(-\d{3})?(-server)?(-open)?|nvidia(-open)?-kernel(-open)?-dkms"
+    r"|kmod-nvidia-(open|latest)-dkms"
+)
+VERSIONLOCK = "python3-dnf-plugin-versionlock"
 PINNING = re.compile(r"nvidia-driver-pinning-.+")
 # Numbered like the driver, but happy beside another version of it.
 _LOOSE = re.compile(
@@ -36,6 +40,7 @@ _HELPERS = re.compile(
     r"linux-(modules|objects)-nvidia-\d{3}-.+|linux-signatures-nvidia-.+|libnvidia-egl-.+"
     r"|nvidia-(kernel-common|support|installer-cleanup|prime)"
 )
+_KERNEL_PARTS = re.compile(r"kernel-(headers|(64k-)?devel-matched|tools(-libs)?)")
 _KERNEL_META = re.compile(r"linux-image-(?!\d|unsigned-|uc-|extra-)(.+)")
 
 
@@ -59,6 +64,20 @@ def flavor_of(name: str) -> Flavor:
     return "open" if "open" in name.split("-") else "proprietary"
 
 
+def kernel_release(name: str) -> str | None:
+    """The release of a package that holds a kernel."""
+    found = re.fullmatch(r"(?:linux-image-(?:unsigned-)?|kernel-(?:64k-)?core-)(\d.+)", name)
+    return found[1] if found else None
+
+
+def kernels_with_headers(names: Iterable[str]) -> list[str]:
+    """The newest few."""
+    found = (
+        re.fullmatch(r"(?:linux-headers|kernel(?:-64k)?-devel)-(\d.+)", name) for name in names
+    )
+    return sorted((match[1] for match in found if match), key=numbers)[-3:]
+
+
 def kernel_flavours(names: Iterable[str]) -> list[str]:
     """`generic-hwe-24.04` for an installed linux-image-generic-hwe-24.04."""
     return [found[1] for name in names if (found := _KERNEL_META.fullmatch(name))]
@@ -74,9 +93,9 @@ def gpu_stack(names: Collection[str], kernels: Collection[str]) -> set[str]:
     metas = {meta for flavour in kernel_flavours(names) for meta in kernel_metas(flavour)}
 
     def belongs(name: str) -> bool:
-        if name.startswith("linux-") and re.search(r"-\d+\.\d+\.\d+", name):
-            return any(name.endswith(f"-{release}") for release in kernels)
-        return name in metas or bool(NVIDIA.fullmatch(name))
+        if name.startswith(("linux-", "kernel-")) and re.search(r"-\d+\.\d+\.\d+", name):
+            return any(name.endswith(f"-{release.removesuffix('+64k')}") for release in kernels)
+        return name in metas or bool(_KERNEL_PARTS.fullmatch(name)) or bool(NVIDIA.fullmatch(name))
 
     return set(filter(belongs, names))
 
@@ -88,11 +107,16 @@ class Recipe:
     required: tuple[str, ...]
     optional: tuple[str, ...]
     dkms: str
-    prebuilt: str | None = None  # followed by a kernel release or flavour
+    prebuilt: str | None = None  # how the names of prebuilt modules start
 
 
 def recipes(system: System, origin: Origin, branch: int, flavor: Flavor) -> list[Recipe]:
     opened = "-open" if flavor == "open" else ""
+    if system.manager == "dnf":
+        dkms = f"kmod-nvidia{opened or '-latest'}-dkms"
+        return [
+            Recipe(("nvidia-driver-cuda",), ("nvidia-persistenced",), dkms, f"kmod-nvidia{opened}-")
+        ]
     if system.id == "debian":
         extras = ("nvidia-persistenced", "libnvidia-encode1")
         if origin == "distro":

@@ -5,25 +5,33 @@ from typing import Literal
 
 CUDA_URL = "https://developer.download.nvidia.com/compute/cuda/repos"
 TOOLKIT_URL = "https://nvidia.github.io/libnvidia-container"
+EPEL_URL = "https://dl.fedoraproject.org/pub/epel"
+VAULT_URL = "https://dl.rockylinux.org/vault/rocky"
 
-# The kernel's name for a machine, to the package manager's and to the CUDA repository's.
+# The kernel's name for a machine, to apt's and to the CUDA repository's.
 MACHINES = {"x86_64": ("amd64", "x86_64"), "aarch64": ("arm64", "sbsa")}
+
+Manager = Literal["apt", "dnf"]
 
 
 @dataclass(frozen=True)
 class System:
-    id: Literal["ubuntu", "debian"]
-    version: str
-    codename: str
+    id: Literal["ubuntu", "debian", "rhel", "rocky"]
+    version: str  # without the minor release, for RHEL and Rocky
     cuda_key: str
+    codename: str = ""
 
     @property
     def name(self) -> str:
         return f"{self.id}-{self.version}"
 
     @property
+    def manager(self) -> Manager:
+        return "apt" if self.codename else "dnf"
+
+    @property
     def cuda_folder(self) -> str:
-        return self.id + self.version.replace(".", "")
+        return (self.id if self.codename else "rhel") + self.version.replace(".", "")
 
     @property
     def suites(self) -> tuple[str, ...]:
@@ -31,23 +39,40 @@ class System:
 
     @property
     def components(self) -> tuple[str, ...]:
-        """The archive's components that the driver needs."""
-        if self.id == "ubuntu":
-            return "main", "restricted", "universe", "multiverse"
-        return "main", "contrib", "non-free", "non-free-firmware"
+        """The parts of the archive that the driver needs."""
+        return {
+            "ubuntu": ("main", "restricted", "universe", "multiverse"),
+            "debian": ("main", "contrib", "non-free", "non-free-firmware"),
+        }.get(self.id, ("BaseOS", "AppStream", "PowerTools" if self.version == "8" else "CRB"))
 
     @property
     def keyring(self) -> str:
+        if self.id == "rocky":
+            name = "rockyofficial" if self.version == "8" else f"Rocky-{self.version}"
+            return f"/etc/pki/rpm-gpg/RPM-GPG-KEY-{name}"
         return f"/usr/share/keyrings/{self.id}-archive-keyring.gpg"
 
+    @property
+    def has_streams(self) -> bool:
+        return self.manager == "dnf" and self.version in ("8", "9")
 
+
+_RED_HAT_KEYS = {"8": "D42D0685.pub", "9": "D42D0685.pub", "10": "CDF6BA43.pub"}
 SYSTEMS = {
     system.name: system
     for system in (
-        System("ubuntu", "22.04", "jammy", "3bf863cc.pub"),
-        System("ubuntu", "24.04", "noble", "3bf863cc.pub"),
-        System("ubuntu", "26.04", "resolute", "60DF8A40.pub"),
-        System("debian", "12", "bookworm", "3bf863cc.pub"),
-        System("debian", "13", "trixie", "8793F200.pub"),
+        System("ubuntu", "22.04", "3bf863cc.pub", "jammy"),
+        System("ubuntu", "24.04", "3bf863cc.pub", "noble"),
+        System("ubuntu", "26.04", "60DF8A40.pub", "resolute"),
+        System("debian", "12", "3bf863cc.pub", "bookworm"),
+        System("debian", "13", "8793F200.pub", "trixie"),
+        *(System("rhel", major, key) for major, key in _RED_HAT_KEYS.items()),
+        *(System("rocky", major, key) for major, key in _RED_HAT_KEYS.items()),
     )
 }
+
+
+def find(name: str) -> System | None:
+    """`rhel-9.6` is a release of `rhel-9`."""
+    major = SYSTEMS.get(name.partition(".")[0])
+    return major if major and major.manager == "dnf" else SYSTEMS.get(name)

@@ -7,7 +7,6 @@ from fnmatch import fnmatchcase
 from functools import reduce
 from typing import Any
 
-from provisioner.components.fixes import Setting
 from provisioner.facts.model import Runtime
 
 Table = Mapping[str, Any]
@@ -101,11 +100,3 @@ def meaningful(table: Table) -> dict[str, Any]:
     """A table without the empty values that `containerd config dump` fills in."""
     cleaned = {key: meaningful(v) if isinstance(v, dict) else v for key, v in table.items()}
     return {key: value for key, value in cleaned.items() if value}
-
-
-def settings(prefix: tuple[str, ...], table: Table) -> Iterator[Setting]:
-    for key, value in table.items():
-        if isinstance(value, dict):
-            yield from settings((*prefix, key), value)
-        else:
-            yield Setting((*prefix, key), value)

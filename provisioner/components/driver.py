@@ -7,7 +7,7 @@ from provisioner.catalog import gpus, packages
 from provisioner.catalog.gpus import Flavor
 from provisioner.catalog.versions import branch, satisfies, upstream
 from provisioner.components import driver_choice, transaction
-from provisioner.components.finding import Disruption, Finding, Later, Refusal
+from provisioner.components.finding import Deferred, Disruption, Finding, Later, Refusal
 from provisioner.components.fixes import BuildModule, Reboot
 from provisioner.facts.model import Facts, Module
 from provisioner.inventory.model import Node
@@ -20,15 +20,27 @@ _ENROLL = (
 
 
 def assess(node: Node, facts: Facts) -> Iterator[Finding | Later]:
-    _refuse_runfile(facts)
-    flavors = _flavors(node, facts)
+    if node.driver.owner == "external":
+        yield from _verify(node, facts)
+    elif node.driver.owner == "host":
+        refuse_runfile(facts)
+        flavors = _flavors(node, facts)
+        if problem := _on_disk(node, facts, flavors):
+            yield from _mend(problem, node, facts, flavors)
+        elif module := facts.boot.module:
+            yield from _in_memory(node, facts, module, flavors)
+
+
+def _verify(node: Node, facts: Facts) -> Iterator[Finding]:
+    """Someone else's driver gets the same findings, and no fix."""
+    flavors = tuple(flavor for flavor in gpus.EITHER if node.driver.flavor in ("auto", flavor))
     if problem := _on_disk(node, facts, flavors):
-        yield from _mend(problem, node, facts, flavors)
+        yield replace(problem, wish=None)
     elif module := facts.boot.module:
-        yield from _in_memory(node, facts, module, flavors)
+        yield from (replace(f, fix=None) for f in _in_memory(node, facts, module, flavors))
 
 
-def _refuse_runfile(facts: Facts) -> None:
+def refuse_runfile(facts: Facts) -> None:
     driver = facts.driver
     packaged = any(packages.in_lockstep(*item) for item in facts.packages.installed.items())
     if driver.has_uninstaller or (driver.library and not packaged):
@@ -69,8 +81,8 @@ def _on_disk(node: Node, facts: Facts, flavors: tuple[Flavor, ...]) -> Finding |
     wanted, library, kernel = node.driver.version, facts.driver.library, facts.boot.next
     module = facts.boot.module
     if library is None:
-        return Finding("driver.missing", "no NVIDIA driver is installed", "none", wanted)
-    if not satisfies(library, wanted):
+        return Finding("driver.missing", "no NVIDIA driver is installed", "none", wanted or "any")
+    if wanted and not satisfies(library, wanted):
         return Finding(
             "driver.version", f"driver {library} is installed, not {wanted}", library, wanted
         )
@@ -107,7 +119,7 @@ def _mend(
     else:
         try:
             wish = driver_choice.choose(node, facts, flavors)
-        except Refusal:
+        except (Refusal, Deferred):
             yield problem
             raise
         uses_dkms = any(packages.is_dkms(name) for name in wish.request.install)
@@ -139,7 +151,7 @@ def _can_build(node: Node, facts: Facts, flavors: tuple[Flavor, ...]) -> bool:
 def _in_memory(
     node: Node, facts: Facts, module: Module, flavors: tuple[Flavor, ...]
 ) -> Iterator[Finding]:
-    """The only source of reboots, and reached only with a module proved for the next kernel."""
+    """Reboots start here, which is reached only with a module proved for the next kernel."""
     loaded, wanted = facts.driver.loaded, module.version
     problem: Finding | None
     if loaded is None:

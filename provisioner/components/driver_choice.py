@@ -2,87 +2,50 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from provisioner.catalog import packages as catalog
 from provisioner.catalog.gpus import Flavor
 from provisioner.catalog.packages import Origin, Recipe
 from provisioner.catalog.versions import branch, numbers, satisfies, upstream
-from provisioner.components import kernel, repositories
+from provisioner.components import repositories
+from provisioner.components.families import family
+from provisioner.components.families.base import Choice
 from provisioner.components.finding import Refusal, Wish
-from provisioner.facts.apt import Offer, Offers
 from provisioner.facts.model import Facts
+from provisioner.facts.packages import Offer, Offers
 from provisioner.facts.questions import Request
 from provisioner.inventory.model import Node
 
-_REPOSITORIES: dict[Origin, tuple[repositories.Name, ...]] = {
-    "distro": ("distro",),
-    "nvidia": ("distro", "cuda"),
-}
 _LIBRARIES = r"libnvidia-(ml1|compute.*)|nvidia-driver-cuda"
 _PLACES = {"distro": "the distribution's archive", "nvidia": "NVIDIA's repository"}
 
 
-@dataclass(frozen=True)
-class _Choice:
-    recipe: Recipe
-    version: str
-    flavor: Flavor
-    target: kernel.Target
-    modules: tuple[str, ...]  # the packages that bring the module
-    prebuilt: bool
-
-
 def choose(node: Node, facts: Facts, flavors: tuple[Flavor, ...]) -> Wish:
-    refusals = []
-    for origin in _origins(node, facts):
-        names = _REPOSITORIES[origin]
+    ours, refusals = family(node, facts), []
+    pattern = f"(?!linux-){catalog.NVIDIA.pattern}|{ours.kernel_pattern()}"
+    for origin, names in ours.driver_repositories().items():
+        if node.driver.source not in ("auto", origin):
+            continue
         try:
-            offers, sources, trouble = repositories.offers(
-                node, facts, names, _pattern(node, facts)
-            )
+            offers, sources, trouble = repositories.offers(node, facts, names, pattern)
         except Refusal as refusal:
             refusals.append(refusal.finding)
-            if origin == "distro":
-                break
-            continue
+            break
         shelf = _Shelf(node, facts, offers, origin, flavors)
         if choice := next(shelf.choices(), None):
-            return Wish(shelf.request(choice), sources, choice.version, choice.target.release)
+            # EPEL is there only for DKMS.
+            needed = tuple(s for s in sources if s.name != "epel" or not choice.prebuilt)
+            request = ours.for_driver(shelf.request(choice), choice, offers)
+            return Wish(request, needed, choice.version, choice.target.release)
         refusals.append(shelf.refusal(trouble).finding)
         # An archive that is down for an hour must not move the node to another source for good.
         if trouble and not shelf.drivers():
             break
+    if not refusals:
+        summary = f"{facts.os} has no driver from driver.source: {node.driver.source}"
+        raise Refusal("driver.unavailable", summary, "none", node.driver.version)
     first = next((r for r in refusals if r.id == "kernel.unsupported"), refusals[0])
     raise Refusal(first.id, "\n".join(r.summary for r in refusals), first.observed, first.wanted)
-
-
-def _origins(node: Node, facts: Facts) -> tuple[Origin, ...]:
-    if node.driver.source != "auto":
-        return (node.driver.source,)
-    if node.driver.modules == "prebuilt":
-        return ("distro",)
-    # A driver that came from NVIDIA is repaired from there: the two never mix.
-    ours = facts.packages.installed.keys() & {"libnvidia-compute", "nvidia-driver-cuda"}
-    theirs = any(
-        re.fullmatch(r"libnvidia-compute-\d+", name) and re.search(r"-\dubuntu\d$", version)
-        for name, version in facts.packages.installed.items()
-    ) and any(facts.system.cuda_folder in entry.uri for entry in facts.packages.sources)
-    return ("nvidia", "distro") if ours or theirs else ("distro", "nvidia")
-
-
-def _pattern(node: Node, facts: Facts) -> str:
-    """The archive has thousands of module packages, so only this branch's are asked for."""
-    name = kernel.flavour(facts)
-    variant = re.escape(re.sub(r"-(hwe|lts|edge|\d+\.).*", "", kernel.module_flavour(name)))
-    return "|".join(
-        (
-            f"(?!linux-){catalog.NVIDIA.pattern}",
-            rf"linux-modules-nvidia-{branch(node.driver.version)}-.*{variant}.*",
-            rf"linux-headers-\d.*-{variant}",
-            *map(re.escape, [f"linux-headers-{facts.boot.next}", *catalog.kernel_metas(name)]),
-        )
-    )
 
 
 class _Shelf:
@@ -92,6 +55,7 @@ class _Shelf:
         self, node: Node, facts: Facts, offers: Offers, origin: Origin, flavors: tuple[Flavor, ...]
     ) -> None:
         self.node, self.facts, self.offers, self.origin = node, facts, offers, origin
+        self.family = family(node, facts)
         self.installed, self.current = facts.packages.installed, facts.driver.library
         self.recipes = [
             (recipe, flavor)
@@ -122,14 +86,14 @@ class _Shelf:
             reverse=True,
         )
 
-    def choices(self) -> Iterator[_Choice]:
+    def choices(self) -> Iterator[Choice]:
         """Everything that would work, best first."""
         kinds = {"auto": [True, False], "prebuilt": [True], "dkms": [False]}[
             self.node.driver.modules
         ]
         if any(map(catalog.is_dkms, self.installed)) and not self.facts.driver.refuses_dkms_modules:
             kinds = kinds[::-1]
-        targets = kernel.targets(self.node, self.facts, self.offers)
+        targets = self.family.targets(self.offers)
         if self.upgrades_everything():
             targets = targets[-1:]
         for recipe, flavor in self.recipes:
@@ -138,47 +102,30 @@ class _Shelf:
                     for target in targets:
                         find = self.prebuilt if prebuilt else self.dkms
                         if modules := find(recipe, version, target.release):
-                            yield _Choice(recipe, version, flavor, target, modules, prebuilt)
+                            yield Choice(recipe, version, flavor, target, modules, prebuilt)
 
     def upgrades_everything(self) -> bool:
         in_place = self.current and satisfies(self.current, self.node.driver.version)
         return self.node.kernel.upgrade == "full" and not in_place
 
     def prebuilt(self, recipe: Recipe, version: str, release: str) -> tuple[str, ...]:
-        if not recipe.prebuilt:
-            return ()
-        name = recipe.prebuilt + release
-        module = self.facts.boot.module if release == self.facts.boot.next else None
-        if name in self.installed and module and module.version == version:
-            return (f"{name}={self.installed[name]}",)
-        meta = recipe.prebuilt + kernel.module_flavour(kernel.flavour(self.facts))
-        for offer in self.offered(name):
-            if f"(>= {version})" in offer.depends:
-                # The metapackage follows the newest kernel, and would drag a node on an older one.
-                leading = [
-                    o for o in self.offered(meta) if f"{name} (= {offer.version})" in o.depends
-                ]
-                return tuple(f"{o.name}={o.version}" for o in (offer, *leading[:1]))
-        return ()
+        prefix = recipe.prebuilt
+        return self.family.prebuilt(self.offers, prefix, version, release) if prefix else ()
 
     def dkms(self, recipe: Recipe, version: str, release: str) -> tuple[str, ...]:
-        headers = kernel.headers(self.facts, self.offers, release)
-        if headers is None or not self.has(recipe.dkms, version):
+        present = release in self.facts.boot.headers
+        headers = () if present else self.family.published_headers(self.offers, release)
+        if not (present or headers) or not self.has(recipe.dkms, version):
             return ()
-        return recipe.dkms, *headers
+        return recipe.dkms, *headers, *self.family.build_tools(self.offers, release)
 
-    def request(self, choice: _Choice) -> Request:
+    def request(self, choice: Choice) -> Request:
         prefer = self.preferences(choice.version)
         wanted = {*choice.recipe.required, *choice.modules, *choice.target.install}
         series = str(branch(choice.version))
         wanted |= {
             n for n in choice.recipe.optional if satisfies(upstream(prefer.get(n, "")), series)
         }
-        if choice.prebuilt:
-            # The modules need these at exactly their own version, which may not be the newest.
-            name, version = choice.modules[0].split("=")
-            prefer[name.replace("linux-modules-", "linux-objects-")] = version
-            prefer[f"linux-signatures-nvidia-{choice.target.release}"] = version
         # Naming a package that is already right would upgrade it to a later revision.
         wanted -= {
             n for n, version in self.installed.items() if upstream(version) == choice.version
@@ -197,7 +144,7 @@ class _Shelf:
             tuple(sorted(wanted)), tuple(sorted(remove)), prefer, self.upgrades_everything()
         )
 
-    def displaces(self, choice: _Choice, name: str) -> bool:
+    def displaces(self, choice: Choice, name: str) -> bool:
         """Whether an installed package would leave a second, different module or pin behind."""
         changes = choice.version != self.current
         is_prebuilt = bool(catalog.PREBUILT.fullmatch(name))
@@ -211,7 +158,11 @@ class _Shelf:
         # A full upgrade is no reason for another toolkit.
         prefer = {name: self.installed[name] for name in catalog.TOOLKIT if name in self.installed}
         for name in self.offers:
-            if name.startswith("linux-") or name in catalog.TOOLKIT:
+            if (
+                name.startswith("linux-")
+                or name in catalog.TOOLKIT
+                or catalog.PREBUILT.fullmatch(name)
+            ):
                 continue
             offered = self.offered(name)
             exact = [offer for offer in offered if upstream(offer.version) == version]
@@ -246,6 +197,8 @@ class _Shelf:
                 advice = "the boot loader is fixed to that kernel, so choose another there"
             else:
                 advice = "install a kernel that has them"
+            if others := catalog.kernels_with_headers(self.offers):
+                advice += f". These have headers: {', '.join(others)}"
             summary = f"{place} has driver {wanted}, but no {what} for kernel {release}: {advice}"
             return Refusal("kernel.unsupported", summary, release, f"a kernel with {what}")
         libraries = [o for recipe, _ in self.recipes for o in self.offered(recipe.required[0])]

@@ -56,3 +56,7 @@ class Refusal(Exception):
     def __init__(self, id: str, summary: str, observed: str = "", wanted: str = "") -> None:
         super().__init__(summary)
         self.finding = Finding(id, summary, observed, wanted, blocks=True)
+
+
+class Deferred(Exception):
+    """What is wanted cannot be worked out until an earlier change has been made."""

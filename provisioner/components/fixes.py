@@ -46,6 +46,18 @@ def _file(path: str, lines: list[str]) -> list[str]:
 
 
 @dataclass(frozen=True)
+class Subscribe(Fix):
+    role = "subscription"
+    prerequisite = downloads = True
+    registers: bool
+    release: str
+
+    def summary(self) -> str:
+        start = "register with Red Hat, and turn on its" if self.registers else "refresh Red Hat's"
+        return f"{start} repositories" + f", locked to {self.release}" * bool(self.release)
+
+
+@dataclass(frozen=True)
 class WriteRepositories(Fix):
     role = "repositories"
     prerequisite = downloads = True
@@ -102,6 +114,7 @@ class Transact(Fix):
     request: Request
     operations: tuple[str, ...]  # as simulated: `name=version` and `name-`
     hold: tuple[str, ...]
+    owes_reboot: bool = False  # it removes a driver that stays loaded
 
     def summary(self) -> str:
         if not self.operations:
@@ -117,6 +130,7 @@ class Transact(Fix):
 
     def diff(self) -> list[str]:
         lines = [f"+ {x.replace('=', ' ')}" if "=" in x else f"- {x[:-1]}" for x in self.operations]
+        lines += [f"~ stream nvidia-driver:{self.request.stream}"] * bool(self.request.stream)
         return [*(f"~ finish {name}" for name in self.request.finish), *lines]
 
 
@@ -164,11 +178,11 @@ class SetPersistence(Fix):
 class Daemon:
     """The runtime to restart, and what it must report afterwards."""
 
+    kind: str
     unit: str
     binary: str
     config: str
     address: str
-    watches: bool  # it restarts containerd by itself when a file changes
     default: str
     options: dict[str, Any]
 

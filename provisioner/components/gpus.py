@@ -27,12 +27,18 @@ def assess(node: Node, facts: Facts) -> Iterator[Finding]:
     if facts.smi.hung:
         summary = f"{facts.smi.error}: a GPU or the driver is wedged, see the node's kernel log"
         yield Finding("gpus.hung", summary, "no answer", "an answer", blocks=True, unknown=True)
+    wanted = node.gpus
     yield from _presence(node, facts)
     yield from _models(node, facts)
     if facts.smi.gpus:
         yield from _floors(node, facts)
         if node.gpus.peer_to_peer:
             yield from _peer_to_peer(facts)
+    elif node.driver.owner == "operator" and (
+        wanted.min_cuda or wanted.min_compute_capability or wanted.peer_to_peer
+    ):
+        summary = "the host has no nvidia-smi, so only the GPUs' count and model are checked"
+        yield Finding("gpus.unverified", summary, "unknown", "", severity="warning")
     if facts.nvswitches and facts.smi.gpus:
         manager = facts.driver.fabric_manager
         if not (manager and manager.active):

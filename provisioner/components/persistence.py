@@ -12,6 +12,8 @@ _MODE = re.compile(r"\s+--(no-)?persistence-mode(?=\s|$)")
 
 
 def assess(node: Node, facts: Facts) -> Iterator[Finding | Later]:
+    if node.driver.owner != "host" and not node.persistence:
+        return
     unit = facts.driver.persistenced
     if not facts.smi.gpus:
         if node.persistence and not facts.driver.loaded:

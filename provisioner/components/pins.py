@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator
 
-from provisioner.catalog.packages import gpu_stack
-from provisioner.components.finding import Finding
+from provisioner.catalog.packages import VERSIONLOCK, gpu_stack
+from provisioner.components import repositories
+from provisioner.components.finding import Finding, Wish
 from provisioner.components.fixes import SetHolds
 from provisioner.facts.model import Facts
+from provisioner.facts.questions import Request
 from provisioner.inventory.model import Node
 
 
@@ -15,8 +17,12 @@ def stack(facts: Facts) -> set[str]:
 
 def assess(node: Node, facts: Facts) -> Iterator[Finding]:
     wanted = stack(facts) if node.pin else set()
+    if node.pin and not facts.packages.can_hold:
+        yield _plugin(node, facts)
     # On a bare node, the transaction that installs the driver places the holds.
-    if facts.driver.library and (unheld := tuple(sorted(wanted - facts.packages.held))):
+    elif (facts.driver.library or node.driver.owner != "host") and (
+        unheld := tuple(sorted(wanted - facts.packages.held))
+    ):
         count = f"{len(unheld)} GPU stack package{'s' * (len(unheld) > 1)}"
         summary = f"{count} can be upgraded under the loaded driver"
         yield Finding("pins.missing", summary, ", ".join(unheld), "held", fix=SetHolds(hold=unheld))
@@ -25,3 +31,12 @@ def assess(node: Node, facts: Facts) -> Iterator[Finding]:
         summary = f"packages are still held by this tool, although {reason}"
         fix = SetHolds(release=spare)
         yield Finding("pins.unwanted", summary, ", ".join(spare), "not held", fix=fix)
+
+
+def _plugin(node: Node, facts: Facts) -> Finding:
+    if VERSIONLOCK in facts.packages.installed:
+        summary = "dnf's versionlock plugin is turned off, so nothing is held: turn it on"
+        return Finding("pins.plugin", summary, "off", "on")
+    wish = Wish(Request(install=(VERSIONLOCK,)), repositories.base(node, facts))
+    summary = "dnf's versionlock plugin is not installed, so nothing is held"
+    return Finding("pins.plugin", summary, "absent", "installed", wish=wish)

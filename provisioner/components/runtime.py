@@ -1,168 +1,69 @@
-"""The runtime has an `nvidia` handler that behaves like runc, on disk and while running."""
+"""The runtime that the kubelet uses has an `nvidia` handler, on disk and while running."""
 
 from collections.abc import Iterator
-from functools import partial
-from typing import Any
 
-from provisioner.components import containerd
-from provisioner.components.containerd import Table, meaningful
-from provisioner.components.finding import Disruption, Finding
-from provisioner.components.fixes import ConfigureRuntime, Daemon, Setting
-from provisioner.facts.model import Facts, Runtime
+from provisioner.components import runtime_containerd, runtime_others
+from provisioner.components.finding import Finding, Refusal
+from provisioner.facts.model import Facts
 from provisioner.inventory.model import Node
 
-BINARY = "/usr/bin/nvidia-container-runtime"
-# Each of these brings its own runtime, and a containerd beside it is not the kubelet's.
-_OTHERS = ("k3s", "k3s-agent", "rke2-server", "rke2-agent", "crio")
+# A word in the kubelet's endpoint, and the runtime that it means. The first that matches counts.
+_ENDPOINTS = {
+    "dockershim": "docker",
+    "cri-dockerd": "docker",
+    "crio": "crio",
+    "/k0s/": "k0s",
+    "/k3s/": "k3s",
+    "/run/containerd/": "containerd",
+}
+# These bring their own kubelet and their own containerd.
+_BUNDLED = ("k0s", "rke2", "k3s")
 
 
 def assess(node: Node, facts: Facts) -> Iterator[Finding]:
-    if node.toolkit.owner != "host" or node.runtime.kind == "none":
+    named, used = node.runtime.kind, _kubelets(facts)
+    if named == "none":
         return
-    if "docker" in facts.runtime_units and facts.runtime_units["docker"].active:
-        summary = "Docker is not configured by this release: give it an nvidia runtime by hand"
-        yield Finding("runtime.unsupported", summary, "docker", "containerd or k0s", "warning")
-    found = _find(node, facts)
-    if isinstance(found, Finding):
-        yield found
-    elif obstacle := _obstacle(node, found):
-        yield obstacle
-    elif found.managed:
-        yield from _handler(node, found, facts.absent_binaries)
+    if used and named not in ("auto", used):
+        summary = f"the inventory says {named}, but the kubelet uses {used}: correct runtime.kind"
+        raise Refusal("runtime.conflict", summary, used, named)
+    if node.toolkit.owner != "host":
+        return
+    kind = used or (_likeliest(facts) if named == "auto" else named)
+    if runtime := facts.runtimes.get(kind or ""):
+        is_containerd = kind in ("containerd", "k0s")
+        yield from (runtime_containerd if is_containerd else runtime_others).assess(
+            node, facts, runtime
+        )
+    else:
+        yield _not_running(node, facts, kind)
 
 
-def _find(node: Node, facts: Facts) -> Runtime | Finding:
-    kind, units = node.runtime.kind, facts.runtime_units
-    others = [name for name in _OTHERS if name in units and units[name].active]
-    running = next(iter([*others, *facts.runtimes]), None)
-    if running and running in facts.runtimes and kind in ("auto", running):
-        return facts.runtimes[running]
-    if kind == "containerd" and running:
-        summary = f"the inventory says containerd, but the node's kubelet uses {running}"
-        return Finding("runtime.conflict", summary, running, kind)
-    if kind != "auto":
+def _kubelets(facts: Facts) -> str | None:
+    endpoint = facts.kubelet_endpoint
+    bundled = next((kind for kind in _BUNDLED if kind in facts.runtimes), None)
+    if endpoint is None:
+        return bundled
+    kind = next((kind for word, kind in _ENDPOINTS.items() if word in endpoint), endpoint)
+    return "rke2" if (kind, bundled) == ("k3s", "rke2") else kind
+
+
+def _likeliest(facts: Facts) -> str | None:
+    """With no kubelet yet. A containerd beside Docker is there for Docker."""
+    return next((kind for kind in ("crio", "docker", "containerd") if kind in facts.runtimes), None)
+
+
+def _not_running(node: Node, facts: Facts, kind: str | None) -> Finding:
+    if node.runtime.kind != "auto":
         summary = f"{kind} is not running: install and start it, then apply again"
-        return Finding("runtime.absent", summary, "not running", kind, waits=True)
-    if others:
-        summary = (
-            f"{others[0]} is not configured by this release: give it an nvidia runtime by hand"
-        )
-        return Finding("runtime.unsupported", summary, others[0], "containerd or k0s", "warning")
-    for name in ("k0sworker", "containerd"):
-        if name in units and units[name].state == "enabled" and not units[name].active:
-            summary = f"{name} is enabled, but not running: see `journalctl -u {name}`"
-            return Finding("runtime.stopped", summary, "not running", "running")
+        return Finding("runtime.absent", summary, "not running", kind or "", waits=True)
+    if kind and "/" in kind:
+        summary = f"the kubelet's runtime at {kind} is unknown: give it an nvidia handler by hand"
+        return Finding("runtime.unsupported", summary, kind, "a known runtime", "warning")
+    units = facts.runtime_units.items()
+    stopped = [name for name, unit in units if unit.state == "enabled" and not unit.active]
+    if name := kind or next(iter(stopped), None):
+        summary = f"{name} should be running, but is not: see its unit's journal"
+        return Finding("runtime.stopped", summary, "not running", "running")
     summary = "no container runtime is running; apply again once there is one"
-    return Finding("runtime.none", summary, "none", "containerd or k0s", "warning")
-
-
-def _obstacle(node: Node, runtime: Runtime) -> Finding | None:
-    if runtime.error:
-        summary = f"{runtime.kind} would not survive a restart: {runtime.error}"
-        return Finding("runtime.config_invalid", summary, runtime.error, "a valid configuration")
-    if set(runtime.effective.get("disabled_plugins", [])) & set(containerd.PLUGINS.values()):
-        return Finding(
-            "runtime.cri_disabled",
-            f"{runtime.config} turns the CRI plugin off, as Docker's package does, so an nvidia "
-            "runtime would do nothing. For Kubernetes, take it out of disabled_plugins",
-            "disabled",
-            "enabled",
-            severity="warning" if node.runtime.kind == "auto" else "error",
-        )
-    main = runtime.files.get(runtime.config)
-    if runtime.kind == "containerd" and runtime.version >= (2,) and main and "version" not in main:
-        summary = (
-            f"{runtime.config} is version 1, whose runtimes containerd 2 ignores: rewrite it, "
-            "starting from `containerd config migrate`"
-        )
-        return Finding("runtime.config_outdated", summary, "version 1", "version 2 or later")
-    configured = containerd.effective(runtime).get("runtimes", {})
-    if list(configured) == ["nvidia"] and node.runtime.default is False:
-        summary = "nvidia is the only runtime, so runc cannot be the default: add it by hand"
-        return Finding("runtime.default", summary, "nvidia", "runc")
-    if runtime.live is None and (runtime.kind == "k0s" or "nvidia" in configured):
-        summary = f"the CRI plugin does not answer at {runtime.address}: see the unit's journal"
-        return Finding("runtime.unresponsive", summary, "no answer", "an answer")
-    if runtime.kind == "k0s":
-        version = containerd.k0s_version(runtime)
-        for path, file in runtime.files.items():
-            old_table = containerd.PLUGINS[2] in file.get("plugins", {})
-            if version == 3 and (old_table or file.get("version", 3) != 3):
-                summary = (
-                    f"{path} is not version 3, so k0s will not start again: rewrite or delete it"
-                )
-                return Finding("runtime.config_invalid", summary, path, "version 3")
-        if not runtime.managed and runtime.live and "nvidia" not in runtime.live.options:
-            summary = f"{runtime.config} is not managed by k0s, which then reads no drop-ins"
-            return Finding("runtime.unmanaged", summary, "hand-written", "# k0s_managed=true")
-    return None
-
-
-def _wanted_options(runc: Table, present: Table, absent: frozenset[str]) -> dict[str, Any]:
-    """What the nvidia runtime has beyond runc is someone's choice, but cgroups must agree."""
-    options = {"SystemdCgroup": False} if present.get("SystemdCgroup") else {}
-    binary = present.get("BinaryName", "")
-    is_nvidias = binary.rsplit("/", 1)[-1].startswith("nvidia-container-runtime")
-    return {
-        **options,
-        **runc,
-        "BinaryName": binary if is_nvidias and binary not in absent else BINARY,
-    }
-
-
-def _handler(node: Node, runtime: Runtime, absent: frozenset[str]) -> Iterator[Finding]:
-    section, place = containerd.effective(runtime), containerd.place(runtime)
-    runtimes, default = section.get("runtimes", {}), section.get("default_runtime_name", "runc")
-    base = "runc" if "runc" in runtimes else default
-    runc, nvidia = meaningful(runtimes.get(base, {})), meaningful(runtimes.get("nvidia", {}))
-    present = nvidia.get("options", {})
-    options = _wanted_options(runc.get("options", {}), present, absent)
-    differing = sorted(key for key, value in options.items() if present.get(key, False) != value)
-    is_missing = "BinaryName" in differing or "runtime_type" not in nvidia
-    wanted_default = "nvidia" if node.runtime.default else default
-    if node.runtime.default is False and default == "nvidia":
-        wanted_default = base
-
-    table: dict[str, Any] = {"runtimes": {base: runc} if place.needs_runc else {}}
-    if is_missing or differing:
-        table["runtimes"]["nvidia"] = {**runc, **nvidia, "options": options}
-    if wanted_default != default:
-        table["default_runtime_name"] = wanted_default
-    fix = _fix(runtime, place, table, wanted_default, options)
-    found = partial(Finding, fix=fix, disruption=Disruption.RESTART)
-
-    live = runtime.live
-    if is_missing:
-        summary = f"{runtime.kind} has no working nvidia runtime, so GPU pods cannot start"
-        yield found("runtime.missing", summary, ", ".join(sorted(runtimes)), "nvidia")
-    elif differing:
-        summary = f"the nvidia runtime differs from {base} in {', '.join(differing)}"
-        yield found("runtime.options", summary, ", ".join(differing), f"as {base}")
-    elif wanted_default != default:
-        summary = f"the default runtime is {default}, not {wanted_default}"
-        yield found("runtime.default", summary, default, wanted_default)
-    elif not live or (live.default, meaningful(live.options.get("nvidia", {}))) != (
-        default,
-        present,
-    ):
-        summary = f"{runtime.kind} has not been restarted since the nvidia runtime was configured"
-        yield found("runtime.restart_needed", summary, "old configuration", "current configuration")
-
-    if default == "nvidia" and node.runtime.default is None:
-        summary = "nvidia is the default runtime: set runtime.default to keep that, or to undo it"
-        yield Finding("runtime.nvidia_is_default", summary, "nvidia", base, "warning")
-    if runtime.kind == "k0s" and place.version == 2:
-        summary = f"delete {place.path} before upgrading to k0s 1.36, which refuses it; then apply"
-        yield Finding("runtime.k0s_upgrade", summary, "version 2", "version 3 from 1.36", "warning")
-
-
-def _fix(
-    runtime: Runtime, place: containerd.Place, table: Table, default: str, options: dict[str, Any]
-) -> ConfigureRuntime:
-    settings = tuple(containerd.settings(place.prefix, table))
-    if settings and place.is_empty:
-        settings = (Setting(("version",), place.version), *settings)
-    where = (runtime.unit, runtime.binary, runtime.config, runtime.address)
-    return ConfigureRuntime(
-        place.path, settings, Daemon(*where, runtime.kind == "k0s", default, options)
-    )
+    return Finding("runtime.none", summary, "none", "a runtime", "warning")

@@ -2,19 +2,19 @@
 
 from collections.abc import Iterator
 
-from provisioner.catalog.systems import MACHINES, SYSTEMS
+from provisioner.catalog.systems import MACHINES, SYSTEMS, find
 from provisioner.components.finding import Finding
 from provisioner.facts.model import Facts
 from provisioner.inventory.model import Node
 
 
 def assess(node: Node, facts: Facts) -> Iterator[Finding]:
-    if facts.os not in SYSTEMS or facts.machine not in MACHINES:
+    if not find(facts.os) or facts.machine not in MACHINES:
         observed = f"{facts.os} on {facts.machine}"
         wanted = f"{', '.join(SYSTEMS)}, on {' or '.join(MACHINES)}"
         summary = f"{observed} is not supported, so nothing is changed. Supported: {wanted}"
         yield Finding("system.unsupported", summary, observed, wanted, blocks=True)
-    elif node.os and node.os != facts.os:
+    elif node.os and not f"{facts.os}.".startswith(f"{node.os}."):
         summary = f"runs {facts.os}, but the inventory says {node.os}: is this the right machine?"
         yield Finding("system.os", summary, facts.os, node.os, blocks=True)
     elif not facts.pci:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from provisioner.catalog.packages import TOOLKIT
 from provisioner.catalog.versions import package_order, upstream
 from provisioner.components import repositories
-from provisioner.components.finding import Disruption, Finding, Refusal, Wish
+from provisioner.components.finding import Deferred, Disruption, Finding, Refusal, Wish
 from provisioner.components.fixes import ConfigureToolkit, Setting
 from provisioner.facts.model import Facts
 from provisioner.facts.questions import Request
@@ -23,8 +23,9 @@ def assess(node: Node, facts: Facts) -> Iterator[Finding]:
     if problem := _packages(node, facts):
         try:
             yield replace(problem, wish=_wish(node, facts))
-        except Refusal as refusal:
-            yield from (problem, refusal.finding)
+        except (Refusal, Deferred):
+            yield problem
+            raise
     if node.toolkit.refuse_env_requests is not None:
         yield from _requests(node.toolkit.refuse_env_requests, facts)
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 from provisioner.catalog import packages as catalog
 from provisioner.catalog.versions import branch, numbers, upstream
 from provisioner.components import gpus, pins, repositories
+from provisioner.components.families import family
 from provisioner.components.finding import Disruption, Finding, Refusal, Wish
 from provisioner.components.fixes import Transact
 from provisioner.facts import questions
@@ -15,7 +16,8 @@ from provisioner.inventory.model import Node
 
 
 def assess(node: Node, facts: Facts) -> Iterator[Finding]:
-    if broken := ", ".join(sorted(facts.packages.broken & pins.stack(facts))):
+    broken = ", ".join(sorted(facts.packages.broken & pins.stack(facts)))
+    if broken and node.driver.owner != "external":
         summary = f"a package transaction did not finish: {broken}"
         yield Finding("packages.interrupted", summary, broken, "configured", wish=Wish())
 
@@ -23,18 +25,23 @@ def assess(node: Node, facts: Facts) -> Iterator[Finding]:
 def resolve(node: Node, facts: Facts, findings: list[Finding]) -> list[Finding]:
     """The same findings with the transaction as their fix, and those for its repositories."""
     wish = _merged([finding.wish for finding in findings if finding.wish], facts)
+    wish = replace(wish, request=family(node, facts).scoped(wish.request, wish.sources))
     operations = _simulate(wish, facts)
     added = dict(operation.split("=") for operation in operations if "=" in operation)
     removed = {operation[:-1] for operation in operations if "=" not in operation}
     after = {n: v for n, v in {**facts.packages.installed, **added}.items() if n not in removed}
     _refuse_collateral(facts, {*added, *removed}, removed)
+    if node.driver.owner == "external" and (theirs := _driver_parts(added, removed, facts)):
+        summary = f"the transaction would change {theirs}, and the driver is not ours to change"
+        raise Refusal("driver.not_ours", summary, theirs, "untouched")
     if wish.driver:
         _refuse_wrong_driver(wish, facts, after)
     elif any(catalog.in_lockstep(*item) for item in added.items()):
         _refuse_split_driver(added, facts)
 
     hold = catalog.gpu_stack(after, {facts.boot.running, wish.kernel or facts.boot.next})
-    fix = Transact(wish.request, operations, tuple(sorted(hold)) if node.pin else ())
+    unloads = node.driver.owner == "operator" and bool(wish.request.remove and facts.driver.loaded)
+    fix = Transact(wish.request, operations, tuple(sorted(hold)) if node.pin else (), unloads)
     level = _disruption(wish, facts, {*added, *removed})
     resolved = [replace(f, fix=fix, disruption=level) if f.wish else f for f in findings]
     return [*(repositories.finding(source, facts) for source in wish.sources), *resolved]
@@ -42,13 +49,20 @@ def resolve(node: Node, facts: Facts, findings: list[Finding]) -> list[Finding]:
 
 def _merged(wishes: list[Wish], facts: Facts) -> Wish:
     requests = [wish.request for wish in wishes]
+    install = {item for request in requests for item in request.install}
+    remove = {name for request in requests for name in request.remove}
+    again = facts.packages.half_unpacked - remove - {item.split("=")[0] for item in install}
+    install |= {f"{name}={facts.packages.installed[name]}" for name in again}
     return Wish(
         Request(
-            install=tuple(sorted({name for request in requests for name in request.install})),
-            remove=tuple(sorted({name for request in requests for name in request.remove})),
+            install=tuple(sorted(install)),
+            remove=tuple(sorted(remove)),
+            reinstall=bool(facts.packages.half_unpacked),
             prefer={name: v for request in requests for name, v in request.prefer.items()},
             upgrade=any(request.upgrade for request in requests),
             finish=tuple(sorted(facts.packages.broken)),
+            stream=max(request.stream for request in requests),
+            unfiltered=max(request.unfiltered for request in requests),
         ),
         sources=tuple(sorted({source for wish in wishes for source in wish.sources})),
         driver=next((wish.driver for wish in wishes if wish.driver), None),
@@ -65,7 +79,7 @@ def _simulate(wish: Wish, facts: Facts) -> tuple[str, ...]:
         raise Refusal("packages.unsolvable", summary, cause, " ".join(wish.request.install))
     operations = tuple(answer["operations"])
     if not operations and not facts.packages.broken:
-        summary = "the packages are installed, but their files are not: `apt-get reinstall` them"
+        summary = "the packages are installed, but their files are not: reinstall them"
         raise Refusal("packages.damaged", summary, "files missing", "whole packages")
     return operations
 
@@ -73,7 +87,7 @@ def _simulate(wish: Wish, facts: Facts) -> tuple[str, ...]:
 def _refuse_collateral(facts: Facts, touched: set[str], removed: set[str]) -> None:
     installed = facts.packages.installed
     if theirs := ", ".join(sorted(touched & (facts.packages.held - facts.packages.our_holds))):
-        summary = f"someone else holds {theirs}: release them with `apt-mark unhold`, then apply"
+        summary = f"someone else holds {theirs}: release them, then apply again"
         raise Refusal("packages.held", summary, theirs, "not held")
     bases = {name.split(":")[0] for name in removed}
     lost = ", ".join(
@@ -92,15 +106,27 @@ def _refuse_wrong_driver(wish: Wish, facts: Facts, after: Mapping[str, str]) -> 
         if branch(upstream(version)) != branch(wanted):
             summary = f"asking for {wanted} would install {name} {version}, of another branch"
             raise Refusal("driver.other_branch", summary, upstream(version), wanted)
-        if version != wish.request.prefer.get(name.split(":")[0]):
+        # A prebuilt module has the driver's version in its name, and so no preference.
+        expected = wish.request.prefer.get(name.split(":")[0])
+        if version != expected and not (
+            catalog.PREBUILT.fullmatch(name) and upstream(version) == wanted
+        ):
             summary = f"asking for {wanted} would install {name} {version}, which does not match"
             raise Refusal("driver.versions_differ", summary, version, wanted)
     for name in after.keys() - facts.packages.installed.keys():
-        release = name.removeprefix("linux-image-").removeprefix("unsigned-")
-        is_kernel = name.startswith("linux-image-") and release[0].isdigit()
-        if is_kernel and facts.boot.takes_newest and numbers(release) > numbers(wish.kernel or ""):
+        release = catalog.kernel_release(name)
+        if release and facts.boot.takes_newest and numbers(release) > numbers(wish.kernel or ""):
             summary = f"the transaction would also install kernel {release}, with no module proved"
             raise Refusal("kernel.unsupported", summary, release, wish.kernel or "")
+
+
+def _driver_parts(added: Mapping[str, str], removed: set[str], facts: Facts) -> str:
+    versions = {**facts.packages.installed, **added}
+    broken = facts.packages.broken
+    names = [
+        n for n in {*added, *removed, *broken} if catalog.is_driver_part(n, versions.get(n, ""))
+    ]
+    return ", ".join(sorted(names))
 
 
 def _refuse_split_driver(added: Mapping[str, str], facts: Facts) -> None:

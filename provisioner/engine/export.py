@@ -37,11 +37,11 @@ def write(folder: Path, hosts: Mapping[Node, variables.Variables], roles: Iterab
         shutil.copytree(source, folder / target, ignore=shutil.ignore_patterns("__pycache__"))
     (folder / "lib/provisioner/__init__.py").touch()
     (folder / "ansible.cfg").write_text("[defaults]\ninventory = inventory.json\n")
-    (folder / "inventory.json").write_text(variables.inventory(hosts, _lookup))
+    (folder / "inventory.json").write_text(variables.inventory(hosts, lookup))
     (folder / "playbook.yml").write_text(playbooks.one_pass(roles, exported=True))
 
 
-def _lookup(secret: Secret) -> str:
+def lookup(secret: Secret) -> str:
     """An expression that reads the secret when the playbook runs."""
     if secret.env:
         return f"{{{{ lookup('ansible.builtin.env', '{secret.env}') }}}}"

@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from provisioner.components.fixes import Fix
+from provisioner.components.fixes import Fix, Subscribe
 from provisioner.inventory.model import Node, Ssh
 from provisioner.inventory.secrets import Secret
 
@@ -71,6 +71,14 @@ def for_fixes(node: Node, fixes: Sequence[Fix]) -> Variables:
         "provisioner_roles": [fix.role for fix in fixes],
         **{name: value for fix in fixes for name, value in fix.variables().items()},
     }
+    if any(isinstance(fix, Subscribe) and fix.registers for fix in fixes):
+        rhel = node.rhel
+        variables["provisioner_credentials"] = {
+            "org": rhel.org,
+            "activationkey": rhel.activation_key,
+            "username": rhel.username,
+            "password": rhel.password,
+        }
     return variables | (network(node) if any(fix.downloads for fix in fixes) else {})
 
 

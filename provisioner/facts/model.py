@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any
 
 from provisioner.catalog.gpus import Flavor
-from provisioner.catalog.systems import SYSTEMS, System
+from provisioner.catalog.systems import System, find
 from provisioner.facts.questions import Answer, Question, Unanswered
 
 
@@ -82,9 +82,10 @@ class Boot:
 class SourceEntry:
     file: str
     uri: str
-    suite: str
-    components: tuple[str, ...]
-    signed_by: str
+    suite: str  # for dnf, the repository's id
+    components: tuple[str, ...] = ()
+    signed_by: str = ""
+    enabled: bool = True
 
 
 @dataclass(frozen=True)
@@ -92,11 +93,14 @@ class Packages:
     installed: Mapping[str, str]  # only kernel, NVIDIA, held and broken packages
     held: frozenset[str]
     broken: frozenset[str]
+    half_unpacked: frozenset[str]  # those of the broken that have to be unpacked again
     our_holds: frozenset[str]
     sources: tuple[SourceEntry, ...]
     files: Mapping[str, str]
     key_digests: Mapping[str, str]
     fingerprint: str
+    can_hold: bool
+    reboot_owed: bool
 
 
 @dataclass(frozen=True)
@@ -107,7 +111,7 @@ class Handlers:
 
 @dataclass(frozen=True)
 class Runtime:
-    kind: Literal["containerd", "k0s"]
+    kind: str
     unit: str
     version: tuple[int, ...]
     binary: str
@@ -118,6 +122,18 @@ class Runtime:
     live: Handlers | None  # the daemon is asked only once its files have an nvidia runtime
     error: str
     managed: bool
+    configured: Handlers | None  # what the files say, for runtimes other than containerd and k0s
+    in_flags: tuple[str, ...]  # keys that the unit's command line sets
+
+
+@dataclass(frozen=True)
+class Subscription:
+    registered: bool
+    manage_repos: bool
+    entitled: bool
+    organisation: str | None
+    release: str | None
+    error: str
 
 
 @dataclass(frozen=True)
@@ -146,13 +162,17 @@ class Facts:
     runtimes: Mapping[str, Runtime]
     runtime_units: Mapping[str, Unit]
     absent_binaries: frozenset[str]  # NVIDIA runtimes that are configured, but not there
+    kubelet_endpoint: str | None
+    subscription: Subscription | None
     lock: Lock | None
     disrupted: bool  # by a run that did not see the node return to service
     answers: Mapping[str, Answer] = field(default_factory=dict)
 
     @property
     def system(self) -> System:
-        return SYSTEMS[self.os]
+        if not (system := find(self.os)):
+            raise LookupError(f"{self.os} is not supported")
+        return system
 
     def ask(self, *questions: Question) -> list[Answer]:
         """The answers. If one is not known yet, the loop asks the node and assesses again."""

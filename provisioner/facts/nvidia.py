@@ -102,7 +102,9 @@ def module_on_disk(modinfo: str | None) -> Module | None:
     if not fields.get("version"):
         return None
     flavor_is_open = "GPL" in fields.get("license", "")
-    built_here = "/dkms/" in fields.get("filename", "")
+    built_here = bool(
+        re.search(r"/dkms/|/(extra|weak-updates)/nvidia\.ko", fields.get("filename", ""))
+    )
     return Module(fields["version"], "open" if flavor_is_open else "proprietary", built_here)
 
 

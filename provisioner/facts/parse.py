@@ -3,16 +3,17 @@
 import re
 import tomllib
 from collections.abc import Mapping
-from typing import Any, Literal
+from typing import Any
 
 from provisioner.catalog.systems import MACHINES
 from provisioner.catalog.versions import numbers
-from provisioner.facts import apt, nvidia
-from provisioner.facts.model import Boot, Driver, Facts, Handlers, Lock, Runtime, Unit
+from provisioner.facts import nvidia, packages
+from provisioner.facts.model import Boot, Driver, Facts, Handlers, Lock, Runtime, Subscription, Unit
 from provisioner.facts.questions import failure
 from provisioner.remote import grub
 
 Raw = Mapping[str, Any]
+_RUNTIMES = ("containerd", "k0s", "docker", "crio", "k3s", "rke2")
 
 
 class FactsError(Exception):
@@ -34,7 +35,6 @@ def _facts(raw: Raw) -> Facts:
     architecture = MACHINES.get(host["machine"], ("",))[0]
     gpus, nvswitches = nvidia.pci_devices(raw["pci"]["devices"])
     adapters = any(d["class"].startswith("0x0207") for d in raw["pci"]["devices"].values())
-    kinds: tuple[Literal["k0s", "containerd"], ...] = ("k0s", "containerd")
     lock = state["lock"]
     return Facts(
         os=f"{release.get('ID', 'unknown')}-{release.get('VERSION_ID', 'unknown')}",
@@ -47,13 +47,15 @@ def _facts(raw: Raw) -> Facts:
         gpu_users={int(pid): name for pid, name in raw["smi"]["holders"].items()},
         driver=_driver(raw["driver"]),
         boot=_boot(raw["kernel"]),
-        packages=apt.packages(raw["packages"], architecture, state["holds"]),
+        packages=packages.parse(raw["packages"], architecture, state["holds"]),
         toolkit_config=_toml(raw["driver"]["toolkit_config"] or ""),
-        runtimes={kind: _runtime(kind, runtime[kind]) for kind in kinds if kind in runtime},
+        runtimes={kind: _runtime(kind, runtime[kind]) for kind in _RUNTIMES if kind in runtime},
         runtime_units={
             name.removesuffix(".service"): _unit(u) for name, u in runtime["units"].items()
         },
         absent_binaries=frozenset(runtime.get("absent_binaries", ())),
+        kubelet_endpoint=runtime.get("kubelet"),
+        subscription=_subscription(raw.get("subscription")),
         disrupted=bool(state.get("disrupted")),
         lock=lock
         and Lock(
@@ -122,13 +124,13 @@ def _boot(raw: Raw) -> Boot:
     )
 
 
-def _runtime(kind: Literal["containerd", "k0s"], raw: Raw) -> Runtime:
-    files = {path: _toml(text) for path, text in raw["files"]}
-    version = re.search(r"\bv?(\d+\.\d+)\.\d", raw["version"])
+def _runtime(kind: str, raw: Raw) -> Runtime:
+    files = {path: _toml(text) for path, text in raw.get("files", ())}
+    version = re.search(r"\bv?(\d+\.\d+)\.\d", raw.get("version", ""))
     effective = _toml(raw.get("dump") or "")
     errors = [f"{path} is not valid TOML" for path, table in files.items() if table is None]
     errors += [raw["error"]] if raw.get("error") else []
-    errors += [] if version else [f"{kind} does not tell its version"]
+    errors += [] if version or "version" not in raw else [f"{kind} does not tell its version"]
     errors += ["its effective configuration cannot be read"] if effective is None else []
     return Runtime(
         kind=kind,
@@ -142,4 +144,20 @@ def _runtime(kind: Literal["containerd", "k0s"], raw: Raw) -> Runtime:
         live=raw["live"] and Handlers(**raw["live"]),
         error="; ".join(errors),
         managed=raw.get("managed", True),
+        configured=Handlers(**raw["configured"]) if raw.get("configured") else None,
+        in_flags=tuple(raw.get("in_flags", ())),
+    )
+
+
+def _subscription(raw: Raw | None) -> Subscription | None:
+    if not raw:
+        return None
+    release = re.search(r"Release: *(\S+)", raw.get("release", ""))
+    return Subscription(
+        registered=raw["registered"],
+        manage_repos=raw["manage_repos"],
+        entitled=raw["entitled"],
+        organisation=raw.get("organisation"),
+        release=release[1] if release else None,
+        error=raw.get("error", ""),
     )

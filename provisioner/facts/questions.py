@@ -7,7 +7,16 @@ from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from typing import Any
 
+from provisioner.catalog.systems import Manager
+
 Answer = Mapping[str, Any]
+_PLACES = {
+    "apt": (
+        "/etc/apt/sources.list.d/provisioner-{}.sources",
+        "/etc/apt/keyrings/provisioner-{}.gpg",
+    ),
+    "dnf": ("/etc/yum.repos.d/provisioner-{}.repo", "/etc/pki/rpm-gpg/RPM-GPG-KEY-provisioner-{}"),
+}
 
 
 @dataclass(frozen=True, order=True)
@@ -16,16 +25,17 @@ class Source:
 
     name: str
     text: str
+    manager: Manager
     key_data: str = ""
     key_url: str = ""
 
     @property
     def path(self) -> str:
-        return f"/etc/apt/sources.list.d/provisioner-{self.name}.sources"
+        return _PLACES[self.manager][0].format(self.name)
 
     @property
     def key_path(self) -> str:
-        return f"/etc/apt/keyrings/provisioner-{self.name}.gpg"
+        return _PLACES[self.manager][1].format(self.name)
 
     def described(self) -> dict[str, str]:
         return {**asdict(self), "path": self.path, "key_path": self.key_path}
@@ -40,6 +50,12 @@ class Request:
     prefer: dict[str, str] = field(default_factory=dict)
     upgrade: bool = False
     finish: tuple[str, ...] = ()  # packages that an interrupted transaction left half done
+    reinstall: bool = False
+    # For dnf: the driver's module stream and its repositories; repositories to add and leave out.
+    stream: str = ""
+    unfiltered: tuple[str, ...] = ()
+    enable: tuple[str, ...] = ()
+    disable: tuple[str, ...] = ()
 
 
 class Question:

@@ -142,6 +142,7 @@ class _Loader:
         node = Node(name="", group=groups)
         for layer in layers:
             node = _overlay(node, layer.settings)
+        node = node.with_owner_defaults()
         rejected = [f"{path}.".lstrip(".") for layer in layers for path in layer.rejected]
         for setting, message in rules.broken(node):
             if not any(f"{setting}.".startswith(path) for path in rejected):

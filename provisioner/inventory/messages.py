@@ -11,23 +11,10 @@ from provisioner.inventory.errors import Location, dotted
 
 # Reserved names. They are refused rather than ignored, since they would promise something.
 _NOT_YET = {
-    *(
-        "cluster",
-        "drift",
-        "managed",
-        "kubernetes",
-        "secure_boot",
-        "fabric_manager",
-        "rhel",
-        "rocky",
-    ),
+    *("cluster", "drift", "managed", "kubernetes", "secure_boot", "fabric_manager"),
     *("kernel.args", "kernel.iommu", "runtime.kubelet_root", "window", "drain", "hooks"),
-    *("repositories.rocky_vault", "repositories.epel"),
 }
-_CHOICES_NOT_YET = {
-    "driver.owner": ("operator", "guest", "external"),
-    "runtime.kind": ("k3s", "rke2", "docker", "crio"),
-}
+_CHOICES_NOT_YET = {"driver.owner": ("guest",)}
 _BY_TYPE = {
     "bool_parsing": "must be true or false",
     "bool_type": "must be true or false",

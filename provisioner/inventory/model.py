@@ -34,7 +34,7 @@ class Gpus(Section):
 
 
 class Driver(Section):
-    owner: Annotated[Literal["host"], Lowered] = "host"
+    owner: Annotated[Literal["host", "operator", "external"], Lowered] = "host"
     version: values.DriverVersion = ""
     source: Annotated[Literal["auto", "distro", "nvidia"], Lowered] = "auto"
     flavor: Annotated[Literal["auto", "open", "proprietary"], Lowered] = "auto"
@@ -48,7 +48,9 @@ class Toolkit(Section):
 
 
 class Runtime(Section):
-    kind: Annotated[Literal["auto", "containerd", "k0s", "none"], Lowered] = "auto"
+    kind: Annotated[
+        Literal["auto", "containerd", "k0s", "k3s", "rke2", "docker", "crio", "none"], Lowered
+    ] = "auto"
     default: bool | None = None
 
 
@@ -65,6 +67,8 @@ class Repositories(Section):
     distro: Repository = Repository()
     cuda: Repository = Repository()
     toolkit: Repository = Repository()
+    epel: Repository = Repository()
+    rocky_vault: Repository = Repository()
 
 
 class Proxy(Section):
@@ -72,6 +76,18 @@ class Proxy(Section):
     no_proxy: tuple[values.Domain, ...] = ()
     username: values.Login | None = None
     password: Secret | None = None
+
+
+class Rhel(Section):
+    org: values.Login | None = None
+    activation_key: Secret | None = None
+    username: values.Login | None = None
+    password: Secret | None = None
+    release: values.Minor | None = None
+
+
+class Rocky(Section):
+    vault: values.Switch = "auto"
 
 
 class Settings(Section):
@@ -91,11 +107,22 @@ class Settings(Section):
     repositories: Repositories = Repositories()
     ca_file: values.Certificates | None = None
     proxy: Proxy = Proxy()
+    rhel: Rhel = Rhel()
+    rocky: Rocky = Rocky()
 
 
 class Node(Settings):
     name: str = Field(exclude=True)
     group: tuple[str, ...] = ()
+
+    def with_owner_defaults(self) -> "Node":
+        """The defaults that depend on who owns the driver."""
+        update: dict[str, object] = {}
+        if self.driver.owner != "host":
+            update = dict.fromkeys({"persistence", "pin"} - self.model_fields_set, False)
+        if self.driver.owner == "operator" and "owner" not in self.toolkit.model_fields_set:
+            update["toolkit"] = self.toolkit.model_copy(update={"owner": "operator"})
+        return self.model_copy(update=update)
 
 
 class Rollout(Section):

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 
-from provisioner.catalog import gpus, versions
+from provisioner.catalog import gpus, systems, versions
 from provisioner.inventory.model import Node
 
 
 def broken(node: Node) -> Iterator[tuple[str, str]]:
     """The setting to point at, and what to do about it."""
     yield from _driver(node)
+    yield from _rhel(node)
     if node.toolkit.owner != "host":
         for setting, value in (
             ("toolkit.version", node.toolkit.version),
@@ -19,7 +20,7 @@ def broken(node: Node) -> Iterator[tuple[str, str]]:
                 yield setting, f"has no effect with toolkit.owner: {node.toolkit.owner}"
     if node.runtime.kind == "none" and node.runtime.default:
         yield "runtime.default", "has no effect with runtime.kind: none"
-    for name in ("cuda", "toolkit"):
+    for name in ("cuda", "toolkit", "epel"):
         repository = getattr(node.repositories, name)
         if repository.url and not repository.url.startswith("https:") and not repository.key:
             yield (
@@ -37,13 +38,22 @@ def broken(node: Node) -> Iterator[tuple[str, str]]:
 
 def _driver(node: Node) -> Iterator[tuple[str, str]]:
     driver = node.driver
-    if driver.modules == "prebuilt":
-        if driver.source == "nvidia":
+    system = systems.find(node.os or "")
+    if driver.owner == "operator":
+        if node.persistence:
+            yield "persistence", "is the driver container's business with driver.owner: operator"
+        if driver.version and "." not in driver.version:
+            yield "driver.version", "must be a full version with driver.owner: operator"
+    if driver.owner == "host" and system:
+        if driver.source == "distro" and system.manager == "dnf":
+            yield "driver.source", f"cannot be distro: {node.os} takes its driver from NVIDIA"
+        if driver.modules == "prebuilt" and system.id == "debian":
+            yield "driver.modules", f"{node.os} has no prebuilt modules"
+        if (driver.modules, driver.source, system.id) == ("prebuilt", "nvidia", "ubuntu"):
             yield "driver.modules", "prebuilt modules come from Ubuntu, not driver.source: nvidia"
-        if (node.os or "").startswith("debian"):
-            yield "driver.modules", f"prebuilt modules come from Ubuntu, but os is {node.os}"
     if not driver.version:
-        yield "driver.version", 'is required: give a branch such as "580", or a full version'
+        if driver.owner == "host":
+            yield "driver.version", 'is required: give a branch such as "580", or a full version'
         return
     branch = versions.branch(driver.version)
     if driver.flavor != "auto" and driver.flavor not in gpus.branch_flavors(branch):
@@ -51,3 +61,15 @@ def _driver(node: Node) -> Iterator[tuple[str, str]]:
     floor, cuda = node.gpus.min_cuda, gpus.CUDA.get(branch)
     if floor and cuda and versions.numbers(cuda) < versions.numbers(floor):
         yield "gpus.min_cuda", f"is {floor}, but driver.version {branch} runs CUDA up to {cuda}"
+
+
+def _rhel(node: Node) -> Iterator[tuple[str, str]]:
+    rhel = node.rhel
+    if rhel.activation_key and not rhel.org:
+        yield "rhel.org", "is required with rhel.activation_key"
+    if rhel.activation_key and (rhel.username or rhel.password):
+        yield "rhel.activation_key", "cannot be used together with rhel.username and rhel.password"
+    elif bool(rhel.username) != bool(rhel.password):
+        yield f"rhel.{'password' if rhel.username else 'username'}", "is required for a login"
+    if node.repositories.distro.url and (node.os or "").startswith(("rhel", "rocky")):
+        yield "repositories.distro.url", f"is for Ubuntu and Debian, but os is {node.os}"

@@ -7,7 +7,7 @@ import ssl
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
 
 from pydantic import (
@@ -15,10 +15,11 @@ from pydantic import (
     BeforeValidator,
     PlainSerializer,
     PlainValidator,
+    TypeAdapter,
     ValidationInfo,
 )
 
-from provisioner.catalog.systems import SYSTEMS
+from provisioner.catalog.systems import SYSTEMS, find
 from provisioner.remote.network import dearmor
 
 _HOST = r"(?:[A-Za-z0-9_][A-Za-z0-9_.-]*|\[[0-9A-Fa-f:.]+\])"
@@ -113,6 +114,21 @@ def _certificates(value: Any, info: ValidationInfo) -> PublicFile:
     return PublicFile(path, text)
 
 
+def _system(text: str) -> str:
+    if not find(text) or not re.fullmatch(r"[a-z]+-\d+(\.\d+)?", text):
+        raise ValueError(
+            f"must be one of {', '.join(SYSTEMS)}, or a minor release such as rhel-9.6"
+        )
+    return text
+
+
+def _switch(value: Any) -> str | bool:
+    try:
+        return "auto" if str(value).lower() == "auto" else TypeAdapter(bool).validate_python(value)
+    except ValueError:
+        raise ValueError("must be auto, true or false") from None
+
+
 def _budget(value: Any) -> int | str:
     text = str(value)
     if re.fullmatch(r"[1-9][0-9]{0,8}", text):
@@ -133,9 +149,9 @@ Host = Annotated[
     ),
 ]
 User = Annotated[str, _matching(_USER, "a user name")]
-SystemName = Annotated[
-    str, _matching("|".join(map(re.escape, SYSTEMS)), f"one of {', '.join(SYSTEMS)}")
-]
+SystemName = Annotated[str, AfterValidator(_system)]
+Minor = Annotated[str, _matching(r"\d{1,2}\.\d{1,2}", 'a minor release such as "9.6"')]
+Switch = Annotated[Literal["auto"] | bool, PlainValidator(_switch)]
 Bastion = Annotated[str, _matching(rf"({_USER}@)?{_HOST}(:\d{{1,5}})?", "[user@]host[:port]")]
 Domain = Annotated[str, _matching(r"[\w.:-]+", "a host name, a domain suffix or an address")]
 Words = Annotated[str, _matching(r"\w[\w .+-]*", "a model name such as H100")]

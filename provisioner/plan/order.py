@@ -5,10 +5,12 @@ from provisioner.components import (
     fixes,
     gpus,
     kernel,
+    operator,
     persistence,
     pins,
     repositories,
     runtime,
+    subscription,
     toolkit,
     transaction,
 )
@@ -16,10 +18,12 @@ from provisioner.components import (
 # Findings are listed in this order.
 COMPONENTS = (
     gpus.assess,
+    subscription.assess,
     repositories.assess,
     kernel.assess,
     transaction.assess,
     driver.assess,
+    operator.assess,
     persistence.assess,
     toolkit.assess,
     runtime.assess,
@@ -28,6 +32,7 @@ COMPONENTS = (
 
 # Fixes run in this order.
 FIXES: tuple[type[fixes.Fix], ...] = (
+    fixes.Subscribe,
     fixes.WriteRepositories,
     fixes.BlockNouveau,
     fixes.SetHolds,

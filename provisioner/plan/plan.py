@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property, reduce
 
 from provisioner.components import system, transaction
-from provisioner.components.finding import Disruption, Finding, Later, Refusal
+from provisioner.components.finding import Deferred, Disruption, Finding, Later, Refusal
 from provisioner.components.fixes import Fix, Reboot
 from provisioner.facts.model import Facts
 from provisioner.facts.questions import Question, Unanswered
@@ -77,6 +77,8 @@ def assess(node: Node, facts: Facts) -> Plan:
             yield
         except Refusal as refusal:
             findings.append(refusal.finding)
+        except Deferred as deferred:
+            later.append(Later(str(deferred), Disruption.REBOOT))
         except Unanswered as unanswered:
             questions.update({question.key: question for question in unanswered.questions})
 
@@ -99,4 +101,4 @@ def assess(node: Node, facts: Facts) -> Plan:
     for finding in findings:
         if finding.blocks or (finding.id, finding.summary) not in unique:
             unique[finding.id, finding.summary] = finding
-    return Plan(tuple(unique.values()), tuple(later), tuple(questions.values()))
+    return Plan(tuple(unique.values()), tuple(dict.fromkeys(later)), tuple(questions.values()))

@@ -22,9 +22,14 @@ def blacklists() -> List[str]:
     return sorted(path for path in files.values() if _BLOCKS.search(read(path) or ""))
 
 
+def path_of(release: str) -> str:
+    paths = (f"/boot/initrd.img-{release}", f"/boot/initramfs-{release}.img")
+    return next(filter(os.path.exists, paths), "")
+
+
 def loads_nouveau(release: str, blacklist_files: List[str]) -> bool:
-    image = f"/boot/initrd.img-{release}"
-    if not os.path.exists(image):
+    image = path_of(release)
+    if not image:
         return False
     # Both builders copy modprobe.d, so an image newer than a blacklist has it. Listing one takes
     # seconds, and is left for the rest.

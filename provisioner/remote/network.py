@@ -51,15 +51,29 @@ class Network:
         return data
 
     def key(self, source: Dict[str, Any]) -> Optional[bytes]:
-        """The binary signing key of a repository, if it brings one."""
-        if source["key_data"]:
-            return base64.b64decode(source["key_data"])
-        if not source["key_url"]:
-            return None
-        key = dearmor(self.fetch(source["key_url"]))
-        if key is None:
-            raise Failure(f"{source['key_url']} is not an OpenPGP public key")
+        """The signing key of a repository as its file has it, if it brings one."""
+        key: Optional[bytes] = base64.b64decode(source["key_data"])
+        if source["key_url"]:
+            key = dearmor(self.fetch(source["key_url"]))
+            if key is None:
+                raise Failure(f"{source['key_url']} is not an OpenPGP public key")
+        return stored(key, source["key_path"]) if key else None
+
+
+def stored(key: bytes, path: str) -> bytes:
+    """apt takes a key in binary form, and rpm only in armour."""
+    if path.endswith(".gpg"):
         return key
+    checksum = 0xB704CE
+    for byte in key:
+        checksum ^= byte << 16
+        for _ in range(8):
+            checksum = checksum << 1 ^ (0x1864CFB if checksum & 0x800000 else 0)
+    body = re.sub(b"(.{1,64})", rb"\1\n", base64.b64encode(key))
+    body += b"=" + base64.b64encode(checksum.to_bytes(3, "big"))
+    return (
+        b"-----BEGIN PGP PUBLIC KEY BLOCK-----\n\n%b\n-----END PGP PUBLIC KEY BLOCK-----\n" % body
+    )
 
 
 def _quote(text: str) -> str:

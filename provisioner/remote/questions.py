@@ -1,64 +1,41 @@
 """Answers that are too costly for every probe. Each works in a temporary package cache."""
 
-import re
 from typing import Any, Callable, Dict, List
 
-from . import apt
-from .redact import repository_urls
-from .shell import Failure, Reply, must, outcome
-
-Sources = List[Dict[str, Any]]
-UPDATE_SECONDS = 600
+from . import managers
+from .managers.base import Manager, Sources
+from .shell import Failure, Reply, outcome
 
 
 def answer(questions: Dict[str, Dict[str, Any]], network: Dict[str, Any]) -> Reply:
     def one(kind: str, **fields: Any) -> Reply:
-        with apt.session(network) as manager:
+        with managers.session(network) as manager:
             return outcome(lambda: _KINDS[kind](manager, **fields))
 
     return {"answers": {key: one(**question) for key, question in questions.items()}}
 
 
-def _reach(manager: apt.Apt, source: Dict[str, Any]) -> Reply:
+def _reach(manager: Manager, source: Dict[str, Any]) -> Reply:
     manager.isolate([source], with_own=False)
-    done = manager.download("update", "--error-on=any", timeout=UPDATE_SECONDS)
+    done = manager.refresh(strict=True)
     if done.rc:
-        raise Failure(apt.complaints(done))
+        raise Failure(manager.complaints(done))
     return {}
 
 
-def _refresh(manager: apt.Apt, sources: Sources) -> str:
-    """Someone else's dead repository is no reason to stop, but may explain what is missing."""
+def _offers(manager: Manager, sources: Sources, pattern: str) -> Reply:
     manager.isolate(sources, with_own=True)
-    return apt.complaints(manager.download("update", timeout=UPDATE_SECONDS))
+    # Someone else's dead repository is no reason to stop, but may explain what is missing.
+    trouble = manager.complaints(manager.refresh(strict=False))
+    return dict(manager.offers(pattern), trouble=trouble)
 
 
-def _offers(manager: apt.Apt, sources: Sources, pattern: str) -> Reply:
-    trouble = _refresh(manager, sources)
-
-    def ask(verb: str, names: List[str]) -> str:
-        return must(manager.command("apt-cache", verb, *names), 300) if names else ""
-
-    known = must(manager.command("apt-cache", "pkgnames"), 300).split()
-    names = sorted(name for name in known if re.fullmatch(pattern, name))
-    records = ask(
-        "show", [name for name in names if name.startswith(("linux-", "libnvidia-compute"))]
-    )
-    return {
-        "trouble": trouble,
-        "madison": repository_urls(ask("madison", names)),
-        "records": "\n".join(re.findall(r"(?m)^(?:Package|Version|Depends): .*", records)),
-    }
-
-
-def _solve(manager: apt.Apt, sources: Sources, release: List[str], **wish: Any) -> Reply:
-    _refresh(manager, sources)
-    manager.prefer(wish["prefer"])
+def _solve(manager: Manager, sources: Sources, release: List[str], **wish: Any) -> Reply:
+    manager.isolate(sources, with_own=True)
     manager.disregard_holds(release)
-    done = manager.simulate(wish)
-    if done.rc:
-        raise Failure(apt.complaints(done))
-    return {"operations": apt.operations(done.out)}
+    manager.refresh(strict=False)
+    manager.prepare(wish)
+    return {"operations": manager.simulate(wish)}
 
 
 _KINDS: Dict[str, Callable[..., Reply]] = {"reach": _reach, "offers": _offers, "solve": _solve}

@@ -6,7 +6,7 @@ import stat
 import subprocess
 import tempfile
 from contextlib import suppress
-from typing import IO, Any, Callable, Dict, NamedTuple, Optional, Sequence
+from typing import IO, Any, Callable, Dict, List, NamedTuple, Optional, Sequence
 
 MISSING, TIMED_OUT = -1000, -1001
 Reply = Dict[str, Any]
@@ -93,8 +93,15 @@ def read(path: str) -> Optional[str]:
     return None if data is None else _text(data)
 
 
+def _attributes(path: str) -> List[str]:
+    try:
+        return [name for name in os.listxattr(path) if name not in ("security.ima", "security.evm")]
+    except OSError:
+        return []
+
+
 def put(path: str, data: Optional[bytes], mode: int = 0o644) -> bool:
-    """Replace a file atomically, keeping its owner and mode, or remove it. True if it changed."""
+    """Replace a file atomically, keeping owner, mode and label, or remove it. True if changed."""
     path = os.path.realpath(path)
     if read_bytes(path) == data:
         return False
@@ -112,6 +119,9 @@ def put(path: str, data: Optional[bytes], mode: int = 0o644) -> bool:
                 old = os.stat(path)
                 os.fchown(descriptor, old.st_uid, old.st_gid)
                 mode = stat.S_IMODE(old.st_mode)
+                # The SELinux label is one of these. A new file takes that of its folder.
+                for name in _attributes(path):
+                    os.setxattr(descriptor, name, os.getxattr(path, name))
             os.fchmod(descriptor, mode)
             os.fsync(descriptor)
         os.replace(scratch, path)

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from provisioner.components import subscription
 from provisioner.engine import playbooks, variables
 from provisioner.engine.events import Failure, Outcome
 from provisioner.engine.runner import Engine
@@ -31,7 +32,12 @@ def call(name: str, seconds: int, **arguments: object) -> Variables:
 
 
 def probe_call(node: Node) -> Variables:
-    return call("probe.collect", DEADLINE_SECONDS + 60, peer_to_peer=node.gpus.peer_to_peer)
+    return call(
+        "probe.collect",
+        DEADLINE_SECONDS + 60,
+        peer_to_peer=node.gpus.peer_to_peer,
+        red_hat=subscription.is_wanted(node),
+    )
 
 
 class Survey:

@@ -54,6 +54,9 @@ def _after_reboot(status: Status, before: Facts) -> str | None:
     if after.boot_id == before.boot_id:
         return "the node has the same boot id as before"
     expected, answering = sum(gpu.on_bus for gpu in before.pci), len(after.smi.gpus)
+    if status.node.driver.owner == "operator":
+        # There is no driver until the Operator brings one, so the bus is all that can answer.
+        answering = sum(gpu.on_bus for gpu in after.pci)
     if answering < expected or any(isinstance(finding.fix, Reboot) for finding in findings):
         causes = [f.summary for f in findings if f.id.startswith(("gpus.", "driver.", "kernel."))]
         return "\n".join([f"{answering} of {expected} GPUs answer afterwards", *causes])

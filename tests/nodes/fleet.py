@@ -130,6 +130,8 @@ class Fleet:
     def files(self, node="gpu01"):
         """Every file's metadata, apart from logs and temporary folders."""
         skipped = " -o ".join(f"-path {path}" for path in ("/tmp", "/var/tmp", "/var/log", "/run"))
+        # SQLite touches its scratch files even to read the RPM database.
+        skipped += " -o -name 'rpmdb.sqlite-*'"
         return set(
             self.sh(
                 f"find / -xdev \\( {skipped} \\) -prune -o -printf '%p %y %s %m %u %T@ %C@ %l\\n'",

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from lab import nodes
 from provisioner.components.finding import Disruption
-from provisioner.engine import playbooks, variables
+from provisioner.engine import export, playbooks, variables
 from provisioner.engine.runner import Engine
 from provisioner.inventory.load import load
 from provisioner.rollout import passes
@@ -57,9 +57,13 @@ def main(action):
     ephemeral = Path(os.environ["MOLECULE_EPHEMERAL_DIRECTORY"])
     folder, inventory = ephemeral / "lab", ephemeral / "inventory/zz_fix.json"
     if action == "up":
-        fleet = Fleet(nodes.up(folder, "ubuntu-24.04"))
-        hosts = fix_for(os.environ["MOLECULE_SCENARIO_NAME"], fleet)
-        inventory.write_text(variables.inventory(hosts, conceal=None))
+        role = os.environ["MOLECULE_SCENARIO_NAME"]
+        system = os.environ.get("LAB_OS") or (
+            "rhel-9.8" if role == "subscription" else "ubuntu-24.04"
+        )
+        fleet = Fleet(nodes.up(folder, system, image=os.environ.get("LAB_IMAGE")))
+        hosts = fix_for(role, fleet)
+        inventory.write_text(variables.inventory(hosts, export.lookup))
         (folder / "state.txt").write_text(state(fleet))
     elif action == "unchanged":
         now = state(Fleet(nodes.Lab.open(folder))).splitlines()

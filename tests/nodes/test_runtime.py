@@ -33,7 +33,7 @@ def start(fleet, files, major=1):
     fleet.sh("systemctl stop containerd; rm -rf /etc/containerd/* /usr/local/bin/containerd")
     fleet.sh("[ -e /root/containerd-1 ] || cp /usr/bin/containerd /root/containerd-1")
     if major == 2:
-        fleet.copy(debian.containerd_2(), "/root/containerd-2")
+        fleet.copy(debian.program("sid", "containerd", "containerd"), "/root/containerd-2")
     fleet.sh(f"cp /root/containerd-{major} /usr/bin/containerd; rm -rf /var/lib/containerd/*")
     for path, text in files.items():
         fleet.write(path, text)
@@ -41,7 +41,7 @@ def start(fleet, files, major=1):
 
 
 def dump(fleet):
-    config = tomllib.loads(fleet.sh("containerd config dump"))
+    config = tomllib.loads(fleet.sh("containerd config dump || containerd config default"))
     del config["imports"]
     return config
 
@@ -123,7 +123,7 @@ def test_an_edit_that_would_change_other_settings_is_undone_before_any_restart(f
     original = f"version = 2\n{IMPORTS}{runc(CRI)}"
     start(fleet, {CONFIG: original})
     daemon = {"unit": "containerd.service", "binary": "/usr/bin/containerd", "config": CONFIG}
-    daemon |= {"address": "/run/containerd/containerd.sock", "watches": False}
+    daemon |= {"address": "/run/containerd/containerd.sock", "kind": "containerd"}
     # On containerd 1, this drop-in would silently take SystemdCgroup from runc.
     drop_in = f'version = 2\n[{CRI}.containerd.runtimes.nvidia]\nruntime_type = "x"\n'
     pid = fleet.pid("containerd")

@@ -8,8 +8,9 @@ import time
 import unittest
 
 from provisioner import remote
-from provisioner.remote import apt, bundle, network, probe, redact, shell
-from provisioner.remote.probe.runtime import complaint, is_public
+from provisioner.remote import bundle, network, probe, redact, shell
+from provisioner.remote.managers import apt, dnf
+from provisioner.remote.probe.containerd import complaint, is_public
 
 CRI = 'plugins."io.containerd.grpc.v1.cri"'
 
@@ -94,7 +95,35 @@ class Redaction(unittest.TestCase):
         self.assertEqual(network.Network(settings).scrub("a b, a%20b"), "<redacted>, <redacted>")
 
 
-class Apt(unittest.TestCase):
+class Packages(unittest.TestCase):
+    def test_dnfs_table_with_wrapped_rows(self):
+        table = (
+            "Dependencies resolved.\n====\n Package Arch Version Repository Size\n====\n"
+            "Installing:\n kmod-nvidia-open-dkms\n      noarch 3:580.1-1.el9 cuda  12 M\n"
+            "     replacing  kmod-old.noarch 3:570.1-1.el9\n"
+            "Installing dependencies:\n kernel-core x86_64 5.14.0-1.el9\n     baseos 17 M\n"
+            "Removing dependent packages:\n old x86_64 1-1 @cuda 0  \n"
+            "Enabling module streams:\n nvidia-driver   580-open\n\nTransaction Summary\n"
+        )
+        self.assertEqual(
+            dnf.operations(table),
+            [
+                "kmod-nvidia-open-dkms=3:580.1-1.el9",
+                "kernel-core-5.14.0-1.el9.x86_64=5.14.0-1.el9",
+                "old-",
+            ],
+        )
+
+    def test_a_lock_counts_only_at_the_installed_version(self):
+        rpm = dnf.Rpm("nvidia-driver", "3", "580.1-1.el9", "x86_64")
+        for line in (
+            "nvidia-driver-3:580.1-1.el9.*",
+            "3:nvidia-driver-580.1-1.el9.*",
+            "*nvidia*580*",
+        ):
+            self.assertTrue(rpm.is_locked_by(line), line)
+        self.assertFalse(rpm.is_locked_by("nvidia-driver-3:570.1-1.el9.*"))
+
     def test_operations(self):
         simulation = (
             "Remv old [1.0] [x:amd64 ]\nInst new (3:2.0-1 Ubuntu:24.04/noble [amd64]) []\n"
@@ -110,3 +139,5 @@ class Apt(unittest.TestCase):
         self.assertEqual(network.dearmor(armoured), b"\x99\x00\x01\x02")
         self.assertEqual(network.dearmor(b"\x99\x00"), b"\x99\x00")
         self.assertIsNone(network.dearmor(b"<html>"))
+        key = b"\x99" + bytes(range(200))
+        self.assertEqual(network.dearmor(network.stored(key, "RPM-GPG-KEY")), key)

@@ -77,3 +77,10 @@ class State(unittest.TestCase):
         self.assertEqual((shell.read(real), os.stat(real).st_mode & 0o777), ("new", 0o640))
         backup = journal.FOLDER + "/backups" + link
         self.assertEqual((shell.read(backup), os.stat(backup).st_mode & 0o777), ("old", 0o600))
+
+    def test_an_edit_keeps_extended_attributes_as_selinux_labels_are(self):
+        path = os.path.join(self.folder, "labelled")
+        shell.put(path, b"old")
+        os.setxattr(path, "user.label", b"container_config_t")
+        shell.put(path, b"new")
+        self.assertEqual(os.getxattr(path, "user.label"), b"container_config_t")

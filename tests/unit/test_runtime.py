@@ -1,7 +1,7 @@
 import tomllib
 
 import pytest
-from provisioner_toml import MergeError, merge
+from provisioner_merge import MergeError, merge
 
 from provisioner.components.containerd import section
 from tests.unit.world import BINARY, CONFIG, CRI, World, find, handler, ids, unit
@@ -91,11 +91,33 @@ def test_no_runtime_is_a_warning_and_a_named_one_waits_while_the_rest_goes_on():
     assert "runtime.stopped" in ids(world.plan())
 
 
-def test_a_containerd_beside_the_kubelets_own_is_left_alone():
+@pytest.mark.parametrize(
+    ("endpoint", "used"),
+    [
+        ("unix:///var/run/crio/crio.sock", "crio"),
+        ("unix:///run/cri-dockerd.sock", "docker"),
+        ("unix:///run/k3s/containerd/containerd.sock", "k3s"),
+        ("unix:///run/k0s/containerd.sock", "k0s"),
+    ],
+)
+def test_a_containerd_beside_the_kubelets_own_is_left_alone(endpoint, used):
     world = World().converged().runtime({})
-    world.raw["runtime"]["units"]["k3s.service"] = unit("k3s.service")
+    world.raw["runtime"]["kubelet"] = endpoint
+    assert (ids(world.plan()), world.plan().changes) == (["runtime.stopped"], [])
+    conflict = find(world.plan(runtime={"kind": "containerd"}), "runtime.conflict")
+    assert (conflict.observed, conflict.blocks) == (used, True)
+
+
+def test_a_runtime_that_the_tool_does_not_know_is_a_warning():
+    world = World().converged().runtime({})
+    world.raw["runtime"]["kubelet"] = "unix:///var/snap/microk8s/common/run/containerd.sock"
     assert (ids(world.plan(), "warning"), world.plan().changes) == (["runtime.unsupported"], [])
-    assert ids(world.plan(runtime={"kind": "containerd"})) == ["runtime.conflict"]
+
+
+def test_a_json_merge_keeps_order_indentation_and_text():
+    text = '{\n\t"z": "é",\n\t"runtimes": {}\n}\n'
+    merged, _ = merge(text.encode(), [{"key": ["runtimes", "n"], "value": 1}], "JSON")
+    assert merged.decode() == text.replace("{}", '{\n\t\t"n": 1\n\t}')
 
 
 @pytest.mark.parametrize(

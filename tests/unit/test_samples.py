@@ -10,7 +10,7 @@ from provisioner.components.containerd import section
 from provisioner.facts import nvidia
 from provisioner.facts.model import Gpu, Module
 from provisioner.remote import redact
-from provisioner.remote.probe.runtime import is_public
+from provisioner.remote.probe.containerd import is_public
 from tests.unit.world import CONFIG, World, ids
 
 

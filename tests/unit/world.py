@@ -162,7 +162,7 @@ class World:
 
     def facts(self):
         raw = copy.deepcopy(self.raw)
-        raw["packages"]["dpkg"] = "\n".join(
+        raw["packages"]["listing"] = "\n".join(
             f"{'ih'[name in self.held]}{'iU'[name in self.broken]} |{name}|all|{version}"
             for name, version in self.installed.items()
         )
@@ -172,7 +172,7 @@ class World:
         settings["driver"] = {"version": "580", **settings.get("driver", {})}
         if not self.installed.keys() & set(TOOLKIT):
             settings.setdefault("toolkit", {"owner": "none"})
-        node, facts = Node(name="gpu01", **settings), self.facts()
+        node, facts = Node(name="gpu01", **settings).with_owner_defaults(), self.facts()
         while (plan := assess(node, facts)).questions:
             self.asked += [question.fields for question in plan.questions]
             answers = {question.key: self._answer(**question.fields) for question in plan.questions}

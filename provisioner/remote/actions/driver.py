@@ -3,18 +3,9 @@
 import re
 
 from ..detach import detached
+from ..managers.base import build_log
 from ..probe.kernel import module
-from ..shell import Failure, Reply, read, run
-
-
-def build_log(output: str) -> str:
-    """The first errors and the end of the build log that DKMS's output points to."""
-    for path in re.findall(r"/var/lib/dkms/\S+/make\.log", output)[-1:]:
-        # The long lines are the compiler's command lines.
-        lines = [line for line in (read(path) or "").splitlines() if 0 < len(line) < 400]
-        errors = [line for line in lines[:-6] if "error:" in line][:4]
-        return "\n".join([f"From {path}:", *errors, *lines[-6:]])
-    return ""
+from ..shell import Failure, Reply, run
 
 
 def build(kernel: str, version: str, check: bool) -> Reply:

@@ -12,7 +12,7 @@ def rebuild_initramfs(release: str, check: bool) -> Reply:
         if shutil.which("update-initramfs"):
             must(["update-initramfs", "-u", "-k", release], 900)
         else:
-            must(["dracut", "--force", f"/boot/initrd.img-{release}", release], 900)
+            must(["dracut", "--force", initramfs.path_of(release), release], 900)
         return {"changed": True}
 
     if not initramfs.loads_nouveau(release, initramfs.blacklists()):

@@ -1,12 +1,13 @@
-"""Change containerd's configuration so that it either works or is as it was."""
+"""Change a runtime's configuration so that it either works or is as it was."""
 
 import re
 import tempfile
 import time
-from typing import Any, Callable, Dict, Optional, Set, Tuple
+from typing import Any, Callable, Dict, List, Optional, Set, Tuple
 
+from .. import daemons
 from ..detach import detached
-from ..probe.runtime import complaint, dump_command, live
+from ..probe.containerd import complaint, dump_command
 from ..shell import Failure, Reply, put, run
 from .files import decode, swap
 
@@ -25,11 +26,9 @@ def activate(
 
 
 def _activate(path: str, old: Optional[bytes], new: Optional[bytes], daemon: Daemon) -> Reply:
-    if not live(daemon["address"]):
-        raise Failure(
-            f"the CRI plugin does not answer at {daemon['address']}, so nothing was changed"
-        )
-    if daemon["watches"]:
+    if not _live(daemon):
+        raise Failure(f"the runtime does not answer at {daemon['address']}, so nothing was changed")
+    if daemon["kind"] == "k0s":
         # k0s restarts containerd on any write, so the file is judged before it is in place.
         with tempfile.NamedTemporaryFile(suffix=".toml", dir="/run") as candidate:
             candidate.write(new or b"")
@@ -38,10 +37,10 @@ def _activate(path: str, old: Optional[bytes], new: Optional[bytes], daemon: Dae
         if not swap(path, old, new):
             _restart(daemon)
     else:
-        before = _dump(daemon["binary"], daemon["config"])
+        validate = _validator(daemon)
         swap(path, old, new)
         try:
-            _compare(before, _dump(daemon["binary"], daemon["config"]))
+            validate()
         except Failure as error:
             put(path, old)
             raise Failure(f"{error}. {path} was restored, and nothing was restarted") from None
@@ -51,17 +50,37 @@ def _activate(path: str, old: Optional[bytes], new: Optional[bytes], daemon: Dae
         return {"changed": True}
     put(path, old)
     _restart(daemon)
-    state = "is running again" if _wait(lambda: bool(live(daemon["address"]))) else "is STILL DOWN"
+    state = "is running again" if _wait(lambda: bool(_live(daemon))) else "is STILL DOWN"
     raise Failure(
         f"{daemon['unit']} did not come back with the nvidia runtime. {path} was restored, and "
         f"the runtime {state}: see `journalctl -u {daemon['unit']}` on the node"
     )
 
 
+def _live(daemon: Daemon) -> Optional[Reply]:
+    return daemons.live(daemon["kind"], daemon["address"])
+
+
+def _validator(daemon: Daemon) -> Callable[[], object]:
+    """A test of the files on disk. It is made before the edit, and called after it."""
+    binary, config = daemon["binary"], daemon["config"]
+    if daemon["kind"] == "containerd":
+        before = _dump(binary, config)
+        return lambda: _compare(before, _dump(binary, config))
+    arguments = {"docker": ["--validate", "--config-file", config], "crio": ["config"]}
+    if daemon["kind"] in arguments:
+        return lambda: _accepted([binary, *arguments[daemon["kind"]]])
+    return lambda: None
+
+
 def _dump(binary: str, config: str) -> str:
-    done = run(dump_command(binary, config))
+    return _accepted(dump_command(binary, config))
+
+
+def _accepted(argv: List[str]) -> str:
+    done = run(argv)
     if done.rc:
-        raise Failure("containerd rejects the configuration: " + complaint(done.err))
+        raise Failure(f"{argv[0]} rejects the configuration: {complaint(done.err)}")
     return done.out
 
 
@@ -88,7 +107,7 @@ def _compare(before: str, after: str) -> None:
 
 
 def _is_active(daemon: Daemon) -> bool:
-    answer = live(daemon["address"])
+    answer = _live(daemon)
     if not answer or answer["default"] != daemon["default"] or "nvidia" not in answer["options"]:
         return False
     return all(answer["options"]["nvidia"].get(k) == v for k, v in daemon["options"].items() if v)
@@ -96,7 +115,9 @@ def _is_active(daemon: Daemon) -> bool:
 
 def _restart(daemon: Daemon) -> None:
     run(["systemctl", "reset-failed", daemon["unit"]])
-    run(["systemctl", "restart", daemon["unit"]], 180)
+    # Docker takes new runtimes on a reload, which leaves its containers running.
+    verb = "reload-or-restart" if daemon["kind"] == "docker" else "restart"
+    run(["systemctl", verb, daemon["unit"]], 300)
 
 
 def _wait(condition: Callable[[], bool]) -> bool:

@@ -5,12 +5,12 @@ import time
 from typing import Callable, Dict
 
 from ..shell import Reply, outcome
-from . import driver, gpus, host, kernel, packages, runtime
+from . import driver, gpus, host, kernel, packages, runtime, subscription
 
 DEADLINE_SECONDS = 150
 
 
-def collect(peer_to_peer: bool = False) -> Reply:
+def collect(peer_to_peer: bool = False, red_hat: bool = False) -> Reply:
     sections: Dict[str, Callable[[], Reply]] = {
         "host": host.collect,
         "state": host.state,
@@ -19,6 +19,7 @@ def collect(peer_to_peer: bool = False) -> Reply:
         "driver": driver.collect,
         "kernel": kernel.collect,
         "packages": packages.collect,
+        "subscription": lambda: subscription.collect(red_hat),
         "runtime": runtime.collect,
     }
     return {"probe": side_by_side(sections, DEADLINE_SECONDS)}

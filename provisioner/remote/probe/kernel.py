@@ -3,7 +3,7 @@
 import glob
 import os
 import re
-from typing import Optional
+from typing import List, Optional
 
 from .. import grub, initramfs
 from ..shell import Reply, read, run
@@ -14,8 +14,10 @@ _MODULE = re.compile(r"(?m)^((?:\S*/)?nvidia(?:-current|-tesla(?:-\d+)?)?(?:-ope
 
 def collect() -> Reply:
     running = (read("/proc/sys/kernel/osrelease") or "").strip()
-    images = [path.split("vmlinuz-", 1)[1] for path in glob.glob("/boot/vmlinuz-*")]
-    menu = grub.outline(read("/boot/grub/grub.cfg") or "")
+    images = [
+        p.split("vmlinuz-", 1)[1] for p in glob.glob("/boot/vmlinuz-*") if "-rescue-" not in p
+    ]
+    menu = grub.outline(read("/boot/grub/grub.cfg") or "") or _grubby_menu(images)
     environment = re.findall(r"(?m)^(?:saved|next)_entry=.*", read("/boot/grub/grubenv") or "")
     upcoming, _ = grub.next_kernel(menu, environment, images, running)
     blacklists = initramfs.blacklists()
@@ -34,6 +36,14 @@ def collect() -> Reply:
         "nouveau_blacklists": blacklists,
         "nouveau_arguments": [word for word in arguments if "nouveau" in word],
     }
+
+
+def _grubby_menu(images: List[str]) -> str:
+    """RHEL's default entry, as a menu of one. It is named unless a new kernel would replace it."""
+    default = run(["grubby", "--default-kernel"]).out.strip() if images else ""
+    fixed = re.search(r"(?m)^UPDATEDEFAULT=\W?no", read("/etc/sysconfig/kernel") or "")
+    menu = f"set default={'fixed' if fixed else 0}\nmenuentry 'fixed'\nlinux {default}\n}}"
+    return menu if "vmlinuz-" in default else ""
 
 
 def module(release: str) -> Optional[str]:

@@ -1,41 +1,36 @@
 """Installed packages and configured repositories."""
 
-import glob
 import hashlib
+import os
 import re
-import shutil
 
-from .. import redact
-from ..shell import Reply, must, read, read_bytes
+from .. import managers, redact
+from ..shell import Reply, read_bytes
 
-_FORMAT = "${db:Status-Abbrev}|${Package}|${Architecture}|${Version}\n"
+# Gone after any boot, which is when the debt is paid.
+REBOOT_OWED = "/run/provisioner.reboot"
 _RELEVANT = re.compile(
-    r"^h|^.[^icn]|\|(linux-|[^|]*(nvidia|cuda|nvcuvid|nvoptix|nvlsm|nvsdm|dkms))"
+    r"^h|^.[^i]|\|(linux-|kernel|[^|]*(nvidia|cuda|nvcuvid|nvoptix|nvlsm|nvsdm|dkms|versionlock))"
 )
 
 
 def collect() -> Reply:
-    if not shutil.which("dpkg-query"):
-        return {}
-    listing = must(["dpkg-query", "--show", "--showformat", _FORMAT], 60)
-    paths = ["/etc/apt/sources.list"]
-    paths += sorted(
-        p for kind in ("list", "sources") for p in glob.glob(f"/etc/apt/sources.list.d/*.{kind}")
-    )
-    sources = {path: re.sub(r"(?m)^[ \t]*#.*\n?|[ \t]#.*", "", read(path) or "") for path in paths}
-    keys = {
-        path: _digest(read_bytes(path) or b"")
-        for path in glob.glob("/etc/apt/keyrings/provisioner-*")
-    }
+    manager = managers.kind()
+    listing = ["|".join(package) for package in manager.installed()]
+    configuration = manager.configuration()
+    sources = configuration["sources"]
+    keys = {path: _digest(read_bytes(path) or b"") for path in sorted(configuration["keys"])}
     return {
-        "dpkg": "\n".join(line for line in listing.splitlines() if _RELEVANT.search(line)),
+        "listing": "\n".join(filter(_RELEVANT.search, listing)),
         "sources": {
             path: text if "/provisioner-" in path else redact.repository_urls(text)
             for path, text in sources.items()
         },
         "keys": keys,
+        "can_hold": configuration["can_hold"],
+        "reboot_owed": os.path.exists(REBOOT_OWED),
         # Answers about packages hold for as long as this stays the same.
-        "fingerprint": _digest(repr([listing, sources, sorted(keys.items())]).encode()),
+        "fingerprint": _digest(repr([sorted(listing), sources, keys]).encode()),
     }
 
 

@@ -1,118 +1,115 @@
-"""The container runtime: its unit, its files, and what the running daemon has."""
+"""The container runtimes that are running, and the one that the kubelet uses."""
 
 import glob
+import json
 import os
 import re
-from typing import Dict, List, Optional
+from contextlib import suppress
+from typing import Callable, Dict, List, Optional
 
-from .. import cri, redact
-from ..shell import Reply, read, run, tail
-from .units import show
+from .. import daemons
+from ..shell import Reply, read
+from . import containerd
+from .units import option, show
 
-_OTHERS = ("docker", "crio", "k3s", "k3s-agent", "rke2-server", "rke2-agent")
-_UNITS = [name + ".service" for name in ("containerd", "k0sworker", "k0scontroller", *_OTHERS)]
-_PUBLIC = ("imports", "disabled_plugins", "default_runtime_name", "address")
-_SECRET = re.compile("pass|token|secret|auth|credential", re.IGNORECASE)
-
-
-def is_public(path: List[str]) -> bool:
-    if "registry" in path or any(_SECRET.search(name) for name in path[-1:]):
-        return False
-    return "runtimes" in path[:4] or any(name in _PUBLIC for name in path[-1:])
+# Each unit's kind of runtime.
+_UNITS = {
+    "containerd": "containerd",
+    "k0sworker": "k0s",
+    "k0scontroller": "k0s",
+    "docker": "docker",
+    "crio": "crio",
+    "k3s": "k3s",
+    "k3s-agent": "k3s",
+    "rke2-server": "rke2",
+    "rke2-agent": "rke2",
+}
 
 
 def collect() -> Reply:
-    units = show(_UNITS, "ExecStart")
-    result: Reply = {"units": units}
+    units = show([name + ".service" for name in _UNITS], "ExecStart")
+    result: Reply = {"units": units, "kubelet": _kubelet_endpoint()}
     for name, unit in units.items():
         found = re.search(r"argv\[\]=(.*?) ; ", unit.pop("ExecStart", ""))
         argv = found.group(1).split() if found else []
-        if not argv or unit["ActiveState"] != "active":
+        kind = _UNITS.get(name.rpartition(".")[0])
+        if not (argv and kind and unit["ActiveState"] == "active"):
             continue
-        if name == "containerd.service":
-            result["containerd"] = dict(_containerd(argv), unit=name)
-        elif name.startswith("k0s") and _has_own_containerd(name, argv):
-            result["k0s"] = dict(_k0s(argv), unit=name)
+        # These can be told to use a runtime that is not their own.
+        foreign = option(argv, "--cri-socket|--container-runtime-endpoint") or "--docker" in argv
+        if foreign and kind in ("k0s", "k3s", "rke2"):
+            result["kubelet"] = "cri-dockerd" if foreign is True else foreign
+        elif name != "k0scontroller.service" or _runs_workloads(argv):
+            result[kind] = dict(_DESCRIBERS[kind](argv, kind), unit=name)
     named = re.findall(r"/[\w./-]*/nvidia-container-runtime[\w.]*", repr(result))
     result["absent_binaries"] = sorted({path for path in named if not os.access(path, os.X_OK)})
     return result
 
 
-def _has_own_containerd(unit: str, argv: List[str]) -> bool:
-    works = any(re.fullmatch("--(enable-worker|single)(=true)?", word) for word in argv)
-    return (works or unit == "k0sworker.service") and not _option(argv, "--cri-socket")
+def _runs_workloads(argv: List[str]) -> bool:
+    return any(re.fullmatch("--(enable-worker|single)(=true)?", word) for word in argv)
 
 
-def _option(argv: List[str], names: str) -> Optional[str]:
-    found = re.search(rf" (?:{names})[= ](\S+)", " ".join(argv))
-    return found.group(1) if found else None
+def _kubelet_endpoint() -> Optional[str]:
+    for path in glob.glob("/proc/[0-9]*/comm"):
+        with suppress(OSError):
+            if read(path) == "kubelet\n":
+                process = os.path.dirname(path)
+                argv = (read(process + "/cmdline") or "").split("\0")
+                config = read(f"{process}/root{option(argv, '--config') or os.devnull}") or ""
+                listed = re.findall(r"containerRuntimeEndpoint\W+?\s*[\"']?(\w+:/[\w/.-]+)", config)
+                default = "".join(listed[-1:]) or "unix:///run/containerd/containerd.sock"
+                return option(argv, "--container-runtime-endpoint") or default
+    return None
 
 
-def _files(paths: List[str]) -> Dict[str, str]:
-    texts = {path: read(path) for path in paths}
-    return {path: redact.toml(t, is_public) for path, t in texts.items() if t is not None}
-
-
-def _imports(path: str, text: str) -> List[str]:
-    listed = re.search(r"(?ms)^\s*imports\s*=\s*\[(.*?)\]", text)
-    patterns = re.findall(r"[\"'](.+?)[\"']", listed.group(1)) if listed else []
-    folder = os.path.dirname(path)
-    return [p for pattern in patterns for p in sorted(glob.glob(os.path.join(folder, pattern)))]
-
-
-def dump_command(binary: str, config: str) -> List[str]:
-    # containerd 1 refuses a named file that is absent, but not its default one.
-    return [binary, *(["--config", config] if os.path.exists(config) else []), "config", "dump"]
-
-
-def complaint(text: str) -> str:
-    """containerd's last words, without the values that it may quote."""
-    return re.sub(r"\"[^\"]*\"|'[^']*'|`[^`]*`", '"..."', redact.urls(tail(text, 1)))
-
-
-def _containerd(argv: List[str]) -> Reply:
-    config = _option(argv, "--config|-c") or "/etc/containerd/config.toml"
-    files: Dict[str, str] = {}
-    pending = [config]
-    for path in pending:  # grows, in the order in which containerd loads the files
-        if path not in files:
-            files.update(_files([path]))
-            pending += _imports(path, files.get(path, ""))
-    dump = run(dump_command(argv[0], config))
-    effective = redact.toml(dump.out, is_public) if dump.rc == 0 else None
-    listed = re.search(
-        r"\[(?:grpc|\S*server\.v1\.grpc.)\][^[]*?\n\s*address = .([^'\"]+)", effective or ""
-    )
-    address = _option(argv, "--address|-a") or (listed and listed.group(1))
+def _described(kind: str, binary: str, address: str, config: str, **more: object) -> Reply:
+    live = daemons.live(kind, address)
     return dict(
-        # The first Status call makes containerd write its own id, so a bare node is not asked.
-        _daemon(argv[0], address or "/run/containerd/containerd.sock", ".nvidia]" in dump.out),
-        version=run([argv[0], "--version"]).out,
-        config=config,
-        files=list(files.items()),
-        dump=effective,
-        error=complaint(dump.err) if dump.rc else "",
+        {"configured": live}, binary=binary, address=address, config=config, live=live, **more
     )
 
 
-def _k0s(argv: List[str]) -> Reply:
-    config = "/etc/k0s/containerd.toml"
-    data = _option(argv, "--data-dir") or "/var/lib/k0s"
-    return dict(
-        _daemon(data + "/bin/containerd", "/run/k0s/containerd.sock", True),
-        version=run([argv[0], "version"]).out,
-        config=config,
-        files=list(_files(sorted(glob.glob("/etc/k0s/containerd.d/*.toml"))).items()),
-        managed=(read(config) or "# k0s_managed=true").startswith("# k0s_managed=true"),
+def _docker(argv: List[str], kind: str) -> Reply:
+    config = option(argv, "--config-file") or "/etc/docker/daemon.json"
+    flags = dict(re.findall(r"--add-runtime[= ]([\w-]+)=(\S+)", " ".join(argv)))
+    default = option(argv, "--default-runtime")
+    configured, error = None, ""
+    try:
+        settings = json.loads((read(config) or "").strip() or "{}")
+        runtimes = {**settings.get("runtimes", {}), **{n: {"path": p} for n, p in flags.items()}}
+        configured = daemons.docker_handlers(
+            runtimes, default or settings.get("default-runtime", "")
+        )
+    except (ValueError, TypeError, AttributeError):
+        error = f"{config} is not a valid JSON object"
+    # Docker refuses to start with a key that is both a flag and in the file.
+    in_flags = ["runtimes"] * bool(flags) + ["default-runtime"] * bool(default)
+    more = {"configured": configured, "error": error, "in_flags": in_flags}
+    return _described(kind, argv[0], "/var/run/docker.sock", config, **more)
+
+
+def _crio(argv: List[str], kind: str) -> Reply:
+    folder = "/etc/crio/crio.conf.d"
+    paths = ["/etc/crio/crio.conf", *sorted(filter(os.path.isfile, glob.glob(folder + "/*")))]
+    configured = daemons.crio_handlers("\n".join(read(path) or "" for path in paths))
+    config = folder + "/99-nvidia.toml"
+    return _described(kind, argv[0], "/var/run/crio/crio.sock", config, configured=configured)
+
+
+def _rancher(argv: List[str], kind: str) -> Reply:
+    config = f"/etc/rancher/{kind}/config.yaml.d/99-provisioner.yaml"
+    in_flags = ["default-runtime"] * bool(option(argv, "--default-runtime"))
+    return _described(
+        kind, argv[0], "/run/k3s/containerd/containerd.sock", config, in_flags=in_flags
     )
 
 
-def _daemon(binary: str, address: str, ask: bool) -> Reply:
-    return {"binary": binary, "address": address, "live": live(address) if ask else None}
-
-
-def live(address: str) -> Optional[Reply]:
-    answer = cri.handlers(address)
-    for options in answer["options"].values() if answer else ():
-        options.update({name: redact.HIDDEN for name in options if _SECRET.search(name)})
-    return answer
+_DESCRIBERS: Dict[str, Callable[[List[str], str], Reply]] = {
+    "containerd": containerd.plain,
+    "k0s": containerd.k0s,
+    "docker": _docker,
+    "crio": _crio,
+    "k3s": _rancher,
+    "rke2": _rancher,
+}

@@ -2,7 +2,7 @@
 
 import os
 import re
-from typing import Dict, List, Sequence
+from typing import Dict, List, Optional, Sequence
 
 from ..shell import must, run
 
@@ -22,3 +22,8 @@ def exec_lines(name: str) -> List[str]:
     """The unit's ExecStart values as written, drop-ins included, in order."""
     text = re.sub(r"\\\n\s*", " ", run(["systemctl", "cat", name]).out)
     return re.findall(r"(?m)^[ \t]*ExecStart[ \t]*=[ \t]*(.*?)[ \t]*$", text)
+
+
+def option(argv: List[str], names: str) -> Optional[str]:
+    found = re.search(rf" (?:{names})[= ](\S+)", " ".join(argv))
+    return found.group(1) if found else None

@@ -4,7 +4,7 @@ argument_specs:
     short_description: Run one simulated package transaction, detached from the connection
     options:
       packages_request:
-        description: What apt is asked to install, remove and prefer.
+        description: What the package manager is asked to install, remove and prefer.
         type: dict
         required: true
       packages_operations:
@@ -16,4 +16,8 @@ argument_specs:
         description: Packages to hold afterwards.
         type: list
         elements: str
+        required: true
+      packages_owes_reboot:
+        description: Whether to record that a removed driver stays loaded until the next boot.
+        type: bool
         required: true

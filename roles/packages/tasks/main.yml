@@ -6,4 +6,5 @@
       wish: "{{ packages_request }}"
       expect: "{{ packages_operations }}"
       hold: "{{ packages_hold }}"
+      owes_reboot: "{{ packages_owes_reboot }}"
     network: true

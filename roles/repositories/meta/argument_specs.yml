@@ -1,7 +1,7 @@
 ---
 argument_specs:
   main:
-    short_description: Write our apt sources and their signing keys
+    short_description: Write our repository files and their signing keys
     options:
       repositories_sources:
         description: Each file with its text and key. One with no text is removed.

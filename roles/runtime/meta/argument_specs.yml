@@ -1,7 +1,7 @@
 ---
 argument_specs:
   main:
-    short_description: Add the nvidia runtime to containerd, or leave it as it was
+    short_description: Add the nvidia runtime to the container runtime, or leave it as it was
     options:
       runtime_path:
         description: The configuration file to edit.

@@ -1,6 +1,6 @@
 ---
 - name: Merge, validate and restart
-  merge_toml:
+  merge_file:
     path: "{{ runtime_path }}"
     settings: "{{ runtime_settings }}"
     writer: actions.runtime.activate

@@ -1,5 +1,5 @@
 ---
 - name: Merge the settings
-  merge_toml:
+  merge_file:
     path: "{{ toolkit_path }}"
     settings: "{{ toolkit_settings }}"

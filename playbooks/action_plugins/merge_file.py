@@ -1,8 +1,8 @@
-"""Set keys in a TOML file that others own, keeping its comments and order.
+"""Set keys in a TOML or JSON file that others own, keeping its comments and order.
 
 The file may hold secrets, so it is merged in memory, and the diff shows only our keys.
 
-    merge_toml:
+    merge_file:
       path: /etc/example.toml
       settings: [{key: [table, name], value: true}]
       writer: actions.runtime.activate    # optional: writes the result, given `arguments`
@@ -18,8 +18,8 @@ from typing import Any
 sys.path.append(str(Path(__file__).resolve().parents[1] / "lib"))
 
 from ansible.errors import AnsibleActionFail
+from provisioner_merge import MergeError, merge
 from provisioner_plugins import NodeAction
-from provisioner_toml import MergeError, merge
 
 
 class ActionModule(NodeAction):
@@ -32,9 +32,11 @@ class ActionModule(NodeAction):
         fetched = self.call("actions.files.fetch", {"path": path}, variables)
         if fetched.get("failed"):
             return fetched
+        # The only YAML file is our own, and JSON is YAML.
+        form = "JSON" if path.endswith((".json", ".yaml")) else "TOML"
         old = fetched["content"]
         try:
-            text, changed = merge(base64.b64decode(old or ""), options["settings"])
+            text, changed = merge(base64.b64decode(old or ""), options["settings"], form)
         except MergeError as error:
             raise AnsibleActionFail(f"{path} was left alone: {error}") from None
         new = base64.b64encode(text).decode() if changed else old

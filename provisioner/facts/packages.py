@@ -1,5 +1,7 @@
-"""Parsers for dpkg's state, apt's sources and what apt offers."""
+"""Parsers for installed packages, repository files and what the repositories offer."""
 
+import base64
+import hashlib
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
@@ -9,7 +11,8 @@ from typing import Any
 from provisioner.catalog.packages import Origin
 from provisioner.catalog.versions import package_order
 from provisioner.facts.model import Packages, SourceEntry
-from provisioner.facts.questions import Answer
+from provisioner.facts.questions import Answer, Source
+from provisioner.remote.network import stored
 
 
 @dataclass(frozen=True)
@@ -17,23 +20,27 @@ class Offer:
     name: str
     version: str
     origin: Origin
+    repository: str  # its URI for apt, and its id for dnf
     depends: str = ""
 
 
 Offers = Mapping[str, list[Offer]]
 
 
-def packages(raw: Mapping[str, Any], architecture: str, our_holds: list[str]) -> Packages:
+def parse(raw: Mapping[str, Any], architecture: str, our_holds: list[str]) -> Packages:
     states, installed = {}, {}
-    for line in raw.get("dpkg", "").splitlines():
+    for line in raw.get("listing", "").splitlines():
         status, name, package_architecture, version = line.split("|")
-        if status[1] not in "nc" and package_architecture in (architecture, "all"):
+        if package_architecture in (architecture, "all"):
             states[name], installed[name] = status, version
     files = raw.get("sources", {})
     return Packages(
         installed=installed,
         held=frozenset(name for name, status in states.items() if status[0] == "h"),
         broken=frozenset(name for name, status in states.items() if status[1] != "i"),
+        half_unpacked=frozenset(
+            n for n, status in states.items() if "H" in status or "R" in status
+        ),
         our_holds=frozenset(our_holds),
         sources=tuple(
             entry for path, text in files.items() for entry in source_entries(path, text)
@@ -41,10 +48,38 @@ def packages(raw: Mapping[str, Any], architecture: str, our_holds: list[str]) ->
         files=files,
         key_digests=raw.get("keys", {}),
         fingerprint=raw.get("fingerprint", ""),
+        can_hold=raw.get("can_hold", True),
+        reboot_owed=raw.get("reboot_owed", False),
     )
 
 
+def is_in_place(source: Source, packages: Packages) -> bool:
+    digest = packages.key_digests.get(source.key_path)
+    if source.key_data:
+        key = stored(base64.b64decode(source.key_data), source.key_path)
+        has_key = digest == hashlib.sha256(key).hexdigest()
+    else:
+        has_key = bool(digest or not source.key_url)
+    return has_key and packages.files.get(source.path, "") == source.text
+
+
+def uris(source: Source) -> list[str]:
+    return sorted({entry.uri for entry in source_entries(source.path, source.text)})
+
+
 def source_entries(path: str, text: str) -> Iterator[SourceEntry]:
+    return (_dnf_entries if path.endswith(".repo") else _apt_entries)(path, text)
+
+
+def _dnf_entries(path: str, text: str) -> Iterator[SourceEntry]:
+    for id, body in re.findall(r"(?ms)^\[([^]\n]+)\](.*?)(?=^\[|\Z)", text):
+        fields = dict(re.findall(r"(?m)^(\w+)[ \t]*=[ \t]*(\S*)", body))
+        uri = fields.get("baseurl") or fields.get("mirrorlist") or fields.get("metalink", "")
+        enabled = fields.get("enabled", "1").lower() in ("1", "true", "yes")
+        yield SourceEntry(path, uri.rstrip("/"), id, enabled=enabled)
+
+
+def _apt_entries(path: str, text: str) -> Iterator[SourceEntry]:
     if not path.endswith(".sources"):
         for options, uri, suite, rest in re.findall(
             r"(?m)^[ \t]*deb[ \t]+(?:\[([^]]*)\][ \t]+)?(\S+)[ \t]+(\S+)(.*)", text
@@ -66,6 +101,21 @@ def source_entries(path: str, text: str) -> Iterator[SourceEntry]:
 
 def offers(answer: Answer) -> Offers:
     """Each package's versions, newest first."""
+    found = defaultdict(list)
+    for offer in _dnf_offers(answer) if "rpms" in answer else _apt_offers(answer):
+        found[offer.name].append(offer)
+    for versions in found.values():
+        versions.sort(key=lambda offer: package_order(offer.version), reverse=True)
+    return dict(found)
+
+
+def _dnf_offers(answer: Answer) -> Iterator[Offer]:
+    for name, version, repository in answer["rpms"]:
+        is_nvidias = re.search("cuda|nvidia", repository.lower())
+        yield Offer(name, version, "nvidia" if is_nvidias else "distro", repository)
+
+
+def _apt_offers(answer: Answer) -> Iterator[Offer]:
     depends = {}
     for record in re.split(r"(?m)^(?=Package: )", answer["records"]):
         fields = dict(re.findall(r"(?m)^(\w+): (.*)", record))
@@ -74,11 +124,8 @@ def offers(answer: Answer) -> Offers:
     # apt leaves these pockets alone unless a package is nowhere else, and so do we.
     regular = {row for row in rows if not re.search(r"-(backports|proposed)\S*/", row[2])}
     names = {name for name, _, _ in regular}
-    found = defaultdict(list)
     for name, version, index in (row for row in rows if row in regular or row[0] not in names):
         # A distribution's index is `URI suite/component architecture`. NVIDIA's are flat.
-        origin: Origin = "distro" if len(index.split()) == 3 else "nvidia"
-        found[name].append(Offer(name, version, origin, depends.get((name, version), "")))
-    for versions in found.values():
-        versions.sort(key=lambda offer: package_order(offer.version), reverse=True)
-    return dict(found)
+        words = index.split()
+        origin: Origin = "distro" if len(words) == 3 else "nvidia"
+        yield Offer(name, version, origin, words[0].rstrip("/"), depends.get((name, version), ""))

@@ -1,7 +1,9 @@
-"""Set keys in a TOML document, and prove that nothing else changed."""
+"""Set keys in a TOML or JSON document, and prove that nothing else changed."""
 
 import json
+import re
 import tomllib
+from collections.abc import Callable
 from typing import Any
 
 import tomlkit
@@ -13,13 +15,16 @@ class MergeError(Exception):
     """The document cannot be edited safely. The message never quotes it."""
 
 
-def merge(data: bytes, settings: list[dict[str, Any]]) -> tuple[bytes, list[str]]:
+def merge(
+    data: bytes, settings: list[dict[str, Any]], form: str = "TOML"
+) -> tuple[bytes, list[str]]:
     """The new document, and the settings that it took."""
+    parse: Callable[[str], Any] = tomllib.loads if form == "TOML" else _json
     try:
         text = data.decode()
-        expected = tomllib.loads(text)
+        expected = parse(text)
     except ValueError:
-        raise MergeError("it is not valid TOML") from None
+        raise MergeError(f"it is not valid {form}") from None
     changed = []
     try:
         for setting in settings:
@@ -29,14 +34,23 @@ def merge(data: bytes, settings: list[dict[str, Any]]) -> tuple[bytes, list[str]
                 plain = plain.setdefault(name, {})
             if plain.get(key) != value:
                 plain[key] = value
-                text = _set(text, tables, key, value)
+                text = _set(text, tables, key, value) if form == "TOML" else _dumped(expected, text)
                 changed.append(f"{'.'.join(setting['key'])} = {json.dumps(value)}")
-        is_exact = tomllib.loads(text) == expected
+        is_exact = parse(text) == expected
     except (TOMLKitError, ValueError, TypeError, AttributeError):
         is_exact = False
     if not is_exact:
         raise MergeError("its layout does not let our keys in without changing others")
     return text.encode(), changed
+
+
+def _json(text: str) -> Any:
+    return json.loads(text.strip() or "{}")
+
+
+def _dumped(document: Any, old: str) -> str:
+    indent = re.search(r"\n([ \t]+)", old)
+    return json.dumps(document, indent=indent[1] if indent else 2, ensure_ascii=False) + "\n"
 
 
 def _set(text: str, tables: list[str], key: str, value: Any) -> str:

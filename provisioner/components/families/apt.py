@@ -1,0 +1,187 @@
+"""Ubuntu and Debian."""
+
+import re
+from dataclasses import replace
+
+from provisioner.catalog import packages as catalog
+from provisioner.catalog.packages import Origin
+from provisioner.catalog.systems import CUDA_URL, MACHINES, TOOLKIT_URL
+from provisioner.catalog.versions import numbers, package_order
+from provisioner.components.families.base import Choice, Family, Name, Target, newest, same
+from provisioner.facts.packages import Offers
+from provisioner.facts.questions import Request, Source
+from provisioner.remote.redact import HIDDEN
+
+
+def _stanza(uri: str, suite: str, components: tuple[str, ...], key: str) -> str:
+    fields = {"URIs": uri, "Suites": suite, "Components": " ".join(components), "Signed-By": key}
+    return "Types: deb\n" + "".join(f"{name}: {value}\n" for name, value in fields.items() if value)
+
+
+class Apt(Family):
+    def repositories(self) -> dict[Name, bool]:
+        node, given = self.node, self.node.repositories
+        return {
+            "distro": bool(given.distro.url),
+            "cuda": bool(given.cuda.url) and node.driver.source == "nvidia",
+            "toolkit": bool(given.toolkit.url) and node.toolkit.owner == "host",
+        }
+
+    def source(self, name: Name) -> Source:
+        if name == "distro":
+            return self._archive()
+        architecture, cuda_architecture = MACHINES[self.facts.machine]
+        if name == "cuda":
+            url, tail = (
+                self.settings(name).url or CUDA_URL,
+                f"/{self.system.cuda_folder}/{cuda_architecture}",
+            )
+            key_url = f"{url}{tail}/{self.system.cuda_key}"
+        else:
+            url, tail = self.settings(name).url or TOOLKIT_URL, f"/stable/deb/{architecture}"
+            key_url = f"{url}/gpgkey"
+        uris = [entry.uri.replace("$(ARCH)", architecture) for entry in self.theirs(name)]
+        if self.has_own(name, uris, url, tail):
+            return self.blank(name)
+        source = self.keyed(name, key_url)
+        return self.proved(replace(source, text=_stanza(url + tail, "/", (), source.key_path)))
+
+    def _archive_uris(self) -> set[str]:
+        system, url = self.system, self.settings("distro").url
+        entries = [entry for entry in self.theirs("distro") if entry.suite in system.suites]
+        if url:
+            return {entry.uri for entry in entries if same(entry.uri, url)}
+        # PPAs also call themselves `noble main`, but have no pocket for updates or security.
+        return {
+            e.uri for e in entries if e.suite != system.codename or e.signed_by == system.keyring
+        } or {e.uri for e in entries if e.uri.endswith(system.id) and "launchpad" not in e.uri}
+
+    def _archive(self) -> Source:
+        """The components that the node's archive lacks. It is in use, and so needs no proof."""
+        uris, url = self._archive_uris(), self.settings("distro").url
+        if url and not uris:
+            return self._mirror(url)
+        entries = [
+            e for e in self.theirs("distro") if e.uri in uris and e.suite in self.system.suites
+        ]
+        stanzas = {}
+        for entry in entries:
+            present = {
+                c for other in entries if other.suite == entry.suite for c in other.components
+            }
+            missing = tuple(name for name in self.system.components if name not in present)
+            if missing and "main" in entry.components and HIDDEN not in entry.uri:
+                # apt insists on the same key for every entry of one archive and suite.
+                stanzas[entry.suite] = _stanza(entry.uri, entry.suite, missing, entry.signed_by)
+        return replace(self.blank("distro"), text="\n".join(stanzas.values()))
+
+    def _mirror(self, url: str) -> Source:
+        """A mirror of the archive, with those pockets that it has."""
+        system, source = self.system, self.keyed("distro")
+        key = source.key_path if self.settings("distro").key else system.keyring
+        stanzas = [_stanza(url, suite, system.components, key) for suite in system.suites]
+        written = self.facts.packages.files.get(source.path, "")
+        if stanzas[0] in written:
+            present = [stanza in written for stanza in stanzas]
+        else:
+            present = self.prove([replace(source, text=stanza) for stanza in stanzas])
+        kept = [stanza for stanza, has in zip(stanzas, present, strict=True) if has]
+        return self.proved(replace(source, text="\n".join(kept)))
+
+    def base_repositories(self) -> tuple[Name, ...]:
+        return ("distro",)
+
+    def driver_repositories(self) -> dict[Origin, tuple[Name, ...]]:
+        if self.node.driver.modules == "prebuilt":
+            return {"distro": ()}
+        # A driver that came from NVIDIA is repaired from there: the two never mix.
+        packages = self.facts.packages
+        unbranched = packages.installed.keys() & {"libnvidia-compute", "nvidia-driver-cuda"}
+        branched = any(
+            re.fullmatch(r"libnvidia-compute-\d+", name) and re.search(r"-\dubuntu\d$", version)
+            for name, version in packages.installed.items()
+        ) and any(self.system.cuda_folder in entry.uri for entry in packages.sources)
+        if unbranched or branched:
+            return {"nvidia": ("cuda",), "distro": ()}
+        return {"distro": (), "nvidia": ("cuda",)}
+
+    @property
+    def flavour(self) -> str:
+        """The installed metapackage's suffix. An HWE kernel's release also ends in `-generic`."""
+        installed, release = self.facts.packages.installed, self.facts.boot.next
+        variant = re.sub(r"^[\d.]+(-\d+|\+[^-]+)*-", "", release)
+
+        def fit(name: str) -> tuple[object, ...]:
+            version = installed[f"linux-image-{name}"]
+            same_series = numbers(version)[:2] == numbers(release)[:2]
+            return _module_flavour(name).startswith(variant), same_series, package_order(version)
+
+        return max(catalog.kernel_flavours(installed), key=fit, default=variant)
+
+    def kernel_pattern(self) -> str:
+        """The archive has thousands of module packages, so only this branch's are asked for."""
+        variant = re.escape(re.sub(r"-(hwe|lts|edge|\d+\.).*", "", _module_flavour(self.flavour)))
+        exact = [f"linux-headers-{k}" for k in (self.facts.boot.running, self.facts.boot.next)]
+        return "|".join(
+            (
+                rf"linux-modules-nvidia-{self.node.driver.version[:3]}-.*{variant}.*",
+                rf"linux-headers-\d.*-{variant}",
+                *map(re.escape, [*exact, *catalog.kernel_metas(self.flavour)]),
+            )
+        )
+
+    def newer_kernel(self, offers: Offers) -> Target | None:
+        meta = newest(offers, f"linux-image-{self.flavour}")
+        found = meta and re.search(r"linux-image-(?:unsigned-)?(\d[^\s,]+)", meta.depends)
+        if not (meta and found) or numbers(found[1]) <= numbers(self.facts.boot.next):
+            return None
+        installed = self.facts.packages.installed
+        metas = [m for m in catalog.kernel_metas(self.flavour) if m in installed and m in offers]
+        return Target(found[1], tuple(sorted({meta.name, *metas})))
+
+    def published_headers(self, offers: Offers, release: str) -> tuple[str, ...]:
+        name = f"linux-headers-{release}"
+        return (name,) if offers.get(name) else ()
+
+    def build_tools(self, offers: Offers, release: str) -> tuple[str, ...]:
+        # The metapackage keeps DKMS supplied at the next kernel upgrade.
+        meta = newest(offers, f"linux-headers-{self.flavour}")
+        return (meta.name,) if meta and f"linux-headers-{release}" in meta.depends else ()
+
+    def prebuilt(self, offers: Offers, prefix: str, version: str, release: str) -> tuple[str, ...]:
+        name, installed, boot = prefix + release, self.facts.packages.installed, self.facts.boot
+        if (
+            name in installed
+            and release == boot.next
+            and boot.module
+            and boot.module.version == version
+        ):
+            return (f"{name}={installed[name]}",)
+        for offer in offers.get(name, []):
+            if f"(>= {version})" in offer.depends:
+                # The metapackage follows the newest kernel, and would drag a node on an older one.
+                metas = offers.get(prefix + _module_flavour(self.flavour), [])
+                leading = [meta for meta in metas if f"{name} (= {offer.version})" in meta.depends]
+                return tuple(f"{o.name}={o.version}" for o in (offer, *leading[:1]))
+        return ()
+
+    def for_driver(self, request: Request, choice: Choice, offers: Offers) -> Request:
+        if not choice.prebuilt:
+            return request
+        # The modules need these at exactly their own version, which may not be the newest.
+        name, version = choice.modules[0].split("=")
+        names = (
+            name.replace("-modules-", "-objects-"),
+            f"linux-signatures-nvidia-{choice.target.release}",
+        )
+        return replace(request, prefer={**request.prefer, **dict.fromkeys(names, version)})
+
+    def container_sources(self) -> set[str]:
+        url = self.settings("distro").url
+        return {
+            uri.replace("file:///", "file:/") for uri in ({url} if url else self._archive_uris())
+        }
+
+
+def _module_flavour(name: str) -> str:
+    return re.sub("^virtual", "generic", name)

@@ -1,0 +1,190 @@
+"""RHEL and Rocky."""
+
+import re
+from dataclasses import replace
+
+from provisioner.catalog.packages import Origin
+from provisioner.catalog.systems import CUDA_URL, EPEL_URL, MACHINES, TOOLKIT_URL, VAULT_URL
+from provisioner.catalog.versions import branch, numbers, satisfies, upstream
+from provisioner.components.families.base import Choice, Family, Name, Target
+from provisioner.facts import packages
+from provisioner.facts.model import SourceEntry
+from provisioner.facts.packages import Offers
+from provisioner.facts.questions import Request, Source
+
+RED_HAT_FILE = "/etc/yum.repos.d/redhat.repo"
+# Rocky's own repositories, which always carry the current minor release.
+_ROLLING = ("baseos", "appstream", "crb", "powertools", "extras", "plus")
+_BUILDER = re.compile(
+    r"crb|powertools|codeready-builder-for-rhel-\d+-(\w+)(?<!source)(?<!debug)-rpms"
+)
+
+
+def _section(id: str, url: str, key: str, signed: str = "gpgcheck=1") -> str:
+    url = re.sub("^file:/(?!/)", "file:///", url)
+    # skip_if_unavailable, so that dnf keeps working on the day that this repository goes.
+    return (
+        f"[provisioner-{id}]\nname={id}, added by provisioner\nbaseurl={url}\n{signed}\n"
+        f"gpgkey=file://{key}\nskip_if_unavailable=1\n"
+    )
+
+
+def _is_vault(entry: SourceEntry) -> bool:
+    return "vault" in entry.suite or "/vault/" in entry.uri
+
+
+def _same_minor(first: str, second: str) -> bool:
+    """A minor release keeps the kernel's build number: 570 in 5.14.0-570.17.1.el9_6."""
+    return numbers(first)[:4] == numbers(second)[:4]
+
+
+class Dnf(Family):
+    def repositories(self) -> dict[Name, bool]:
+        node, given = self.node, self.node.repositories
+        wanted: dict[Name, bool] = {
+            "cuda": bool(given.cuda.url) and node.driver.owner == "host",
+            "toolkit": bool(given.toolkit.url) and node.toolkit.owner == "host",
+            "epel": False,
+        }
+        if self.system.id == "rocky":
+            wanted["rocky_vault"] = node.rocky.vault is True
+        return wanted
+
+    def source(self, name: Name) -> Source:
+        if name == "rocky_vault":
+            return self._vault()
+        major, machine = self.system.version, self.facts.machine
+        cuda = f"/{self.system.cuda_folder}/{MACHINES[machine][1]}"
+        default, tail, key = {
+            "cuda": (CUDA_URL, cuda, f"{cuda}/{self.system.cuda_key}"),
+            "toolkit": (TOOLKIT_URL, f"/stable/rpm/{machine}", "/gpgkey"),
+            "epel": (EPEL_URL, f"/{major}/Everything/{machine}", f"/RPM-GPG-KEY-EPEL-{major}"),
+        }[name]
+        url, theirs = self.settings(name).url or default, self.theirs(name)
+        uris = [entry.uri.replace("$basearch", machine) for entry in theirs]
+        if self.has_own(name, uris, url, tail) or any(e.suite == name == "epel" for e in theirs):
+            return self.blank(name)
+        source = self.keyed(name, url + key)
+        # NVIDIA signs the toolkit's index, and not its packages.
+        signed = "gpgcheck=0\nrepo_gpgcheck=1" if name == "toolkit" else "gpgcheck=1"
+        return self.proved(
+            replace(source, text=_section(name, url + tail, source.key_path, signed))
+        )
+
+    def _vault(self) -> Source:
+        name: Name = "rocky_vault"
+        minor = self.facts.os.removeprefix("rocky-")
+        by_hand = any(_is_vault(entry) and f"/{minor}/" in entry.uri for entry in self.theirs(name))
+        if by_hand or self.node.rocky.vault is False:
+            return self.blank(name)
+        source, url = self.keyed(name), self.settings(name).url or VAULT_URL
+        key = source.key_path if self.settings(name).key else self.system.keyring
+        sections = [
+            _section(f"vault-{part.lower()}", f"{url}/{minor}/{part}/$basearch/os", key)
+            for part in self.system.components
+        ]
+        return self.proved(replace(source, text="\n".join(sections)))
+
+    def base_repositories(self) -> tuple[Name, ...]:
+        if self.system.id != "rocky":
+            return ()
+        if (
+            self.node.rocky.vault == "auto"
+            and self.blank("rocky_vault").path not in self.facts.packages.files
+        ):
+            offers, trouble = self.offers((), self.kernel_pattern())
+            # With no kernel on offer at all, the repositories are down, and not moved on.
+            if self._kernels(offers, same_minor=True) or (trouble and not offers):
+                return ()
+        return ("rocky_vault",)
+
+    def driver_repositories(self) -> dict[Origin, tuple[Name, ...]]:
+        has_dkms = "dkms" in self.facts.packages.installed
+        return {
+            "nvidia": ("cuda",)
+            if has_dkms or self.node.driver.modules == "prebuilt"
+            else ("cuda", "epel")
+        }
+
+    @property
+    def _kernel(self) -> str:
+        return "kernel-64k" if self.facts.boot.next.endswith("+64k") else "kernel"
+
+    def kernel_pattern(self) -> str:
+        return rf"{self._kernel}-(devel-\d.*|devel-matched)|kernel-headers|gcc-c\+\+"
+
+    def _kernels(self, offers: Offers, same_minor: bool) -> list[str]:
+        """The releases whose headers are on offer, oldest first."""
+        prefix, now = f"{self._kernel}-devel-", self.facts.boot.next
+        suffix = "+64k" if now.endswith("+64k") else ""
+        found = [n.removeprefix(prefix) + suffix for n in offers if re.match(rf"{prefix}\d", n)]
+        return sorted((r for r in found if not same_minor or _same_minor(r, now)), key=_age)
+
+    def newer_kernel(self, offers: Offers) -> Target | None:
+        whole_system = self.node.kernel.upgrade == "full" and self.system.id == "rhel"
+        now = self.facts.boot.next
+        for release in self._kernels(offers, same_minor=not whole_system)[-1:]:
+            if _age(release) > _age(now):
+                old, new = (r.removesuffix("+64k") for r in (now, release))
+                parts = [
+                    n for n in self.facts.packages.installed if n.endswith(old) and "devel" not in n
+                ]
+                return Target(release, tuple(sorted(n.replace(old, new) for n in parts)))
+        return None
+
+    def published_headers(self, offers: Offers, release: str) -> tuple[str, ...]:
+        devel = f"{self._kernel}-devel-{release.removesuffix('+64k')}"
+        version = release.rsplit(".", 1)[0]
+        has_headers = any(offer.version == version for offer in offers.get("kernel-headers", []))
+        return (devel, f"kernel-headers={version}") if offers.get(devel) and has_headers else ()
+
+    def build_tools(self, offers: Offers, release: str) -> tuple[str, ...]:
+        # The open modules need it, and their package doesn't say so.
+        return ("gcc-c++",)
+
+    def prebuilt(self, offers: Offers, prefix: str, version: str, release: str) -> tuple[str, ...]:
+        name = f"{prefix}{version}-{release.split('.el')[0]}"
+        return (name,) if name in offers or name in self.facts.packages.installed else ()
+
+    def for_driver(self, request: Request, choice: Choice, offers: Offers) -> Request:
+        kind = "-open" if choice.flavor == "open" else "" if choice.prebuilt else "-dkms"
+        stream = f"{branch(choice.version)}{kind}" if self.system.has_streams else ""
+        # EPEL's dkms asks for this one, and its newest version would bring a newer kernel.
+        matched = {f"{self._kernel}-devel-matched": choice.target.release.rsplit(".", 1)[0]}
+        library = offers.get(choice.recipe.required[0], [])
+        unfiltered = {
+            o.repository for o in library if satisfies(upstream(o.version), choice.version)
+        }
+        prefer = {**request.prefer, **matched}
+        return replace(request, prefer=prefer, stream=stream, unfiltered=tuple(sorted(unfiltered)))
+
+    def _entries(self, sources: tuple[Source, ...]) -> list[SourceEntry]:
+        paths = {source.path for source in sources}
+        added = [e for source in sources for e in packages.source_entries(source.path, source.text)]
+        return [
+            *(entry for entry in self.facts.packages.sources if entry.file not in paths),
+            *added,
+        ]
+
+    def scoped(self, request: Request, sources: tuple[Source, ...]) -> Request:
+        entries = self._entries(sources)
+        if any(entry.enabled and _is_vault(entry) for entry in entries):
+            # Or a compiler's dependencies would take the system to the current minor release.
+            rolling = {
+                e.suite for e in entries if e.enabled and e.suite in _ROLLING and not _is_vault(e)
+            }
+            return replace(request, disable=tuple(sorted(rolling)))
+        builders = [e.suite for e in entries if not e.enabled and _BUILDER.fullmatch(e.suite)]
+        builds = any(item.endswith("-dkms") for item in request.install)
+        return replace(request, enable=tuple(sorted(builders)) if builds else ())
+
+    def container_sources(self) -> set[str]:
+        entries = self.facts.packages.sources
+        if self.system.id == "rhel":
+            return {entry.suite for entry in entries if entry.file == RED_HAT_FILE}
+        ours = {f"provisioner-vault-{part.lower()}" for part in self.system.components}
+        return {*_ROLLING, *ours, *(entry.suite for entry in entries if _is_vault(entry))}
+
+
+def _age(release: str) -> tuple[int, ...]:
+    return numbers(release.split(".el")[0])

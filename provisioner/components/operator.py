@@ -1,0 +1,97 @@
+"""A node for the GPU Operator's driver container: no driver of its own, and headers to be had."""
+
+from collections.abc import Iterator
+
+from provisioner.catalog import packages as catalog
+from provisioner.components import driver, repositories, subscription
+from provisioner.components.families import family
+from provisioner.components.finding import Disruption, Finding, Later, Refusal, Wish
+from provisioner.components.fixes import Reboot
+from provisioner.facts.model import Facts
+from provisioner.facts.questions import Request
+from provisioner.inventory.model import Node
+from provisioner.inventory.values import seconds
+
+
+def assess(node: Node, facts: Facts) -> Iterator[Finding | Later]:
+    if node.driver.owner != "operator":
+        return
+    driver.refuse_runfile(facts)
+    # The container's own module is loaded without any package, and is not drift.
+    if parts := sorted(n for n, v in facts.packages.installed.items() if _is_host_driver(n, v)):
+        summary = "a driver is installed on the host, where the Operator's cannot work beside it"
+        wish = Wish(Request(remove=tuple(parts)))
+        yield Finding(
+            "driver.on_host", summary, facts.driver.library or parts[0], "none", wish=wish
+        )
+        if facts.driver.loaded:
+            yield Later("reboot to unload the host's driver", Disruption.REBOOT)
+    if any(not finding.fix for finding in subscription.assess(node, facts)):
+        return
+
+    published, work = _headers(node, facts)
+    yield from work
+    boot = facts.boot
+    if boot.running not in published:
+        reason = (
+            "kernel.headers_gone",
+            f"the running kernel, {boot.running}, has no headers to be had",
+        )
+    elif boot.nouveau_loaded:
+        reason = "kernel.nouveau_loaded", "nouveau is loaded, so the driver container cannot start"
+    elif facts.packages.reboot_owed:
+        reason = "driver.still_loaded", "the host's driver was removed, but is still loaded"
+    else:
+        return
+    if boot.next in published:
+        fix = Reboot(facts.boot_id, seconds(node.reboot_timeout))
+        yield Finding(*reason, boot.running, "a reboot", fix=fix, disruption=Disruption.REBOOT)
+    else:
+        yield Later("reboot into the new kernel", Disruption.REBOOT)
+
+
+def _is_host_driver(name: str, version: str) -> bool:
+    return catalog.in_lockstep(name, version) or bool(catalog.PREBUILT.fullmatch(name))
+
+
+def _headers(node: Node, facts: Facts) -> tuple[set[str], list[Finding]]:
+    """The kernels whose headers the container can get, and the work that takes.
+
+    A copy on the host doesn't count, and an archive can drop them any day, so this always asks.
+    """
+    ours, boot = family(node, facts), facts.boot
+    everything, sources, trouble = repositories.offers(node, facts, (), ours.kernel_pattern())
+    seen = ours.container_sources()
+    offers = {
+        name: visible
+        for name, found in everything.items()
+        if (visible := [offer for offer in found if offer.repository in seen])
+    }
+    if any(name in trouble for name in seen):
+        summary = f"whether headers can be had is unknown, since a repository failed:\n{trouble}"
+        unknown = Finding("kernel.headers_unknown", summary, blocks=True, unknown=True)
+        return {boot.running, boot.next}, [unknown]
+    published = {k for k in (boot.running, boot.next) if ours.published_headers(offers, k)}
+    if boot.next in published:
+        # Only Rocky's vault is for the container's sake. Missing components are not.
+        needed = [source for source in sources if source.name != "distro"]
+        return published, [repositories.finding(source, facts) for source in needed]
+
+    lack = f"the driver container can get no headers for kernel {boot.next}"
+    for target in ours.targets(offers)[1:]:
+        if headers := ours.published_headers(offers, target.release):
+            wish = Wish(
+                Request(install=(*target.install, *headers)), sources, kernel=target.release
+            )
+            summary = f"{lack}, so it gives way to {target.release}"
+            return published, [
+                Finding("kernel.outdated", summary, boot.next, target.release, wish=wish)
+            ]
+    where = (
+        "; only other repositories have them"
+        if ours.published_headers(everything, boot.next)
+        else ""
+    )
+    others = ", ".join(catalog.kernels_with_headers(offers))
+    advice = f"These have headers: {others}" if others else "No kernel has any there"
+    raise Refusal("kernel.unsupported", f"{lack}{where}. {advice}", boot.next, "published headers")

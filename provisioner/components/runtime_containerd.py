@@ -1,0 +1,125 @@
+"""The nvidia handler of containerd and k0s: a copy of runc with another binary."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+from provisioner.components import containerd, handlers
+from provisioner.components.containerd import Table, meaningful
+from provisioner.components.finding import Disruption, Finding
+from provisioner.components.fixes import ConfigureRuntime, Daemon, Setting
+from provisioner.components.handlers import BINARY
+from provisioner.facts.model import Facts, Runtime
+from provisioner.inventory.model import Node
+
+
+def assess(node: Node, facts: Facts, runtime: Runtime) -> Iterator[Finding]:
+    if obstacle := _obstacle(node, runtime):
+        yield obstacle
+    elif runtime.managed:
+        yield from _handler(node, runtime, facts.absent_binaries)
+
+
+def _obstacle(node: Node, runtime: Runtime) -> Finding | None:
+    if runtime.error:
+        summary = f"{runtime.kind} would not survive a restart: {runtime.error}"
+        return Finding("runtime.config_invalid", summary, runtime.error, "a valid configuration")
+    if set(runtime.effective.get("disabled_plugins", [])) & set(containerd.PLUGINS.values()):
+        return Finding(
+            "runtime.cri_disabled",
+            f"{runtime.config} turns the CRI plugin off, as Docker's package does, so an nvidia "
+            "runtime would do nothing. For Kubernetes, take it out of disabled_plugins",
+            "disabled",
+            "enabled",
+            severity="warning" if node.runtime.kind == "auto" else "error",
+        )
+    main = runtime.files.get(runtime.config)
+    if runtime.kind == "containerd" and runtime.version >= (2,) and main and "version" not in main:
+        summary = (
+            f"{runtime.config} is version 1, whose runtimes containerd 2 ignores: rewrite it, "
+            "starting from `containerd config migrate`"
+        )
+        return Finding("runtime.config_outdated", summary, "version 1", "version 2 or later")
+    configured = containerd.effective(runtime).get("runtimes", {})
+    if list(configured) == ["nvidia"] and node.runtime.default is False:
+        summary = "nvidia is the only runtime, so runc cannot be the default: add it by hand"
+        return Finding("runtime.default", summary, "nvidia", "runc")
+    if runtime.live is None and (runtime.kind == "k0s" or "nvidia" in configured):
+        summary = f"the CRI plugin does not answer at {runtime.address}: see the unit's journal"
+        return Finding("runtime.unresponsive", summary, "no answer", "an answer")
+    if runtime.kind == "k0s":
+        version = containerd.k0s_version(runtime)
+        for path, file in runtime.files.items():
+            old_table = containerd.PLUGINS[2] in file.get("plugins", {})
+            if version == 3 and (old_table or file.get("version", 3) != 3):
+                summary = (
+                    f"{path} is not version 3, so k0s will not start again: rewrite or delete it"
+                )
+                return Finding("runtime.config_invalid", summary, path, "version 3")
+        if not runtime.managed and runtime.live and "nvidia" not in runtime.live.options:
+            summary = f"{runtime.config} is not managed by k0s, which then reads no drop-ins"
+            return Finding("runtime.unmanaged", summary, "hand-written", "# k0s_managed=true")
+    return None
+
+
+def _wanted_options(runc: Table, present: Table, absent: frozenset[str]) -> dict[str, Any]:
+    """What the nvidia runtime has beyond runc is someone's choice, but cgroups must agree."""
+    options = {"SystemdCgroup": False} if present.get("SystemdCgroup") else {}
+    binary = present.get("BinaryName", "")
+    return {
+        **options,
+        **runc,
+        "BinaryName": binary if handlers.is_nvidias(binary, absent) else BINARY,
+    }
+
+
+def _handler(node: Node, runtime: Runtime, absent: frozenset[str]) -> Iterator[Finding]:
+    section, place = containerd.effective(runtime), containerd.place(runtime)
+    runtimes, default = section.get("runtimes", {}), section.get("default_runtime_name", "runc")
+    base = "runc" if "runc" in runtimes else default
+    runc, nvidia = meaningful(runtimes.get(base, {})), meaningful(runtimes.get("nvidia", {}))
+    present = nvidia.get("options", {})
+    options = _wanted_options(runc.get("options", {}), present, absent)
+    differing = sorted(key for key, value in options.items() if present.get(key, False) != value)
+    is_missing = "BinaryName" in differing or "runtime_type" not in nvidia
+    wanted_default = handlers.wanted_default(node, default, base)
+
+    table: dict[str, Any] = {"runtimes": {base: runc} if place.needs_runc else {}}
+    if is_missing or differing:
+        table["runtimes"]["nvidia"] = {**runc, **nvidia, "options": options}
+    if wanted_default != default:
+        table["default_runtime_name"] = wanted_default
+    fix = _fix(runtime, place, table, wanted_default, options)
+    found = partial(Finding, fix=fix, disruption=Disruption.RESTART)
+
+    live = runtime.live
+    if is_missing:
+        summary = f"{runtime.kind} has no working nvidia runtime, so GPU pods cannot start"
+        yield found("runtime.missing", summary, ", ".join(sorted(runtimes)), "nvidia")
+    elif differing:
+        summary = f"the nvidia runtime differs from {base} in {', '.join(differing)}"
+        yield found("runtime.options", summary, ", ".join(differing), f"as {base}")
+    elif wanted_default != default:
+        summary = f"the default runtime is {default}, not {wanted_default}"
+        yield found("runtime.default", summary, default, wanted_default)
+    elif not live or (live.default, meaningful(live.options.get("nvidia", {}))) != (
+        default,
+        present,
+    ):
+        summary = f"{runtime.kind} has not been restarted since the nvidia runtime was configured"
+        yield found("runtime.restart_needed", summary, "old configuration", "current configuration")
+
+    yield from handlers.default_warning(node, default, base)
+    if runtime.kind == "k0s" and place.version == 2:
+        summary = f"delete {place.path} before upgrading to k0s 1.36, which refuses it; then apply"
+        yield Finding("runtime.k0s_upgrade", summary, "version 2", "version 3 from 1.36", "warning")
+
+
+def _fix(
+    runtime: Runtime, place: containerd.Place, table: Table, default: str, options: dict[str, Any]
+) -> ConfigureRuntime:
+    settings = tuple(handlers.settings(place.prefix, table))
+    if settings and place.is_empty:
+        settings = (Setting(("version",), place.version), *settings)
+    where = (runtime.kind, runtime.unit, runtime.binary, runtime.config, runtime.address)
+    return ConfigureRuntime(place.path, settings, Daemon(*where, default, options))

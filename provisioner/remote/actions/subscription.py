@@ -1,0 +1,62 @@
+"""Register with Red Hat, and turn its repositories on."""
+
+import json
+import subprocess
+from typing import Any, Dict, List
+
+from ..network import Network
+from ..probe.subscription import PROGRAM, collect
+from ..redact import HIDDEN
+from ..shell import Failure, Reply, read, run, tail
+
+# subscription-manager takes credentials only as arguments. It is a Python script, so they can be
+# handed to it inside its own process, where the process list does not show them.
+_IN_PROCESS = (
+    "import json, runpy, sys; sys.argv = json.load(sys.stdin); "
+    "runpy.run_path(sys.argv[0], run_name='__main__')"
+)
+
+
+def converge(
+    release: str, credentials: Dict[str, Any], network: Dict[str, Any], check: bool
+) -> Reply:
+    state, link = collect(ask_server=bool(release)), Network(network)
+    steps: List[List[str]] = [] if state["manage_repos"] else [["config", "--rhsm.manage_repos=1"]]
+    if release and release not in state.get("release", "").split():
+        steps.append(["release", "--set=" + release])
+    if steps or not state["entitled"] or "[" not in (read("/etc/yum.repos.d/redhat.repo") or ""):
+        # The second makes subscription-manager write redhat.repo, which we never do.
+        steps += [["refresh"], ["repos", "--list"]]
+    if not check:
+        if not state["registered"]:
+            _register(credentials, link)
+        for step in steps:
+            done = run([PROGRAM, *step], 300, link.environment())
+            if done.rc:
+                raise Failure(link.scrub(f"subscription-manager {step[0]} failed: {done.tail(4)}"))
+    return {"changed": bool(steps) or not state["registered"]}
+
+
+def _register(credentials: Dict[str, Any], link: Network) -> None:
+    argv = [
+        PROGRAM,
+        "register",
+        *(f"--{name}={value}" for name, value in credentials.items() if value),
+    ]
+    interpreter = (read(PROGRAM) or "").partition("\n")[0][2:].split()
+    try:
+        done = subprocess.run(
+            [*interpreter, "-c", _IN_PROCESS],
+            input=json.dumps(argv).encode(),
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            env={"PATH": "/usr/sbin:/usr/bin", "LC_ALL": "C.UTF-8", **link.environment()},
+            timeout=600,
+        )
+    except subprocess.TimeoutExpired:
+        raise Failure("Red Hat's server did not answer the registration in 600 s") from None
+    if done.returncode:
+        said = link.scrub(done.stdout.decode("utf-8", "replace"))
+        for secret in filter(None, (credentials["activationkey"], credentials["password"])):
+            said = said.replace(secret, HIDDEN)
+        raise Failure("the registration was refused; check the rhel settings: " + tail(said, 4))

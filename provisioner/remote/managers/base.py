@@ -1,0 +1,150 @@
+"""What apt and dnf have in common."""
+
+import os
+import re
+import time
+from abc import ABC, abstractmethod
+from typing import Any, Callable, Dict, List, NamedTuple, Sequence
+
+from ..network import Network
+from ..shell import Failure, Output, Reply, put, read, run, tail
+
+LOG = "/var/log/provisioner/packages.log"
+HOUR = 3600
+Wish = Dict[str, Any]
+Sources = Sequence[Dict[str, Any]]
+
+
+class Installed(NamedTuple):
+    status: str  # as dpkg abbreviates it: `h` first if held, and `i` second if whole
+    name: str
+    architecture: str
+    version: str
+
+
+class Manager(ABC):
+    """Runs against the node's own state, or after `isolate` against a throwaway copy of it."""
+
+    LOCKED = ""  # what it prints when another process has its lock
+    LOCK_SECONDS = 0
+    ERRORS = ""  # the lines of its output that say what went wrong
+
+    def __init__(self, folder: str, network: Network) -> None:
+        self.folder, self.network = folder, network
+
+    @classmethod
+    @abstractmethod
+    def installed(cls) -> List[Installed]: ...
+
+    @classmethod
+    @abstractmethod
+    def configuration(cls) -> Reply:
+        """The repository files without their secrets, our keys' paths, and whether holds work."""
+
+    @classmethod
+    @abstractmethod
+    def mark(cls, names: List[str], held: bool) -> None: ...
+
+    @abstractmethod
+    def isolate(self, sources: Sources, with_own: bool) -> None:
+        """Switch to throwaway caches, with `sources` added to the node's or alone."""
+
+    @abstractmethod
+    def disregard_holds(self, names: Sequence[str]) -> None: ...
+
+    @abstractmethod
+    def refresh(self, strict: bool) -> Output: ...
+
+    @abstractmethod
+    def offers(self, pattern: str) -> Reply: ...
+
+    @abstractmethod
+    def prepare(self, wish: Wish) -> None:
+        """Apply the wish's preferences and choice of repositories, to our own commands only."""
+
+    @abstractmethod
+    def simulate(self, wish: Wish) -> List[str]:
+        """What the wish would do, as `name=version` and `name-`."""
+
+    @abstractmethod
+    def carry_out(self, wish: Wish) -> None:
+        """Download, and then install, so that the packages' scripts never see the proxy's login."""
+
+    def recover(self, strict: bool) -> bool:
+        """Finish an interrupted transaction, if there is one."""
+        return False
+
+    def file(self, name: str, data: bytes) -> str:
+        path = os.path.join(self.folder, name)
+        put(path, data)
+        return path
+
+    def place(self, sources: Sources, folder: str) -> None:
+        """Put repository files in a throwaway folder, with their keys beside it."""
+        for source in sources:
+            text, key = source["text"], self.network.key(source)
+            if key:
+                scratch = self.file(os.path.basename(source["key_path"]), key)
+                text = text.replace(source["key_path"], scratch)
+            self.file(os.path.join(folder, os.path.basename(source["path"])), text.encode())
+
+    def trusted_certificates(self, system_bundle: str) -> str:
+        return self.file("ca.pem", f"{read(system_bundle) or ''}\n{self.network.ca}".encode())
+
+    @classmethod
+    def patiently(cls, command: Callable[[], Output]) -> Output:
+        """Wait while another process has the package manager. Its lock is never removed."""
+        deadline = time.monotonic() + cls.LOCK_SECONDS
+        while True:
+            done = command()
+            if not (done.rc and re.search(cls.LOCKED, done.out + done.err)):
+                return done
+            if time.monotonic() > deadline:
+                waited = f"another process held the package manager for {cls.LOCK_SECONDS} s"
+                raise Failure(f"{waited}:\n{cls.complaints(done)}")
+            time.sleep(3)
+
+    @classmethod
+    def complaints(cls, done: Output) -> str:
+        lines = [
+            x.strip() for x in (done.out + "\n" + done.err).splitlines() if re.match(cls.ERRORS, x)
+        ]
+        return "\n".join(lines[:12]) or (done.tail() if done.rc else "")
+
+    def online(self, argv: List[str]) -> Output:
+        def attempt() -> Output:
+            done = run(argv, HOUR, self.network.environment())
+            return Output(done.rc, self.network.scrub(done.out), self.network.scrub(done.err))
+
+        return self.patiently(attempt)
+
+    def fetch(self, argv: List[str]) -> None:
+        done = self.online(argv)
+        if done.rc:
+            raise Failure("the packages could not be downloaded:\n" + self.complaints(done))
+
+    def logged(self, argv: List[str], env: Dict[str, str], strict: bool = True) -> None:
+        def attempt() -> Output:
+            os.makedirs(os.path.dirname(LOG), exist_ok=True)
+            with open(LOG, "w") as log:
+                done = run(argv, 2 * HOUR, env, log)
+            return Output(done.rc, "", (read(LOG) or "") + done.err)
+
+        done = self.patiently(attempt)
+        if done.rc and strict:
+            errors = re.findall(
+                r"(?m)^(?:dpkg: (?:error|dependency).*\n .*|E: .*|Error[!:] .*)", done.err
+            )
+            cause = [*errors[:6], build_log(done.err)] if errors else [tail(done.err, 8)]
+            failed = f"{argv[0]} failed; its output is in {LOG} on the node:"
+            raise Failure("\n".join(filter(None, [failed, *cause])))
+
+
+def build_log(output: str) -> str:
+    """The first errors and the end of the build log that DKMS's output points to."""
+    for path in re.findall(r"/var/lib/dkms/\S+/make\.log", output)[-1:]:
+        # The long lines are the compiler's command lines.
+        lines = [line for line in (read(path) or "").splitlines() if 0 < len(line) < 400]
+        errors = [line for line in lines[:-6] if "error:" in line][:4]
+        return "\n".join([f"From {path}:", *errors, *lines[-6:]])
+    return ""

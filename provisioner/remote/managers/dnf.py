@@ -1,0 +1,251 @@
+"""dnf 4, rpm and versionlock, as commands.
+
+Several versions of a kernel package can be installed, so here its name includes its release, as on
+Debian: `kernel-core-5.14.0-570.17.1.el9_6.x86_64`.
+"""
+
+import glob
+import os
+import re
+import shutil
+from fnmatch import fnmatchcase
+from typing import List, NamedTuple, Sequence
+
+from ..network import Network
+from ..shell import Failure, Output, Reply, must, put, read
+from .base import Installed, Manager, Sources, Wish
+
+REPOSITORIES = "/etc/yum.repos.d"
+_PLUGINS = "/etc/dnf/plugins"
+_SIDE_BY_SIDE = re.compile(r"kernel(-64k|-rt)?(-core|-devel|-modules(-core|-extra)?|-uki-virt)?")
+_CANDIDATES = ("kernel*", "*nvidia*", "dkms", "gcc-c++")
+# They rewrite redhat.repo and the product certificates whenever dnf starts.
+_WRITING_PLUGINS = "subscription-manager,product-id,upload-profile"
+_SECTION = r"(Installing|Upgrading|Downgrading|Reinstalling|Removing)( [a-z]+)*:"
+
+
+class Rpm(NamedTuple):
+    package: str
+    epoch: str
+    release: str  # version-release
+    architecture: str
+
+    @property
+    def name(self) -> str:
+        side_by_side = _SIDE_BY_SIDE.fullmatch(self.package)
+        return (
+            f"{self.package}-{self.release}.{self.architecture}" if side_by_side else self.package
+        )
+
+    @property
+    def version(self) -> str:
+        return self.release if self.epoch == "0" else f"{self.epoch}:{self.release}"
+
+    @property
+    def spec(self) -> str:
+        return f"{self.package}-{self.epoch}:{self.release}"
+
+    def is_locked_by(self, line: str) -> bool:
+        forms = (
+            self.spec,
+            f"{self.epoch}:{self.package}-{self.release}",
+            f"{self.package}-{self.release}",
+        )
+        return any(
+            fnmatchcase(f"{form}.{self.architecture}", line) or form == line for form in forms
+        )
+
+
+def _rpms() -> List[Rpm]:
+    form = "%{NAME} %{EPOCHNUM} %{VERSION}-%{RELEASE} %{ARCH}\n"
+    return [Rpm(*line.split()) for line in must(["rpm", "-qa", "--qf", form], 60).splitlines()]
+
+
+def _lock_list() -> str:
+    """The file of locks, or nothing if the plugin is absent or off."""
+    settings = dict(
+        re.findall(r"(?m)^(\w+)\s*=\s*(\S+)", read(_PLUGINS + "/versionlock.conf") or "")
+    )
+    is_on = settings.get("enabled", "1").lower() in ("1", "true", "yes")
+    return str(settings.get("locklist", "")) if is_on else ""
+
+
+def _locks() -> List[str]:
+    return [line.strip() for line in (read(_lock_list() or os.devnull) or "").splitlines()]
+
+
+def _without(names: Sequence[str]) -> List[str]:
+    """The lock list without our lines for these packages, at whatever version."""
+
+    def name(line: str) -> str:
+        found = re.fullmatch(r"(.+)-(\d+):(.+)\.\*", line)
+        return Rpm(found.group(1), "0", found.group(3), os.uname().machine).name if found else ""
+
+    return [line for line in _locks() if name(line) not in names]
+
+
+class Dnf(Manager):
+    LOCKED = r"already locked by|Failed to obtain the transaction lock"
+    LOCK_SECONDS = 90
+    ERRORS = (
+        r"Error|\s*(Problem|- |The application with PID)|No match for|All matches|.*already locked"
+    )
+
+    def __init__(self, folder: str, network: Network) -> None:
+        super().__init__(folder, network)
+        self._options = ["--color=never"]
+        # No old kernel is removed, and a dead repository stops only what needs it.
+        self._set("install_weak_deps=0", "installonly_limit=0", "clean_requirements_on_remove=0")
+        self._set("exit_on_lock=1", "*.skip_if_unavailable=1")
+        if network.proxy:
+            self._set("proxy=")  # and so from the environment
+        if network.ca:
+            self._set("sslcacert=" + self.trusted_certificates("/etc/pki/tls/certs/ca-bundle.crt"))
+
+    def _set(self, *settings: str) -> None:
+        self._options += ["--setopt=" + setting for setting in settings]
+
+    def _command(self, *argv: str) -> List[str]:
+        return ["dnf", *self._options, *argv]
+
+    @classmethod
+    def installed(cls) -> List[Installed]:
+        locks = [line for line in _locks() if line and line[0] not in "#!"]
+        return [
+            Installed(
+                "hi" if any(map(rpm.is_locked_by, locks)) else "ii",
+                rpm.name,
+                "all" if rpm.architecture in ("noarch", os.uname().machine) else rpm.architecture,
+                rpm.version,
+            )
+            for rpm in _rpms()
+        ]
+
+    @classmethod
+    def configuration(cls) -> Reply:
+        def outline(path: str) -> str:
+            text = read(path) or ""
+            kept = re.findall(r"(?m)^(?:\[.*|(?:baseurl|mirrorlist|metalink|enabled)\s*=.*)", text)
+            return text if "/provisioner-" in path else "\n".join(kept)
+
+        return {
+            "sources": {
+                path: outline(path) for path in sorted(glob.glob(REPOSITORIES + "/*.repo"))
+            },
+            "keys": glob.glob("/etc/pki/rpm-gpg/RPM-GPG-KEY-provisioner-*"),
+            "can_hold": bool(_lock_list()),
+        }
+
+    @classmethod
+    def mark(cls, names: List[str], held: bool) -> None:
+        # `dnf versionlock add` would need every repository to answer, and locks all kernels.
+        if _lock_list():
+            added = [rpm.spec + ".*" for rpm in _rpms() if held and rpm.name in names]
+            kept = [line for line in _without(names) if line not in added]
+            put(
+                _lock_list(), "".join(line + "\n" for line in [*kept, *sorted(set(added))]).encode()
+            )
+
+    def isolate(self, sources: Sources, with_own: bool) -> None:
+        cache, folder = self.folder + "/cache", self.folder + "/repos"
+        os.makedirs(folder)
+        if with_own:
+            for path in glob.glob(REPOSITORIES + "/*.repo"):
+                if path not in [source["path"] for source in sources]:
+                    os.symlink(path, os.path.join(folder, os.path.basename(path)))
+            if os.path.isdir("/var/cache/dnf"):
+                # With the node's metadata to start from, only what changed is downloaded.
+                shutil.copytree(
+                    "/var/cache/dnf",
+                    cache,
+                    True,
+                    shutil.ignore_patterns("packages", "*.pid", "pubring"),
+                )
+        self.place(sources, "repos")
+        self._set(f"cachedir={cache}", f"reposdir={folder}")
+        self._set(f"logdir={self.folder}/log", f"persistdir={self.folder}/state")
+        self._options.append("--disableplugin=" + _WRITING_PLUGINS)
+
+    def disregard_holds(self, names: Sequence[str]) -> None:
+        if _lock_list():
+            locks = self.file("locks", "\n".join(_without(names)).encode())
+            shutil.copytree(_PLUGINS, self.folder + "/plugins")
+            self.file("plugins/versionlock.conf", f"[main]\nenabled=1\nlocklist={locks}\n".encode())
+            self._set(f"pluginconfpath={self.folder}/plugins")
+
+    def refresh(self, strict: bool) -> Output:
+        options = ["--setopt=*.skip_if_unavailable=0"] * strict
+        done = self.online(self._command(*options, "--assumeyes", "--refresh", "makecache"))
+        self._set("*.metadata_expire=-1")
+        return done
+
+    def _available(self, patterns: Sequence[str]) -> List[List[str]]:
+        form = "%{name} %{epoch} %{version}-%{release} %{arch} %{repoid}"
+        visible = ("--disableplugin=versionlock", "--setopt=*.module_hotfixes=1")
+        machine = "--arch=noarch," + os.uname().machine
+        done = self.online(
+            self._command(*visible, "-qy", "repoquery", machine, "--qf", form, *patterns)
+        )
+        if done.rc:
+            raise Failure(self.complaints(done))
+        return [words for words in map(str.split, done.out.splitlines()) if len(words) == 5]
+
+    def offers(self, pattern: str) -> Reply:
+        rows = [(Rpm(*row[:4]), row[4]) for row in self._available(_CANDIDATES)]
+        return {
+            "rpms": [[r.name, r.version, repo] for r, repo in rows if re.fullmatch(pattern, r.name)]
+        }
+
+    def prepare(self, wish: Wish) -> None:
+        self._options += ["--enablerepo=" + name for name in wish["enable"]]
+        self._options += ["--disablerepo=" + name for name in wish["disable"]]
+        # The stream is enabled only for real, so until then its packages have to be made visible.
+        self._set(*(name + ".module_hotfixes=1" for name in wish["unfiltered"]))
+        prefer = wish["prefer"]
+        others = [Rpm(*row[:4]) for row in self._available(sorted(prefer))] if prefer else []
+        unwanted = {rpm.spec for rpm in others if prefer.get(rpm.name, rpm.version) != rpm.version}
+        self._options += ["--exclude=" + spec for spec in sorted(unwanted)]
+
+    def _steps(self, wish: Wish) -> List[List[str]]:
+        specs = [item.replace("=", "-") for item in wish["install"]]
+        steps = [["upgrade"]] if wish["upgrade"] else []
+        if specs:
+            return [*steps, ["install", "--allowerasing", *specs]]
+        return [*steps, ["remove", *wish["remove"]]] if wish["remove"] else steps
+
+    def simulate(self, wish: Wish) -> List[str]:
+        found = {name + "-" for name in wish["remove"]}
+        for step in self._steps(wish):
+            done = self.online(self._command("--assumeno", *step))
+            if done.rc and "Operation aborted" not in done.out + done.err:
+                raise Failure(self.complaints(done))
+            found.update(operations(done.out))
+        return sorted(found)
+
+    def carry_out(self, wish: Wish) -> None:
+        for step in self._steps(wish):
+            if step[0] != "remove":
+                self.fetch(self._command("--assumeyes", "--downloadonly", *step))
+        if wish["stream"]:
+            for step in (["reset", "nvidia-driver"], ["enable", "nvidia-driver:" + wish["stream"]]):
+                self.logged(self._command("--assumeyes", "module", *step), {})
+        for step in self._steps(wish):
+            self.logged(self._command("--assumeyes", *step), {})
+        # `dnf install` removes only what conflicts. rpm refuses if anything needs the rest.
+        rest = sorted({rpm.name for rpm in _rpms()}.intersection(wish["remove"]))
+        if rest:
+            self.logged(["rpm", "--erase", "--", *rest], {})
+
+
+def operations(table: str) -> List[str]:
+    """From dnf's table, in which a long row is wrapped at any column."""
+    found = []
+    for block in re.split(r"(?m)^(?=\S)", table):
+        heading, _, body = block.partition("\n")
+        if re.fullmatch(_SECTION, heading.strip()) and "module" not in heading:
+            words = re.sub(r"\breplacing\s+\S+\s+\S+", "", body).split()
+            for name, architecture, version in zip(words[::6], words[1::6], words[2::6]):
+                epoch, _, release = version.rpartition(":")
+                rpm = Rpm(name, epoch or "0", release, architecture)
+                found.append(rpm.name + ("-" if heading.startswith("Remov") else "=" + rpm.version))
+    return found

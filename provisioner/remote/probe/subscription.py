@@ -1,0 +1,27 @@
+"""Registration with Red Hat."""
+
+import glob
+import os
+import re
+
+from ..shell import Reply, read, run
+
+PROGRAM = "/usr/sbin/subscription-manager"
+
+
+def collect(ask_server: bool) -> Reply:
+    if not os.path.exists(PROGRAM):
+        return {}
+    switches = re.findall(r"(?m)^\s*manage_repos\s*[=:]\s*(\S+)", read("/etc/rhsm/rhsm.conf") or "")
+    result: Reply = {
+        "registered": os.path.exists("/etc/pki/consumer/cert.pem"),
+        "manage_repos": switches[-1:] != ["0"],
+        "entitled": bool(glob.glob("/etc/pki/entitlement/*.pem")),
+    }
+    if result["registered"] and ask_server:
+        identity = run([PROGRAM, "identity"], 60)
+        organisation = re.search(r"(?m)^org ID: *(.*)", identity.out)
+        result["organisation"] = organisation and organisation.group(1).strip()
+        result["error"] = identity.tail(2) if identity.rc else ""
+        result["release"] = "" if identity.rc else run([PROGRAM, "release", "--show"], 60).out
+    return result
