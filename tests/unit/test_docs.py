@@ -40,7 +40,7 @@ def test_every_setting_is_documented():
 def test_every_finding_is_documented():
     folders = ("components", "plan", "rollout")
     source = "".join(
-        p.read_text() for f in folders for p in (ROOT / "provisioner" / f).glob("*.py")
+        p.read_text() for f in folders for p in (ROOT / "provisioner" / f).rglob("*.py")
     )
     documented = first_column("findings.md")
     parts = "|".join({id.split(".")[0] for id in documented})

@@ -61,6 +61,16 @@ def test_the_nearer_setting_wins_and_mappings_merge(read, tmp_path):
     assert (nodes["plain"].ssh.user, nodes["plain"].pin) == ("a", True)
 
 
+def test_the_defaults_follow_the_drivers_owner(read):
+    nodes = read("""
+        nodes:
+          operator: {driver: {owner: operator}}
+          external: {driver: {owner: external}, pin: true}
+    """).nodes
+    resolved = [(n.persistence, n.pin, n.toolkit.owner) for n in nodes.values()]
+    assert resolved == [(False, False, "operator"), (False, True, "host")]
+
+
 def test_every_error_comes_at_once_with_its_line(read):
     found = problems(
         read,
@@ -122,6 +132,12 @@ def test_every_error_comes_at_once_with_its_line(read):
         ("{os: ubuntu-24.04, driver: {source: nvidia, modules: prebuilt}}", "come from Ubuntu"),
         ('driver: {version: "615", flavor: proprietary}', "no proprietary modules"),
         ("toolkit: {owner: none, refuse_env_requests: true}", "has no effect"),
+        ("rhel: {activation_key: {env: K}}", "is required with rhel.activation_key"),
+        ("rhel: {username: ana}", "is required for a login"),
+        ("rhel: {username: ana, password: hunter2}", "never written inline"),
+        ("rocky: {vault: sometimes}", "auto, true or false"),
+        ("{os: rhel-9.6, driver: {source: distro}}", "from NVIDIA"),
+        ("{persistence: true, driver: {owner: operator, version: 580.1.1}}", "driver container's"),
         ("reboot_timeout: 30", "a duration"),
         ("os: centos-7", "ubuntu-24.04"),
         ("pin: ", "has no value"),

@@ -240,7 +240,7 @@ class Dnf(Manager):
 def operations(table: str) -> List[str]:
     """From dnf's table, in which a long row is wrapped at any column."""
     found = []
-    for block in re.split(r"(?m)^(?=\S)", table):
+    for block in re.split(r"\n(?=\S)", table):
         heading, _, body = block.partition("\n")
         if re.fullmatch(_SECTION, heading.strip()) and "module" not in heading:
             words = re.sub(r"\breplacing\s+\S+\s+\S+", "", body).split()
