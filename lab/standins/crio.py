@@ -13,7 +13,7 @@ from k0s import as_toml, merged
 
 SOCKET = Path("/var/run/crio/crio.sock")
 CRUN = {
-    "runtime_path": "/usr/bin/runc",
+    "runtime_path": "/usr/libexec/crio/crun",
     "runtime_root": "/run/crun",
     "monitor_path": "/usr/libexec/crio/conmon",
 }

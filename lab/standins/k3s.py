@@ -19,10 +19,12 @@ def agent(name: str) -> None:
     runtimes = {"runc": runc}
     if binary := shutil.which("nvidia-container-runtime"):
         runtimes["nvidia"] = {**runc, "options": {"SystemdCgroup": True, "BinaryName": binary}}
-    default = "runc"
+    default = ""
     for path in sorted(Path(f"/etc/rancher/{name}/config.yaml.d").glob("*.yaml")):
         default = json.loads(path.read_text()).get("default-runtime", default)
-    section = {"default_runtime_name": default, "runtimes": runtimes}
+    if default and default not in runtimes.keys() - {"runc"}:
+        sys.exit(f"default runtime {default} was not found")
+    section = {"default_runtime_name": default or "runc", "runtimes": runtimes}
     config = Path(f"/var/lib/rancher/{name}/agent/etc/containerd/config.toml")
     config.parent.mkdir(parents=True, exist_ok=True)
     config.write_text(as_toml({"version": 2, "plugins": {OLD_TABLE: {"containerd": section}}}))

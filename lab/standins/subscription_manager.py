@@ -8,6 +8,7 @@ import argparse
 import configparser
 import hashlib
 import json
+import logging
 import platform
 import sys
 import time
@@ -20,6 +21,8 @@ RELEASE_FILE = platform.freedesktop_os_release()
 
 
 def stop(code: int, message: str) -> None:
+    logging.basicConfig(filename="/var/log/rhsm.log")
+    logging.error(message)
     print(message, file=sys.stderr)
     sys.exit(code)
 

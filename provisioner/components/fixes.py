@@ -3,6 +3,7 @@
 import json
 from abc import ABC, abstractmethod
 from dataclasses import asdict, dataclass
+from itertools import groupby
 from typing import Any, ClassVar, Self
 
 from provisioner.facts.questions import Request
@@ -36,9 +37,17 @@ class Setting:
     key: tuple[str, ...]
     value: Any
 
-    def __str__(self) -> str:
-        key = ".".join(part if "." not in part else f'"{part}"' for part in self.key)
-        return f"{key} = {json.dumps(self.value)}"
+
+def _settings(path: str, settings: tuple[Setting, ...]) -> list[str]:
+    """Only our keys, under their tables."""
+    lines = []
+    for table, members in groupby(settings, lambda setting: setting.key[:-1]):
+        if table:
+            lines.append(
+                f"[{'.'.join(json.dumps(name) if '.' in name else name for name in table)}]"
+            )
+        lines += [f"{setting.key[-1]} = {json.dumps(setting.value)}" for setting in members]
+    return _file(path, lines) if lines else []
 
 
 def _file(path: str, lines: list[str]) -> list[str]:
@@ -151,11 +160,14 @@ class ConfigureToolkit(Fix):
     path: str
     settings: tuple[Setting, ...]
 
+    def merged(self, other: Self) -> Self:
+        return type(self)(self.path, (*self.settings, *other.settings))
+
     def summary(self) -> str:
-        return "set how the toolkit accepts GPU requests"
+        return "change the toolkit's settings"
 
     def diff(self) -> list[str]:
-        return _file(self.path, [str(setting) for setting in self.settings])
+        return _settings(self.path, self.settings)
 
 
 @dataclass(frozen=True)
@@ -199,7 +211,7 @@ class ConfigureRuntime(Fix):
         return f"{verb} {self.daemon.unit.removesuffix('.service')}"
 
     def diff(self) -> list[str]:
-        return _file(self.path, [str(s) for s in self.settings]) if self.settings else []
+        return _settings(self.path, self.settings)
 
 
 @dataclass(frozen=True)

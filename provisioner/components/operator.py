@@ -18,7 +18,9 @@ def assess(node: Node, facts: Facts) -> Iterator[Finding | Later]:
         return
     driver.refuse_runfile(facts)
     # The container's own module is loaded without any package, and is not drift.
-    if parts := sorted(n for n, v in facts.packages.installed.items() if _is_host_driver(n, v)):
+    installed = facts.packages.installed.items()
+    if any(_is_host_driver(*item) for item in installed):
+        parts = sorted(name for name, version in installed if catalog.is_driver_part(name, version))
         summary = "a driver is installed on the host, where the Operator's cannot work beside it"
         wish = Wish(Request(remove=tuple(parts)))
         yield Finding(

@@ -42,8 +42,8 @@ def assess(node: Node, facts: Facts) -> Iterator[Finding]:
 def _kubelets(facts: Facts) -> str | None:
     endpoint = facts.kubelet_endpoint
     bundled = next((kind for kind in _BUNDLED if kind in facts.runtimes), None)
-    if endpoint is None:
-        return bundled
+    if not endpoint:
+        return bundled or (None if endpoint is None else "containerd")
     kind = next((kind for word, kind in _ENDPOINTS.items() if word in endpoint), endpoint)
     return "rke2" if (kind, bundled) == ("k3s", "rke2") else kind
 

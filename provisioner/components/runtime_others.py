@@ -35,7 +35,8 @@ def assess(node: Node, facts: Facts, runtime: Runtime) -> Iterator[Finding]:
     settings = _handler(kind, live) if is_missing else []
     if wanted != default:
         name = (*_CRIO, "default_runtime") if kind == "crio" else ("default-runtime",)
-        settings.append(Setting(name, wanted))
+        # k3s and RKE2 refuse to start with runc named, and use it when nothing is.
+        settings.append(Setting(name, wanted if wanted == "nvidia" or kind in _BINARY_KEYS else ""))
 
     # k3s and RKE2 find the binary themselves, wherever it is.
     options = {key: BINARY if is_missing else binary} if kind in _BINARY_KEYS else {}

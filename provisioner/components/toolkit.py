@@ -1,5 +1,6 @@
 """The container toolkit: four packages at one version, and how it accepts GPU requests."""
 
+import posixpath
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -26,6 +27,8 @@ def assess(node: Node, facts: Facts) -> Iterator[Finding]:
         except (Refusal, Deferred):
             yield problem
             raise
+    if node.runtime.kind in ("auto", "crio"):
+        yield from _low_level_runtime(facts)
     if node.toolkit.refuse_env_requests is not None:
         yield from _requests(node.toolkit.refuse_env_requests, facts)
 
@@ -78,6 +81,22 @@ def _wish(node: Node, facts: Facts) -> Wish:
     version = max(fitting, key=lambda v: (v in installed.values(), package_order(v)))
     install = tuple(f"{name}={version}" for name in TOOLKIT)
     return Wish(Request(install, prefer=dict.fromkeys(TOOLKIT, version)), sources)
+
+
+def _low_level_runtime(facts: Facts) -> Iterator[Finding]:
+    """The toolkit looks for runc and crun on PATH, and CRI-O's packages keep theirs elsewhere."""
+    crio = facts.runtimes.get("crio")
+    if not (crio and crio.live) or facts.toolkit_config is None:
+        return
+    handlers = crio.live.options
+    usual = handlers.get(crio.live.default) if crio.live.default != "nvidia" else None
+    path = (usual or handlers.get("crun") or handlers.get("runc") or {}).get("runtime_path", "")
+    table = "nvidia-container-runtime"
+    listed = facts.toolkit_config.get(table, {}).get("runtimes", ["runc", "crun"])
+    if path and not posixpath.dirname(path).endswith("bin") and path not in listed:
+        fix = ConfigureToolkit(CONFIG, (Setting((table, "runtimes"), [path, *listed]),))
+        summary = f"the toolkit does not know CRI-O's {path}, so its containers cannot start"
+        yield Finding("toolkit.low_level_runtime", summary, ", ".join(listed), path, fix=fix)
 
 
 def _requests(refuse: bool, facts: Facts) -> Iterator[Finding]:

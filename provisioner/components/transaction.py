@@ -57,6 +57,7 @@ def _merged(wishes: list[Wish], facts: Facts) -> Wish:
         Request(
             install=tuple(sorted(install)),
             remove=tuple(sorted(remove)),
+            replaces=any(wish.driver for wish in wishes),
             reinstall=bool(facts.packages.half_unpacked),
             prefer={name: v for request in requests for name, v in request.prefer.items()},
             upgrade=any(request.upgrade for request in requests),

@@ -51,6 +51,7 @@ class Request:
     upgrade: bool = False
     finish: tuple[str, ...] = ()  # packages that an interrupted transaction left half done
     reinstall: bool = False
+    replaces: bool = False  # the removals only make way for a driver that is installed
     # For dnf: the driver's module stream and its repositories; repositories to add and leave out.
     stream: str = ""
     unfiltered: tuple[str, ...] = ()

@@ -86,7 +86,7 @@ class Terminal:
         label, style, text = row
         indent = " " * (_LABEL_WIDTH + 3)
         lines = printable(text).split("\n")
-        if self.console.is_terminal and label != "fix":
+        if self.console.is_terminal and label not in ("fix", ""):
             room = max(self.console.width - len(indent), 40)
             lines = [part.plain for line in lines for part in Text(line).wrap(self.console, room)]
         body = f"\n{indent}".join(lines)

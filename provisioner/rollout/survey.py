@@ -32,12 +32,11 @@ def call(name: str, seconds: int, **arguments: object) -> Variables:
 
 
 def probe_call(node: Node) -> Variables:
-    return call(
-        "probe.collect",
-        DEADLINE_SECONDS + 60,
-        peer_to_peer=node.gpus.peer_to_peer,
-        red_hat=subscription.is_wanted(node),
+    red_hat = subscription.is_wanted(node)
+    probe = call(
+        "probe.collect", DEADLINE_SECONDS + 60, peer_to_peer=node.gpus.peer_to_peer, red_hat=red_hat
     )
+    return probe | (variables.network(node) if red_hat else {})
 
 
 class Survey:

@@ -10,7 +10,13 @@ from tests.nodes.fleet import until
 
 BINARY = "/usr/bin/nvidia-container-runtime"
 DAEMON = "/etc/docker/daemon.json"
-SETTINGS = {"iptables": False, "bridge": "none", "storage-driver": "vfs", "labels": ["marker=1"]}
+SETTINGS = {
+    "iptables": False,
+    "userland-proxy": False,
+    "bridge": "none",
+    "storage-driver": "vfs",
+    "labels": ["marker=1"],
+}
 
 
 def live(fleet, kind, address):
@@ -80,6 +86,12 @@ def test_cri_o_gets_a_drop_in_with_the_default_runtimes_monitor(fleet):
     }
     running = live(fleet, "crio", "/run/crio/crio.sock")
     assert (running["default"], running["options"]["nvidia"]["runtime_path"]) == ("crun", BINARY)
+    toolkit = tomllib.loads(fleet.sh("cat /etc/nvidia-container-runtime/config.toml"))
+    assert toolkit["nvidia-container-runtime"]["runtimes"] == [
+        "/usr/libexec/crio/crun",
+        "runc",
+        "crun",
+    ]
     fleet.sh("systemctl stop crio")
 
 
@@ -97,4 +109,13 @@ def test_k3s_and_rke2_are_restarted_to_find_the_toolkit(fleet, kind):
     fleet.configure(runtime={"kind": kind, "default": True})
     fleet.apply(allow="restart")
     assert live(fleet, kind, address)["default"] == "nvidia"
+    fleet.configure(runtime={"default": False})
+    fleet.apply(allow="restart")
+    assert live(fleet, kind, address)["default"] == "runc"
+
+    # Told in its own file to use another runtime, it is that one which counts.
+    config = f"/etc/rancher/{kind}/config.yaml"
+    fleet.write(config, "container-runtime-endpoint: unix:///run/containerd/containerd.sock\n")
+    fleet.configure(runtime={"kind": kind})
+    assert fleet.check(3).finding("runtime.conflict")["observed"] == "containerd"
     fleet.sh(f"systemctl stop {kind}-agent")

@@ -102,7 +102,7 @@ class Packages(unittest.TestCase):
             "Installing:\n kmod-nvidia-open-dkms\n      noarch 3:580.1-1.el9 cuda  12 M\n"
             "     replacing  kmod-old.noarch 3:570.1-1.el9\n"
             "Installing dependencies:\n kernel-core x86_64 5.14.0-1.el9\n     baseos 17 M\n"
-            "Removing dependent packages:\n old x86_64 1-1 @cuda 0  \n"
+            "Removing dependent packages:\n old x86_64 1-1 @cuda 0  \n k x86_64 1-1 @a 3 k\n"
             "Enabling module streams:\n nvidia-driver   580-open\n\nTransaction Summary\n"
         )
         self.assertEqual(
@@ -111,6 +111,7 @@ class Packages(unittest.TestCase):
                 "kmod-nvidia-open-dkms=3:580.1-1.el9",
                 "kernel-core-5.14.0-1.el9.x86_64=5.14.0-1.el9",
                 "old-",
+                "k-",
             ],
         )
 

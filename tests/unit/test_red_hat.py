@@ -100,7 +100,12 @@ def test_the_vault_is_that_of_the_nodes_own_minor_release(os, key):
 def test_a_current_minor_release_gets_no_vault_and_is_still_asked_each_time():
     world = RedHat("rocky-9.6").headers(OLD, "appstream")
     assert world.plan(**OPERATOR).findings == ()
-    assert [question["kind"] for question in world.asked] == ["offers"]
+    assert [question["kind"] for question in world.asked] == ["offers"] * 2
+
+    # The vault of the release that the node has left goes.
+    path = "/etc/yum.repos.d/provisioner-rocky_vault.repo"
+    world.raw["packages"]["sources"][path] = "[provisioner-vault-baseos]\nbaseurl=https://v/9.4/x\n"
+    assert [change.fix.diff() for change in world.plan(**OPERATOR).changes] == [[f"- {path}"]]
 
 
 def test_an_outage_is_not_taken_for_headers_that_are_gone():

@@ -162,3 +162,22 @@ def test_a_runtime_whose_binary_is_gone_is_pointed_at_the_toolkits():
     assert section(mended(world, files)[1])["runtimes"]["nvidia"]["options"] == {
         "BinaryName": BINARY
     }
+
+
+def test_the_diff_shows_our_keys_under_their_tables():
+    world = World().converged().runtime({CONFIG: "version = 2\n" + handler("runc")})
+    assert find(world.plan(), "runtime.missing").fix.diff() == [
+        f"{CONFIG}:",
+        f"+ [{CRI}.containerd.runtimes.nvidia]",
+        '+ runtime_type = "io.containerd.runc.v2"',
+        f"+ [{CRI}.containerd.runtimes.nvidia.options]",
+        f'+ BinaryName = "{BINARY}"',
+    ]
+
+
+def test_a_kubelet_that_names_no_endpoint_uses_its_distributions_runtime():
+    world = World().converged()
+    world.raw["runtime"]["kubelet"] = ""
+    assert find(world.plan(runtime={"kind": "docker"}), "runtime.conflict").observed == "containerd"
+    world.raw["runtime"]["rke2"] = world.raw["runtime"]["containerd"]
+    assert find(world.plan(runtime={"kind": "docker"}), "runtime.conflict").observed == "rke2"

@@ -15,6 +15,7 @@ from provisioner.facts.questions import Request, Source
 RED_HAT_FILE = "/etc/yum.repos.d/redhat.repo"
 # Rocky's own repositories, which always carry the current minor release.
 _ROLLING = ("baseos", "appstream", "crb", "powertools", "extras", "plus")
+_OLDEST_DKMS = (3, 1, 8)  # that NVIDIA's current packages accept
 _BUILDER = re.compile(
     r"crb|powertools|codeready-builder-for-rhel-\d+-(\w+)(?<!source)(?<!debug)-rpms"
 )
@@ -75,7 +76,7 @@ class Dnf(Family):
         name: Name = "rocky_vault"
         minor = self.facts.os.removeprefix("rocky-")
         by_hand = any(_is_vault(entry) and f"/{minor}/" in entry.uri for entry in self.theirs(name))
-        if by_hand or self.node.rocky.vault is False:
+        if by_hand or not self._needs_vault(minor):
             return self.blank(name)
         source, url = self.keyed(name), self.settings(name).url or VAULT_URL
         key = source.key_path if self.settings(name).key else self.system.keyring
@@ -85,26 +86,23 @@ class Dnf(Family):
         ]
         return self.proved(replace(source, text="\n".join(sections)))
 
+    def _needs_vault(self, minor: str) -> bool:
+        if self.node.rocky.vault != "auto":
+            return self.node.rocky.vault
+        ours = self.blank("rocky_vault")
+        if f"/{minor}/" in self.facts.packages.files.get(ours.path, ""):
+            return True
+        offers, trouble = self.offers((ours,), self.kernel_pattern())
+        # With no kernel on offer at all, the repositories are down, and have not moved on.
+        return not self._kernels(offers, same_minor=True) and not (trouble and not offers)
+
     def base_repositories(self) -> tuple[Name, ...]:
-        if self.system.id != "rocky":
-            return ()
-        if (
-            self.node.rocky.vault == "auto"
-            and self.blank("rocky_vault").path not in self.facts.packages.files
-        ):
-            offers, trouble = self.offers((), self.kernel_pattern())
-            # With no kernel on offer at all, the repositories are down, and not moved on.
-            if self._kernels(offers, same_minor=True) or (trouble and not offers):
-                return ()
-        return ("rocky_vault",)
+        return ("rocky_vault",) if self.system.id == "rocky" else ()
 
     def driver_repositories(self) -> dict[Origin, tuple[Name, ...]]:
-        has_dkms = "dkms" in self.facts.packages.installed
-        return {
-            "nvidia": ("cuda",)
-            if has_dkms or self.node.driver.modules == "prebuilt"
-            else ("cuda", "epel")
-        }
+        has_dkms = numbers(upstream(self.facts.packages.installed.get("dkms", ""))) >= _OLDEST_DKMS
+        needs_epel = not has_dkms and self.node.driver.modules != "prebuilt"
+        return {"nvidia": ("cuda", "epel") if needs_epel else ("cuda",)}
 
     @property
     def _kernel(self) -> str:

@@ -10,17 +10,29 @@ from ..redact import HIDDEN
 from ..shell import Failure, Reply, read, run, tail
 
 # subscription-manager takes credentials only as arguments. It is a Python script, so they can be
-# handed to it inside its own process, where the process list does not show them.
-_IN_PROCESS = (
-    "import json, runpy, sys; sys.argv = json.load(sys.stdin); "
-    "runpy.run_path(sys.argv[0], run_name='__main__')"
-)
+# handed to it inside its own process, where the process list does not show them. There they can
+# also be kept out of its log, which would quote a key that the server rejects.
+_IN_PROCESS = """
+import json, logging, runpy, sys
+sys.argv, secrets = json.load(sys.stdin)
+plain = logging.Formatter.format
+
+def redacted(self, record):
+    text = plain(self, record)
+    for secret in secrets:
+        text = text.replace(secret, "<redacted>")
+    return text
+
+logging.Formatter.format = redacted
+runpy.run_path(sys.argv[0], run_name="__main__")
+"""
 
 
 def converge(
     release: str, credentials: Dict[str, Any], network: Dict[str, Any], check: bool
 ) -> Reply:
-    state, link = collect(ask_server=bool(release)), Network(network)
+    link = Network(network)
+    state = collect(bool(release), link)
     steps: List[List[str]] = [] if state["manage_repos"] else [["config", "--rhsm.manage_repos=1"]]
     if release and release not in state.get("release", "").split():
         steps.append(["release", "--set=" + release])
@@ -43,11 +55,12 @@ def _register(credentials: Dict[str, Any], link: Network) -> None:
         "register",
         *(f"--{name}={value}" for name, value in credentials.items() if value),
     ]
+    secrets = [credentials[name] for name in ("activationkey", "password") if credentials[name]]
     interpreter = (read(PROGRAM) or "").partition("\n")[0][2:].split()
     try:
         done = subprocess.run(
             [*interpreter, "-c", _IN_PROCESS],
-            input=json.dumps(argv).encode(),
+            input=json.dumps([argv, secrets]).encode(),
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             env={"PATH": "/usr/sbin:/usr/bin", "LC_ALL": "C.UTF-8", **link.environment()},
@@ -57,6 +70,6 @@ def _register(credentials: Dict[str, Any], link: Network) -> None:
         raise Failure("Red Hat's server did not answer the registration in 600 s") from None
     if done.returncode:
         said = link.scrub(done.stdout.decode("utf-8", "replace"))
-        for secret in filter(None, (credentials["activationkey"], credentials["password"])):
+        for secret in secrets:
             said = said.replace(secret, HIDDEN)
         raise Failure("the registration was refused; check the rhel settings: " + tail(said, 4))

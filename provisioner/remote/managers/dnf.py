@@ -22,6 +22,8 @@ _CANDIDATES = ("kernel*", "*nvidia*", "dkms", "gcc-c++")
 # They rewrite redhat.repo and the product certificates whenever dnf starts.
 _WRITING_PLUGINS = "subscription-manager,product-id,upload-profile"
 _SECTION = r"(Installing|Upgrading|Downgrading|Reinstalling|Removing)( [a-z]+)*:"
+# Name, architecture, version, repository and size, which has no unit below a kilobyte.
+_ROW = re.compile(r"(\S+)\s+(\S+)\s+(\S+)\s+\S+\s+[\d.]+(?: [kMGT])?[ ]*\n")
 
 
 class Rpm(NamedTuple):
@@ -209,9 +211,10 @@ class Dnf(Manager):
     def _steps(self, wish: Wish) -> List[List[str]]:
         specs = [item.replace("=", "-") for item in wish["install"]]
         steps = [["upgrade"]] if wish["upgrade"] else []
-        if specs:
-            return [*steps, ["install", "--allowerasing", *specs]]
-        return [*steps, ["remove", *wish["remove"]]] if wish["remove"] else steps
+        # What a new driver replaces cannot go first: half of the driver would go with it.
+        if wish["remove"] and not wish["replaces"]:
+            steps.insert(0, ["remove", *wish["remove"]])
+        return [*steps, ["install", "--allowerasing", *specs]] if specs else steps
 
     def simulate(self, wish: Wish) -> List[str]:
         found = {name + "-" for name in wish["remove"]}
@@ -223,6 +226,8 @@ class Dnf(Manager):
         return sorted(found)
 
     def carry_out(self, wish: Wish) -> None:
+        # Otherwise each step would delete the downloads of the next.
+        self._set("keepcache=1")
         for step in self._steps(wish):
             if step[0] != "remove":
                 self.fetch(self._command("--assumeyes", "--downloadonly", *step))
@@ -235,6 +240,7 @@ class Dnf(Manager):
         rest = sorted({rpm.name for rpm in _rpms()}.intersection(wish["remove"]))
         if rest:
             self.logged(["rpm", "--erase", "--", *rest], {})
+        self.online(self._command("clean", "packages"))
 
 
 def operations(table: str) -> List[str]:
@@ -243,8 +249,8 @@ def operations(table: str) -> List[str]:
     for block in re.split(r"\n(?=\S)", table):
         heading, _, body = block.partition("\n")
         if re.fullmatch(_SECTION, heading.strip()) and "module" not in heading:
-            words = re.sub(r"\breplacing\s+\S+\s+\S+", "", body).split()
-            for name, architecture, version in zip(words[::6], words[1::6], words[2::6]):
+            rows = re.sub(r"\breplacing\s+\S+\s+\S+", "", body)
+            for name, architecture, version in _ROW.findall(rows + "\n"):
                 epoch, _, release = version.rpartition(":")
                 rpm = Rpm(name, epoch or "0", release, architecture)
                 found.append(rpm.name + ("-" if heading.startswith("Remov") else "=" + rpm.version))

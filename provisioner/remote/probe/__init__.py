@@ -2,15 +2,18 @@
 
 import threading
 import time
-from typing import Callable, Dict
+from typing import Callable, Dict, Optional
 
+from ..network import Network
 from ..shell import Reply, outcome
 from . import driver, gpus, host, kernel, packages, runtime, subscription
 
 DEADLINE_SECONDS = 150
 
 
-def collect(peer_to_peer: bool = False, red_hat: bool = False) -> Reply:
+def collect(
+    peer_to_peer: bool = False, red_hat: bool = False, network: Optional[Reply] = None
+) -> Reply:
     sections: Dict[str, Callable[[], Reply]] = {
         "host": host.collect,
         "state": host.state,
@@ -19,7 +22,7 @@ def collect(peer_to_peer: bool = False, red_hat: bool = False) -> Reply:
         "driver": driver.collect,
         "kernel": kernel.collect,
         "packages": packages.collect,
-        "subscription": lambda: subscription.collect(red_hat),
+        "subscription": lambda: subscription.collect(red_hat, Network(network or {})),
         "runtime": runtime.collect,
     }
     return {"probe": side_by_side(sections, DEADLINE_SECONDS)}

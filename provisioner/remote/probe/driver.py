@@ -29,7 +29,7 @@ def collect() -> Reply:
         "kernel_log": "" if loaded else _kernel_log(),
         "persistenced": dict(units.get(daemon, {}), commands=exec_lines(daemon)),
         "fabric_manager": units.get(fabric, {}),
-        "toolkit_config": toolkit and redact.toml(toolkit, lambda _: False),
+        "toolkit_config": toolkit and redact.toml(toolkit, lambda path: path[-1:] == ["runtimes"]),
         **_secure_boot(),
     }
 

@@ -3,10 +3,11 @@
 import glob
 import os
 import re
+import shutil
 from typing import List, Optional
 
 from .. import grub, initramfs
-from ..shell import Reply, read, run
+from ..shell import Reply, must, read, run
 
 # Debian renames the module.
 _MODULE = re.compile(r"(?m)^((?:\S*/)?nvidia(?:-current|-tesla(?:-\d+)?)?(?:-open)?\.ko[.\w]*):")
@@ -40,7 +41,13 @@ def collect() -> Reply:
 
 def _grubby_menu(images: List[str]) -> str:
     """RHEL's default entry, as a menu of one. It is named unless a new kernel would replace it."""
-    default = run(["grubby", "--default-kernel"]).out.strip() if images else ""
+    if not (images and shutil.which("grubby")):
+        return ""
+    # `grub2-reboot` chooses an entry for one boot, by its position or by an id with the release.
+    once = "".join(re.findall(r"(?m)^next_entry=(.+)", read("/boot/grub2/grubenv") or ""))
+    named = [f"/boot/vmlinuz-{release}" for release in images if release in once]
+    answer = must(["grubby", f"--info={once}" if once.isdigit() else "--default-kernel"], 60)
+    default = "".join([*named, *re.findall(r"/\S*vmlinuz-[^\s\"]+", answer)][:1])
     fixed = re.search(r"(?m)^UPDATEDEFAULT=\W?no", read("/etc/sysconfig/kernel") or "")
     menu = f"set default={'fixed' if fixed else 0}\nmenuentry 'fixed'\nlinux {default}\n}}"
     return menu if "vmlinuz-" in default else ""

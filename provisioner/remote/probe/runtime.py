@@ -35,10 +35,9 @@ def collect() -> Reply:
         kind = _UNITS.get(name.rpartition(".")[0])
         if not (argv and kind and unit["ActiveState"] == "active"):
             continue
-        # These can be told to use a runtime that is not their own.
-        foreign = option(argv, "--cri-socket|--container-runtime-endpoint") or "--docker" in argv
-        if foreign and kind in ("k0s", "k3s", "rke2"):
-            result["kubelet"] = "cri-dockerd" if foreign is True else foreign
+        foreign = _foreign_runtime(kind, argv)
+        if foreign:
+            result["kubelet"] = foreign
         elif name != "k0scontroller.service" or _runs_workloads(argv):
             result[kind] = dict(_DESCRIBERS[kind](argv, kind), unit=name)
     named = re.findall(r"/[\w./-]*/nvidia-container-runtime[\w.]*", repr(result))
@@ -51,16 +50,35 @@ def _runs_workloads(argv: List[str]) -> bool:
 
 
 def _kubelet_endpoint() -> Optional[str]:
+    """Empty for a kubelet that names none, and None without a kubelet."""
     for path in glob.glob("/proc/[0-9]*/comm"):
         with suppress(OSError):
             if read(path) == "kubelet\n":
-                process = os.path.dirname(path)
-                argv = (read(process + "/cmdline") or "").split("\0")
-                config = read(f"{process}/root{option(argv, '--config') or os.devnull}") or ""
-                listed = re.findall(r"containerRuntimeEndpoint\W+?\s*[\"']?(\w+:/[\w/.-]+)", config)
-                default = "".join(listed[-1:]) or "unix:///run/containerd/containerd.sock"
-                return option(argv, "--container-runtime-endpoint") or default
+                root = os.path.dirname(path) + "/root"
+                argv = (read(os.path.dirname(path) + "/cmdline") or "").split("\0")
+                files = glob.glob(f"{root}{option(argv, '--config') or '/-'}")
+                files += sorted(glob.glob(f"{root}{option(argv, '--config-dir') or '/-'}/*.conf"))
+                named = option(argv, "--container-runtime-endpoint")
+                return named or _last_value("containerRuntimeEndpoint", files)
     return None
+
+
+def _last_value(key: str, files: List[str]) -> str:
+    """A plain setting out of YAML or JSON files, the later of which win."""
+    text = "\n".join(read(path) or "" for path in files)
+    return "".join(re.findall(rf"(?m)^\s*\"?{key}\"?:[ \t]*[\"']?([\w:/.-]*)", text)[-1:])
+
+
+def _foreign_runtime(kind: str, argv: List[str]) -> str:
+    """k0s, k3s and RKE2 can be told to use a runtime that is not their own."""
+    if kind not in ("k0s", "k3s", "rke2"):
+        return ""
+    config = f"/etc/rancher/{kind}/config.yaml"
+    files = [config, *sorted(glob.glob(config + ".d/*.y*ml"))]
+    if "--docker" in argv or _last_value("docker", files) == "true":
+        return "cri-dockerd"
+    flag = option(argv, "--cri-socket|--container-runtime-endpoint")
+    return flag or _last_value("container-runtime-endpoint", files)
 
 
 def _described(kind: str, binary: str, address: str, config: str, **more: object) -> Reply:

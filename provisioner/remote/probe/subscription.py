@@ -4,12 +4,13 @@ import glob
 import os
 import re
 
+from ..network import Network
 from ..shell import Reply, read, run
 
 PROGRAM = "/usr/sbin/subscription-manager"
 
 
-def collect(ask_server: bool) -> Reply:
+def collect(ask_server: bool, network: Network) -> Reply:
     if not os.path.exists(PROGRAM):
         return {}
     switches = re.findall(r"(?m)^\s*manage_repos\s*[=:]\s*(\S+)", read("/etc/rhsm/rhsm.conf") or "")
@@ -19,9 +20,13 @@ def collect(ask_server: bool) -> Reply:
         "entitled": bool(glob.glob("/etc/pki/entitlement/*.pem")),
     }
     if result["registered"] and ask_server:
-        identity = run([PROGRAM, "identity"], 60)
+        identity = run([PROGRAM, "identity"], 60, network.environment())
         organisation = re.search(r"(?m)^org ID: *(.*)", identity.out)
         result["organisation"] = organisation and organisation.group(1).strip()
-        result["error"] = identity.tail(2) if identity.rc else ""
-        result["release"] = "" if identity.rc else run([PROGRAM, "release", "--show"], 60).out
+        result["error"] = network.scrub(identity.tail(2)) if identity.rc else ""
+        result["release"] = (
+            ""
+            if identity.rc
+            else run([PROGRAM, "release", "--show"], 60, network.environment()).out
+        )
     return result
