@@ -41,7 +41,11 @@ class Result:
 
 
 def _merged(base, over):
-    nested = {k: _merged(base[k], v) for k, v in over.items() if isinstance(base.get(k), dict)}
+    nested = {
+        k: _merged(base[k], v)
+        for k, v in over.items()
+        if v is not None and isinstance(base.get(k), dict)
+    }
     return {**base, **over, **nested}
 
 
@@ -130,14 +134,13 @@ class Fleet:
     def files(self, node="gpu01"):
         """Every file's metadata, apart from logs and temporary folders."""
         skipped = " -o ".join(f"-path {path}" for path in ("/tmp", "/var/tmp", "/var/log", "/run"))
-        # SQLite touches its scratch files even to read the RPM database.
+        # SQLite makes and removes scratch files even to read the RPM database, and overlayfs then
+        # changes the ctime of every folder above them.
         skipped += " -o -name 'rpmdb.sqlite-*'"
-        return set(
-            self.sh(
-                f"find / -xdev \\( {skipped} \\) -prune -o -printf '%p %y %s %m %u %T@ %C@ %l\\n'",
-                node,
-            ).splitlines()
-        )
+        folders = "-path /var/lib/rpm -o -type d -printf '%p %m %u %T@\\n'"
+        others = "-printf '%p %y %s %m %u %T@ %C@ %l\\n'"
+        command = f"find / -xdev \\( {skipped} \\) -prune -o {folders} -o {others}"
+        return set(self.sh(command, node).splitlines())
 
     def logs(self):
         return sorted(

@@ -169,6 +169,6 @@ def test_k0s_gets_a_drop_in_of_its_own_version(fleet, release, major, version):
     assert (running["default"], running["options"]["nvidia"]["BinaryName"]) == ("runc", BINARY)
     assert fleet.sh("ls /etc/containerd") == ""
 
-    fleet.sh("systemctl disable --now k0sworker; rm -r /etc/k0s /run/k0s/*.sock /run/k0s/root")
+    fleet.sh("systemctl disable --now k0sworker; rm -rf /etc/k0s /run/k0s")
     fleet.configure()
     fleet.apply(allow="restart")

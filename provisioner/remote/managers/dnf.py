@@ -19,8 +19,8 @@ REPOSITORIES = "/etc/yum.repos.d"
 _PLUGINS = "/etc/dnf/plugins"
 _SIDE_BY_SIDE = re.compile(r"kernel(-64k|-rt)?(-core|-devel|-modules(-core|-extra)?|-uki-virt)?")
 _CANDIDATES = ("kernel*", "*nvidia*", "dkms", "gcc-c++")
-# They rewrite redhat.repo and the product certificates whenever dnf starts.
-_WRITING_PLUGINS = "subscription-manager,product-id,upload-profile"
+# They write redhat.repo, product certificates or caches whenever dnf runs.
+_WRITING_PLUGINS = "subscription-manager,product-id,upload-profile,generate_completion_cache"
 _SECTION = r"(Installing|Upgrading|Downgrading|Reinstalling|Removing)( [a-z]+)*:"
 # Name, architecture, version, repository and size, which has no unit below a kilobyte.
 _ROW = re.compile(r"(\S+)\s+(\S+)\s+(\S+)\s+\S+\s+[\d.]+(?: [kMGT])?[ ]*\n")
