@@ -41,12 +41,8 @@ class Result:
 
 
 def _merged(base, over):
-    nested = {
-        k: _merged(base[k], v)
-        for k, v in over.items()
-        if v is not None and isinstance(base.get(k), dict)
-    }
-    return {**base, **over, **nested}
+    sections = [k for k in over if isinstance(base.get(k), dict) and k != "activation_key"]
+    return {**base, **over, **{key: _merged(base[key], over[key]) for key in sections}}
 
 
 class Fleet:

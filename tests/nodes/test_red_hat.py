@@ -51,6 +51,7 @@ def test_one_inventory_converges_all_four_distributions(tmp_path):
 
 
 def test_stock_rhel_8_with_only_python_3_6(boot):
+    """Field reports 30 and 31."""
     fleet = boot("rhel-8.10")
     assert fleet.sh("command -v python3 || /usr/libexec/platform-python -V").startswith(
         "Python 3.6"
