@@ -1,8 +1,8 @@
 ---
-- name: Make one call on each node
+- name: Make one call on each node # noqa: run-once[play]
   hosts: all
   gather_facts: false
-  strategy: free # noqa: run-once[play]
+  strategy: free
   tasks:
     - name: Ask the node
       on_node:
