@@ -1,8 +1,7 @@
 ---
-- name: Make one call on each node # noqa: run-once[play]
+- name: Make one call on each node
   hosts: all
   gather_facts: false
-  strategy: free
   tasks:
     - name: Ask the node
       on_node:
