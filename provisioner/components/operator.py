@@ -18,13 +18,12 @@ def assess(node: Node, facts: Facts) -> Iterator[Finding | Later]:
         return
     driver.refuse_runfile(facts)
     # The container's own module is loaded without any package, and is not drift.
-    installed = facts.packages.installed.items()
-    if any(_is_host_driver(*item) for item in installed):
-        parts = sorted(name for name, version in installed if catalog.is_driver_part(name, version))
+    parts = {n: v for n, v in facts.packages.installed.items() if catalog.is_driver_part(n, v)}
+    if any(catalog.in_lockstep(n, v) or catalog.PREBUILT.fullmatch(n) for n, v in parts.items()):
         summary = "a driver is installed on the host, where the Operator's cannot work beside it"
-        wish = Wish(Request(remove=tuple(parts)))
+        wish = Wish(Request(remove=tuple(sorted(parts))))
         yield Finding(
-            "driver.on_host", summary, facts.driver.library or parts[0], "none", wish=wish
+            "driver.on_host", summary, facts.driver.library or min(parts), "none", wish=wish
         )
         if facts.driver.loaded:
             yield Later("reboot to unload the host's driver", Disruption.REBOOT)
@@ -50,10 +49,6 @@ def assess(node: Node, facts: Facts) -> Iterator[Finding | Later]:
         yield Finding(*reason, boot.running, "a reboot", fix=fix, disruption=Disruption.REBOOT)
     else:
         yield Later("reboot into the new kernel", Disruption.REBOOT)
-
-
-def _is_host_driver(name: str, version: str) -> bool:
-    return catalog.in_lockstep(name, version) or bool(catalog.PREBUILT.fullmatch(name))
 
 
 def _headers(node: Node, facts: Facts) -> tuple[set[str], list[Finding]]:

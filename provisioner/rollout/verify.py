@@ -27,8 +27,13 @@ def failure(status: Status, before: Status, changes: Sequence[Change]) -> Failur
 
 
 def in_service(status: Status) -> bool:
-    errors = [finding.id for finding in status.plan.findings if finding.severity == "error"]
-    return not status.failure and not any(id.startswith(_SERVICE) for id in errors)
+    """Work that is merely due, such as an upgrade, is no outage while the GPUs answer."""
+    answering = bool(status.facts and status.facts.smi.gpus)
+    return not status.failure and not any(
+        finding.severity == "error" and finding.id.startswith(_SERVICE)
+        for finding in status.plan.findings
+        if not (finding.fix and answering)
+    )
 
 
 def _harm(status: Status, before: Status) -> str | None:

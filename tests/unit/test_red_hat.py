@@ -157,3 +157,9 @@ def test_an_external_driver_may_be_a_runfile_and_is_never_rebooted_for():
     assert world.plan(driver=external).findings == ()
     plan = world.load("580.95.05").plan(driver=external)
     assert (ids(plan), plan.changes) == (["driver.mismatch"], [])
+
+
+def test_fabric_manager_alone_is_not_a_host_driver():
+    world = RedHat().headers(OLD, CDN)
+    world.installed["nvidia-fabricmanager"] = f"{DRIVER}-1"
+    assert world.plan(**OPERATOR).findings == ()

@@ -167,3 +167,15 @@ def test_a_reboot_that_leaves_the_runtime_dead_fails_the_node(unit_state):
 def test_nodes_that_an_earlier_run_left_down_hold_their_slots_and_go_first():
     assert Slots(["a", "b"], 1, 0, down={"gone"}).start(9) == []
     assert Slots(["a", "b"], 1, 0, down={"b"}).start(9) == ["b"]
+
+
+def test_a_node_with_an_upgrade_due_is_in_service_and_one_with_a_split_driver_is_not():
+    world = World().converged().offer(ubuntu_driver("595.91.07"))
+    world.offer_prebuilt(KERNEL, "595.91.07", "595-server-open")
+    due = Status(Node(name="n"), facts=world.facts(), plan=world.plan(driver={"version": "595"}))
+    assert due.plan.changes
+    assert verify.in_service(due)
+
+    world = World().converged().load("580.95.05")
+    world.raw["smi"]["query"] = {"rc": 18, "out": "Driver/library version mismatch", "err": ""}
+    assert not verify.in_service(status_of(world))
