@@ -25,8 +25,9 @@ SETTINGS = {
 }
 # These roles are not on the way from a bare node, and need something broken first.
 BREAKAGE = {
-    "pins": "apt-mark unhold nvidia-utils-580-server; apt-mark hold sudo",
-    "driver": "rm /lib/modules/*/updates/dkms/nvidia.ko",
+    "pins": "if command -v dnf; then echo 'sudo-0:1-1.*' > /etc/dnf/plugins/versionlock.list; "
+    "else apt-mark unhold nvidia-utils-580-server; apt-mark hold sudo; fi",
+    "driver": "find /lib/modules/ -name nvidia.ko -delete",
 }
 
 

@@ -1,7 +1,6 @@
-def test_the_package_is_held_and_only_our_hold_is_journalled(host):
-    assert {"nvidia-utils-580-server", "sudo"} <= set(
-        host.check_output("apt-mark showhold").split()
-    )
+def test_the_package_is_held_and_only_our_hold_is_journalled(host, holds, driver_package):
+    assert driver_package in holds
+    assert "sudo" in holds
     journal = host.file("/var/lib/provisioner/journal.json")
-    assert journal.contains('"nvidia-utils-580-server"')
+    assert journal.contains(f'"{driver_package}"')
     assert not journal.contains('"sudo"')

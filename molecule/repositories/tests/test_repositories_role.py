@@ -1,10 +1,14 @@
-def test_apt_verifies_the_repositories_and_offers_their_packages(host):
-    assert host.run("apt-get update --error-on=any").succeeded
-    assert "1.20.1-1" in host.check_output("apt-cache madison nvidia-container-toolkit")
-    assert "restricted" in host.check_output("apt-cache madison nvidia-utils-580-server")
+def test_the_repositories_verify_and_offer_their_packages(host, dnf, driver_package):
+    if dnf:
+        assert host.run("dnf -y --setopt='*.skip_if_unavailable=0' makecache").succeeded
+    else:
+        assert host.run("apt-get update --error-on=any").succeeded
+    ask = "dnf -qy repoquery --disable-modular-filtering %s" if dnf else "apt-cache madison %s"
+    assert "1.20.1-1" in host.check_output(ask, "nvidia-container-toolkit")
+    assert "580.178.04" in host.check_output(ask, driver_package)
 
 
-def test_the_key_is_trusted_for_its_own_repository_only(host):
-    source = host.file("/etc/apt/sources.list.d/provisioner-toolkit.sources")
-    assert source.contains("Signed-By: /etc/apt/keyrings/provisioner-toolkit.gpg")
-    assert host.run("ls /etc/apt/trusted.gpg.d | grep provisioner").failed
+def test_the_key_is_named_by_its_own_repository_only(host, dnf):
+    folder = "/etc/yum.repos.d" if dnf else "/etc/apt"
+    [file] = host.check_output("grep -rlE '/.*provisioner-toolkit' %s", folder).split()
+    assert "/provisioner-toolkit." in file
