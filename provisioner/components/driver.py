@@ -35,7 +35,7 @@ def _verify(node: Node, facts: Facts) -> Iterator[Finding]:
     """Someone else's driver gets the same findings, and no fix."""
     flavors = tuple(flavor for flavor in gpus.EITHER if node.driver.flavor in ("auto", flavor))
     if problem := _on_disk(node, facts, flavors):
-        yield replace(problem, wish=None)
+        yield problem
     elif module := facts.boot.module:
         yield from (replace(f, fix=None) for f in _in_memory(node, facts, module, flavors))
 

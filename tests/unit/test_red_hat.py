@@ -100,7 +100,7 @@ def test_the_vault_is_that_of_the_nodes_own_minor_release(os, key):
 def test_a_current_minor_release_gets_no_vault_and_is_still_asked_each_time():
     world = RedHat("rocky-9.6").headers(OLD, "appstream")
     assert world.plan(**OPERATOR).findings == ()
-    assert [question["kind"] for question in world.asked] == ["offers"] * 2
+    assert [question["kind"] for question in world.asked] == ["offers"]
 
     # The vault of the release that the node has left goes.
     path = "/etc/yum.repos.d/provisioner-rocky_vault.repo"

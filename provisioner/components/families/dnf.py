@@ -92,7 +92,9 @@ class Dnf(Family):
         ours = self.blank("rocky_vault")
         if f"/{minor}/" in self.facts.packages.files.get(ours.path, ""):
             return True
-        offers, trouble = self.offers((ours,), self.kernel_pattern())
+        # The vault of an earlier release is left out of the question.
+        stale = (ours,) if ours.path in self.facts.packages.files else ()
+        offers, trouble = self.offers(stale, self.kernel_pattern())
         # With no kernel on offer at all, the repositories are down, and have not moved on.
         return not self._kernels(offers, same_minor=True) and not (trouble and not offers)
 
