@@ -122,7 +122,13 @@ def _mend(
         except (Refusal, Deferred):
             yield problem
             raise
-        uses_dkms = any(packages.is_dkms(name) for name in wish.request.install)
+        # A module that no package of the transaction brings would be built by the installed DKMS.
+        install = wish.request.install
+        uses_dkms = any(map(packages.is_dkms, install)) or (
+            lacks_module
+            and any(map(packages.is_dkms, facts.packages.installed))
+            and not any(map(packages.PREBUILT.fullmatch, install))
+        )
         if loaded and uses_dkms and facts.driver.refuses_dkms_modules:
             yield problem
             raise Refusal("driver.untrusted_module", _ENROLL, "key not enrolled", "key enrolled")

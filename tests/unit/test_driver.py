@@ -290,3 +290,12 @@ def test_finishing_a_transaction_that_includes_the_runtime_is_a_restart():
     finding = find(world.plan(), "packages.interrupted")
     assert finding.disruption == Disruption.RESTART
     assert "~ finish containerd.io" in finding.fix.diff()
+
+
+def test_secure_boot_is_named_as_the_cause_when_only_dkms_could_bring_the_module():
+    world = World().converged()
+    world.installed |= ubuntu_driver(DRIVER)
+    world.add_kernel(NEWER, headers=True)
+    world.raw["driver"].update(secure_boot=True, mok="is not enrolled")
+    assert [f.id for f in world.plan().findings if f.blocks] == ["driver.untrusted_module"]
+    assert MODULES + NEWER in installs(world.offer_prebuilt(NEWER).plan())
