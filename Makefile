@@ -8,7 +8,7 @@ AS_ROOT := sudo --preserve-env=CI,PROVISIONER_REFERENCE,PROVISIONER_LAB_CACHE,PY
 	env "PATH=$(PATH)" PYTHONDONTWRITEBYTECODE=1
 endif
 
-.PHONY: setup system demo test lint test-unit test-nodes clean
+.PHONY: setup system demo test lint test-unit test-nodes test-vm clean
 .NOTPARALLEL:
 
 setup: system .venv/.dev
@@ -30,7 +30,7 @@ system:
 demo: system .venv/.product
 	@$(AS_ROOT) $(BIN)/python -m lab.demo
 
-test: setup lint test-unit test-nodes
+test: setup lint test-unit test-nodes test-vm
 
 lint: .venv/.dev
 	$(BIN)/ruff check .
@@ -45,6 +45,10 @@ test-unit: .venv/.dev
 # Molecule's scenarios are among these. Nodes spend much of their time waiting, hence three workers.
 test-nodes: setup
 	$(AS_ROOT) $(BIN)/pytest -q -p no:cacheprovider -n 3 --dist loadgroup --durations 5 tests/nodes
+
+# A real Secure Boot machine under QEMU's software emulation.
+test-vm: setup
+	$(AS_ROOT) $(BIN)/pytest -q -p no:cacheprovider -n 2 --dist loadgroup --durations 5 tests/vm
 
 clean:
 	$(AS_ROOT) $(PYTHON) -m lab clean

@@ -41,7 +41,7 @@ def prepare(system: System, real: str | None = None) -> tuple[str, Path]:
             else _base_image(system.suite, PACKAGES + ",dnf,dnf-plugins-core,rpm" * system.uses_dnf)
         )
         base_id = podman("image", "inspect", "--format", "{{.Id}}", base)[:12]
-        sources = sorted(p for p in HERE.rglob("*") if p.is_file() and p.suffix != ".pyc")
+        sources = sorted(filter(Path.is_file, [*HERE.glob("*"), *HERE.glob("standins/*")]))
         keys = public_key("archive") + public_key("vendor")
         stamp = _digest(b"".join(p.read_bytes() for p in sources) + (base_id + keys).encode())
         mirror = CACHE / f"mirror-{system.name}-{stamp}"

@@ -6,6 +6,7 @@ from typing import Any
 
 from provisioner.catalog.gpus import Flavor
 from provisioner.catalog.systems import System, find
+from provisioner.facts.cluster import Membership
 from provisioner.facts.questions import Answer, Question, Unanswered
 
 
@@ -166,6 +167,7 @@ class Facts:
     subscription: Subscription | None
     lock: Lock | None
     disrupted: bool  # by a run that did not see the node return to service
+    cluster: Membership | None = None  # None if there is no cluster, or it could not be read
     answers: Mapping[str, Answer] = field(default_factory=dict)
 
     @property

@@ -10,10 +10,13 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from provisioner.inventory import document, messages, names, rules
+from provisioner.inventory.cluster import Cluster
 from provisioner.inventory.errors import InventoryError, Location, Problem, dotted
-from provisioner.inventory.model import VERSION, Inventory, Node, Rollout, Section, Settings
+from provisioner.inventory.model import VERSION, Inventory, Node, Settings
+from provisioner.inventory.rollout import Rollout
+from provisioner.inventory.section import Section
 
-_TOP_LEVEL = ("version", "defaults", "groups", "nodes", "rollout")
+_TOP_LEVEL = ("version", "defaults", "groups", "nodes", "rollout", "cluster")
 _Model = TypeVar("_Model", bound=BaseModel)
 
 
@@ -34,7 +37,8 @@ def load(path: Path) -> Inventory:
     nodes, rollout = loader.nodes(), loader.validated(Rollout, root.get("rollout"), ("rollout",))[0]
     if problems:
         raise InventoryError(*problems)
-    return Inventory(nodes, rollout, hashlib.sha256(json.dumps(root).encode()).hexdigest())
+    digest = hashlib.sha256(json.dumps(root).encode()).hexdigest()
+    return Inventory(nodes, rollout, digest, loader.cluster)
 
 
 class _Loader:
@@ -47,6 +51,9 @@ class _Loader:
                 self.complain((key,), messages.unknown((key,), _TOP_LEVEL))
         if root.get("version", str(VERSION)) != str(VERSION):
             self.complain(("version",), f"must be {VERSION}, the format that this release reads")
+        self.cluster = None
+        if "cluster" in root:
+            self.cluster = self.validated(Cluster, root["cluster"], ("cluster",))[0]
         self.defaults = self.layer(root.get("defaults"), ("defaults",))
         self.groups = {
             name: self.layer(body, ("groups", name))
@@ -134,12 +141,17 @@ class _Loader:
                 self.complain(
                     (*key[-1], "address"), f"is the same machine as {first}: list it once"
                 )
+            ipmi = node.secure_boot.console.ipmi
+            bmc = ipmi.address and endpoints.setdefault((ipmi.address.lower(), ipmi.port), name)
+            if bmc and bmc != name:
+                setting = (*key[-1], "secure_boot", "console", "ipmi", "address")
+                self.complain(setting, f"is also the BMC of {bmc}: give each node its own")
         return nodes
 
     def resolve(self, own: list[_Layer]) -> Node:
         groups = next((layer.groups for layer in reversed(own) if layer.groups is not None), ())
         layers = [self.defaults, *(self.groups[name] for name in groups), *own]
-        node = Node(name="", group=groups)
+        node = Node(name="", group=groups, cluster=self.cluster)
         for layer in layers:
             node = _overlay(node, layer.settings)
         node = node.with_owner_defaults()

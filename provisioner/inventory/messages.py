@@ -10,11 +10,7 @@ from pydantic_core import ErrorDetails
 from provisioner.inventory.errors import Location, dotted
 
 # Reserved names. They are refused rather than ignored, since they would promise something.
-_NOT_YET = {
-    *("cluster", "drift", "managed", "kubernetes", "secure_boot", "fabric_manager"),
-    *("kernel.args", "kernel.iommu", "runtime.kubelet_root", "window", "drain", "hooks"),
-}
-_CHOICES_NOT_YET = {"driver.owner": ("guest",)}
+_NOT_YET = {"drift", "managed", "kubernetes", "runtime.kubelet_root", "window", "drain", "hooks"}
 _BY_TYPE = {
     "bool_parsing": "must be true or false",
     "bool_type": "must be true or false",
@@ -49,10 +45,7 @@ def explain(error: ErrorDetails, model: type[BaseModel]) -> str:
     if error["input"] is None:
         return "has no value: give one, or remove the line"
     if kind == "literal_error":
-        choices = "must be " + str(context["expected"]).replace("'", "")
-        if error["input"] in _CHOICES_NOT_YET.get(dotted(location), ()):
-            return f"{error['input']} is not supported by this release; it {choices}"
-        return choices
+        return "must be " + str(context["expected"]).replace("'", "")
     if kind == "value_error":
         return str(context["error"])
     return _BY_TYPE.get(kind) or error["msg"].replace("Input should", "must")

@@ -1,19 +1,19 @@
-"""The settings of a node and of a rollout. docs/inventory.md describes each one."""
+"""The settings of a node. docs/inventory.md describes each one."""
 
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
 
 from provisioner.inventory import values
+from provisioner.inventory.cluster import Cluster
+from provisioner.inventory.firmware import FabricManager, Kernel, SecureBoot
+from provisioner.inventory.rollout import Rollout
 from provisioner.inventory.secrets import Secret
+from provisioner.inventory.section import Section
 from provisioner.inventory.values import Lowered
 
 VERSION = 1
-
-
-class Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True)
 
 
 class Ssh(Section):
@@ -34,7 +34,7 @@ class Gpus(Section):
 
 
 class Driver(Section):
-    owner: Annotated[Literal["host", "operator", "external"], Lowered] = "host"
+    owner: Annotated[Literal["host", "operator", "guest", "external"], Lowered] = "host"
     version: values.DriverVersion = ""
     source: Annotated[Literal["auto", "distro", "nvidia"], Lowered] = "auto"
     flavor: Annotated[Literal["auto", "open", "proprietary"], Lowered] = "auto"
@@ -52,10 +52,6 @@ class Runtime(Section):
         Literal["auto", "containerd", "k0s", "k3s", "rke2", "docker", "crio", "none"], Lowered
     ] = "auto"
     default: bool | None = None
-
-
-class Kernel(Section):
-    upgrade: Annotated[Literal["if-needed", "never", "full"], Lowered] = "if-needed"
 
 
 class Repository(Section):
@@ -103,6 +99,8 @@ class Settings(Section):
     runtime: Runtime = Runtime()
     pin: bool = True
     kernel: Kernel = Kernel()
+    secure_boot: SecureBoot = SecureBoot()
+    fabric_manager: FabricManager = FabricManager()
     reboot_timeout: values.Duration = "30m"
     repositories: Repositories = Repositories()
     ca_file: values.Certificates | None = None
@@ -114,21 +112,28 @@ class Settings(Section):
 class Node(Settings):
     name: str = Field(exclude=True)
     group: tuple[str, ...] = ()
+    cluster: Cluster | None = Field(None, exclude=True)
+
+    @property
+    def sandbox(self) -> str:
+        return self.cluster.sandbox if self.cluster else "none"
+
+    @property
+    def hosts_virtual_machines(self) -> bool:
+        return self.sandbox == "kubevirt"
 
     def with_owner_defaults(self) -> "Node":
-        """The defaults that depend on who owns the driver."""
+        """The defaults that depend on who owns the driver, and on the cluster's sandbox."""
+        off = {"persistence", "pin"} if self.driver.owner != "host" else set()
         update: dict[str, object] = {}
-        if self.driver.owner != "host":
-            update = dict.fromkeys({"persistence", "pin"} - self.model_fields_set, False)
-        if self.driver.owner == "operator" and "owner" not in self.toolkit.model_fields_set:
-            update["toolkit"] = self.toolkit.model_copy(update={"owner": "operator"})
-        return self.model_copy(update=update)
-
-
-class Rollout(Section):
-    allow: Annotated[Literal["safe", "restart", "reboot"], Lowered] = "safe"
-    max_unavailable: values.Budget = 1
-    max_failures: Annotated[int, Field(ge=0)] = 0
+        if self.hosts_virtual_machines:
+            off.add("persistence")
+            if self.kernel.iommu is None:
+                update["kernel"] = self.kernel.model_copy(update={"iommu": True})
+        owner = {"operator": "operator", "guest": "none"}.get(self.driver.owner)
+        if owner and "owner" not in self.toolkit.model_fields_set:
+            update["toolkit"] = self.toolkit.model_copy(update={"owner": owner})
+        return self.model_copy(update=update | dict.fromkeys(off - self.model_fields_set, False))
 
 
 @dataclass(frozen=True)
@@ -136,3 +141,4 @@ class Inventory:
     nodes: dict[str, Node]
     rollout: Rollout
     digest: str
+    cluster: Cluster | None = None

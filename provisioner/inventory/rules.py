@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from provisioner.catalog import gpus, systems, versions
+from provisioner.inventory import firmware
 from provisioner.inventory.model import Node
 
 
@@ -10,6 +11,10 @@ def broken(node: Node) -> Iterator[tuple[str, str]]:
     """The setting to point at, and what to do about it."""
     yield from _driver(node)
     yield from _rhel(node)
+    yield from firmware.broken(
+        node.driver.owner, node.kernel, node.secure_boot, node.fabric_manager
+    )
+    yield from _passthrough(node)
     if node.toolkit.owner != "host":
         for setting, value in (
             ("toolkit.version", node.toolkit.version),
@@ -61,6 +66,22 @@ def _driver(node: Node) -> Iterator[tuple[str, str]]:
     floor, cuda = node.gpus.min_cuda, gpus.CUDA.get(branch)
     if floor and cuda and versions.numbers(cuda) < versions.numbers(floor):
         yield "gpus.min_cuda", f"is {floor}, but driver.version {branch} runs CUDA up to {cuda}"
+
+
+def _passthrough(node: Node) -> Iterator[tuple[str, str]]:
+    if node.driver.owner == "guest":
+        if node.persistence:
+            yield "persistence", "needs a driver on the host, but driver.owner is guest"
+        if node.toolkit.owner != "none":
+            yield "toolkit.owner", "must be none with driver.owner: guest"
+    if node.hosts_virtual_machines:
+        if node.persistence:
+            yield "persistence", "would hold the GPUs open, which cluster.sandbox: kubevirt forbids"
+        if node.kernel.iommu is False:
+            yield "kernel.iommu", "must be on with cluster.sandbox: kubevirt"
+        if node.driver.version and versions.branch(node.driver.version) < gpus.FIRST_DRA_BRANCH:
+            floor = gpus.FIRST_DRA_BRANCH
+            yield "driver.version", f"must be {floor} or later with cluster.sandbox: kubevirt"
 
 
 def _rhel(node: Node) -> Iterator[tuple[str, str]]:

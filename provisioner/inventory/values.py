@@ -27,7 +27,7 @@ _USER = r"[A-Za-z0-9_][A-Za-z0-9_.@-]*"
 _UNITS = {"h": 3600, "m": 60, "s": 1}
 
 
-def _matching(pattern: str, expected: str) -> AfterValidator:
+def matching(pattern: str, expected: str) -> AfterValidator:
     compiled = re.compile(pattern, re.ASCII)
 
     def check(text: str) -> str:
@@ -82,7 +82,7 @@ class PublicFile:
     content: str = ""  # empty for a URL
 
 
-def _local(value: Any, info: ValidationInfo) -> tuple[str, bytes]:
+def local_file(value: Any, info: ValidationInfo) -> tuple[str, bytes]:
     if not isinstance(value, str):
         raise ValueError("must be a path")
     path = _path(value, info)
@@ -96,14 +96,14 @@ def _local(value: Any, info: ValidationInfo) -> tuple[str, bytes]:
 def _key(value: Any, info: ValidationInfo) -> PublicFile:
     if isinstance(value, str) and "://" in value:
         return PublicFile(_url("https")(value))
-    path, data = _local(value, info)
+    path, data = local_file(value, info)
     if (key := dearmor(data)) is None:
         raise ValueError(f"{path} is not an OpenPGP public key")
     return PublicFile(path, base64.b64encode(key).decode())
 
 
 def _certificates(value: Any, info: ValidationInfo) -> PublicFile:
-    path, data = _local(value, info)
+    path, data = local_file(value, info)
     # Only the certificates: a PEM file may hold a private key as well.
     blocks = re.findall(rb"-----BEGIN CERTIFICATE-----[\w\s+/=]+-----END CERTIFICATE-----", data)
     text = "".join(block.decode() + "\n" for block in blocks)
@@ -112,6 +112,21 @@ def _certificates(value: Any, info: ValidationInfo) -> PublicFile:
     except (ssl.SSLError, ValueError):
         raise ValueError(f"{path} holds no certificate in PEM form") from None
     return PublicFile(path, text)
+
+
+@dataclass(frozen=True)
+class Program:
+    """A command to run on the controller, in the inventory's folder."""
+
+    argv: tuple[str, ...]
+    folder: str
+
+
+def _program(value: Any, info: ValidationInfo) -> Program:
+    words = value if isinstance(value, list | tuple) else []
+    if not words or not words[0] or not all(isinstance(w, str) and "\0" not in w for w in words):
+        raise ValueError("must be a program and its arguments as a list, such as [./run, --flag]")
+    return Program(tuple(words), str((info.context or {}).get("folder", ".")))
 
 
 def _system(text: str) -> str:
@@ -138,34 +153,34 @@ def _budget(value: Any) -> int | str:
     raise ValueError('must be a count of 1 or more, or a percentage such as "10%"')
 
 
-_AS_LOCATION = PlainSerializer(lambda file: file.location, return_type=str)
+AS_LOCATION = PlainSerializer(lambda file: file.location, return_type=str)
 
 Lowered = _tidied(str.lower)
 Host = Annotated[
     str,
-    _matching(
+    matching(
         rf"{_HOST}|[0-9A-Fa-f:]*:[0-9A-Fa-f:]*:[0-9A-Fa-f.]*",
         "a host name or an IP address; the user and port go under ssh",
     ),
 ]
-User = Annotated[str, _matching(_USER, "a user name")]
+User = Annotated[str, matching(_USER, "a user name")]
 SystemName = Annotated[str, AfterValidator(_system)]
-Minor = Annotated[str, _matching(r"\d{1,2}\.\d{1,2}", 'a minor release such as "9.6"')]
+Minor = Annotated[str, matching(r"\d{1,2}\.\d{1,2}", 'a minor release such as "9.6"')]
 Switch = Annotated[Literal["auto"] | bool, PlainValidator(_switch)]
-Bastion = Annotated[str, _matching(rf"({_USER}@)?{_HOST}(:\d{{1,5}})?", "[user@]host[:port]")]
-Domain = Annotated[str, _matching(r"[\w.:-]+", "a host name, a domain suffix or an address")]
-Words = Annotated[str, _matching(r"\w[\w .+-]*", "a model name such as H100")]
-Login = Annotated[str, _matching(r"[^\x00-\x1f\x7f]+", "one line of text")]
-Variable = Annotated[str, _matching(r"[A-Za-z_]\w*", "the name of an environment variable")]
-Decimal = Annotated[str, _matching(r"\d{1,3}(\.\d{1,3})?", 'a version such as "13.0"')]
+Bastion = Annotated[str, matching(rf"({_USER}@)?{_HOST}(:\d{{1,5}})?", "[user@]host[:port]")]
+Domain = Annotated[str, matching(r"[\w.:-]+", "a host name, a domain suffix or an address")]
+Words = Annotated[str, matching(r"\w[\w .+-]*", "a model name such as H100")]
+Login = Annotated[str, matching(r"[^\x00-\x1f\x7f]+", "one line of text")]
+Variable = Annotated[str, matching(r"[A-Za-z_]\w*", "the name of an environment variable")]
+Decimal = Annotated[str, matching(r"\d{1,3}(\.\d{1,3})?", 'a version such as "13.0"')]
 Duration = Annotated[
     str,
-    _matching(r"(?=[1-9])(\d{1,3}h)?(\d{1,4}m)?(\d{1,5}s)?", "a duration such as 90s, 30m or 1h"),
+    matching(r"(?=[1-9])(\d{1,3}h)?(\d{1,4}m)?(\d{1,5}s)?", "a duration such as 90s, 30m or 1h"),
 ]
 DriverVersion = Annotated[
     str,
     _tidied(lambda text: re.sub("^[Rr]", "", text)),
-    _matching(
+    matching(
         r"[1-9]\d\d(\.\d{1,4}){0,2}",
         'a branch ("580") or a full version ("580.178.04"), never "latest"',
     ),
@@ -173,11 +188,16 @@ DriverVersion = Annotated[
 ToolkitVersion = Annotated[
     str,
     _tidied(lambda text: re.sub(r"^v|-1$", "", text)),
-    _matching(r"\d{1,3}\.\d{1,3}\.\d{1,3}", 'a full version such as "1.20.1"'),
+    matching(r"\d{1,3}\.\d{1,3}\.\d{1,3}", 'a full version such as "1.20.1"'),
 ]
 LocalPath = Annotated[str, AfterValidator(_path)]
 RepositoryUrl = Annotated[str, AfterValidator(_url("https", "http", "file"))]
 ProxyUrl = Annotated[str, AfterValidator(_url("http", "https"))]
-SigningKey = Annotated[PublicFile, PlainValidator(_key), _AS_LOCATION]
-Certificates = Annotated[PublicFile, PlainValidator(_certificates), _AS_LOCATION]
+SigningKey = Annotated[PublicFile, PlainValidator(_key), AS_LOCATION]
+Certificates = Annotated[PublicFile, PlainValidator(_certificates), AS_LOCATION]
 Budget = Annotated[int | str, PlainValidator(_budget)]
+Command = Annotated[
+    Program,
+    PlainValidator(_program),
+    PlainSerializer(lambda p: list(p.argv), return_type=list[str]),
+]

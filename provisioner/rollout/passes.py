@@ -12,8 +12,9 @@ from provisioner.inventory.secrets import SecretError
 from provisioner.plan.order import FIXES
 from provisioner.plan.plan import Change
 from provisioner.rollout import verify
+from provisioner.rollout.calls import call, probe_call
 from provisioner.rollout.permission import Permission
-from provisioner.rollout.survey import Survey, call, probe_call
+from provisioner.rollout.survey import Survey
 from provisioner.status import Status
 
 MAX_PASSES = 12

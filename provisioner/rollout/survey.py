@@ -5,38 +5,20 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from provisioner.components import subscription
 from provisioner.engine import playbooks, variables
 from provisioner.engine.events import Failure, Outcome
 from provisioner.engine.runner import Engine
-from provisioner.engine.variables import Variables
 from provisioner.facts import store
 from provisioner.facts.model import Facts
 from provisioner.facts.parse import FactsError, Raw, parse
 from provisioner.inventory.model import Node
 from provisioner.plan.plan import Plan, assess
-from provisioner.remote.probe import DEADLINE_SECONDS
+from provisioner.rollout.calls import call, probe_call
 from provisioner.rollout.identity import Identity
 from provisioner.status import Status
 
 MAX_ROUNDS = 10
 QUESTION_SECONDS = 900
-
-
-def call(name: str, seconds: int, **arguments: object) -> Variables:
-    return {
-        "provisioner_call": name,
-        "provisioner_arguments": arguments,
-        "provisioner_timeout": seconds,
-    }
-
-
-def probe_call(node: Node) -> Variables:
-    red_hat = subscription.is_wanted(node)
-    probe = call(
-        "probe.collect", DEADLINE_SECONDS + 60, peer_to_peer=node.gpus.peer_to_peer, red_hat=red_hat
-    )
-    return probe | (variables.network(node) if red_hat else {})
 
 
 class Survey:

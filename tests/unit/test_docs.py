@@ -3,7 +3,9 @@ import re
 import pytest
 
 from provisioner.inventory.load import load
-from provisioner.inventory.model import Rollout, Section, Settings
+from provisioner.inventory.model import Settings
+from provisioner.inventory.rollout import Rollout
+from provisioner.inventory.section import Section
 from provisioner.plan.order import FIXES
 from tests.beds import ROOT
 

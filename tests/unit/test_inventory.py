@@ -127,8 +127,6 @@ def test_every_error_comes_at_once_with_its_line(read):
         ('address: "{{ x }}"', "a host name"),
         ("address: 192.0.2.1:22", "go under ssh"),
         ("address: {{ x }}", "quote a value"),
-        ("driver: {owner: guest}", "not supported by this release"),
-        ("secure_boot: {}", "not supported by this release"),
         ("{os: ubuntu-24.04, driver: {source: nvidia, modules: prebuilt}}", "come from Ubuntu"),
         ('driver: {version: "615", flavor: proprietary}', "no proprietary modules"),
         ("toolkit: {owner: none, refuse_env_requests: true}", "has no effect"),
