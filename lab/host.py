@@ -51,6 +51,12 @@ def podman(*argv: str | Path) -> str:
     return run(*PODMAN, *argv)
 
 
+def keygen(path: Path) -> str:
+    """Make an SSH key, and return its public half."""
+    run("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-C", "lab", "-f", path)
+    return Path(f"{path}.pub").read_text()
+
+
 def say(message: str) -> None:
     print(f"lab: {message}", file=sys.stderr, flush=True)
 

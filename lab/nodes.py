@@ -12,9 +12,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from lab import images, network
-from lab.host import CACHE, LIMITS, PODMAN, LabError, podman, run, unmet_need
+from lab.host import CACHE, LIMITS, PODMAN, LabError, keygen, podman, unmet_need
 from lab.signing import public_key
 from lab.systems import HARDWARE, SYSTEMS, System
+from lab.vm import machine
+from lab.vm.machine import Vm
 
 STATE = "lab.json"
 WRITTEN = (
@@ -24,6 +26,7 @@ WRITTEN = (
     "id_ed25519.pub",
     "vendor.asc",
     "activation_key",
+    machine.FOLDER,
 )
 ORGANISATION, ACTIVATION_KEY = "1234", "lab-activation-key"
 
@@ -35,7 +38,9 @@ class Lab:
     addresses: dict[str, str]
 
     @classmethod
-    def open(cls, folder: Path) -> "Lab":
+    def open(cls, folder: Path) -> "Lab | Vm":
+        if (folder / machine.FOLDER / "ports.json").exists():
+            return Vm.open(folder)
         if not (folder / STATE).exists():
             raise LabError(f"{folder} holds no lab: start one with `python -m lab up`")
         return cls(folder, **json.loads((folder / STATE).read_text()))
@@ -51,6 +56,9 @@ class Lab:
 
     def command(self, node: str, *argv: str) -> list[str]:
         return [*PODMAN, "exec", "--interactive", self.container(node), *argv]
+
+    def settings(self) -> dict[str, str]:
+        return {}
 
     def await_boot(self, node: str) -> None:
         deadline = time.monotonic() + 120
@@ -73,7 +81,7 @@ def up(
     hardware: str = "a100-pcie",
     count: int = 1,
     image: str | None = None,
-) -> Lab:
+) -> Lab | Vm:
     """`image` is a real distribution image to build the nodes on, in place of a Debian root."""
     if need := unmet_need():
         raise LabError(need)
@@ -82,18 +90,20 @@ def up(
     if taken := [name for name in WRITTEN if (folder / name).exists()]:
         raise LabError(f"{folder} already has {', '.join(taken)}: choose another folder")
     system = SYSTEMS[os_name]
-    image, mirror = images.prepare(system, image)
+    if system.is_vm and (need := machine.unmet_need()):
+        raise LabError(need)
+    if system.is_vm and (count, hardware) != (1, "a100-pcie"):
+        raise LabError(f"{os_name} is one VM with one H100: leave out --count and --hardware")
     folder.mkdir(parents=True, exist_ok=True)
-    lab = Lab(folder, f"provisioner-lab-{secrets.token_hex(4)}", {})
-    lab.save()
+    containers = Lab(folder, f"provisioner-lab-{secrets.token_hex(4)}", {})
+    containers.save()
     try:
-        subnet = network.create(lab.network, image)
-        lab.addresses.update({f"gpu{n:02}": str(subnet[n + 2]) for n in range(1, count + 1)})
-        lab.save()
-        _keygen(folder / "id_ed25519")
-        with ThreadPoolExecutor(4) as pool:
-            keys = pool.map(lambda n: _start(lab, n, image, mirror, hardware), lab.addresses)
-            (folder / "known_hosts").write_text("".join(keys))
+        keygen(folder / "id_ed25519")
+        lab: Lab | Vm = containers
+        if system.is_vm:
+            lab = machine.start(folder, system)
+        else:
+            _start_all(containers, *images.prepare(system, image), hardware, count)
         (folder / "vendor.asc").write_text(public_key("vendor"))
         (folder / "activation_key").write_text(ACTIVATION_KEY)
         (folder / "inventory.yaml").write_text(_inventory(lab, system))
@@ -106,7 +116,9 @@ def up(
 def down(folder: Path) -> None:
     if not (folder / STATE).exists():
         return
-    lab = Lab.open(folder)
+    if (folder / machine.FOLDER).exists():
+        machine.stop(folder)
+    lab = Lab(folder, **json.loads((folder / STATE).read_text()))
     if containers := [lab.container(node) for node in lab.addresses]:
         podman("rm", "--force", "--ignore", "--volumes", "--time", "0", *containers)
     network.remove(lab.network)
@@ -128,9 +140,13 @@ def clean() -> None:
     shutil.rmtree(CACHE, ignore_errors=True)
 
 
-def _keygen(path: Path) -> str:
-    run("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-C", "lab", "-f", path)
-    return Path(f"{path}.pub").read_text()
+def _start_all(lab: Lab, image: str, mirror: Path, hardware: str, count: int) -> None:
+    subnet = network.create(lab.network, image)
+    lab.addresses.update({f"gpu{n:02}": str(subnet[n + 2]) for n in range(1, count + 1)})
+    lab.save()
+    with ThreadPoolExecutor(4) as pool:
+        keys = pool.map(lambda n: _start(lab, n, image, mirror, hardware), lab.addresses)
+        (lab.folder / "known_hosts").write_text("".join(keys))
 
 
 def _start(lab: Lab, node: str, image: str, mirror: Path, hardware: str) -> str:
@@ -148,7 +164,7 @@ def _start(lab: Lab, node: str, image: str, mirror: Path, hardware: str) -> str:
     with tempfile.TemporaryDirectory() as scratch:
         etc = Path(scratch, "lab")
         etc.mkdir(mode=0o755)
-        host_key = _keygen(etc / "host_key")
+        host_key = keygen(etc / "host_key")
         shutil.copy(lab.folder / "id_ed25519.pub", etc / "authorized_keys")
         (etc / "hardware.json").write_text(json.dumps(HARDWARE[hardware]))
         accounts = {ORGANISATION: [hashlib.sha256(ACTIVATION_KEY.encode()).hexdigest()]}
@@ -159,8 +175,9 @@ def _start(lab: Lab, node: str, image: str, mirror: Path, hardware: str) -> str:
     return f"{lab.addresses[node]} {host_key}"
 
 
-def _inventory(lab: Lab, system: System) -> str:
-    nodes = "".join(f"  {node}: {{address: {ip}}}\n" for node, ip in lab.addresses.items())
+def _inventory(lab: Lab | Vm, system: System) -> str:
+    own = "".join(f", {name}: {value}" for name, value in lab.settings().items())
+    nodes = "".join(f"  {node}: {{address: {ip}{own}}}\n" for node, ip in lab.addresses.items())
     more = ""
     if system.uses_dnf:
         more += f'    epel: {{url: "file:{images.MIRROR}/epel", key: vendor.asc}}\n'

@@ -25,6 +25,11 @@ def _licence(is_open: bool) -> str:
     return "Dual MIT/GPL" if is_open else "NVIDIA"
 
 
+def banner(version: str, is_open: bool) -> str:
+    kind = "Open Kernel Module for x86_64" if is_open else "x86_64 Kernel Module"
+    return f"NVRM version: NVIDIA UNIX {kind}  {version}  Release Build"
+
+
 def module(name: str, version: str = "", is_open: bool = True) -> bytes:
     fields = (f"name={name}", f"version={version}", f"license={_licence(is_open)}")
     return _elf('.section .modinfo,"a"\n' + "".join(f'.asciz "{item}"\n' for item in fields))
@@ -38,16 +43,28 @@ def program(path: str, standin: str) -> Files:
     return {path: f'#!/bin/sh\nexec /opt/lab/{standin} "$@"\n'}
 
 
+_SOURCE = """\
+#include <linux/module.h>
+#include <linux/proc_fs.h>
+#include <linux/seq_file.h>
+MODULE_LICENSE("%s");
+MODULE_VERSION("%s");
+MODULE_ALIAS("pci:v000010DEd*sv*sd*bc03sc*i*");
+static int show(struct seq_file *file, void *unused) { seq_puts(file, "%s\\n"); return 0; }
+static int __init start(void) {
+    return proc_create_single("version", 0, proc_mkdir("driver/nvidia", NULL), show) ? 0 : -ENOMEM;
+}
+module_init(start);
+"""
+
+
 def module_source(version: str, is_open: bool) -> Files:
     """A tiny module that real DKMS can build, and the object that the stand-in DKMS copies."""
     folder = f"/usr/src/nvidia-{version}"
     return {
         f"{folder}/nvidia.prebuilt": module("nvidia", version, is_open),
         f"{folder}/Makefile": "obj-m := nvidia.o\n",
-        f"{folder}/nvidia.c": (
-            f'#include <linux/module.h>\nMODULE_LICENSE("{_licence(is_open)}");\n'
-            f'MODULE_VERSION("{version}");\n'
-        ),
+        f"{folder}/nvidia.c": _SOURCE % (_licence(is_open), version, banner(version, is_open)),
         f"{folder}/dkms.conf": (
             f"PACKAGE_NAME=nvidia\nPACKAGE_VERSION={version}\nBUILT_MODULE_NAME[0]=nvidia\n"
             "DEST_MODULE_LOCATION[0]=/updates/dkms\nAUTOINSTALL=yes\n"

@@ -4,6 +4,8 @@ set -eu
 
 wanted="binutils ca-certificates createrepo-c debian-archive-keyring git gpg gpg-agent iptables mmdebstrap
         netavark openssh-client podman python3-venv rpm runc"
+# For the Secure Boot VM.
+wanted="$wanted e2fsprogs gdisk ipmitool mtools openipmi ovmf qemu-system-x86 qemu-utils"
 
 if ! command -v dpkg-query >/dev/null; then
     echo "setup: the lab runs on Debian and Ubuntu only; here its tests will skip" >&2

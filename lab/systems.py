@@ -11,6 +11,7 @@ class System:
     suite: str  # the Debian release that supplies the real userland
     driver: str
     kernel_series: str = ""  # Debian nodes take the kernel that the archive has headers for
+    is_vm: bool = False
 
     @property
     def uses_dnf(self) -> bool:
@@ -22,7 +23,7 @@ class System:
 
     @property
     def name(self) -> str:
-        return f"{self.id}-{self.version}"
+        return f"{self.id}-{self.version}" + "-secureboot" * self.is_vm
 
 
 SYSTEMS = {
@@ -32,6 +33,7 @@ SYSTEMS = {
         System("ubuntu", "24.04", "noble", "trixie", "580", "6.8.0"),
         System("ubuntu", "26.04", "resolute", "trixie", "580", "7.0.0"),
         System("debian", "12", "bookworm", "bookworm", "535"),
+        System("debian", "12", "bookworm", "bookworm", "595", is_vm=True),
         System("debian", "13", "trixie", "trixie", "550"),
         System("rocky", "9.6", "", "trixie", "580", "5.14.0-570.17.1.el9_6"),
         System("rhel", "8.10", "", "trixie", "580", "4.18.0-553.80.1.el8_10"),
@@ -43,6 +45,8 @@ SYSTEMS = {
 _A100 = {"device": "20b5", "name": "NVIDIA A100 80GB PCIe", "compute_cap": "8.0"}
 _V100 = {"device": "1db4", "name": "Tesla V100-PCIE-16GB", "compute_cap": "7.0"}
 _T4 = {"device": "1eb8", "name": "Tesla T4", "compute_cap": "7.5"}
+H100 = {"device": "2330", "name": "NVIDIA H100 80GB HBM3", "compute_cap": "9.0"}
+_B200 = {"device": "2901", "name": "NVIDIA B200", "compute_cap": "10.0"}
 _RTX = {
     "device": "2bb5",
     "name": "NVIDIA RTX PRO 6000 Blackwell Server Edition",
@@ -54,6 +58,9 @@ HARDWARE: dict[str, dict[str, object]] = {
     "a100-pcie": {"gpus": [_A100] * 4, "peers": 4},
     "v100": {"gpus": [_V100] * 2, "peers": 2},
     "rtx-pro-6000": {"gpus": [_RTX] * 4, "peers": 2, "infiniband": True},
+    "a100-secureboot": {"gpus": [_A100] * 4, "peers": 4, "secure_boot": True},
+    "hgx-h100": {"gpus": [H100] * 8, "peers": 8, "switches": "pci"},
+    "hgx-b200": {"gpus": [_B200] * 8, "peers": 8, "switches": "infiniband", "cpu": "AuthenticAMD"},
     "mixed": {"gpus": [_A100, _T4], "peers": 1},
     "none": {"gpus": [], "peers": 1},
 }

@@ -32,7 +32,7 @@ def initramfs(kernel: str) -> str:
 
 
 def loaded_version() -> str | None:
-    path = RUN / "module/nvidia/version"
+    path = Path("/sys/module/nvidia/version")
     return path.read_text().strip() if path.exists() else None
 
 

@@ -8,7 +8,7 @@ import time
 from pathlib import Path
 from typing import Any
 
-from machine import PERSISTENCE, RUN, hardware, loaded_version, output
+from machine import PERSISTENCE, hardware, loaded_version, output
 
 CUDA = {535: "12.2", 550: "12.4", 570: "12.8", 580: "13.0", 595: "13.2", 610: "13.3"}
 
@@ -72,7 +72,7 @@ def main(argv: list[str]) -> int:
         return 18
     while Path("/etc/lab/wedged").exists():
         time.sleep(1)
-    is_open = "Open" in (RUN / "driver/nvidia/version").read_text()
+    is_open = "Open" in Path("/proc/driver/nvidia/version").read_text()
     usable = range(0x1E02, 0x10000) if is_open else range(0x2900)
     gpus = [gpu for gpu in machine["gpus"] if int(gpu["device"], 16) in usable]
     if not gpus:
