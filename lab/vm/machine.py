@@ -102,9 +102,10 @@ class Vm:
     def settings(self) -> dict[str, str]:
         """What the inventory needs beyond that of any lab, as YAML."""
         ipmi = f"address: 127.0.0.1, port: {self.ports['bmc']}, cipher_suite: 3, user: admin"
+        ipmi += ", password: {file: vm/bmc_password}"
         return {
             "ssh": f"{{port: {self.ports['ssh']}}}",
-            "secure_boot": f"{{console: {{ipmi: {{{ipmi}, password: {{file: vm/bmc_password}}}}}}}}",
+            "secure_boot": f"{{console: {{ipmi: {{{ipmi}}}}}}}",
         }
 
 
@@ -183,6 +184,7 @@ def _qemu(ports: dict[str, int]) -> list[str]:
         -drive if=none,id=seed,format=raw,file=seed.raw -device virtio-blk-pci,drive=seed
         -netdev user,id=net,restrict=on,hostfwd=tcp:127.0.0.1:{ports["ssh"]}-:22
         -device virtio-net-pci,netdev=net,romfile=
-        -chardev socket,id=serial,logfile=serial.log,{listen}{ports["serial"]} -serial chardev:serial
+        -chardev socket,id=serial,logfile=serial.log,{listen}{ports["serial"]}
+        -serial chardev:serial
         -chardev socket,id=monitor,{listen}{ports["monitor"]} -monitor chardev:monitor
     """.split()

@@ -5,6 +5,8 @@ on_node:
   arguments: {...}
   network: true    # also pass the proxy and the certificate authority
   credentials: true    # and those for Red Hat
+  signing_key: true    # the fleet's private key
+  mok: true    # the password of an enrollment
 """
 
 import sys
@@ -15,7 +17,7 @@ sys.path.append(str(Path(__file__).resolve().parents[1] / "lib"))
 
 from provisioner_plugins import NodeAction
 
-_PRIVATE = ("network", "credentials")
+_PRIVATE = ("network", "credentials", "signing_key", "mok")
 
 
 class ActionModule(NodeAction):

@@ -6,17 +6,12 @@ from dataclasses import replace
 from provisioner.catalog import gpus, packages
 from provisioner.catalog.gpus import Flavor
 from provisioner.catalog.versions import branch, satisfies, upstream
-from provisioner.components import driver_choice, transaction
-from provisioner.components.finding import Deferred, Disruption, Finding, Later, Refusal
+from provisioner.components import driver_choice, enrollment, secure_boot, transaction
+from provisioner.components.finding import Deferred, Disruption, Finding, Later, Refusal, Wish
 from provisioner.components.fixes import BuildModule, Reboot
 from provisioner.facts.model import Facts, Module
 from provisioner.inventory.model import Node
 from provisioner.inventory.values import seconds
-
-_ENROLL = (
-    "Secure Boot is on, and the firmware does not trust the key that signs DKMS modules. "
-    "Enroll it with `mokutil --import`, or use Ubuntu's prebuilt modules"
-)
 
 
 def assess(node: Node, facts: Facts) -> Iterator[Finding | Later]:
@@ -37,7 +32,8 @@ def _verify(node: Node, facts: Facts) -> Iterator[Finding]:
     if problem := _on_disk(node, facts, flavors):
         yield problem
     elif module := facts.boot.module:
-        yield from (replace(f, fix=None) for f in _in_memory(node, facts, module, flavors))
+        found = _in_memory(node, facts, module, flavors)
+        yield from (replace(item, fix=None) for item in found if isinstance(item, Finding))
 
 
 def refuse_runfile(facts: Facts) -> None:
@@ -129,9 +125,16 @@ def _mend(
             and any(map(packages.is_dkms, facts.packages.installed))
             and not any(map(packages.PREBUILT.fullmatch, install))
         )
-        if loaded and uses_dkms and facts.driver.refuses_dkms_modules:
-            yield problem
-            raise Refusal("driver.untrusted_module", _ENROLL, "key not enrolled", "key enrolled")
+        if loaded and uses_dkms and secure_boot.refuses_dkms(node, facts):
+            if not _can_enroll(node, facts):
+                yield from (problem, replace(secure_boot.UNTRUSTED, blocks=True))
+                return
+            # A driver that works is not given up before its successor's key is trusted.
+            if (module := facts.boot.module) and module.version == library:
+                yield problem
+                yield from secure_boot.get_dkms_trusted(node, facts)
+                yield Later(f"install driver {wish.driver}, and reboot", Disruption.REBOOT)
+                return
         yield replace(problem, wish=wish)
         if wish.kernel != kernel:
             reason = "kernel.upgrade is full" if wish.request.upgrade else "the modules need it"
@@ -150,13 +153,33 @@ def _can_build(node: Node, facts: Facts, flavors: tuple[Flavor, ...]) -> bool:
         for name, version in facts.packages.installed.items()
     )
     headers = facts.boot.next in facts.boot.headers
-    useless = facts.driver.loaded and facts.driver.refuses_dkms_modules
+    useless = facts.driver.loaded and secure_boot.refuses_dkms(node, facts)
+    if useless and _can_enroll(node, facts):
+        useless = _signed_alternative(node, facts, flavors) is not None
     return has_source and headers and node.driver.modules != "prebuilt" and not useless
+
+
+def _can_enroll(node: Node, facts: Facts) -> bool:
+    return facts.signing.detailed and enrollment.is_possible(node)
+
+
+def _signed_alternative(node: Node, facts: Facts, flavors: tuple[Flavor, ...]) -> Wish | None:
+    """Ubuntu's prebuilt modules in place of DKMS's, since they need no key."""
+    free = node.driver.owner == "host" and node.driver.modules == "auto"
+    chosen = node.secure_boot.signing.key or facts.signing.pending
+    if not free or chosen or not facts.signing.detailed or not facts.os.startswith("ubuntu"):
+        return None
+    change = {"modules": "prebuilt", "version": facts.driver.library}
+    node = node.model_copy(update={"driver": node.driver.model_copy(update=change)})
+    try:
+        return driver_choice.choose(node, facts, flavors)
+    except Refusal:
+        return None
 
 
 def _in_memory(
     node: Node, facts: Facts, module: Module, flavors: tuple[Flavor, ...]
-) -> Iterator[Finding]:
+) -> Iterator[Finding | Later]:
     """Reboots start here, which is reached only with a module proved for the next kernel."""
     loaded, wanted = facts.driver.loaded, module.version
     problem: Finding | None
@@ -177,13 +200,14 @@ def _in_memory(
         if not facts.smi.gpus and not facts.smi.hung:
             summary = f"the driver is loaded, but no GPU answers: {facts.smi.error}"
             yield Finding("driver.unresponsive", summary, facts.smi.error, "every GPU listed")
-    # A DKMS module that is loaded from this very kernel has proved that it is trusted.
-    proved = not problem and facts.boot.next == facts.boot.running
-    if module.dkms and facts.driver.refuses_dkms_modules and not proved:
+    if not secure_boot.accepts(facts, module):
         yield from [problem] if problem else []
-        yield Finding(
-            "driver.untrusted_module", _ENROLL, "key not enrolled", "key enrolled", waits=True
-        )
+        if wish := _signed_alternative(node, facts, flavors):
+            summary = "Secure Boot refuses the DKMS module, and signed ones are on offer"
+            yield replace(secure_boot.UNTRUSTED, summary=summary, wish=wish)
+            yield from [Later(f"reboot to load driver {wanted}", Disruption.REBOOT)] * bool(problem)
+        else:
+            yield from secure_boot.get_accepted(node, facts, module)
     elif problem:
         fix = Reboot(facts.boot_id, seconds(node.reboot_timeout))
         yield replace(problem, fix=fix, disruption=Disruption.REBOOT)

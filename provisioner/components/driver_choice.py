@@ -7,7 +7,7 @@ from provisioner.catalog import packages as catalog
 from provisioner.catalog.gpus import Flavor
 from provisioner.catalog.packages import Origin, Recipe
 from provisioner.catalog.versions import branch, numbers, satisfies, upstream
-from provisioner.components import repositories
+from provisioner.components import repositories, secure_boot
 from provisioner.components.families import family
 from provisioner.components.families.base import Choice
 from provisioner.components.finding import Refusal, Wish
@@ -91,7 +91,10 @@ class _Shelf:
         kinds = {"auto": [True, False], "prebuilt": [True], "dkms": [False]}[
             self.node.driver.modules
         ]
-        if any(map(catalog.is_dkms, self.installed)) and not self.facts.driver.refuses_dkms_modules:
+        has_dkms = any(map(catalog.is_dkms, self.installed))
+        if secure_boot.refuses_prebuilt(self.node, self.facts) or (
+            has_dkms and not secure_boot.refuses_dkms(self.node, self.facts)
+        ):
             kinds = kinds[::-1]
         targets = self.family.targets(self.offers)
         if self.upgrades_everything():

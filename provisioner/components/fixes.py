@@ -149,9 +149,34 @@ class BuildModule(Fix):
     prerequisite = True
     version: str
     kernel: str
+    signer: str = ""  # the serial number, in hexadecimal, of the key that must sign it
 
     def summary(self) -> str:
-        return f"build the {self.version} module for kernel {self.kernel}"
+        verb = "build and sign" if self.signer else "build"
+        return f"{verb} the {self.version} module for kernel {self.kernel}"
+
+
+@dataclass(frozen=True)
+class SetSigningKey(Fix):
+    role = "signing"
+    prerequisite = True
+    certificate: str = ""  # the fleet's, in base64
+
+    def summary(self) -> str:
+        return "give DKMS the fleet's key" if self.certificate else "create a key for DKMS"
+
+
+@dataclass(frozen=True)
+class StageKey(Fix):
+    role = "mok"
+    certificate: str
+
+    def summary(self) -> str:
+        return "stage the key for enrollment at the next boot"
+
+    def merged(self, other: Self) -> Self:
+        """Another key takes another pass."""
+        return self
 
 
 @dataclass(frozen=True)
@@ -219,6 +244,10 @@ class Reboot(Fix):
     role = "reboot"
     boot_id: str  # of the boot to end
     timeout: int
+    enrolls: str = ""  # a certificate, which is staged first and confirmed at the console
+
+    def merged(self, other: Self) -> Self:
+        return self if self.enrolls else other
 
     def summary(self) -> str:
-        return "reboot"
+        return "reboot" + ", and enroll the key at the console" * bool(self.enrolls)

@@ -96,6 +96,7 @@ class Engine:
         hosts: Mapping[Node, Variables],
         expect: str,
         on_role: Callable[[str, str], None] | None = None,
+        give_up: Callable[[], bool] = lambda: False,
     ) -> dict[str, Outcome]:
         """Each node's outcome. One whose reply lacks `expect` has failed, whatever Ansible says."""
         outcomes = {node.name: Outcome() for node in hosts}
@@ -119,7 +120,7 @@ class Engine:
             with tempfile.TemporaryDirectory(
                 dir=self._folder, ignore_cleanup_errors=True
             ) as folder:
-                self._launch(Path(folder), playbook, hosts, handle)
+                self._launch(Path(folder), playbook, hosts, handle, give_up)
         if self.cancel.is_set():
             raise Cancelled
         for outcome in outcomes.values():
@@ -135,6 +136,7 @@ class Engine:
         playbook: str,
         hosts: Mapping[Node, Variables],
         handle: Callable[[dict[str, Any]], bool],
+        give_up: Callable[[], bool],
     ) -> None:
         # Ansible's own socket names would confuse equal addresses behind different bastions.
         sockets = {
@@ -164,7 +166,7 @@ class Engine:
             quiet=True,
             event_handler=handle,
             # With a callback of ours, the runner leaves the signal handlers alone.
-            cancel_callback=self.cancel.is_set,
+            cancel_callback=lambda: self.cancel.is_set() or give_up(),
         )
         plugins = Path(ansible_runner.__file__).parent / "display_callback/callback"
         runner.config.env = {

@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from provisioner.components.fixes import Fix, Subscribe
+from provisioner.components.fixes import Fix, SetSigningKey, StageKey, Subscribe
 from provisioner.inventory.model import Node, Ssh
 from provisioner.inventory.secrets import Secret
 
@@ -66,6 +66,10 @@ def network(node: Node) -> Variables:
     }
 
 
+def mok(password: Secret | None) -> Variables:
+    return {"provisioner_mok": {"password": password}}
+
+
 def for_fixes(node: Node, fixes: Sequence[Fix]) -> Variables:
     variables = {
         "provisioner_roles": [fix.role for fix in fixes],
@@ -79,6 +83,10 @@ def for_fixes(node: Node, fixes: Sequence[Fix]) -> Variables:
             "username": rhel.username,
             "password": rhel.password,
         }
+    if any(isinstance(fix, SetSigningKey) and fix.certificate for fix in fixes):
+        variables["provisioner_signing_key"] = {"pem": node.secure_boot.signing.key}
+    if any(isinstance(fix, StageKey) for fix in fixes):
+        variables |= mok(node.secure_boot.mok_password)
     return variables | (network(node) if any(fix.downloads for fix in fixes) else {})
 
 

@@ -8,6 +8,7 @@ from provisioner.catalog.gpus import Flavor
 from provisioner.catalog.systems import System, find
 from provisioner.facts.cluster import Membership
 from provisioner.facts.questions import Answer, Question, Unanswered
+from provisioner.facts.signing import Signing
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,8 @@ class Module:
     version: str
     flavor: Flavor
     dkms: bool = False
+    signer: str = ""
+    serial: int | None = None  # of the signer's certificate
 
 
 @dataclass(frozen=True)
@@ -63,7 +66,6 @@ class Driver:
     kernel_log: str
     persistenced: Unit | None
     fabric_manager: Unit | None
-    refuses_dkms_modules: bool  # Secure Boot is enforced, and DKMS's key is not trusted
 
 
 @dataclass(frozen=True)
@@ -158,6 +160,7 @@ class Facts:
     gpu_users: Mapping[int, str]
     driver: Driver
     boot: Boot
+    signing: Signing
     packages: Packages
     toolkit_config: Mapping[str, Any] | None  # None if it cannot be parsed
     runtimes: Mapping[str, Runtime]

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from provisioner.facts.model import Gpu, Module, PciGpu, Smi
+from provisioner.remote.probe.kernel import serial
 from provisioner.remote.shell import TIMED_OUT
 
 _ABSENT = re.compile(r"\[?(N/A|Not Supported)\]?")
@@ -98,14 +99,20 @@ def loaded_module(text: str | None) -> Module | None:
 
 
 def module_on_disk(modinfo: str | None) -> Module | None:
-    fields = dict(re.findall(r"(?m)^(\w+):\s*(.*)$", modinfo or ""))
+    fields = dict(re.findall(r"(?m)^(\w+):[ \t]*(.*)$", modinfo or ""))
     if not fields.get("version"):
         return None
     flavor_is_open = "GPL" in fields.get("license", "")
     built_here = bool(
         re.search(r"/dkms/|/(extra|weak-updates)/nvidia\.ko", fields.get("filename", ""))
     )
-    return Module(fields["version"], "open" if flavor_is_open else "proprietary", built_here)
+    return Module(
+        fields["version"],
+        "open" if flavor_is_open else "proprietary",
+        built_here,
+        fields.get("signer", ""),
+        serial(modinfo or ""),
+    )
 
 
 def library_version(paths: list[str]) -> str | None:

@@ -7,7 +7,7 @@ from typing import Any
 
 from provisioner.catalog.systems import MACHINES
 from provisioner.catalog.versions import numbers
-from provisioner.facts import nvidia, packages
+from provisioner.facts import nvidia, packages, signing
 from provisioner.facts.model import Boot, Driver, Facts, Handlers, Lock, Runtime, Subscription, Unit
 from provisioner.facts.questions import failure
 from provisioner.remote import grub
@@ -47,6 +47,7 @@ def _facts(raw: Raw) -> Facts:
         gpu_users={int(pid): name for pid, name in raw["smi"]["holders"].items()},
         driver=_driver(raw["driver"]),
         boot=_boot(raw["kernel"]),
+        signing=signing.parse(raw),
         packages=packages.parse(raw["packages"], architecture, state["holds"]),
         toolkit_config=_toml(raw["driver"]["toolkit_config"] or ""),
         runtimes={kind: _runtime(kind, runtime[kind]) for kind in _RUNTIMES if kind in runtime},
@@ -85,10 +86,6 @@ def _unit(raw: Raw) -> Unit:
 
 
 def _driver(raw: Raw) -> Driver:
-    # mokutil's exit codes differ between releases, so read the text.
-    trusted = re.search(
-        "already enrolled|already in db|built-in trusted|validation is disabled", raw.get("mok", "")
-    )
     return Driver(
         loaded=nvidia.loaded_module(raw["loaded"]),
         library=nvidia.library_version(raw["libraries"]),
@@ -97,7 +94,6 @@ def _driver(raw: Raw) -> Driver:
         kernel_log=raw["kernel_log"],
         persistenced=_unit(raw["persistenced"]) if "Id" in raw["persistenced"] else None,
         fabric_manager=_unit(raw["fabric_manager"]) if raw["fabric_manager"] else None,
-        refuses_dkms_modules=raw["secure_boot"] and not trusted,
     )
 
 

@@ -1,6 +1,7 @@
 """Secrets are references. The value is read when it is first needed, and kept only in memory."""
 
 import os
+import secrets
 import subprocess
 from pathlib import Path
 from typing import Any
@@ -81,3 +82,12 @@ class Secret(BaseModel):
         return subprocess.check_output(
             self._argv, cwd=self._folder, text=True, timeout=COMMAND_SECONDS
         )
+
+
+class OneTimePassword(Secret):
+    """Made up for one use, from characters that every console passes on."""
+
+    _value: str = PrivateAttr(default_factory=lambda: secrets.token_hex(8))
+
+    def read(self) -> str:
+        return self._value

@@ -43,12 +43,13 @@ def run(
     timeout: float = 30,
     env: Optional[Dict[str, str]] = None,
     log: Optional[IO[str]] = None,
+    stdin: Optional[bytes] = None,
 ) -> Output:
     """Run a command. With `log`, its output goes there, so a daemon it starts holds no pipe."""
     try:
         process = subprocess.Popen(
             argv,
-            stdin=subprocess.DEVNULL,
+            stdin=subprocess.DEVNULL if stdin is None else subprocess.PIPE,
             stdout=log or subprocess.PIPE,
             stderr=log or subprocess.PIPE,
             env={**os.environ, **(env or {})},
@@ -59,7 +60,7 @@ def run(
     except OSError as error:
         return Output(126, "", f"{argv[0]}: {error.strerror}")
     try:
-        out, err = process.communicate(timeout=timeout)
+        out, err = process.communicate(stdin, timeout=timeout)
     except subprocess.TimeoutExpired:
         # Not waited for: a process stuck in a wedged driver outlives SIGKILL.
         with suppress(ProcessLookupError):
@@ -68,8 +69,8 @@ def run(
     return Output(process.returncode, _text(out), _text(err))
 
 
-def must(argv: Sequence[str], timeout: float = 30) -> str:
-    done = run(argv, timeout)
+def must(argv: Sequence[str], timeout: float = 30, stdin: Optional[bytes] = None) -> str:
+    done = run(argv, timeout, stdin=stdin)
     if done.rc:
         raise Failure(f"{' '.join(argv[:3])} failed: {done.tail()}")
     return done.out

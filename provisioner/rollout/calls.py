@@ -17,7 +17,12 @@ def call(name: str, seconds: int, **arguments: object) -> Variables:
 
 def probe_call(node: Node) -> Variables:
     red_hat = subscription.is_wanted(node)
+    certificate = node.secure_boot.signing.certificate
     probe = call(
-        "probe.collect", DEADLINE_SECONDS + 60, peer_to_peer=node.gpus.peer_to_peer, red_hat=red_hat
+        "probe.collect",
+        DEADLINE_SECONDS + 60,
+        peer_to_peer=node.gpus.peer_to_peer,
+        red_hat=red_hat,
+        certificate=certificate and certificate.content,
     )
     return probe | (variables.network(node) if red_hat else {})

@@ -12,7 +12,9 @@ from provisioner.inventory.secrets import SecretError
 from provisioner.plan.order import FIXES
 from provisioner.plan.plan import Change
 from provisioner.rollout import verify
+from provisioner.rollout.attendant import Attendant
 from provisioner.rollout.calls import call, probe_call
+from provisioner.rollout.console import ConsoleError
 from provisioner.rollout.permission import Permission
 from provisioner.rollout.survey import Survey
 from provisioner.status import Status
@@ -91,6 +93,27 @@ class Converger:
                     status.held = Finding("lock.held", summary, waits=True)
 
     def _run(self, passes: Passes) -> None:
+        enrolling = [s for s, changes in passes.items() if any(map(_enrolls, changes))]
+        self._play({s: changes for s, changes in passes.items() if s not in enrolling})
+        for status in enrolling:
+            self._enroll(status, passes[status])
+
+    def _enroll(self, status: Status, changes: Sequence[Change]) -> None:
+        self.progress(status.name, "prove the console")
+        try:
+            with Attendant(self.engine, status.node) as attendant:
+                self._play({status: changes}, attendant)
+        except ConsoleError as error:
+            status.failure = Failure("prove the console", f"{error}. The node was not rebooted")
+            return
+        if attendant.error:
+            status.failure = Failure("enroll the key", str(attendant.error))
+        elif status.failure and not attendant.arrived and status in self.disrupted:
+            cause = f"{status.failure.cause}\nThe console never showed MokManager."
+            status.failure = replace(status.failure, cause=cause)
+
+    def _play(self, passes: Passes, attendant: Attendant | None = None) -> None:
+        password = variables.mok(attendant.password) if attendant else {}
         steps = {
             (s.name, c.fix.role): c.fix.summary() for s, changes in passes.items() for c in changes
         }
@@ -99,9 +122,10 @@ class Converger:
         )
         outcomes = self.engine.run(
             playbooks.one_pass(roles(passes)),
-            {status.node: self._variables(status, changes) for status, changes in passes.items()},
+            {s.node: self._variables(s, changes) | password for s, changes in passes.items()},
             "probe",
             lambda name, role: self.progress(name, steps[name, role]),
+            lambda: bool(attendant and attendant.is_stuck()),
         )
         for status, changes in passes.items():
             _account(status, changes, outcomes[status.name])
@@ -124,6 +148,10 @@ class Converger:
             **role_variables(status, changes),
             **probe_call(status.node),
         }
+
+
+def _enrolls(change: Change) -> bool:
+    return isinstance(change.fix, Reboot) and bool(change.fix.enrolls)
 
 
 def _keep_resolved_version(status: Status) -> None:

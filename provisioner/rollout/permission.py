@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from provisioner.components.finding import Disruption, Finding
 from provisioner.components.gpus import workloads
+from provisioner.components.secure_boot import unattended_request
 from provisioner.plan.plan import Change
 from provisioner.rollout.identity import Identity
 from provisioner.status import Status
@@ -25,6 +26,8 @@ class Permission:
         if self.identity.is_controller(status.facts):
             summary = "provisioner runs on this node: reboot it yourself, or apply from elsewhere"
             limits.append((Disruption.RESTART, Finding("rollout.controller", summary, waits=True)))
+        if unseen := unattended_request(status.node, status.facts):
+            limits.append((Disruption.RESTART, unseen))
         needed = status.plan.forecast
         summary = f"the rest needs permission: apply again with --allow {needed}"
         waiting = Finding("rollout.permission", summary, str(self.level), str(needed), waits=True)

@@ -50,7 +50,8 @@ class Survey:
         if status.failure or not (facts := status.facts):
             return False
         lock = None if facts.lock and self.identity.may_take(facts.lock) else facts.lock
-        _plan(status, replace(facts, lock=lock))
+        signing = replace(facts.signing, staged_now=facts.signing.staged_by == self.identity.token)
+        _plan(status, replace(facts, lock=lock, signing=signing))
         return bool(status.plan.questions)
 
     def _ask(self, statuses: Sequence[Status]) -> None:

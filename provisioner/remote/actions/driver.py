@@ -4,25 +4,35 @@ import re
 
 from ..detach import detached
 from ..managers.base import build_log
-from ..probe.kernel import module
-from ..shell import Failure, Reply, run
+from ..probe.kernel import module, serial
+from ..shell import Failure, Reply, must, run
 
 
-def build(kernel: str, version: str, check: bool) -> Reply:
+def build(kernel: str, version: str, signer: str, check: bool) -> Reply:
+    """`signer` is the serial number, in hexadecimal, that the module's signature must have."""
+
     def is_built() -> bool:
         return version in (module(kernel) or "").split()
+
+    def is_signed() -> bool:
+        return not signer or serial(module(kernel) or "") == int(signer, 16)
 
     def work() -> Reply:
         # A module whose file was lost stays `installed` for DKMS, and needs --force.
         known = re.findall(r"(?m)^(nvidia[\w-]*/[\d.]+)[,:]", run(["dkms", "status"]).out)
         names = sorted({name for name in known if name.endswith("/" + version)})
         action = ["install", "--force", names[0]] if names else ["autoinstall"]
+        if names and not is_signed():
+            # DKMS signs as it builds, and would install its earlier build again.
+            must(["dkms", "build", "--force", names[0], "-k", kernel], 3600)
         done = run(["dkms", *action, "-k", kernel], 3600)
         if not is_built():
             cause = "\n".join(filter(None, [done.tail(5), build_log(done.out + done.err)]))
             raise Failure(f"DKMS built no {version} module for {kernel}:\n{cause}")
+        if not is_signed():
+            raise Failure(f"DKMS did not sign the module with its key:\n{done.tail(5)}")
         return {"changed": True}
 
-    if is_built():
+    if is_built() and is_signed():
         return {"changed": False}
     return {"changed": True} if check else detached(work)

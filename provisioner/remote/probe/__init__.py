@@ -6,13 +6,16 @@ from typing import Callable, Dict, Optional
 
 from ..network import Network
 from ..shell import Reply, outcome
-from . import driver, gpus, host, kernel, packages, runtime, subscription
+from . import driver, gpus, host, kernel, packages, runtime, signing, subscription
 
 DEADLINE_SECONDS = 150
 
 
 def collect(
-    peer_to_peer: bool = False, red_hat: bool = False, network: Optional[Reply] = None
+    peer_to_peer: bool = False,
+    red_hat: bool = False,
+    network: Optional[Reply] = None,
+    certificate: Optional[str] = None,
 ) -> Reply:
     sections: Dict[str, Callable[[], Reply]] = {
         "host": host.collect,
@@ -21,6 +24,7 @@ def collect(
         "smi": lambda: gpus.smi(peer_to_peer),
         "driver": driver.collect,
         "kernel": kernel.collect,
+        "signing": lambda: signing.collect(certificate),
         "packages": packages.collect,
         "subscription": lambda: subscription.collect(red_hat, Network(network or {})),
         "runtime": runtime.collect,

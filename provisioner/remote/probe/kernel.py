@@ -11,6 +11,7 @@ from ..shell import Reply, must, read, run
 
 # Debian renames the module.
 _MODULE = re.compile(r"(?m)^((?:\S*/)?nvidia(?:-current|-tesla(?:-\d+)?)?(?:-open)?\.ko[.\w]*):")
+_FIELDS = re.compile(r"(?m)^(?:(?:filename|version|license|signer):.*|sig_key:.*(?:\n\t.*)*)")
 
 
 def collect() -> Reply:
@@ -61,5 +62,11 @@ def module(release: str) -> Optional[str]:
         if done.rc < 0:
             raise OSError(done.err)
         if done.rc == 0:
-            return "\n".join(re.findall(r"(?m)^(?:filename|version|license):.*", done.out))
+            return "\n".join(_FIELDS.findall(done.out))
     return None
+
+
+def serial(modinfo: str) -> Optional[int]:
+    """The serial number of the certificate whose key signed the module."""
+    found = re.search(r"(?m)^sig_key:[ \t]*((?:[0-9A-F]{2}(?::\s*)?)+)", modinfo)
+    return int(re.sub(r"[:\s]", "", found.group(1)), 16) if found else None

@@ -11,3 +11,7 @@ argument_specs:
         description: The kernel release to build for.
         type: str
         required: true
+      driver_signer:
+        description: The serial number, in hexadecimal, of the key that must sign it. May be empty.
+        type: str
+        required: true

@@ -5,3 +5,4 @@
     arguments:
       kernel: "{{ driver_kernel }}"
       version: "{{ driver_version }}"
+      signer: "{{ driver_signer }}"

@@ -11,3 +11,7 @@ argument_specs:
         description: Seconds to wait for the node to return.
         type: int
         required: true
+      reboot_enrolls:
+        description: A certificate to stage first, while the console is attended. May be empty.
+        type: str
+        required: true

@@ -1,4 +1,12 @@
 ---
+- name: Stage the key
+  on_node:
+    call: actions.mok.stage
+    arguments:
+      certificate: "{{ reboot_enrolls }}"
+    mok: true
+  when: reboot_enrolls != ""
+
 - name: Reboot, and wait for a new boot id
   reboot_node:
     boot_id: "{{ reboot_boot_id }}"

@@ -1,0 +1,91 @@
+"""What Secure Boot lets a node load, from mokutil's text. Its exit codes differ by release."""
+
+import base64
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from provisioner.catalog import certificates
+from provisioner.catalog.certificates import Certificate
+
+State = Literal["absent", "pending", "trusted", "blocked"]
+_TRUSTED = re.compile("already enrolled|already in db|built-in trusted")
+
+
+@dataclass(frozen=True)
+class Key:
+    certificate: Certificate
+    state: State
+
+
+@dataclass(frozen=True)
+class Signing:
+    enforced: bool = False
+    pending: frozenset[str] = frozenset()  # fingerprints
+    dkms_is_trusted: bool = False
+    # Saved facts may hold no more than the above.
+    detailed: bool = False
+    tools: frozenset[str] = frozenset()
+    dkms: Key | None = None
+    dkms_path: str = ""
+    dkms_unreadable: bool = False
+    given: Key | None = None
+    trusted: str = ""  # the fingerprint, serial number and subject of each certificate
+    staged_by: str = ""
+    staged_now: bool = False  # by this very run
+
+    def key(self, certificate: Certificate) -> Key:
+        for key in (self.given, self.dkms):
+            if key and key.certificate == certificate:
+                return key
+        if certificate.fingerprint in self.pending:
+            return Key(certificate, "pending")
+        return Key(certificate, "trusted" if certificate.fingerprint in self.trusted else "absent")
+
+    def trusts(self, serial: int | None) -> bool | None:
+        """None for a key that is not known here, which the kernel may have built in."""
+        for key in (self.given, self.dkms):
+            if key and key.certificate.serial == serial:
+                return key.state == "trusted"
+        listed = re.findall(r"Serial Number:\s*(?:\d+ \(0x)?([0-9a-f:]+)", self.trusted)
+        if serial in (int(text.replace(":", ""), 16) for text in listed):
+            return True
+        return None if serial is not None else False
+
+
+def parse(raw: Mapping[str, Any]) -> Signing:
+    if (section := raw.get("signing")) is None:
+        answer = raw["driver"].get("mok", "")
+        enforced = raw["driver"].get("secure_boot") and "validation is disabled" not in answer
+        return Signing(bool(enforced), dkms_is_trusted=bool(_TRUSTED.search(answer)))
+    pending = frozenset(re.findall(r"Fingerprint: *(\S+)", section.get("pending", "")))
+    dkms = _key(section.get("dkms"), pending)
+    return Signing(
+        enforced=section["enforced"],
+        pending=pending,
+        dkms_is_trusted=bool(dkms and dkms.state == "trusted"),
+        detailed=True,
+        tools=frozenset(section.get("tools", ())),
+        dkms=dkms,
+        dkms_path=section.get("dkms_path", ""),
+        dkms_unreadable=bool(section.get("dkms") and not dkms),
+        given=_key(section.get("given"), pending),
+        trusted=section.get("trusted", ""),
+        staged_by=section.get("staged_by", ""),
+    )
+
+
+def _key(raw: Mapping[str, str] | None, pending: frozenset[str]) -> Key | None:
+    if not raw:
+        return None
+    try:
+        certificate = certificates.parse(base64.b64decode(raw["certificate"]))
+    except ValueError:
+        return None
+    # Before 0.5, mokutil calls a pending key enrolled.
+    if certificate.fingerprint in pending:
+        return Key(certificate, "pending")
+    if "is blocked" in raw["answer"]:
+        return Key(certificate, "blocked")
+    return Key(certificate, "trusted" if _TRUSTED.search(raw["answer"]) else "absent")

@@ -1,0 +1,47 @@
+"""Ask shim to enroll a key at the next boot."""
+
+import base64
+import hashlib
+import re
+from typing import Dict
+
+from .. import lease
+from ..probe.signing import STAGED, as_file, listing
+from ..shell import Failure, Reply, must, put, read, run
+
+# Finite, so that a node that nobody attends boots in the end.
+COUNTDOWN_SECONDS = 120
+
+
+def stage(certificate: str, mok: Dict[str, str], check: bool) -> Reply:
+    der = base64.b64decode(certificate)
+    fingerprint = ":".join(re.findall("..", hashlib.sha1(der).hexdigest()))
+    holder = (lease.current() or {}).get("token", "no run")
+    pending = fingerprint in listing("--list-new")
+    due = not pending or read(STAGED) != holder
+    if check or not due:
+        return {"changed": due}
+    with as_file(der) as path, as_file(_hash(mok["password"])) as hashed:
+        if pending:
+            # Importing again would keep the old password, and --revoke-import drops every key.
+            # For a key that is only pending, this takes it alone out of the request.
+            run(["mokutil", "--delete", path, "--hash-file", hashed])
+            if fingerprint in listing("--list-new"):
+                raise Failure("mokutil did not withdraw the key, so its password is unchanged")
+        said = must(["mokutil", "--import", path, "--hash-file", hashed])
+    if fingerprint not in listing("--list-new"):
+        raise Failure(f"mokutil did not stage the key: {said.strip() or 'no reason given'}")
+    must(["mokutil", "--timeout", str(COUNTDOWN_SECONDS)])
+    put(STAGED, holder.encode(), 0o600)
+    return {"changed": True}
+
+
+def _hash(password: str) -> bytes:
+    """Through a pipe: as an argument, the password would be in the process list."""
+    if not re.fullmatch(r"[ -~]{1,256}", password):
+        raise Failure("secure_boot.mok_password must be at most 256 printable ASCII characters")
+    done = run(["mokutil", "--generate-hash"], stdin=(password + "\n").encode() * 2)
+    found = re.search(r"\$6\$\S+", done.out)
+    if done.rc or not found:
+        raise Failure(f"mokutil --generate-hash failed: {done.err.strip() or done.rc}")
+    return found.group().encode() + b"\n"

@@ -1,0 +1,89 @@
+"""Secure Boot: whether modules must be signed, the key that DKMS uses, and what is trusted."""
+
+import base64
+import glob
+import os
+import re
+import shutil
+import tempfile
+from contextlib import contextmanager
+from typing import Iterator, Optional, Tuple
+
+from ..shell import Reply, read, read_bytes, run
+
+SECURE_BOOT = "/sys/firmware/efi/efivars/SecureBoot-8be4df61-93ca-11d2-aa0d-00e098032b8c"
+# A request lasts until the next boot, and so does this note of the run that staged it.
+STAGED = "/run/provisioner-mok-staged"
+_UBUNTU = ("/var/lib/shim-signed/mok/MOK.der", "/var/lib/shim-signed/mok/MOK.priv")
+_UPSTREAM = ("/var/lib/dkms/mok.pub", "/var/lib/dkms/mok.key")
+_IDENTITY = re.compile(r"(?m)^\s*(SHA1 Fingerprint:.*|Serial Number:\s*\S.*|Subject:.*)")
+
+
+def collect(certificate: Optional[str]) -> Reply:
+    """`certificate` is the inventory's, to be tested too."""
+    if not os.path.isdir("/sys/firmware/efi"):
+        return {"enforced": False}
+    result: Reply = {"enforced": _is_enforced(), "pending": listing("--list-new")}
+    if not result["enforced"]:
+        return result
+    public, private = dkms_paths()
+    # If either file is missing, DKMS makes a new pair.
+    ours = read_bytes(public) if os.path.exists(private) else None
+    return dict(
+        result,
+        tools=[name for name in ("mokutil", "openssl") if shutil.which(name)],
+        trusted=listing("--list-enrolled") + "\n" + listing("--db"),
+        dkms=ours and _tested(ours),
+        dkms_path=public,
+        given=certificate and _tested(base64.b64decode(certificate)),
+        staged_by=read(STAGED) or "",
+    )
+
+
+def _is_enforced() -> bool:
+    if (read_bytes(SECURE_BOOT) or b"")[-1:] != b"\x01":
+        return False
+    if (read("/sys/module/module/parameters/sig_enforce") or "").strip() == "Y":
+        return True
+    unlocked = "[none]" in (read("/sys/kernel/security/lockdown") or "")
+    return not unlocked and "validation is disabled" not in run(["mokutil", "--sb-state"]).out
+
+
+def listing(option: str) -> str:
+    return "\n".join(_IDENTITY.findall(run(["mokutil", option]).out))
+
+
+@contextmanager
+def as_file(data: bytes) -> Iterator[str]:
+    with tempfile.NamedTemporaryFile(prefix="provisioner-") as handle:
+        handle.write(data)
+        handle.flush()
+        yield handle.name
+
+
+def _tested(certificate: bytes) -> Reply:
+    with as_file(certificate) as path:
+        answer = run(["mokutil", "--test-key", path]).tail().replace(path, "the key")
+    # A file that holds a private key as well stays on the node.
+    shown = b"" if b"PRIVATE KEY" in certificate else certificate
+    return {"certificate": base64.b64encode(shown).decode(), "answer": answer}
+
+
+def is_configurable() -> bool:
+    """Before 3.0.4, DKMS has no setting for its key."""
+    program = shutil.which("dkms")
+    return not program or "mok_certificate" in (read(program) or "")
+
+
+def dkms_paths() -> Tuple[str, str]:
+    """The certificate, and the private key."""
+    is_ubuntu = re.search(r"(?m)^ID=\W?ubuntu", read("/etc/os-release") or "")
+    public, private = _UBUNTU if is_ubuntu else _UPSTREAM
+    if not is_configurable():
+        return public, private
+    files = ["/etc/dkms/framework.conf", *sorted(glob.glob("/etc/dkms/framework.conf.d/*.conf"))]
+    text = "\n".join(read(path) or "" for path in files)
+    named = dict(re.findall(r"(?m)^\s*mok_(certificate|signing_key)=[\"']?([^\"'\s]+)", text))
+    if "signing_key" in named:
+        public = _UPSTREAM[0]
+    return named.get("certificate", public), named.get("signing_key", private)

@@ -1,0 +1,7 @@
+---
+- name: Stage the key
+  on_node:
+    call: actions.mok.stage
+    arguments:
+      certificate: "{{ mok_certificate }}"
+    mok: true
