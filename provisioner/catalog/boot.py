@@ -4,7 +4,3 @@
 IOMMU_ON = {"GenuineIntel": ("intel_iommu=on", "iommu=pt")}
 IOMMU_OFF = ("intel_iommu=off", "amd_iommu=off", "iommu=off")
 RESERVED = ("root", "init", "rdinit", "initrd", "ro", "rw", "BOOT_IMAGE")
-
-
-def name_of(argument: str) -> str:
-    return argument.partition("=")[0]

@@ -30,6 +30,8 @@ _DKMS = re.compile(
     r"nvidia-dkms(-\d{3})?(-server)?(-open)?|nvidia(-open)?-kernel(-open)?-dkms"
     r"|kmod-nvidia-(open|latest)-dkms"
 )
+FABRIC_MANAGER = re.compile(r"nvidia-fabric-?manager(-\d{3})?")
+NVLINK5 = ("nvlsm", "infiniband-diags")
 VERSIONLOCK = "python3-dnf-plugin-versionlock"
 PINNING = re.compile(r"nvidia-driver-pinning-.+")
 # Numbered like the driver, but happy beside another version of it.
@@ -108,6 +110,15 @@ class Recipe:
     optional: tuple[str, ...]
     dkms: str
     prebuilt: str | None = None  # how the names of prebuilt modules start
+
+
+def fabric_manager(system: System, origin: Origin, branch: int, recipe: Recipe) -> str | None:
+    """The package that goes with a driver. Ubuntu builds it for the -server series alone."""
+    if origin == "distro":
+        return f"nvidia-fabricmanager-{branch}" if recipe.required[0].endswith("-server") else None
+    if branch >= 580:
+        return "nvidia-fabricmanager"
+    return "nvidia-fabric-manager" if system.manager == "dnf" else f"nvidia-fabricmanager-{branch}"
 
 
 def recipes(system: System, origin: Origin, branch: int, flavor: Flavor) -> list[Recipe]:

@@ -61,6 +61,18 @@ def effective(runtime: Runtime) -> Table:
     return section(runtime.effective)
 
 
+def lacks_cdi(runtime: Runtime) -> bool:
+    """Whether CDI is there but off, as it is by default in containerd 1.7."""
+    if runtime.kind == "k0s":
+        documents, default = list(runtime.files.values()), k0s_version(runtime) == 3
+    elif runtime.kind == "containerd" and runtime.version >= (1, 7):
+        documents, default = [runtime.effective], runtime.version >= (2,)
+    else:
+        return False
+    tables = [_plugin(document) or {} for document in documents]
+    return not [default, *(table["enable_cdi"] for table in tables if "enable_cdi" in table)][-1]
+
+
 def k0s_version(runtime: Runtime) -> int:
     return 3 if runtime.version >= (1, 36) else 2
 

@@ -6,9 +6,10 @@ from dataclasses import replace
 from provisioner.catalog import gpus, packages
 from provisioner.catalog.gpus import Flavor
 from provisioner.catalog.versions import branch, satisfies, upstream
-from provisioner.components import driver_choice, enrollment, secure_boot, transaction
+from provisioner.components import driver_choice, enrollment, fabric, secure_boot, transaction
 from provisioner.components.finding import Deferred, Disruption, Finding, Later, Refusal, Wish
 from provisioner.components.fixes import BuildModule, Reboot
+from provisioner.components.gpus import on_host
 from provisioner.facts.model import Facts, Module
 from provisioner.inventory.model import Node
 from provisioner.inventory.values import seconds
@@ -101,7 +102,7 @@ def _on_disk(node: Node, facts: Facts, flavors: tuple[Flavor, ...]) -> Finding |
     # Finished through the driver's own choice, so that no part of it comes in another version.
     if any(packages.in_lockstep(n, facts.packages.installed[n]) for n in facts.packages.broken):
         return next(transaction.assess(node, facts), None)
-    return None
+    return fabric.package_problem(facts) if fabric.is_ours(node, facts) else None
 
 
 def _mend(
@@ -114,7 +115,8 @@ def _mend(
         version = library
     else:
         try:
-            wish = driver_choice.choose(node, facts, flavors)
+            is_sound = problem.id.startswith("fabric_manager.")
+            wish = driver_choice.choose(node, facts, flavors, is_sound)
         except (Refusal, Deferred):
             yield problem
             raise
@@ -197,7 +199,7 @@ def _in_memory(
         problem = Finding("kernel.nouveau_loaded", "nouveau holds a GPU", "loaded", "not loaded")
     else:
         problem = None
-        if not facts.smi.gpus and not facts.smi.hung:
+        if not facts.smi.gpus and not facts.smi.hung and on_host(node, facts):
             summary = f"the driver is loaded, but no GPU answers: {facts.smi.error}"
             yield Finding("driver.unresponsive", summary, facts.smi.error, "every GPU listed")
     if not secure_boot.accepts(facts, module):

@@ -2,14 +2,15 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 from provisioner.catalog import packages as catalog
 from provisioner.catalog.gpus import Flavor
 from provisioner.catalog.packages import Origin, Recipe
 from provisioner.catalog.versions import branch, numbers, satisfies, upstream
-from provisioner.components import repositories, secure_boot
+from provisioner.components import fabric, repositories, secure_boot
 from provisioner.components.families import family
-from provisioner.components.families.base import Choice
+from provisioner.components.families.base import Choice, Target
 from provisioner.components.finding import Refusal, Wish
 from provisioner.facts.model import Facts
 from provisioner.facts.packages import Offer, Offers
@@ -20,7 +21,8 @@ _LIBRARIES = r"libnvidia-(ml1|compute.*)|nvidia-driver-cuda"
 _PLACES = {"distro": "the distribution's archive", "nvidia": "NVIDIA's repository"}
 
 
-def choose(node: Node, facts: Facts, flavors: tuple[Flavor, ...]) -> Wish:
+def choose(node: Node, facts: Facts, flavors: tuple[Flavor, ...], is_sound: bool = False) -> Wish:
+    """`is_sound` says that the installed driver lacks nothing but its Fabric Manager."""
     ours, refusals = family(node, facts), []
     pattern = f"(?!linux-){catalog.NVIDIA.pattern}|{ours.kernel_pattern()}"
     for origin, names in ours.driver_repositories().items():
@@ -31,20 +33,22 @@ def choose(node: Node, facts: Facts, flavors: tuple[Flavor, ...]) -> Wish:
         except Refusal as refusal:
             refusals.append(refusal.finding)
             break
-        shelf = _Shelf(node, facts, offers, origin, flavors)
-        if choice := next(shelf.choices(), None):
+        shelf = _Shelf(node, facts, offers, origin, flavors, fabric.is_ours(node, facts))
+        if choice := (is_sound and shelf.as_installed()) or next(shelf.choices(), None):
             # EPEL is there only for DKMS.
             needed = tuple(s for s in sources if s.name != "epel" or not choice.prebuilt)
             request = ours.for_driver(shelf.request(choice), choice, offers)
             return Wish(request, needed, choice.version, choice.target.release)
-        refusals.append(shelf.refusal(trouble).finding)
+        alone = next(_Shelf(node, facts, offers, origin, flavors, False).choices(), None)
+        refusals.append((shelf.no_fabric(alone) if alone else shelf.refusal(trouble)).finding)
         # An archive that is down for an hour must not move the node to another source for good.
         if trouble and not shelf.drivers():
             break
     if not refusals:
         summary = f"{facts.os} has no driver from driver.source: {node.driver.source}"
         raise Refusal("driver.unavailable", summary, "none", node.driver.version)
-    first = next((r for r in refusals if r.id == "kernel.unsupported"), refusals[0])
+    telling = ("kernel.unsupported", "fabric_manager.unavailable")
+    first = next((r for r in refusals if r.id in telling), refusals[0])
     raise Refusal(first.id, "\n".join(r.summary for r in refusals), first.observed, first.wanted)
 
 
@@ -52,7 +56,13 @@ class _Shelf:
     """What one origin has for one node."""
 
     def __init__(
-        self, node: Node, facts: Facts, offers: Offers, origin: Origin, flavors: tuple[Flavor, ...]
+        self,
+        node: Node,
+        facts: Facts,
+        offers: Offers,
+        origin: Origin,
+        flavors: tuple[Flavor, ...],
+        with_fabric: bool,
     ) -> None:
         self.node, self.facts, self.offers, self.origin = node, facts, offers, origin
         self.family = family(node, facts)
@@ -63,6 +73,30 @@ class _Shelf:
             for recipe in catalog.recipes(facts.system, origin, branch(node.driver.version), flavor)
         ]
         self.recipes.sort(key=lambda pair: pair[0].required[0] not in self.installed)
+        self.extras = catalog.NVLINK5 if with_fabric and facts.nvlink5 else ()
+        if with_fabric:
+            self.recipes = [(both, f) for r, f in self.recipes if (both := self.with_fabric(r))]
+
+    def with_fabric(self, recipe: Recipe) -> Recipe | None:
+        """A version then counts only if it can be had of both."""
+        number = branch(self.node.driver.version)
+        name = catalog.fabric_manager(self.facts.system, self.origin, number, recipe)
+        if not name or (self.extras and "nvlsm" not in {*self.offers, *self.installed}):
+            return None
+        libraries = ["libnvidia-nscq", *["libnvsdm"] * bool(self.extras)]
+        optional = [f"{stem}{tail}" for stem in libraries for tail in ("", f"-{number}")]
+        return replace(
+            recipe, required=(*recipe.required, name), optional=(*recipe.optional, *optional)
+        )
+
+    def as_installed(self) -> Choice | None:
+        """The driver stays as it is, whatever has become of its modules in the archive."""
+        module, here = self.facts.boot.module, Target(self.facts.boot.next)
+        for recipe, flavor in self.recipes:
+            fits = module and module.flavor == flavor and recipe.required[0] in self.installed
+            if module and fits and module.version in self.versions(recipe):
+                return Choice(recipe, module.version, flavor, here, (), not module.dkms)
+        return None
 
     def offered(self, name: str) -> list[Offer]:
         return [offer for offer in self.offers.get(name, []) if offer.origin == self.origin]
@@ -125,6 +159,7 @@ class _Shelf:
     def request(self, choice: Choice) -> Request:
         prefer = self.preferences(choice.version)
         wanted = {*choice.recipe.required, *choice.modules, *choice.target.install}
+        wanted |= {name for name in self.extras if name not in self.installed}
         series = str(branch(choice.version))
         wanted |= {
             n for n in choice.recipe.optional if satisfies(upstream(prefer.get(n, "")), series)
@@ -182,6 +217,17 @@ class _Shelf:
         names = [n for n in self.offers if re.fullmatch(_LIBRARIES, n)]
         offers = [offer for name in names for offer in self.offered(name) if not _successor(offer)]
         return sorted({upstream(offer.version) for offer in offers}, key=numbers)
+
+    def no_fabric(self, choice: Choice) -> Refusal:
+        names = [name for name in self.offers if catalog.FABRIC_MANAGER.fullmatch(name)]
+        found = {upstream(offer.version) for name in names for offer in self.offered(name)}
+        listed = ", ".join(sorted(found, key=numbers)[-12:]) or "none"
+        lack = "nvlsm" if choice.version in found and self.extras else "Fabric Manager"
+        summary = (
+            f"{_PLACES[self.origin]} has driver {choice.version}, but no {lack} for it, so "
+            f"neither is touched. Its versions of Fabric Manager: {listed}"
+        )
+        return Refusal("fabric_manager.unavailable", summary, listed, choice.version)
 
     def refusal(self, trouble: str) -> Refusal:
         """Why there is no choice."""

@@ -101,6 +101,18 @@ class BlockNouveau(Fix):
 
 
 @dataclass(frozen=True)
+class SetArguments(Fix):
+    role = "arguments"
+    release: str
+    args: tuple[str, ...]
+    iommu: tuple[str, ...]
+
+    def summary(self) -> str:
+        words = " ".join((*self.args, *self.iommu))
+        return f"make our kernel arguments {words}" if words else "remove our kernel arguments"
+
+
+@dataclass(frozen=True)
 class SetHolds(Fix):
     role = "pins"
     hold: tuple[str, ...] = ()
@@ -209,6 +221,38 @@ class SetPersistence(Fix):
 
     def diff(self) -> list[str]:
         return _file("nvidia-persistenced.service, in a drop-in", [f"ExecStart={self.command}"])
+
+
+@dataclass(frozen=True)
+class ConfigureFabric(Fix):
+    role = "fabric"
+    settings: dict[str, str]
+    nvlink5: bool
+    start: bool  # it cannot start before the driver is loaded
+    reset: bool
+
+    def summary(self) -> str:
+        verb = "configure and start" if self.start else "configure"
+        return f"{verb} Fabric Manager" + ", with a reset of the GPUs" * self.reset
+
+    def diff(self) -> list[str]:
+        return _file("fabricmanager.cfg", [f"{k}={v}" for k, v in self.settings.items()])
+
+
+@dataclass(frozen=True)
+class PreparePassthrough(Fix):
+    role = "passthrough"
+    specs: tuple[str, ...] = ()
+    driver: str = ""
+    units: tuple[str, ...] = ()
+
+    def merged(self, other: Self) -> Self:
+        driver = self.driver or other.driver
+        return type(self)(self.specs or other.specs, driver, self.units or other.units)
+
+    def summary(self) -> str:
+        steps = [f"write {path}" for path in self.specs] + [f"turn off {u}" for u in self.units]
+        return ", ".join(steps)
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,13 @@ _MONITORS = re.compile(
     r"nvidia-(persiste.*|smi|powerd|imex|device-p.*|gridd)|nv-(fabricmanag.*|hostengine)"
     r"|dcgm-exporter|gpu-feature-dis.*|gpu-kubelet-plu.*|nvtop"
 )
+OWN_DAEMONS = re.compile(r"nvidia-persiste.*|nv-fabricmanag.*")
+
+
+def on_host(node: Node, facts: Facts) -> int:
+    """How many GPUs the host's driver should see. A claim may have taken some for a VM."""
+    claimed = sum(node.hosts_virtual_machines and "vfio" in gpu.driver for gpu in facts.pci)
+    return len(facts.pci) - claimed
 
 
 def workloads(facts: Facts) -> list[str]:
@@ -34,16 +41,11 @@ def assess(node: Node, facts: Facts) -> Iterator[Finding]:
         yield from _floors(node, facts)
         if node.gpus.peer_to_peer:
             yield from _peer_to_peer(facts)
-    elif node.driver.owner == "operator" and (
+    elif node.driver.owner in ("operator", "guest") and (
         wanted.min_cuda or wanted.min_compute_capability or wanted.peer_to_peer
     ):
         summary = "the host has no nvidia-smi, so only the GPUs' count and model are checked"
         yield Finding("gpus.unverified", summary, "unknown", "", severity="warning")
-    if facts.nvswitches and facts.smi.gpus:
-        manager = facts.driver.fabric_manager
-        if not (manager and manager.active):
-            summary = "NVSwitches need Fabric Manager, or CUDA fails: install and start it by hand"
-            yield Finding("fabric_manager.stopped", summary, "not running", "running")
 
 
 def _presence(node: Node, facts: Facts) -> Iterator[Finding]:
@@ -52,10 +54,12 @@ def _presence(node: Node, facts: Facts) -> Iterator[Finding]:
         cause = "a hardware fault, not repairable from here" if found < wanted else "fix gpus.count"
         summary = f"{found} of {wanted} GPUs on the PCI bus: {cause}"
         yield Finding("gpus.count", summary, str(found), str(wanted))
-    short = len(facts.smi.gpus) < found and not facts.boot.nouveau_loaded
+    short = len(facts.smi.gpus) < on_host(node, facts) and not facts.boot.nouveau_loaded
     if fallen := ", ".join(gpu.address for gpu in facts.pci if not gpu.on_bus):
         summary = f"GPU {fallen} has fallen off the bus: power-cycle the node, then check the GPU"
-        yield Finding("gpus.off_bus", summary, fallen, "every GPU on the bus")
+        # A guest's crash does this to a healthy GPU, which has a finding of its own.
+        if node.driver.owner != "guest":
+            yield Finding("gpus.off_bus", summary, fallen, "every GPU on the bus")
     elif facts.smi.gpus and (facts.smi.failed or short):
         answering = str(len(facts.smi.gpus))
         cause = facts.smi.error or "the rest may be bound to another driver"

@@ -16,17 +16,7 @@ from provisioner.inventory.values import seconds
 def assess(node: Node, facts: Facts) -> Iterator[Finding | Later]:
     if node.driver.owner != "operator":
         return
-    driver.refuse_runfile(facts)
-    # The container's own module is loaded without any package, and is not drift.
-    parts = {n: v for n, v in facts.packages.installed.items() if catalog.is_driver_part(n, v)}
-    if any(catalog.in_lockstep(n, v) or catalog.PREBUILT.fullmatch(n) for n, v in parts.items()):
-        summary = "a driver is installed on the host, where the Operator's cannot work beside it"
-        wish = Wish(Request(remove=tuple(sorted(parts))))
-        yield Finding(
-            "driver.on_host", summary, facts.driver.library or min(parts), "none", wish=wish
-        )
-        if facts.driver.loaded:
-            yield Later("reboot to unload the host's driver", Disruption.REBOOT)
+    yield from no_host_driver(facts, "where the Operator's cannot work beside it")
     if any(not finding.fix for finding in subscription.assess(node, facts)):
         return
 
@@ -49,6 +39,20 @@ def assess(node: Node, facts: Facts) -> Iterator[Finding | Later]:
         yield Finding(*reason, boot.running, "a reboot", fix=fix, disruption=Disruption.REBOOT)
     else:
         yield Later("reboot into the new kernel", Disruption.REBOOT)
+
+
+def no_host_driver(facts: Facts, reason: str) -> Iterator[Finding | Later]:
+    driver.refuse_runfile(facts)
+    # The container's own module is loaded without any package, and is not drift.
+    parts = {n: v for n, v in facts.packages.installed.items() if catalog.is_driver_part(n, v)}
+    if any(catalog.in_lockstep(n, v) or catalog.PREBUILT.fullmatch(n) for n, v in parts.items()):
+        summary = f"a driver is installed on the host, {reason}"
+        wish = Wish(Request(remove=tuple(sorted(parts))))
+        yield Finding(
+            "driver.on_host", summary, facts.driver.library or min(parts), "none", wish=wish
+        )
+        if facts.driver.loaded:
+            yield Later("reboot to unload the host's driver", Disruption.REBOOT)
 
 
 def _headers(node: Node, facts: Facts) -> tuple[set[str], list[Finding]]:

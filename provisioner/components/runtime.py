@@ -29,7 +29,7 @@ def assess(node: Node, facts: Facts) -> Iterator[Finding]:
         raise Refusal("runtime.conflict", summary, used, named)
     if node.toolkit.owner != "host":
         return
-    kind = used or (_likeliest(facts) if named == "auto" else named)
+    kind = in_use(node, facts)
     if runtime := facts.runtimes.get(kind or ""):
         is_containerd = kind in ("containerd", "k0s")
         yield from (runtime_containerd if is_containerd else runtime_others).assess(
@@ -37,6 +37,11 @@ def assess(node: Node, facts: Facts) -> Iterator[Finding]:
         )
     else:
         yield _not_running(node, facts, kind)
+
+
+def in_use(node: Node, facts: Facts) -> str | None:
+    named = node.runtime.kind
+    return _kubelets(facts) or (_likeliest(facts) if named == "auto" else named)
 
 
 def _kubelets(facts: Facts) -> str | None:

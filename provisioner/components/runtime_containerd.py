@@ -89,7 +89,8 @@ def _handler(node: Node, runtime: Runtime, absent: frozenset[str]) -> Iterator[F
         table["runtimes"]["nvidia"] = {**runc, **nvidia, "options": options}
     if wanted_default != default:
         table["default_runtime_name"] = wanted_default
-    fix = _fix(runtime, place, table, wanted_default, options)
+    needs_cdi = node.hosts_virtual_machines and containerd.lacks_cdi(runtime)
+    fix = _fix(runtime, place, table, wanted_default, options, needs_cdi)
     found = partial(Finding, fix=fix, disruption=Disruption.RESTART)
 
     live = runtime.live
@@ -102,6 +103,9 @@ def _handler(node: Node, runtime: Runtime, absent: frozenset[str]) -> Iterator[F
     elif wanted_default != default:
         summary = f"the default runtime is {default}, not {wanted_default}"
         yield found("runtime.default", summary, default, wanted_default)
+    elif needs_cdi:
+        summary = f"{runtime.kind} has CDI off, and the DRA driver needs it"
+        yield found("runtime.cdi", summary, "off", "on")
     elif not live or (live.default, meaningful(live.options.get("nvidia", {}))) != (
         default,
         present,
@@ -116,9 +120,15 @@ def _handler(node: Node, runtime: Runtime, absent: frozenset[str]) -> Iterator[F
 
 
 def _fix(
-    runtime: Runtime, place: containerd.Place, table: Table, default: str, options: dict[str, Any]
+    runtime: Runtime,
+    place: containerd.Place,
+    table: Table,
+    default: str,
+    options: dict[str, Any],
+    cdi: bool,
 ) -> ConfigureRuntime:
     settings = tuple(handlers.settings(place.prefix, table))
+    settings += (Setting((*place.prefix[:2], "enable_cdi"), True),) * cdi
     if settings and place.is_empty:
         settings = (Setting(("version",), place.version), *settings)
     where = (runtime.kind, runtime.unit, runtime.binary, runtime.config, runtime.address)

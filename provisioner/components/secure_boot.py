@@ -51,8 +51,8 @@ def assess(node: Node, facts: Facts) -> Items:
                 fix=SetSigningKey(base64.b64encode(key.certificate.der).decode()),
             )
     elif module and module.dkms and module.version == facts.driver.library:
-        if key.state == "trusted" or not accepts(facts, module):
-            yield from _sign(facts, module, key)
+        may_change = key.state == "trusted" or not accepts(facts, module)
+        yield from _sign(facts, module, key) if may_change else ()
 
 
 def refuses_dkms(node: Node, facts: Facts) -> bool:
@@ -139,8 +139,9 @@ def unattended_request(node: Node, facts: Facts) -> Finding | None:
 
 
 def _given(node: Node, facts: Facts) -> Key | None:
-    file = node.secure_boot.signing.certificate
-    return file and facts.signing.key(certificates.parse(base64.b64decode(file.content)))
+    if not (file := node.secure_boot.signing.certificate):
+        return None
+    return facts.signing.key(certificates.parse(base64.b64decode(file.content)))
 
 
 def _tools(facts: Facts) -> Finding | None:

@@ -1,5 +1,6 @@
 """Merge every wish for packages into one transaction, simulate it, and refuse a wrong one."""
 
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
@@ -30,7 +31,10 @@ def resolve(node: Node, facts: Facts, findings: list[Finding]) -> list[Finding]:
     added = dict(operation.split("=") for operation in operations if "=" in operation)
     removed = {operation[:-1] for operation in operations if "=" not in operation}
     after = {n: v for n, v in {**facts.packages.installed, **added}.items() if n not in removed}
-    _refuse_collateral(facts, {*added, *removed}, removed)
+    # Fabric Manager may go only to make way for another.
+    successor = any(map(catalog.FABRIC_MANAGER.fullmatch, added))
+    lost = {n for n in removed if not (successor and catalog.FABRIC_MANAGER.fullmatch(n))}
+    _refuse_collateral(facts, {*added, *removed}, lost)
     if node.driver.owner == "external" and (theirs := _driver_parts(added, removed, facts)):
         summary = f"the transaction would change {theirs}, and the driver is not ours to change"
         raise Refusal("driver.not_ours", summary, theirs, "untouched")
@@ -40,7 +44,7 @@ def resolve(node: Node, facts: Facts, findings: list[Finding]) -> list[Finding]:
         _refuse_split_driver(added, facts)
 
     hold = catalog.gpu_stack(after, {facts.boot.running, wish.kernel or facts.boot.next})
-    unloads = node.driver.owner == "operator" and bool(wish.request.remove and facts.driver.loaded)
+    unloads = node.driver.owner != "host" and bool(wish.request.remove and facts.driver.loaded)
     fix = Transact(wish.request, operations, tuple(sorted(hold)) if node.pin else (), unloads)
     level = _disruption(wish, facts, {*added, *removed})
     resolved = [replace(f, fix=fix, disruption=level) if f.wish else f for f in findings]
@@ -143,11 +147,12 @@ def _refuse_split_driver(added: Mapping[str, str], facts: Facts) -> None:
 def _disruption(wish: Wish, facts: Facts, touched: set[str]) -> Disruption:
     replaced = touched & facts.packages.installed.keys()
     loaded = facts.driver.loaded
+    fabric = {name for name in replaced if re.search("fabric|nscq|nvsdm|nvlsm", name)}
     if loaded:
         swaps = any(
             catalog.in_lockstep(name, facts.packages.installed[name])
             or (catalog.PREBUILT.fullmatch(name) and name.endswith(facts.boot.running))
-            for name in replaced
+            for name in replaced - fabric
         )
         if swaps or (wish.driver and wish.driver != loaded.version):
             return Disruption.REBOOT
@@ -157,4 +162,6 @@ def _disruption(wish: Wish, facts: Facts, touched: set[str]) -> Disruption:
     scripts = touched | facts.packages.broken
     if gpus.workloads(facts) or any(map(catalog.WORKLOAD_SERVICES.fullmatch, scripts)):
         return Disruption.RESTART
-    return Disruption.RESTART if loaded and replaced & {*catalog.TOOLKIT} else Disruption.SAFE
+    return (
+        Disruption.RESTART if loaded and replaced & {*catalog.TOOLKIT, *fabric} else Disruption.SAFE
+    )

@@ -7,6 +7,7 @@ from typing import Any
 from provisioner.catalog.gpus import Flavor
 from provisioner.catalog.systems import System, find
 from provisioner.facts.cluster import Membership
+from provisioner.facts.platform import Fabric, Firmware, Passthrough
 from provisioner.facts.questions import Answer, Question, Unanswered
 from provisioner.facts.signing import Signing
 
@@ -16,6 +17,7 @@ class PciGpu:
     address: str
     device: int
     on_bus: bool = True
+    driver: str = ""  # the kernel driver that it is bound to
 
 
 @dataclass(frozen=True)
@@ -155,6 +157,7 @@ class Facts:
     boot_id: str
     pci: tuple[PciGpu, ...]
     nvswitches: int
+    nvlink5: bool
     rdma: bool
     smi: Smi
     gpu_users: Mapping[int, str]
@@ -170,6 +173,9 @@ class Facts:
     subscription: Subscription | None
     lock: Lock | None
     disrupted: bool  # by a run that did not see the node return to service
+    firmware: Firmware | None = None
+    fabric: Fabric | None = None
+    passthrough: Passthrough | None = None
     cluster: Membership | None = None  # None if there is no cluster, or it could not be read
     answers: Mapping[str, Answer] = field(default_factory=dict)
 

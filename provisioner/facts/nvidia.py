@@ -17,7 +17,9 @@ def pci_devices(devices: Mapping[str, Mapping[str, str]]) -> tuple[tuple[PciGpu,
     ours = {address: d for address, d in devices.items() if d["vendor"] == "0x10de"}
     gpus = tuple(
         # Configuration space reads as all ones once a device has fallen off the bus.
-        PciGpu(address, int(device["device"], 16), on_bus=device["config"] != "ffff")
+        PciGpu(
+            address, int(device["device"], 16), device["config"] != "ffff", device.get("driver", "")
+        )
         for address, device in sorted(ours.items())
         if device["class"] in ("0x030000", "0x030200")
     )

@@ -9,6 +9,7 @@ from provisioner.catalog.systems import MACHINES
 from provisioner.catalog.versions import numbers
 from provisioner.facts import nvidia, packages, signing
 from provisioner.facts.model import Boot, Driver, Facts, Handlers, Lock, Runtime, Subscription, Unit
+from provisioner.facts.platform import Fabric, Firmware, Passthrough
 from provisioner.facts.questions import failure
 from provisioner.remote import grub
 
@@ -42,6 +43,10 @@ def _facts(raw: Raw) -> Facts:
         boot_id=host["boot_id"],
         pci=gpus,
         nvswitches=nvswitches + raw["pci"].get("switch_managers", 0),
+        nvlink5=bool(raw["pci"].get("switch_managers")),
+        firmware=Firmware(**raw["firmware"]) if "firmware" in raw else None,
+        fabric=Fabric(**raw["fabric"]) if "fabric" in raw else None,
+        passthrough=Passthrough(**raw["passthrough"]) if "passthrough" in raw else None,
         rdma=raw["pci"]["rdma"] or adapters,
         smi=nvidia.smi(raw["smi"]),
         gpu_users={int(pid): name for pid, name in raw["smi"]["holders"].items()},

@@ -49,7 +49,7 @@ class Signing:
             if key and key.certificate.serial == serial:
                 return key.state == "trusted"
         listed = re.findall(r"Serial Number:\s*(?:\d+ \(0x)?([0-9a-f:]+)", self.trusted)
-        if serial in (int(text.replace(":", ""), 16) for text in listed):
+        if serial in {int(text.replace(":", ""), 16) for text in listed}:
             return True
         return None if serial is not None else False
 
@@ -60,7 +60,7 @@ def parse(raw: Mapping[str, Any]) -> Signing:
         enforced = raw["driver"].get("secure_boot") and "validation is disabled" not in answer
         return Signing(bool(enforced), dkms_is_trusted=bool(_TRUSTED.search(answer)))
     pending = frozenset(re.findall(r"Fingerprint: *(\S+)", section.get("pending", "")))
-    dkms = _key(section.get("dkms"), pending)
+    dkms = _key(section, "dkms", pending)
     return Signing(
         enforced=section["enforced"],
         pending=pending,
@@ -70,21 +70,21 @@ def parse(raw: Mapping[str, Any]) -> Signing:
         dkms=dkms,
         dkms_path=section.get("dkms_path", ""),
         dkms_unreadable=bool(section.get("dkms") and not dkms),
-        given=_key(section.get("given"), pending),
+        given=_key(section, "given", pending),
         trusted=section.get("trusted", ""),
         staged_by=section.get("staged_by", ""),
     )
 
 
-def _key(raw: Mapping[str, str] | None, pending: frozenset[str]) -> Key | None:
-    if not raw:
+def _key(section: Mapping[str, Any], name: str, pending: frozenset[str]) -> Key | None:
+    if not (raw := section.get(name)):
         return None
     try:
         certificate = certificates.parse(base64.b64decode(raw["certificate"]))
     except ValueError:
         return None
     # Before 0.5, mokutil calls a pending key enrolled.
-    if certificate.fingerprint in pending:
+    if certificate.fingerprint in pending - set(section.get("trusted", "").split()):
         return Key(certificate, "pending")
     if "is blocked" in raw["answer"]:
         return Key(certificate, "blocked")

@@ -11,6 +11,7 @@ from provisioner.inventory import values
 from provisioner.inventory.secrets import Secret
 from provisioner.inventory.section import Section
 from provisioner.inventory.values import Lowered, PublicFile
+from provisioner.remote.arguments import name_of
 
 
 def _certificate(value: Any, info: ValidationInfo) -> PublicFile:
@@ -22,7 +23,7 @@ def _certificate(value: Any, info: ValidationInfo) -> PublicFile:
 
 
 def _argument(word: str) -> str:
-    if (name := boot.name_of(word)) in boot.RESERVED:
+    if (name := name_of(word)) in boot.RESERVED:
         raise ValueError(f"must not set {name}, which decides what the node boots")
     return word
 

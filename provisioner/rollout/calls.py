@@ -4,6 +4,7 @@ from provisioner.components import subscription
 from provisioner.engine import variables
 from provisioner.engine.variables import Variables
 from provisioner.inventory.model import Node
+from provisioner.remote.arguments import name_of
 from provisioner.remote.probe import DEADLINE_SECONDS
 
 
@@ -24,5 +25,7 @@ def probe_call(node: Node) -> Variables:
         peer_to_peer=node.gpus.peer_to_peer,
         red_hat=red_hat,
         certificate=certificate and certificate.content,
+        arguments=[*map(name_of, node.kernel.args), *["iommu"] * bool(node.kernel.iommu)],
+        sandbox=node.hosts_virtual_machines,
     )
     return probe | (variables.network(node) if red_hat else {})

@@ -64,7 +64,7 @@ class Console:
         self._process = self._attach()
         self.heard = b""  # the most recent output
 
-    def _attach(self) -> pexpect.spawn:
+    def _attach(self) -> "pexpect.spawn[bytes]":
         program = self._argv[0]
         located = os.path.join(self._folder, program) if "/" in program else program
         if not (found := shutil.which(located)):
@@ -81,8 +81,7 @@ class Console:
 
     def close(self) -> None:
         if self._is_ipmi and self._process.isalive():
-            # ipmitool frees the BMC's only session on its escape sequence, and on no signal.
-            # The escape counts after a newline, or as the first input: hence a second client.
+            # A killed ipmitool keeps the BMC's only session, and its escape would type Enter.
             self._process.close(force=True)
             argv = [*self._argv[1:-1], "deactivate"]
             client = pexpect.spawn(self._argv[0], argv, env=self._environment)

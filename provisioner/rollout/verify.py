@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from provisioner.components.fixes import Reboot
+from provisioner.components.gpus import on_host
 from provisioner.engine.events import Failure
 from provisioner.facts.model import Facts
 from provisioner.plan.plan import Change
@@ -58,9 +59,10 @@ def _after_reboot(status: Status, before: Facts) -> str | None:
     after, findings = status.facts or before, status.plan.findings
     if after.boot_id == before.boot_id:
         return "the node has the same boot id as before"
-    expected, answering = sum(gpu.on_bus for gpu in before.pci), len(after.smi.gpus)
-    if status.node.driver.owner == "operator":
-        # There is no driver until the Operator brings one, so the bus is all that can answer.
+    claimed = len(after.pci) - on_host(status.node, after)
+    expected, answering = sum(gpu.on_bus for gpu in before.pci), len(after.smi.gpus) + claimed
+    if status.node.driver.owner in ("operator", "guest"):
+        # The host has no driver of its own, so the bus is all that can answer.
         answering = sum(gpu.on_bus for gpu in after.pci)
     if answering < expected or any(isinstance(finding.fix, Reboot) for finding in findings):
         causes = [f.summary for f in findings if f.id.startswith(("gpus.", "driver.", "kernel."))]

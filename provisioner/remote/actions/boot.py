@@ -5,6 +5,7 @@ import time
 
 from ..probe.gpus import SMI_SECONDS
 from ..shell import Failure, Reply, run
+from . import fabric
 
 GRACE_SECONDS = 60
 
@@ -26,4 +27,5 @@ def settle(check: bool) -> Reply:
             if run(["nvidia-smi", "-L"], SMI_SECONDS).rc != 9:
                 break
             time.sleep(2)
+        fabric.await_ready()
     return {"changed": False}

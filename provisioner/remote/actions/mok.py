@@ -18,7 +18,7 @@ def stage(certificate: str, mok: Dict[str, str], check: bool) -> Reply:
     fingerprint = ":".join(re.findall("..", hashlib.sha1(der).hexdigest()))
     holder = (lease.current() or {}).get("token", "no run")
     pending = fingerprint in listing("--list-new")
-    due = not pending or read(STAGED) != holder
+    due = fingerprint not in listing("--list-enrolled") and not (pending and read(STAGED) == holder)
     if check or not due:
         return {"changed": due}
     with as_file(der) as path, as_file(_hash(mok["password"])) as hashed:

@@ -18,7 +18,7 @@ from .base import Installed, Manager, Sources, Wish
 REPOSITORIES = "/etc/yum.repos.d"
 _PLUGINS = "/etc/dnf/plugins"
 _SIDE_BY_SIDE = re.compile(r"kernel(-64k|-rt)?(-core|-devel|-modules(-core|-extra)?|-uki-virt)?")
-_CANDIDATES = ("kernel*", "*nvidia*", "dkms", "gcc-c++")
+_CANDIDATES = ("kernel*", "*nvidia*", "dkms", "gcc-c++", "nvlsm", "libnvsdm*")
 # They write redhat.repo, product certificates or caches whenever dnf runs.
 _WRITING_PLUGINS = "subscription-manager,product-id,upload-profile,generate_completion_cache"
 _SECTION = r"(Installing|Upgrading|Downgrading|Reinstalling|Removing)( [a-z]+)*:"

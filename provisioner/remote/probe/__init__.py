@@ -2,11 +2,23 @@
 
 import threading
 import time
-from typing import Callable, Dict, Optional
+from typing import Callable, Dict, Optional, Sequence
 
 from ..network import Network
 from ..shell import Reply, outcome
-from . import driver, gpus, host, kernel, packages, runtime, signing, subscription
+from . import (
+    driver,
+    fabric,
+    firmware,
+    gpus,
+    host,
+    kernel,
+    packages,
+    passthrough,
+    runtime,
+    signing,
+    subscription,
+)
 
 DEADLINE_SECONDS = 150
 
@@ -16,6 +28,8 @@ def collect(
     red_hat: bool = False,
     network: Optional[Reply] = None,
     certificate: Optional[str] = None,
+    arguments: Sequence[str] = (),
+    sandbox: bool = False,
 ) -> Reply:
     sections: Dict[str, Callable[[], Reply]] = {
         "host": host.collect,
@@ -25,10 +39,14 @@ def collect(
         "driver": driver.collect,
         "kernel": kernel.collect,
         "signing": lambda: signing.collect(certificate),
+        "firmware": lambda: firmware.collect(list(arguments)),
+        "fabric": fabric.collect,
         "packages": packages.collect,
         "subscription": lambda: subscription.collect(red_hat, Network(network or {})),
         "runtime": runtime.collect,
     }
+    if sandbox:
+        sections["passthrough"] = passthrough.collect
     return {"probe": side_by_side(sections, DEADLINE_SECONDS)}
 
 

@@ -10,7 +10,7 @@ from ..daemons import SECRET, live
 from ..shell import Reply, read, run, tail
 from .units import option
 
-_PUBLIC = ("imports", "disabled_plugins", "default_runtime_name", "address")
+_PUBLIC = ("imports", "disabled_plugins", "default_runtime_name", "address", "enable_cdi")
 
 
 def is_public(path: List[str]) -> bool:

@@ -4,7 +4,7 @@ import glob
 import os
 import re
 from contextlib import suppress
-from typing import Dict
+from typing import Dict, List
 
 from ..shell import TIMED_OUT, Reply, read, read_bytes, run
 
@@ -23,17 +23,26 @@ def pci() -> Reply:
                 "device": (read(path + "/device") or "").strip(),
                 "class": (read(path + "/class") or "").strip(),
                 "config": (read_bytes(path + "/config", 2) or b"").hex(),
+                "driver": _bound(path),
             }
-    adapters = glob.glob("/sys/class/infiniband/*")
-    # NVLink 5 switches are not on the PCI bus, but are managed through such an adapter.
+    # NVLink 5 switches are not on the PCI bus, but are managed through adapters that are.
     blackwell = any(d["class"][:4] == "0x03" and d["device"] >= "0x2900" for d in devices.values())
-    managers = sum(_manages_switches(path) for path in adapters) if blackwell else 0
-    return {"devices": devices, "rdma": bool(adapters), "switch_managers": managers}
+    adapters = [address for address, d in devices.items() if blackwell and d["vendor"] == "0x15b3"]
+    return {
+        "devices": devices,
+        "rdma": bool(glob.glob("/sys/class/infiniband/*")),
+        "switch_managers": sum(map(_manages_switches, adapters)),
+    }
+
+
+def _bound(device: str) -> str:
+    link = device + "/driver"
+    return os.path.basename(os.readlink(link)) if os.path.islink(link) else ""
 
 
 def _manages_switches(adapter: str) -> bool:
     try:
-        return b"SW_MNG" in (read_bytes(adapter + "/device/vpd", 4096) or b"")
+        return b"SW_MNG" in (read_bytes(f"/sys/bus/pci/devices/{adapter}/vpd", 4096) or b"")
     except OSError:
         return False
 
@@ -59,17 +68,30 @@ def smi(peer_to_peer: bool) -> Reply:
 def holders() -> Dict[str, str]:
     """Processes with a GPU open. Unlike nvidia-smi's list, this works under a broken driver."""
     found: Dict[str, str] = {}
-    if not os.path.exists("/sys/module/nvidia"):
+    passed_through = _vfio_files()
+    if not (passed_through or os.path.exists("/sys/module/nvidia")):
         return found
+    gpu = re.compile(r"/dev/(%s)( \(deleted\))?$" % "|".join([r"nvidia\d+", *passed_through]))
     for pid in filter(str.isdigit, os.listdir("/proc")):
         with suppress(OSError):
-            if any(_is_gpu(f"/proc/{pid}/fd/{fd}") for fd in os.listdir(f"/proc/{pid}/fd")):
+            links = (_target(f"/proc/{pid}/fd/{fd}") for fd in os.listdir(f"/proc/{pid}/fd"))
+            if any(map(gpu.search, links)):
                 found[pid] = (read(f"/proc/{pid}/comm") or "").strip()
     return found
 
 
-def _is_gpu(link: str) -> bool:
+def _vfio_files() -> List[str]:
+    """Under /dev, what a virtual machine holds open to use one of the GPUs."""
+    files = []
+    for path in glob.glob("/sys/bus/pci/devices/*"):
+        if "vfio" in _bound(path) and (read(path + "/vendor") or "").strip() == "0x10de":
+            files.append("vfio/" + os.path.basename(_target(path + "/iommu_group")))
+            files += ["vfio/devices/" + p.split("/")[-1] for p in glob.glob(path + "/vfio-dev/*")]
+    return files
+
+
+def _target(link: str) -> str:
     try:
-        return bool(re.search(r"/dev/nvidia\d+( \(deleted\))?$", os.readlink(link)))
+        return os.readlink(link)
     except OSError:
-        return False
+        return ""

@@ -4,7 +4,7 @@ import glob
 import os
 import re
 import shutil
-from typing import List, Optional
+from typing import List, Optional, Tuple
 
 from .. import grub, initramfs
 from ..shell import Reply, must, read, run
@@ -14,14 +14,24 @@ _MODULE = re.compile(r"(?m)^((?:\S*/)?nvidia(?:-current|-tesla(?:-\d+)?)?(?:-ope
 _FIELDS = re.compile(r"(?m)^(?:(?:filename|version|license|signer):.*|sig_key:.*(?:\n\t.*)*)")
 
 
-def collect() -> Reply:
+def _boot_loader() -> Tuple[str, List[str], List[str], str]:
+    """The menu, its saved choices, the installed kernels and the running one."""
     running = (read("/proc/sys/kernel/osrelease") or "").strip()
     images = [
         p.split("vmlinuz-", 1)[1] for p in glob.glob("/boot/vmlinuz-*") if "-rescue-" not in p
     ]
     menu = grub.outline(read("/boot/grub/grub.cfg") or "") or _grubby_menu(images)
     environment = re.findall(r"(?m)^(?:saved|next)_entry=.*", read("/boot/grub/grubenv") or "")
-    upcoming, _ = grub.next_kernel(menu, environment, images, running)
+    return menu, environment, images, running
+
+
+def upcoming() -> str:
+    return grub.next_kernel(*_boot_loader())[0]
+
+
+def collect() -> Reply:
+    menu, environment, images, running = _boot_loader()
+    release, _ = grub.next_kernel(menu, environment, images, running)
     blacklists = initramfs.blacklists()
     nouveau_loaded = any(os.path.exists("/sys/module/" + name) for name in ("nouveau", "nova_core"))
     arguments = (read("/proc/cmdline") or "").split()
@@ -29,9 +39,9 @@ def collect() -> Reply:
         "running": running,
         "images": sorted(images),
         "headers": sorted(p.split("/")[3] for p in glob.glob("/lib/modules/*/build/Makefile")),
-        "modinfo": module(upcoming),
+        "modinfo": module(release),
         # Without a blacklist, the image has to be rebuilt whatever it holds.
-        "loads_nouveau": not blacklists or initramfs.loads_nouveau(upcoming, blacklists),
+        "loads_nouveau": not blacklists or initramfs.loads_nouveau(release, blacklists),
         "grub_menu": menu,
         "grub_env": environment,
         "nouveau_loaded": nouveau_loaded,

@@ -10,7 +10,8 @@ from ..shell import Reply, read_bytes
 # Gone after any boot, which is when the debt is paid.
 REBOOT_OWED = "/run/provisioner.reboot"
 _RELEVANT = re.compile(
-    r"^h|^.[^i]|\|(linux-|kernel|[^|]*(nvidia|cuda|nvcuvid|nvoptix|nvlsm|nvsdm|dkms|versionlock))"
+    r"^h|^.[^i]|\|(linux-|kernel|[^|]*(nvidia|cuda|nvcuvid|nvoptix|nvlsm|nvsdm|dkms|versionlock)"
+    r"|infiniband-diags\|)"
 )
 
 

@@ -1,0 +1,27 @@
+"""A node whose GPUs belong to its guests, as with Edera: no driver on the host has any of them."""
+
+from collections.abc import Iterator
+
+from provisioner.components import operator, reboot
+from provisioner.components.finding import Finding, Later
+from provisioner.facts.model import Facts
+from provisioner.inventory.model import Node
+
+
+def assess(node: Node, facts: Facts) -> Iterator[Finding | Later]:
+    if node.driver.owner != "guest":
+        return
+    removal = list(operator.no_host_driver(facts, "which keeps the GPUs from the guests"))
+    yield from removal
+    if wedged := ", ".join(gpu.address for gpu in facts.pci if not gpu.on_bus):
+        summary = f"GPU {wedged} does not answer, as after a guest's crash: only a reboot helps"
+        yield reboot.when_safe(node, facts, Finding("gpus.wedged", summary, wedged, "answering"))
+    # Xen's pciback is how a guest holds a device.
+    for name in sorted({gpu.driver for gpu in facts.pci} - {"", "pciback"}):
+        addresses = ", ".join(gpu.address for gpu in facts.pci if gpu.driver == name)
+        summary = f"GPU {addresses} is bound to {name}, so no guest can have it"
+        if name not in ("nvidia", "nouveau", "nova_core", "NovaCore"):
+            summary += ": remove what binds it (modprobe.d, a kernel argument or driverctl)"
+            yield Finding("gpus.bound", summary, name, "no driver")
+        elif not removal:
+            yield reboot.when_safe(node, facts, Finding("gpus.bound", summary, name, "no driver"))

@@ -1,0 +1,91 @@
+"""A node whose GPUs the DRA driver hands to KubeVirt's virtual machines, claim by claim."""
+
+from collections.abc import Iterator
+
+from provisioner.catalog.gpus import FIRST_DRA_BRANCH
+from provisioner.catalog.versions import branch, numbers, upstream
+from provisioner.components import containerd, runtime
+from provisioner.components.finding import Disruption, Finding
+from provisioner.components.fixes import PreparePassthrough
+from provisioner.facts.model import Facts
+from provisioner.facts.platform import Firmware, Passthrough
+from provisioner.inventory.model import Node
+
+
+def assess(node: Node, facts: Facts) -> Iterator[Finding]:
+    if not node.hosts_virtual_machines:
+        return
+    if not (facts.firmware and facts.passthrough):
+        summary = "these facts were saved without cluster.sandbox: kubevirt"
+        yield Finding("facts.incomplete", summary, blocks=True, unknown=True)
+        return
+    yield from _machine(facts.firmware)
+    loaded = facts.driver.loaded
+    if loaded and node.driver.owner != "host" and branch(loaded.version) < FIRST_DRA_BRANCH:
+        summary = f"the DRA driver needs driver {FIRST_DRA_BRANCH} or later, not {loaded.version}"
+        yield Finding("passthrough.driver", summary, loaded.version, str(FIRST_DRA_BRANCH))
+    yield from _runtime(node, facts)
+    yield from _specs(node, facts, facts.passthrough)
+    yield from _holders(facts, facts.passthrough)
+
+
+def _machine(firmware: Firmware) -> Iterator[Finding]:
+    if "hypervisor" in firmware.flags:
+        summary = "passthrough needs bare metal, and this node is a virtual machine"
+        yield Finding("passthrough.virtual_machine", summary, "a virtual machine", "bare metal")
+    elif not (firmware.kvm or {"vmx", "svm"} & {*firmware.flags}):
+        summary = "the CPU's virtualisation is off: turn it on in the firmware's setup"
+        yield Finding("passthrough.virtualisation", summary, "off", "on")
+
+
+def _runtime(node: Node, facts: Facts) -> Iterator[Finding]:
+    if not (used := facts.runtimes.get(runtime.in_use(node, facts) or "")):
+        return
+    if used.kind == "docker":
+        summary = "Kubernetes cannot pass CDI devices to Docker: use containerd or CRI-O"
+    elif used.kind == "containerd" and used.version < (1, 7):
+        summary = "containerd has CDI from 1.7 on: upgrade it"
+    elif containerd.lacks_cdi(used) and not (node.toolkit.owner == "host" and used.managed):
+        summary = f"{used.kind} has CDI off: set enable_cdi = true for its CRI plugin"
+    else:
+        return
+    yield Finding("passthrough.runtime", summary, "no CDI", "CDI")
+
+
+def _specs(node: Node, facts: Facts, found: Passthrough) -> Iterator[Finding]:
+    toolkit = facts.packages.installed.get("nvidia-container-toolkit-base")
+    version = facts.driver.library
+    if not (node.toolkit.owner == "host" and toolkit and version and facts.smi.gpus):
+        return
+    if stale := tuple(path for path, versions in found.specs.items() if versions != [version]):
+        summary = f"{', '.join(stale)} is not for driver {version}, so containers fail to start"
+        fix = PreparePassthrough(stale, version)
+        yield Finding("passthrough.cdi_spec", summary, "stale", version, fix=fix)
+    elif not found.specs:
+        # From 1.18, the toolkit writes this one again at every boot and driver change.
+        folder = "/var/run" if numbers(upstream(toolkit)) >= (1, 18) else "/etc"
+        fix = PreparePassthrough((f"{folder}/cdi/nvidia.yaml",), version)
+        yield Finding("passthrough.cdi_spec", "the GPUs have no CDI spec", "none", version, fix=fix)
+
+
+def _holders(facts: Facts, found: Passthrough) -> Iterator[Finding]:
+    if found.dcgm:
+        summary = "DCGM holds the GPUs open, so none can be bound to vfio-pci"
+        yield Finding(
+            "passthrough.dcgm",
+            summary,
+            ", ".join(found.dcgm),
+            "off",
+            fix=PreparePassthrough(units=tuple(found.dcgm)),
+            disruption=Disruption.RESTART,
+        )
+    elif any(name in ("nv-hostengine", "dcgm-exporter") for name in facts.gpu_users.values()):
+        summary = "DCGM runs here outside systemd, and holds the GPUs open: remove its pod"
+        yield Finding("passthrough.dcgm", summary, "running", "off")
+    users = facts.gpu_users.items()
+    named = [f"{name} ({pid})" for pid, name in users if not name.startswith(("nv-fab", "qemu"))]
+    if holders := ", ".join(sorted(named)):
+        summary = (
+            f"a GPU cannot be bound to vfio-pci while it is open, and these have one: {holders}"
+        )
+        yield Finding("passthrough.holders", summary, holders, "none", "warning")

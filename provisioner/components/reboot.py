@@ -1,0 +1,22 @@
+"""A reboot for a reason other than the driver, which must not cost the node its GPUs."""
+
+from dataclasses import replace
+
+from provisioner.components import secure_boot
+from provisioner.components.finding import Disruption, Finding
+from provisioner.components.fixes import Reboot
+from provisioner.facts.model import Facts
+from provisioner.inventory.model import Node
+from provisioner.inventory.values import seconds
+
+
+def when_safe(node: Node, facts: Facts, finding: Finding) -> Finding:
+    module = facts.boot.module
+    proved = (
+        module and module.version == facts.driver.library and secure_boot.accepts(facts, module)
+    )
+    if not proved and node.driver.owner in ("host", "external"):
+        summary = f"{finding.summary}, once the next kernel has a module that it will load"
+        return replace(finding, summary=summary)
+    fix = Reboot(facts.boot_id, seconds(node.reboot_timeout))
+    return replace(finding, fix=fix, disruption=Disruption.REBOOT)

@@ -1,0 +1,54 @@
+"""Make our kernel arguments these, and leave everyone else's as they are."""
+
+from typing import List
+
+from .. import arguments, journal
+from ..arguments import DROP_IN, REMOVED, name_of
+from ..detach import detached
+from ..shell import Failure, Reply, must, put, read
+
+
+def converge(release: str, args: List[str], iommu: List[str], check: bool) -> Reply:
+    before, configured = arguments.ours(), arguments.configured(release)
+    if configured is None:
+        raise Failure(f"the boot loader has no entry for kernel {release}")
+    old, new = before["args"] + before["iommu"], args + iommu
+    is_grub = arguments.loader() == "grub"
+    durable = not is_grub or read(DROP_IN) == arguments.drop_in(new)
+    last = {name_of(word): word for word in configured}
+    in_place = set(new) <= set(configured) and all(last[name_of(word)] in new for word in new)
+    due = before != {"args": args, "iommu": iommu} or not (durable and in_place)
+
+    def work() -> Reply:
+        # Recorded first, so that an interrupted run leaves no argument that nobody owns.
+        added = [word for word in new if word not in old]
+        _record(before["args"] + added, before["iommu"])
+        gone = {*(read(REMOVED) or "").split(), *old} - set(new)
+        put(REMOVED, " ".join(sorted(gone)).encode() or None)
+        if is_grub:
+            put(DROP_IN, (arguments.drop_in(new) or "").encode() or None)
+            must(["update-grub"], 600)
+        else:
+            _grubby(configured or [], old, new)
+        _record(args, iommu)
+        return {"changed": True}
+
+    return {"changed": due} if check or not due else detached(work)
+
+
+def _record(args: List[str], iommu: List[str]) -> None:
+    with journal.editing() as record:
+        record["arguments"] = {"args": args, "iommu": iommu}
+
+
+def _grubby(configured: List[str], old: List[str], new: List[str]) -> None:
+    """grubby replaces every argument of the same name, so the others' are given again."""
+    theirs = configured[::-1]
+    for word in old:
+        if word in theirs:
+            theirs.remove(word)
+    names = set(map(name_of, old + new))
+    kept = [word for word in theirs[::-1] if name_of(word) in names]
+    options = [f"--remove-args={' '.join(old)}"] if old else []
+    options += [f"--args={' '.join(kept + new)}"] if kept + new else []
+    must(["grubby", "--update-kernel=ALL", *options], 120)

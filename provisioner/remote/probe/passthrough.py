@@ -1,0 +1,35 @@
+"""What matters where GPUs are handed to virtual machines: CDI specs, and DCGM."""
+
+import glob
+import re
+from typing import Dict, List
+
+from ..shell import Reply, read
+from .units import show
+
+_DCGM = ("nvidia-dcgm", "dcgm", "dcgm-exporter", "nvidia-dcgm-exporter")
+
+
+def collect() -> Reply:
+    return {"specs": specs(), "dcgm": dcgm()}
+
+
+def specs() -> Dict[str, List[str]]:
+    """The driver versions that each spec of NVIDIA's GPUs names."""
+    paths = [p for folder in ("/etc/cdi", "/var/run/cdi") for p in sorted(glob.glob(folder + "/*"))]
+    texts = {path: read(path) or "" for path in paths if path.endswith((".yaml", ".json"))}
+    return {
+        path: sorted(set(re.findall(r"lib(?:cuda|nvidia-ml)\.so\.(\d{3}[.\d]+\d)", text)))
+        for path, text in texts.items()
+        if re.search(r"kind\"?: *\"?nvidia\.com/gpu\b", text)
+    }
+
+
+def dcgm() -> List[str]:
+    """The units that run, or would at the next boot."""
+    units = show([name + ".service" for name in _DCGM])
+    return sorted(
+        name
+        for name, unit in units.items()
+        if unit["ActiveState"] in ("active", "activating") or unit["UnitFileState"] == "enabled"
+    )
