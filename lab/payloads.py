@@ -88,6 +88,23 @@ def persistenced(arguments: str, *, installable: bool) -> Files:
     return files
 
 
+def fabric_manager(version: str) -> Files:
+    config = "/usr/share/nvidia/nvswitch/fabricmanager.cfg"
+    return {
+        **program("/usr/bin/nv-fabricmanager", f"nv_fabricmanager.py {version}"),
+        config: "# Operating mode\nFABRIC_MODE=0\nFABRIC_MODE_RESTART=0\n\nUNIX_SOCKET_PATH=\n",
+        "/usr/lib/systemd/system/nvidia-fabricmanager.service": (
+            "[Unit]\nDescription=NVIDIA fabric manager service\n\n[Service]\nType=forking\n"
+            f"ExecStart=/usr/bin/nv-fabricmanager -c {config}\n\n"
+            "[Install]\nWantedBy=multi-user.target\n"
+        ),
+    }
+
+
+NVLSM: Files = {"/usr/sbin/nvlsm": "#!/bin/sh\n"}
+IBSTAT: Files = {"/usr/sbin/ibstat": "#!/bin/sh\n"}
+MOKUTIL = program("/usr/bin/mokutil", "mokutil.py")
+
 BLACKLIST: Files = {
     "/usr/lib/modprobe.d/nvidia-graphics-drivers.conf": "".join(
         f"blacklist {name}\n" for name in ("nouveau", "lbm-nouveau", "nova", "nova_core")

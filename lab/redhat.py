@@ -65,6 +65,8 @@ def _write_distribution(system: System, folder: Path, minor: str, kernel: str) -
         },
     )
     base = [_release(system, minor), Package("lab-libc", f"2.34-{minor}"), plugin, *_kernel(kernel)]
+    base.append(Package("mokutil", "2:0.6.0-4", files=payloads.MOKUTIL))
+    base.append(Package("infiniband-diags", "54.0-1", files=payloads.IBSTAT))
     headers = kernels.headers(f"{kernel}.{ARCH}", kernel)
     gcc: payloads.Files = {"/usr/bin/gcc": "#!/bin/sh\n"}
     apps = [
@@ -96,6 +98,7 @@ def _driver(system: System, driver: str) -> Iterator[Package]:
         tools,
         {"postinst": "ldconfig", "postrm": "ldconfig"},
     )
+    yield Package("nvidia-fabricmanager", f"0:{driver}-1", files=payloads.fabric_manager(driver))
     for name, is_open in (("open", True), ("latest", False)):
         scripts = dkms_scripts(driver)
         yield Package(
@@ -154,6 +157,7 @@ def write_repositories(system: System, root: Path) -> None:
     write_repository(root / f"epel/{system.major}/Everything/{ARCH}", "vendor", [dkms])
     write_repository(root / f"toolkit/stable/rpm/{ARCH}", "vendor", vendor.toolkits())
     drivers = [package for driver in DRIVERS for package in _driver(system, driver)]
+    drivers.append(vendor.NVLSM)
     folder = root / f"cuda/rhel{system.major}/{vendor.MACHINE}"
     write_repository(folder, "vendor", drivers, _streams(system) if system.major < 10 else "")
 

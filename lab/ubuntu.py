@@ -25,13 +25,17 @@ def shipped_kernel(system: System) -> list[Package]:
 
 
 def write_archive(system: System, root: Path) -> None:
-    def suite(name: str, main: list[Package], restricted: list[Package]) -> None:
-        components = {"main": publish(root, main), "restricted": publish(root, restricted)}
-        write_suite(root, "Ubuntu", name, {**components, "universe": [], "multiverse": []})
+    def suite(name: str, main: list[Package], closed: list[Package]) -> None:
+        multiverse = [package for package in closed if "fabricmanager" in package.name]
+        restricted = [package for package in closed if package not in multiverse]
+        parts = {"main": main, "restricted": restricted, "universe": [], "multiverse": multiverse}
+        write_suite(root, "Ubuntu", name, {part: publish(root, p) for part, p in parts.items()})
 
     tools = [
         Package("gcc", "4:13.2.0-7ubuntu1", files={"/usr/bin/gcc": "#!/bin/sh\n"}),
         Package("dkms", "3.0.11-1ubuntu13", "gcc", payloads.program("/usr/sbin/dkms", "dkms.py")),
+        Package("mokutil", "0.6.0-2build3", files=payloads.MOKUTIL),
+        Package("infiniband-diags", "50.0-2build2", files=payloads.IBSTAT),
         kernels.image(release(system, ABANDONED), _kernel_version(system, ABANDONED)),
     ]
     aws_old, aws_new = (f"{system.kernel_series}-{abi}" for abi in (1018, 1062))
@@ -104,6 +108,13 @@ def _driver(system: System, driver: str) -> Iterator[Package]:
     library.scripts = {"postinst": "ldconfig", "postrm": "ldconfig"}
     yield library
     yield part("libnvidia-cfg1", token)
+    yield Package(
+        f"nvidia-fabricmanager-{driver.split('.')[0]}",
+        version,
+        token,
+        payloads.fabric_manager(driver),
+        exclusive="nvidia-fabricmanager",
+    )
     yield part("libnvidia-decode", compute)
     yield part("libnvidia-encode", f"libnvidia-decode-{series} (= {version})")
     yield part("nvidia-utils", token, payloads.program("/usr/bin/nvidia-smi", "nvidia_smi.py"))

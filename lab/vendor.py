@@ -14,13 +14,15 @@ from lab.ubuntu import dkms_scripts
 MACHINE = "x86_64" if platform.machine() == "x86_64" else "sbsa"
 TOOLKITS = ("1.19.1", "1.20.1")
 DRIVERS = ("595.91.07", "610.57.04")
+NVLSM = Package("nvlsm", "2025.06.11-1", files=payloads.NVLSM)
 
 
 def write_repositories(system: System, root: Path) -> None:
     write_flat(root / "toolkit/stable/deb" / architecture(), "NVIDIA toolkit", toolkits())
     (root / "toolkit/gpgkey").write_text(public_key("vendor"))
     folder = root / "cuda" / (system.id + system.version.replace(".", "")) / MACHINE
-    write_flat(folder, "NVIDIA", [p for driver in DRIVERS for p in _driver(system, driver)])
+    drivers = [package for driver in DRIVERS for package in _driver(system, driver)]
+    write_flat(folder, "NVIDIA", [*drivers, NVLSM])
 
 
 def toolkits() -> list[Package]:
@@ -37,8 +39,7 @@ def _toolkit(release: str) -> Iterator[Package]:
         version,
         files={
             "/usr/bin/nvidia-container-runtime": '#!/bin/sh\nexec runc "$@"\n',
-            "/usr/bin/nvidia-ctk": "#!/bin/sh\n"
-            f"echo NVIDIA Container Toolkit CLI version {release}\n",
+            **payloads.program("/usr/bin/nvidia-ctk", f"nvidia_ctk.py {release}"),
         },
         scripts={
             "postinst": f"mkdir -p {folder}\n[ -e {folder}/config.toml ] || "
@@ -67,6 +68,7 @@ def _driver(system: System, driver: str) -> Iterator[Package]:
     )
     daemon = payloads.persistenced("--verbose", installable=True)
     yield Package("nvidia-persistenced", version, files=daemon)
+    yield Package("nvidia-fabricmanager", version, files=payloads.fabric_manager(driver))
     for suffix in ("", "-open"):
         yield Package(
             f"nvidia-dkms{suffix}" if ubuntu else f"nvidia-kernel{suffix}-dkms",

@@ -2,16 +2,37 @@
 """dkms. A build needs the kernel's headers and a compiler."""
 
 import shutil
+import struct
+import subprocess
 import sys
 from pathlib import Path
 
-from machine import is_redhat, kernels, output
+from machine import hardware, is_redhat, kernels, output
 
 TREE = Path("/var/lib/dkms/nvidia")
 
 
 def module_path(kernel: str) -> Path:
     return Path("/lib/modules", kernel, "extra" if is_redhat() else "updates/dkms", "nvidia.ko")
+
+
+def signature(module: Path) -> bytes:
+    """A real one, for the node's own modinfo to read. A pair that is not whole is made anew."""
+    read = (
+        "mok_signing_key=$0 mok_certificate=$1; "
+        "for file in /etc/dkms/framework.conf /etc/dkms/framework.conf.d/*.conf; do "
+        '[ ! -e "$file" ] || . "$file"; done; echo "$mok_signing_key" "$mok_certificate"'
+    )
+    ubuntu = ("/var/lib/shim-signed/mok/MOK.priv", "/var/lib/shim-signed/mok/MOK.der")
+    defaults = ("/var/lib/dkms/mok.key", "/var/lib/dkms/mok.pub") if is_redhat() else ubuntu
+    key, certificate = output("sh", "-c", read, *defaults).split()
+    if not (Path(key).exists() and Path(certificate).exists()):
+        Path(key).parent.mkdir(parents=True, exist_ok=True)
+        request = f"req -x509 -nodes -keyout {key} -outform DER -out {certificate} -subj"
+        output("openssl", *request.split(), "/CN=DKMS module signing key/")
+    sign = f"cms -sign -binary -noattr -nocerts -outform DER -signer {certificate} -inkey {key} -in"
+    signed = subprocess.check_output(["openssl", *sign.split(), module])
+    return signed + struct.pack(">2xB5xI", 2, len(signed)) + b"~Module signature appended~\n"
 
 
 def build(version: str, kernel: str) -> int:
@@ -27,11 +48,17 @@ def build(version: str, kernel: str) -> int:
         return 10
     module_path(kernel).parent.mkdir(parents=True, exist_ok=True)
     shutil.copy(f"/usr/src/nvidia-{version}/nvidia.prebuilt", module_path(kernel))
+    if hardware().get("secure_boot"):
+        path = module_path(kernel)
+        path.write_bytes(path.read_bytes() + signature(path))
     output("depmod", kernel)
     return 0
 
 
 def main(action: str, *argv: str) -> int:
+    if action == "--version":
+        print("dkms-3.0.11")
+        return 0
     if action == "add":
         (TREE.parent / argv[0]).mkdir(parents=True, exist_ok=True)
         return 0

@@ -8,6 +8,8 @@ from typing import Any
 
 RUN = Path("/run/lab")
 PERSISTENCE = RUN / "persistence"
+FABRIC = RUN / "fabric"  # the mode in which Fabric Manager runs
+STALE_PARTITIONS = RUN / "stale-partitions"  # keep the fabric down until the GPUs are reset
 
 
 def hardware() -> dict[str, Any]:

@@ -8,7 +8,7 @@ import time
 from pathlib import Path
 from typing import Any
 
-from machine import PERSISTENCE, hardware, loaded_version, output
+from machine import FABRIC, PERSISTENCE, STALE_PARTITIONS, hardware, loaded_version, output
 
 CUDA = {535: "12.2", 550: "12.4", 570: "12.8", 580: "13.0", 595: "13.2", 610: "13.3"}
 
@@ -16,6 +16,30 @@ CUDA = {535: "12.2", 550: "12.4", 570: "12.8", 580: "13.0", 595: "13.2", 610: "1
 def library_version() -> str | None:
     found = re.search(r"libnvidia-ml\.so\.1 .*=> (\S+)", output("/sbin/ldconfig", "-p"))
     return os.path.realpath(found[1]).split(".so.")[1] if found else None
+
+
+def fabric() -> dict[str, str]:
+    state, status = "Completed", "Success"
+    if not hardware().get("switches"):
+        state = status = "[N/A]"
+    elif not FABRIC.exists() or FABRIC.read_text() != "0":
+        state, status = "In Progress", "[N/A]"
+    elif STALE_PARTITIONS.exists():
+        status = "Insufficient Resources"
+    return {"fabric.state": state, "fabric.status": status}
+
+
+def reset() -> int:
+    if "/dev/nvidia" in output("sh", "-c", "ls -l /proc/[0-9]*/fd"):
+        print("The following GPUs could not be reset:\n  GPU 0: In use by another client")
+        return 255
+    STALE_PARTITIONS.unlink(missing_ok=True)
+    print("All done.")
+    return 0
+
+
+def is_passed_through(gpu: dict[str, Any]) -> bool:
+    return "vfio" in os.path.realpath(f"/sys/bus/pci/devices/{gpu['address']}/driver")
 
 
 def query(gpus: list[dict[str, Any]], driver: str, fields: list[str], header: bool) -> int:
@@ -30,6 +54,7 @@ def query(gpus: list[dict[str, Any]], driver: str, fields: list[str], header: bo
             "compute_cap": gpu["compute_cap"],
             "persistence_mode": "Enabled" if PERSISTENCE.exists() else "Disabled",
             "mig.mode.current": "Disabled" if gpu["device"].startswith(("20", "2b")) else "[N/A]",
+            **fabric(),
         }
         if unknown := [field for field in fields if field not in values]:
             print(f'Field "{unknown[0]}" is not a valid field to query.')
@@ -75,6 +100,7 @@ def main(argv: list[str]) -> int:
     is_open = "Open" in Path("/proc/driver/nvidia/version").read_text()
     usable = range(0x1E02, 0x10000) if is_open else range(0x2900)
     gpus = [gpu for gpu in machine["gpus"] if int(gpu["device"], 16) in usable]
+    gpus = [gpu for gpu in gpus if not is_passed_through(gpu)]
     if not gpus:
         print("No devices were found")
         return 6
@@ -83,6 +109,8 @@ def main(argv: list[str]) -> int:
     if "--query-gpu" in options:
         header = "noheader" not in options["--format"]
         return query(gpus, driver, options["--query-gpu"].split(","), header)
+    if argv in (["-r"], ["--gpu-reset"]):
+        return reset()
     if argv == ["topo", "-p2p", "r"]:
         peer_to_peer(len(gpus), machine["peers"])
     elif argv == ["-L"]:

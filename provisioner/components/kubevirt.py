@@ -85,7 +85,5 @@ def _holders(facts: Facts, found: Passthrough) -> Iterator[Finding]:
     users = facts.gpu_users.items()
     named = [f"{name} ({pid})" for pid, name in users if not name.startswith(("nv-fab", "qemu"))]
     if holders := ", ".join(sorted(named)):
-        summary = (
-            f"a GPU cannot be bound to vfio-pci while it is open, and these have one: {holders}"
-        )
+        summary = f"no GPU that is open can be bound to vfio-pci, and these have one: {holders}"
         yield Finding("passthrough.holders", summary, holders, "none", "warning")

@@ -7,6 +7,7 @@ import time
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import pexpect
 import pyte
@@ -64,7 +65,7 @@ class Console:
         self._process = self._attach()
         self.heard = b""  # the most recent output
 
-    def _attach(self) -> "pexpect.spawn[bytes]":
+    def _attach(self) -> "pexpect.spawn[Any]":
         program = self._argv[0]
         located = os.path.join(self._folder, program) if "/" in program else program
         if not (found := shutil.which(located)):

@@ -51,9 +51,10 @@ class Fleet:
         self.inventory = lab.folder / "inventory.yaml"
         self._original = yaml.safe_load(self.inventory.read_text())
 
-    def configure(self, nodes=None, rollout=None, **defaults):
+    def configure(self, nodes=None, rollout=None, cluster=None, **defaults):
         """Replace any earlier settings with these, on top of the lab's own inventory."""
         over = {"defaults": defaults, "nodes": nodes or {}, "rollout": rollout or {}}
+        over |= {"cluster": cluster} if cluster else {}
         self.inventory.write_text(yaml.safe_dump(_merged(self._original, over)))
 
     def start(self, *argv, command=PROVISIONER, env=None, **options):

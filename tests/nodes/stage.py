@@ -22,12 +22,22 @@ from tests.nodes.fleet import Fleet
 SETTINGS = {
     "driver": {"driver": {"modules": "dkms"}},
     "toolkit": {"toolkit": {"refuse_env_requests": True}},
+    "arguments": {"kernel": {"args": ["hugepages=4"], "iommu": True}},
+    "fabric": {"fabric_manager": {"mode": "partitioned"}},
+    "mok": {
+        "driver": {"modules": "dkms"},
+        "secure_boot": {"mok_password": {"file": "activation_key"}},
+    },
+    "signing": {"driver": {"modules": "dkms"}},
+    "passthrough": {"cluster": {"sandbox": "kubevirt"}},
 }
+HARDWARE = {"fabric": "hgx-h100", "mok": "a100-secureboot", "signing": "a100-secureboot"}
 # These roles are not on the way from a bare node, and need something broken first.
 BREAKAGE = {
     "pins": "if command -v dnf; then echo 'sudo-0:1-1.*' > /etc/dnf/plugins/versionlock.list; "
     "else apt-mark unhold nvidia-utils-580-server; apt-mark hold sudo; fi",
     "driver": "find /lib/modules/ -name nvidia.ko -delete",
+    "signing": "rm -f /var/lib/shim-signed/mok/MOK.priv /var/lib/dkms/mok.key",
 }
 
 
@@ -62,7 +72,11 @@ def main(action):
         system = os.environ.get("LAB_OS") or (
             "rhel-9.8" if role == "subscription" else "ubuntu-24.04"
         )
-        fleet = Fleet(nodes.up(folder, system, image=os.environ.get("LAB_IMAGE")))
+        fleet = Fleet(
+            nodes.up(
+                folder, system, HARDWARE.get(role, "a100-pcie"), image=os.environ.get("LAB_IMAGE")
+            )
+        )
         hosts = fix_for(role, fleet)
         inventory.write_text(variables.inventory(hosts, export.lookup))
         (folder / "state.txt").write_text(state(fleet))

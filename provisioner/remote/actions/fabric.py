@@ -65,7 +65,10 @@ def converge(
 
 
 def edited(data: bytes, settings: Dict[str, str]) -> bytes:
+    present = {MODE: "0", SOCKET: "", **fabric.settings(data.decode("latin-1"))}
     for key, value in settings.items():
+        if present[key] == value:
+            continue
         line = f"{key}={value}".encode()
         data, found = re.subn(b"(?m)^" + key.encode() + b"=[^\r\n]*", line, data)
         if not found:

@@ -71,19 +71,19 @@ def _tested(certificate: bytes) -> Reply:
 
 def is_configurable() -> bool:
     """Before 3.0.4, DKMS has no setting for its key."""
-    program = shutil.which("dkms")
-    return not program or "mok_certificate" in (read(program) or "")
+    release = [int(number) for number in re.findall(r"\d+", run(["dkms", "--version"]).out)]
+    return not release or release >= [3, 0, 4]
 
 
 def dkms_paths() -> Tuple[str, str]:
     """The certificate, and the private key."""
     is_ubuntu = re.search(r"(?m)^ID=\W?ubuntu", read("/etc/os-release") or "")
     public, private = _UBUNTU if is_ubuntu else _UPSTREAM
-    if not is_configurable():
-        return public, private
     files = ["/etc/dkms/framework.conf", *sorted(glob.glob("/etc/dkms/framework.conf.d/*.conf"))]
     text = "\n".join(read(path) or "" for path in files)
     named = dict(re.findall(r"(?m)^\s*mok_(certificate|signing_key)=[\"']?([^\"'\s]+)", text))
+    if named and not is_configurable():
+        return public, private
     if "signing_key" in named:
         public = _UPSTREAM[0]
     return named.get("certificate", public), named.get("signing_key", private)

@@ -1,0 +1,25 @@
+#!/usr/bin/python3 -B
+"""nvidia-ctk VERSION: --version, and `cdi generate`."""
+
+import sys
+from pathlib import Path
+
+from machine import loaded_version
+
+
+def main(release: str, *argv: str) -> None:
+    if argv[:2] != ("cdi", "generate"):
+        print(f"NVIDIA Container Toolkit CLI version {release}")
+    elif driver := loaded_version():
+        Path(argv[2].removeprefix("--output=")).write_text(
+            "cdiVersion: 0.5.0\nkind: nvidia.com/gpu\n"
+            "devices:\n- name: all\n  containerEdits:\n    deviceNodes:\n    - path: /dev/nvidia0\n"
+            f"containerEdits:\n  mounts:\n  - hostPath: /usr/lib/libnvidia-ml.so.{driver}\n"
+            f"    containerPath: /usr/lib/libnvidia-ml.so.{driver}\n"
+        )
+    else:
+        sys.exit("failed to initialize NVML: Driver Not Loaded")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,73 @@
+"""HGX boards, with apt and with dnf."""
+
+import pytest
+
+CONFIG = "/usr/share/nvidia/nvswitch/fabricmanager.cfg"
+SOCKET = "/run/nvidia-fabricmanager/socket"
+UNIT = "nvidia-fabricmanager"
+OTHER_VERSION = {
+    "ubuntu-24.04": "apt-get -qy --allow-change-held-packages install nvidia-fabricmanager=610*",
+    "rhel-9.8": "dnf -y --disableplugin=versionlock --setopt='*.module_hotfixes=1' "
+    "install nvidia-fabricmanager-595.91.07",
+}
+
+
+def is_up(fleet):
+    return fleet.smi("fabric.state,fabric.status") == ["Completed, Success"] * 8
+
+
+@pytest.mark.parametrize(
+    ("system", "hardware", "version"),
+    [("ubuntu-24.04", "hgx-b200", "595"), ("rhel-9.8", "hgx-h100", "580")],
+)
+def test_both_modes_converge_and_another_version_is_mended(boot, system, hardware, version):
+    fleet = boot(system, hardware=hardware)
+    settings = {"driver": {"version": version}}
+    fleet.configure(**settings)
+    fleet.apply()
+    assert is_up(fleet)
+    assert bool(fleet.sh("command -v nvlsm", check=False)) == (hardware == "hgx-b200")
+    assert UNIT in fleet.sh("apt-mark showhold || dnf -q versionlock list")
+
+    fleet.sh(f"echo 'LOG_LEVEL=5' >> {CONFIG}")
+    before, pid = fleet.sh(f"cat {CONFIG}"), fleet.pid(UNIT)
+    fleet.configure(**settings, fabric_manager={"mode": "partitioned"})
+    assert "fabric_manager.mode" in fleet.apply(4, allow="safe").ids()
+    assert fleet.pid(UNIT) == pid
+    fleet.apply(allow="restart")
+    expected = before.replace("FABRIC_MODE=0", "FABRIC_MODE=1")
+    assert fleet.sh(f"cat {CONFIG}") == f"{expected}\nFM_CMD_UNIX_SOCKET_PATH={SOCKET}"
+    fleet.reboot()
+    assert fleet.sh(f"test -S {SOCKET} && cat /run/lab/fabric") == "1"
+
+    fleet.sh(f"{OTHER_VERSION[system]}; systemctl daemon-reload; ! systemctl restart {UNIT}")
+    found = fleet.check(3).finding("fabric_manager.version")
+    assert (found["observed"][:3] != version, found["wanted"][:3]) == (True, version)
+    boot_id = fleet.boot_id()
+    fleet.apply(allow="restart")
+    assert fleet.sh(f"test -S {SOCKET} && cat /run/lab/fabric") == "1"
+
+    fleet.configure(**settings)
+    fleet.apply(allow="restart")
+    assert (is_up(fleet), fleet.boot_id()) == (True, boot_id)
+    assert fleet.apply().done() == []
+
+
+def test_a_reset_needs_a_request_and_idle_gpus_and_an_upgrade_takes_both(boot):
+    fleet = boot(hardware="hgx-h100")
+    fleet.apply()
+    fleet.sh("touch /run/lab/stale-partitions")
+    assert fleet.apply(3).ids() == ["fabric_manager.unhealthy"]
+
+    fleet.configure(fabric_manager={"reset_gpus": True})
+    fleet.sh("systemd-run --unit job sh -c 'exec sleep 600 < /dev/nvidia0'")
+    held = fleet.apply(4, "--ignore-busy").finding("fabric_manager.unhealthy")
+    assert "waits for sleep" in held["summary"]
+    fleet.sh("systemctl stop job")
+    fleet.apply(allow="restart")
+    assert (is_up(fleet), fleet.smi("persistence_mode")[0]) == (True, "Enabled")
+
+    fleet.configure(driver={"version": "595"})
+    fleet.apply()
+    assert (is_up(fleet), fleet.smi("driver_version")[0]) == (True, "595.91.07")
+    assert {name for name in fleet.holds() if "fabric" in name} == {"nvidia-fabricmanager-595"}
