@@ -48,7 +48,7 @@ test-nodes: setup
 
 # A real Secure Boot machine under QEMU's software emulation.
 test-vm: setup
-	$(AS_ROOT) $(BIN)/pytest -q -p no:cacheprovider -n 2 --dist loadgroup --durations 5 tests/vm
+	$(AS_ROOT) $(BIN)/pytest -q -p no:cacheprovider --durations 5 tests/vm
 
 clean:
 	$(AS_ROOT) $(PYTHON) -m lab clean

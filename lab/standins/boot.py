@@ -32,7 +32,8 @@ def chosen_kernel() -> str:
 
 def command_line(kernel: str) -> str:
     if is_redhat():
-        return re.findall('args="(.*)"', output("grubby", f"--info=/boot/vmlinuz-{kernel}"))[0]
+        entry = output("grubby", f"--info=/boot/vmlinuz-{kernel}")
+        return str(re.findall('args="(.*)"', entry)[0])
     menu = Path("/boot/grub/grub.cfg").read_text()
     return str(re.findall(rf"vmlinuz-{re.escape(kernel)} root=\S+ (.*)", menu)[0].strip())
 

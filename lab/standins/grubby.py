@@ -1,5 +1,5 @@
 #!/usr/bin/python3 -B
-"""grubby. As with UPDATEDEFAULT=yes, the newest kernel is the default. All share one command line."""
+"""grubby. As with UPDATEDEFAULT=yes, the newest kernel is the default."""
 
 import sys
 from pathlib import Path

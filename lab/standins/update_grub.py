@@ -1,5 +1,5 @@
 #!/usr/bin/python3 -B
-"""update-grub: a menu of the usual shape, newest kernel first, from the settings and their drop-ins."""
+"""update-grub: a menu of the usual shape, newest kernel first, honouring the drop-ins."""
 
 from pathlib import Path
 

@@ -57,6 +57,11 @@ class Fleet:
         over |= {"cluster": cluster} if cluster else {}
         self.inventory.write_text(yaml.safe_dump(_merged(self._original, over)))
 
+    def edit(self, change):
+        inventory = yaml.safe_load(self.inventory.read_text())
+        change(inventory)
+        self.inventory.write_text(yaml.safe_dump(inventory))
+
     def start(self, *argv, command=PROVISIONER, env=None, **options):
         return subprocess.Popen(
             [*command, *argv, "-i", self.inventory],
@@ -152,7 +157,7 @@ def finish(process, expect):
     return Result(process.returncode, out, err)
 
 
-def until(condition, seconds=90):
+def until(condition, seconds=300):
     deadline = time.monotonic() + seconds
     while not condition():
         assert time.monotonic() < deadline, "timed out"

@@ -1,16 +1,13 @@
 """Secure Boot with no console. Real shim and mokutil are in tests/vm."""
 
-import subprocess
+from tests.keys import pair
 
 PASSWORD = {"mok_password": {"env": "MOK"}}
 STORE = "/var/lib/lab/mok"
 
 
-def pair(folder, name):
-    files = ["-keyout", folder / f"{name}.key", "-out", folder / f"{name}.pem"]
-    request = ["openssl", "req", "-x509", "-nodes", "-subj", f"/CN={name}", *files]
-    subprocess.run(request, check=True, capture_output=True)
-    return {"certificate": f"{name}.pem", "key": {"file": f"{name}.key"}}
+def signer(fleet):
+    return fleet.sh("modinfo -k $(cat /proc/sys/kernel/osrelease) -F signer nvidia")
 
 
 def in_person(fleet):
@@ -49,13 +46,13 @@ def test_a_person_enrolls_the_key_and_then_a_fleet_key_takes_over(boot):
     signing = pair(fleet.folder, "fleet")
     fleet.configure(secure_boot={**PASSWORD, "signing": signing})
     fleet.apply(4, env={"MOK": "third-secret"})
-    assert fleet.sh("modinfo -F signer nvidia") == "DKMS module signing key"
+    assert signer(fleet) == "DKMS module signing key"
     in_person(fleet)
     fleet.configure(secure_boot={"signing": {**signing, "key": pair(fleet.folder, "other")["key"]}})
     assert "does not belong" in fleet.apply(1).out
     fleet.configure(secure_boot={"signing": signing})
     fleet.apply(allow="safe")
-    assert fleet.sh("modinfo -F signer nvidia") == "fleet"
+    assert signer(fleet) == "fleet"
     fleet.reboot()
     fleet.check(0)
 

@@ -15,7 +15,14 @@ def show(names: Sequence[str], extra: str = "") -> Dict[str, Dict[str, str]]:
         return {}
     text = must(["systemctl", "show", f"--property={_PROPERTIES},{extra}".rstrip(","), *names])
     units = [dict(re.findall(r"(?m)^(\w+)=(.*)$", block)) for block in text.split("\n\n")]
-    return {unit["Id"]: unit for unit in units if unit.get("LoadState", "not-found") != "not-found"}
+    units = [unit for unit in units if unit.get("LoadState", "not-found") != "not-found"]
+    # systemd remembers this until a reload, which is never done idly. `is-enabled` reads the disk.
+    switchable = [unit for unit in units if unit.get("UnitFileState") in ("enabled", "disabled")]
+    if switchable:
+        states = run(["systemctl", "is-enabled", *(unit["Id"] for unit in switchable)]).out.split()
+        for unit, state in zip(switchable, states):
+            unit["UnitFileState"] = state
+    return {unit["Id"]: unit for unit in units}
 
 
 def exec_lines(name: str) -> List[str]:
