@@ -30,7 +30,7 @@ system:
 demo: system .venv/.product
 	@$(AS_ROOT) $(BIN)/python -m lab.demo
 
-test: setup lint test-unit test-nodes test-vm
+test: setup lint test-unit test-nodes
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

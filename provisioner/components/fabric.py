@@ -47,7 +47,7 @@ def package_problem(facts: Facts) -> Finding | None:
 
 
 def assess(node: Node, facts: Facts) -> Iterator[Finding | Later]:
-    settings = node.fabric_manager
+    settings, unit = node.fabric_manager, facts.driver.fabric_manager
     if settings.enabled is False or node.driver.owner == "guest":
         return
     if not facts.nvswitches:
@@ -57,10 +57,12 @@ def assess(node: Node, facts: Facts) -> Iterator[Finding | Later]:
     elif facts.fabric and is_ours(node, facts):
         if not package_problem(facts):
             yield from _service(node, facts, facts.fabric)
-        elif settings.mode == "partitioned" and facts.driver.loaded:
+            return
+        if facts.smi.gpus and not (unit and unit.active):
+            yield _STOPPED
+        if settings.mode == "partitioned" and facts.driver.loaded:
             yield Later("restart Fabric Manager in partitioned mode", Disruption.RESTART)
     elif facts.smi.gpus:
-        unit = facts.driver.fabric_manager
         if not (unit and unit.active):
             problem = package_problem(facts)
             yield from [problem] if problem and problem.id == "fabric_manager.version" else []
