@@ -166,7 +166,7 @@ class Apt(Family):
         return ()
 
     def for_driver(self, request: Request, choice: Choice, offers: Offers) -> Request:
-        if not choice.prebuilt:
+        if not (choice.prebuilt and choice.modules):
             return request
         # The modules need these at exactly their own version, which may not be the newest.
         name, version = choice.modules[0].split("=")
