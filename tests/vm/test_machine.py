@@ -31,7 +31,7 @@ def wants_key(vm, name, console=None, **secure_boot):
 
 def faulty(vm, fault):
     script, ports = Path(__file__).with_name("faulty_console.py"), vm.lab.ports
-    argv = [sys.executable, str(script), fault, str(ports["serial"]), str(ports["monitor"])]
+    argv = [sys.executable, str(script), fault, str(ports["bmc"]), str(ports["monitor"])]
     return {"console": {"command": argv}}
 
 
