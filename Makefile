@@ -8,7 +8,7 @@ AS_ROOT := sudo --preserve-env=CI,PROVISIONER_REFERENCE,PROVISIONER_LAB_CACHE,PY
 	env "PATH=$(PATH)" PYTHONDONTWRITEBYTECODE=1
 endif
 
-.PHONY: setup system demo test lint test-unit test-nodes test-vm clean
+.PHONY: setup system demo test lint test-unit test-cluster test-nodes test-vm clean
 .NOTPARALLEL:
 
 setup: system .venv/.dev
@@ -25,12 +25,13 @@ system:
 .venv/.dev: .venv/.product
 	$(BIN)/pip install --quiet --editable '.[dev]'
 	$(BIN)/python -m lab.python36
+	$(BIN)/python -m lab.kubernetes.programs
 	@touch $@
 
 demo: system .venv/.product
 	@$(AS_ROOT) $(BIN)/python -m lab.demo
 
-test: setup lint test-unit test-nodes
+test: setup lint test-unit test-cluster test-nodes
 
 lint: .venv/.dev
 	$(BIN)/ruff check .
@@ -41,6 +42,9 @@ lint: .venv/.dev
 
 test-unit: .venv/.dev
 	$(BIN)/pytest -q tests/unit tests/remote
+
+test-cluster: .venv/.dev
+	$(BIN)/pytest -q -n 2 --durations 5 tests/cluster
 
 # Molecule's scenarios are among these. Nodes spend much of their time waiting, hence three workers.
 test-nodes: setup

@@ -33,6 +33,10 @@ class Status:
         return self.node.name
 
     @property
+    def is_assessed(self) -> bool:
+        return self.facts is not None
+
+    @property
     def findings(self) -> tuple[Finding, ...]:
         return self.plan.findings + ((self.held,) if self.held else ())
 
@@ -40,7 +44,7 @@ class Status:
     def state(self) -> State:
         if self.failure:
             return "unreachable" if self.failure.unreachable and not self.done else "failed"
-        if self.facts is None or any(finding.unknown for finding in self.findings):
+        if not self.is_assessed or any(finding.unknown for finding in self.findings):
             return "failed"
         if any(finding.waits for finding in self.findings):
             return "waiting"

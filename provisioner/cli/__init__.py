@@ -40,6 +40,12 @@ allow = click.option(
 ignore_busy = click.option(
     "--ignore-busy", is_flag=True, help="Disrupt nodes whose GPUs are in use."
 )
+yes = click.option(
+    "-y", "--yes", is_flag=True, help="Don't ask. This permits no disruption by itself."
+)
+output = click.option(
+    "-o", "--output", type=_FOLDER, required=True, metavar="DIR", help="Where to write it."
+)
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"]})
@@ -107,9 +113,7 @@ def plan(facts: Path | None, **options: Any) -> None:
 @inventory
 @limit
 @as_json
-@click.option(
-    "-o", "--output", type=_FOLDER, required=True, metavar="DIR", help="Where to write it."
-)
+@output
 @allow
 @ignore_busy
 @forks
@@ -125,7 +129,7 @@ def render(output: Path, **options: Any) -> None:
 @inventory
 @limit
 @as_json
-@click.option("-y", "--yes", is_flag=True, help="Don't ask. This permits no disruption by itself.")
+@yes
 @allow
 @ignore_busy
 @forks
@@ -135,3 +139,56 @@ def apply(yes: bool, **options: Any) -> None:
     from provisioner.cli import commands
 
     sys.exit(commands.apply(Options(**options), yes))
+
+
+@main.group()
+def cluster() -> None:
+    """The Kubernetes side of the same inventory."""
+
+
+@cluster.command("render")
+@inventory
+@as_json
+@output
+def cluster_render(output: Path, **options: Any) -> None:
+    """Write Helm values and manifests, offline."""
+    from provisioner.cli import cluster
+
+    sys.exit(cluster.render(Options(limit=None, **options), output))
+
+
+@cluster.command("check")
+@inventory
+@limit
+@as_json
+@click.option("--smoke", is_flag=True, help="Also run test pods, and remove them.")
+def cluster_check(smoke: bool, **options: Any) -> None:
+    """Report the cluster's drift and health."""
+    from provisioner.cli import cluster
+
+    sys.exit(cluster.check(Options(**options), smoke))
+
+
+@cluster.command("plan")
+@inventory
+@limit
+@as_json
+def cluster_plan(**options: Any) -> None:
+    """Show what `cluster apply` would do. Changes nothing."""
+    from provisioner.cli import cluster
+
+    sys.exit(cluster.plan(Options(**options)))
+
+
+@cluster.command("apply")
+@inventory
+@limit
+@as_json
+@yes
+@allow
+@ignore_busy
+def cluster_apply(yes: bool, **options: Any) -> None:
+    """Show the plan, ask, converge the cluster and verify."""
+    from provisioner.cli import cluster
+
+    sys.exit(cluster.apply(Options(**options), yes))

@@ -1,12 +1,20 @@
 """check, plan, render and apply: call, print, and return the exit code."""
 
 import shlex
-import sys
 from pathlib import Path
 
 from provisioner.cli.loading import refuse, selection
 from provisioner.cli.options import Options
-from provisioner.cli.session import ERR, OUT, Session, report, surveyed, tell
+from provisioner.cli.session import (
+    ERR,
+    OUT,
+    Session,
+    confirmed,
+    needs_terminal,
+    report,
+    surveyed,
+    tell,
+)
 from provisioner.components.finding import Disruption
 from provisioner.components.fixes import Reboot
 from provisioner.engine import export
@@ -18,7 +26,6 @@ from provisioner.report.terminal import Terminal
 from provisioner.rollout import apply as rollout
 from provisioner.rollout import passes
 from provisioner.rollout.permission import DECLINED, Permission
-from provisioner.rollout.slots import budget
 from provisioner.rollout.survey import from_saved
 from provisioner.status import Status, exit_code
 
@@ -80,14 +87,7 @@ def render(options: Options, folder: Path) -> int:
 
 
 def apply(options: Options, yes: bool) -> int:
-    def needs_terminal() -> None:
-        if not yes and not (sys.stdin and sys.stdin.isatty()):
-            refuse(
-                options,
-                Problem(0, "", "apply asks before it acts, and has no terminal: pass --yes"),
-            )
-
-    with surveyed(options, needs_terminal) as session:
+    with surveyed(options, lambda: needs_terminal(options, yes)) as session:
         statuses = session.statuses
         try:
             if any(status.plan.changes for status in statuses):
@@ -107,14 +107,10 @@ def _ask(session: Session) -> Disruption | None:
         level = min(level, session.allowed)
     if level:
         names = compress(name for name, forecast in forecasts.items() if forecast >= level)
-        size = budget(session.inventory.rollout.max_unavailable, len(session.inventory.nodes))
+        size = session.inventory.rollout.budget(len(session.inventory.managed))
         verb = "reboot" if level == Disruption.REBOOT else "restart services on"
         tell(f"\nThis may {verb} {names}, {size} at a time.")
-    try:
-        answer = ERR.input("Apply? [y/N] ", markup=False)
-    except EOFError:
-        answer = ""
-    return level if answer.strip().lower() in ("y", "yes") else None
+    return level if confirmed() else None
 
 
 def _converge(session: Session, level: Disruption | None) -> None:

@@ -2,6 +2,11 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from provisioner.components.finding import Disruption
+    from provisioner.inventory.model import Inventory
 
 
 @dataclass(frozen=True)
@@ -13,3 +18,8 @@ class Options:
     forks: int = 20
     allow: str | None = None
     ignore_busy: bool = False
+
+    def level(self, inventory: "Inventory") -> "Disruption":
+        from provisioner.components.finding import Disruption  # not needed for --help
+
+        return Disruption[(self.allow or inventory.rollout.allow).upper()]

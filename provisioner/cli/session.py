@@ -50,7 +50,7 @@ class Session:
 
     @property
     def allowed(self) -> Disruption:
-        return Disruption[(self.options.allow or self.inventory.rollout.allow).upper()]
+        return self.options.level(self.inventory)
 
 
 def tell(message: str) -> None:
@@ -75,6 +75,33 @@ def _interrupt(number: int, _: object) -> None:
 
 
 @contextmanager
+def interruptible() -> Iterator[None]:
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        # Under nohup, a hang-up stays ignored.
+        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, _interrupt)
+    try:
+        yield
+    except Interrupted as interrupted:
+        tell("Interrupted.")
+        sys.exit(interrupted.exit_code)
+
+
+def needs_terminal(options: Options, yes: bool) -> None:
+    if not yes and not (sys.stdin and sys.stdin.isatty()):
+        refuse(
+            options, Problem(0, "", "apply asks before it acts, and has no terminal: pass --yes")
+        )
+
+
+def confirmed() -> bool:
+    try:
+        return ERR.input("Apply? [y/N] ", markup=False).strip().lower() in ("y", "yes")
+    except EOFError:
+        return False
+
+
+@contextmanager
 def surveyed(options: Options, preflight: Callable[[], None] = lambda: None) -> Iterator[Session]:
     """A session in which every selected node has been probed and has a plan."""
     inventory, nodes = selection(options)
@@ -84,20 +111,12 @@ def surveyed(options: Options, preflight: Callable[[], None] = lambda: None) -> 
         preflight()
     except OSError as error:
         refuse(options, Problem(0, "", str(error)))
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        # Under nohup, a hang-up stays ignored.
-        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:
-            signal.signal(number, _interrupt)
-    try:
-        with Engine(options.forks, tell if options.verbose else None) as engine:
-            statuses = [Status(node) for node in nodes]
-            session = Session(options, inventory, statuses, Survey(engine, Identity()))
-            try:
-                with Progress(ERR, "Probing"):
-                    session.survey.look(statuses)
-            except SecretError as error:
-                refuse(options, Problem(0, "", str(error)))
-            yield session
-    except Interrupted as interrupted:
-        tell("Interrupted.")
-        sys.exit(interrupted.exit_code)
+    with interruptible(), Engine(options.forks, tell if options.verbose else None) as engine:
+        statuses = [Status(node) for node in nodes]
+        session = Session(options, inventory, statuses, Survey(engine, Identity()))
+        try:
+            with Progress(ERR, "Probing"):
+                session.survey.look(statuses)
+        except SecretError as error:
+            refuse(options, Problem(0, "", str(error)))
+        yield session

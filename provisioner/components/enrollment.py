@@ -49,7 +49,9 @@ def enroll(node: Node, facts: Facts, key: Key) -> Iterator[Finding]:
 def _pending(node: Node, facts: Facts, name: str, stage: StageKey, others: int) -> Finding:
     ours = bool(node.secure_boot.mok_password)
     steps = _STEPS.format(
-        password="the value of secure_boot.mok_password" if ours else "the password that it was staged with",
+        password="the value of secure_boot.mok_password"
+        if ours
+        else "the password that it was staged with",
         again="that stages the key again" if ours else "set secure_boot.mok_password first",
     )
     company = f" The same request enrolls {others} more: see `mokutil --list-new`." * bool(others)

@@ -22,6 +22,10 @@ _BUNDLED = ("k0s", "rke2", "k3s")
 
 def assess(node: Node, facts: Facts) -> Iterator[Finding]:
     named, used = node.runtime.kind, _kubelets(facts)
+    root, wanted = facts.kubelet_root, node.kubelet_root
+    if root and root != wanted and (node.cluster or node.runtime.kubelet_root):
+        summary = f"the kubelet's root is {root}, not {wanted}: set runtime.kubelet_root"
+        yield Finding("runtime.kubelet_root", summary, root, wanted)
     if named == "none":
         return
     if used and named not in ("auto", used):

@@ -30,7 +30,7 @@ def assess(node: Node, facts: Facts) -> Iterator[Finding]:
     if node.runtime.kind in ("auto", "crio"):
         yield from _low_level_runtime(facts)
     if node.toolkit.refuse_env_requests is not None:
-        yield from _requests(node.toolkit.refuse_env_requests, facts)
+        yield from _requests(node, node.toolkit.refuse_env_requests, facts)
 
 
 def _installed(facts: Facts) -> dict[str, str]:
@@ -99,7 +99,20 @@ def _low_level_runtime(facts: Facts) -> Iterator[Finding]:
         yield Finding("toolkit.low_level_runtime", summary, ", ".join(listed), path, fix=fix)
 
 
-def _requests(refuse: bool, facts: Facts) -> Iterator[Finding]:
+def is_about_to_refuse(node: Node, facts: Facts) -> bool:
+    accepts = (facts.toolkit_config or {}).get(ENVIRONMENT, True) is not False
+    return node.toolkit.owner == "host" and bool(node.toolkit.refuse_env_requests) and accepts
+
+
+def _too_early(node: Node, facts: Facts) -> str:
+    membership = facts.cluster
+    if not node.cluster or (membership and not membership.error):
+        return membership.obstacle if membership else ""
+    cause = membership.error if membership else "saved facts do not tell"
+    return f"the cluster must say what runs here ({cause})" if facts.may_be_serving else ""
+
+
+def _requests(node: Node, refuse: bool, facts: Facts) -> Iterator[Finding]:
     config = facts.toolkit_config
     if config is None:
         yield Finding(
@@ -108,7 +121,14 @@ def _requests(refuse: bool, facts: Facts) -> Iterator[Finding]:
         return
     mounts, environment = config.get(MOUNTS, False), config.get(ENVIRONMENT, True)
     accept_mounts = Setting((MOUNTS,), True)
-    if refuse and environment is not False:
+    if is_about_to_refuse(node, facts) and (first := _too_early(node, facts)):
+        summary = f"requests by environment are still accepted, and first {first}"
+        yield Finding("toolkit.env_accepted", summary, "accepted", "refused", waits=True)
+        if mounts is not True:
+            summary = "volume mounts must be accepted before a device plugin can move to them"
+            fix = ConfigureToolkit(CONFIG, (accept_mounts,))
+            yield Finding("toolkit.mounts_refused", summary, "refused", "accepted", fix=fix)
+    elif refuse and environment is not False:
         # One write sets both: without mounts, a device plugin could hand out no GPU at all.
         yield Finding(
             "toolkit.env_accepted",

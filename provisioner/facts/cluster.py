@@ -5,4 +5,6 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Membership:
-    joined: bool
+    error: str = ""  # why the cluster could not be read
+    # What must happen before the node may refuse GPU requests by environment.
+    obstacle: str = ""

@@ -173,10 +173,11 @@ class Facts:
     subscription: Subscription | None
     lock: Lock | None
     disrupted: bool  # by a run that did not see the node return to service
+    kubelet_root: str | None = None  # of the running kubelet
     firmware: Firmware | None = None
     fabric: Fabric | None = None
     passthrough: Passthrough | None = None
-    cluster: Membership | None = None  # None if there is no cluster, or it could not be read
+    cluster: Membership | None = None  # read only when a decision needs it
     answers: Mapping[str, Answer] = field(default_factory=dict)
 
     @property
@@ -184,6 +185,12 @@ class Facts:
         if not (system := find(self.os)):
             raise LookupError(f"{self.os} is not supported")
         return system
+
+    @property
+    def may_be_serving(self) -> bool:
+        """False for a node that cannot have pods or GPU jobs, whatever its cluster would say."""
+        bundled = self.runtimes.keys() & {"k0s", "k3s", "rke2"}
+        return self.kubelet_endpoint is not None or bool(bundled or self.smi.gpus or self.gpu_users)
 
     def ask(self, *questions: Question) -> list[Answer]:
         """The answers. If one is not known yet, the loop asks the node and assesses again."""

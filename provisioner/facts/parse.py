@@ -61,6 +61,7 @@ def _facts(raw: Raw) -> Facts:
         },
         absent_binaries=frozenset(runtime.get("absent_binaries", ())),
         kubelet_endpoint=runtime.get("kubelet"),
+        kubelet_root=runtime.get("kubelet_root"),
         subscription=_subscription(raw.get("subscription")),
         disrupted=bool(state.get("disrupted")),
         lock=lock

@@ -1,6 +1,7 @@
 """Read YAML into mappings that know their lines. Every scalar stays the text that was typed."""
 
 import codecs
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,8 @@ from provisioner.inventory.errors import InventoryError, Location, Problem, dott
 MAX_BYTES = 16 << 20
 MAX_DEPTH = 32
 MAX_MERGED_KEYS = 1_000_000
+MAX_VALUES = 100_000
+_BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _NULLS = ("", "~", "null", "Null", "NULL")
 _PLAIN_TAGS = [
@@ -35,6 +38,32 @@ class Mapping(dict[str, Any]):
     def __init__(self) -> None:
         super().__init__()
         self.lines: dict[str, int] = {}
+
+
+class Plain(str):
+    """A scalar that was typed without quotes."""
+
+
+def typed(root: Any) -> Any:
+    """Free-form values as Helm would read them, but `550.120` stays the text that it is."""
+    budget = iter(range(MAX_VALUES))
+
+    def convert(value: Any) -> Any:
+        if next(budget, None) is None:
+            raise ValueError(f"has more than {MAX_VALUES} values")
+        if isinstance(value, dict):
+            return {str(key): convert(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return [convert(item) for item in value]
+        if isinstance(value, Plain) and value.lower() in _BOOLEANS:
+            return _BOOLEANS[value.lower()]
+        if isinstance(value, Plain) and re.fullmatch(
+            r"-?(0|[1-9][0-9]{0,17})(\.[0-9]*[1-9])?", value
+        ):
+            return float(value) if "." in value else int(value)
+        return str(value) if isinstance(value, str) else value
+
+    return convert(root)
 
 
 def line_of(root: object, location: Location) -> int:
@@ -118,7 +147,8 @@ class _Builder:
             self.complain(event, location, "YAML tags are not supported: quote text that has a `!`")
         result: Any
         if isinstance(event, yaml.ScalarEvent):
-            result = None if event.implicit[0] and event.value in _NULLS else event.value
+            result = Plain(event.value) if event.implicit[0] else event.value
+            result = None if event.implicit[0] and event.value in _NULLS else result
         elif isinstance(event, yaml.SequenceStartEvent):
             result = []
             while not isinstance(item := next(self.events), yaml.SequenceEndEvent):
@@ -142,6 +172,7 @@ class _Builder:
                 message = f"is given twice, first on line {result.lines[key]}: keep one"
                 self.complain(event, (*location, key), message)
             else:
+                key = str(key)
                 result[key], result.lines[key] = value, event.start_mark.line + 1
         for event, base in bases:
             if not isinstance(base, Mapping):

@@ -4,12 +4,13 @@ import hashlib
 import json
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from provisioner.inventory import document, messages, names, rules
+from provisioner.inventory import cluster_rules, document, messages, names, rules
 from provisioner.inventory.cluster import Cluster
 from provisioner.inventory.errors import InventoryError, Location, Problem, dotted
 from provisioner.inventory.model import VERSION, Inventory, Node, Settings
@@ -35,10 +36,13 @@ def load(path: Path) -> Inventory:
         raise InventoryError(*problems, Problem(1, "", message))
     loader = _Loader(root, path.absolute().parent, problems)
     nodes, rollout = loader.nodes(), loader.validated(Rollout, root.get("rollout"), ("rollout",))[0]
+    warnings = loader.judge_cluster(nodes)
     if problems:
         raise InventoryError(*problems)
     digest = hashlib.sha256(json.dumps(root).encode()).hexdigest()
-    return Inventory(nodes, rollout, digest, loader.cluster)
+    return Inventory(
+        nodes, rollout, digest, loader.cluster, warnings, partial(document.line_of, root)
+    )
 
 
 class _Loader:
@@ -51,7 +55,7 @@ class _Loader:
                 self.complain((key,), messages.unknown((key,), _TOP_LEVEL))
         if root.get("version", str(VERSION)) != str(VERSION):
             self.complain(("version",), f"must be {VERSION}, the format that this release reads")
-        self.cluster = None
+        self.cluster, self.layers = None, dict[str, list[_Layer]]()
         if "cluster" in root:
             self.cluster = self.validated(Cluster, root["cluster"], ("cluster",))[0]
         self.defaults = self.layer(root.get("defaults"), ("defaults",))
@@ -68,7 +72,11 @@ class _Loader:
         body = self.root.get(name)
         if body is not None and not isinstance(body, dict):
             self.complain((name,), "must be a mapping from names to settings")
-        elif not body and name == "nodes":
+        elif (
+            not body
+            and name == "nodes"
+            and not (self.cluster and self.cluster.platform == "openshift")
+        ):
             self.complain((name,), "lists no node: add at least one")
         return body if isinstance(body, dict) else {}
 
@@ -84,7 +92,8 @@ class _Loader:
             errors = failure.errors()
         rejected = set()
         for error in errors:
-            self.complain((*location, *error["loc"]), messages.explain(error, model))
+            place = tuple(part for part in error["loc"] if part != "[key]")
+            self.complain((*location, *place), messages.explain(error, model))
             body, where = _without(body, error["loc"], model)
             rejected.add(dotted(where))
         return model.model_validate(body, context=context), frozenset(rejected)
@@ -132,6 +141,7 @@ class _Loader:
             key = tuple(layer.location for layer in own)
             if key not in merged:
                 merged[key] = self.resolve(own)
+            self.layers[name] = own
             address = merged[key].address or name
             node = nodes[name] = merged[key].model_copy(update={"name": name, "address": address})
             first = endpoints.setdefault(
@@ -148,21 +158,50 @@ class _Loader:
                 self.complain(setting, f"is also the BMC of {bmc}: give each node its own")
         return nodes
 
-    def resolve(self, own: list[_Layer]) -> Node:
+    def inherited(self, own: list[_Layer]) -> tuple[tuple[str, ...], list[_Layer]]:
         groups = next((layer.groups for layer in reversed(own) if layer.groups is not None), ())
-        layers = [self.defaults, *(self.groups[name] for name in groups), *own]
+        return groups, [self.defaults, *(self.groups[name] for name in groups), *own]
+
+    def resolve(self, own: list[_Layer]) -> Node:
+        groups, layers = self.inherited(own)
         node = Node(name="", group=groups, cluster=self.cluster)
         for layer in layers:
             node = _overlay(node, layer.settings)
+        if self.cluster and self.cluster.platform == "openshift":
+            node = node.model_copy(
+                update={"managed": "managed" in node.model_fields_set and node.managed}
+            )
         node = node.with_owner_defaults()
-        rejected = [f"{path}.".lstrip(".") for layer in layers for path in layer.rejected]
         for setting, message in rules.broken(node):
-            if not any(f"{setting}.".startswith(path) for path in rejected):
-                path = tuple(setting.split("."))
-                # The nearest layer that has the most of the setting's path.
-                layer = max(reversed(layers), key=lambda x: _depth(x.settings, path))
-                self.complain((*layer.location, *path), message)
+            if location := _place(layers, setting):
+                self.complain(location, message)
         return node
+
+    def judge_cluster(self, nodes: dict[str, Node]) -> tuple[Problem, ...]:
+        """Complains of the errors, and returns the warnings."""
+        # A cluster setting that was left out would make the rules misjudge the rest.
+        if not self.cluster or any(problem.path.startswith("cluster") for problem in self.problems):
+            return ()
+        warnings = set()
+        for rule in cluster_rules.broken(self.cluster, list(nodes.values())):
+            location: Location | None = ("cluster", *rule.setting.split("."))
+            if rule.node:
+                location = _place(self.inherited(self.layers[rule.node.name])[1], rule.setting)
+            if location and rule.is_warning:
+                line = document.line_of(self.root, location)
+                warnings.add(Problem(line, dotted(location), rule.message))
+            elif location:
+                self.complain(location, rule.message)
+        return tuple(sorted(warnings))
+
+
+def _place(layers: list[_Layer], setting: str) -> Location | None:
+    """In the nearest layer that has the most of the setting's path. None if it was rejected."""
+    rejected = [f"{path}.".lstrip(".") for layer in layers for path in layer.rejected]
+    if any(f"{setting}.".startswith(path) for path in rejected):
+        return None
+    path = tuple(setting.split("."))
+    return (*max(reversed(layers), key=lambda x: _depth(x.settings, path)).location, *path)
 
 
 def _overlay(base: _Model, over: BaseModel) -> _Model:

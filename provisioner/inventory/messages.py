@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
-from typing import Any
+from typing import Annotated, Any, get_args, get_origin
 
 from pydantic import BaseModel
 from pydantic_core import ErrorDetails
@@ -10,7 +10,7 @@ from pydantic_core import ErrorDetails
 from provisioner.inventory.errors import Location, dotted
 
 # Reserved names. They are refused rather than ignored, since they would promise something.
-_NOT_YET = {"drift", "managed", "kubernetes", "runtime.kubelet_root", "window", "drain", "hooks"}
+_NOT_YET = {"drift", "window", "drain", "hooks"}
 _BY_TYPE = {
     "bool_parsing": "must be true or false",
     "bool_type": "must be true or false",
@@ -18,6 +18,8 @@ _BY_TYPE = {
     "int_type": "must be a whole number",
     "string_type": "must be one value, not a list or a mapping",
     "tuple_type": "must be a list, such as [a, b]",
+    "too_short": "must not be empty",
+    "dict_type": "must be a mapping",
     "model_type": "must be a mapping of settings",
 }
 
@@ -35,13 +37,24 @@ def suggestion(word: str, known: Iterable[str]) -> str:
     return f": choose from {', '.join(names[:20])}" if names else ""
 
 
+def _inside(kind: Any, name: str | int) -> Any:
+    """The type of a section's setting, of a mapping's values or of a list's items."""
+    if get_origin(kind) is Annotated:
+        return _inside(get_args(kind)[0], name)
+    if origin := get_origin(kind):
+        return get_args(kind)[origin is dict]
+    return kind.model_fields[name].annotation
+
+
 def explain(error: ErrorDetails, model: type[BaseModel]) -> str:
     location, kind, context = error["loc"], error["type"], error.get("ctx", {})
     if kind == "extra_forbidden":
         section: Any = model
         for name in location[:-1]:
-            section = section.model_fields[name].annotation
-        return unknown(location, section.model_fields)
+            section = _inside(section, name)
+        return unknown(location, [f.alias or name for name, f in section.model_fields.items()])
+    if kind == "missing":
+        return "is required"
     if error["input"] is None:
         return "has no value: give one, or remove the line"
     if kind == "literal_error":

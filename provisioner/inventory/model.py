@@ -1,12 +1,15 @@
 """The settings of a node. docs/inventory.md describes each one."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
 from pydantic import Field
 
+from provisioner.catalog.operator import K0S_KUBELET_ROOT, KUBELET_ROOT
 from provisioner.inventory import values
-from provisioner.inventory.cluster import Cluster
+from provisioner.inventory.cluster import Cluster, Kubernetes
+from provisioner.inventory.errors import Location, Problem
 from provisioner.inventory.firmware import FabricManager, Kernel, SecureBoot
 from provisioner.inventory.rollout import Rollout
 from provisioner.inventory.secrets import Secret
@@ -52,6 +55,7 @@ class Runtime(Section):
         Literal["auto", "containerd", "k0s", "k3s", "rke2", "docker", "crio", "none"], Lowered
     ] = "auto"
     default: bool | None = None
+    kubelet_root: values.NodePath | None = None
 
 
 class Repository(Section):
@@ -89,6 +93,7 @@ class Rocky(Section):
 class Settings(Section):
     """What `defaults`, a group or a node may say."""
 
+    managed: bool = True
     address: values.Host | None = None
     os: Annotated[values.SystemName, Lowered] | None = None
     ssh: Ssh = Ssh()
@@ -107,12 +112,13 @@ class Settings(Section):
     proxy: Proxy = Proxy()
     rhel: Rhel = Rhel()
     rocky: Rocky = Rocky()
+    kubernetes: Kubernetes = Kubernetes()
 
 
 class Node(Settings):
     name: str = Field(exclude=True)
     group: tuple[str, ...] = ()
-    cluster: Cluster | None = Field(None, exclude=True)
+    cluster: Cluster | None = Field(default=None, exclude=True)
 
     @property
     def sandbox(self) -> str:
@@ -121,6 +127,16 @@ class Node(Settings):
     @property
     def hosts_virtual_machines(self) -> bool:
         return self.sandbox == "kubevirt"
+
+    @property
+    def node_name(self) -> str:
+        """As Kubernetes knows it."""
+        return self.kubernetes.node_name or self.name.lower()
+
+    @property
+    def kubelet_root(self) -> str:
+        usual = K0S_KUBELET_ROOT if self.runtime.kind == "k0s" else KUBELET_ROOT
+        return self.runtime.kubelet_root or usual
 
     def with_owner_defaults(self) -> "Node":
         """The defaults that depend on who owns the driver, and on the cluster's sandbox."""
@@ -142,3 +158,14 @@ class Inventory:
     rollout: Rollout
     digest: str
     cluster: Cluster | None = None
+    warnings: tuple[Problem, ...] = ()
+    line_of: Callable[[Location], int] = lambda _: 0
+
+    @property
+    def managed(self) -> list[Node]:
+        return [node for node in self.nodes.values() if node.managed]
+
+    @property
+    def serving(self) -> list[Node]:
+        """The nodes whose GPUs are for the cluster."""
+        return [node for node in self.nodes.values() if not node.kubernetes.exclude]

@@ -9,6 +9,11 @@ from provisioner.inventory.model import Node
 
 def broken(node: Node) -> Iterator[tuple[str, str]]:
     """The setting to point at, and what to do about it."""
+    if not node.cluster:
+        for name in sorted(node.kubernetes.model_fields_set - {"node_name"}):
+            yield f"kubernetes.{name}", "has no effect without a `cluster` section"
+    if not node.managed:
+        return
     yield from _driver(node)
     yield from _rhel(node)
     yield from firmware.broken(
@@ -21,7 +26,8 @@ def broken(node: Node) -> Iterator[tuple[str, str]]:
             ("toolkit.refuse_env_requests", node.toolkit.refuse_env_requests),
             ("runtime.default", node.runtime.default),
         ):
-            if value:
+            through_chart = node.cluster and node.toolkit.owner == "operator"
+            if value and not (through_chart and setting == "toolkit.refuse_env_requests"):
                 yield setting, f"has no effect with toolkit.owner: {node.toolkit.owner}"
     if node.runtime.kind == "none" and node.runtime.default:
         yield "runtime.default", "has no effect with runtime.kind: none"

@@ -46,14 +46,14 @@ def seconds(duration: str) -> int:
     return sum(int(count) * _UNITS[unit] for count, unit in re.findall(r"(\d+)(\w)", duration))
 
 
-def _path(text: str, info: ValidationInfo) -> str:
+def local_path(text: str, info: ValidationInfo) -> str:
     if not text or re.search(r'["\\\x00-\x1f\x7f]|\$\{', text):
         raise ValueError("must be a path without double quotes, backslashes, `${` or line breaks")
     folder: Path = (info.context or {}).get("folder", Path.cwd())
     return os.path.normpath(folder / os.path.expanduser(text))
 
 
-def _url(*schemes: str) -> Callable[[str], str]:
+def url(*schemes: str) -> Callable[[str], str]:
     def check(text: str) -> str:
         if "@" in text:
             raise ValueError(
@@ -85,7 +85,7 @@ class PublicFile:
 def local_file(value: Any, info: ValidationInfo) -> tuple[str, bytes]:
     if not isinstance(value, str):
         raise ValueError("must be a path")
-    path = _path(value, info)
+    path = local_path(value, info)
     try:
         with open(path, "rb") as handle:
             return path, handle.read(1 << 20)
@@ -95,7 +95,7 @@ def local_file(value: Any, info: ValidationInfo) -> tuple[str, bytes]:
 
 def _key(value: Any, info: ValidationInfo) -> PublicFile:
     if isinstance(value, str) and "://" in value:
-        return PublicFile(_url("https")(value))
+        return PublicFile(url("https")(value))
     path, data = local_file(value, info)
     if (key := dearmor(data)) is None:
         raise ValueError(f"{path} is not an OpenPGP public key")
@@ -190,9 +190,11 @@ ToolkitVersion = Annotated[
     _tidied(lambda text: re.sub(r"^v|-1$", "", text)),
     matching(r"\d{1,3}\.\d{1,3}\.\d{1,3}", 'a full version such as "1.20.1"'),
 ]
-LocalPath = Annotated[str, AfterValidator(_path)]
-RepositoryUrl = Annotated[str, AfterValidator(_url("https", "http", "file"))]
-ProxyUrl = Annotated[str, AfterValidator(_url("http", "https"))]
+LocalPath = Annotated[str, AfterValidator(local_path)]
+RepositoryUrl = Annotated[str, AfterValidator(url("https", "http", "file"))]
+HttpsUrl = Annotated[str, AfterValidator(url("https"))]
+NodePath = Annotated[str, matching(r"(/\w[\w.-]*)+", "an absolute path on the node")]
+ProxyUrl = Annotated[str, AfterValidator(url("http", "https"))]
 SigningKey = Annotated[PublicFile, PlainValidator(_key), AS_LOCATION]
 Certificates = Annotated[PublicFile, PlainValidator(_certificates), AS_LOCATION]
 Budget = Annotated[int | str, PlainValidator(_budget)]

@@ -17,6 +17,12 @@ def nodes(
     return {"version": VERSION, "nodes": {s.name: _node(s, changes(s), log) for s in statuses}}
 
 
+def cluster(
+    whole: Status, statuses: Sequence[Status], changes: Callable[[Status], Sequence[Change]]
+) -> dict[str, Any]:
+    return {**nodes(statuses, changes, None), "cluster": _node(whole, changes(whole), None)}
+
+
 def _node(status: Status, changes: Sequence[Change], log: Path | None) -> dict[str, Any]:
     forecast, failure = status.plan.forecast, status.failure
     return {

@@ -30,15 +30,19 @@ Row = tuple[str, str, str]  # a label, its style and the text beside it
 
 
 class Terminal:
-    def __init__(self, console: Console, log: Path | None = None) -> None:
-        self.console, self.log = console, log
+    def __init__(
+        self, console: Console, log: Path | None = None, whole: Status | None = None
+    ) -> None:
+        """`whole` is the one among the statuses that stands for the cluster."""
+        self.console, self.log, self._whole = console, log, whole
 
     def findings(self, statuses: Sequence[Status], command: str) -> None:
         """`command` is how the user would start an apply on this inventory."""
         for names, members in self._groups(statuses, self._findings):
             if (level := members[0].plan.forecast) is not None and not members[0].failure:
                 allow = f" --allow {level}" if level else ""
-                self._row(("fix", "dim", f"{command} --limit {shlex.quote(names)}{allow}"))
+                limit = f" --limit {shlex.quote(names)}" * (members[0] is not self._whole)
+                self._row(("fix", "dim", command + limit + allow))
         self._totals(statuses)
 
     def plan(self, statuses: Sequence[Status], *, whole: bool) -> None:
@@ -73,14 +77,15 @@ class Terminal:
     ) -> Iterator[tuple[str, list[Status]]]:
         groups = defaultdict(list)
         for status in statuses:
-            groups[status.state, tuple(rows(status))].append(status)
+            groups[status.state, tuple(rows(status)), status is self._whole].append(status)
         # The worst comes last, where the eye is.
-        for state, shown in sorted(groups, key=lambda key: list(_STYLES).index(key[0])):
-            names = compress(status.name for status in groups[state, shown])
+        for key in sorted(groups, key=lambda key: list(_STYLES).index(key[0])):
+            state, shown, _ = key
+            names = compress(status.name for status in groups[key])
             self.console.print(Text.assemble((names, "bold"), "  ", (state, _STYLES[state])))
             for row in shown:
                 self._row(row)
-            yield names, groups[state, shown]
+            yield names, groups[key]
 
     def _row(self, row: Row) -> None:
         label, style, text = row
@@ -118,6 +123,8 @@ class Terminal:
         yield "highest disruption", "bold", str(status.plan.forecast)
 
     def _totals(self, statuses: Sequence[Status]) -> None:
+        if not (statuses := [status for status in statuses if status is not self._whole]):
+            return
         counts = Counter(status.state for status in statuses)
         parts = [
             Text(f"{counts[state]} {state}", style)

@@ -8,7 +8,7 @@ from provisioner.engine.events import Failure
 from provisioner.inventory.model import Inventory
 from provisioner.rollout import verify
 from provisioner.rollout.passes import Converger
-from provisioner.rollout.slots import Ending, Slots, budget
+from provisioner.rollout.slots import Ending, Slots
 from provisioner.status import Status
 
 # Each node in a slot has an ansible-playbook process to itself.
@@ -24,7 +24,7 @@ def apply(converger: Converger, inventory: Inventory, statuses: Sequence[Status]
         # Whether GPUs are busy is judged again when a node's turn comes.
         queue = {s.name: s for s in statuses if _wants_slot(s, permission.level)}
         converger.unlock([status for status in statuses if status.name not in queue])
-        size = budget(inventory.rollout.max_unavailable, len(inventory.nodes))
+        size = inventory.rollout.budget(len(inventory.managed))
         down = {status.name for status in statuses if _left_down(status)}
         _disrupt(converger, queue, Slots(queue, size, inventory.rollout.max_failures, down))
     finally:

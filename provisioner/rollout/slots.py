@@ -8,13 +8,6 @@ from typing import Literal
 Ending = Literal["back", "down", "failed"]
 
 
-def budget(max_unavailable: int | str, fleet: int) -> int:
-    """A percentage rounds down, but never to nothing."""
-    if isinstance(max_unavailable, int):
-        return max_unavailable
-    return max(1, fleet * int(max_unavailable.rstrip("%")) // 100)
-
-
 class Slots:
     def __init__(
         self, queue: Iterable[str], size: int, max_failures: int, down: Collection[str] = ()

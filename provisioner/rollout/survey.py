@@ -5,10 +5,15 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from provisioner.cluster import environment
+from provisioner.cluster.live import Live
+from provisioner.cluster.tools import ClusterError, Tools
+from provisioner.components import toolkit
 from provisioner.engine import playbooks, variables
 from provisioner.engine.events import Failure, Outcome
 from provisioner.engine.runner import Engine
 from provisioner.facts import store
+from provisioner.facts.cluster import Membership
 from provisioner.facts.model import Facts
 from provisioner.facts.parse import FactsError, Raw, parse
 from provisioner.inventory.model import Node
@@ -42,6 +47,7 @@ class Survey:
             status.failure = outcome.failure
             if not outcome.failure:
                 _read(status, outcome.reply["probe"])
+        _consult_cluster(statuses)
         for _ in range(MAX_ROUNDS):
             statuses = [status for status in statuses if self._has_questions(status)]
             self._ask(statuses)
@@ -66,6 +72,21 @@ class Survey:
         for status in statuses:
             status.failure = outcomes[status.name].failure
             status.answers.update(outcomes[status.name].reply.get("answers", {}))
+
+
+def _consult_cluster(statuses: Sequence[Status]) -> None:
+    live, error = None, ""
+    for status in statuses:
+        node, facts = status.node, status.facts
+        if not (node.cluster and facts and toolkit.is_about_to_refuse(node, facts)):
+            continue
+        live, obstacle = live or Live(Tools(node.cluster)), ""
+        try:
+            if not error and node.node_name in live.nodes:
+                obstacle = environment.obstacle(live, node.node_name)
+        except ClusterError as failure:
+            error = str(failure)
+        status.facts = replace(facts, cluster=Membership(error, obstacle))
 
 
 def _plan(status: Status, facts: Facts) -> None:

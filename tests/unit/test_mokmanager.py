@@ -1,12 +1,10 @@
-import os
 import re
-from pathlib import Path
 
 import pytest
 
 from provisioner.rollout.console import ConsoleError, Screen, Terminal
 from provisioner.rollout.mokmanager import Declined, Walk, has_started
-from tests.beds import missing
+from tests.beds import reference
 
 MENU = "Perform MOK management"
 
@@ -86,9 +84,7 @@ def test_an_unknown_question_gets_no_answer():
 
 
 def test_recorded_screens_are_read_with_their_selection():
-    path = Path(os.environ.get("PROVISIONER_REFERENCE", ""), "vm-samples/mokmanager-enroll.raw")
-    if not path.exists():
-        missing("PROVISIONER_REFERENCE has no vm-samples")
+    path = reference("vm-samples/mokmanager-enroll.raw")
     terminal, screens = Terminal(), []
     for part in re.split(rb"(?=\x1b\[0?1;0?1H)", path.read_bytes()):
         terminal.feed(part)

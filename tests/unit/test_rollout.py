@@ -7,6 +7,7 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
+from provisioner.cluster.steps import Step
 from provisioner.components.finding import Disruption, Finding
 from provisioner.components.fixes import Fix
 from provisioner.engine.events import Failure
@@ -14,11 +15,12 @@ from provisioner.engine.playbooks import ROLES
 from provisioner.facts import store
 from provisioner.facts.model import Lock
 from provisioner.inventory.model import Node
+from provisioner.inventory.rollout import Rollout
 from provisioner.plan.order import FIXES
 from provisioner.plan.plan import Plan
 from provisioner.rollout import verify
 from provisioner.rollout.identity import Identity
-from provisioner.rollout.slots import Slots, budget
+from provisioner.rollout.slots import Slots
 from provisioner.rollout.survey import from_saved
 from provisioner.status import Status, exit_code
 from tests.unit.world import CONFIG, DRIVER, KERNEL, World, ubuntu_driver, unit
@@ -29,7 +31,7 @@ def roles(changes):
 
 
 def test_every_fix_has_a_place_in_the_order_and_a_role():
-    assert set(FIXES) == set(Fix.__subclasses__())
+    assert set(FIXES) == set(Fix.__subclasses__()) - {Step}
     assert sorted(fix.role for fix in FIXES) == sorted(os.listdir(ROLES))
 
 
@@ -104,7 +106,7 @@ def test_the_first_exit_code_that_applies_wins():
     ("setting", "fleet", "size"), [(3, 2, 3), ("10%", 5, 1), ("10%", 29, 2), ("100%", 7, 7)]
 )
 def test_budget(setting, fleet, size):
-    assert budget(setting, fleet) == size
+    assert Rollout(max_unavailable=setting).budget(fleet) == size
 
 
 @given(

@@ -5,7 +5,7 @@ import json
 import os
 import re
 from contextlib import suppress
-from typing import Callable, Dict, List, Optional
+from typing import Callable, Dict, List
 
 from .. import daemons
 from ..shell import Reply, read
@@ -28,7 +28,7 @@ _UNITS = {
 
 def collect() -> Reply:
     units = show([name + ".service" for name in _UNITS], "ExecStart")
-    result: Reply = {"units": units, "kubelet": _kubelet_endpoint()}
+    result: Reply = {"units": units, "kubelet": None, **_kubelet()}
     for name, unit in units.items():
         found = re.search(r"argv\[\]=(.*?) ; ", unit.pop("ExecStart", ""))
         argv = found.group(1).split() if found else []
@@ -49,8 +49,8 @@ def _runs_workloads(argv: List[str]) -> bool:
     return any(re.fullmatch("--(enable-worker|single)(=true)?", word) for word in argv)
 
 
-def _kubelet_endpoint() -> Optional[str]:
-    """Empty for a kubelet that names none, and None without a kubelet."""
+def _kubelet() -> Reply:
+    """The endpoint is empty for a kubelet that names none."""
     for path in glob.glob("/proc/[0-9]*/comm"):
         with suppress(OSError):
             if read(path) == "kubelet\n":
@@ -59,8 +59,11 @@ def _kubelet_endpoint() -> Optional[str]:
                 files = glob.glob(f"{root}{option(argv, '--config') or '/-'}")
                 files += sorted(glob.glob(f"{root}{option(argv, '--config-dir') or '/-'}/*.conf"))
                 named = option(argv, "--container-runtime-endpoint")
-                return named or _last_value("containerRuntimeEndpoint", files)
-    return None
+                return {
+                    "kubelet": named or _last_value("containerRuntimeEndpoint", files),
+                    "kubelet_root": (option(argv, "--root-dir") or "/var/lib/kubelet").rstrip("/"),
+                }
+    return {}
 
 
 def _last_value(key: str, files: List[str]) -> str:

@@ -1,0 +1,77 @@
+"""MIG profiles by GPU model, and whether a set of instances fits one GPU."""
+
+import re
+from collections.abc import Mapping
+
+# A profile's first slots, and how many slots it takes.
+Placement = tuple[tuple[int, ...], int]
+Geometry = dict[str, Placement]
+
+_EIGHT = (
+    ("1g", (tuple(range(7)), 1)),
+    ("1g", ((0, 2, 4, 6), 2)),
+    ("2g", ((0, 2, 4), 2)),
+    ("3g", ((0, 4), 4)),
+    ("4g", ((0,), 4)),
+    ("7g", ((0,), 8)),
+)
+_FOUR = (("1g", ((0, 1, 2, 3), 1)), ("2g", ((0, 2), 2)), ("4g", ((0,), 4)))
+
+
+def _geometry(*sizes: int) -> Geometry:
+    shapes = _EIGHT if len(sizes) == len(_EIGHT) else _FOUR
+    return {f"{name}.{size}gb": place for (name, place), size in zip(shapes, sizes, strict=True)}
+
+
+_40, _80 = _geometry(5, 10, 10, 20, 20, 40), _geometry(10, 20, 20, 40, 40, 80)
+_94, _96 = _geometry(12, 24, 24, 47, 47, 94), _geometry(12, 24, 24, 48, 48, 96)
+# A model has one geometry for each memory size that it is sold with.
+MODELS: dict[str, tuple[Geometry, ...]] = {
+    **dict.fromkeys(("A100", "A800"), (_40, _80)),
+    **dict.fromkeys(("H100", "H800"), (_80, _94, _96)),
+    "H20": (_96,),
+    "H200": (_geometry(18, 35, 35, 71, 71, 141),),
+    "GH200": (_96, _geometry(18, 36, 36, 72, 72, 144)),
+    "B200": (_geometry(23, 45, 45, 90, 90, 180),),
+    "GB200": (_geometry(23, 47, 47, 93, 93, 186),),
+    "B300": (_geometry(34, 67, 67, 135, 135, 269),),
+    "GB300": (_geometry(35, 70, 70, 139, 139, 278),),
+    "A30": (_geometry(6, 12, 24),),
+    "RTX PRO 6000": (_geometry(24, 48, 96),),
+    **dict.fromkeys(("P100", "P40", "V100", "T4", "A10", "A10G", "A40", "L4", "L40S", "GB10"), ()),
+}
+PROFILE = r"(\d+c\.)?\d+g\.\d+gb([+-][a-z.,+]+)?"
+
+
+def geometries(model: str | None) -> tuple[Geometry, ...] | None:
+    """Empty for a model without MIG, and None for one that is not known here."""
+    words = f" {' '.join(re.findall('[A-Z0-9]+', (model or '').upper()))} "
+    found = next((MODELS[name] for name in MODELS if f" {name} " in words), None)
+    sizes = re.findall(r" (\d+) ?GB ", words)
+    exact = tuple(g for g in found or () if any(f"7g.{size}gb" in g for size in sizes))
+    return exact or found
+
+
+def fits(instances: Mapping[str, int], geometry: Geometry) -> bool:
+    wanted: list[Placement] = []
+    for profile, count in instances.items():
+        # Several compute instances, as in 1c.3g.20gb, share one GPU instance.
+        parts = re.match(r"(?:(\d+)c\.)?((\d+)g\.\d+gb)", profile)
+        if not parts or parts[2] not in geometry or count > 64:
+            return False
+        share = int(parts[3]) // max(int(parts[1] or parts[3]), 1) or 1
+        wanted += [geometry[parts[2]]] * -(-count // share)
+    return len(wanted) <= 7 and _places(sorted(wanted, key=lambda p: -p[1]), frozenset())
+
+
+def _places(wanted: list[Placement], taken: frozenset[int]) -> bool:
+    if not wanted:
+        return True
+    (starts, size), *rest = wanted
+    spans = (frozenset(range(start, start + size)) for start in starts)
+    return any(not span & taken and _places(rest, taken | span) for span in spans)
+
+
+def resource(profile: str) -> str:
+    """As the device plugin advertises it."""
+    return "nvidia.com/mig-" + profile.replace("+", ".")

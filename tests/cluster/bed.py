@@ -1,0 +1,86 @@
+"""An API server, an example inventory pointed at it, and the real command."""
+
+import json
+import os
+import subprocess
+from contextlib import contextmanager
+
+import yaml
+
+from lab.kubernetes import charts, programs, server
+from tests.beds import ROOT, missing, reference
+from tests.nodes.fleet import PROVISIONER, finish
+
+POLICY = "/apis/nvidia.com/v1/clusterpolicies/cluster-policy"
+# Should a test forget to name its own server, nothing leaves the machine.
+NO_WAY_OUT = {"https_proxy": "http://127.0.0.1:1", "no_proxy": "127.0.0.1"}
+
+
+def definitions(name):
+    return reference(f"cluster-ref/{name}/crds")
+
+
+@contextmanager
+def api_server(folder, *crds, **options):
+    if need := programs.unmet_need():
+        missing(need)
+    with server.started(folder, **options) as started:
+        if crds:
+            started.install_definitions(*map(definitions, crds))
+        yield started
+
+
+class Bed:
+    def __init__(self, api, folder, example):
+        self.api, self.folder, self.env = api, folder, {}
+        self.inventory = yaml.safe_load((ROOT / f"inventories/{example}.yaml").read_text())
+        self.cluster = self.inventory["cluster"]
+        self.cluster |= {"kubeconfig": str(api.kubeconfig), "timeout": "40s"}
+        for name, chart in (("operator", "gpu-operator"), ("vram_plugin", "vram-plugin")):
+            if name in self.cluster and example != "openshift-dra":
+                version = self.cluster[name]["version"]
+                self.cluster[name]["chart"] = str(charts.write(folder, chart, version))
+
+    def start(self, *argv, **env):
+        (self.folder / "inventory.yaml").write_text(yaml.safe_dump(self.inventory))
+        own = {"PATH": programs.search_path(), "HOME": str(self.folder), **NO_WAY_OUT}
+        return subprocess.Popen(
+            [*PROVISIONER, "cluster", *argv, "--json"],
+            cwd=self.folder,
+            env={**os.environ, **own, **self.env, **env},
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            text=True,
+        )
+
+    def run(self, expect, *argv, **env):
+        return Report(finish(self.start(*argv, **env), expect))
+
+    def apply(self, expect=0, *argv, allow="restart"):
+        return self.run(expect, "apply", "--yes", "--allow", allow, *argv)
+
+    def everything(self):
+        """The version of every object that the tool could write."""
+        kinds = self.api.run("kubectl", "api-resources", "-o", "name", "--verbs=list").split()
+        words = ("nvidia", "kubevirt", "claimtemp", "configmap", "secret", "namespace", "node")
+        wanted = ",".join(kind for kind in kinds if any(word in kind for word in words))
+        items = json.loads(self.api.run("kubectl", "get", "-A", wanted, "-o", "json"))["items"]
+        return {item["metadata"]["uid"]: item["metadata"]["resourceVersion"] for item in items}
+
+    def is_settled(self):
+        before = self.everything()
+        return (self.apply().changes, self.everything()) == ([], before)
+
+    def labels(self, node):
+        return self.api.get(f"/api/v1/nodes/{node}")["metadata"].get("labels", {})
+
+
+class Report:
+    def __init__(self, result):
+        self.text, document = result.out + result.err, json.loads(result.out)
+        parts = [document["cluster"], *document["nodes"].values()]
+        self.findings = {f["id"]: f for part in parts for f in part["findings"]}
+        self.errors = sorted(id for id, f in self.findings.items() if f["severity"] == "error")
+        self.changes = [change["summary"] for part in parts for change in part["changes"]]
+        self.cause = "".join(part["error"]["cause"] for part in parts if part["error"])

@@ -1,0 +1,134 @@
+"""Clusters that cannot be used, pods that are stuck, and the order of refusing the environment."""
+
+import shutil
+import signal
+import time
+
+from lab.kubernetes import programs
+from lab.kubernetes.operator import Operator
+from provisioner.cluster import environment
+from provisioner.cluster.live import Live
+from provisioner.cluster.tools import Tools
+from provisioner.inventory.cluster import Cluster
+from tests.cluster.bed import POLICY
+from tests.nodes.fleet import until
+
+NODE = "gpu01.example.com"
+RECENT = "gpu-operator/v26.7.0"
+DAEMON_SETS = "/apis/apps/v1/namespaces/gpu-operator/daemonsets"
+MOUNTS = "ACCEPT_NVIDIA_VISIBLE_DEVICES_AS_VOLUME_MOUNTS"
+REFUSAL = {"name": "ACCEPT_NVIDIA_VISIBLE_DEVICES_ENVVAR_WHEN_UNPRIVILEGED", "value": "false"}
+
+
+def plain(bed):
+    """Kamiwaza's example with one node, and no MIG or VRAM plugin."""
+    del (
+        bed.cluster["mig_layouts"],
+        bed.cluster["vram_plugin"],
+        bed.inventory["defaults"]["kubernetes"],
+    )
+    bed.inventory["nodes"] = {NODE: None}
+    bed.api.add_node(NODE, 4)
+    return bed
+
+
+def daemon_set(api, name, **variables):
+    env = [{"name": key, "value": value} for key, value in variables.items()]
+    pod = {"metadata": {"labels": {"app": name}}}
+    pod["spec"] = {"containers": [{"name": "main", "image": "none", "env": env}]}
+    spec = {"selector": {"matchLabels": {"app": name}}, "template": pod}
+    api.call("DELETE", f"{DAEMON_SETS}/{name}")
+    api.call("POST", DAEMON_SETS, {"metadata": {"name": name}, "spec": spec})
+
+
+def test_each_failure_names_its_cause(bed, tmp_path):
+    bed = plain(bed("kamiwaza", RECENT))
+    (tmp_path / "bin").mkdir()
+    assert "kubectl is not on PATH" in bed.run(1, "check", PATH=str(tmp_path / "bin")).cause
+    (tmp_path / "bin/kubectl").symlink_to(shutil.which("kubectl", path=programs.search_path()))
+    assert "helm is not on PATH" in bed.run(1, "check", PATH=str(tmp_path / "bin")).cause
+
+    bed.cluster["context"] = "nobody"
+    cause = bed.apply(1).cause
+    assert ("lacks a right" in cause, '"nobody" cannot' in cause) == (True, True)
+    bed.cluster["context"] = "misspelt"
+    assert "no cluster is configured" in bed.run(1, "plan").cause
+    del bed.cluster["context"]
+
+    config = bed.api.kubeconfig.read_text()
+    for old, new, cause in (
+        (bed.api.tokens["admin"], "expired", "rejects the credentials"),
+        (bed.api.url, "https://127.0.0.1:1", "cannot be reached"),
+    ):
+        bed.api.kubeconfig.write_text(config.replace(old, new))
+        assert cause in bed.run(1, "check").cause
+
+
+def test_symptoms_are_traced_to_causes_and_test_pods_are_always_removed(bed, stack):
+    bed = plain(bed("kamiwaza", RECENT))
+    api, operator = bed.api, stack.enter_context(Operator(bed.api))
+    bed.apply()
+    pod = api.add_pod("gpu-operator/validator", NODE)
+    api.patch(pod, status={"phase": "Pending", "conditions": None})
+    about = {"kind": "Pod", "namespace": "gpu-operator", "name": "validator"}
+    event = {"type": "Warning", "involvedObject": about, "metadata": {"name": "event"}}
+    event["message"] = 'failed to get sandbox runtime: no runtime for "nvidia" is configured'
+    api.call("POST", "/api/v1/namespaces/gpu-operator/events", event)
+    status = {
+        "runtimeHandlers": [{"name": ""}, {"name": "runc"}],
+        "allocatable": {"nvidia.com/gpu": "3"},
+    }
+    api.patch(f"/api/v1/nodes/{NODE}", status=status)
+    found = bed.run(3, "check")
+    assert found.errors == ["cluster.pod", "node.gpus", "node.runtime_handler"]
+    assert "containerd has no nvidia runtime" in found.findings["cluster.pod"]["summary"]
+    api.call("DELETE", pod)
+    api.patch(
+        f"/api/v1/nodes/{NODE}",
+        status={"runtimeHandlers": None, "allocatable": {"nvidia.com/gpu": "4"}},
+    )
+
+    said = {"runtime": "GPU 0: A100\n" * 4, "refusal": "no GPU\n", "allocation": "GPU 0: A100\n"}
+    operator.pod_says = lambda pod: said.get(pod["metadata"]["name"].split("-")[2])
+    bed.run(0, "check", "--smoke")
+    said["refusal"] = "/dev/nvidia0\n"
+    enforce = {"pod-security.kubernetes.io/enforce": "baseline"}
+    api.patch("/api/v1/namespaces/default", metadata={"labels": enforce})
+    assert "by environment" in bed.run(3, "check", "--smoke").findings["node.smoke"]["summary"]
+    [borrowed] = [
+        n for n in api.get("/api/v1/namespaces")["items"] if "smoke" in n["metadata"]["name"]
+    ]
+    assert borrowed["status"]["phase"] == "Terminating"
+
+    said.clear()
+    process = bed.start("check", "--smoke")
+    until(lambda: api.get("/api/v1/pods")["items"])
+    process.send_signal(signal.SIGTERM)
+    assert (process.wait(), api.get("/api/v1/pods")["items"]) == (143, [])
+
+
+def test_the_environment_is_refused_last(bed, stack, monkeypatch):
+    bed = plain(bed("kamiwaza", RECENT))
+    api, bed.inventory["defaults"]["toolkit"] = bed.api, {"owner": "operator"}
+    bed.cluster["operator"]["cdi"] = False
+    stack.enter_context(Operator(api))
+    bed.apply()
+    daemon_set(api, environment.PLUGIN)
+    job = api.add_pod("job", NODE, gpus=1)
+
+    bed.inventory["defaults"]["toolkit"]["refuse_env_requests"] = True
+    waiting = bed.apply(4).findings["cluster.environment"]["summary"]
+    assert ("passes GPUs by environment" in waiting, "default/job" in waiting) == (True, True)
+    assert api.get(POLICY)["spec"]["toolkit"]["env"] == [{"name": MOUNTS, "value": "true"}]
+
+    time.sleep(1)
+    daemon_set(api, environment.PLUGIN, DEVICE_LIST_STRATEGY="volume-mounts")
+    env = [{"name": "DEVICE_LIST_STRATEGY", "value": "volume-mounts"}]
+    api.add_pod("gpu-operator/plugin", NODE, labels={"app": environment.PLUGIN}, env=env)
+    monkeypatch.setenv("PATH", programs.search_path())
+    live = Live(Tools(Cluster(kubeconfig=str(api.kubeconfig))))
+    assert environment.obstacle(live, NODE).startswith("redeploy")
+    api.call("DELETE", job)
+    api.add_pod("job", NODE, gpus=1)
+    bed.apply()
+    assert REFUSAL in api.get(POLICY)["spec"]["toolkit"]["env"]
