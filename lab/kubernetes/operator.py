@@ -60,7 +60,7 @@ class Operator(threading.Thread):
                 server.patch(path, status={"phase": "Succeeded", "containerStatuses": [own]})
 
     def _manage_mig(self, node: str, labels: dict[str, str]) -> None:
-        """It reads its layouts only when it starts, and acts only then and when the label changes."""
+        """It reads its layouts as it starts, and acts only then and when the label changes."""
         server, path = self.server, f"/api/v1/nodes/{node}"
         if not server.get(f"/api/v1/namespaces/gpu-operator/pods/mig-{node}"):
             stored = server.get("/api/v1/namespaces/gpu-operator/configmaps/custom-mig-config")
@@ -89,5 +89,6 @@ class Operator(threading.Thread):
             counts["nvidia.com/gpu"] -= number
             for profile, instances in entry["mig-devices"].items():
                 counts[f"nvidia.com/mig-{profile}"] += number * instances
-        names = {*self.server.get(path)["status"]["allocatable"], *counts}
+        known = {*self.server.get(path)["status"]["allocatable"], *counts}
+        names = [name for name in known if name.startswith("nvidia.com/")]
         self.server.patch(path, status={"allocatable": {name: str(counts[name]) for name in names}})

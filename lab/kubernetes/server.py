@@ -105,7 +105,8 @@ def started(folder: Path, controllers: str = "") -> Iterator[Server]:
             stack.callback(process.wait)
             stack.callback(process.kill)
 
-        start(f"""etcd --data-dir etcd --listen-client-urls {client} --advertise-client-urls {client}
+        start(f"""etcd --data-dir etcd --listen-client-urls {client}
+            --advertise-client-urls {client}
             --listen-peer-urls {peer} --initial-advertise-peer-urls {peer}
             --initial-cluster default={peer}""")
         start(f"""kube-apiserver --etcd-servers={client} --bind-address=127.0.0.1

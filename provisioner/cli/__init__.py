@@ -152,9 +152,9 @@ def cluster() -> None:
 @output
 def cluster_render(output: Path, **options: Any) -> None:
     """Write Helm values and manifests, offline."""
-    from provisioner.cli import cluster
+    from provisioner.cli import cluster_commands
 
-    sys.exit(cluster.render(Options(limit=None, **options), output))
+    sys.exit(cluster_commands.render(Options(limit=None, **options), output))
 
 
 @cluster.command("check")
@@ -164,9 +164,9 @@ def cluster_render(output: Path, **options: Any) -> None:
 @click.option("--smoke", is_flag=True, help="Also run test pods, and remove them.")
 def cluster_check(smoke: bool, **options: Any) -> None:
     """Report the cluster's drift and health."""
-    from provisioner.cli import cluster
+    from provisioner.cli import cluster_commands
 
-    sys.exit(cluster.check(Options(**options), smoke))
+    sys.exit(cluster_commands.check(Options(**options), smoke))
 
 
 @cluster.command("plan")
@@ -175,9 +175,9 @@ def cluster_check(smoke: bool, **options: Any) -> None:
 @as_json
 def cluster_plan(**options: Any) -> None:
     """Show what `cluster apply` would do. Changes nothing."""
-    from provisioner.cli import cluster
+    from provisioner.cli import cluster_commands
 
-    sys.exit(cluster.plan(Options(**options)))
+    sys.exit(cluster_commands.plan(Options(**options)))
 
 
 @cluster.command("apply")
@@ -189,6 +189,6 @@ def cluster_plan(**options: Any) -> None:
 @ignore_busy
 def cluster_apply(yes: bool, **options: Any) -> None:
     """Show the plan, ask, converge the cluster and verify."""
-    from provisioner.cli import cluster
+    from provisioner.cli import cluster_commands
 
-    sys.exit(cluster.apply(Options(**options), yes))
+    sys.exit(cluster_commands.apply(Options(**options), yes))

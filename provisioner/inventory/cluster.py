@@ -4,7 +4,14 @@ import os
 import re
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field, PlainValidator, ValidationInfo, model_validator
+from pydantic import (
+    BeforeValidator,
+    Field,
+    PlainSerializer,
+    PlainValidator,
+    ValidationInfo,
+    model_validator,
+)
 
 from provisioner.catalog import mig
 from provisioner.catalog.versions import numbers
@@ -92,7 +99,9 @@ class Operator(Section):
 
 
 class MigEntry(Section):
-    devices: Annotated[str | tuple[int, ...], PlainValidator(_devices)]
+    devices: Annotated[
+        str | tuple[int, ...], PlainValidator(_devices), PlainSerializer(lambda v: v)
+    ]
     enabled: bool = Field(alias="mig-enabled")
     instances: dict[Profile, Annotated[int, Field(ge=0)]] | None = Field(None, alias="mig-devices")
     only: Annotated[

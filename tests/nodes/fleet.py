@@ -153,7 +153,7 @@ class Fleet:
 def finish(process, expect):
     out, err = process.communicate(timeout=1500)
     assert process.returncode == expect, f"{out}\n{err}"
-    assert "Traceback" not in err
+    assert "Traceback" not in err and "Warning:" not in err, err
     return Result(process.returncode, out, err)
 
 

@@ -29,7 +29,13 @@ SETTINGS = {
         "secure_boot": {"mok_password": {"file": "activation_key"}},
     },
     "signing": {"driver": {"modules": "dkms"}},
-    "passthrough": {"cluster": {"sandbox": "kubevirt"}},
+    "passthrough": {
+        "cluster": {
+            "sandbox": "kubevirt",
+            "operator": {"version": "v26.7.0"},
+            "kubeconfig": "/dev/null",
+        }
+    },
 }
 HARDWARE = {"fabric": "hgx-h100", "mok": "a100-secureboot", "signing": "a100-secureboot"}
 # These roles are not on the way from a bare node, and need something broken first.

@@ -1,8 +1,10 @@
 import re
 
 import pytest
+from click.testing import CliRunner
 
-from provisioner.inventory.load import load
+from provisioner.cli import main
+from provisioner.inventory.cluster import Cluster
 from provisioner.inventory.model import Settings
 from provisioner.inventory.rollout import Rollout
 from provisioner.inventory.section import Section
@@ -32,18 +34,21 @@ def settings(model, prefix=""):
 @pytest.mark.parametrize("text", EXAMPLES, ids=range(len(EXAMPLES)))
 def test_every_example_is_valid(text, tmp_path):
     (tmp_path / "inventory.yaml").write_text(text)
-    assert load(tmp_path / "inventory.yaml").nodes
+    result = CliRunner().invoke(main, ["validate", "-i", tmp_path / "inventory.yaml"])
+    assert (result.exit_code, result.stderr) == (0, "")
 
 
 def test_every_setting_is_documented():
     assert first_column("inventory.md") == {*settings(Settings), *settings(Rollout, "rollout.")}
+    assert {*settings(Cluster, "cluster.")} <= first_column("cluster.md")
 
 
 def test_every_finding_is_documented():
-    folders = ("components", "plan", "rollout")
-    source = "".join(
-        p.read_text() for f in folders for p in (ROOT / "provisioner" / f).rglob("*.py")
-    )
+    folders = ("components", "plan", "rollout", "cluster")
+    # These name Helm values, settings and files, which look like ids.
+    others = ("values", "objections", "render")
+    paths = [path for name in folders for path in (ROOT / "provisioner" / name).rglob("*.py")]
+    source = "".join(path.read_text() for path in paths if path.stem not in others)
     documented = first_column("findings.md")
     parts = "|".join({id.split(".")[0] for id in documented})
     assert set(re.findall(rf'"((?:{parts})\.[a-z0-9_]+)"', source)) == documented
