@@ -4,7 +4,6 @@ import os
 import re
 import shutil
 import time
-from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -51,9 +50,8 @@ class Terminal:
                 lines.append(label)
                 cell = cells[text.index(label)]
                 marked.append(((cell.bg, cell.reverse), label))
-        # The selected row is the only one whose colour differs from that of the others.
-        odd = [look for look, n in Counter(look for look, _ in marked).items() if n == 1]
-        chosen = [label for look, label in marked if look in odd]
+        # The selected row is the only one whose colour differs from the title's.
+        chosen = [label for look, label in marked if look != marked[0][0]]
         return Screen(tuple(lines), chosen[0] if len(chosen) == 1 else None)
 
 

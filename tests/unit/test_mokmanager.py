@@ -92,3 +92,9 @@ def test_recorded_screens_are_read_with_their_selection():
     assert [screen.selected for screen in screens if has_started(screen)][-1] == "Enroll MOK"
     assert Screen(("[Enroll MOK]", "View key 0", "Continue"), "Continue") in screens
     assert not any(map(has_started, (screens[1], screens[-1])))
+
+
+def test_a_notice_of_one_line_has_its_button_selected():
+    terminal = Terminal()
+    terminal.feed(b"\x1b[44m\x1b[2;9HFailed to enroll keys\x1b[40m\x1b[9;9HOK")
+    assert terminal.screen() == Screen(("Failed to enroll keys", "OK"), "OK")
