@@ -1,12 +1,10 @@
-import os
 import re
-from pathlib import Path
 
 import pytest
 
 from provisioner.rollout.console import ConsoleError, Screen, Terminal
 from provisioner.rollout.mokmanager import Declined, Walk, has_started
-from tests.beds import missing
+from tests.beds import reference
 
 MENU = "Perform MOK management"
 
@@ -86,9 +84,7 @@ def test_an_unknown_question_gets_no_answer():
 
 
 def test_recorded_screens_are_read_with_their_selection():
-    path = Path(os.environ.get("PROVISIONER_REFERENCE", ""), "vm-samples/mokmanager-enroll.raw")
-    if not path.exists():
-        missing("PROVISIONER_REFERENCE has no vm-samples")
+    path = reference("vm-samples/mokmanager-enroll.raw")
     terminal, screens = Terminal(), []
     for part in re.split(rb"(?=\x1b\[0?1;0?1H)", path.read_bytes()):
         terminal.feed(part)
@@ -96,3 +92,9 @@ def test_recorded_screens_are_read_with_their_selection():
     assert [screen.selected for screen in screens if has_started(screen)][-1] == "Enroll MOK"
     assert Screen(("[Enroll MOK]", "View key 0", "Continue"), "Continue") in screens
     assert not any(map(has_started, (screens[1], screens[-1])))
+
+
+def test_a_notice_of_one_line_has_its_button_selected():
+    terminal = Terminal()
+    terminal.feed(b"\x1b[44m\x1b[2;9HFailed to enroll keys\x1b[40m\x1b[9;9HOK")
+    assert terminal.screen() == Screen(("Failed to enroll keys", "OK"), "OK")
