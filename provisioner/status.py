@@ -1,7 +1,7 @@
 """Where one node stands in a run."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from provisioner.components.finding import Finding
@@ -39,6 +39,10 @@ class Status:
     @property
     def findings(self) -> tuple[Finding, ...]:
         return self.plan.findings + ((self.held,) if self.held else ())
+
+    def drop(self, id: str) -> None:
+        """A finding that was put right without a pass."""
+        self.plan = replace(self.plan, findings=tuple(f for f in self.plan.findings if f.id != id))
 
     @property
     def state(self) -> State:

@@ -68,7 +68,9 @@ def main(action: str, *argv: str) -> int:
             module_path(kernel).unlink(missing_ok=True)
             output("depmod", kernel)
         return 0
-    if action in ("autoinstall", "install"):
+    if action in ("autoinstall", "install", "build"):
+        for name in (word for word in argv if word.startswith("nvidia/")):
+            main("add", name)
         kernel = argv[argv.index("-k") + 1]
         return max((build(path.name, kernel) for path in TREE.glob("[0-9]*")), default=0)
     print(f"Error! Unknown action specified: {action}", file=sys.stderr)

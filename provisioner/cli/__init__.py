@@ -132,6 +132,8 @@ def render(output: Path, **options: Any) -> None:
 @yes
 @allow
 @ignore_busy
+@click.option("--no-rollback", is_flag=True, help="Upgrade even if the old version is gone.")
+@click.option("--break-lock", is_flag=True, help="Take nodes from a run that you know is dead.")
 @forks
 @verbose
 def apply(yes: bool, **options: Any) -> None:
@@ -139,6 +141,46 @@ def apply(yes: bool, **options: Any) -> None:
     from provisioner.cli import commands
 
     sys.exit(commands.apply(Options(**options), yes))
+
+
+@main.command()
+@inventory
+@limit
+@as_json
+@click.option(
+    "--last", type=click.IntRange(1), default=20, show_default=True, help="Entries a node."
+)
+@forks
+def history(last: int, **options: Any) -> None:
+    """Show what this tool has done to each node."""
+    from provisioner.cli import journal_commands
+
+    sys.exit(journal_commands.history(Options(**options), last))
+
+
+@main.command()
+@inventory
+@limit
+@as_json
+@click.option("--reason", required=True, metavar="TEXT", help="Shown to whoever is held back.")
+@forks
+def pause(reason: str, **options: Any) -> None:
+    """Hold nodes back from every run."""
+    from provisioner.cli import journal_commands
+
+    sys.exit(journal_commands.pause(Options(**options), reason))
+
+
+@main.command()
+@inventory
+@limit
+@as_json
+@forks
+def resume(**options: Any) -> None:
+    """End a pause."""
+    from provisioner.cli import journal_commands
+
+    sys.exit(journal_commands.pause(Options(**options), None))
 
 
 @main.group()

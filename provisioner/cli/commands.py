@@ -14,6 +14,7 @@ from provisioner.cli.session import (
     report,
     surveyed,
     tell,
+    winding_down,
 )
 from provisioner.components.finding import Disruption
 from provisioner.components.fixes import Reboot
@@ -27,6 +28,7 @@ from provisioner.rollout import apply as rollout
 from provisioner.rollout import passes
 from provisioner.rollout.permission import DECLINED, Permission
 from provisioner.rollout.survey import from_saved
+from provisioner.rollout.turn import is_left_down
 from provisioner.status import Status, exit_code
 
 
@@ -90,9 +92,13 @@ def apply(options: Options, yes: bool) -> int:
     with surveyed(options, lambda: needs_terminal(options, yes)) as session:
         statuses = session.statuses
         try:
-            if any(status.plan.changes for status in statuses):
+            with Progress(ERR, "Waiting for an earlier run's package work"):
+                session.survey.await_orphans(statuses)
+            has_work = any(status.plan.changes or is_left_down(status) for status in statuses)
+            if has_work:
                 Terminal(ERR if options.as_json else OUT, session.log).plan(statuses, whole=False)
-                _converge(session, session.allowed if yes else _ask(session))
+            _converge(session, session.allowed if yes or not has_work else _ask(session))
+            if has_work:
                 (ERR if options.as_json else OUT).print()
         finally:
             report(options, statuses, session.log, lambda s: s.done, lambda t: t.summary(statuses))
@@ -102,7 +108,7 @@ def apply(options: Options, yes: bool) -> int:
 def _ask(session: Session) -> Disruption | None:
     """The level that the user grants: the forecast, unless --allow is lower."""
     forecasts = {s.name: s.plan.forecast for s in session.statuses if s.plan.forecast is not None}
-    level = max(forecasts.values())
+    level = max(forecasts.values(), default=Disruption.SAFE)
     if session.options.allow:
         level = min(level, session.allowed)
     if level:
@@ -118,7 +124,14 @@ def _converge(session: Session, level: Disruption | None) -> None:
         for status in session.statuses:
             status.held = DECLINED if status.plan.changes else None
         return
-    permission = Permission(level, session.options.ignore_busy, session.survey.identity)
-    with Progress(ERR, "Applying") as progress:
-        converger = passes.Converger(session.survey, permission, session.inventory.digest, progress)
-        rollout.apply(converger, session.inventory, session.statuses)
+    options = session.options
+    converge(
+        session,
+        Permission(level, options.ignore_busy, session.survey.identity, options.no_rollback),
+    )
+
+
+def converge(session: Session, permission: Permission) -> None:
+    with winding_down() as asked, Progress(ERR, "Applying") as progress:
+        converger = passes.Converger(session.survey, permission, session.inventory, progress)
+        rollout.apply(converger, session.inventory, session.statuses, asked)

@@ -18,6 +18,8 @@ class Options:
     forks: int = 20
     allow: str | None = None
     ignore_busy: bool = False
+    no_rollback: bool = False
+    break_lock: bool = False
 
     def level(self, inventory: "Inventory") -> "Disruption":
         from provisioner.components.finding import Disruption  # not needed for --help

@@ -1,8 +1,10 @@
 """What every command that reaches nodes sets up: the engine, the consoles and the signals."""
 
+import os
 import shutil
 import signal
 import sys
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -87,6 +89,27 @@ def interruptible() -> Iterator[None]:
         sys.exit(interrupted.exit_code)
 
 
+@contextmanager
+def winding_down() -> Iterator[threading.Event]:
+    """The first Ctrl-C sets the event. The second interrupts, as does the end of the block."""
+    asked = threading.Event()
+
+    def ask(*_: object) -> None:
+        asked.set()
+        signal.signal(signal.SIGINT, _interrupt)
+        os.write(
+            2, b"\nNodes in flight will finish, and no other starts. Ctrl-C again stops now.\n"
+        )
+
+    signal.signal(signal.SIGINT, ask)
+    try:
+        yield asked
+    finally:
+        signal.signal(signal.SIGINT, _interrupt)
+    if asked.is_set():
+        raise Interrupted(signal.SIGINT)
+
+
 def needs_terminal(options: Options, yes: bool) -> None:
     if not yes and not (sys.stdin and sys.stdin.isatty()):
         refuse(
@@ -102,8 +125,7 @@ def confirmed() -> bool:
 
 
 @contextmanager
-def surveyed(options: Options, preflight: Callable[[], None] = lambda: None) -> Iterator[Session]:
-    """A session in which every selected node has been probed and has a plan."""
+def connected(options: Options, preflight: Callable[[], None] = lambda: None) -> Iterator[Session]:
     inventory, nodes = selection(options)
     if not shutil.which("ssh"):
         refuse(options, Problem(0, "", "ssh is not on PATH: install OpenSSH's client"))
@@ -112,11 +134,17 @@ def surveyed(options: Options, preflight: Callable[[], None] = lambda: None) -> 
     except OSError as error:
         refuse(options, Problem(0, "", str(error)))
     with interruptible(), Engine(options.forks, tell if options.verbose else None) as engine:
-        statuses = [Status(node) for node in nodes]
-        session = Session(options, inventory, statuses, Survey(engine, Identity()))
+        survey = Survey(engine, Identity(options.break_lock))
+        yield Session(options, inventory, [Status(node) for node in nodes], survey)
+
+
+@contextmanager
+def surveyed(options: Options, preflight: Callable[[], None] = lambda: None) -> Iterator[Session]:
+    """A session in which every selected node has been probed and has a plan."""
+    with connected(options, preflight) as session:
         try:
             with Progress(ERR, "Probing"):
-                session.survey.look(statuses)
+                session.survey.look(session.statuses)
         except SecretError as error:
             refuse(options, Problem(0, "", str(error)))
         yield session

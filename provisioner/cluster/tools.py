@@ -62,7 +62,7 @@ def _run(argv: list[str], stdin: str, seconds: float) -> str:
         raise ClusterError(f"{name} cannot be run: {error.strerror}") from None
     except subprocess.TimeoutExpired:
         message = f"the API server cannot be reached: {name} had no answer in {seconds:g} s"
-        raise ClusterError(message, "Unreachable") from None
+        raise ClusterError(message, "Timeout") from None
     if not done.returncode:
         return done.stdout
     lines = [x for x in done.stderr.splitlines() if x.strip() and not re.match(r"[EWI]\d{4} ", x)]
@@ -97,8 +97,8 @@ class Tools:
             raise ClusterError(message) from None
         return [*argv, "--request-timeout=30s"]
 
-    def kubectl(self, *argv: str, stdin: str = "") -> str:
-        return _run([*self._kubectl, *argv], stdin, SECONDS)
+    def kubectl(self, *argv: str, stdin: str = "", seconds: float = SECONDS) -> str:
+        return _run([*self._kubectl, *argv], stdin, seconds)
 
     def helm(self, *argv: str, stdin: str = "", seconds: float = SECONDS) -> str:
         return _run(["helm", *self._options("--kube-context"), *argv], stdin, seconds)
@@ -117,8 +117,9 @@ class Tools:
     def items(self, path: str) -> list[Document]:
         return list((self.get(path) or {}).get("items") or ())
 
-    def post(self, path: str, body: Document) -> Any:
-        return json.loads(self.kubectl("create", "--raw", path, "-f", "-", stdin=json.dumps(body)))
+    def post(self, path: str, body: Document, seconds: float = SECONDS) -> Any:
+        argv = ("create", "--raw", path, "-f", "-")
+        return json.loads(self.kubectl(*argv, stdin=json.dumps(body), seconds=seconds))
 
     def create(self, item: Document) -> Any:
         return self.post(folder_of(item) + _WRITING, item)

@@ -38,7 +38,17 @@ def choose(node: Node, facts: Facts, flavors: tuple[Flavor, ...], is_sound: bool
             # EPEL is there only for DKMS.
             needed = tuple(s for s in sources if s.name != "epel" or not choice.prebuilt)
             request = ours.for_driver(shelf.request(choice), choice, offers)
-            return Wish(request, needed, choice.version, choice.target.release)
+            old = facts.driver.library
+            on_offer = {
+                upstream(o.version)
+                for n in offers
+                if re.fullmatch(_LIBRARIES, n)
+                for o in offers[n]
+                if not _successor(o)
+            }
+            is_asked = old and not satisfies(old, node.driver.version)
+            strands = f"driver {old}" if is_asked and old not in on_offer else ""
+            return Wish(request, needed, choice.version, choice.target.release, strands)
         alone = next(_Shelf(node, facts, offers, origin, flavors, False).choices(), None)
         refusals.append((shelf.no_fabric(alone) if alone else shelf.refusal(trouble)).finding)
         # An archive that is down for an hour must not move the node to another source for good.

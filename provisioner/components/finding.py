@@ -25,6 +25,7 @@ class Wish:
     sources: tuple[Source, ...] = ()
     driver: str | None = None  # the version that the node must end up with
     kernel: str | None = None  # the kernel that will boot afterwards
+    strands: str = ""  # what it replaces that no repository has any more
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from provisioner.catalog.gpus import FIRST_DRA_BRANCH
-from provisioner.catalog.versions import branch, numbers, upstream
+from provisioner.catalog.versions import branch
 from provisioner.components import containerd, runtime
 from provisioner.components.finding import Disruption, Finding
 from provisioner.components.fixes import PreparePassthrough
@@ -15,7 +15,7 @@ from provisioner.inventory.model import Node
 def assess(node: Node, facts: Facts) -> Iterator[Finding]:
     if not node.hosts_virtual_machines:
         return
-    if not (facts.firmware and facts.passthrough):
+    if not (facts.firmware and facts.passthrough) or facts.passthrough.dcgm is None:
         summary = "these facts were saved without cluster.sandbox: kubevirt"
         yield Finding("facts.incomplete", summary, blocks=True, unknown=True)
         return
@@ -25,7 +25,6 @@ def assess(node: Node, facts: Facts) -> Iterator[Finding]:
         summary = f"the DRA driver needs driver {FIRST_DRA_BRANCH} or later, not {loaded.version}"
         yield Finding("passthrough.driver", summary, loaded.version, str(FIRST_DRA_BRANCH))
     yield from _runtime(node, facts)
-    yield from _specs(node, facts, facts.passthrough)
     yield from _holders(facts, facts.passthrough)
 
 
@@ -50,22 +49,6 @@ def _runtime(node: Node, facts: Facts) -> Iterator[Finding]:
     else:
         return
     yield Finding("passthrough.runtime", summary, "no CDI", "CDI")
-
-
-def _specs(node: Node, facts: Facts, found: Passthrough) -> Iterator[Finding]:
-    toolkit = facts.packages.installed.get("nvidia-container-toolkit-base")
-    version = facts.driver.library
-    if not (node.toolkit.owner == "host" and toolkit and version and facts.smi.gpus):
-        return
-    if stale := tuple(path for path, versions in found.specs.items() if versions != [version]):
-        summary = f"{', '.join(stale)} is not for driver {version}, so containers fail to start"
-        fix = PreparePassthrough(stale, version)
-        yield Finding("passthrough.cdi_spec", summary, "stale", version, fix=fix)
-    elif not found.specs:
-        # From 1.18, the toolkit writes this one again at every boot and driver change.
-        folder = "/var/run" if numbers(upstream(toolkit)) >= (1, 18) else "/etc"
-        fix = PreparePassthrough((f"{folder}/cdi/nvidia.yaml",), version)
-        yield Finding("passthrough.cdi_spec", "the GPUs have no CDI spec", "none", version, fix=fix)
 
 
 def _holders(facts: Facts, found: Passthrough) -> Iterator[Finding]:

@@ -1,6 +1,7 @@
 """Whether the tool may work on this node at all."""
 
 from collections.abc import Iterator
+from typing import Literal
 
 from provisioner.catalog.systems import MACHINES, SYSTEMS, find
 from provisioner.components.finding import Finding
@@ -25,3 +26,17 @@ def assess(node: Node, facts: Facts) -> Iterator[Finding]:
         summary = f"another run holds the node ({lock.owner}): try again when {until}"
         observed = f"{lock.owner}, for up to {lock.remaining} s more"
         yield Finding("lock.held", summary, observed, "no lock", blocks=True, waits=True)
+
+
+def left_behind(facts: Facts, has_work: bool) -> Iterator[Finding]:
+    """What a person or an earlier run has said of the node."""
+    if facts.journal.turn:
+        summary = "a rollout took the node out of service, and has not returned it: apply again"
+        yield Finding("rollout.unfinished", summary, "out of service", "in service")
+    if pause := facts.journal.paused:
+        summary = f"paused by {pause['owner']} at {pause['since']}: {pause['reason']}"
+        holds = has_work or bool(facts.journal.turn)
+        severity: Literal["error", "warning"] = "error" if holds else "warning"
+        yield Finding(
+            "rollout.paused", summary, "paused", "resumed", severity, blocks=True, waits=holds
+        )

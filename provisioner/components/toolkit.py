@@ -80,7 +80,13 @@ def _wish(node: Node, facts: Facts) -> Wish:
         )
     version = max(fitting, key=lambda v: (v in installed.values(), package_order(v)))
     install = tuple(f"{name}={version}" for name in TOOLKIT)
-    return Wish(Request(install, prefer=dict.fromkeys(TOOLKIT, version)), sources)
+    gone = {
+        v for name, v in installed.items() if v not in {o.version for o in offers.get(name, [])}
+    }
+    strands = (
+        "".join(f"toolkit {upstream(v)}" for v in sorted(gone - {version})[:1]) if wanted else ""
+    )
+    return Wish(Request(install, prefer=dict.fromkeys(TOOLKIT, version)), sources, strands=strands)
 
 
 def _low_level_runtime(facts: Facts) -> Iterator[Finding]:

@@ -7,6 +7,7 @@ from typing import Any
 from provisioner.catalog.gpus import Flavor
 from provisioner.catalog.systems import System, find
 from provisioner.facts.cluster import Membership
+from provisioner.facts.journal import Journal
 from provisioner.facts.platform import Fabric, Firmware, Passthrough
 from provisioner.facts.questions import Answer, Question, Unanswered
 from provisioner.facts.signing import Signing
@@ -173,6 +174,7 @@ class Facts:
     subscription: Subscription | None
     lock: Lock | None
     disrupted: bool  # by a run that did not see the node return to service
+    journal: Journal = field(default_factory=Journal)
     kubelet_root: str | None = None  # of the running kubelet
     firmware: Firmware | None = None
     fabric: Fabric | None = None

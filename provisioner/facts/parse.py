@@ -7,7 +7,7 @@ from typing import Any
 
 from provisioner.catalog.systems import MACHINES
 from provisioner.catalog.versions import numbers
-from provisioner.facts import nvidia, packages, signing
+from provisioner.facts import journal, nvidia, packages, signing
 from provisioner.facts.model import Boot, Driver, Facts, Handlers, Lock, Runtime, Subscription, Unit
 from provisioner.facts.platform import Fabric, Firmware, Passthrough
 from provisioner.facts.questions import failure
@@ -61,6 +61,7 @@ def _facts(raw: Raw) -> Facts:
         },
         absent_binaries=frozenset(runtime.get("absent_binaries", ())),
         kubelet_endpoint=runtime.get("kubelet"),
+        journal=journal.parse(state),
         kubelet_root=runtime.get("kubelet_root"),
         subscription=_subscription(raw.get("subscription")),
         disrupted=bool(state.get("disrupted")),

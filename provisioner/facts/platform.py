@@ -35,4 +35,4 @@ class Fabric:
 @dataclass(frozen=True)
 class Passthrough:
     specs: Mapping[str, list[str]]
-    dcgm: list[str]
+    dcgm: list[str] | None  # None if not asked for

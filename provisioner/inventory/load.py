@@ -14,10 +14,10 @@ from provisioner.inventory import cluster_rules, document, messages, names, rule
 from provisioner.inventory.cluster import Cluster
 from provisioner.inventory.errors import InventoryError, Location, Problem, dotted
 from provisioner.inventory.model import VERSION, Inventory, Node, Settings
-from provisioner.inventory.rollout import Rollout
+from provisioner.inventory.rollout import Drift, Rollout
 from provisioner.inventory.section import Section
 
-_TOP_LEVEL = ("version", "defaults", "groups", "nodes", "rollout", "cluster")
+_TOP_LEVEL = ("version", "defaults", "groups", "nodes", "rollout", "drift", "cluster")
 _Model = TypeVar("_Model", bound=BaseModel)
 
 
@@ -36,12 +36,13 @@ def load(path: Path) -> Inventory:
         raise InventoryError(*problems, Problem(1, "", message))
     loader = _Loader(root, path.absolute().parent, problems)
     nodes, rollout = loader.nodes(), loader.validated(Rollout, root.get("rollout"), ("rollout",))[0]
+    drift = loader.validated(Drift, root.get("drift"), ("drift",))[0]
     warnings = loader.judge_cluster(nodes)
     if problems:
         raise InventoryError(*problems)
     digest = hashlib.sha256(json.dumps(root).encode()).hexdigest()
     return Inventory(
-        nodes, rollout, digest, loader.cluster, warnings, partial(document.line_of, root)
+        nodes, rollout, digest, loader.cluster, warnings, partial(document.line_of, root), drift
     )
 
 

@@ -7,10 +7,8 @@ from typing import Annotated, Any, get_args, get_origin
 from pydantic import BaseModel
 from pydantic_core import ErrorDetails
 
-from provisioner.inventory.errors import Location, dotted
+from provisioner.inventory.errors import Location
 
-# Reserved names. They are refused rather than ignored, since they would promise something.
-_NOT_YET = {"drift", "window", "drain", "hooks"}
 _BY_TYPE = {
     "bool_parsing": "must be true or false",
     "bool_type": "must be true or false",
@@ -25,8 +23,6 @@ _BY_TYPE = {
 
 
 def unknown(location: Location, known: Iterable[str]) -> str:
-    if dotted(location) in _NOT_YET:
-        return "is not supported by this release: remove it"
     return "is not a setting here" + suggestion(str(location[-1]), known)
 
 

@@ -1,7 +1,9 @@
 """The settings of a node. docs/inventory.md describes each one."""
 
+import hashlib
+import json
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Annotated, Literal
 
 from pydantic import Field
@@ -11,7 +13,7 @@ from provisioner.inventory import values
 from provisioner.inventory.cluster import Cluster, Kubernetes
 from provisioner.inventory.errors import Location, Problem
 from provisioner.inventory.firmware import FabricManager, Kernel, SecureBoot
-from provisioner.inventory.rollout import Rollout
+from provisioner.inventory.rollout import Drift, Rollout
 from provisioner.inventory.secrets import Secret
 from provisioner.inventory.section import Section
 from provisioner.inventory.values import Lowered
@@ -138,6 +140,31 @@ class Node(Settings):
         usual = K0S_KUBELET_ROOT if self.runtime.kind == "k0s" else KUBELET_ROOT
         return self.runtime.kubelet_root or usual
 
+    @property
+    def intent(self) -> str:
+        """A digest of what the node is to be, and not of how it or its packages are reached."""
+        sections = {
+            "driver",
+            "persistence",
+            "toolkit",
+            "runtime",
+            "pin",
+            "kernel",
+            "fabric_manager",
+        }
+        stated = self.model_dump(mode="json", include=sections, exclude_defaults=True)
+        certificate = self.secure_boot.signing.certificate
+        mirrors = [repository.url for _, repository in self.repositories]
+        more = [
+            self.sandbox,
+            self.rhel.release,
+            self.rocky.vault,
+            certificate and certificate.content,
+        ]
+        return hashlib.sha256(
+            json.dumps([stated, mirrors, more], sort_keys=True).encode()
+        ).hexdigest()
+
     def with_owner_defaults(self) -> "Node":
         """The defaults that depend on who owns the driver, and on the cluster's sandbox."""
         off = {"persistence", "pin"} if self.driver.owner != "host" else set()
@@ -160,6 +187,7 @@ class Inventory:
     cluster: Cluster | None = None
     warnings: tuple[Problem, ...] = ()
     line_of: Callable[[Location], int] = lambda _: 0
+    drift: Drift = field(default_factory=Drift)
 
     @property
     def managed(self) -> list[Node]:

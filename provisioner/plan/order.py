@@ -2,6 +2,7 @@
 
 from provisioner.components import (
     arguments,
+    cdi,
     driver,
     fabric,
     fixes,
@@ -35,6 +36,7 @@ COMPONENTS = (
     fabric.assess,
     persistence.assess,
     toolkit.assess,
+    cdi.assess,
     runtime.assess,
     kubevirt.assess,
     pins.assess,

@@ -92,6 +92,7 @@ def assess(node: Node, facts: Facts) -> Plan:
     if any(f.wish for f in findings) and not questions and not any(f.blocks for f in findings):
         with listening():
             findings = transaction.resolve(node, facts, findings)
+    findings += system.left_behind(facts, any(finding.fix for finding in findings))
     if questions:
         summary = "the node must be asked about its packages, and these facts hold no answer"
         findings.append(Finding("facts.incomplete", summary, blocks=True, unknown=True))

@@ -6,9 +6,9 @@ import time
 from typing import Any, Dict, Optional
 
 from . import journal
-from .shell import Failure
+from .shell import Failure, read
 
-SECONDS = 600
+SECONDS = 300
 # Held by detached work for as long as it runs, whatever became of the run that started it.
 WORKING = "/run/provisioner.lock"
 _FILE = "lock.json"
@@ -16,6 +16,19 @@ _FILE = "lock.json"
 
 def _load() -> Optional[Dict[str, Any]]:
     return journal.load_document(_FILE, {"token": str, "owner": str, "expires": int})
+
+
+def _boot_id() -> str:
+    return (read("/proc/sys/kernel/random/boot_id") or "").strip()
+
+
+def _expiry(lock: Dict[str, Any]) -> int:
+    """Nothing can renew the lock during a planned reboot, so its time starts again at the boot."""
+    expires: int = lock["expires"]
+    if lock.get("reboots_from") in (None, _boot_id()):
+        return expires
+    booted = int(os.stat("/run/systemd/system").st_mtime)
+    return max(expires, booted + SECONDS) if booted <= lock["back_by"] else expires
 
 
 def work_in_progress() -> bool:
@@ -32,7 +45,7 @@ def work_in_progress() -> bool:
 def current() -> Optional[Dict[str, Any]]:
     """The lock, if it is in force."""
     lock, working = _load(), work_in_progress()
-    remaining = lock["expires"] - int(time.time()) if lock else 0
+    remaining = _expiry(lock) - int(time.time()) if lock else 0
     if remaining <= 0 and not working:
         return None
     lock = lock or {"token": "", "owner": "an earlier run"}
@@ -51,16 +64,16 @@ def take(holder: Dict[str, Any], replaces: Optional[str] = None) -> bool:
         return True
 
 
-def renew(token: str, seconds: Optional[int] = None) -> None:
-    """Keep the lock for at least the usual time; with `seconds`, for exactly that much longer."""
+def renew(token: str, away: Optional[int] = None) -> None:
+    """`away` is how long a reboot may now take; 0 once none is expected."""
     with journal.exclusive():
         lock = _load()
         if not lock or lock["token"] != token:
-            raise Failure("this run's lock on the node expired, and another run took it")
-        expires = int(time.time()) + SECONDS + (seconds or 0)
-        if seconds is None:
-            expires = max(expires, lock["expires"])
-        journal.save_document(_FILE, dict(lock, expires=expires))
+            raise Failure("this run's lock on the node expired or was broken, and another took it")
+        now = int(time.time())
+        if away is not None:
+            lock.update(reboots_from=_boot_id() if away else None, back_by=now + SECONDS + away)
+        journal.save_document(_FILE, dict(lock, expires=now + SECONDS))
 
 
 def release(token: str) -> None:

@@ -129,4 +129,10 @@ def put(path: str, data: Optional[bytes], mode: int = 0o644) -> bool:
     except BaseException:
         os.unlink(scratch)
         raise
+    # Or a power cut could bring the old file back.
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
     return True

@@ -17,6 +17,7 @@ from provisioner.inventory.model import Inventory, Node
 from provisioner.inventory.secrets import SecretError
 from provisioner.inventory.values import seconds
 from provisioner.plan.plan import Change, Plan
+from provisioner.rollout.permission import outside_window
 from provisioner.status import Status
 
 MAX_PASSES = 16
@@ -73,7 +74,7 @@ class ClusterRun:
             self._view = assess.look(self._inventory, self._tools, self._selected)
             found = assess.assess(self._view)
         except (ClusterError, SecretError) as error:
-            unreachable = getattr(error, "reason", "") == "Unreachable"
+            unreachable = getattr(error, "reason", "") in ("Unreachable", "Timeout")
             self.cluster.failure = Failure("read the cluster", str(error), unreachable)
             return
         is_blocked = any(finding.blocks for finding in found[None])
@@ -132,6 +133,8 @@ class ClusterRun:
         if change.disruption > self._level:
             summary = f"the rest needs permission: apply again with --allow {change.disruption}"
             return Finding("rollout.permission", summary, str(self._level), "restart", waits=True)
+        if change.disruption and (closed := outside_window(self._inventory.rollout)):
+            return closed
         may_evict = _step(change).phase == Phase.MIG and status is not self.cluster
         if may_evict and self._view and not self._ignore_busy:
             pods = self._view.live.gpu_pods.get(status.node.node_name, ())

@@ -25,7 +25,8 @@ def _user() -> str:
 
 
 class Identity:
-    def __init__(self) -> None:
+    def __init__(self, breaks_locks: bool = False) -> None:
+        self._breaks_locks = breaks_locks
         self.token = secrets.token_hex(8)
         self.owner = f"{_user()}@{socket.gethostname()}, pid {os.getpid()}"
         self._boot_id = _read("/proc/sys/kernel/random/boot_id")
@@ -44,8 +45,13 @@ class Identity:
         """Our own lock, or that of a run on this machine that is known to have died."""
         if lock.token == self.token:
             return True
+        return not lock.working and self.is_abandoned(lock)
+
+    def is_abandoned(self, lock: Lock) -> bool:
+        if self._breaks_locks or not lock.remaining:
+            return True
         scope, _, pid = lock.process.rpartition("/")
-        if lock.working or not scope or scope != self._scope or not pid.isdigit():
+        if not scope or scope != self._scope or not pid.isdigit():
             return False
         try:
             return bool(psutil.Process(int(pid)).status() == psutil.STATUS_ZOMBIE)

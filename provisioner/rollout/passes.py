@@ -1,13 +1,15 @@
 """Take nodes through pass after pass, under their locks, until nothing permitted is left."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import asdict, replace
+from typing import Any
 
 from provisioner.components.finding import Disruption, Finding
-from provisioner.components.fixes import Reboot
+from provisioner.components.fixes import Reboot, Transact
 from provisioner.engine import playbooks, variables
 from provisioner.engine.events import Failure, Outcome
 from provisioner.engine.variables import Variables
+from provisioner.inventory.model import Inventory
 from provisioner.inventory.secrets import SecretError
 from provisioner.plan.order import FIXES
 from provisioner.plan.plan import Change
@@ -36,18 +38,24 @@ def role_variables(status: Status, changes: Sequence[Change]) -> Variables:
 
 class Converger:
     def __init__(
-        self, survey: Survey, permission: Permission, digest: str, progress: Progress
+        self, survey: Survey, permission: Permission, inventory: Inventory, progress: Progress
     ) -> None:
         self.survey, self.permission, self.progress = survey, permission, progress
-        self.engine, self.identity, self._digest = survey.engine, survey.identity, digest
+        self.engine, self.identity, self._digest = survey.engine, survey.identity, inventory.digest
+        self._nodes, self._recorded = inventory.nodes, set[str]()
         self.locked: set[Status] = set()
         self.in_flight: set[Status] = set()
         self.disrupted: set[Status] = set()
 
     def converge(self, statuses: Sequence[Status], ceiling: Disruption) -> None:
         self.in_flight.update(statuses)
+        self.lock(statuses)
+        self.passes(statuses, ceiling)
+        self.rest(statuses)
+
+    def passes(self, statuses: Sequence[Status], ceiling: Disruption) -> None:
+        statuses = [status for status in statuses if status in self.locked]
         try:
-            self._lock(statuses)
             for _ in range(MAX_PASSES):
                 self._run(self._due(statuses, ceiling))
             for status in self._due(statuses, ceiling):
@@ -57,24 +65,58 @@ class Converger:
         except SecretError as error:
             for status in self._due(statuses, ceiling):
                 status.failure = Failure("read a secret", str(error))
+
+    def rest(self, statuses: Sequence[Status]) -> None:
         self.in_flight.difference_update(statuses)
         for status in statuses:
             self.progress(status.name, None)
 
+    def download(self, statuses: Sequence[Status]) -> None:
+        """Fetch what the disruptive transactions need, and see that it will fit."""
+        hosts, step = {}, "download packages"
+        due = [(s, c.fix) for s in statuses for c in s.plan.changes if isinstance(c.fix, Transact)]
+        for status, fix in due:
+            self.progress(status.name, step)
+            own = {"wish": asdict(fix.request), "expect": fix.operations}
+            hosts[status.node] = call("actions.packages.download", 2 * 3600, **own)
+            hosts[status.node] |= variables.network(status.node)
+        outcomes = self.engine.run(playbooks.query(), hosts, "changed")
+        for status, _ in due:
+            if failure := outcomes[status.name].failure:
+                status.failure = replace(failure, step=step)
+            self.progress(status.name, None)
+
+    def note(self, status: Status, turn: dict[str, Any] | None) -> Failure | None:
+        hosts = {status.node: call("session.note", 120, run=self.identity.token, turn=turn)}
+        return self.engine.run(playbooks.query(), hosts, "changed")[status.name].failure
+
     def unlock(self, statuses: Sequence[Status], returned: bool = False) -> None:
         """A node that cannot be reached keeps its lock until that expires."""
-        hosts = {
-            status.node: call("session.unlock", 60, run=self.identity.token, returned=returned)
-            for status in statuses
-            if status in self.locked
-        }
+        run, hosts = self.identity.token, {}
+        for status in statuses:
+            if (intent := self._reached(status)) or status in self.locked:
+                hosts[status.node] = call(
+                    "session.unlock", 60, run=run, returned=returned, intent=intent
+                )
         self.engine.run(playbooks.query(), hosts, "changed")
         self.locked.difference_update(statuses)
+
+    def _reached(self, status: Status) -> str | None:
+        """The settings that a person's run has brought the node to, if the node does not know."""
+        facts = status.facts
+        if self.permission.veto or not facts or status.failure or status.plan.changes:
+            return None
+        intent, journal = self._nodes[status.name].intent, facts.journal
+        is_news = journal.recent and journal.intent != intent and status.name not in self._recorded
+        if not is_news or any(finding.blocks for finding in status.findings):
+            return None
+        self._recorded.add(status.name)
+        return intent
 
     def _due(self, statuses: Sequence[Status], ceiling: Disruption) -> Passes:
         return {s: changes for s in statuses if (changes := self.permission.next_pass(s, ceiling))}
 
-    def _lock(self, statuses: Sequence[Status]) -> None:
+    def lock(self, statuses: Sequence[Status]) -> None:
         """Lock, and look again: the plan that was shown is older than the lock."""
         hosts = {}
         for status in statuses:
@@ -138,8 +180,9 @@ class Converger:
         entry = {
             "run": self.identity.token,
             "owner": self.identity.owner,
+            "command": "remediate" if self.permission.veto else "apply",
             "inventory": self._digest,
-            "changes": [change.described() for change in changes],
+            "changes": [{**c.described(), "diff": c.fix.diff()[:60]} for c in changes],
         }
         away = sum(change.fix.timeout for change in changes if isinstance(change.fix, Reboot))
         return {

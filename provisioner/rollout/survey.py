@@ -23,7 +23,7 @@ from provisioner.rollout.identity import Identity
 from provisioner.status import Status
 
 MAX_ROUNDS = 10
-QUESTION_SECONDS = 900
+QUESTION_SECONDS = ORPHAN_SECONDS = 900
 
 
 class Survey:
@@ -39,6 +39,18 @@ class Survey:
             if status.facts and first.setdefault(status.facts.boot_id, status.name) != status.name:
                 cause = f"it is the same machine as {first[status.facts.boot_id]}: list it once"
                 status.failure, status.plan = Failure("probe the node", cause), Plan()
+
+    def await_orphans(self, statuses: Sequence[Status]) -> None:
+        """Wait for package work that outlived its run, and look again."""
+        busy = [
+            status
+            for status in statuses
+            if (lock := status.facts and status.facts.lock) and lock.working
+            if self.identity.is_abandoned(lock)
+        ]
+        waiting = call("session.await_work", ORPHAN_SECONDS + 60, seconds=ORPHAN_SECONDS)
+        self.engine.run(playbooks.query(), {status.node: waiting for status in busy}, "changed")
+        self.look(busy)
 
     def absorb(self, statuses: Sequence[Status], outcomes: Mapping[str, Outcome]) -> None:
         """Plan from a playbook that ended with the probe."""

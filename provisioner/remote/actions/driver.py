@@ -1,5 +1,6 @@
 """Build the DKMS module, and say why when that fails."""
 
+import os
 import re
 
 from ..detach import detached
@@ -21,6 +22,8 @@ def build(kernel: str, version: str, signer: str, check: bool) -> Reply:
         # A module whose file was lost stays `installed` for DKMS, and needs --force.
         known = re.findall(r"(?m)^(nvidia[\w-]*/[\d.]+)[,:]", run(["dkms", "status"]).out)
         names = sorted({name for name in known if name.endswith("/" + version)})
+        # A package whose script was cut off has left its source, and not told DKMS.
+        names = names or [f"nvidia/{version}"] * os.path.isdir(f"/usr/src/nvidia-{version}")
         action = ["install", "--force", names[0]] if names else ["autoinstall"]
         if names and not is_signed():
             # DKMS signs as it builds, and would install its earlier build again.

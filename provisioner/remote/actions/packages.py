@@ -2,7 +2,7 @@
 
 from typing import Any, Dict, List
 
-from .. import journal, managers
+from .. import journal, managers, space
 from ..detach import detached
 from ..managers.base import Manager, Wish
 from ..probe.packages import REBOOT_OWED
@@ -29,6 +29,7 @@ def transact(
             try:
                 pins.release(ours)
                 _confirm(manager, wish, expect)
+                space.require(manager.download(wish), expect)
                 if owes_reboot:
                     put(REBOOT_OWED, b"")
                 manager.carry_out(wish)
@@ -37,6 +38,21 @@ def transact(
             return {"changed": True}
 
     return {"changed": bool(_outstanding(expect) or wish["finish"])} if check else detached(work)
+
+
+def download(wish: Wish, expect: List[str], network: Dict[str, Any], check: bool) -> Reply:
+    """All of a transaction that is harmless, so that no node is drained only to fail at it."""
+
+    def work() -> Reply:
+        with managers.session(network) as manager:
+            manager.refresh(strict=False)
+            manager.disregard_holds(journal.load()["holds"])
+            _confirm(manager, wish, expect)
+            space.require(manager.download(wish), expect)
+        return {"changed": False}
+
+    # What is half installed cannot be simulated until it is finished.
+    return {"changed": False} if check or wish["finish"] else detached(work)
 
 
 def _outstanding(expect: List[str]) -> List[str]:

@@ -162,8 +162,10 @@ class Apt(Manager):
             raise Failure(self.complaints(done))
         return operations(done.out)
 
+    def download(self, wish: Wish) -> str:
+        return self.fetch(self._request(wish, "--assume-yes", "--download-only"))
+
     def carry_out(self, wish: Wish) -> None:
-        self.fetch(self._request(wish, "--assume-yes", "--download-only"))
         self.logged(self._request(wish, "--assume-yes"), _QUIET)
 
     def recover(self, strict: bool) -> bool:

@@ -67,8 +67,12 @@ class Manager(ABC):
         """What the wish would do, as `name=version` and `name-`."""
 
     @abstractmethod
+    def download(self, wish: Wish) -> str:
+        """Into the node's own cache. Returns what was said of the space that the packages take."""
+
+    @abstractmethod
     def carry_out(self, wish: Wish) -> None:
-        """Download, and then install, so that the packages' scripts never see the proxy's login."""
+        """From the cache, so that the packages' scripts never see the proxy's login."""
 
     def recover(self, strict: bool) -> bool:
         """Finish an interrupted transaction, if there is one."""
@@ -118,10 +122,11 @@ class Manager(ABC):
 
         return self.patiently(attempt)
 
-    def fetch(self, argv: List[str]) -> None:
+    def fetch(self, argv: List[str]) -> str:
         done = self.online(argv)
         if done.rc:
             raise Failure("the packages could not be downloaded:\n" + self.complaints(done))
+        return done.out
 
     def logged(self, argv: List[str], env: Dict[str, str], strict: bool = True) -> None:
         def attempt() -> Output:

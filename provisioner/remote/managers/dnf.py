@@ -9,8 +9,9 @@ import os
 import re
 import shutil
 from fnmatch import fnmatchcase
-from typing import List, NamedTuple, Sequence
+from typing import Dict, List, NamedTuple, Sequence
 
+from .. import journal
 from ..network import Network
 from ..shell import Failure, Output, Reply, must, put, read
 from .base import Installed, Manager, Sources, Wish
@@ -63,6 +64,12 @@ def _rpms() -> List[Rpm]:
     return [Rpm(*line.split()) for line in must(["rpm", "-qa", "--qf", form], 60).splitlines()]
 
 
+def _unfinished() -> Dict[str, str]:
+    """The versions that a transaction of ours was installing when it was cut off."""
+    operations = journal.load().get("transaction") or ()
+    return dict(operation.split("=") for operation in operations if "=" in operation)
+
+
 def _lock_list() -> str:
     """The file of locks, or nothing if the plugin is absent or off."""
     settings = dict(
@@ -96,6 +103,7 @@ class Dnf(Manager):
     def __init__(self, folder: str, network: Network) -> None:
         super().__init__(folder, network)
         self._options = ["--color=never"]
+        self.simulated: List[str] = []
         # No old kernel is removed, and a dead repository stops only what needs it.
         self._set("install_weak_deps=0", "installonly_limit=0", "clean_requirements_on_remove=0")
         self._set("exit_on_lock=1", "*.skip_if_unavailable=1")
@@ -113,9 +121,16 @@ class Dnf(Manager):
     @classmethod
     def installed(cls) -> List[Installed]:
         locks = [line for line in _locks() if line and line[0] not in "#!"]
+        planned = _unfinished()
+
+        def is_held(rpm: Rpm) -> bool:
+            return any(
+                rpm.is_locked_by(line) for line in locks if "*" in line[:-1] or rpm.package in line
+            )
+
         return [
             Installed(
-                "hi" if any(map(rpm.is_locked_by, locks)) else "ii",
+                "ih"[is_held(rpm)] + "iU"[planned.get(rpm.name) == rpm.version],
                 rpm.name,
                 "all" if rpm.architecture in ("noarch", os.uname().machine) else rpm.architecture,
                 rpm.version,
@@ -223,14 +238,45 @@ class Dnf(Manager):
             if done.rc and "Operation aborted" not in done.out + done.err:
                 raise Failure(self.complaints(done))
             found.update(operations(done.out))
-        return sorted(found)
+        self.simulated = sorted(found)
+        return self.simulated
 
-    def carry_out(self, wish: Wish) -> None:
+    def download(self, wish: Wish) -> str:
         # Otherwise each step would delete the downloads of the next.
         self._set("keepcache=1")
-        for step in self._steps(wish):
-            if step[0] != "remove":
-                self.fetch(self._command("--assumeyes", "--downloadonly", *step))
+        steps = [step for step in self._steps(wish) if step[0] != "remove"]
+        return "".join(self.fetch(self._command("-y", "--downloadonly", *step)) for step in steps)
+
+    def recover(self, strict: bool) -> bool:
+        """rpm keeps no note of a transaction that was cut off, so the journal does."""
+        planned = _unfinished()
+        rpms = [rpm for rpm in _rpms() if rpm.name in planned]
+        reached = [rpm for rpm in rpms if rpm.version == planned[rpm.name]]
+        names = {rpm.name for rpm in reached}
+        doubles = [rpm.spec for rpm in rpms if rpm.name in names and rpm not in reached]
+        if doubles:
+            self.logged(["rpm", "--erase", "--nodeps", "--", *doubles], {}, strict)
+        if reached:
+            # Their last scripts have not run.
+            self.refresh(strict=False)
+            visible = ("--disableplugin=versionlock", "--setopt=*.module_hotfixes=1", "--assumeyes")
+            again = [*visible, "reinstall", *(rpm.spec for rpm in reached)]
+            self.online(self._command("--downloadonly", *again))
+            self.logged(self._command(*again), {}, strict)
+        with journal.editing() as record:
+            record["transaction"] = None
+        return bool(planned)
+
+    def carry_out(self, wish: Wish) -> None:
+        with journal.editing() as record:
+            record["transaction"] = self.simulated
+        try:
+            self._carry_out(wish)
+        finally:
+            with journal.editing() as record:
+                record["transaction"] = None
+
+    def _carry_out(self, wish: Wish) -> None:
         if wish["stream"]:
             for step in (["reset", "nvidia-driver"], ["enable", "nvidia-driver:" + wish["stream"]]):
                 self.logged(self._command("--assumeyes", "module", *step), {})

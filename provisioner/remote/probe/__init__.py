@@ -41,12 +41,11 @@ def collect(
         "signing": lambda: signing.collect(certificate),
         "firmware": lambda: firmware.collect(list(arguments)),
         "fabric": fabric.collect,
+        "passthrough": lambda: passthrough.collect(sandbox),
         "packages": packages.collect,
         "subscription": lambda: subscription.collect(red_hat, Network(network or {})),
         "runtime": runtime.collect,
     }
-    if sandbox:
-        sections["passthrough"] = passthrough.collect
     return {"probe": side_by_side(sections, DEADLINE_SECONDS)}
 
 

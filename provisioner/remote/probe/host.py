@@ -20,4 +20,19 @@ def collect() -> Reply:
 
 def state() -> Reply:
     record = journal.load()
-    return {"holds": record["holds"], "disrupted": record.get("disrupted"), "lock": lease.current()}
+    passes = [entry for entry in record["entries"] if entry.get("changes")]
+    return {
+        **{name: record.get(name) for name in ("holds", "disrupted", "turn", "paused", "intent")},
+        "lock": lease.current(),
+        "now": journal.now(),
+        "recent": [
+            {
+                **{name: entry.get(name) for name in ("run", "command", "started", "outcome")},
+                "findings": [
+                    id for change in entry["changes"] for id in change.get("findings", ())
+                ],
+            }
+            for entry in passes[-20:]
+            if entry.get("command") not in ("pause", "resume")
+        ],
+    }

@@ -1,4 +1,4 @@
-"""What matters where GPUs are handed to virtual machines: CDI specs, and DCGM."""
+"""CDI specs; and DCGM, where GPUs are handed to virtual machines."""
 
 import glob
 import re
@@ -10,8 +10,8 @@ from .units import show
 _DCGM = ("nvidia-dcgm", "dcgm", "dcgm-exporter", "nvidia-dcgm-exporter")
 
 
-def collect() -> Reply:
-    return {"specs": specs(), "dcgm": dcgm()}
+def collect(sandbox: bool) -> Reply:
+    return {"specs": specs(), "dcgm": dcgm() if sandbox else None}
 
 
 def specs() -> Dict[str, List[str]]:

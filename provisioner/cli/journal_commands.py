@@ -1,0 +1,79 @@
+"""history, pause and resume: the commands that go only to a node's journal."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from provisioner.cli.loading import print_json, refuse
+from provisioner.cli.options import Options
+from provisioner.cli.session import OUT, Session, connected
+from provisioner.engine import playbooks
+from provisioner.engine.events import Outcome
+from provisioner.inventory.errors import Problem
+from provisioner.inventory.names import compress
+from provisioner.inventory.secrets import SecretError
+from provisioner.report.text import printable
+from provisioner.rollout.calls import call
+
+
+def _ask(session: Session, name: str, expect: str, **arguments: object) -> dict[str, Outcome]:
+    hosts = {status.node: call(name, 120, **arguments) for status in session.statuses}
+    try:
+        return session.survey.engine.run(playbooks.query(), hosts, expect)
+    except SecretError as error:
+        refuse(session.options, Problem(0, "", str(error)))
+
+
+def _finish(
+    options: Options, outcomes: dict[str, Outcome], nodes: dict[str, Any], lines: list[str]
+) -> int:
+    failures = {name: outcome.failure for name, outcome in outcomes.items() if outcome.failure}
+    for name, failure in failures.items():
+        nodes[name] = {"error": {"step": failure.step, "cause": failure.cause}}
+        lines.append(f"{name}  failed: {failure.cause}")
+    if options.as_json:
+        print_json(
+            {"version": 1, "nodes": {name: {"error": None, **nodes[name]} for name in outcomes}}
+        )
+    else:
+        OUT.out(printable("\n".join(lines)))
+    return int(bool(failures))
+
+
+def history(options: Options, last: int) -> int:
+    with connected(options) as session:
+        outcomes = _ask(session, "session.history", "entries")
+    nodes = {
+        n: {"entries": o.reply["entries"][-last:]} for n, o in outcomes.items() if not o.failure
+    }
+    lines = [line for name, own in nodes.items() for line in _story(name, own["entries"])]
+    return _finish(options, outcomes, nodes, lines)
+
+
+def _story(name: str, entries: list[dict[str, Any]]) -> Iterator[str]:
+    yield name + "  nothing was ever done here by this tool" * (not entries)
+    for entry in entries:
+        outcome = {"started": "cut off, or still going"}.get(entry["outcome"], entry["outcome"])
+        who = f"{entry.get('command', 'apply')} by {entry['owner']}"
+        yield f"  {entry['started']}  {who}, inventory {entry['inventory'][:12]}: {outcome}"
+        for change in entry["changes"]:
+            yield f"    [{change['disruption']}] {change['summary']}"
+            yield from (f"      {line}" for line in change.get("diff", ()))
+
+
+def pause(options: Options, reason: str | None) -> int:
+    """Without a reason, resume."""
+    if reason is not None and not reason.strip():
+        refuse(options, Problem(0, "--reason", "must say why"))
+    with connected(options) as session:
+        identity, summary = session.survey.identity, f"pause: {reason}" if reason else "resume"
+        entry = {
+            "run": identity.token,
+            "owner": identity.owner,
+            "inventory": session.inventory.digest,
+            "command": "pause" if reason else "resume",
+            "changes": [{"summary": summary, "disruption": "safe", "findings": []}],
+        }
+        outcomes = _ask(session, "session.pause", "changed", entry=entry, reason=reason)
+    done = [name for name, outcome in outcomes.items() if not outcome.failure]
+    lines = [f"{compress(done)}  {'paused' if reason else 'not paused'}"] * bool(done)
+    return _finish(options, outcomes, {name: {"paused": bool(reason)} for name in done}, lines)

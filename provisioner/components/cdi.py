@@ -1,0 +1,29 @@
+"""A CDI spec names the driver's libraries, and goes stale with every change of driver."""
+
+from collections.abc import Iterator
+
+from provisioner.catalog.versions import numbers, upstream
+from provisioner.components.finding import Finding
+from provisioner.components.fixes import PreparePassthrough
+from provisioner.facts.model import Facts
+from provisioner.inventory.model import Node
+
+
+def assess(node: Node, facts: Facts) -> Iterator[Finding]:
+    toolkit = facts.packages.installed.get("nvidia-container-toolkit-base")
+    version, specs = facts.driver.library, facts.passthrough.specs if facts.passthrough else None
+    if (
+        node.toolkit.owner != "host"
+        or specs is None
+        or not (toolkit and version and facts.smi.gpus)
+    ):
+        return
+    if stale := tuple(path for path, versions in specs.items() if versions not in ([], [version])):
+        summary = f"{', '.join(stale)} is not for driver {version}, so containers fail to start"
+        fix = PreparePassthrough(stale, version)
+        yield Finding("toolkit.cdi_spec", summary, "stale", version, fix=fix)
+    elif not specs and node.hosts_virtual_machines:
+        # From 1.18, the toolkit writes this one again at every boot and driver change.
+        folder = "/var/run" if numbers(upstream(toolkit)) >= (1, 18) else "/etc"
+        fix = PreparePassthrough((f"{folder}/cdi/nvidia.yaml",), version)
+        yield Finding("toolkit.cdi_spec", "the GPUs have no CDI spec", "none", version, fix=fix)
