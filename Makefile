@@ -8,7 +8,7 @@ AS_ROOT := sudo --preserve-env=CI,PROVISIONER_REFERENCE,PROVISIONER_LAB_CACHE,PY
 	env "PATH=$(PATH)" PYTHONDONTWRITEBYTECODE=1
 endif
 
-.PHONY: setup system demo test lint test-unit test-cluster test-nodes test-vm clean
+.PHONY: setup system demo test lint test-unit test-cluster test-nodes test-vm test-faults bench clean
 .NOTPARALLEL:
 
 setup: system .venv/.dev
@@ -53,6 +53,13 @@ test-nodes: setup
 # A real Secure Boot machine under QEMU's software emulation.
 test-vm: setup
 	$(AS_ROOT) $(BIN)/pytest -q -p no:cacheprovider --durations 5 tests/vm
+
+test-faults: setup
+	$(AS_ROOT) env ALL_FAULTS=1 $(BIN)/pytest -q -p no:cacheprovider -n 3 -rP tests/nodes/test_faults.py
+
+bench: setup
+	$(BIN)/pip install --quiet --editable '.[bench]'
+	$(AS_ROOT) $(BIN)/python -m benchmarks
 
 clean:
 	$(AS_ROOT) $(PYTHON) -m lab clean

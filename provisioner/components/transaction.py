@@ -48,9 +48,9 @@ def resolve(node: Node, facts: Facts, findings: list[Finding]) -> list[Finding]:
     fix = Transact(wish.request, operations, tuple(sorted(hold)) if node.pin else (), unloads)
     level = _disruption(wish, facts, {*added, *removed})
     resolved = [replace(f, fix=fix, disruption=level) if f.wish else f for f in findings]
-    if lost := " and ".join(sorted({f.wish.strands for f in findings if f.wish} - {""})):
-        summary = f"{lost} cannot be had again, so there is no way back: this takes --no-rollback"
-        resolved.append(Finding("packages.no_rollback", summary, lost, "on offer", "warning"))
+    if gone := " and ".join(sorted({f.wish.strands for f in findings if f.wish} - {""})):
+        summary = f"{gone} cannot be had again, so there is no way back: this takes --no-rollback"
+        resolved.append(Finding("packages.no_rollback", summary, gone, "on offer", "warning"))
     return [*(repositories.finding(source, facts) for source in wish.sources), *resolved]
 
 

@@ -44,9 +44,9 @@ def note(run: str, turn: Optional[Dict[str, Any]]) -> Reply:
     return {}
 
 
-def await_work(seconds: int) -> Reply:
+def await_work(limit: int) -> Reply:
     """Until a package transaction that outlived its run has ended."""
-    deadline = time.monotonic() + seconds
+    deadline = time.monotonic() + limit
     while lease.work_in_progress() and time.monotonic() < deadline:
         time.sleep(0.5)
     return {}

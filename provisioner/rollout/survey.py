@@ -48,7 +48,7 @@ class Survey:
             if (lock := status.facts and status.facts.lock) and lock.working
             if self.identity.is_abandoned(lock)
         ]
-        waiting = call("session.await_work", ORPHAN_SECONDS + 60, seconds=ORPHAN_SECONDS)
+        waiting = call("session.await_work", ORPHAN_SECONDS + 60, limit=ORPHAN_SECONDS)
         self.engine.run(playbooks.query(), {status.node: waiting for status in busy}, "changed")
         self.look(busy)
 

@@ -2,16 +2,17 @@ from contextlib import ExitStack
 
 import pytest
 
+from tests.cluster.bed import api_server
 from tests.nodes.fleet import booted
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Tests that share a node run in order on one worker, and the longest test starts early."""
+    """Tests that share a node run in order on one worker, and the longest tests start early."""
     for item in items:
         if "fleet" in item.fixturenames:
             item.add_marker(pytest.mark.xdist_group(item.path.stem))
-    items.sort(key=lambda item: item.path.stem != "test_debian")
+    items.sort(key=lambda item: item.path.stem not in ("test_debian", "test_upgrade"))
 
 
 @pytest.fixture
@@ -36,3 +37,9 @@ def fleet(_converged):
     yield _converged
     _converged.configure()
     _converged.check(0)
+
+
+@pytest.fixture
+def api(tmp_path):
+    with api_server(tmp_path / "kubernetes", controllers="disruption-controller") as server:
+        yield server

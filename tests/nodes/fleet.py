@@ -13,6 +13,7 @@ import yaml
 
 from lab import nodes
 from lab.host import podman, unmet_need
+from lab.kubernetes.programs import search_path
 from provisioner.remote import bundle
 from tests.beds import missing
 
@@ -51,9 +52,10 @@ class Fleet:
         self.inventory = lab.folder / "inventory.yaml"
         self._original = yaml.safe_load(self.inventory.read_text())
 
-    def configure(self, nodes=None, rollout=None, cluster=None, **defaults):
+    def configure(self, nodes=None, rollout=None, cluster=None, drift=None, **defaults):
         """Replace any earlier settings with these, on top of the lab's own inventory."""
         over = {"defaults": defaults, "nodes": nodes or {}, "rollout": rollout or {}}
+        over |= {"drift": drift} if drift else {}
         over |= {"cluster": cluster} if cluster else {}
         self.inventory.write_text(yaml.safe_dump(_merged(self._original, over)))
 
@@ -63,6 +65,7 @@ class Fleet:
         self.inventory.write_text(yaml.safe_dump(inventory))
 
     def start(self, *argv, command=PROVISIONER, env=None, **options):
+        own = {"XDG_STATE_HOME": str(self.folder / "state"), "PATH": search_path()}
         return subprocess.Popen(
             [*command, *argv, "-i", self.inventory],
             **{"stdin": subprocess.DEVNULL, **options},
@@ -70,7 +73,7 @@ class Fleet:
             stderr=subprocess.PIPE,
             text=True,
             cwd=self.folder,
-            env={**os.environ, "XDG_STATE_HOME": str(self.folder / "state"), **(env or {})},
+            env={**os.environ, **own, **(env or {})},
         )
 
     def run(self, *argv, expect, **options):

@@ -2,6 +2,7 @@
 
 import json
 import signal
+import time
 
 import psutil
 import pytest
@@ -44,6 +45,8 @@ def test_the_lock_lasts_across_the_reboot_and_a_second_run_waits(boot):
     lock = {"version": 1, "token": "t", "owner": "ana@elsewhere", "process": "other/1"}
     fleet.write(LOCK, json.dumps({**lock, "expires": int(fleet.sh("date +%s")) + 300}))
     assert "ana@elsewhere" in fleet.apply(4).finding("lock.held")["summary"]
+    assert fleet.apply(0, "--break-lock").done() == ["hold the GPU stack"]
+    fleet.sh("apt-mark unhold libnvidia-container1")
     fleet.write(LOCK, json.dumps({**lock, "expires": int(fleet.sh("date +%s")) - 1}))
     fleet.apply()
 
@@ -56,6 +59,9 @@ def test_a_transaction_outlives_its_run_and_the_next_run_finishes(boot, number):
     until(is_installing)
     children = psutil.Process(process.pid).children(recursive=True)
     process.send_signal(number)
+    if number == signal.SIGINT:
+        assert any("Ctrl-C again" in line for line in process.stderr)
+        process.send_signal(number)
     if number == signal.SIGKILL:
         process.wait()
     else:
@@ -64,10 +70,13 @@ def test_a_transaction_outlives_its_run_and_the_next_run_finishes(boot, number):
         assert fleet.sh(f"ls {LOCK}", check=False) == ""
     fleet.sh("pkill -f 'sshd.*: la[b]' || true")
 
-    assert "package work" in fleet.apply(4).finding("lock.held")["summary"]
-    fleet.sh("touch /run/go; flock /run/provisioner.lock true")
+    assert "package work" in fleet.check(4).finding("lock.held")["summary"]
+    second = fleet.start("apply", "--json", *EVERYTHING)
+    time.sleep(5)
+    assert second.poll() is None
+    fleet.sh("touch /run/go")
+    assert "install" not in " ".join(finish(second, 0).done())
     assert "nvidia-utils-580-server" in fleet.holds()
-    assert "install" not in " ".join(fleet.apply().done())
 
 
 def test_a_node_that_fails_after_a_disruption_halts_the_rollout(boot):

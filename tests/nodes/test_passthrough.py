@@ -9,9 +9,11 @@ WantedBy=multi-user.target
 """
 
 
-def test_kubevirt_converges_and_a_claimed_gpu_is_no_drift(boot):
+def test_kubevirt_converges_and_a_claimed_gpu_is_no_drift(boot, api):
     fleet = boot()
-    fleet.configure(cluster={"sandbox": "kubevirt"})
+    cluster = {"sandbox": "kubevirt", "operator": {"version": "v26.7.0"}}
+    cluster["kubeconfig"] = str(api.kubeconfig)
+    fleet.configure(cluster=cluster)
     assert fleet.apply().done().count("reboot") == 1
     assert fleet.sh("cat /proc/cmdline").endswith("intel_iommu=on iommu=pt")
     assert "enable_cdi = true" in fleet.sh("containerd config dump")
@@ -30,7 +32,7 @@ def test_kubevirt_converges_and_a_claimed_gpu_is_no_drift(boot):
     fleet.sh("systemd-run sh -c 'exec sleep 600 < /dev/vfio/7'")
     assert len(fleet.smi("name")) == 3
     fleet.check(0)
-    fleet.configure(cluster={"sandbox": "kubevirt"}, kernel={"args": ["hugepages=4"]})
+    fleet.configure(cluster=cluster, kernel={"args": ["hugepages=4"]})
     assert "rollout.busy" in fleet.apply(4).ids()
 
 

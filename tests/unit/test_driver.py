@@ -1,6 +1,10 @@
 import pytest
 
 from provisioner.components.finding import Disruption
+from provisioner.inventory.model import Node
+from provisioner.rollout.identity import Identity
+from provisioner.rollout.permission import Permission
+from provisioner.status import Status
 from tests.unit.world import DRIVER, KERNEL, NEWER, World, find, ids, installs, ubuntu_driver
 
 USERSPACE = {
@@ -299,3 +303,17 @@ def test_secure_boot_is_named_as_the_cause_when_only_dkms_could_bring_the_module
     world.raw["driver"].update(secure_boot=True, mok="is not enrolled")
     assert [f.id for f in world.plan().findings if f.blocks] == ["driver.untrusted_module"]
     assert MODULES + NEWER in installs(world.offer_prebuilt(NEWER).plan())
+
+
+def test_an_upgrade_with_no_way_back_takes_its_own_flag():
+    world = World().converged().offer(ubuntu_driver("595.91.07"))
+    world.offer_prebuilt(KERNEL, "595.91.07", "595-server-open")
+
+    def is_permitted(**flag):
+        plan = world.plan(driver={"version": "595"})
+        status = Status(Node(name="n"), facts=world.facts(), plan=plan)
+        return Permission(Disruption.REBOOT, False, Identity(), **flag).could_disrupt(status)
+
+    assert (is_permitted(), is_permitted(no_rollback=True)) == (False, True)
+    world.offer(ubuntu_driver(DRIVER))
+    assert is_permitted()

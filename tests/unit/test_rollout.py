@@ -4,8 +4,6 @@ from dataclasses import fields
 
 import pytest
 import yaml
-from hypothesis import given
-from hypothesis import strategies as st
 
 from provisioner.cluster.steps import Step
 from provisioner.components.finding import Disruption, Finding
@@ -15,12 +13,10 @@ from provisioner.engine.playbooks import ROLES
 from provisioner.facts import store
 from provisioner.facts.model import Lock
 from provisioner.inventory.model import Node
-from provisioner.inventory.rollout import Rollout
 from provisioner.plan.order import FIXES
 from provisioner.plan.plan import Plan
 from provisioner.rollout import verify
 from provisioner.rollout.identity import Identity
-from provisioner.rollout.slots import Slots
 from provisioner.rollout.survey import from_saved
 from provisioner.status import Status, exit_code
 from tests.unit.world import CONFIG, DRIVER, KERNEL, World, ubuntu_driver, unit
@@ -102,38 +98,6 @@ def test_the_first_exit_code_that_applies_wins():
     assert exit_code([Status(Node(name="never probed"))]) == 1
 
 
-@pytest.mark.parametrize(
-    ("setting", "fleet", "size"), [(3, 2, 3), ("10%", 5, 1), ("10%", 29, 2), ("100%", 7, 7)]
-)
-def test_budget(setting, fleet, size):
-    assert Rollout(max_unavailable=setting).budget(fleet) == size
-
-
-@given(
-    st.integers(1, 4),
-    st.integers(0, 2),
-    st.lists(st.sampled_from(["back", "down", "failed"])),
-    st.randoms(),
-)
-def test_slots_never_exceed_the_budget_or_go_on_after_too_many_failures(
-    size, tolerated, endings, random
-):
-    slots = Slots(map(str, range(len(endings))), size, tolerated)
-    running, lost, failures, started = [], 0, 0, 0
-    while True:
-        new = slots.start(99)
-        assert not (new and failures > tolerated)
-        running, started = running + new, started + len(new)
-        assert len(running) + lost <= size
-        if not running:
-            break
-        name = running.pop(random.randrange(len(running)))
-        slots.finish(name, endings[int(name)])
-        lost += endings[int(name)] != "back"
-        failures += endings[int(name)] == "failed"
-    assert started == len(endings) or failures > tolerated or lost == size
-
-
 def test_only_a_lock_of_a_run_known_to_be_dead_is_taken_over():
     me = Identity()
     scope = me.holder()["process"].rpartition("/")[0]
@@ -164,11 +128,6 @@ def test_a_reboot_that_leaves_the_runtime_dead_fails_the_node(unit_state):
     name = "containerd.service"
     world.raw["runtime"] = {"units": {name: unit(name, unit_state, "failed")}}
     assert "worse off" in verify.failure(status_of(world), before, before.plan.changes).cause
-
-
-def test_nodes_that_an_earlier_run_left_down_hold_their_slots_and_go_first():
-    assert Slots(["a", "b"], 1, 0, down={"gone"}).start(9) == []
-    assert Slots(["a", "b"], 1, 0, down={"b"}).start(9) == ["b"]
 
 
 def test_a_node_with_an_upgrade_due_is_in_service_and_one_with_a_split_driver_is_not():

@@ -1,0 +1,102 @@
+"""The arithmetic of a rollout: slots, canaries and windows."""
+
+from datetime import UTC, datetime, timedelta
+from zoneinfo import ZoneInfo
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from provisioner.inventory.rollout import DAYS, Rollout, Window
+from provisioner.rollout.slots import Candidate, Slots
+
+NODES = st.lists(
+    st.fixed_dictionaries(
+        {
+            "kind": st.sampled_from("ab"),
+            "ending": st.sampled_from(["back", "back", "back", "skipped", "down", "failed"]),
+            "absent": st.sampled_from([False] * 5 + [True]),
+            "control": st.sampled_from([False] * 3 + [True]),
+        }
+    )
+)
+ZONES = st.sampled_from(["UTC", "Europe/Berlin", "America/New_York", "Australia/Lord_Howe"])
+# Around the days on which those zones change their clocks.
+CHANGES = [(3, 8), (3, 29), (4, 5), (10, 4), (10, 25), (11, 1)]
+MOMENTS = st.builds(
+    lambda day, minutes: datetime(2026, *day, tzinfo=UTC) + timedelta(minutes=minutes),
+    st.sampled_from(CHANGES),
+    st.integers(-2000, 2000),
+)
+MINUTES = st.integers(0, 1439)
+
+
+@given(st.integers(1, 100), st.integers(1, 10_000))
+def test_a_percentage_rounds_down_but_never_to_nothing(percent, fleet):
+    size = Rollout(max_unavailable=f"{percent}%").budget(fleet)
+    assert 1 <= size <= fleet
+    assert (size * 100 <= percent * fleet or size == 1) and (size + 1) * 100 > percent * fleet
+
+
+@given(NODES, st.integers(1, 4), st.integers(0, 2), st.randoms())
+def test_no_order_of_events_breaks_a_limit(described, size, tolerated, random):
+    nodes = {str(index): node for index, node in enumerate(described)}
+    absent, control = ({n for n in nodes if nodes[n][key]} for key in ("absent", "control"))
+    slots = Slots((Candidate(n, nodes[n]["kind"]) for n in nodes), size, tolerated)
+    running, lost, failures, proved, started = [], set(), 0, set(), 0
+    while True:
+        new = slots.start(99, absent, control)
+        running, started = running + new, started + len(new)
+        out = {*running, *lost, *absent}
+        assert not (new and failures > tolerated)
+        assert len(running) + len(lost) <= size
+        assert len(out) <= max(size, len(absent)) or not {*new} - absent
+        assert len(out & control) == 1 or not {*new} & control
+        kinds = [nodes[name]["kind"] for name in running]
+        assert all(kind in proved or kinds.count(kind) == 1 for kind in kinds)
+        if not running:
+            break
+        name = running.pop(random.randrange(len(running)))
+        slots.finish(name, ending := nodes[name]["ending"])
+        lost |= {name} if ending in ("down", "failed") else set()
+        proved |= {nodes[name]["kind"]} if ending == "back" else set()
+        failures += ending == "failed"
+    assert started == len(nodes) or lost or absent
+
+
+def test_the_budget_is_used_once_the_canary_is_back():
+    slots = Slots(map(Candidate, "abcd"), 3, 0)
+    assert slots.start(9) == ["a"]
+    slots.finish("a", "back")
+    assert slots.start(9) == ["b", "c", "d"]
+
+
+def test_nodes_that_are_down_hold_their_slots_and_go_first():
+    assert Slots(map(Candidate, "ab"), 1, 0, down={"gone"}).start(9) == []
+    assert Slots(map(Candidate, "ab"), 1, 0, down={"b"}).start(9) == ["b"]
+    assert Slots([Candidate("a"), Candidate("new", serves=False)], 1, 0).start(9, {"x"}) == ["new"]
+
+
+def clock(minutes):
+    return "{:02}:{:02}".format(*divmod(minutes, 60))
+
+
+@given(st.sets(st.sampled_from(DAYS), min_size=1), MINUTES, MINUTES, ZONES, MOMENTS)
+def test_a_window_is_a_stretch_of_the_wall_clocks_week(days, start, end, zone, moment):
+    window = Window(
+        **{"days": sorted(days), "from": clock(start), "to": clock(end), "timezone": zone}
+    )
+    local = moment.astimezone(ZoneInfo(zone))
+    minute = local.weekday() * 1440 + local.hour * 60 + local.minute
+    length = (end - start) % 1440 or 1440
+    since = [(minute - DAYS.index(day) * 1440 - start) % (7 * 1440) for day in days]
+    assert window.is_open(moment) == (min(since) < length)
+
+
+@pytest.mark.parametrize(("day", "hours"), [((3, 29), 3), ((10, 25), 5), ((6, 7), 4)])
+def test_a_night_is_shorter_or_longer_when_the_clocks_change(day, hours):
+    window = Window(
+        **{"days": ["Saturday"], "from": "23:30", "to": "3:30", "timezone": "Europe/Berlin"}
+    )
+    noon = datetime(2026, *day, tzinfo=UTC) - timedelta(hours=12)
+    assert sum(window.is_open(noon + timedelta(minutes=n)) for n in range(2880)) == hours * 60
