@@ -12,6 +12,7 @@ endif
 .NOTPARALLEL:
 
 setup: system .venv/.dev
+	@lab/setup.sh tests
 
 system:
 	@lab/setup.sh
@@ -26,6 +27,7 @@ system:
 	$(BIN)/pip install --quiet --editable '.[dev]'
 	$(BIN)/python -m lab.python36
 	$(BIN)/python -m lab.kubernetes.programs
+	$(BIN)/python -m lab.promtool
 	@touch $@
 
 demo: system .venv/.product
@@ -44,7 +46,7 @@ test-unit: .venv/.dev
 	$(BIN)/pytest -q tests/unit tests/remote
 
 test-cluster: .venv/.dev
-	$(BIN)/pytest -q -n 2 --durations 5 tests/cluster
+	$(BIN)/pytest -q -n 2 --durations 5 tests/cluster tests/outputs
 
 # Molecule's scenarios are among these. Nodes spend much of their time waiting, hence three workers.
 test-nodes: setup
@@ -52,6 +54,7 @@ test-nodes: setup
 
 # A real Secure Boot machine under QEMU's software emulation.
 test-vm: setup
+	@lab/setup.sh vm
 	$(AS_ROOT) $(BIN)/pytest -q -p no:cacheprovider --durations 5 tests/vm
 
 test-faults: setup

@@ -38,7 +38,7 @@ def prepare(system: System, real: str | None = None) -> tuple[str, Path]:
         base = (
             _from_real(real)
             if real
-            else _base_image(system.suite, PACKAGES + ",dnf,dnf-plugins-core,rpm" * system.uses_dnf)
+            else base_image(system.suite, PACKAGES + ",dnf,dnf-plugins-core,rpm" * system.uses_dnf)
         )
         base_id = podman("image", "inspect", "--format", "{{.Id}}", base)[:12]
         sources = sorted(filter(Path.is_file, [*HERE.glob("*"), *HERE.glob("standins/*")]))
@@ -111,7 +111,7 @@ def _from_real(real: str) -> str:
     return image
 
 
-def _base_image(suite: str, packages: str) -> str:
+def base_image(suite: str, packages: str) -> str:
     image = f"localhost/provisioner-lab-{suite}:{_digest(packages.encode())}"
     if not _exists(image):
         say(f"building a Debian {suite} root; this happens once")

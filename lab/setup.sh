@@ -4,8 +4,10 @@ set -eu
 
 wanted="binutils ca-certificates createrepo-c debian-archive-keyring git gpg gpg-agent iptables mmdebstrap
         netavark openssh-client podman python3-venv rpm runc"
-# For the Secure Boot VM.
-wanted="$wanted e2fsprogs gdisk ipmitool mtools openipmi ovmf qemu-system-x86 qemu-utils"
+case "${1:-}" in
+    tests) wanted="$wanted chromium" ;;
+    vm) wanted="$wanted e2fsprogs gdisk ipmitool mtools openipmi ovmf qemu-system-x86 qemu-utils" ;;
+esac
 
 if ! command -v dpkg-query >/dev/null; then
     echo "setup: the lab runs on Debian and Ubuntu only; here its tests will skip" >&2
@@ -14,6 +16,8 @@ fi
 
 missing=""
 for package in $wanted; do
+    # Ubuntu has Chromium only as a snap, which is left to the user.
+    [ "$package" != chromium ] || grep -qx ID=debian /etc/os-release || continue
     dpkg-query -Wf '${db:Status-Status}' "$package" 2>/dev/null | grep -qx installed ||
         missing="$missing $package"
 done

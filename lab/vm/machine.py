@@ -43,7 +43,7 @@ _CONTROLLER = (
 def unmet_need() -> str | None:
     missing = [tool for tool in TOOLS if not shutil.which(tool)]
     if missing or not _FIRMWARE.exists():
-        return f"{', '.join(missing) or 'OVMF'} not found: run `make setup`"
+        return f"{', '.join(missing) or 'OVMF'} not found: run `lab/setup.sh vm`"
     return None if platform.machine() == "x86_64" else "the VM's disk can be built on x86_64 only"
 
 

@@ -1,5 +1,6 @@
 """The commands and their options. The work is imported late, so that --help stays quick."""
 
+import os
 import sys
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,7 @@ import click
 from provisioner.cli.options import Options
 
 _LEVEL = click.Choice(["safe", "restart", "reboot"])
+_FILE = click.Path(dir_okay=False, path_type=Path)
 _FOLDER = click.Path(file_okay=False, path_type=Path)
 
 inventory = click.option(
@@ -81,13 +83,14 @@ def validate(**options: Any) -> None:
 @click.option(
     "--save-facts", type=_FOLDER, metavar="DIR", help="Keep the facts, for `plan --facts`."
 )
+@click.option("--html", type=_FILE, metavar="FILE", help="Also write the result as a page.")
 @forks
 @verbose
-def check(save_facts: Path | None, **options: Any) -> None:
+def check(save_facts: Path | None, html: Path | None, **options: Any) -> None:
     """Report drift and health. Changes nothing."""
     from provisioner.cli import commands
 
-    sys.exit(commands.check(Options(**options), save_facts))
+    sys.exit(commands.check(Options(**options), save_facts, html))
 
 
 @main.command()
@@ -141,6 +144,46 @@ def apply(yes: bool, **options: Any) -> None:
     from provisioner.cli import commands
 
     sys.exit(commands.apply(Options(**options), yes))
+
+
+@main.command()
+@inventory
+@limit
+@as_json
+@forks
+@verbose
+def remediate(**options: Any) -> None:
+    """Check, then make the repairs that `drift` permits."""
+    from provisioner.cli.remediate import remediate
+
+    sys.exit(remediate(Options(**options)))
+
+
+@main.command()
+@inventory
+@limit
+@click.option("--every", metavar="DURATION", help="The pause between runs, such as 15m.")
+@click.option("--print", "action", flag_value="print", help="Show the units, and install nothing.")
+@click.option("--status", "action", flag_value="status", help="Show the timer and its last run.")
+@click.option("--remove", "action", flag_value="remove", help="Remove the units.")
+@click.option("--user/--system", default=None, help="Whose systemd. [default: system for root]")
+@click.option(
+    "--env-file",
+    type=click.Path(exists=True, dir_okay=False, resolve_path=True, path_type=Path),
+    metavar="FILE",
+    help="NAME=value lines, for the inventory's secrets.",
+)
+@forks
+def schedule(
+    every: str | None, action: str | None, user: bool | None, env_file: Path | None, **options: Any
+) -> None:
+    """Run `remediate` from a systemd timer."""
+    from provisioner.cli.schedule import Schedule, schedule
+
+    for_user = os.geteuid() != 0 if user is None else user
+    sys.exit(
+        schedule(Schedule(Options(as_json=False, **options), for_user, env_file), every, action)
+    )
 
 
 @main.command()

@@ -22,6 +22,8 @@ from provisioner.engine import export
 from provisioner.facts import store
 from provisioner.inventory.errors import Problem
 from provisioner.inventory.names import compress
+from provisioner.remote.shell import put
+from provisioner.report import page
 from provisioner.report.progress import Progress
 from provisioner.report.terminal import Terminal
 from provisioner.rollout import apply as rollout
@@ -32,7 +34,7 @@ from provisioner.rollout.turn import is_left_down
 from provisioner.status import Status, exit_code
 
 
-def check(options: Options, folder: Path | None) -> int:
+def check(options: Options, folder: Path | None, html: Path | None) -> int:
     def make_folder() -> None:
         if folder:
             folder.mkdir(parents=True, exist_ok=True)
@@ -45,6 +47,11 @@ def check(options: Options, folder: Path | None) -> int:
                     store.save(folder, status.name, status.raw, status.answers)
             except OSError as error:
                 refuse(options, Problem(0, "--save-facts", str(error)))
+        if html:
+            try:
+                put(str(html), page.html(f"GPU fleet: {options.inventory.name}", statuses).encode())
+            except OSError as error:
+                refuse(options, Problem(0, "--html", str(error)))
         command = f"provisioner apply -i {shlex.quote(str(options.inventory))}"
         report(
             options, statuses, session.log, lambda _: [], lambda t: t.findings(statuses, command)

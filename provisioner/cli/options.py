@@ -1,5 +1,8 @@
 """The options that commands share."""
 
+import hashlib
+import os
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -20,6 +23,13 @@ class Options:
     ignore_busy: bool = False
     no_rollback: bool = False
     break_lock: bool = False
+
+    @property
+    def label(self) -> str:
+        """A name for this inventory and selection, fit for a file or a unit."""
+        path = self.inventory.absolute()
+        digest = hashlib.sha256(os.fsencode(f"{path}\0{self.limit or ''}")).hexdigest()[:8]
+        return f"{re.sub(r'[^A-Za-z0-9]+', '-', path.stem)[:40]}-{digest}"
 
     def level(self, inventory: "Inventory") -> "Disruption":
         from provisioner.components.finding import Disruption  # not needed for --help

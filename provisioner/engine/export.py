@@ -10,7 +10,7 @@ import tomlkit
 
 import provisioner.remote
 from provisioner.engine import playbooks, variables
-from provisioner.inventory.model import Node
+from provisioner.inventory.model import ExecutionNode, Node
 from provisioner.inventory.secrets import Secret
 
 _MARKER = ".provisioner-render"
@@ -25,6 +25,18 @@ def check_folder(folder: Path) -> None:
 def write(folder: Path, hosts: Mapping[Node, variables.Variables], roles: Iterable[str]) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     (folder / _MARKER).touch()
+    copy_parts(folder)
+    (folder / "ansible.cfg").write_text("[defaults]\ninventory = inventory.json\n")
+    # Whoever runs it reaches the nodes directly.
+    direct = {
+        n.model_copy(update={"execution_node": ExecutionNode()}): own for n, own in hosts.items()
+    }
+    (folder / "inventory.json").write_text(variables.inventory(direct, lookup))
+    (folder / "playbook.yml").write_text(playbooks.one_pass(roles, exported=True))
+
+
+def copy_parts(folder: Path) -> None:
+    """All that a playbook of ours needs beside it."""
     for name in _WRITTEN:
         shutil.rmtree(folder / name, ignore_errors=True)
     for source, target in (
@@ -36,9 +48,6 @@ def write(folder: Path, hosts: Mapping[Node, variables.Variables], roles: Iterab
     ):
         shutil.copytree(source, folder / target, ignore=shutil.ignore_patterns("__pycache__"))
     (folder / "lib/provisioner/__init__.py").touch()
-    (folder / "ansible.cfg").write_text("[defaults]\ninventory = inventory.json\n")
-    (folder / "inventory.json").write_text(variables.inventory(hosts, lookup))
-    (folder / "playbook.yml").write_text(playbooks.one_pass(roles, exported=True))
 
 
 def lookup(secret: Secret) -> str:

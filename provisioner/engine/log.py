@@ -9,10 +9,15 @@ from pathlib import Path
 KEPT = 50
 
 
+def state_folder() -> Path:
+    return Path(
+        os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state"), "provisioner"
+    )
+
+
 class Log:
     def __init__(self) -> None:
-        state = Path(os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state"))
-        folder = state / "provisioner/logs"
+        folder = state_folder() / "logs"
         prefix = time.strftime("%Y%m%dT%H%M%S-")
         try:
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)

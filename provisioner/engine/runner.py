@@ -8,7 +8,8 @@ import shutil
 import sys
 import tempfile
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
@@ -16,13 +17,14 @@ from typing import Any, Self
 import ansible_runner
 import psutil
 
-from provisioner.engine import playbooks, variables
+from provisioner.engine import playbooks, site, variables
 from provisioner.engine.events import Failure, Outcome
 from provisioner.engine.log import Log
 from provisioner.engine.variables import Variables
 from provisioner.inventory.model import Node
 from provisioner.inventory.secrets import Secret
 
+_Hosts = Mapping[Node, Variables]
 # All that Ansible and ssh inherit. ansible-runner writes the environment to disk.
 _INHERITED = (
     *("PATH", "HOME", "USER", "LOGNAME", "SSH_AUTH_SOCK", "KRB5CCNAME", "XDG_RUNTIME_DIR"),
@@ -30,10 +32,7 @@ _INHERITED = (
 )
 _CONFIG = """\
 [defaults]
-roles_path = {roles}
-action_plugins = {playbooks}/action_plugins
-home = {folder}/home
-local_tmp = {folder}/tmp
+{paths}
 collections_scan_sys_path = false
 vars_plugins_enabled =
 timeout = 15
@@ -47,6 +46,11 @@ any_unparsed_is_failed = true
 [ssh_connection]
 ssh_args = -o ControlMaster=auto -o ControlPersist=120s
 """
+_PATHS = """\
+roles_path = {roles}
+action_plugins = {playbooks}/action_plugins
+home = {folder}/home
+local_tmp = {folder}/tmp"""
 
 
 class Cancelled(BaseException):
@@ -66,11 +70,10 @@ class Engine:
         self._folder = Path(
             tempfile.mkdtemp(prefix="provisioner-", dir=parent if short else "/tmp")
         )
-        (self._folder / "ansible.cfg").write_text(
-            _CONFIG.format(
-                roles=playbooks.ROLES, playbooks=playbooks.PLAYBOOKS, folder=self._folder
-            )
+        paths = _PATHS.format(
+            roles=playbooks.ROLES, playbooks=playbooks.PLAYBOOKS, folder=self._folder
         )
+        (self._folder / "ansible.cfg").write_text(_CONFIG.format(paths=paths))
         self._vault_key = secrets.token_hex(24)
         self._sealed: dict[Secret, dict[str, str]] = {}
         self._sealing = threading.Lock()
@@ -116,11 +119,28 @@ class Engine:
                     on_role(data["host"], outcome.roles[-1])
             return False  # and so the event is not written to disk
 
-        if hosts:
-            with tempfile.TemporaryDirectory(
-                dir=self._folder, ignore_cleanup_errors=True
-            ) as folder:
-                self._launch(Path(folder), playbook, hosts, handle, give_up)
+        def is_over() -> bool:
+            return self.cancel.is_set() or give_up()
+
+        def launch(members: Mapping[Node, Variables]) -> None:
+            first = next(iter(members))
+            with tempfile.TemporaryDirectory(dir=self._folder, ignore_cleanup_errors=True) as name:
+                job = self._job(Path(name), playbook, members)
+                if not first.execution_node.name:
+                    self._run_here(Path(name), job, handle, is_over)
+                elif cause := site.run(first, Path(name), job, handle, is_over):
+                    lost = Failure(
+                        f"reach the execution node {first.execution_node.name}", cause, True
+                    )
+                    for outcome in (outcomes[node.name] for node in members):
+                        if expect not in outcome.reply:
+                            outcome.failure = outcome.failure or lost
+
+        sites: dict[object, dict[Node, Variables]] = {}
+        for node, own in hosts.items():
+            files = (node.execution_node, node.ssh.key_file, node.ssh.known_hosts_file)
+            sites.setdefault(node.execution_node.name and files, {})[node] = own
+        self._side_by_side(launch, list(sites.values()))
         if self.cancel.is_set():
             raise Cancelled
         for outcome in outcomes.values():
@@ -130,48 +150,66 @@ class Engine:
                 )
         return outcomes
 
-    def _launch(
-        self,
-        folder: Path,
-        playbook: str,
-        hosts: Mapping[Node, Variables],
-        handle: Callable[[dict[str, Any]], bool],
-        give_up: Callable[[], bool],
-    ) -> None:
+    def _side_by_side(self, launch: Callable[[_Hosts], None], sites: Sequence[_Hosts]) -> None:
+        if len(sites) == 1:
+            launch(sites[0])
+            return
+        with ThreadPoolExecutor(max(len(sites), 1)) as pool:
+            try:
+                list(pool.map(launch, sites))
+            except BaseException:
+                self.cancel.set()
+                raise
+
+    def _job(self, folder: Path, playbook: str, hosts: _Hosts) -> dict[str, Any]:
+        """Write the project, and return ansible-runner's arguments for it."""
+        is_here = not next(iter(hosts)).execution_node.name
         # Ansible's own socket names would confuse equal addresses behind different bastions.
+        prefix = f"{self._folder}/" if is_here else f"%(directory)s/{self._folder.name[-8:]}"
         sockets = {
-            node: {**own, "ansible_control_path": str(self._folder / _digest(node.name))}
-            for node, own in hosts.items()
+            n: {**own, "ansible_control_path": prefix + _digest(n.name)} for n, own in hosts.items()
         }
         inventory = variables.inventory(sockets, self._seal)
+        (folder / "project").mkdir()
         (folder / "inventory.json").write_text(inventory)
-        (folder / "playbook.yml").write_text(playbook)
+        (folder / "project/playbook.yml").write_text(playbook)
+        (folder / "project/ansible.cfg").write_text(_CONFIG.format(paths=""))
         has_secrets = '"__ansible_vault"' in inventory
-        settings = {
-            "ANSIBLE_CONFIG": str(self._folder / "ansible.cfg"),
-            "ANSIBLE_HOST_KEY_CHECKING": "True",
-            "LC_ALL": "en_US.UTF-8" if sys.platform == "darwin" else "C.UTF-8",
-            "MAX_EVENT_RES": str(1 << 27),
+        return {
+            "playbook": str(folder / "project/playbook.yml") if is_here else "playbook.yml",
+            "inventory": str(folder / "inventory.json") if is_here else "inventory.json",
+            "forks": self._forks,
+            "envvars": {
+                "ANSIBLE_CONFIG": str(self._folder / "ansible.cfg") if is_here else "ansible.cfg",
+                "ANSIBLE_HOST_KEY_CHECKING": "True",
+                "LC_ALL": "en_US.UTF-8" if is_here and sys.platform == "darwin" else "C.UTF-8",
+                "MAX_EVENT_RES": str(1 << 27),
+            },
+            "cmdline": "--ask-vault-pass" if has_secrets else None,
+            "passwords": {r"Vault password:\s*$": self._vault_key} if has_secrets else None,
+            "settings": {"pexpect_timeout": 0.2, "suppress_output_file": True},
+            "suppress_env_files": True,
         }
+
+    def _run_here(
+        self,
+        folder: Path,
+        job: dict[str, Any],
+        handle: Callable[[dict[str, Any]], bool],
+        is_over: Callable[[], bool],
+    ) -> None:
         runner = ansible_runner.interface.init_runner(
             private_data_dir=str(folder),
-            playbook=str(folder / "playbook.yml"),
-            inventory=str(folder / "inventory.json"),
-            forks=self._forks,
-            envvars=settings,
-            cmdline="--ask-vault-pass" if has_secrets else None,
-            passwords={r"Vault password:\s*$": self._vault_key} if has_secrets else None,
-            settings={"pexpect_timeout": 0.2, "suppress_output_file": True},
-            suppress_env_files=True,
+            **job,
             quiet=True,
             event_handler=handle,
             # With a callback of ours, the runner leaves the signal handlers alone.
-            cancel_callback=lambda: self.cancel.is_set() or give_up(),
+            cancel_callback=is_over,
         )
         plugins = Path(ansible_runner.__file__).parent / "display_callback/callback"
         runner.config.env = {
             **{name: os.environ[name] for name in _INHERITED if name in os.environ},
-            **settings,
+            **job["envvars"],
             "ANSIBLE_CALLBACK_PLUGINS": str(plugins),
             "ANSIBLE_STDOUT_CALLBACK": "awx_display",
             "AWX_ISOLATED_DATA_DIR": runner.config.env["AWX_ISOLATED_DATA_DIR"],

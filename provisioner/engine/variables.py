@@ -10,6 +10,7 @@ from provisioner.inventory.model import Node, Ssh
 from provisioner.inventory.secrets import Secret
 
 Variables = dict[str, Any]
+KNOWN_HOSTS = "./known_hosts"
 _ALWAYS = (
     "StrictHostKeyChecking=yes",
     "BatchMode=yes",
@@ -20,7 +21,11 @@ _ALWAYS = (
 
 def connection(node: Node) -> Variables:
     ssh = node.ssh
-    options = _ssh_options(ssh)
+    if node.execution_node.name:
+        # The key reaches an agent there, and the known hosts travel with the playbook.
+        known_hosts = ssh.known_hosts_file and KNOWN_HOSTS
+        ssh = ssh.model_copy(update={"key_file": None, "known_hosts_file": known_hosts})
+    options = ssh_options(ssh)
     if ssh.bastion:
         # Unlike ProxyJump, this gives the bastion the same key and the same host key checking.
         jump = ["ssh", *options, "-W"]
@@ -44,7 +49,7 @@ def connection(node: Node) -> Variables:
     return {name: value for name, value in variables.items() if value is not None}
 
 
-def _ssh_options(ssh: Ssh) -> list[str]:
+def ssh_options(ssh: Ssh) -> list[str]:
     files = {"IdentityFile": ssh.key_file, "UserKnownHostsFile": ssh.known_hosts_file}
     options = [f'{name}="{path.replace("%", "%%")}"' for name, path in files.items() if path]
     if ssh.key_file:

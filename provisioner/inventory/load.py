@@ -146,7 +146,8 @@ class _Loader:
             address = merged[key].address or name
             node = nodes[name] = merged[key].model_copy(update={"name": name, "address": address})
             first = endpoints.setdefault(
-                (address.lower(), node.ssh.port or 22, node.ssh.bastion), name
+                (address.lower(), node.ssh.port or 22, node.ssh.bastion, node.execution_node.name),
+                name,
             )
             if first != name:
                 self.complain(

@@ -30,6 +30,17 @@ class Ssh(Section):
     become_password: Secret | None = None
 
 
+class ExecutionNode(Section):
+    ssh: values.Bastion | None = None
+    receptor: values.Domain | None = None
+    socket: values.LocalPath | None = None
+    work_type: values.Domain = "ansible-runner"
+
+    @property
+    def name(self) -> str | None:
+        return self.ssh or self.receptor
+
+
 class Gpus(Section):
     count: Annotated[int, Field(ge=1)] | None = None
     model: values.Words | None = None
@@ -99,6 +110,7 @@ class Settings(Section):
     address: values.Host | None = None
     os: Annotated[values.SystemName, Lowered] | None = None
     ssh: Ssh = Ssh()
+    execution_node: ExecutionNode = ExecutionNode()
     gpus: Gpus = Gpus()
     driver: Driver = Driver()
     persistence: bool = True

@@ -16,6 +16,11 @@ def broken(node: Node) -> Iterator[tuple[str, str]]:
         return
     yield from _driver(node)
     yield from _rhel(node)
+    site = node.execution_node
+    if site.ssh and site.receptor:
+        yield "execution_node.receptor", "cannot be used together with execution_node.ssh"
+    if site.receptor and not site.socket:
+        yield "execution_node.socket", "is required with execution_node.receptor"
     yield from firmware.broken(
         node.driver.owner, node.kernel, node.secure_boot, node.fabric_manager
     )

@@ -49,6 +49,8 @@ class Permission:
             )
         needed = status.plan.forecast
         summary = f"the rest needs permission: apply again with --allow {needed}"
+        if self.veto:
+            summary = f"the repair needs a person, or drift.repair: {needed} and a rollout.window"
         waiting = Finding("rollout.permission", summary, str(self.level), str(needed), waits=True)
         limits.append((self.level, waiting))
         if not self.ignore_busy and (users := ", ".join(workloads(status.facts))):

@@ -55,9 +55,13 @@ class State(unittest.TestCase):
         self.assertEqual(lease.current()["owner"], "a")
         lease.renew("a", 1800)
         lease.renew("a")
+        # A reboot of fifteen minutes: the time starts again at the boot.
+        booted = mock.Mock(st_mtime=time.time() + 900)
+        with mock.patch.object(lease, "_boot_id"), mock.patch("os.stat", return_value=booted):
+            for seconds, is_held in ((895, True), (905, False)):
+                with self.later(lease.SECONDS + seconds):
+                    self.assertEqual(lease._expiry(lease._load()) > time.time(), is_held)
         with self.later(lease.SECONDS + 5):
-            self.assertFalse(lease.take(holder("b")))
-        with self.later(lease.SECONDS + 1805):
             self.assertTrue(lease.take(holder("b")))
         self.assertRaisesRegex(shell.Failure, "another run", lease.renew, "a")
 

@@ -1,0 +1,21 @@
+---
+# Example rules for the file that `drift.prometheus_file` names.
+groups:
+  - name: provisioner
+    rules:
+      - alert: GpuFleetNotChecked
+        expr: >-
+          time() - provisioner_last_run_timestamp_seconds > 3600
+          or absent(provisioner_last_run_timestamp_seconds)
+        annotations:
+          summary: No run of `provisioner remediate` has ended for an hour
+      - alert: GpuNodeNotAssessed
+        expr: sum by (node) (provisioner_node_state{state=~"failed|unreachable"}) == 1
+        for: 30m
+        annotations:
+          summary: "{{ $labels.node }} failed, or cannot be reached"
+      - alert: GpuNodeDrifted
+        expr: provisioner_finding{severity="error"} == 1
+        for: 2h
+        annotations:
+          summary: "{{ $labels.node }} has {{ $labels.id }}"

@@ -1,0 +1,68 @@
+"""remediate: check, repair what `drift` permits, and tell the monitoring."""
+
+import fcntl
+import time
+from collections.abc import Iterator
+
+from provisioner.cli.commands import converge
+from provisioner.cli.loading import print_json
+from provisioner.cli.options import Options
+from provisioner.cli.session import Session, report, surveyed, tell
+from provisioner.components.finding import Disruption
+from provisioner.engine.log import state_folder
+from provisioner.inventory.secrets import SecretError
+from provisioner.remote.shell import put
+from provisioner.report import prometheus, webhook
+from provisioner.rollout.permission import Permission
+from provisioner.rollout.repair import Veto
+from provisioner.status import exit_code
+
+
+def remediate(options: Options) -> int:
+    folder, started = state_folder(), time.monotonic()
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        guard = (folder / f"{options.label}.lock").open("w")
+        fcntl.flock(guard, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except OSError as error:
+        is_held = isinstance(error, BlockingIOError)
+        tell("another `remediate` of this inventory is running" if is_held else str(error))
+        if options.as_json:
+            print_json({"version": 1, "nodes": {}})
+        return 4 if is_held else 1
+    with guard, surveyed(options) as session:
+        statuses = session.statuses
+        try:
+            if session.inventory.drift.repair != "report":
+                converge(session, _permission(session))
+        finally:
+            report(options, statuses, session.log, lambda s: s.done, lambda t: t.summary(statuses))
+        faults = list(_publish(session, time.monotonic() - started))
+    for fault in faults:
+        tell(fault)
+    return 1 if faults else exit_code(statuses)
+
+
+def _permission(session: Session) -> Permission:
+    inventory, identity = session.inventory, session.survey.identity
+    level = Disruption[inventory.drift.repair.upper()]
+    level = level if inventory.rollout.window.is_given else Disruption.SAFE
+    veto = Veto(inventory, identity.token)
+    return Permission(level, False, identity, veto=veto, max_nodes=inventory.drift.max_nodes)
+
+
+def _publish(session: Session, seconds: float) -> Iterator[str]:
+    """Yields what went wrong."""
+    drift, options = session.inventory.drift, session.options
+    try:
+        if drift.prometheus_file:
+            put(drift.prometheus_file, prometheus.text(session.statuses, seconds).encode())
+    except OSError as error:
+        yield f"{drift.prometheus_file} was not written: {error.strerror}"
+    try:
+        if drift.webhook:
+            memory = state_folder() / f"{options.label}.json"
+            title = f"provisioner: {options.inventory.name}"
+            webhook.notify(drift.webhook.read(), title, session.statuses, memory)
+    except (webhook.WebhookError, SecretError, OSError) as error:
+        yield str(error)
