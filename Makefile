@@ -8,7 +8,7 @@ AS_ROOT := sudo --preserve-env=CI,PROVISIONER_REFERENCE,PROVISIONER_LAB_CACHE,PY
 	env "PATH=$(PATH)" PYTHONDONTWRITEBYTECODE=1
 endif
 
-.PHONY: setup system demo test lint test-unit test-cluster test-nodes test-vm test-faults bench clean
+.PHONY: setup system demo test lint test-unit test-cluster test-nodes test-vm test-faults bench docs clean
 .NOTPARALLEL:
 
 setup: system .venv/.dev
@@ -63,6 +63,9 @@ test-faults: setup
 bench: setup
 	$(BIN)/pip install --quiet --editable '.[bench]'
 	$(AS_ROOT) $(BIN)/python -m benchmarks
+
+docs: .venv/.product
+	$(BIN)/python -m provisioner.report.reference docs
 
 clean:
 	$(AS_ROOT) $(PYTHON) -m lab clean

@@ -57,6 +57,7 @@ FIRST_OPEN_BRANCH = 515
 OPEN_BY_DEFAULT_FROM = 560
 LAST_PROPRIETARY_BRANCH = 610
 FIRST_DRA_BRANCH = 580
+STARTER_BRANCH = "580"  # the last that runs every GPU from Maxwell on
 
 # The newest CUDA release that a branch runs.
 CUDA = {535: "12.2", 550: "12.4", 570: "12.8", 580: "13.0", 595: "13.2", 610: "13.3", 615: "13.4"}

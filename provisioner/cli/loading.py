@@ -1,6 +1,7 @@
 """Load the inventory and select nodes, or say why not and exit 2."""
 
 import json
+import os
 import sys
 from dataclasses import asdict, replace
 from typing import Any, NoReturn
@@ -9,10 +10,14 @@ import click
 
 from provisioner.cli.options import Options
 from provisioner.cluster import objections
+from provisioner.cluster.merge import dig
 from provisioner.inventory import names
-from provisioner.inventory.errors import InventoryError, Problem
+from provisioner.inventory.errors import InventoryError, Problem, dotted
 from provisioner.inventory.load import load
-from provisioner.inventory.model import Inventory, Node
+from provisioner.inventory.messages import suggestion
+from provisioner.inventory.model import Inventory, Node, Settings
+from provisioner.inventory.secrets import VAULT_PASSWORDS, Known
+from provisioner.report import reference
 from provisioner.report.text import printable
 
 
@@ -45,6 +50,7 @@ def selection(options: Options, unmanaged: bool = False) -> tuple[Inventory, lis
         if errors := [problem for problem, is_warning in found if not is_warning]:
             refuse(options, *errors, in_file=True)
         inventory = replace(inventory, warnings=(*inventory.warnings, *(p for p, _ in found)))
+    inventory = _with_passwords(options, inventory)
     nodes = list(inventory.nodes.values())
     try:
         nodes = nodes if options.limit is None else names.select(inventory.nodes, options.limit)
@@ -55,6 +61,40 @@ def selection(options: Options, unmanaged: bool = False) -> tuple[Inventory, lis
             options, Problem(0, "", "no selected node is managed over SSH: see `cluster --help`")
         )
     return inventory, nodes
+
+
+def _with_passwords(options: Options, inventory: Inventory) -> Inventory:
+    if options.vault_password_file:
+        os.environ["ANSIBLE_VAULT_PASSWORD_FILE"] = str(options.vault_password_file)
+    if options.ask_vault_pass:
+        VAULT_PASSWORDS.append(click.prompt("Vault password", hide_input=True, err=True))
+    if not options.ask_become_pass:
+        return inventory
+    typed = Known.of(click.prompt("sudo password", hide_input=True, err=True))
+    nodes = {}
+    for name, node in inventory.nodes.items():
+        ssh = node.ssh.model_copy(update={"become_password": node.ssh.become_password or typed})
+        nodes[name] = node.model_copy(update={"ssh": ssh})
+    return replace(inventory, nodes=nodes)
+
+
+def show(options: Options, name: str) -> int:
+    """Each setting of a node, with the place that it comes from."""
+    inventory, _ = selection(options, unmanaged=True)
+    if not (node := inventory.nodes.get(name)):
+        refuse(options, Problem(0, "--show", f"names no node{suggestion(name, inventory.nodes)}"))
+    values, rows = node.model_dump(mode="json"), {}
+    for setting in reference.setting_names(Settings):
+        path = tuple(setting.split("."))
+        place = inventory.origin(name, path)
+        where = f"{dotted(place[: -len(path)])}, line {inventory.line_of(place)}" if place else ""
+        if (value := dig(values, *path)) not in (None, "", []) or place:
+            rows[setting] = {"value": value, "origin": where or "the default"}
+    if options.as_json:
+        print_json({"version": 1, "node": name, "settings": rows})
+    for setting, row in () if options.as_json else rows.items():
+        click.echo(f"{setting + ': ' + json.dumps(row['value']):56}  # {printable(row['origin'])}")
+    return 0
 
 
 def validate(options: Options) -> int:

@@ -23,6 +23,9 @@ class Options:
     ignore_busy: bool = False
     no_rollback: bool = False
     break_lock: bool = False
+    ask_become_pass: bool = False
+    ask_vault_pass: bool = False
+    vault_password_file: Path | None = None
 
     @property
     def label(self) -> str:

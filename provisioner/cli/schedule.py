@@ -109,7 +109,7 @@ class Schedule:
         if lost:
             raise ScheduleError(
                 f"the unit cannot check {compress(lost)}: {next(iter(lost.values()))}\n"
-                "A timer has no ssh-agent and none of your variables: see ssh.key_file and --env-file"
+                "A timer lacks your ssh-agent and variables: see ssh.key_file and --env-file"
             )
 
 

@@ -217,7 +217,7 @@ class SetPersistence(Fix):
 
     def summary(self) -> str:
         state = "on" if self.mode == "Enabled" else "off"
-        return f"restart nvidia-persistenced with persistence mode {state}"
+        return f"have nvidia-persistenced run with persistence mode {state}"
 
     def diff(self) -> list[str]:
         return _file("nvidia-persistenced.service, in a drop-in", [f"ExecStart={self.command}"])
@@ -266,6 +266,7 @@ class Daemon:
     address: str
     default: str
     options: dict[str, Any]
+    is_current: bool = False  # it already runs with all that the file is to say
 
 
 @dataclass(frozen=True)
@@ -276,6 +277,8 @@ class ConfigureRuntime(Fix):
     daemon: Daemon
 
     def summary(self) -> str:
+        if self.daemon.is_current:
+            return "put the nvidia runtime back into the configuration"
         verb = "configure the nvidia runtime, and restart" if self.settings else "restart"
         return f"{verb} {self.daemon.unit.removesuffix('.service')}"
 

@@ -23,7 +23,19 @@ def assess(node: Node, facts: Facts) -> Iterator[Finding | Later]:
     daemon_persists = unit is not None and _MODE.findall(unit.command)[-1:] != ["no-"]
     wrong = sum(gpu.persistence is (not node.persistence) for gpu in facts.smi.gpus)
     if not wrong:
-        if node.persistence and unit and not (unit.active and daemon_persists):
+        if (
+            node.persistence
+            and unit
+            and unit.active
+            and not daemon_persists
+            and facts.journal.recent
+        ):
+            # Ours was deleted. The daemon still runs with it, and so is not restarted.
+            command = f"{_MODE.sub('', unit.command)} --persistence-mode"
+            fix = SetPersistence(command, "Enabled", enable=False, reload=False)
+            summary = "persistence mode is on, but its daemon would start without it"
+            yield Finding("persistence.next_boot", summary, "off at boot", "on at boot", fix=fix)
+        elif node.persistence and unit and not (unit.active and daemon_persists):
             summary = "persistence mode is on, but not through its daemon: a reboot may lose it"
             yield Finding(
                 "persistence.not_durable", summary, "set by hand", "set at boot", "warning"

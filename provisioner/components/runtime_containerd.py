@@ -1,6 +1,7 @@
 """The nvidia handler of containerd and k0s: a copy of runc with another binary."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -91,9 +92,13 @@ def _handler(node: Node, runtime: Runtime, absent: frozenset[str]) -> Iterator[F
         table["default_runtime_name"] = wanted_default
     needs_cdi = node.hosts_virtual_machines and containerd.lacks_cdi(runtime)
     fix = _fix(runtime, place, table, wanted_default, options, needs_cdi)
-    found = partial(Finding, fix=fix, disruption=Disruption.RESTART)
+    live, level = runtime.live, Disruption.RESTART
+    running = live and (live.default, meaningful(live.options.get("nvidia", {})))
+    # k0s restarts containerd on any write.
+    if running == (wanted_default, meaningful(options)) and runtime.kind != "k0s" and not needs_cdi:
+        fix, level = replace(fix, daemon=replace(fix.daemon, is_current=True)), Disruption.SAFE
+    found = partial(Finding, fix=fix, disruption=level)
 
-    live = runtime.live
     if is_missing:
         summary = f"{runtime.kind} has no working nvidia runtime, so GPU pods cannot start"
         yield found("runtime.missing", summary, ", ".join(sorted(runtimes)), "nvidia")

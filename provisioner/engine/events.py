@@ -10,12 +10,12 @@ _ADVICE = {
         "with `ssh-keygen -R`"
     ),
     r"Host key verification failed": (
-        "the host key is not known. Check its fingerprint, then add it to your known_hosts file "
-        "or to ssh.known_hosts_file"
+        "the host key is not known. To trust it, log in once with `ssh` and check the fingerprint, "
+        "or add `ssh-keyscan HOST`'s output to known_hosts or to ssh.known_hosts_file"
     ),
     r"Permission denied \(": "login refused: check ssh.user, and ssh.key_file or your agent",
     r"Missing sudo password|a password is required|authentication is required": (
-        "sudo asks for a password: set ssh.become_password"
+        "sudo asks for a password: set ssh.become_password, or pass -K"
     ),
     r"Incorrect sudo password": "sudo refused ssh.become_password",
     r"sudo: (command )?not found": "the node has no sudo: install it, or set ssh.user: root",

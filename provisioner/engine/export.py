@@ -11,7 +11,7 @@ import tomlkit
 import provisioner.remote
 from provisioner.engine import playbooks, variables
 from provisioner.inventory.model import ExecutionNode, Node
-from provisioner.inventory.secrets import Secret
+from provisioner.inventory.secrets import Known, Secret
 
 _MARKER = ".provisioner-render"
 _WRITTEN = ("roles", "action_plugins", "lib")
@@ -27,12 +27,16 @@ def write(folder: Path, hosts: Mapping[Node, variables.Variables], roles: Iterab
     (folder / _MARKER).touch()
     copy_parts(folder)
     (folder / "ansible.cfg").write_text("[defaults]\ninventory = inventory.json\n")
-    # Whoever runs it reaches the nodes directly.
-    direct = {
-        n.model_copy(update={"execution_node": ExecutionNode()}): own for n, own in hosts.items()
-    }
+    direct = {_portable(node): own for node, own in hosts.items()}
     (folder / "inventory.json").write_text(variables.inventory(direct, lookup))
     (folder / "playbook.yml").write_text(playbooks.one_pass(roles, exported=True))
+
+
+def _portable(node: Node) -> Node:
+    """Whoever runs the playbook reaches the node directly, and has a -K of their own."""
+    is_typed = isinstance(node.ssh.become_password, Known)
+    ssh = node.ssh.model_copy(update={"become_password": None} if is_typed else {})
+    return node.model_copy(update={"execution_node": ExecutionNode(), "ssh": ssh})
 
 
 def copy_parts(folder: Path) -> None:
@@ -50,8 +54,10 @@ def copy_parts(folder: Path) -> None:
     (folder / "lib/provisioner/__init__.py").touch()
 
 
-def lookup(secret: Secret) -> str:
+def lookup(secret: Secret) -> object:
     """An expression that reads the secret when the playbook runs."""
+    if secret.vault:
+        return {"__ansible_vault": secret.vault}
     if secret.env:
         return f"{{{{ lookup('ansible.builtin.env', '{secret.env}') }}}}"
     command = f"cd {shlex.quote(secret.folder)} && {shlex.join(secret.command or ())}"

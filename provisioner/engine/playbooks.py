@@ -8,7 +8,7 @@ import jinja2
 _PACKAGE = Path(__file__).resolve().parents[1]
 # Inside the package in a wheel, and beside it in a checkout.
 _ROOT = _PACKAGE if (_PACKAGE / "roles").is_dir() else _PACKAGE.parent
-ROLES, PLAYBOOKS = _ROOT / "roles", _ROOT / "playbooks"
+ROLES, PLAYBOOKS, EXAMPLES = _ROOT / "roles", _ROOT / "playbooks", _ROOT / "inventories"
 
 # With its own delimiters, a template passes Ansible's expressions through.
 _TEMPLATES = jinja2.Environment(

@@ -12,7 +12,7 @@ from provisioner.inventory.errors import InventoryError, Location, Problem, dott
 
 MAX_BYTES = 16 << 20
 MAX_DEPTH = 32
-MAX_MERGED_KEYS = 1_000_000
+MAX_EXPANDED = 5_000_000
 MAX_VALUES = 100_000
 _BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
@@ -38,6 +38,10 @@ class Mapping(dict[str, Any]):
     def __init__(self) -> None:
         super().__init__()
         self.lines: dict[str, int] = {}
+
+
+class Vaulted(str):
+    """A value under Ansible's `!vault` tag."""
 
 
 class Plain(str):
@@ -66,6 +70,10 @@ def typed(root: Any) -> Any:
     return convert(root)
 
 
+def foreign(kind: str) -> str:
+    return f"looks like {kind}: convert it with `provisioner import FILE --group NAME -i NEW`"
+
+
 def line_of(root: object, location: Location) -> int:
     """The line of a setting, or of its nearest parent that is in the file."""
     line = 1
@@ -80,6 +88,11 @@ def line_of(root: object, location: Location) -> int:
 def read(path: Path) -> tuple[Any, list[Problem]]:
     """The document, and the problems that did not stop it from being read."""
     text = _text(path)
+    if re.search(r"(?m)^\[[\w:.-]+\]\s*$|^\S+ +ansible_\w+=", text):
+        raise InventoryError(Problem(0, "", foreign("an Ansible inventory")))
+    if text.lstrip().startswith("{"):
+        # JSON may be indented with tabs, and has none inside its strings.
+        text = text.replace("\t", " ")
     builder = _Builder(yaml.parse(text, Loader=_LOADER))
     try:
         return builder.document(), builder.problems
@@ -120,7 +133,8 @@ class _Builder:
         self.events = events
         self.anchors: dict[str, Any] = {}
         self.problems: list[Problem] = []
-        self.merged_keys = 0
+        self.sizes: dict[str, int] = {}
+        self.count = 0  # of values, as if every alias were written out
 
     def document(self) -> Any:
         value = None
@@ -136,13 +150,21 @@ class _Builder:
         self.problems.append(Problem(event.start_mark.line + 1, dotted(location), message))
 
     def value(self, event: Any, location: Location) -> Any:
+        first = self.count
+        self.count += 1
         if isinstance(event, yaml.AliasEvent):
+            self.count += self.sizes.get(event.anchor or "", 0)
+            if self.count > MAX_EXPANDED:
+                self.complain(event, (), f"aliases expand to more than {MAX_EXPANDED} values")
+                raise InventoryError(*self.problems)
             if event.anchor not in self.anchors:
                 self.complain(event, location, "this alias has no finished anchor before it")
             return self.anchors.get(event.anchor or "")
         if len(location) > MAX_DEPTH:
             self.complain(event, (), f"nested more than {MAX_DEPTH} levels deep")
             raise InventoryError(*self.problems)
+        if event.tag == "!vault" and isinstance(event, yaml.ScalarEvent):
+            return self.keep(event, Vaulted(event.value), first)
         if event.tag and event.tag not in _PLAIN_TAGS:
             self.complain(event, location, "YAML tags are not supported: quote text that has a `!`")
         result: Any
@@ -155,8 +177,12 @@ class _Builder:
                 result.append(self.value(item, (*location, len(result))))
         else:
             result = self.mapping(location)
+        return self.keep(event, result, first)
+
+    def keep(self, event: Any, result: Any, first: int) -> Any:
         if event.anchor:
             self.anchors[event.anchor] = result
+            self.sizes[event.anchor] = self.count - first
         return result
 
     def mapping(self, location: Location) -> Mapping:
@@ -178,10 +204,6 @@ class _Builder:
             if not isinstance(base, Mapping):
                 self.complain(event, location, "`<<` merges mappings only")
                 continue
-            self.merged_keys += len(base)
-            if self.merged_keys > MAX_MERGED_KEYS:
-                self.complain(event, (), f"`<<` copies more than {MAX_MERGED_KEYS} keys")
-                raise InventoryError(*self.problems)
             for key in base.keys() - result.keys():
                 result[key], result.lines[key] = base[key], base.lines[key]
         return result

@@ -1,5 +1,6 @@
 """Validate each layer of an inventory where it is written, then merge the layers into nodes."""
 
+import gc
 import hashlib
 import json
 from contextlib import suppress
@@ -30,10 +31,27 @@ class _Layer:
 
 
 def load(path: Path) -> Inventory:
+    # A large file makes millions of objects, and no cycle for the collector to find.
+    gc.disable()
+    try:
+        return _load(path)
+    finally:
+        gc.enable()
+
+
+def _load(path: Path) -> Inventory:
     root, problems = document.read(path)
     if not isinstance(root, dict):
         message = "must be a mapping with at least `nodes`, as in: nodes: {gpu01: {...}}"
         raise InventoryError(*problems, Problem(1, "", message))
+    groups = [
+        body for key, body in root.items() if key not in _TOP_LEVEL and isinstance(body, dict)
+    ]
+    if "k0sctl" in str(root.get("apiVersion")) or any({"hosts", "children"} & {*g} for g in groups):
+        kind = "a k0sctl file" if "apiVersion" in root else "an Ansible inventory"
+        raise InventoryError(Problem(0, "", document.foreign(kind)))
+    if isinstance(root.get("nodes"), list):
+        root["nodes"] = _by_name(root["nodes"], document.line_of(root, ("nodes",)), problems)
     loader = _Loader(root, path.absolute().parent, problems)
     nodes, rollout = loader.nodes(), loader.validated(Rollout, root.get("rollout"), ("rollout",))[0]
     drift = loader.validated(Drift, root.get("drift"), ("drift",))[0]
@@ -41,9 +59,32 @@ def load(path: Path) -> Inventory:
     if problems:
         raise InventoryError(*problems)
     digest = hashlib.sha256(json.dumps(root).encode()).hexdigest()
+    line_of = partial(document.line_of, root)
     return Inventory(
-        nodes, rollout, digest, loader.cluster, warnings, partial(document.line_of, root), drift
+        nodes, rollout, digest, loader.cluster, warnings, line_of, drift, loader.origin
     )
+
+
+def _by_name(items: list[Any], line: int, problems: list[Problem]) -> document.Mapping:
+    """From a list of names, of `name: settings` pairs, or of settings with a `name`."""
+    nodes = document.Mapping()
+    for index, item in enumerate(items):
+        name, body = item, None
+        if isinstance(item, document.Mapping) and item:
+            line = min(item.lines.values())
+            if "name" in item:
+                name, body = item["name"], document.Mapping()
+                body.update({key: value for key, value in item.items() if key != "name"})
+                body.lines = item.lines
+            elif len(item) == 1 and not item.keys() & {"group", *Settings.model_fields}:
+                [(name, body)] = item.items()
+        if not isinstance(name, str):
+            problems.append(Problem(line, f"nodes[{index}]", "needs a name, as in `name: gpu01`"))
+        elif name in nodes:
+            problems.append(Problem(line, f"nodes.{name}", "is given twice: keep one"))
+        else:
+            nodes[str(name)], nodes.lines[name] = body, line
+    return nodes
 
 
 class _Loader:
@@ -178,6 +219,12 @@ class _Loader:
             if location := _place(layers, setting):
                 self.complain(location, message)
         return node
+
+    def origin(self, name: str, path: tuple[str, ...]) -> Location | None:
+        """Where a node has a setting from. None for a default."""
+        layers = self.inherited(self.layers[name])[1]
+        giving = [layer for layer in layers if _depth(layer.settings, path) == len(path)]
+        return (*giving[-1].location, *path) if giving else None
 
     def judge_cluster(self, nodes: dict[str, Node]) -> tuple[Problem, ...]:
         """Complains of the errors, and returns the warnings."""

@@ -200,6 +200,7 @@ class Inventory:
     warnings: tuple[Problem, ...] = ()
     line_of: Callable[[Location], int] = lambda _: 0
     drift: Drift = field(default_factory=Drift)
+    origin: Callable[[str, tuple[str, ...]], Location | None] = lambda *_: None
 
     @property
     def managed(self) -> list[Node]:

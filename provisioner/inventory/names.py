@@ -6,11 +6,13 @@ from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from itertools import groupby, product
 from math import prod
+from pathlib import Path
 
 from provisioner.inventory.model import Node
 
 MAX_NODES = 100_000
 _NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.-]{0,252}")
+_TERM = re.compile(r"[!&]?~[^,\s]+|(?:\[[^][]*\]|[^,:\s])+")
 _RANGE = re.compile(r"\[([^][]*)\]")
 
 
@@ -69,7 +71,7 @@ def compress(names: Iterable[str]) -> str:
 
 def select(nodes: dict[str, Node], limit: str) -> list[Node]:
     """Names, groups, ranges and wildcards. `!` leaves a term out, and `&` requires it."""
-    terms = re.findall(r"(?:\[[^][]*\]|[^,:\s])+", limit)
+    terms = [word for term in _TERM.findall(limit) for word in _from_file(term)]
     found = [(term[0], _matches(nodes, term.lstrip("!&"))) for term in terms]
     wanted = [names for sign, names in found if sign not in "!&"]
     chosen = set().union(*wanted) if wanted or not terms else set(nodes)
@@ -80,8 +82,32 @@ def select(nodes: dict[str, Node], limit: str) -> list[Node]:
     return [node for name, node in nodes.items() if name in chosen]
 
 
+def _from_file(term: str) -> list[str]:
+    try:
+        return Path(term[1:]).read_text("utf-8-sig").split() if term.startswith("@") else [term]
+    except OSError as error:
+        raise ValueError(f"{term[1:]} cannot be read: {error.strerror}") from None
+
+
+def _slice(nodes: dict[str, Node], term: str) -> set[str]:
+    """Of a group, as Ansible counts: from 0, and with both ends. A range of names comes first."""
+    part = re.fullmatch(r"([^][]+)\[(-?\d+)(:(\d*))?\]", term)
+    if not part or (re.search(r"\[\d+:\d+\]$", term) and nodes.keys() & expand(term)):
+        return set()
+    members = [name for name, node in nodes.items() if part[1] in ("all", *node.group)]
+    last = int(part[4] or -1) if part[3] else int(part[2])
+    return set(members[int(part[2]) : last + 1 or None])
+
+
 def _matches(nodes: dict[str, Node], term: str) -> set[str]:
-    patterns = set(expand(term))
+    if term.startswith("~"):
+        try:
+            is_match = re.compile(term[1:]).match
+        except re.error as error:
+            raise ValueError(f"{term} is not a regular expression: {error}") from None
+        patterns = {x for name, node in nodes.items() for x in (name, *node.group) if is_match(x)}
+    else:
+        patterns = _slice(nodes, term) or set(expand(term))
     wild = [pattern for pattern in patterns if "*" in pattern or "?" in pattern]
     names = {
         name

@@ -1,7 +1,6 @@
 """Secrets are references. The value is read when it is first needed, and kept only in memory."""
 
 import os
-import secrets
 import subprocess
 from pathlib import Path
 from typing import Any
@@ -16,10 +15,11 @@ from pydantic import (
     model_validator,
 )
 
+from provisioner.inventory.document import Vaulted
 from provisioner.inventory.values import LocalPath, Variable
 
 COMMAND_SECONDS = 120
-_FORMS = "{env: NAME}, {file: PATH} or {command: [ARGV]}"
+_FORMS = "{env: NAME}, {file: PATH}, {command: [ARGV]} or a !vault value"
 
 
 class SecretError(Exception):
@@ -32,12 +32,15 @@ class Secret(BaseModel):
     env: Variable | None = None
     file: LocalPath | None = None
     command: tuple[str, ...] | None = Field(None, min_length=1)
+    vault: str | None = None
     _folder: str = PrivateAttr(".")
 
     @model_validator(mode="before")
     @classmethod
     def _is_reference(cls, value: Any) -> Any:
         # Judged here, so that no error message repeats what may be the secret itself.
+        if isinstance(value, Vaulted):
+            return {"vault": str(value)}
         if not isinstance(value, dict):
             raise ValueError(f"a secret is never written inline: use {_FORMS}")
         if len(value) != 1 or not any(value.get(name) for name in cls.model_fields):
@@ -51,14 +54,16 @@ class Secret(BaseModel):
 
     @model_serializer
     def reference(self) -> dict[str, Any]:
-        return {name: value for name, value in self if value}
+        return {name: "..." if name == "vault" else value for name, value in self if value}
 
     @property
     def folder(self) -> str:
         return self._folder
 
     def read(self) -> str:
-        if self.env:
+        if self.vault:
+            origin, value = "a !vault value", _decrypted(self.vault)
+        elif self.env:
             origin, value = f"the environment variable {self.env}", os.environ.get(self.env, "")
         else:
             origin = f"the file {self.file}" if self.file else f"the command {self._argv[0]}"
@@ -84,10 +89,40 @@ class Secret(BaseModel):
         )
 
 
-class OneTimePassword(Secret):
-    """Made up for one use, from characters that every console passes on."""
+class Known(Secret):
+    """One that was typed at a prompt, or made up for a single use."""
 
-    _value: str = PrivateAttr(default_factory=lambda: secrets.token_hex(8))
+    _value: str = PrivateAttr("")
+
+    @classmethod
+    def of(cls, value: str) -> "Known":
+        secret = cls.model_construct()
+        secret._value = value
+        return secret
 
     def read(self) -> str:
         return self._value
+
+
+# Those that were typed. Ansible's own password file is tried after them.
+VAULT_PASSWORDS: list[str] = []
+
+
+def _decrypted(text: str) -> str:
+    from ansible.errors import AnsibleError  # slow, and rarely needed
+    from ansible.parsing.vault import VaultLib, VaultSecret
+
+    passwords = list(VAULT_PASSWORDS)
+    if path := os.path.expanduser(os.environ.get("ANSIBLE_VAULT_PASSWORD_FILE", "")):
+        is_script = os.path.isfile(path) and os.access(path, os.X_OK)
+        source: dict[str, Any] = (
+            {"command": (os.path.abspath(path),)} if is_script else {"file": path}
+        )
+        passwords.append(Secret.model_construct(**source).read().strip())
+    if not passwords:
+        raise SecretError("a !vault value needs --ask-vault-pass or --vault-password-file")
+    try:
+        vault = VaultLib([("default", VaultSecret(word.encode())) for word in passwords])
+        return str(vault.decrypt(text.strip()).decode())
+    except (AnsibleError, ValueError):
+        raise SecretError("a !vault value is damaged, or has another password") from None

@@ -69,7 +69,7 @@ def renew(token: str, away: Optional[int] = None) -> None:
     with journal.exclusive():
         lock = _load()
         if not lock or lock["token"] != token:
-            raise Failure("this run's lock on the node expired or was broken, and another took it")
+            raise Failure("this run's lock expired or was broken, and another run took it")
         now = int(time.time())
         if away is not None:
             lock.update(reboots_from=_boot_id() if away else None, back_by=now + SECONDS + away)

@@ -9,7 +9,7 @@ from typing import Self
 from provisioner.engine import playbooks
 from provisioner.engine.runner import Engine
 from provisioner.inventory.model import Node
-from provisioner.inventory.secrets import OneTimePassword, Secret
+from provisioner.inventory.secrets import Known, Secret
 from provisioner.rollout import mokmanager
 from provisioner.rollout.calls import call
 from provisioner.rollout.console import Console, ConsoleError
@@ -22,7 +22,7 @@ class Attendant:
 
     def __init__(self, engine: Engine, node: Node) -> None:
         self._engine, self._node = engine, node
-        self.password: Secret = node.secure_boot.mok_password or OneTimePassword.model_construct()
+        self.password: Secret = node.secure_boot.mok_password or Known.of(secrets.token_hex(8))
         self._typed = self.password.read()
         self._over = threading.Event()
         self._thread = threading.Thread(target=self._attend, daemon=True)

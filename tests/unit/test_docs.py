@@ -1,14 +1,15 @@
+import json
 import re
 
+import jsonschema
 import pytest
+import yaml
 from click.testing import CliRunner
 
 from provisioner.cli import main
-from provisioner.inventory.cluster import Cluster
 from provisioner.inventory.model import Settings
-from provisioner.inventory.rollout import Rollout
-from provisioner.inventory.section import Section
 from provisioner.plan.order import FIXES
+from provisioner.report import reference
 from tests.beds import ROOT
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -23,14 +24,6 @@ def first_column(page):
     return set(re.findall(r"`(.+?)`", " ".join(cells)))
 
 
-def settings(model, prefix=""):
-    for name, field in model.model_fields.items():
-        if isinstance(field.default, Section):
-            yield from settings(field.annotation, f"{prefix}{name}.")
-        else:
-            yield prefix + name
-
-
 @pytest.mark.parametrize("text", EXAMPLES, ids=range(len(EXAMPLES)))
 def test_every_example_is_valid(text, tmp_path):
     (tmp_path / "inventory.yaml").write_text(text)
@@ -39,8 +32,30 @@ def test_every_example_is_valid(text, tmp_path):
 
 
 def test_every_setting_is_documented():
-    assert first_column("inventory.md") == {*settings(Settings), *settings(Rollout, "rollout.")}
-    assert {*settings(Cluster, "cluster.")} <= first_column("cluster.md")
+    models = {"": Settings, **{f"{name}.": model for name, model in reference.SECTIONS.items()}}
+    names = {name for key, model in models.items() for name in reference.setting_names(model, key)}
+    assert first_column("settings.md") == names
+
+
+def test_the_references_are_current():
+    for name, text in reference.pages().items():
+        assert (ROOT / "docs" / name).read_text() == text, "run `make docs`"
+
+
+def test_every_finding_is_explained():
+    known = reference.explanations()
+    assert known.keys() == first_column("findings.md")
+    assert all(text for told in known.values() for text in told.values())
+    assert "apt-mark showhold" in CliRunner().invoke(main, ["explain", "pins.missing"]).stdout
+    assert "pins.missing" in CliRunner().invoke(main, ["explain", "pin.missing"]).stderr
+
+
+def test_the_schema_takes_every_example_and_no_misspelt_key():
+    schema = jsonschema.Draft7Validator(json.loads(CliRunner().invoke(main, ["schema"]).stdout))
+    schema.check_schema(schema.schema)
+    for text in EXAMPLES:
+        schema.validate(yaml.safe_load(text))
+    assert not schema.is_valid({"nodes": {"a": {"driver": {"verison": "580"}}}})
 
 
 def test_every_finding_is_documented():

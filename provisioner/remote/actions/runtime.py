@@ -44,6 +44,8 @@ def _activate(path: str, old: Optional[bytes], new: Optional[bytes], daemon: Dae
         except Failure as error:
             put(path, old)
             raise Failure(f"{error}. {path} was restored, and nothing was restarted") from None
+        if daemon["is_current"]:
+            return {"changed": True}
         _restart(daemon)
 
     if _wait(lambda: _is_active(daemon)):

@@ -57,9 +57,12 @@ def plain(argv: List[str], kind: str) -> Reply:
         r"\[(?:grpc|\S*server\.v1\.grpc.)\][^[]*?\n\s*address = .([^'\"]+)", effective or ""
     )
     address = option(argv, "--address|-a") or (listed and listed.group(1))
+    has_id = os.path.exists("/var/lib/containerd/io.containerd.grpc.v1.introspection/uuid")
     return dict(
         # The first Status call makes containerd write its own id, so a bare node is not asked.
-        _daemon(argv[0], address or "/run/containerd/containerd.sock", ".nvidia]" in dump.out),
+        _daemon(
+            argv[0], address or "/run/containerd/containerd.sock", has_id or ".nvidia]" in dump.out
+        ),
         version=run([argv[0], "--version"]).out,
         config=config,
         files=list(files.items()),

@@ -1,0 +1,1 @@
+"""Write a first inventory: from an example, from running nodes or from another tool's file."""

@@ -1,0 +1,79 @@
+"""All that an inventory makes its nodes and its cluster download."""
+
+from collections.abc import Iterator
+
+from provisioner.catalog import gpus, operator, packages, systems
+from provisioner.catalog.packages import Origin
+from provisioner.catalog.systems import System
+from provisioner.catalog.versions import branch
+from provisioner.cluster import drivers, images, manifests, smoke
+from provisioner.inventory.model import Inventory, Node
+
+KINDS = ("repositories", "packages", "charts", "images")
+_ARCHIVES = {"ubuntu": "http://archive.ubuntu.com/ubuntu", "debian": "http://deb.debian.org/debian"}
+Items = Iterator[tuple[str, str]]
+
+
+def needed(inventory: Inventory, nodes: list[Node]) -> dict[str, list[str]]:
+    """A node without an `os` may run any. Packages are named without their dependencies."""
+    found = set(_cluster(inventory))
+    kinds = {(node.intent, node.os): node for node in nodes if node.managed}
+    for node in kinds.values():
+        known = systems.find(node.os or "")
+        for system in [known] if known else systems.SYSTEMS.values():
+            found.update(_node(node, system))
+    return {kind: sorted(item for own, item in found if own == kind) for kind in KINDS}
+
+
+def _node(node: Node, system: System) -> Items:
+    is_apt, wanted = system.manager == "apt", []
+    if is_apt:
+        parts = f"{','.join(system.suites)} {','.join(system.components)}"
+        yield "repositories", f"{_ARCHIVES[system.id]} {parts}"
+    else:
+        yield "repositories", f"{node.os or system.name} {','.join(system.components)}"
+        if (pool := drivers.pool_of(node)).vault:
+            yield "repositories", f"{systems.VAULT_URL}/{pool.os.removeprefix('rocky-')}"
+        wanted += [packages.VERSIONLOCK] * node.pin
+    if node.toolkit.owner == "host":
+        yield "repositories", f"{systems.TOOLKIT_URL}/stable/{'deb' if is_apt else 'rpm'}"
+        version = f"={node.toolkit.version}" if node.toolkit.version else ""
+        wanted += [name + version for name in packages.TOOLKIT]
+    if node.driver.owner in ("host", "operator"):
+        wanted += ["linux-headers-*"] if is_apt else ["kernel-devel", "kernel-headers"]
+    if node.driver.owner == "host":
+        origins: list[Origin] = ["distro", "nvidia"] if is_apt else ["nvidia"]
+        for origin in (origin for origin in origins if node.driver.source in ("auto", origin)):
+            if origin == "nvidia":
+                yield "repositories", f"{systems.CUDA_URL}/{system.cuda_folder}"
+            wanted += _driver(node, system, origin)
+        if not is_apt and node.driver.modules != "prebuilt":
+            yield "repositories", f"{systems.EPEL_URL}/{system.version}/Everything"
+        wanted += ["mokutil", "openssl"]
+    yield from (("packages", f"{system.name} {name}") for name in wanted)
+
+
+def _driver(node: Node, system: System, origin: Origin) -> Iterator[str]:
+    number, driver = branch(node.driver.version), node.driver
+    for flavor in (f for f in gpus.branch_flavors(number) if driver.flavor in ("auto", f)):
+        recipe = packages.recipes(system, origin, number, flavor)[0]
+        yield from (*recipe.required, *recipe.optional)
+        yield from [recipe.dkms, "dkms"] * (driver.modules != "prebuilt")
+        yield from [f"{recipe.prebuilt}*"] * bool(recipe.prebuilt and driver.modules != "dkms")
+        manager = packages.fabric_manager(system, origin, number, recipe)
+        if manager and node.fabric_manager.enabled is not False:
+            yield from (manager, *packages.NVLINK5)
+
+
+def _cluster(inventory: Inventory) -> Items:
+    cluster = inventory.cluster
+    if not (cluster and cluster.operator.version) or cluster.platform == "openshift":
+        return
+    yield "charts", f"{operator.REPOSITORY} gpu-operator {cluster.operator.version}"
+    own = [smoke.SAMPLE] if cluster.platform == "mke" else [smoke.UBUNTU, smoke.CUDA]
+    if cluster.sandbox == "edera":
+        own = [f"docker.io/{manifests.EDERA_IMAGE}", manifests.EDERA_ZONE["dev.edera/kernel"]]
+    if cluster.vram_plugin.version:
+        yield "charts", f"{operator.VRAM_CHART} {cluster.vram_plugin.version}"
+        own.append(operator.VRAM_CHART.removeprefix("oci://").replace("/charts/", "/images/"))
+    yield from (("images", image) for image in (*images.needed(inventory, cluster), *own))

@@ -1,0 +1,95 @@
+"""Getting a first inventory, and help with it."""
+
+import json
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from provisioner.cli.flags import (
+    as_json,
+    connecting,
+    inventory,
+    limit,
+)
+from provisioner.cli.options import Options
+
+_PLATFORMS = ("plain", "kamiwaza", "mke", "kubevirt", "edera", "openshift")
+_KEY = click.Path(exists=True, dir_okay=False, resolve_path=True)
+
+
+@click.command()
+@inventory
+@click.argument("hosts", nargs=-1, metavar="[HOST]...")
+@click.option(
+    "--platform", type=click.Choice(_PLATFORMS, case_sensitive=False), help="[default: plain]"
+)
+@click.option("--discover", is_flag=True, help="Describe these running [user@]host[:port] instead.")
+@click.option("-u", "--user", help="The SSH user, with --discover.")
+@click.option("--key-file", type=_KEY, help="Likewise, the key.")
+@click.option("--known-hosts-file", type=_KEY, help="Likewise, the known hosts.")
+@click.option("--bastion", metavar="[USER@]HOST", help="Likewise, a jump host.")
+@connecting
+def init(hosts: tuple[str, ...], platform: str | None, discover: bool, **options: Any) -> None:
+    """Write a first inventory. Changes no node."""
+    from provisioner.cli import adopting
+
+    if discover != bool(hosts) or (discover and platform):
+        raise click.UsageError("give either --platform, or --discover with one or more hosts")
+    names = ("user", "key_file", "known_hosts_file", "bastion")
+    ssh = {f"ssh.{name}": options.pop(name) for name in names}
+    own = Options(limit=None, as_json=False, **options)
+    sys.exit(
+        adopting.from_nodes(own, hosts, ssh)
+        if discover
+        else adopting.start(own, platform or "plain")
+    )
+
+
+@click.command("import")
+@inventory
+@click.argument("source", type=click.Path(path_type=Path))
+@click.option("--group", metavar="NAME", help="The group, or k0sctl role, whose hosts have GPUs.")
+@click.option("--run-scripts", is_flag=True, help="Let Ansible run an inventory script or plugin.")
+def import_(inventory: Path, source: Path, group: str | None, run_scripts: bool) -> None:
+    """Convert an Ansible inventory or a k0sctl file."""
+    from provisioner.cli import adopting
+
+    sys.exit(adopting.from_file(Options(inventory, None, False), source, group, run_scripts))
+
+
+@click.command("mirror-list")
+@inventory
+@limit
+@as_json
+def mirror_list(**options: Any) -> None:
+    """List what an air gap must mirror."""
+    from provisioner.cli import adopting
+
+    sys.exit(adopting.mirror_list(Options(**options)))
+
+
+@click.command()
+def schema() -> None:
+    """Print the inventory's JSON Schema, for editors."""
+    from provisioner.report import reference
+
+    click.echo(json.dumps(reference.schema(), indent=2))
+
+
+@click.command()
+@click.argument("id")
+@as_json
+def explain(id: str, as_json: bool) -> None:
+    """Give a finding's cause, evidence and cure."""
+    from provisioner.inventory.messages import suggestion
+    from provisioner.report import reference
+
+    if not (told := (known := reference.explanations()).get(id)):
+        raise click.BadParameter(f"is not a finding{suggestion(id, known)}", param_hint="ID")
+    lines = [id, *(f"  {part:9} {text}" for part, text in told.items())]
+    click.echo(json.dumps({"version": 1, "id": id, **told}) if as_json else "\n".join(lines))
+
+
+COMMANDS = (init, import_, mirror_list, schema, explain)
