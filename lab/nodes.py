@@ -81,8 +81,9 @@ def up(
     hardware: str = "a100-pcie",
     count: int = 1,
     image: str | None = None,
+    snapshot: str | None = None,
 ) -> Lab | Vm:
-    """`image` is a real distribution image to build the nodes on, in place of a Debian root."""
+    """`image` is a real distribution image to build on. `snapshot` is a node's, to start from."""
     if need := unmet_need():
         raise LabError(need)
     if (folder / STATE).exists():
@@ -103,7 +104,8 @@ def up(
         if system.is_vm:
             lab = machine.start(folder, system)
         else:
-            _start_all(containers, *images.prepare(system, image), hardware, count)
+            bare, mirror = images.prepare(system, image)
+            _start_all(containers, snapshot or bare, mirror, hardware, count)
         (folder / "vendor.asc").write_text(public_key("vendor"))
         (folder / "activation_key").write_text(ACTIVATION_KEY)
         (folder / "inventory.yaml").write_text(_inventory(lab, system))

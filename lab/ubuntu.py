@@ -121,6 +121,8 @@ def _driver(system: System, driver: str) -> Iterator[Package]:
     arguments = "--user nvidia-persistenced --no-persistence-mode --verbose"
     daemon = payloads.persistenced(arguments, installable=False)
     yield part("nvidia-compute-utils", f"libnvidia-compute-{series}", daemon)
+    parts = ("nvidia-headless-no-dkms", "nvidia-dkms", "nvidia-utils", "libnvidia-encode")
+    yield Package(f"nvidia-driver-{series}", version, ", ".join(f"{p}-{series}" for p in parts))
     for suffix in ("", "-open"):
         source = f"nvidia-kernel-source-{series}{suffix}"
         files = payloads.module_source(driver, bool(suffix))

@@ -1,5 +1,5 @@
 #!/usr/bin/python3 -B
-"""nvidia-ctk VERSION: --version, and `cdi generate`."""
+"""nvidia-ctk VERSION: --version, `cdi generate`, and `runtime configure` for containerd."""
 
 import sys
 from pathlib import Path
@@ -8,7 +8,13 @@ from machine import loaded_version
 
 
 def main(release: str, *argv: str) -> None:
-    if argv[:2] != ("cdi", "generate"):
+    if argv[:2] == ("runtime", "configure"):
+        config = Path("/etc/containerd/config.toml")
+        text = config.read_text()
+        runc = text[text.rindex("[", 0, text.index(".runtimes.runc]")) :]
+        binary = '  BinaryName = "/usr/bin/nvidia-container-runtime"\n'
+        config.write_text(text + runc.replace(".runtimes.runc", ".runtimes.nvidia") + binary)
+    elif argv[:2] != ("cdi", "generate"):
         print(f"NVIDIA Container Toolkit CLI version {release}")
     elif driver := loaded_version():
         Path(argv[2].removeprefix("--output=")).write_text(

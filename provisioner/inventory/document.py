@@ -3,6 +3,7 @@
 import codecs
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -40,8 +41,11 @@ class Mapping(dict[str, Any]):
         self.lines: dict[str, int] = {}
 
 
-class Vaulted(str):
+@dataclass(frozen=True)
+class Vaulted:
     """A value under Ansible's `!vault` tag."""
+
+    text: str
 
 
 class Plain(str):
@@ -57,6 +61,8 @@ def typed(root: Any) -> Any:
             raise ValueError(f"has more than {MAX_VALUES} values")
         if isinstance(value, dict):
             return {str(key): convert(item) for key, item in value.items()}
+        if isinstance(value, Vaulted):
+            raise ValueError("cannot hold a !vault value, since it is rendered to a file")
         if isinstance(value, list):
             return [convert(item) for item in value]
         if isinstance(value, Plain) and value.lower() in _BOOLEANS:

@@ -58,7 +58,7 @@ def _load(path: Path) -> Inventory:
     warnings = loader.judge_cluster(nodes)
     if problems:
         raise InventoryError(*problems)
-    digest = hashlib.sha256(json.dumps(root).encode()).hexdigest()
+    digest = hashlib.sha256(json.dumps(root, default=str).encode()).hexdigest()
     line_of = partial(document.line_of, root)
     return Inventory(
         nodes, rollout, digest, loader.cluster, warnings, line_of, drift, loader.origin

@@ -7,6 +7,7 @@ from typing import Annotated, Any, get_args, get_origin
 from pydantic import BaseModel
 from pydantic_core import ErrorDetails
 
+from provisioner.inventory.document import Vaulted
 from provisioner.inventory.errors import Location
 
 _BY_TYPE = {
@@ -51,6 +52,8 @@ def explain(error: ErrorDetails, model: type[BaseModel]) -> str:
         return unknown(location, [f.alias or name for name, f in section.model_fields.items()])
     if kind == "missing":
         return "is required"
+    if isinstance(error["input"], Vaulted):
+        return "YAML tags are not supported, apart from !vault for a secret"
     if error["input"] is None:
         return "has no value: give one, or remove the line"
     if kind == "literal_error":

@@ -40,7 +40,7 @@ class Secret(BaseModel):
     def _is_reference(cls, value: Any) -> Any:
         # Judged here, so that no error message repeats what may be the secret itself.
         if isinstance(value, Vaulted):
-            return {"vault": str(value)}
+            return {"vault": value.text}
         if not isinstance(value, dict):
             raise ValueError(f"a secret is never written inline: use {_FORMS}")
         if len(value) != 1 or not any(value.get(name) for name in cls.model_fields):

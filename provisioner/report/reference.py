@@ -21,7 +21,7 @@ SECTIONS: dict[str, type[Section]] = {"rollout": Rollout, "drift": Drift, "clust
 _SCALAR: dict[str, Any] = {"type": ["string", "number"]}
 _CURES = {
     r"^`(safe|restart|reboot)`": r"`apply` mends it, at the level \1",
-    r"^Stops$": "Nothing on the node is changed until you remove the cause, which the finding names",
+    r"^Stops$": "Nothing is changed until you remove the cause, which the finding names",
     r"^Stops; ": "Nothing is changed meanwhile; ",
     r"^$": "None is needed: a warning changes nothing, and does not affect the exit code",
 }
@@ -44,7 +44,7 @@ def setting_names(model: type[Section], prefix: str = "") -> Iterator[str]:
 
 
 def explanations() -> dict[str, dict[str, str]]:
-    data, found = _data("findings"), {}
+    data, found = _data("findings"), dict[str, dict[str, str]]()
     for row in data["findings"]:
         cure = _plain(row["cure"])
         for pattern, wording in _CURES.items():
