@@ -23,7 +23,8 @@ apt-get update
 apt-get install -y nvidia-container-toolkit
 nvidia-ctk runtime configure --runtime=containerd
 systemctl restart containerd
-sed -i -e 's/^#\\(.*mounts\\) = false/\\1 = true/' -e 's/^#\\(.*unprivileged\\) = true/\\1 = false/' \\
+sed -i -e 's/^#\\(.*mounts\\) = false/\\1 = true/' \\
+  -e 's/^#\\(.*unprivileged\\) = true/\\1 = false/' \\
   /etc/nvidia-container-runtime/config.toml
 apt-mark hold $(dpkg-query -W -f='${db:Status-Abbrev} ${Package}\\n' | awk '$1=="ii"{print $2}' |
   grep -E '^(nvidia-|libnvidia-|linux-modules-nvidia-|linux-image-|linux-generic)')

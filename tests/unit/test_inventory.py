@@ -155,7 +155,7 @@ def test_bad_settings_are_explained_and_not_repeated(read, body, words):
     [
         ("", "at least `nodes`"),
         (BASE, "lists no node"),
-        (BASE + "nodes: [a]", "must be a mapping"),
+        (BASE + "nodes: a", "must be a mapping"),
         (BASE + "version: 2\nnodes: {a: }", "must be 1"),
         (BASE + "pin: true\nnodes: {a: }", "move it under defaults"),
         (BASE + "nodes:\n  g[1:3]:\n  g[3:4]:", "g3 is already in the range g[1:3]"),
