@@ -88,6 +88,22 @@ def validate(tmp_path):
         (PAIRS % "3g.40gb: 2", USES + ", gpus: {model: A100 40GB}", "", "mig_layout", "gpus.model"),
         (PAIRS % "3g.40gb: 2", USES + ", gpus: {model: A10G}", "", "mig_layout", "gpus.model"),
         ("", USES, "", "mig_layout", "cluster.mig_layouts"),
+        ("sandbox: kubevirt, " + PAIRS % "7g.80gb: 1", USES, "", "mig_layout", "cluster.sandbox"),
+        ("sandbox: kubevirt", "driver: {version: 570}", "", "driver.version", "cluster.sandbox"),
+        (
+            "vram_plugin: {version: 1.3.4, gpu_indices: [4]}",
+            "gpus: {count: 4}",
+            "",
+            "count",
+            "gpu_indices",
+        ),
+        (
+            "vram_plugin: {version: 1.3.4}",
+            "toolkit: {owner: operator}",
+            "",
+            "toolkit.owner",
+            "vram_plugin",
+        ),
         (
             "mig_layouts: {p: [{devices: all, mig-enabled: false, mig_devices: {}}]}",
             "",
@@ -201,3 +217,17 @@ def test_a_serving_node_accepts_mounts_first_and_refuses_last(membership, waits_
         assert "toolkit.mounts_refused" in ids(plan)
     else:
         assert len(refusal.fix.settings) == 2
+
+
+def test_a_layout_that_leaves_no_pair_is_a_warning(validate):
+    told = validate(PAIRS % "7g.80gb: 1", USES + ", gpus: {count: 2, peer_to_peer: true}")
+    assert "gpus.peer_to_peer" in told["warnings"][0]["message"]
+
+
+@pytest.mark.parametrize(
+    ("version", "cuda", "fits"),
+    [(570, 13, False), (580, 13, True), (550, 12.8, False), (535, 12, True)],
+)
+def test_an_engines_floors_are_rules(validate, version, cuda, fits):
+    told = validate("", f"driver: {{version: {version}}}, gpus: {{min_cuda: {cuda}}}")
+    assert ("errors" not in told) == fits

@@ -1,9 +1,13 @@
 """The fabric, kernel arguments and passthrough."""
 
+from types import SimpleNamespace
+
 import pytest
 
 from provisioner.catalog import packages, systems
+from provisioner.remote.actions import boot
 from provisioner.remote.actions.fabric import edited
+from provisioner.remote.shell import Output
 from tests.unit.world import DRIVER, NEWER, World, find, ids, installs, ubuntu_driver, unit
 
 MANAGER = "nvidia-fabricmanager-580"
@@ -145,3 +149,27 @@ def test_kubevirt_needs_cdi(version, found):
     world.raw["runtime"]["containerd"]["version"] = f"containerd v{version}"
     plan = world.plan(cluster={"sandbox": "kubevirt"})
     assert {*ids(plan)} & {"passthrough.runtime", "runtime.cdi"} == found
+
+
+def test_nvidia_smi_gets_time_after_a_boot(monkeypatch):
+    codes = [0, 9, 9, 0]
+    monkeypatch.setattr(boot, "run", lambda *_: Output(codes.pop(0), "", ""))
+    monkeypatch.setattr(boot, "os", SimpleNamespace(path=SimpleNamespace(exists=lambda _: True)))
+    monkeypatch.setattr(boot.time, "sleep", lambda _: None)
+    monkeypatch.setattr(boot.fabric, "await_ready", lambda: None)
+    boot.settle(check=False)
+    assert codes == []
+
+
+def test_a_refused_module_is_quoted_from_the_kernels_log():
+    world, said = World().converged(), "Loading of module with unavailable key is rejected"
+    world.raw["driver"].update(loaded=None, kernel_log=said)
+    assert said in find(world.plan(), "driver.not_loaded").summary
+
+
+def test_rdma_is_named_as_a_gap():
+    world = World().converged()
+    world.raw["pci"]["rdma"] = True
+    assert "toolkit.rdma_exposed" in ids(
+        world.plan(toolkit={"refuse_env_requests": True}), "warning"
+    )

@@ -1,0 +1,149 @@
+"""Judgements of a cluster that is described, and not served."""
+
+from types import SimpleNamespace
+
+import pytest
+
+from provisioner.cluster import (
+    environment,
+    health,
+    manifests,
+    mig,
+    node_health,
+    nodes,
+    releases,
+    smoke,
+    symptoms,
+)
+from provisioner.cluster.live import Live
+from provisioner.cluster.steps import View
+from provisioner.components.finding import Refusal
+from provisioner.inventory.load import load
+from tests.beds import ROOT
+
+READY = [{"type": "Ready", "status": "True"}]
+
+
+def described(example, **collections):
+    """Each collection is named by the last part of its path."""
+    inventory = load(ROOT / f"inventories/{example}.yaml")
+
+    def get(path):
+        if (name := path.split("?")[0].split("/")[-1]) == "version":
+            return {"gitVersion": "v1.34.3"}
+        return {"items": collections[name]} if name in collections else None
+
+    live = Live(SimpleNamespace(cluster=inventory.cluster, get=get))
+    return View(inventory, inventory.cluster, live, []), inventory.serving[0]
+
+
+def item(labels=None, taints=(), **resources):
+    metadata = {"name": "n", "labels": labels or {}}
+    return {
+        "metadata": metadata,
+        "spec": {"taints": taints},
+        "status": {"conditions": READY, "allocatable": resources},
+    }
+
+
+def daemon_set(name, **pod):
+    return {"metadata": {"name": name}, "spec": {"template": {"spec": {"containers": [], **pod}}}}
+
+
+def ids(*groups):
+    return [finding.id for findings in groups for finding in findings]
+
+
+@pytest.mark.parametrize(
+    ("said", "cause"),
+    [
+        ("RunContainerError: context deadline exceeded", "persistence mode"),
+        ('no runtime for "nvidia" is configured', "provisioner apply"),
+        (
+            "failed to stop service nvidia-persistenced.service: timeout stopping service",
+            "too slowly",
+        ),
+        ("CUDA driver version is insufficient for CUDA runtime version", "driver.version"),
+        ("0/3 nodes are available: 3 Insufficient nvidia.com/gpu.", "more GPUs"),
+        ("hostPath type check failed: /etc/yum.repos.d/redhat.repo is not a file", "registered"),
+        ('code = Unknown desc = RuntimeHandler "nvidia" not supported', "cri-dockerd"),
+        ("Could not resolve Linux kernel version", "headers"),
+        ("Error: Unable to find a match: kernel-devel-5.14.0", "headers"),
+        ("NodePrepareResources failed", "GPU open"),
+        ("0/2 nodes are available: 2 cannot allocate all claims.", "partition"),
+    ],
+)
+def test_each_symptom_has_its_cause(said, cause):
+    assert cause in symptoms.explain(said)
+
+
+def test_what_a_node_shows_is_judged():
+    view, node = described("kamiwaza")
+    tainted = item(taints=[{"key": "reserved", "effect": "NoExecute"}], **{"nvidia.com/gpu": "2"})
+    assert ids(nodes.assess(view, node, tainted, {}), node_health.assess(view, node, tainted)) == [
+        "node.taints",
+        "node.vram",
+    ]
+    view, node = described("mke-operator")
+    swarm = item({"com.docker.ucp.orchestrator.swarm": "true"})
+    assert ids(node_health.prerequisites(view, node, swarm)) == ["node.orchestrator"]
+    view, node = described("edera")
+    assert ids(node_health.assess(view, node, item(**{"nvidia.com/GH100_H100L_94GB": "1"}))) == []
+    assert ids(node_health.assess(view, node, item())) == ["node.gpus"]
+
+
+def test_what_the_cluster_shows_is_judged():
+    view, _ = described("mke-operator", daemonsets=[daemon_set("gfd", runtimeClassName="nvidia")])
+    assert "cluster.runtime_class" in ids(health.assess(view))
+    gates = {"configuration": {"developerConfiguration": {"featureGates": ["ImageVolume"]}}}
+    view, _ = described("kubevirt-dra", kubevirts=[{"spec": gates}])
+    assert [finding.observed for finding in health.prerequisites(view)] == ["ImageVolume"]
+
+
+def test_a_cluster_without_dra_is_refused():
+    with pytest.raises(Refusal, match="does not serve DeviceClass"):
+        list(releases.assess(described("kubevirt-dra")[0]))
+    with pytest.raises(Refusal, match="has a ClusterPolicy"):
+        list(releases.assess(described("kubevirt-dra", clusterpolicies=[{}])[0]))
+
+
+@pytest.mark.parametrize(
+    ("state", "has_fix"), [("failed", True), ("success", True), ("pending", False)]
+)
+def test_a_failed_layout_is_applied_again(state, has_fix):
+    """`success` with no instances is what a reboot can leave."""
+    view, node = described("kamiwaza")
+    [finding] = mig.assess(view, node, item({mig.LAYOUT: "gpu23-2x3g40gb", mig.STATE: state}))
+    assert (bool(finding.fix), finding.waits) == (has_fix, not has_fix)
+
+
+@pytest.mark.parametrize(("tag", "holds"), [("v0.2.6", True), ("v0.2.7", False)])
+def test_an_old_vram_plugin_holds_the_refusal_back(tag, holds):
+    plugin = daemon_set("kamiwaza-vram-plugin", containers=[{"image": f"r:5000/vram-plugin:{tag}"}])
+    assert (
+        bool(environment.obstacle(described("kamiwaza", daemonsets=[plugin])[0].live, "n")) == holds
+    )
+
+
+def test_an_excluded_node_is_kept_from_the_vram_plugin_too():
+    view, node = described("kamiwaza")
+    kept_out = {"kubernetes": node.kubernetes.model_copy(update={"exclude": True})}
+    view.inventory.nodes[node.name] = node.model_copy(update=kept_out)
+    assert manifests.labels(view.inventory, view.cluster)[node.name] == {
+        "nvidia.com/gpu.deploy.operands": "false",
+        "kamiwaza.ai/gpu-vendor": "none",
+    }
+
+
+@pytest.mark.parametrize(
+    ("example", "resource", "names"),
+    [
+        ("kamiwaza", "kamiwaza.ai/vram-gb-gpu-1", ["runtime", "refusal", "share"]),
+        ("mke-operator", "nvidia.com/gpu", ["sample"]),
+        ("edera", "nvidia.com/GH100_H100L_94GB", ["allocation"]),
+    ],
+)
+def test_each_platform_has_its_test_pods(example, resource, names):
+    tests = list(smoke.tests(*described(example), item(**{resource: "1"})))
+    assert [test.name for test in tests] == names
+    assert tests[-1].container["resources"] == {"limits": {resource: 1}}
