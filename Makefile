@@ -1,4 +1,5 @@
 PYTHON ?= python3
+WHICH := not slow
 BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH)
 
@@ -8,7 +9,7 @@ AS_ROOT := sudo --preserve-env=CI,PROVISIONER_REFERENCE,PROVISIONER_LAB_CACHE,PY
 	env "PATH=$(PATH)" PYTHONDONTWRITEBYTECODE=1
 endif
 
-.PHONY: setup system demo test lint test-unit test-cluster test-nodes test-vm test-faults bench docs clean
+.PHONY: setup system demo test lint test-unit test-cluster test-nodes test-slow test-vm test-faults bench docs clean
 .NOTPARALLEL:
 
 setup: system .venv/.dev
@@ -21,6 +22,7 @@ system:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: set PYTHON")'
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --editable .
+	$(BIN)/python -m compileall -q provisioner playbooks lab
 	@touch $@
 
 .venv/.dev: .venv/.product
@@ -50,7 +52,10 @@ test-cluster: .venv/.dev
 
 # Molecule's scenarios are among these. Nodes spend much of their time waiting, hence three workers.
 test-nodes: setup
-	$(AS_ROOT) $(BIN)/pytest -q -p no:cacheprovider -n 3 --dist loadgroup --durations 5 tests/nodes
+	$(AS_ROOT) $(BIN)/pytest -q -p no:cacheprovider -n 3 --dist loadgroup --durations 5 -m "$(WHICH)" tests/nodes
+
+test-slow:
+	$(MAKE) test-nodes WHICH=slow
 
 # A real Secure Boot machine under QEMU's software emulation.
 test-vm: setup

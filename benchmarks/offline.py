@@ -11,11 +11,10 @@ def run(folder: Path, facts: Path) -> None:
     """`facts` is the saved file of one converged node."""
     saved = folder / "many"
     saved.mkdir()
+    head = (folder / "inventory.yaml").read_text().partition("\nnodes:")[0]
     for size in (1000, 10_000):
         nodes = "".join(f"  n{n}: {{address: 10.0.{n >> 8}.{n & 255}}}\n" for n in range(size))
-        (folder / f"{size}.yaml").write_text(
-            f'defaults: {{driver: {{version: "580"}}}}\nnodes:\n{nodes}'
-        )
+        (folder / f"{size}.yaml").write_text(f"{head}\nnodes:\n{nodes}")
     for number in range(10_000):
         shutil.copy(facts, saved / f"n{number}.json")
     for work, argv in (

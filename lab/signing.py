@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from lab.host import CACHE, run
+from lab.host import CACHE, host_lock, run
 
 
 @contextmanager
@@ -12,13 +12,15 @@ def _keyring(signer: str) -> Iterator[dict[str, str]]:
     home = CACHE / f"keys-{signer}"
     home.mkdir(mode=0o700, exist_ok=True)
     env = {"GNUPGHOME": str(home)}
-    try:
-        if not run("gpg", "--list-secret-keys", env=env):
-            create = ("--quick-generate-key", f"lab-{signer}", "rsa2048", "sign", "never")
-            run("gpg", "--batch", "--passphrase", "", *create, env=env)
-        yield env
-    finally:
-        run("gpgconf", "--kill", "gpg-agent", env=env)
+    # Another lab would end the agent under this one.
+    with host_lock("keys"):
+        try:
+            if not run("gpg", "--list-secret-keys", env=env):
+                create = ("--quick-generate-key", f"lab-{signer}", "rsa2048", "sign", "never")
+                run("gpg", "--batch", "--passphrase", "", *create, env=env)
+            yield env
+        finally:
+            run("gpgconf", "--kill", "gpg-agent", env=env)
 
 
 def gpg(signer: str, *argv: str, stdin: str = "") -> str:

@@ -3,6 +3,7 @@
 import re
 import tomllib
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any
 
 from provisioner.catalog.systems import MACHINES
@@ -76,6 +77,8 @@ def _facts(raw: Raw) -> Facts:
     )
 
 
+# Across a fleet, most of these texts are the same.
+@lru_cache(256)
 def _toml(text: str) -> dict[str, Any] | None:
     try:
         return tomllib.loads(text)

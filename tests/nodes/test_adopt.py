@@ -6,6 +6,7 @@ import yaml
 
 BY_THE_GUIDE = """
 export DEBIAN_FRONTEND=noninteractive
+sed -i "s,^Components: .*,Components: main restricted," /etc/apt/sources.list.d/*
 apt-get update
 apt-get -y full-upgrade
 apt-get install -y linux-modules-nvidia-580-server-generic nvidia-driver-580-server

@@ -108,7 +108,9 @@ def test_there_are_at_least_25_kinds():
 
 
 @pytest.mark.parametrize(
-    ("system", "rows"), [("ubuntu-24.04", UBUNTU), ("rhel-9.8", RHEL)], ids=["apt", "dnf"]
+    ("system", "rows"),
+    [("ubuntu-24.04", UBUNTU), pytest.param("rhel-9.8", RHEL, marks=pytest.mark.slow)],
+    ids=["apt", "dnf"],
 )
 def test_each_is_found_and_mended(tmp_path, system, rows):
     with booted(tmp_path / "lab", system, hardware="hgx-h100") as fleet:

@@ -53,6 +53,7 @@ def test_both_modes_converge_and_another_version_is_mended(boot, system, hardwar
     assert fleet.apply().done() == []
 
 
+@pytest.mark.slow
 def test_a_reset_needs_a_request_and_idle_gpus_and_an_upgrade_takes_both(boot):
     fleet = boot(hardware="hgx-h100")
     fleet.apply()

@@ -11,24 +11,22 @@ from contextlib import suppress
 
 import pytest
 
-from lab.host import podman
+from lab.host import LabError, podman
 from tests.nodes.bystander import Bystander, roots
 from tests.nodes.fleet import EVERYTHING, until
 
 IS_THOROUGH = bool(os.environ.get("ALL_FAULTS"))
 UNPACKING = re.compile(r"Unpacking|(Installing|Upgrading|Downgrading) +:")
-# About how many lines of progress each kind of run prints.
-STEPS = {"install": 7, "upgrade": 7}
 
 
-def strike(fleet, kind, point, seed):
+def strike(fleet, point, seed):
     """Point 0 is a power cut while packages are unpacked. The others follow a line of progress."""
     dice, log = random.Random(seed), "var/log/provisioner/packages.log"
     fleet.sh(f"rm -f /{log}")
     root, run = roots(fleet)["gpu01"], fleet.start("apply", *EVERYTHING)
     if point:
         lines = (line for line in run.stderr if re.match(r"\[\d+:\d\d\]", line))
-        place = [next(lines, "the end") for _ in range((point - 1) % STEPS[kind] + 1)][-1]
+        place = [next(lines, "the end") for _ in range(point)][-1]
         time.sleep(dice.uniform(0, 2))
     else:
         place = "unpacking"
@@ -44,7 +42,7 @@ def strike(fleet, kind, point, seed):
             os.kill(int(process.parts[2]), 9)
     run.wait()
     time.sleep(3)
-    with suppress(Exception):
+    with suppress(LabError):
         podman("start", fleet.lab.container("gpu01"))
     fleet.lab.await_boot("gpu01")
     until(lambda: fleet.sh("systemctl is-active ssh", check=False) == "active")
@@ -61,10 +59,11 @@ def assert_whole(fleet, version):
 
 
 @pytest.mark.parametrize("system", ["ubuntu-24.04", "rhel-9.8"])
-@pytest.mark.parametrize("point", [0, 2, 3, 4] if IS_THOROUGH else [3])
+@pytest.mark.parametrize("point", [0, 2, 3, 4] if IS_THOROUGH else [0])
+@pytest.mark.slow
 def test_an_install(boot, system, point):
     fleet = boot(system)
-    strike(fleet, "install", point, f"{system} install {point}")
+    strike(fleet, point, f"{system} install {point}")
     assert_whole(fleet, "580")
 
 
@@ -79,7 +78,7 @@ def test_upgrades(boot, api, system):
             version = ("595", "580")[index % 2]
             cluster = {"kubeconfig": str(api.kubeconfig)}
             fleet.configure(driver={"version": version}, cluster=cluster, rollout={"hooks": hooks})
-            strike(fleet, "upgrade", point, f"{system} upgrade {point}")
+            strike(fleet, point, f"{system} upgrade {point}")
             assert_whole(fleet, version)
             assert (seen.cordoned(), (fleet.folder / log).read_text().split()[-1]) == (
                 set(),

@@ -1,5 +1,7 @@
 """Secure Boot with no console. Real shim and mokutil are in tests/vm."""
 
+import pytest
+
 from tests.keys import pair
 
 PASSWORD = {"mok_password": {"env": "MOK"}}
@@ -15,6 +17,7 @@ def in_person(fleet):
     fleet.reboot()
 
 
+@pytest.mark.slow
 def test_ubuntu_takes_signed_modules_even_in_place_of_refused_ones(boot):
     fleet = boot(hardware="a100-secureboot")
     fleet.configure(driver={"modules": "dkms"})

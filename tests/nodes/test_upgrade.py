@@ -4,6 +4,8 @@ import json
 import signal
 from itertools import combinations
 
+import pytest
+
 from tests.nodes.bystander import Bystander
 from tests.nodes.fleet import EVERYTHING, finish, until
 
@@ -17,6 +19,7 @@ def hook(name, script="true"):
     return ["sh", "-c", f'echo {name} "$PROVISIONER_NODE" >> hooks.log; {script}']
 
 
+@pytest.mark.slow
 def test_six_nodes_go_to_595_and_back_within_the_budget(boot, api):
     fleet = boot(count=6)
     fleet.configure(rollout={"max_unavailable": "100%"})
@@ -99,6 +102,7 @@ def test_what_holds_a_node_back_leaves_it_untouched(boot, api):
     )
 
 
+@pytest.mark.slow
 def test_two_runs_never_share_a_node_and_ctrl_c_lets_a_node_finish(boot):
     fleet = boot(count=2)
     runs = [fleet.start("apply", *EVERYTHING) for _ in range(2)]

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 from typing import Dict
 
 from ..shell import Output, Reply, read, run
@@ -15,7 +16,7 @@ MODE, SOCKET = "FABRIC_MODE", "FM_CMD_UNIX_SOCKET_PATH"
 
 
 def collect() -> Reply:
-    if not show([UNIT]):
+    if not (shutil.which("nv-fabricmanager") and show([UNIT])):
         return {}
     path = config_path()
     text = read(path)
