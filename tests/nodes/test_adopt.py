@@ -58,4 +58,5 @@ def test_the_guides_node_is_discovered_and_needs_no_disruption(boot):
     )
     assert defaults["toolkit"] == {"refuse_env_requests": True}
     plan = json.loads(typing("plan", "--json"))["nodes"][address]
-    assert (plan["changes"], plan["findings"], fleet.files()) == ([], [], before)
+    assert (plan["changes"], plan["findings"]) == ([], [])
+    assert fleet.files() ^ before == set()
