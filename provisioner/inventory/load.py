@@ -3,8 +3,6 @@
 import gc
 import hashlib
 import json
-from contextlib import suppress
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
@@ -14,20 +12,12 @@ from pydantic import BaseModel, ValidationError
 from provisioner.inventory import cluster_rules, document, messages, names, rules
 from provisioner.inventory.cluster import Cluster
 from provisioner.inventory.errors import InventoryError, Location, Problem, dotted
+from provisioner.inventory.layers import Layer, depth, overlay, place_of, without
 from provisioner.inventory.model import VERSION, Inventory, Node, Settings
 from provisioner.inventory.rollout import Drift, Rollout
-from provisioner.inventory.section import Section
 
 _TOP_LEVEL = ("version", "defaults", "groups", "nodes", "rollout", "drift", "cluster")
 _Model = TypeVar("_Model", bound=BaseModel)
-
-
-@dataclass(frozen=True)
-class _Layer:
-    location: Location
-    settings: Settings
-    rejected: frozenset[str]  # settings that were left out for their errors
-    groups: tuple[str, ...] | None = None
 
 
 def load(path: Path) -> Inventory:
@@ -97,7 +87,7 @@ class _Loader:
                 self.complain((key,), messages.unknown((key,), _TOP_LEVEL))
         if root.get("version", str(VERSION)) != str(VERSION):
             self.complain(("version",), f"must be {VERSION}, the format that this release reads")
-        self.cluster, self.layers = None, dict[str, list[_Layer]]()
+        self.cluster, self.layers = None, dict[str, list[Layer]]()
         if "cluster" in root:
             self.cluster = self.validated(Cluster, root["cluster"], ("cluster",))[0]
         self.defaults = self.layer(root.get("defaults"), ("defaults",))
@@ -136,14 +126,14 @@ class _Loader:
         for error in errors:
             place = tuple(part for part in error["loc"] if part != "[key]")
             self.complain((*location, *place), messages.explain(error, model))
-            body, where = _without(body, error["loc"], model)
+            body, where = without(body, error["loc"], model)
             rejected.add(dotted(where))
         return model.model_validate(body, context=context), frozenset(rejected)
 
-    def layer(self, body: Any, location: Location, groups: tuple[str, ...] | None = None) -> _Layer:
-        return _Layer(location, *self.validated(Settings, body, location), groups)
+    def layer(self, body: Any, location: Location, groups: tuple[str, ...] | None = None) -> Layer:
+        return Layer(location, *self.validated(Settings, body, location), groups)
 
-    def node_layer(self, key: str, body: Any) -> _Layer:
+    def node_layer(self, key: str, body: Any) -> Layer:
         if not isinstance(body, dict) or "group" not in body:
             return self.layer(body, ("nodes", key))
         given = body["group"] if isinstance(body["group"], list) else [body["group"]]
@@ -153,12 +143,12 @@ class _Loader:
             if name not in known:
                 hint = messages.suggestion(name, self.groups) if isinstance(name, str) else ""
                 self.complain(("nodes", key, "group"), f"names a group that is not defined{hint}")
-                layer = _Layer(layer.location, layer.settings, frozenset({""}), known)
+                layer = Layer(layer.location, layer.settings, frozenset({""}), known)
         return layer
 
-    def members(self) -> dict[str, list[_Layer]]:
+    def members(self) -> dict[str, list[Layer]]:
         """Each node's own layers: that of its range, then that of its name."""
-        found: dict[str, list[_Layer]] = {}
+        found: dict[str, list[Layer]] = {}
         in_range: dict[str, str] = {}
         for key, body in self.section("nodes").items():
             layer = self.node_layer(key, body)
@@ -201,29 +191,29 @@ class _Loader:
                 self.complain(setting, f"is also the BMC of {bmc}: give each node its own")
         return nodes
 
-    def inherited(self, own: list[_Layer]) -> tuple[tuple[str, ...], list[_Layer]]:
+    def inherited(self, own: list[Layer]) -> tuple[tuple[str, ...], list[Layer]]:
         groups = next((layer.groups for layer in reversed(own) if layer.groups is not None), ())
         return groups, [self.defaults, *(self.groups[name] for name in groups), *own]
 
-    def resolve(self, own: list[_Layer]) -> Node:
+    def resolve(self, own: list[Layer]) -> Node:
         groups, layers = self.inherited(own)
         node = Node(name="", group=groups, cluster=self.cluster)
         for layer in layers:
-            node = _overlay(node, layer.settings)
+            node = overlay(node, layer.settings)
         if self.cluster and self.cluster.platform == "openshift":
             node = node.model_copy(
                 update={"managed": "managed" in node.model_fields_set and node.managed}
             )
         node = node.with_owner_defaults()
         for setting, message in rules.broken(node):
-            if location := _place(layers, setting):
+            if location := place_of(layers, setting):
                 self.complain(location, message)
         return node
 
     def origin(self, name: str, path: tuple[str, ...]) -> Location | None:
         """Where a node has a setting from. None for a default."""
         layers = self.inherited(self.layers[name])[1]
-        giving = [layer for layer in layers if _depth(layer.settings, path) == len(path)]
+        giving = [layer for layer in layers if depth(layer.settings, path) == len(path)]
         return (*giving[-1].location, *path) if giving else None
 
     def judge_cluster(self, nodes: dict[str, Node]) -> tuple[Problem, ...]:
@@ -235,48 +225,10 @@ class _Loader:
         for rule in cluster_rules.broken(self.cluster, list(nodes.values())):
             location: Location | None = ("cluster", *rule.setting.split("."))
             if rule.node:
-                location = _place(self.inherited(self.layers[rule.node.name])[1], rule.setting)
+                location = place_of(self.inherited(self.layers[rule.node.name])[1], rule.setting)
             if location and rule.is_warning:
                 line = document.line_of(self.root, location)
                 warnings.add(Problem(line, dotted(location), rule.message))
             elif location:
                 self.complain(location, rule.message)
         return tuple(sorted(warnings))
-
-
-def _place(layers: list[_Layer], setting: str) -> Location | None:
-    """In the nearest layer that has the most of the setting's path. None if it was rejected."""
-    rejected = [f"{path}.".lstrip(".") for layer in layers for path in layer.rejected]
-    if any(f"{setting}.".startswith(path) for path in rejected):
-        return None
-    path = tuple(setting.split("."))
-    return (*max(reversed(layers), key=lambda x: _depth(x.settings, path)).location, *path)
-
-
-def _overlay(base: _Model, over: BaseModel) -> _Model:
-    """Sections merge key by key. Anything else, a list or a secret too, is replaced."""
-    given = {name: getattr(over, name) for name in over.model_fields_set}
-    for name, value in given.items():
-        if isinstance(value, Section):
-            given[name] = _overlay(getattr(base, name), value)
-    return base.model_copy(update=given) if given else base
-
-
-def _depth(settings: object, path: tuple[str, ...]) -> int:
-    if path and isinstance(settings, Section) and path[0] in settings.model_fields_set:
-        return 1 + _depth(getattr(settings, path[0]), path[1:])
-    return 0
-
-
-def _without(body: Any, location: Location, model: Any) -> tuple[dict[str, Any], Location]:
-    """A copy of a section without the setting that `location` leads into, and that setting."""
-    if not location or not isinstance(body, dict):
-        return {}, ()
-    name = str(location[0])
-    rest = {key: value for key, value in body.items() if key != name}
-    with suppress(KeyError, TypeError):
-        inner = model.model_fields[name].annotation
-        if location[1:] and issubclass(inner, Section):
-            rest[name], where = _without(body[name], location[1:], inner)
-            return rest, (name, *where)
-    return rest, (name,)

@@ -1,24 +1,18 @@
-"""dnf 4, rpm and versionlock, as commands.
-
-Several versions of a kernel package can be installed, so here its name includes its release, as on
-Debian: `kernel-core-5.14.0-570.17.1.el9_6.x86_64`.
-"""
+"""dnf 4, as a command."""
 
 import glob
 import os
 import re
 import shutil
-from fnmatch import fnmatchcase
-from typing import Dict, List, NamedTuple, Sequence
+from typing import Dict, List, Sequence
 
 from .. import journal
 from ..network import Network
-from ..shell import Failure, Output, Reply, must, put, read
+from ..shell import Failure, Output, Reply, put, read
 from .base import Installed, Manager, Sources, Wish
+from .rpms import PLUGINS, Rpm, installed_rpms, lock_lines, lock_list, locks_without
 
 REPOSITORIES = "/etc/yum.repos.d"
-_PLUGINS = "/etc/dnf/plugins"
-_SIDE_BY_SIDE = re.compile(r"kernel(-64k|-rt)?(-core|-devel|-modules(-core|-extra)?|-uki-virt)?")
 _CANDIDATES = ("kernel*", "*nvidia*", "dkms", "gcc-c++", "nvlsm", "libnvsdm*")
 # They write redhat.repo, product certificates or caches whenever dnf runs.
 _WRITING_PLUGINS = "subscription-manager,product-id,upload-profile,generate_completion_cache"
@@ -27,70 +21,10 @@ _SECTION = r"(Installing|Upgrading|Downgrading|Reinstalling|Removing)( [a-z]+)*:
 _ROW = re.compile(r"(\S+)\s+(\S+)\s+(\S+)\s+\S+\s+[\d.]+(?: [kMGT])?[ ]*\n")
 
 
-class Rpm(NamedTuple):
-    package: str
-    epoch: str
-    release: str  # version-release
-    architecture: str
-
-    @property
-    def name(self) -> str:
-        side_by_side = _SIDE_BY_SIDE.fullmatch(self.package)
-        return (
-            f"{self.package}-{self.release}.{self.architecture}" if side_by_side else self.package
-        )
-
-    @property
-    def version(self) -> str:
-        return self.release if self.epoch == "0" else f"{self.epoch}:{self.release}"
-
-    @property
-    def spec(self) -> str:
-        return f"{self.package}-{self.epoch}:{self.release}"
-
-    def is_locked_by(self, line: str) -> bool:
-        forms = (
-            self.spec,
-            f"{self.epoch}:{self.package}-{self.release}",
-            f"{self.package}-{self.release}",
-        )
-        return any(
-            fnmatchcase(f"{form}.{self.architecture}", line) or form == line for form in forms
-        )
-
-
-def _rpms() -> List[Rpm]:
-    form = "%{NAME} %{EPOCHNUM} %{VERSION}-%{RELEASE} %{ARCH}\n"
-    return [Rpm(*line.split()) for line in must(["rpm", "-qa", "--qf", form], 60).splitlines()]
-
-
 def _unfinished() -> Dict[str, str]:
     """The versions that a transaction of ours was installing when it was cut off."""
     operations = journal.load().get("transaction") or ()
     return dict(operation.split("=") for operation in operations if "=" in operation)
-
-
-def _lock_list() -> str:
-    """The file of locks, or nothing if the plugin is absent or off."""
-    settings = dict(
-        re.findall(r"(?m)^(\w+)\s*=\s*(\S+)", read(_PLUGINS + "/versionlock.conf") or "")
-    )
-    is_on = settings.get("enabled", "1").lower() in ("1", "true", "yes")
-    return str(settings.get("locklist", "")) if is_on else ""
-
-
-def _locks() -> List[str]:
-    return [line.strip() for line in (read(_lock_list() or os.devnull) or "").splitlines()]
-
-
-def _without(names: Sequence[str]) -> List[str]:
-    """The lock list without our lines for these packages, at whatever version."""
-
-    def name(line: str) -> str:
-        found = re.fullmatch(r"(.+)-(\d+):(.+)\.\*", line)
-        return Rpm(found.group(1), "0", found.group(3), os.uname().machine).name if found else ""
-
-    return [line for line in _locks() if name(line) not in names]
 
 
 class Dnf(Manager):
@@ -120,7 +54,7 @@ class Dnf(Manager):
 
     @classmethod
     def installed(cls) -> List[Installed]:
-        locks = [line for line in _locks() if line and line[0] not in "#!"]
+        locks = [line for line in lock_lines() if line and line[0] not in "#!"]
         planned = _unfinished()
 
         def is_held(rpm: Rpm) -> bool:
@@ -135,7 +69,7 @@ class Dnf(Manager):
                 "all" if rpm.architecture in ("noarch", os.uname().machine) else rpm.architecture,
                 rpm.version,
             )
-            for rpm in _rpms()
+            for rpm in installed_rpms()
         ]
 
     @classmethod
@@ -150,18 +84,16 @@ class Dnf(Manager):
                 path: outline(path) for path in sorted(glob.glob(REPOSITORIES + "/*.repo"))
             },
             "keys": glob.glob("/etc/pki/rpm-gpg/RPM-GPG-KEY-provisioner-*"),
-            "can_hold": bool(_lock_list()),
+            "can_hold": bool(lock_list()),
         }
 
     @classmethod
     def mark(cls, names: List[str], held: bool) -> None:
         # `dnf versionlock add` would need every repository to answer, and locks all kernels.
-        if _lock_list():
-            added = [rpm.spec + ".*" for rpm in _rpms() if held and rpm.name in names]
-            kept = [line for line in _without(names) if line not in added]
-            put(
-                _lock_list(), "".join(line + "\n" for line in [*kept, *sorted(set(added))]).encode()
-            )
+        if lock_list():
+            added = [rpm.spec + ".*" for rpm in installed_rpms() if held and rpm.name in names]
+            kept = [line for line in locks_without(names) if line not in added]
+            put(lock_list(), "".join(line + "\n" for line in [*kept, *sorted(set(added))]).encode())
 
     def isolate(self, sources: Sources, with_own: bool) -> None:
         cache, folder = self.folder + "/cache", self.folder + "/repos"
@@ -184,9 +116,9 @@ class Dnf(Manager):
         self._options.append("--disableplugin=" + _WRITING_PLUGINS)
 
     def disregard_holds(self, names: Sequence[str]) -> None:
-        if _lock_list():
-            locks = self.file("locks", "\n".join(_without(names)).encode())
-            shutil.copytree(_PLUGINS, self.folder + "/plugins")
+        if lock_list():
+            locks = self.file("locks", "\n".join(locks_without(names)).encode())
+            shutil.copytree(PLUGINS, self.folder + "/plugins")
             self.file("plugins/versionlock.conf", f"[main]\nenabled=1\nlocklist={locks}\n".encode())
             self._set(f"pluginconfpath={self.folder}/plugins")
 
@@ -250,7 +182,7 @@ class Dnf(Manager):
     def recover(self, strict: bool) -> bool:
         """rpm keeps no note of a transaction that was cut off, so the journal does."""
         planned = _unfinished()
-        rpms = [rpm for rpm in _rpms() if rpm.name in planned]
+        rpms = [rpm for rpm in installed_rpms() if rpm.name in planned]
         reached = [rpm for rpm in rpms if rpm.version == planned[rpm.name]]
         names = {rpm.name for rpm in reached}
         doubles = [rpm.spec for rpm in rpms if rpm.name in names and rpm not in reached]
@@ -283,7 +215,7 @@ class Dnf(Manager):
         for step in self._steps(wish):
             self.logged(self._command("--assumeyes", *step), {})
         # `dnf install` removes only what conflicts. rpm refuses if anything needs the rest.
-        rest = sorted({rpm.name for rpm in _rpms()}.intersection(wish["remove"]))
+        rest = sorted({rpm.name for rpm in installed_rpms()}.intersection(wish["remove"]))
         if rest:
             self.logged(["rpm", "--erase", "--", *rest], {})
         self.online(self._command("clean", "packages"))

@@ -1,0 +1,75 @@
+"""Installed RPMs, and versionlock's list of them.
+
+Several versions of a kernel package can be installed, so here its name includes its release, as on
+Debian: `kernel-core-5.14.0-570.17.1.el9_6.x86_64`.
+"""
+
+import os
+import re
+from fnmatch import fnmatchcase
+from typing import List, NamedTuple, Sequence
+
+from ..shell import must, read
+
+PLUGINS = "/etc/dnf/plugins"
+_SIDE_BY_SIDE = re.compile(r"kernel(-64k|-rt)?(-core|-devel|-modules(-core|-extra)?|-uki-virt)?")
+
+
+class Rpm(NamedTuple):
+    package: str
+    epoch: str
+    release: str  # version-release
+    architecture: str
+
+    @property
+    def name(self) -> str:
+        side_by_side = _SIDE_BY_SIDE.fullmatch(self.package)
+        return (
+            f"{self.package}-{self.release}.{self.architecture}" if side_by_side else self.package
+        )
+
+    @property
+    def version(self) -> str:
+        return self.release if self.epoch == "0" else f"{self.epoch}:{self.release}"
+
+    @property
+    def spec(self) -> str:
+        return f"{self.package}-{self.epoch}:{self.release}"
+
+    def is_locked_by(self, line: str) -> bool:
+        forms = (
+            self.spec,
+            f"{self.epoch}:{self.package}-{self.release}",
+            f"{self.package}-{self.release}",
+        )
+        return any(
+            fnmatchcase(f"{form}.{self.architecture}", line) or form == line for form in forms
+        )
+
+
+def installed_rpms() -> List[Rpm]:
+    form = "%{NAME} %{EPOCHNUM} %{VERSION}-%{RELEASE} %{ARCH}\n"
+    return [Rpm(*line.split()) for line in must(["rpm", "-qa", "--qf", form], 60).splitlines()]
+
+
+def lock_list() -> str:
+    """The file of locks, or nothing if the plugin is absent or off."""
+    settings = dict(
+        re.findall(r"(?m)^(\w+)\s*=\s*(\S+)", read(PLUGINS + "/versionlock.conf") or "")
+    )
+    is_on = settings.get("enabled", "1").lower() in ("1", "true", "yes")
+    return str(settings.get("locklist", "")) if is_on else ""
+
+
+def lock_lines() -> List[str]:
+    return [line.strip() for line in (read(lock_list() or os.devnull) or "").splitlines()]
+
+
+def locks_without(names: Sequence[str]) -> List[str]:
+    """The lock list without our lines for these packages, at whatever version."""
+
+    def name(line: str) -> str:
+        found = re.fullmatch(r"(.+)-(\d+):(.+)\.\*", line)
+        return Rpm(found.group(1), "0", found.group(3), os.uname().machine).name if found else ""
+
+    return [line for line in lock_lines() if name(line) not in names]
