@@ -1,6 +1,5 @@
 """Ask a running container runtime for its default handler and each handler's options."""
 
-import http.client
 import json
 import re
 import socket
@@ -22,7 +21,7 @@ def live(kind: str, address: str) -> Optional[Reply]:
             answer = crio_handlers(_get(address, "/config"))
         else:
             answer = cri.handlers(address)
-    except (OSError, ValueError, LookupError, http.client.HTTPException):
+    except (OSError, ValueError, LookupError):
         return None
     for options in answer["options"].values() if answer else ():
         options.update({name: redact.HIDDEN for name in options if SECRET.search(name)})
@@ -53,13 +52,18 @@ def crio_handlers(config: str) -> Reply:
 
 
 def _get(address: str, path: str) -> str:
+    import http.client  # slow, and not needed for containerd
+
     with socket.socket(socket.AF_UNIX) as link:
         link.settimeout(20)
         link.connect(address)
         connection = http.client.HTTPConnection("localhost")
         connection.sock = link
-        connection.request("GET", path)
-        response = connection.getresponse()
-        if response.status != 200:
-            raise ValueError(response.reason)
-        return response.read().decode()
+        try:
+            connection.request("GET", path)
+            response = connection.getresponse()
+            if response.status != 200:
+                raise ValueError(response.reason)
+            return response.read().decode()
+        except http.client.HTTPException as error:
+            raise ValueError(error) from None

@@ -2,9 +2,7 @@
 
 import base64
 import re
-import ssl
 import urllib.parse
-import urllib.request
 from typing import Any, Dict, Optional
 
 from .redact import HIDDEN, urls
@@ -32,6 +30,10 @@ class Network:
         return urls(text)
 
     def fetch(self, url: str) -> bytes:
+        # Imported late: these would be a good part of the probe's time, and it fetches nothing.
+        import ssl
+        import urllib.request
+
         context = ssl.create_default_context()
         if self.ca:
             context.load_verify_locations(cadata=self.ca)
