@@ -31,7 +31,8 @@ def measure(*argv: str | Path, memory: bool = False, **env: str) -> Cost:
             with suppress(psutil.Error):
                 family = [process, *process.children(recursive=True)]
                 peak = max(peak, sum(map(_size, family)))
-            time.sleep(1)
+            with suppress(psutil.TimeoutExpired):
+                process.wait(1)
         code, seconds = process.wait(), time.monotonic() - start
         output.seek(0)
         if code:

@@ -184,6 +184,8 @@ class Engine:
                 "ANSIBLE_HOST_KEY_CHECKING": "True",
                 "LC_ALL": "en_US.UTF-8" if is_here and sys.platform == "darwin" else "C.UTF-8",
                 "MAX_EVENT_RES": str(1 << 27),
+                # What Ansible's libraries deprecate is nothing that a user can act on.
+                "PYTHONWARNINGS": "ignore",
             },
             "cmdline": "--ask-vault-pass" if has_secrets else None,
             "passwords": {r"Vault password:\s*$": self._vault_key} if has_secrets else None,
