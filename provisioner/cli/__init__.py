@@ -1,5 +1,7 @@
 """The command line: parse, call, print."""
 
+import gc
+
 import click
 
 from provisioner.cli.spec import cluster, nodes, starting, upkeep
@@ -18,6 +20,7 @@ def main() -> None:
       3  drift
       4  work waits for a permission, a person or another run
     """
+    gc.set_threshold(100_000)  # most objects last for the whole run
 
 
 for subject in (starting, nodes, upkeep, cluster):

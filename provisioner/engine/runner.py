@@ -217,7 +217,7 @@ class Engine:
             "AWX_ISOLATED_DATA_DIR": runner.config.env["AWX_ISOLATED_DATA_DIR"],
         }
         # The Ansible of this environment, whatever PATH holds.
-        runner.config.command[:1] = [sys.executable, "-P", "-m", "ansible.cli.playbook"]
+        runner.config.command[:1] = [sys.executable, "-P", "-m", "provisioner.engine.launch"]
         runner.run()
 
     def _seal(self, secret: Secret) -> dict[str, str]:

@@ -91,6 +91,7 @@ def test_the_probe_sees_the_same_under_python_3_6(boot, python36):
     old = fleet.call("probe.collect", python=python, peer_to_peer=True)["probe"]
     new = fleet.call("probe.collect", peer_to_peer=True)["probe"]
     assert old["host"].pop("python") != new["host"].pop("python")
+    assert old["state"].pop("now") <= new["state"].pop("now")
     assert old == new
     assert "A100" in old["smi"]["query"]["out"]
     assert "nvidia" in old["runtime"]["containerd"]["live"]["options"]
