@@ -2,17 +2,21 @@
 
 import argparse
 import tempfile
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from statistics import median
 
 from benchmarks import offline
 from benchmarks.contenders import Contenders
-from benchmarks.timing import say
+from benchmarks.timing import Cost, say
 from lab import nodes
 from lab.host import podman
 
 SYSTEM = "ubuntu-24.04"
+# logind keeps a user's manager for ten seconds, which would speed up the next login.
+LOGOUT_SECONDS = 12
 APPLY = ("apply", "--yes", "--allow=reboot")
 
 
@@ -40,23 +44,36 @@ def first_apply(count: int, snapshot: str) -> None:
     say(f"First `apply`, {count} bare nodes", f"{ours:.0f} s; the playbook {theirs:.0f} s")
 
 
+def _median(contender: Callable[[], Cost], runs: int) -> float:
+    def once() -> float:
+        time.sleep(LOGOUT_SECONDS)
+        return contender().seconds
+
+    return median(once() for _ in range(runs))
+
+
 def checks(inventory: Path, count: int, large: int) -> None:
     some, facts = Contenders(inventory, count), inventory.parent / "facts"
     Contenders(inventory, 1).ours("check", "--save-facts", facts)
-    ours = some.ours("check").seconds
+    some.floor()  # untimed: a node's first login is its slowest
+    ours = _median(lambda: some.ours("check"), 3)
     say(f"`check`, {count} nodes", f"{ours:.1f} s, {ours / count * 1000:.0f} ms a node")
-    floor = some.floor().seconds
+    floor = _median(some.floor, 3)
     say("The floor", f"{floor:.1f} s; `check` takes {ours / floor:.2f} times as long")
-    for name, contender in {
-        "pyinfra": some.pyinfra,
-        "Mitogen": lambda: some.playbook("--check", mitogen=True),
-        "The ordinary playbook": lambda: some.playbook("--check"),
-    }.items():
-        seconds = contender().seconds
+    others: dict[str, tuple[Callable[[], Cost], int]] = {
+        "pyinfra": (some.pyinfra, 3),
+        "Mitogen": (lambda: some.playbook("--check", mitogen=True), 1),
+        "The ordinary playbook": (lambda: some.playbook("--check"), 1),
+    }
+    for name, (contender, runs) in others.items():
+        seconds = _median(contender, runs)
         say(name, f"{seconds:.1f} s, {seconds / ours:.1f} times as long as `check`")
-    cost = Contenders(inventory, large).ours("check", memory=True)
-    each = f"{cost.seconds / large * 1000:.0f} ms a node"
-    say(f"`check`, {large} nodes", f"{cost.seconds:.1f} s, {each}, {cost.megabytes:.0f} MB")
+    every = Contenders(inventory, large)
+    # Reading the processes' sizes takes time, so it has a run of its own.
+    megabytes = every.ours("check", memory=True).megabytes
+    seconds = _median(lambda: every.ours("check"), 1)
+    each = f"{seconds / large * 1000:.0f} ms a node"
+    say(f"`check`, {large} nodes", f"{seconds:.1f} s, {each}, {megabytes:.0f} MB")
     offline.run(inventory.parent, facts / "gpu01.json")
 
 
@@ -73,4 +90,5 @@ def main() -> None:
         podman("rmi", "--force", snapshot)
 
 
-main()
+if __name__ == "__main__":
+    main()

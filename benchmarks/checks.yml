@@ -36,6 +36,11 @@
         content: "deb [signed-by=/etc/apt/keyrings/toolkit.asc] file:/srv/mirror/toolkit/stable/deb/$(ARCH) /\n"
         dest: /etc/apt/sources.list.d/toolkit.list
         mode: "0644"
+    - name: Turn on the restricted component
+      ansible.builtin.replace:
+        path: /etc/apt/sources.list.d/ubuntu.sources
+        regexp: "^Components: .*"
+        replace: "Components: main restricted"
     - name: Blacklist nouveau
       ansible.builtin.copy:
         content: "blacklist nouveau\n"

@@ -53,8 +53,8 @@ class Contenders:
         hosts = "".join(f"{node.address}," for node in self.nodes)
         own = ("-i", hosts, f"--forks={FORKS}", f"--user={self.ssh.user}")
         options = "--ssh-common-args=" + " ".join(ssh_options(self.ssh))
-        command = (BIN / "ansible-playbook", *own, options, *argv, HERE / "checks.yml")
-        return measure(*command, memory=False, **settings)
+        arguments = (*own, options, *argv, str(HERE / "checks.yml"))
+        return measure(BIN / "ansible-playbook", *arguments, memory=False, **settings)
 
     def pyinfra(self) -> Cost:
         own = {"ssh_user": self.ssh.user, "ssh_key": self.ssh.key_file, "_sudo": True}

@@ -2,7 +2,7 @@
 
 from io import StringIO
 
-from pyinfra import host
+from pyinfra.context import host
 from pyinfra.facts.server import Command
 from pyinfra.operations import apt, files, systemd
 
@@ -21,6 +21,9 @@ for path in (
     *("/etc/modprobe.d/nouveau.conf", f"{DROP_INS}/on.conf"),
 ):
     files.put(src=StringIO("content"), dest=path)
+files.replace(
+    path="/etc/apt/sources.list.d/ubuntu.sources", text="main$", replace="main restricted"
+)
 apt.packages(packages=PACKAGES)
 for service in ("nvidia-persistenced", "containerd"):
     systemd.service(service=service, running=True)

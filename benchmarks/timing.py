@@ -25,8 +25,9 @@ def measure(*argv: str | Path, memory: bool = False, **env: str) -> Cost:
     """Memory is the peak of the proportional set sizes, so shared pages count once."""
     with tempfile.TemporaryFile("w+") as output:
         start, peak = time.monotonic(), 0
-        pipes = {"stdin": subprocess.DEVNULL, "stdout": output, "stderr": output}
-        process = psutil.Popen(list(map(str, argv)), env=os.environ | env, **pipes)
+        process = psutil.Popen(
+            argv, env=os.environ | env, stdin=subprocess.DEVNULL, stdout=output, stderr=output
+        )
         while memory and process.poll() is None:
             with suppress(psutil.Error):
                 family = [process, *process.children(recursive=True)]

@@ -4,8 +4,5 @@
   gather_facts: false
   tasks:
     - name: Ask the node
-      on_node:
-        call: "{{ provisioner_call }}"
-        arguments: "{{ provisioner_arguments }}"
-        network: "{{ provisioner_network is defined }}"
+      ask_node:
       timeout: "{{ provisioner_timeout }}"

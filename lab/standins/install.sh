@@ -67,3 +67,5 @@ printf '[Unit]\nDescription=Stands in for the udev event of the driver binding\n
 systemctl enable lab-boot.service
 systemctl mask apt-daily.timer apt-daily-upgrade.timer dpkg-db-backup.timer e2scrub_all.timer \
     fstrim.timer systemd-modules-load.service getty.target sshd-keygen.service
+# Each takes one of the host's inotify instances, which limit the size of a lab.
+systemctl mask systemd-ask-password-console.path systemd-ask-password-wall.path

@@ -7,6 +7,8 @@ from ansible.plugins.action import ActionBase
 
 from provisioner.remote import bundle
 
+bundle.sources()  # read once, before Ansible forks a worker for each node
+
 
 class NodeAction(ActionBase):  # type: ignore[misc]
     _supports_check_mode = True

@@ -45,7 +45,7 @@ class Outcome:
         result, role = data.get("res") or {}, data.get("role")
         if kind == "runner_on_start" and role and role not in self.roles:
             self.roles.append(role)
-        elif kind == "runner_on_ok" and data.get("task_action") == "on_node":
+        elif kind == "runner_on_ok" and data.get("task_action") in ("on_node", "ask_node"):
             self.reply.update(result)
         elif kind in ("runner_on_failed", "runner_on_unreachable") and not self.failure:
             unreachable = kind == "runner_on_unreachable"

@@ -1,6 +1,7 @@
 """Pack this package and one call into a script, and read the script's reply."""
 
 import json
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, Dict, Optional
 
@@ -17,7 +18,7 @@ _LOADER = """\
 import json, sys
 from importlib.machinery import ModuleSpec
 
-SOURCES, REQUEST = json.loads({payload})
+SOURCES, REQUEST = {sources}, json.loads({request})
 
 class Importer:
     def find_spec(self, name, path=None, target=None):
@@ -36,14 +37,20 @@ serve(REQUEST, {marker})
 """
 
 
-def script(request: Dict[str, Any]) -> str:
+@lru_cache(maxsize=None)
+def sources() -> str:
+    """Every module's text, as a Python literal."""
     root = Path(__file__).parent
-    sources = {}
+    texts = {}
     for path in sorted(root.rglob("*.py")):
         is_package = path.name == "__init__.py"
         module = (path.parent if is_package else path.with_suffix("")).relative_to(root)
-        sources[".".join(("remote", *module.parts))] = (is_package, path.read_text("utf-8"))
-    return _LOADER.format(payload=repr(json.dumps([sources, request])), marker=repr(MARKER))
+        texts[".".join(("remote", *module.parts))] = (is_package, path.read_text("utf-8"))
+    return ascii(texts)
+
+
+def script(request: Dict[str, Any]) -> str:
+    return _LOADER.format(sources=sources(), request=repr(json.dumps(request)), marker=repr(MARKER))
 
 
 def reply(output: str) -> Optional[Dict[str, Any]]:

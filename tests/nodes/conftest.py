@@ -12,7 +12,9 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if "fleet" in item.fixturenames:
             item.add_marker(pytest.mark.xdist_group(item.path.stem))
-    items.sort(key=lambda item: item.path.stem not in ("test_debian", "test_upgrade"))
+    items.sort(
+        key=lambda item: item.path.stem not in ("test_debian", "test_upgrade", "test_red_hat")
+    )
 
 
 @pytest.fixture

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+import pytest
 import yaml
 
 from lab import nodes
@@ -151,6 +152,10 @@ class Fleet:
         return sorted(
             Path(self.folder, "state/provisioner/logs").glob("*.log"), key=os.path.getmtime
         )
+
+
+def slow(*values):
+    return pytest.param(*values, marks=pytest.mark.slow)
 
 
 def finish(process, expect):

@@ -130,6 +130,7 @@ def test_a_failed_dkms_build_is_shown_and_no_reboot_follows(boot):
     assert "/updates/dkms/" in fleet.sh("modinfo -k 6.8.0-90-generic -n nvidia")
 
 
+@pytest.mark.slow
 def test_a_kernel_that_the_archive_abandoned_is_left_only_with_permission(boot):
     fleet = boot()
     old, new = (ubuntu.release(NOBLE, abi) for abi in (ubuntu.ABANDONED, ubuntu.NEWEST))

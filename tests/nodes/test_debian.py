@@ -2,9 +2,12 @@
 
 import tomllib
 
+import pytest
+
 from tests.nodes.fleet import CONFIG
 
 
+@pytest.mark.slow
 def test_debians_own_driver_is_built_and_containerd_keeps_its_settings(boot):
     fleet = boot("debian-12")
     # The open module can lag the libraries' security update, so the two are resolved together.
@@ -39,6 +42,7 @@ def test_debians_own_driver_is_built_and_containerd_keeps_its_settings(boot):
     assert fleet.apply().node()["state"] == "ok"
 
 
+@pytest.mark.slow
 def test_a_branch_that_debian_lacks_comes_from_nvidias_repository(boot):
     fleet = boot("debian-13")
     assert "+ libcuda1 550." in fleet.run("plan", expect=3).out

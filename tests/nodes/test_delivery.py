@@ -9,7 +9,7 @@ import pytest
 
 from lab.host import run
 from tests.beds import ROOT
-from tests.nodes.fleet import CONFIG
+from tests.nodes.fleet import CONFIG, slow
 
 
 def environment(folder, *requirements):
@@ -30,7 +30,7 @@ def repository(folder):
     return folder
 
 
-@pytest.mark.parametrize("form", ["wheel", "git"])
+@pytest.mark.parametrize("form", ["wheel", slow("git")])
 def test_an_installed_copy_converges_a_node_with_its_bin_off_the_path(boot, tmp_path, form):
     source = repository(tmp_path / "source")
     requirement = f"git+file://{source}"

@@ -3,6 +3,8 @@
 import json
 import tomllib
 
+import pytest
+
 from provisioner.components.toolkit import CONFIG, ENVIRONMENT, MOUNTS
 from tests.nodes.fleet import until
 
@@ -133,6 +135,7 @@ def test_a_new_kernel_without_a_module_is_found_before_the_reboot(fleet):
     fleet.apply(allow="safe")
 
 
+@pytest.mark.slow
 def test_another_branch_needs_a_reboot_and_so_does_the_way_back(fleet):
     fleet.configure(driver={"version": "595"})
     assert fleet.apply(4, allow="restart").done() == []
@@ -150,6 +153,7 @@ def test_another_branch_needs_a_reboot_and_so_does_the_way_back(fleet):
     assert "Open Kernel Module" in fleet.sh("cat /proc/driver/nvidia/version")
 
 
+@pytest.mark.slow
 def test_an_upgrade_under_the_loaded_driver_is_mended_by_a_reboot_alone(boot):
     fleet = boot()
     fleet.configure(driver={"version": "580.95.05"}, pin=False)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.nodes.fleet import CONFIG, booted
+from tests.nodes.fleet import CONFIG, booted, slow
 
 TOOLKIT = "/etc/nvidia-container-runtime/config.toml"
 DAEMON = "/etc/systemd/system/nvidia-persistenced.service.d/*"
@@ -109,7 +109,7 @@ def test_there_are_at_least_25_kinds():
 
 @pytest.mark.parametrize(
     ("system", "rows"),
-    [("ubuntu-24.04", UBUNTU), pytest.param("rhel-9.8", RHEL, marks=pytest.mark.slow)],
+    [("ubuntu-24.04", UBUNTU), slow("rhel-9.8", RHEL)],
     ids=["apt", "dnf"],
 )
 def test_each_is_found_and_mended(tmp_path, system, rows):

@@ -2,6 +2,8 @@
 
 import pytest
 
+from tests.nodes.fleet import slow
+
 CONFIG = "/usr/share/nvidia/nvswitch/fabricmanager.cfg"
 SOCKET = "/run/nvidia-fabricmanager/socket"
 UNIT = "nvidia-fabricmanager"
@@ -18,7 +20,7 @@ def is_up(fleet):
 
 @pytest.mark.parametrize(
     ("system", "hardware", "version"),
-    [("ubuntu-24.04", "hgx-b200", "595"), ("rhel-9.8", "hgx-h100", "580")],
+    [("ubuntu-24.04", "hgx-b200", "595"), slow("rhel-9.8", "hgx-h100", "580")],
 )
 def test_both_modes_converge_and_another_version_is_mended(boot, system, hardware, version):
     fleet = boot(system, hardware=hardware)

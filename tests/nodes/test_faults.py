@@ -13,7 +13,7 @@ import pytest
 
 from lab.host import LabError, podman
 from tests.nodes.bystander import Bystander, roots
-from tests.nodes.fleet import EVERYTHING, until
+from tests.nodes.fleet import EVERYTHING, slow, until
 
 IS_THOROUGH = bool(os.environ.get("ALL_FAULTS"))
 UNPACKING = re.compile(r"Unpacking|(Installing|Upgrading|Downgrading) +:")
@@ -67,7 +67,7 @@ def test_an_install(boot, system, point):
     assert_whole(fleet, "580")
 
 
-@pytest.mark.parametrize("system", ["ubuntu-24.04", "rhel-9.8"])
+@pytest.mark.parametrize("system", ["ubuntu-24.04", slow("rhel-9.8")])
 def test_upgrades(boot, api, system):
     fleet, log = boot(system), "hooks.log"
     fleet.apply()

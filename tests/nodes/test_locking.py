@@ -7,7 +7,7 @@ import time
 import psutil
 import pytest
 
-from tests.nodes.fleet import EVERYTHING, finish, until
+from tests.nodes.fleet import EVERYTHING, finish, slow, until
 
 LOCK = "/var/lib/provisioner/lock.json"
 
@@ -51,7 +51,7 @@ def test_the_lock_lasts_across_the_reboot_and_a_second_run_waits(boot):
     fleet.apply()
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+@pytest.mark.parametrize("number", [signal.SIGINT, slow(signal.SIGTERM), signal.SIGKILL])
 def test_a_transaction_outlives_its_run_and_the_next_run_finishes(boot, number):
     fleet = boot()
     is_installing = slow_down_dpkg(fleet)

@@ -6,7 +6,7 @@ import tomllib
 import pytest
 
 from lab import debian
-from tests.nodes.fleet import until
+from tests.nodes.fleet import slow, until
 
 BINARY = "/usr/bin/nvidia-container-runtime"
 DAEMON = "/etc/docker/daemon.json"
@@ -95,7 +95,7 @@ def test_cri_o_gets_a_drop_in_with_the_default_runtimes_monitor(fleet):
     fleet.sh("systemctl stop crio")
 
 
-@pytest.mark.parametrize("kind", ["k3s", "rke2"])
+@pytest.mark.parametrize("kind", ["k3s", slow("rke2")])
 def test_k3s_and_rke2_are_restarted_to_find_the_toolkit(fleet, kind):
     address = "/run/k3s/containerd/containerd.sock"
     fleet.sh(f"mv {BINARY} /root; /opt/lab/k3s.py install {kind}")

@@ -2,6 +2,7 @@
 
 from contextlib import ExitStack
 
+import pytest
 import yaml
 
 from lab.redhat import CURRENT_KERNEL, VAULT_KERNEL
@@ -50,6 +51,7 @@ def test_one_inventory_converges_all_four_distributions(tmp_path):
         assert rocky.smi("driver_version") == ["580.178.04"] * 4
 
 
+@pytest.mark.slow
 def test_stock_rhel_8_with_only_python_3_6(boot):
     """Field reports 30 and 31."""
     fleet = boot("rhel-8.10")
@@ -85,6 +87,7 @@ def test_stock_rhel_8_with_only_python_3_6(boot):
     assert ("580.178" in locks, "lab-libc-0:2.34-8.10.*" in locks) == (False, True)
 
 
+@pytest.mark.slow
 def test_a_held_dnf_lock_names_its_holder_and_a_failed_build_stops_the_reboot(boot):
     fleet = boot("rhel-9.8")
     fleet.sh("systemd-run -u other sleep 1000; mkdir -p /var/cache/dnf")
