@@ -30,7 +30,7 @@ def measure(*argv: str | Path, memory: bool = False, **env: str) -> Cost:
         )
         while memory and process.poll() is None:
             with suppress(psutil.Error):
-                family = [process, *process.children(recursive=True)]
+                family = {process, *process.children(recursive=True), *_ssh_masters()}
                 peak = max(peak, sum(map(_size, family)))
             with suppress(psutil.TimeoutExpired):
                 process.wait(1)
@@ -39,6 +39,15 @@ def measure(*argv: str | Path, memory: bool = False, **env: str) -> Cost:
         if code:
             sys.exit(f"{argv[0]} exited {code}:\n{output.read()[-3000:]}")
     return Cost(seconds, peak / 1e6)
+
+
+def _ssh_masters() -> list[psutil.Process]:
+    """Ours, which detach from the process that started them."""
+    return [
+        process
+        for process in psutil.process_iter(["name"])
+        if process.info["name"] == "ssh" and "/provisioner-" in " ".join(process.cmdline())
+    ]
 
 
 def _size(process: psutil.Process) -> int:

@@ -175,6 +175,8 @@ class Engine:
         (folder / "project/playbook.yml").write_text(playbook)
         (folder / "project/ansible.cfg").write_text(_CONFIG.format(paths=""))
         has_secrets = '"__ansible_vault"' in inventory
+        # A kept connection is a process, and one for each node of a fleet would fill the memory.
+        is_sweep = len(hosts) > self._forks and playbook == playbooks.query()
         return {
             "playbook": str(folder / "project/playbook.yml") if is_here else "playbook.yml",
             "inventory": str(folder / "inventory.json") if is_here else "inventory.json",
@@ -186,6 +188,7 @@ class Engine:
                 "MAX_EVENT_RES": str(1 << 27),
                 # What Ansible's libraries deprecate is nothing that a user can act on.
                 "PYTHONWARNINGS": "ignore",
+                **({"ANSIBLE_SSH_ARGS": "-o ControlPath=none"} if is_sweep else {}),
             },
             "cmdline": "--ask-vault-pass" if has_secrets else None,
             "passwords": {r"Vault password:\s*$": self._vault_key} if has_secrets else None,

@@ -6,9 +6,11 @@ import signal
 
 import pytest
 
+from provisioner.engine import playbooks
 from provisioner.engine.log import KEPT, Log
 from provisioner.engine.runner import Engine
 from provisioner.inventory.model import Node
+from provisioner.rollout.calls import call
 
 # Nothing connects to it: these plays have no task that would.
 NODE = Node(name="unused.invalid")
@@ -30,6 +32,20 @@ def test_text_stays_text_and_the_parents_environment_stays_out(text, monkeypatch
     with Engine(1) as engine:
         outcome = engine.run(play, {NODE: {"value": {"inner": (text,)}}}, "probe")[NODE.name]
     assert json.loads(base64.b64decode(outcome.failure.cause)) == [text, ""]
+
+
+@pytest.mark.parametrize(("forks", "is_kept"), [(2, True), (1, False)])
+def test_a_sweep_of_more_nodes_than_forks_keeps_no_connection(
+    forks, is_kept, tmp_path, monkeypatch
+):
+    (tmp_path / "ssh").write_text(f'#!/bin/sh\necho "$*" >> {tmp_path}/calls\nexit 255\n')
+    (tmp_path / "ssh").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=":")
+    hosts = {Node(name=f"{name}.invalid"): call("probe.collect", 9) for name in "ab"}
+    with Engine(forks) as engine:
+        engine.run(playbooks.query(), hosts, "probe")
+    calls = [x for x in (tmp_path / "calls").read_text().splitlines() if ".invalid" in x]
+    assert ["ControlPersist" in line for line in calls] == [is_kept] * 2
 
 
 def test_logs_are_bounded_and_private():
