@@ -151,6 +151,7 @@ def test_a_kernel_that_the_archive_abandoned_is_left_only_with_permission(boot):
     assert "linux-modules-nvidia-580-server-open-generic" in fleet.holds()
 
 
+@pytest.mark.slow
 def test_nvidias_repository_gives_the_asked_branch_although_a_newer_one_is_there(boot):
     fleet = boot(hardware="rtx-pro-6000")
     fleet.configure(

@@ -79,6 +79,7 @@ def test_plain_ansible_carries_out_the_rendered_pass(boot, tmp_path):
     assert "did not write" in fleet.run("render", "-o", ".", expect=2).err
 
 
+@pytest.mark.slow
 def test_the_probe_sees_the_same_under_python_3_6(boot, python36):
     fleet = boot("ubuntu-22.04")
     fleet.apply()

@@ -96,6 +96,7 @@ def test_an_initramfs_without_the_blacklist_is_rebuilt(fleet):
     assert "modprobe.d/provisioner-nouveau.conf" in fleet.sh("lsinitramfs /boot/initrd.img-*")
 
 
+@pytest.mark.slow
 def test_a_half_configured_package_is_finished(fleet):
     fleet.sh("dpkg --force-hold --unpack /srv/mirror/ubuntu/pool/nvidia-utils-580-server_580.178*")
     fleet.sh("apt-mark hold nvidia-utils-580-server")
@@ -122,6 +123,7 @@ def test_a_gpu_that_is_lost_is_reported_and_not_repaired(fleet):
     fleet.write("/etc/lab/hardware.json", hardware)
 
 
+@pytest.mark.slow
 def test_a_new_kernel_without_a_module_is_found_before_the_reboot(fleet):
     boot = fleet.boot_id()
     fleet.sh("apt-get -y install linux-image-6.8.0-94-generic")

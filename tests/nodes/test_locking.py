@@ -51,7 +51,7 @@ def test_the_lock_lasts_across_the_reboot_and_a_second_run_waits(boot):
     fleet.apply()
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, slow(signal.SIGTERM), signal.SIGKILL])
+@pytest.mark.parametrize("number", [slow(signal.SIGINT), slow(signal.SIGTERM), signal.SIGKILL])
 def test_a_transaction_outlives_its_run_and_the_next_run_finishes(boot, number):
     fleet = boot()
     is_installing = slow_down_dpkg(fleet)

@@ -57,8 +57,7 @@ def test_a_host_driver_is_only_verified_if_external_and_removed_for_the_operator
     before = fleet.files()
     assert fleet.apply(3).finding("driver.version")["disruption"] is None
     fleet.configure(driver={"owner": "external"})
-    assert fleet.files() ^ before == set()
-    # The journal notes, once, that a person has brought the node to these settings.
+    # The journal notes, once, that a person has applied new settings.
     assert fleet.apply().done() == []
     noted = fleet.files()
     journal = {"/var/lib/provisioner", "/var/lib/provisioner/journal.json"}

@@ -1,5 +1,7 @@
 """Hosts that hand their GPUs to virtual machines."""
 
+import pytest
+
 GPU = "/sys/bus/pci/devices/0000:17:00.0"
 DCGM = """\
 [Service]
@@ -36,6 +38,7 @@ def test_kubevirt_converges_and_a_claimed_gpu_is_no_drift(boot, api):
     assert "rollout.busy" in fleet.apply(4).ids()
 
 
+@pytest.mark.slow
 def test_an_edera_host_with_grubby(boot):
     fleet = boot("rocky-9.6")
     fleet.sh("grubby --update-kernel=ALL --args=intel_iommu=off")

@@ -5,7 +5,7 @@ import tomllib
 import pytest
 
 from lab import debian
-from tests.nodes.fleet import CONFIG, until
+from tests.nodes.fleet import CONFIG, slow, until
 
 SECRET = "hunter2-registry-marker"
 CRI = 'plugins."io.containerd.grpc.v1.cri"'
@@ -53,16 +53,16 @@ def significant(table):
 
 OTHER = "/etc/containerd/conf.d/registry.toml"
 LAYOUTS = {
-    "1.7, version 1": (1, {CONFIG: runc("plugins.cri") + login("plugins.cri")}, CONFIG),
+    "1.7, version 1": slow(1, {CONFIG: runc("plugins.cri") + login("plugins.cri")}, CONFIG),
     "1.7, version 2": (1, {CONFIG: f"version = 2 # keep me\n{runc(CRI)}{login(CRI)}"}, CONFIG),
-    "1.7, no file": (1, {}, CONFIG),
+    "1.7, no file": slow(1, {}, CONFIG),
     "1.7, an import owns the plugin": (
         1,
         {CONFIG: f"version = 2\n{IMPORTS}{runc(CRI)}", OTHER: f"version = 2\n{login(CRI)}"},
         OTHER,
     ),
     "2, version 2": (2, {CONFIG: f"version = 2\n{IMPORTS}{runc(CRI)}{login(CRI)}"}, DROP_IN),
-    "2, version 3": (2, {CONFIG: f"version = 3\n{runc(CRI_3)}"}, CONFIG),
+    "2, version 3": slow(2, {CONFIG: f"version = 3\n{runc(CRI_3)}"}, CONFIG),
     "2, version 3 with imports": (2, {CONFIG: f"version = 3\n{IMPORTS}{runc(CRI_3)}"}, DROP_IN),
 }
 
@@ -153,7 +153,7 @@ def test_a_broken_file_or_a_disabled_cri_is_reported_and_left_alone(fleet):
     fleet.apply(allow="restart")
 
 
-@pytest.mark.parametrize(("release", "major", "version"), [("1.35.2", 1, 2), ("1.36.1", 2, 3)])
+@pytest.mark.parametrize(("release", "major", "version"), [slow("1.35.2", 1, 2), ("1.36.1", 2, 3)])
 def test_k0s_gets_a_drop_in_of_its_own_version(fleet, release, major, version):
     start(fleet, {}, major)
     fleet.configure(runtime={"kind": "k0s"})
