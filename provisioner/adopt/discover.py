@@ -1,11 +1,12 @@
 """The settings that describe a running node as it is."""
 
 from provisioner.adopt.compose import Flat
-from provisioner.catalog import gpus, packages
+from provisioner.catalog import gpus, packages, systems
 from provisioner.catalog.operator import KUBELET_ROOT
 from provisioner.catalog.versions import branch
 from provisioner.components.toolkit import ENVIRONMENT, MOUNTS
 from provisioner.facts.model import Facts
+from provisioner.facts.packages import source_entries
 
 
 def kind(facts: Facts) -> str:
@@ -41,6 +42,18 @@ def settings(facts: Facts) -> Flat:
         partitioned: Flat = {"fabric_manager.mode": "partitioned", "fabric_manager.socket": socket}
         found |= partitioned if is_ours else {"fabric_manager.enabled": False}
     return {name: value for name, value in found.items() if value is not None}
+
+
+def mirrors(facts: Facts) -> set[str]:
+    """Where an earlier inventory pointed the node, in place of a vendor's own repository."""
+    usual = (systems.CUDA_URL, systems.TOOLKIT_URL, systems.EPEL_URL, systems.VAULT_URL)
+    return {
+        entry.uri
+        for path, text in facts.packages.files.items()
+        if "/provisioner-" in path and "/provisioner-distro" not in path
+        for entry in source_entries(path, text)
+        if not entry.uri.startswith(usual)
+    }
 
 
 def _driver(facts: Facts) -> Flat:

@@ -67,7 +67,7 @@ def from_nodes(options: Options, hosts: tuple[str, ...], ssh: compose.Flat) -> i
         )
         with surveyed(replace(options, inventory=draft)) as session:
             statuses = session.statuses
-    nodes, kinds = {}, {}
+    nodes, kinds, mirrors = {}, {}, set()
     for status in statuses:
         refused = next(
             (f for f in status.findings if f.id.startswith(("system.", "gpus.none"))), None
@@ -78,13 +78,19 @@ def from_nodes(options: Options, hosts: tuple[str, ...], ssh: compose.Flat) -> i
             own |= {"address": status.node.address} if status.node.address != status.name else {}
             nodes[status.name] = own | discover.settings(status.facts)
             kinds[status.name] = discover.kind(status.facts)
+            mirrors |= discover.mirrors(status.facts)
         else:
             cause = refused.summary if refused else status.failure and status.failure.cause
             tell(f"{status.name} was left out: {cause}")
     if nodes:
         note = f"As these nodes were found. One without a driver is given branch {STARTER_BRANCH}."
         then = "See what `apply` would do with `provisioner plan`."
-        _write(options, compose.inventory(nodes, [note], kinds), then)
+        warnings = [
+            f"Name the mirror {url} under `repositories`, or `apply` replaces it with the vendor's."
+            for url in sorted(mirrors)
+        ]
+        text = compose.inventory(nodes, [note, *warnings], kinds)
+        _write(options, text, "\n".join([then, *warnings]))
     return int(len(nodes) < len(statuses))
 
 

@@ -150,3 +150,12 @@ def test_the_mirror_list_has_every_kind(tmp_path):
     assert {"docker.io/library/ubuntu:24.04", "nvcr.io/nvidia/gpu-operator:v26.7.1"} <= {
         *found["images"]
     }
+
+
+def test_a_mirror_of_an_earlier_inventory_is_named():
+    world = World().converged()
+    assert discover.mirrors(world.facts()) == set()
+    for name, host in (("provisioner-toolkit", "mirror"), ("theirs", "other")):
+        line = f"deb https://{host}.example.com/deb /\n"
+        world.raw["packages"]["sources"][f"/etc/apt/sources.list.d/{name}.list"] = line
+    assert discover.mirrors(world.facts()) == {"https://mirror.example.com/deb"}
