@@ -6,7 +6,6 @@ from provisioner.catalog.operator import KUBELET_ROOT
 from provisioner.catalog.versions import branch
 from provisioner.components.toolkit import ENVIRONMENT, MOUNTS
 from provisioner.facts.model import Facts
-from provisioner.facts.packages import source_entries
 
 
 def kind(facts: Facts) -> str:
@@ -49,9 +48,8 @@ def mirrors(facts: Facts) -> set[str]:
     usual = (systems.CUDA_URL, systems.TOOLKIT_URL, systems.EPEL_URL, systems.VAULT_URL)
     return {
         entry.uri
-        for path, text in facts.packages.files.items()
-        if "/provisioner-" in path and "/provisioner-distro" not in path
-        for entry in source_entries(path, text)
+        for entry in facts.packages.sources
+        if "/provisioner-" in entry.file and "/provisioner-distro" not in entry.file
         if not entry.uri.startswith(usual)
     }
 
