@@ -35,6 +35,19 @@ def module(name: str, version: str = "", is_open: bool = True) -> bytes:
     return _elf('.section .modinfo,"a"\n' + "".join(f'.asciz "{item}"\n' for item in fields))
 
 
+def modules(folder: str, version: str, is_open: bool) -> Files:
+    """A driver's prebuilt modules."""
+    names = ("nvidia", "nvidia-uvm")
+    return {f"{folder}/{name}.ko": module(name, version, is_open) for name in names}
+
+
+def firmware(version: str) -> Files:
+    """What the GPU's system processor runs, for Turing and A100 and for all that is newer."""
+    return {
+        f"/usr/lib/firmware/nvidia/{version}/gsp_{chip}.bin": chip for chip in ("tu10x", "ga10x")
+    }
+
+
 def library(version: str) -> Files:
     return {f"/usr/lib/libnvidia-ml.so.{version}": _elf("", "libnvidia-ml.so.1")}
 

@@ -87,7 +87,12 @@ def _write_distribution(system: System, folder: Path, minor: str, kernel: str) -
 def _driver(system: System, driver: str) -> Iterator[Package]:
     version = f"3:{driver}-1.el{system.major}"
     tools = {**payloads.library(driver), **payloads.program("/usr/bin/nvidia-smi", "nvidia_smi.py")}
-    yield Package("nvidia-kmod-common", version, f"nvidia-kmod (>= 3:{driver})", payloads.BLACKLIST)
+    yield Package(
+        "nvidia-kmod-common",
+        version,
+        f"nvidia-kmod (>= 3:{driver})",
+        payloads.BLACKLIST | payloads.firmware(driver),
+    )
     yield Package(
         "nvidia-persistenced", version, files=payloads.persistenced("--verbose", installable=True)
     )
@@ -112,11 +117,11 @@ def _driver(system: System, driver: str) -> Iterator[Package]:
         )
     if system.id == "rhel" and system.major < 10:
         release = f"{system.kernel_series}.{ARCH}"
-        path = f"/usr/lib/modules/{release}/extra/drivers/video/nvidia/nvidia.ko"
+        folder = f"/usr/lib/modules/{release}/extra/drivers/video/nvidia"
         yield Package(
             f"kmod-nvidia-{driver}-{system.kernel_series.split('.el')[0]}",
             version,
-            files={path: payloads.module("nvidia", driver, False)},
+            files=payloads.modules(folder, driver, False),
             scripts={"postinst": f"depmod {release} 2>/dev/null"},
             provides=f"nvidia-kmod = 3:{driver}",
         )

@@ -100,7 +100,7 @@ def _driver(system: System, driver: str) -> Iterator[Package]:
     def part(stem: str, depends: str, files: payloads.Files | None = None) -> Package:
         return Package(f"{stem}-{series}", version, depends, files or {}, exclusive=stem)
 
-    yield Package(firmware, version)
+    yield Package(firmware, version, files=payloads.firmware(driver))
     common = part("nvidia-kernel-common", firmware, payloads.BLACKLIST)
     common.provides, common.scripts = token, {"postinst": "update-initramfs -u"}
     yield common
@@ -146,13 +146,13 @@ def _prebuilt(system: System, driver: str, abi: int, respin: str) -> Iterator[Pa
     kernel, version = release(system, abi), _kernel_version(system, abi) + respin
     for suffix in ("", "-open"):
         series = _series(driver) + suffix
-        path = f"/usr/lib/modules/{kernel}/kernel/nvidia-{series}/nvidia.ko"
+        folder = f"/usr/lib/modules/{kernel}/kernel/nvidia-{series}"
         depmod = f"depmod {kernel} 2>/dev/null || true"
         yield Package(
             f"linux-modules-nvidia-{series}-{kernel}",
             version,
             f"linux-image-{kernel}, {_common(driver)}",
-            {path: payloads.module("nvidia", driver, bool(suffix))},
+            payloads.modules(folder, driver, bool(suffix)),
             {"postinst": depmod, "postrm": depmod},
         )
         if abi == NEWEST:

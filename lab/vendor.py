@@ -58,7 +58,9 @@ def _driver(system: System, driver: str) -> Iterator[Package]:
     ubuntu = system.id == "ubuntu"
     version = f"{driver}-1ubuntu1" if ubuntu else f"{driver}-1"
     common = f"nvidia-kernel-common (>= {driver})"
-    yield Package("nvidia-kernel-common", version, files=payloads.BLACKLIST)
+    yield Package(
+        "nvidia-kernel-common", version, files=payloads.BLACKLIST | payloads.firmware(driver)
+    )
     yield Package(
         "libnvidia-compute" if ubuntu else "nvidia-driver-cuda",
         version,

@@ -5,10 +5,10 @@ from dataclasses import replace
 
 from provisioner.catalog import gpus, packages
 from provisioner.catalog.gpus import Flavor
-from provisioner.catalog.versions import branch, satisfies, upstream
-from provisioner.components import driver_choice, enrollment, fabric, secure_boot, transaction
-from provisioner.components.finding import Deferred, Disruption, Finding, Later, Refusal, Wish
-from provisioner.components.fixes import BuildModule, Reboot
+from provisioner.catalog.versions import branch, satisfies
+from provisioner.components import driver_repair, fabric, secure_boot, transaction
+from provisioner.components.finding import Disruption, Finding, Later, Refusal
+from provisioner.components.fixes import Reboot
 from provisioner.components.gpus import on_host
 from provisioner.facts.model import Facts, Module
 from provisioner.inventory.model import Node
@@ -22,7 +22,7 @@ def assess(node: Node, facts: Facts) -> Iterator[Finding | Later]:
         refuse_runfile(facts)
         flavors = _flavors(node, facts)
         if problem := _on_disk(node, facts, flavors):
-            yield from _mend(problem, node, facts, flavors)
+            yield from driver_repair.mend(problem, node, facts, flavors)
         elif module := facts.boot.module:
             yield from _in_memory(node, facts, module, flavors)
 
@@ -105,80 +105,6 @@ def _on_disk(node: Node, facts: Facts, flavors: tuple[Flavor, ...]) -> Finding |
     return fabric.package_problem(facts) if fabric.is_ours(node, facts) else None
 
 
-def _mend(
-    problem: Finding, node: Node, facts: Facts, flavors: tuple[Flavor, ...]
-) -> Iterator[Finding | Later]:
-    library, kernel, loaded = facts.driver.library, facts.boot.next, facts.driver.loaded
-    lacks_module = problem.id in ("driver.next_boot", "driver.module_missing")
-    if lacks_module and library and _can_build(node, facts, flavors):
-        yield replace(problem, fix=BuildModule(library, kernel))
-        version = library
-    else:
-        try:
-            is_sound = problem.id.startswith("fabric_manager.")
-            wish = driver_choice.choose(node, facts, flavors, is_sound)
-        except (Refusal, Deferred):
-            yield problem
-            raise
-        # A module that no package of the transaction brings would be built by the installed DKMS.
-        install = wish.request.install
-        uses_dkms = any(map(packages.is_dkms, install)) or (
-            lacks_module
-            and any(map(packages.is_dkms, facts.packages.installed))
-            and not any(map(packages.PREBUILT.fullmatch, install))
-        )
-        if loaded and uses_dkms and secure_boot.refuses_dkms(node, facts):
-            if not _can_enroll(node, facts):
-                yield from (problem, replace(secure_boot.UNTRUSTED, blocks=True))
-                return
-            # A driver that works is not given up before its successor's key is trusted.
-            if (module := facts.boot.module) and module.version == library:
-                yield problem
-                yield from secure_boot.get_dkms_trusted(node, facts)
-                yield Later(f"install driver {wish.driver}, and reboot", Disruption.REBOOT)
-                return
-        yield replace(problem, wish=wish)
-        if wish.kernel != kernel:
-            reason = "kernel.upgrade is full" if wish.request.upgrade else "the modules need it"
-            summary = f"kernel {kernel} gives way to {wish.kernel}: {reason}"
-            yield Finding("kernel.outdated", summary, kernel, wish.kernel or "", wish=wish)
-        version = wish.driver or ""
-    if not loaded or loaded.version != version or loaded.flavor not in flavors:
-        yield Later(f"reboot to load driver {version}", Disruption.REBOOT)
-
-
-def _can_build(node: Node, facts: Facts, flavors: tuple[Flavor, ...]) -> bool:
-    has_source = any(
-        packages.is_dkms(name)
-        and upstream(version) == facts.driver.library
-        and packages.flavor_of(name) in flavors
-        for name, version in facts.packages.installed.items()
-    )
-    headers = facts.boot.next in facts.boot.headers
-    useless = facts.driver.loaded and secure_boot.refuses_dkms(node, facts)
-    if useless and _can_enroll(node, facts):
-        useless = _signed_alternative(node, facts, flavors) is not None
-    return has_source and headers and node.driver.modules != "prebuilt" and not useless
-
-
-def _can_enroll(node: Node, facts: Facts) -> bool:
-    return facts.signing.detailed and enrollment.is_possible(node)
-
-
-def _signed_alternative(node: Node, facts: Facts, flavors: tuple[Flavor, ...]) -> Wish | None:
-    """Ubuntu's prebuilt modules in place of DKMS's, since they need no key."""
-    free = node.driver.owner == "host" and node.driver.modules == "auto"
-    chosen = node.secure_boot.signing.key or facts.signing.pending
-    if not free or chosen or not facts.signing.detailed or not facts.os.startswith("ubuntu"):
-        return None
-    change = {"modules": "prebuilt", "version": facts.driver.library}
-    node = node.model_copy(update={"driver": node.driver.model_copy(update=change)})
-    try:
-        return driver_choice.choose(node, facts, flavors)
-    except Refusal:
-        return None
-
-
 def _in_memory(
     node: Node, facts: Facts, module: Module, flavors: tuple[Flavor, ...]
 ) -> Iterator[Finding | Later]:
@@ -204,7 +130,7 @@ def _in_memory(
             yield Finding("driver.unresponsive", summary, facts.smi.error, "every GPU listed")
     if not secure_boot.accepts(facts, module):
         yield from [problem] if problem else []
-        if wish := _signed_alternative(node, facts, flavors):
+        if wish := driver_repair.signed_alternative(node, facts, flavors):
             summary = "Secure Boot refuses the DKMS module, and signed ones are on offer"
             yield replace(secure_boot.UNTRUSTED, summary=summary, wish=wish)
             yield from [Later(f"reboot to load driver {wanted}", Disruption.REBOOT)] * bool(problem)

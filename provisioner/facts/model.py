@@ -8,6 +8,7 @@ from provisioner.catalog.gpus import Flavor
 from provisioner.catalog.systems import System, find
 from provisioner.facts.cluster import Membership
 from provisioner.facts.journal import Journal
+from provisioner.facts.packages import Packages
 from provisioner.facts.platform import Fabric, Firmware, Passthrough
 from provisioner.facts.questions import Answer, Question, Unanswered
 from provisioner.facts.signing import Signing
@@ -82,31 +83,6 @@ class Boot:
     nouveau_loaded: bool
     nouveau_blacklisted: bool
     nouveau_off_by_argument: bool
-
-
-@dataclass(frozen=True)
-class SourceEntry:
-    file: str
-    uri: str
-    suite: str  # for dnf, the repository's id
-    components: tuple[str, ...] = ()
-    signed_by: str = ""
-    enabled: bool = True
-
-
-@dataclass(frozen=True)
-class Packages:
-    installed: Mapping[str, str]  # only kernel, NVIDIA, held and broken packages
-    held: frozenset[str]
-    broken: frozenset[str]
-    half_unpacked: frozenset[str]  # those of the broken that have to be unpacked again
-    our_holds: frozenset[str]
-    sources: tuple[SourceEntry, ...]
-    files: Mapping[str, str]
-    key_digests: Mapping[str, str]
-    fingerprint: str
-    can_hold: bool
-    reboot_owed: bool
 
 
 @dataclass(frozen=True)

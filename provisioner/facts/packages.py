@@ -10,9 +10,33 @@ from typing import Any
 
 from provisioner.catalog.packages import Origin
 from provisioner.catalog.versions import package_order
-from provisioner.facts.model import Packages, SourceEntry
 from provisioner.facts.questions import Answer, Source
 from provisioner.remote.network import stored
+
+
+@dataclass(frozen=True)
+class SourceEntry:
+    file: str
+    uri: str
+    suite: str  # for dnf, the repository's id
+    components: tuple[str, ...] = ()
+    signed_by: str = ""
+    enabled: bool = True
+
+
+@dataclass(frozen=True)
+class Packages:
+    installed: Mapping[str, str]  # only kernel, NVIDIA, held and broken packages
+    held: frozenset[str]
+    broken: frozenset[str]
+    half_unpacked: frozenset[str]  # those of the broken that have to be unpacked again
+    our_holds: frozenset[str]
+    sources: tuple[SourceEntry, ...]
+    files: Mapping[str, str]
+    key_digests: Mapping[str, str]
+    fingerprint: str
+    can_hold: bool
+    reboot_owed: bool
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,8 @@ from provisioner.catalog.gpus import Flavor
 from provisioner.catalog.packages import Origin, Recipe
 from provisioner.components.finding import Refusal
 from provisioner.facts import packages, questions
-from provisioner.facts.model import Facts, SourceEntry
-from provisioner.facts.packages import Offer, Offers
+from provisioner.facts.model import Facts
+from provisioner.facts.packages import Offer, Offers, SourceEntry
 from provisioner.facts.questions import Request, Source
 from provisioner.inventory.model import Node, Repository
 from provisioner.remote.redact import repository_urls

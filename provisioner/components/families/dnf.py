@@ -8,8 +8,7 @@ from provisioner.catalog.systems import CUDA_URL, EPEL_URL, MACHINES, TOOLKIT_UR
 from provisioner.catalog.versions import branch, numbers, satisfies, upstream
 from provisioner.components.families.base import Choice, Family, Name, Target
 from provisioner.facts import packages
-from provisioner.facts.model import SourceEntry
-from provisioner.facts.packages import Offers
+from provisioner.facts.packages import Offers, SourceEntry
 from provisioner.facts.questions import Request, Source
 
 RED_HAT_FILE = "/etc/yum.repos.d/redhat.repo"

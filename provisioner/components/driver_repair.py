@@ -1,0 +1,87 @@
+"""How a driver that is wrong on disk is put right: by a module build, or by packages."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from provisioner.catalog import packages
+from provisioner.catalog.gpus import Flavor
+from provisioner.catalog.versions import upstream
+from provisioner.components import driver_choice, enrollment, secure_boot
+from provisioner.components.finding import Deferred, Disruption, Finding, Later, Refusal, Wish
+from provisioner.components.fixes import BuildModule
+from provisioner.facts.model import Facts
+from provisioner.inventory.model import Node
+
+
+def mend(
+    problem: Finding, node: Node, facts: Facts, flavors: tuple[Flavor, ...]
+) -> Iterator[Finding | Later]:
+    library, kernel, loaded = facts.driver.library, facts.boot.next, facts.driver.loaded
+    lacks_module = problem.id in ("driver.next_boot", "driver.module_missing")
+    if lacks_module and library and _can_build(node, facts, flavors):
+        yield replace(problem, fix=BuildModule(library, kernel))
+        version = library
+    else:
+        try:
+            is_sound = problem.id.startswith("fabric_manager.")
+            wish = driver_choice.choose(node, facts, flavors, is_sound)
+        except (Refusal, Deferred):
+            yield problem
+            raise
+        # A module that no package of the transaction brings would be built by the installed DKMS.
+        install = wish.request.install
+        uses_dkms = any(map(packages.is_dkms, install)) or (
+            lacks_module
+            and any(map(packages.is_dkms, facts.packages.installed))
+            and not any(map(packages.PREBUILT.fullmatch, install))
+        )
+        if loaded and uses_dkms and secure_boot.refuses_dkms(node, facts):
+            if not _can_enroll(node, facts):
+                yield from (problem, replace(secure_boot.UNTRUSTED, blocks=True))
+                return
+            # A driver that works is not given up before its successor's key is trusted.
+            if (module := facts.boot.module) and module.version == library:
+                yield problem
+                yield from secure_boot.get_dkms_trusted(node, facts)
+                yield Later(f"install driver {wish.driver}, and reboot", Disruption.REBOOT)
+                return
+        yield replace(problem, wish=wish)
+        if wish.kernel != kernel:
+            reason = "kernel.upgrade is full" if wish.request.upgrade else "the modules need it"
+            summary = f"kernel {kernel} gives way to {wish.kernel}: {reason}"
+            yield Finding("kernel.outdated", summary, kernel, wish.kernel or "", wish=wish)
+        version = wish.driver or ""
+    if not loaded or loaded.version != version or loaded.flavor not in flavors:
+        yield Later(f"reboot to load driver {version}", Disruption.REBOOT)
+
+
+def _can_build(node: Node, facts: Facts, flavors: tuple[Flavor, ...]) -> bool:
+    has_source = any(
+        packages.is_dkms(name)
+        and upstream(version) == facts.driver.library
+        and packages.flavor_of(name) in flavors
+        for name, version in facts.packages.installed.items()
+    )
+    headers = facts.boot.next in facts.boot.headers
+    useless = facts.driver.loaded and secure_boot.refuses_dkms(node, facts)
+    if useless and _can_enroll(node, facts):
+        useless = signed_alternative(node, facts, flavors) is not None
+    return has_source and headers and node.driver.modules != "prebuilt" and not useless
+
+
+def _can_enroll(node: Node, facts: Facts) -> bool:
+    return facts.signing.detailed and enrollment.is_possible(node)
+
+
+def signed_alternative(node: Node, facts: Facts, flavors: tuple[Flavor, ...]) -> Wish | None:
+    """Ubuntu's prebuilt modules in place of DKMS's, since they need no key."""
+    free = node.driver.owner == "host" and node.driver.modules == "auto"
+    chosen = node.secure_boot.signing.key or facts.signing.pending
+    if not free or chosen or not facts.signing.detailed or not facts.os.startswith("ubuntu"):
+        return None
+    change = {"modules": "prebuilt", "version": facts.driver.library}
+    node = node.model_copy(update={"driver": node.driver.model_copy(update=change)})
+    try:
+        return driver_choice.choose(node, facts, flavors)
+    except Refusal:
+        return None
