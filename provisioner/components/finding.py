@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass, field
 from enum import IntEnum
-from typing import Literal
+from typing import Literal, cast
 
+from provisioner.catalog import findings as catalog
 from provisioner.components.fixes import Fix
 from provisioner.facts.questions import Request, Source
 
@@ -15,6 +16,21 @@ class Disruption(IntEnum):
 
     def __str__(self) -> str:
         return self.name.lower()
+
+
+class Impact(IntEnum):
+    """What a finding means for GPU work. The greater is the worse."""
+
+    DRIFT = 1  # the node only differs from the inventory
+    AT_RISK = 2  # GPU work runs, but will not survive a reboot or an update, or is degrading
+    DOWN = 3  # GPU work fails now, or its results cannot be trusted
+
+    def __str__(self) -> str:
+        return self.name.lower()
+
+
+# No finding keeps this value: it is replaced as the finding is made.
+_FROM_CATALOG = cast(Impact, None)
 
 
 @dataclass(frozen=True)
@@ -41,6 +57,20 @@ class Finding:
     blocks: bool = False  # nothing on the node is changed while this holds
     waits: bool = False  # for a permission, a person or another run
     unknown: bool = False  # the node could not be assessed
+    impact: Impact = _FROM_CATALOG  # give it only where it depends on the node's state
+    gpus: tuple[str, ...] = ()  # the bus addresses of the GPUs concerned, if it is about some
+
+    def __post_init__(self) -> None:
+        if self.impact is _FROM_CATALOG:
+            object.__setattr__(self, "impact", self._usual_impact())
+
+    def _usual_impact(self) -> Impact:
+        entry = catalog.find(self.id)
+        impact = Impact[entry.impact.upper()] if entry else Impact.DRIFT
+        if self.unknown or self.severity == "warning":
+            # Neither has shown that GPU work fails.
+            return min(impact, Impact.AT_RISK)
+        return impact
 
 
 @dataclass(frozen=True)
@@ -54,9 +84,16 @@ class Later:
 class Refusal(Exception):
     """What is wanted cannot be had, and the node is left as it is."""
 
-    def __init__(self, id: str, summary: str, observed: str = "", wanted: str = "") -> None:
+    def __init__(
+        self,
+        id: str,
+        summary: str,
+        observed: str = "",
+        wanted: str = "",
+        impact: Impact = _FROM_CATALOG,
+    ) -> None:
         super().__init__(summary)
-        self.finding = Finding(id, summary, observed, wanted, blocks=True)
+        self.finding = Finding(id, summary, observed, wanted, blocks=True, impact=impact)
 
 
 class Deferred(Exception):

@@ -16,15 +16,10 @@ from provisioner.inventory.rollout import Drift, Rollout
 from provisioner.inventory.secrets import Secret
 from provisioner.inventory.section import Section
 from provisioner.inventory.values import Program
+from provisioner.report import explain
 
 SECTIONS: dict[str, type[Section]] = {"rollout": Rollout, "drift": Drift, "cluster": Cluster}
 _SCALAR: dict[str, Any] = {"type": ["string", "number"]}
-_CURES = {
-    r"^`(safe|restart|reboot)`": r"`apply` mends it, at the level \1",
-    r"^Stops$": "Nothing is changed until you remove the cause, which the finding names",
-    r"^Stops; ": "Nothing is changed meanwhile; ",
-    r"^$": "None is needed: a warning changes nothing, and does not affect the exit code",
-}
 
 
 def _data(name: str) -> Any:
@@ -41,19 +36,6 @@ def setting_names(model: type[Section], prefix: str = "") -> Iterator[str]:
             yield from setting_names(type(field.default), f"{prefix}{name}.")
         else:
             yield prefix + (field.alias or name)
-
-
-def explanations() -> dict[str, dict[str, str]]:
-    data, found = _data("findings"), dict[str, dict[str, str]]()
-    for row in data["findings"]:
-        cure = _plain(row["cure"])
-        for pattern, wording in _CURES.items():
-            cure = re.sub(pattern, wording, cure)
-        if (part := row["ids"][0].split(".")[0]) in ("cluster", "mke", "node"):
-            cure = cure.replace("`apply` mends", "`cluster apply` mends")
-        told = {"cause": _plain(row["cause"]), "evidence": data["evidence"][part], "cure": cure}
-        found |= dict.fromkeys(row["ids"], told)
-    return found
 
 
 def _described(kind: Any, path: str, meanings: dict[str, str]) -> dict[str, Any]:
@@ -130,11 +112,7 @@ def pages() -> dict[str, str]:
         + "# Settings\n\nWhere choices are listed, the first is the default. "
         "[Inventory](inventory.md) has the file's rules.\n"
         + "".join(f"\n## {title}\n\n{_table(head, own)}" for title, own in parts.items()),
-        "findings.md": note.format("findings")
-        + "# Findings\n\nAn id never changes, and `provisioner explain ID` says where to look. "
-        "**Fix** is the usual\ndisruption of the tool's own repair. *Stops* means that nothing is "
-        "changed until the cause is gone.\n\n"
-        + _table(("Id", "Meaning", "Fix"), _data("findings")["findings"]),
+        "findings.md": note.format("findings/*") + explain.reference_page(),
     }
 
 

@@ -6,6 +6,7 @@ import pytest
 import yaml
 from click.testing import CliRunner
 
+from provisioner.catalog import findings
 from provisioner.cli import main
 from provisioner.inventory.model import Settings
 from provisioner.plan.order import FIXES
@@ -43,9 +44,7 @@ def test_the_references_are_current():
 
 
 def test_every_finding_is_explained():
-    known = reference.explanations()
-    assert known.keys() == first_column("findings.md")
-    assert all(text for told in known.values() for text in told.values())
+    assert findings.everything().keys() == first_column("findings.md")
     assert "apt-mark showhold" in CliRunner().invoke(main, ["explain", "pins.missing"]).stdout
     assert "pins.missing" in CliRunner().invoke(main, ["explain", "pin.missing"]).stderr
 

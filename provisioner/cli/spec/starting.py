@@ -82,14 +82,20 @@ def schema() -> None:
 @click.argument("id")
 @as_json
 def explain(id: str, as_json: bool) -> None:
-    """Give a finding's cause, evidence and cure."""
-    from provisioner.inventory.messages import suggestion
-    from provisioner.report import reference
+    """Say what a finding means, how to repair it, and how to keep it away."""
+    from dataclasses import asdict
 
-    if not (told := (known := reference.explanations()).get(id)):
+    from provisioner.catalog import findings
+    from provisioner.inventory.messages import suggestion
+    from provisioner.report.explain import explanation
+
+    known = findings.everything()
+    if id not in known:
         raise click.BadParameter(f"is not a finding{suggestion(id, known)}", param_hint="ID")
-    lines = [id, *(f"  {part:9} {text}" for part, text in told.items())]
-    click.echo(json.dumps({"version": 1, "id": id, **told}) if as_json else "\n".join(lines))
+    if as_json:
+        click.echo(json.dumps({"version": 1, "id": id, **asdict(known[id])}))
+    else:
+        click.echo(explanation(id, known[id]))
 
 
 COMMANDS = (init, import_, mirror_list, schema, explain)

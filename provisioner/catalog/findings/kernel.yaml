@@ -1,0 +1,154 @@
+# The fields are described in __init__.py. After a change, run `make docs`.
+
+kernel.nouveau_allowed:
+  impact: at_risk
+  fix: safe
+  cause: >-
+    nouveau is not blacklisted, so it can take the GPUs at boot.
+  evidence: >-
+    Run `modprobe --showconfig | grep nouveau` and `cat /proc/cmdline` on the node.
+  meanwhile: >-
+    Nothing, until a boot in which nouveau loads first and keeps NVIDIA's driver from the GPUs.
+  cure: >-
+    Run `provisioner apply --limit NODE`, which blacklists nouveau and rebuilds the initramfs.
+  prevention: >-
+    Keep other configuration tools from removing the blacklist from `/etc/modprobe.d`.
+
+kernel.nouveau_in_initramfs:
+  impact: at_risk
+  fix: safe
+  cause: >-
+    The next kernel's initramfs has nouveau and lacks the blacklist.
+  evidence: >-
+    List it with `lsinitramfs /boot/initrd.img-KERNEL` or `lsinitrd --kver KERNEL`, and search for
+    nouveau.
+  meanwhile: >-
+    Nothing, until the next boot loads nouveau before the root file system's blacklist is read.
+  cure: >-
+    Run `provisioner apply --limit NODE`, which rebuilds the initramfs.
+  prevention: >-
+    Rebuild the initramfs after every change to `/etc/modprobe.d`.
+
+kernel.nouveau_loaded:
+  impact: down
+  fix: reboot
+  cause: >-
+    nouveau is loaded, and keeps NVIDIA's driver from a GPU.
+  evidence: >-
+    `lspci -nnk -d 10de:` shows the driver that each GPU is bound to.
+  meanwhile: >-
+    The GPUs that nouveau holds are missing from `nvidia-smi`, and the Operator's driver container
+    cannot start.
+  cure: >-
+    Run `provisioner apply --limit NODE --allow reboot`. Unloading nouveau from a running node can
+    crash it.
+  prevention: >-
+    Blacklist nouveau in the node's image, or let `apply` finish with its reboot.
+
+kernel.outdated:
+  impact: drift
+  fix: reboot
+  cause: >-
+    The node moves to a newer kernel, because the driver needs it or `kernel.upgrade` is `full`.
+  evidence: >-
+    `provisioner plan --limit NODE` shows both kernels and the packages.
+  meanwhile: >-
+    The node runs its present kernel until it is rebooted.
+  cure: >-
+    Run `provisioner apply --limit NODE --allow reboot`.
+  prevention: >-
+    Set `kernel.upgrade: never` to be refused instead, and mirror the headers or modules of the
+    kernel that you want to keep.
+
+kernel.unsupported:
+  impact: at_risk
+  fix: stops
+  cause: >-
+    Neither a prebuilt module nor headers can be had for the kernel. The summary names kernels that
+    would work.
+  evidence: >-
+    Run `apt-cache policy linux-headers-KERNEL` or `dnf list --showduplicates kernel-devel` on the
+    node.
+  meanwhile: >-
+    A driver that is loaded goes on working, but no new module can be built, and `apply` changes
+    nothing on the node.
+  cure: >-
+    Set `kernel.upgrade: if-needed`, or install one of the named kernels and make it the default.
+    Then run `provisioner apply --limit NODE --allow reboot`.
+  prevention: >-
+    Mirror the headers of every kernel in use, since archives drop old ones.
+
+kernel.headers_gone:
+  impact: at_risk
+  fix: reboot
+  cause: >-
+    The driver container can get headers for the next kernel, but not for the running one.
+  evidence: >-
+    Compare `uname -r` with `apt-cache search linux-headers` or `dnf list --showduplicates
+    kernel-devel`.
+  meanwhile: >-
+    A driver pod that is running goes on. One that starts anew cannot build its module, and the node
+    then has no GPUs.
+  cure: >-
+    Run `provisioner apply --limit NODE --allow reboot`.
+  prevention: >-
+    Mirror the headers of every kernel in use, since archives drop old ones.
+
+kernel.headers_unknown:
+  impact: at_risk
+  fix: stops
+  cause: >-
+    The repository with the kernel's headers did not answer, so it is unknown whether the driver
+    container can build.
+  evidence: >-
+    The summary quotes the error. `sudo apt-get update` or `sudo dnf makecache` on the node repeats
+    it.
+  meanwhile: >-
+    A driver pod that is running goes on, and one that starts anew may fail on the same repository.
+  cure: >-
+    Restore the repository or the node's proxy, then run `provisioner check --limit NODE`.
+  prevention: >-
+    Keep a mirror of the distribution's archive near the nodes.
+
+kernel.arguments:
+  impact: drift
+  fix: safe
+  cause: >-
+    The next boot lacks a wanted kernel argument, or has one of ours that is no longer wanted.
+  evidence: >-
+    Read the default entry in `/boot/grub/grub.cfg`, or run `sudo grubby --info DEFAULT`.
+  meanwhile: >-
+    Nothing changes before the next boot, which would use the wrong arguments.
+  cure: >-
+    Run `provisioner apply --limit NODE`. Add `--allow reboot` to put the arguments into effect too.
+  prevention: >-
+    Set arguments in `kernel.args`, and keep other tools from rewriting them.
+
+kernel.arguments_pending:
+  impact: drift
+  fix: reboot
+  cause: >-
+    The wanted kernel arguments are set for the next boot, and the running kernel has others.
+  evidence: >-
+    Compare `/proc/cmdline` with the boot loader's default entry.
+  meanwhile: >-
+    The node behaves as it did under the old arguments.
+  cure: >-
+    Run `provisioner apply --limit NODE --allow reboot`.
+  prevention: >-
+    Pass `--allow reboot` to the run that changes `kernel.args`.
+
+kernel.boot_loader:
+  impact: drift
+  fix: by hand
+  cause: >-
+    Kernel arguments are wanted, and neither GRUB nor grubby has an entry for the next kernel.
+  evidence: >-
+    Run `command -v update-grub grubby` and `cat /proc/cmdline` on the node.
+  meanwhile: >-
+    The node runs without the wanted arguments.
+  cure: >-
+    Set the arguments in the node's own boot loader and reboot it, then run `provisioner check
+    --limit NODE`.
+  prevention: >-
+    Put the arguments into the image or the network boot configuration of such nodes.

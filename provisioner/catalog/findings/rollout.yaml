@@ -1,0 +1,121 @@
+# The fields are described in __init__.py. After a change, run `make docs`.
+
+rollout.permission:
+  impact: drift
+  fix: wait
+  cause: >-
+    A change needs more than the run was permitted, or the plan was not confirmed.
+  evidence: >-
+    `provisioner plan --limit NODE` shows each change with its disruption.
+  meanwhile: >-
+    The findings that the change would repair remain.
+  cure: >-
+    Run `provisioner apply --limit NODE --allow LEVEL` with the level or the flag that the summary
+    names.
+  prevention: >-
+    Set `rollout.allow` in the inventory to the level that unattended runs may use.
+
+rollout.busy:
+  impact: drift
+  fix: wait
+  cause: >-
+    A disruptive change waits because the GPUs are in use.
+  evidence: >-
+    The summary names the processes or pods. `sudo fuser -v /dev/nvidia*` lists them on the node.
+  meanwhile: >-
+    The running jobs are left alone, and the change is not made.
+  cure: >-
+    Run `provisioner apply --limit NODE --allow LEVEL` when they have ended. Adding `--ignore-busy`
+    disrupts them instead.
+  prevention: >-
+    Give the inventory a `cluster` or `rollout.hooks`, so that a node is drained before its turn.
+
+rollout.controller:
+  impact: drift
+  fix: by hand
+  cause: >-
+    The node needs a reboot, and is the machine that runs the tool.
+  evidence: >-
+    `provisioner plan --limit NODE` shows what the reboot is for.
+  meanwhile: >-
+    The changes up to `restart` are made, and the rest wait.
+  cure: >-
+    Run `provisioner apply --limit NODE --allow reboot` from another machine. If only the reboot is
+    left, run `sudo systemctl reboot` yourself.
+  prevention: >-
+    Run the tool from a machine that is not in the inventory.
+
+rollout.halted:
+  impact: drift
+  fix: wait
+  cause: >-
+    The rollout stopped before this node's turn, because other nodes failed, used up the budget, or
+    the run was told to stop.
+  evidence: >-
+    The summary gives the reason, and `provisioner history` shows what was done to each node.
+  meanwhile: >-
+    This node stays in service with its findings.
+  cure: >-
+    Repair the nodes that are out of service, then run `provisioner apply --allow LEVEL` again.
+  prevention: >-
+    Try a change on one node with `--limit` first, and bring failed nodes back before a rollout.
+
+rollout.window:
+  impact: drift
+  fix: wait
+  cause: >-
+    A disruptive change waits for `rollout.window` to open.
+  evidence: >-
+    The summary gives the window, which is set under `rollout` in the inventory.
+  meanwhile: >-
+    The node stays in service with its findings.
+  cure: >-
+    Run `provisioner apply --limit NODE --allow LEVEL` while the window is open.
+  prevention: >-
+    Schedule disruptive runs inside the window.
+
+rollout.drain:
+  impact: drift
+  fix: by hand
+  cause: >-
+    The node could not be drained, so it was not disrupted.
+  evidence: >-
+    The summary names the obstacle. See `kubectl get pods -A --field-selector spec.nodeName=NODE`
+    and `kubectl get pdb -A`.
+  meanwhile: >-
+    The pods that could not be evicted run on, and the change is not made.
+  cure: >-
+    Move the named pod or relax its disruption budget, then run `provisioner apply --limit NODE
+    --allow LEVEL`.
+  prevention: >-
+    Give disruption budgets room for one eviction, and set `rollout.drain` to suit the node's pods.
+
+rollout.unfinished:
+  impact: at_risk
+  fix: by hand
+  cause: >-
+    A run took the node out of service, and did not return it. The run was cut off, or the node
+    failed during its turn.
+  evidence: >-
+    `provisioner history --limit NODE` shows that run and how far it came.
+  meanwhile: >-
+    The node may still be cordoned or drained, so its scheduler gives it no work.
+  cure: >-
+    Run `provisioner apply --limit NODE --allow LEVEL`, which finishes the work, verifies the node
+    and returns it.
+  prevention: >-
+    Run long rollouts where they survive a lost connection, such as in tmux.
+
+rollout.paused:
+  impact: drift
+  fix: wait
+  cause: >-
+    Someone has paused the node. It is a warning while no change is due.
+  evidence: >-
+    The summary says who paused it, when and why.
+  meanwhile: >-
+    Jobs run as before, but neither `apply` nor `remediate` changes the node.
+  cure: >-
+    Run `provisioner resume --limit NODE` once the reason is gone.
+  prevention: >-
+    Resume a node as the last step of the work that it was paused for.
