@@ -59,6 +59,8 @@ class Unit:
     state: str  # enabled, disabled, static, masked
     stale: bool  # its files changed since systemd read them
     command: str = ""
+    failed: bool = False
+    log: tuple[str, ...] = ()  # the last lines of its journal, if it has failed
 
 
 @dataclass(frozen=True)

@@ -92,6 +92,8 @@ def _unit(raw: Raw) -> Unit:
         state="masked" if raw["LoadState"] == "masked" else raw.get("UnitFileState", ""),
         stale=raw.get("NeedDaemonReload") == "yes",
         command="".join(raw.get("commands", [])[-1:]),
+        failed="log" in raw,
+        log=tuple(raw.get("log", "").splitlines()),
     )
 
 

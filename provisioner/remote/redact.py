@@ -30,6 +30,13 @@ def repository_urls(text: str) -> str:
     return re.sub(r"(?<=\w/)(?=\w*[A-Z])(?=\w*[a-z])[A-Za-z0-9]{16,}(?=/)", HIDDEN, urls(text))
 
 
+def log_line(text: str) -> str:
+    """Without logins in URLs, and without all that follows the name of a secret."""
+    return re.sub(
+        r"(?i)((?:passw|token|secret|auth)[\w-]*[\\\"']*\s*[=:]).*", r"\1 " + HIDDEN, urls(text)
+    )
+
+
 def toml(text: str, keep: Callable[[List[str]], bool]) -> str:
     """The same document without comments, and with only the values whose key path `keep` allows.
 

@@ -1,7 +1,8 @@
 """Restart nvidia-persistenced."""
 
 from ..probe.gpus import SMI_SECONDS
-from ..shell import Reply, must
+from ..probe.units import last_words
+from ..shell import Failure, Reply, must, run
 
 UNIT = "nvidia-persistenced.service"
 
@@ -17,5 +18,9 @@ def restart(mode: str, enable: bool, reload: bool, check: bool) -> Reply:
             must(["systemctl", "enable", "--no-reload", UNIT])
         if reload:
             must(["systemctl", "daemon-reload"], 120)
-        must(["systemctl", "restart", UNIT], 300)
+        run(["systemctl", "reset-failed", UNIT])
+        restarted = run(["systemctl", "restart", UNIT], 300)
+        if restarted.rc:
+            said = last_words(UNIT) or [restarted.tail(2)]
+            raise Failure("\n".join([f"{UNIT} has failed. Its journal says:", *said]))
     return {"changed": due}

@@ -4,9 +4,10 @@ import os
 import re
 from typing import Dict, List, Optional, Sequence
 
+from .. import evidence
 from ..shell import must, run
 
-_PROPERTIES = "Id,LoadState,ActiveState,UnitFileState,NeedDaemonReload"
+_PROPERTIES = "Id,LoadState,ActiveState,UnitFileState,NeedDaemonReload,Result"
 
 
 def show(names: Sequence[str], extra: str = "") -> Dict[str, Dict[str, str]]:
@@ -22,7 +23,20 @@ def show(names: Sequence[str], extra: str = "") -> Dict[str, Dict[str, str]]:
         states = run(["systemctl", "is-enabled", *(unit["Id"] for unit in switchable)]).out.split()
         for unit, state in zip(switchable, states):
             unit["UnitFileState"] = state
+    for unit in units:
+        # A unit that systemd keeps restarting is never `failed` for long, but its result stays.
+        if unit["ActiveState"] != "active" and unit.get("Result", "success") != "success":
+            unit["log"] = "\n".join(last_words(unit["Id"]))
     return {unit["Id"]: unit for unit in units}
+
+
+def last_words(unit: str) -> List[str]:
+    """What the unit logged when it last ran or, if that is nothing, what systemd said of it."""
+    journal = ["journalctl", "--quiet", "--lines=20", "--output=cat"]
+    last_run = run(["systemctl", "show", "--value", "--property=InvocationID", unit]).out.strip()
+    said = run([*journal, "_SYSTEMD_INVOCATION_ID=" + last_run]).out if last_run else ""
+    said = said or run([*journal, "--unit", unit]).out
+    return evidence.quoted(said.splitlines(), most=3)
 
 
 def exec_lines(name: str) -> List[str]:
