@@ -1,0 +1,2 @@
+nodes:
+  gpu01: {driver: {verison: "580"}}

@@ -1,0 +1,3 @@
+version: 99
+nodes:
+  gpu01: {driver: {version: "580"}}

@@ -1,0 +1,26 @@
+defaults:
+  driver:
+    version: '580'
+  kernel:
+    args:
+    - hugepages=4
+  repositories:
+    cuda:
+      key: vendor.asc
+      url: file:/srv/mirror/cuda
+    toolkit:
+      key: vendor.asc
+      url: file:/srv/mirror/toolkit
+  ssh:
+    key_file: id_ed25519
+    known_hosts_file: known_hosts
+    user: lab
+drift:
+  prometheus_file: metrics.prom
+  webhook:
+    env: WEBHOOK
+nodes:
+  gpu01:
+    address: 10.89.3.3
+rollout: {}
+version: 1
