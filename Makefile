@@ -45,7 +45,7 @@ lint: .venv/.dev
 	ANSIBLE_ACTION_PLUGINS=playbooks/action_plugins $(BIN)/ansible-lint --offline roles playbooks molecule
 
 test-unit: .venv/.dev
-	$(BIN)/pytest -q -n 2 tests/unit tests/remote
+	$(BIN)/pytest -q -n 2 tests/unit tests/remote tests/compatibility
 
 test-cluster: .venv/.dev
 	$(BIN)/pytest -q -n 2 --durations 5 tests/cluster tests/outputs
