@@ -5,22 +5,20 @@ from typing import Any
 
 from provisioner.cli.loading import print_json, refuse
 from provisioner.cli.options import Options
-from provisioner.cli.session import OUT, Session, connected
+from provisioner.cli.session import OUT, Session, connected, refuse_if_all_lack_secrets
 from provisioner.engine import playbooks
 from provisioner.engine.events import Outcome
 from provisioner.inventory.errors import Problem
 from provisioner.inventory.names import compress
-from provisioner.inventory.secrets import SecretError
 from provisioner.report.text import printable
 from provisioner.rollout.calls import call
 
 
 def _ask(session: Session, name: str, expect: str, **arguments: object) -> dict[str, Outcome]:
     hosts = {status.node: call(name, 120, **arguments) for status in session.statuses}
-    try:
-        return session.survey.engine.run(playbooks.query(), hosts, expect)
-    except SecretError as error:
-        refuse(session.options, Problem(0, "", str(error)))
+    outcomes = session.survey.engine.run(playbooks.query(), hosts, expect)
+    refuse_if_all_lack_secrets(session.options, [each.failure for each in outcomes.values()])
+    return outcomes
 
 
 def _finish(

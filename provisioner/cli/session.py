@@ -16,10 +16,10 @@ from rich.text import Text
 from provisioner.cli.loading import print_json, refuse, selection
 from provisioner.cli.options import Options
 from provisioner.components.finding import Disruption
+from provisioner.engine.events import Failure
 from provisioner.engine.runner import Engine
 from provisioner.inventory.errors import Problem
 from provisioner.inventory.model import Inventory
-from provisioner.inventory.secrets import SecretError
 from provisioner.plan.plan import Change
 from provisioner.report import documents
 from provisioner.report.progress import Progress
@@ -142,9 +142,14 @@ def connected(options: Options, preflight: Callable[[], None] = lambda: None) ->
 def surveyed(options: Options, preflight: Callable[[], None] = lambda: None) -> Iterator[Session]:
     """A session in which every selected node has been probed and has a plan."""
     with connected(options, preflight) as session:
-        try:
-            with Progress(ERR, "Probing"):
-                session.survey.look(session.statuses)
-        except SecretError as error:
-            refuse(options, Problem(0, "", str(error)))
+        with Progress(ERR, "Probing"):
+            session.survey.look(session.statuses)
+        refuse_if_all_lack_secrets(options, [status.failure for status in session.statuses])
         yield session
+
+
+def refuse_if_all_lack_secrets(options: Options, failures: Sequence[Failure | None]) -> None:
+    """`failures` has an item for each selected node. While one node can go on, so does the run."""
+    causes = [failure.cause for failure in failures if failure and failure.lacks_secret]
+    if causes and len(causes) == len(failures):
+        refuse(options, *(Problem(0, "", cause) for cause in dict.fromkeys(causes)))

@@ -32,6 +32,7 @@ class Failure:
     step: str
     cause: str
     unreachable: bool = False
+    lacks_secret: bool = False  # one could not be read, so the step was never started
 
 
 @dataclass

@@ -22,7 +22,7 @@ from provisioner.engine.events import Failure, Outcome
 from provisioner.engine.log import Log
 from provisioner.engine.variables import Variables
 from provisioner.inventory.model import Node
-from provisioner.inventory.secrets import Secret
+from provisioner.inventory.secrets import Secret, SecretError
 
 _Hosts = Mapping[Node, Variables]
 # All that Ansible and ssh inherit. ansible-runner writes the environment to disk.
@@ -76,6 +76,7 @@ class Engine:
         (self._folder / "ansible.cfg").write_text(_CONFIG.format(paths=paths))
         self._vault_key = secrets.token_hex(24)
         self._sealed: dict[Secret, dict[str, str]] = {}
+        self._unreadable: dict[Secret, str] = {}  # with the cause
         self._sealing = threading.Lock()
 
     def __enter__(self) -> Self:
@@ -101,8 +102,13 @@ class Engine:
         on_role: Callable[[str, str], None] | None = None,
         give_up: Callable[[], bool] = lambda: False,
     ) -> dict[str, Outcome]:
-        """Each node's outcome. One whose reply lacks `expect` has failed, whatever Ansible says."""
-        outcomes = {node.name: Outcome() for node in hosts}
+        """Each node's outcome. One whose reply lacks `expect` has failed, whatever Ansible says.
+
+        A node that needs a secret which cannot be read fails, and is left out of the play.
+        """
+        outcomes = {
+            node.name: Outcome(failure=self._read_secrets(node, own)) for node, own in hosts.items()
+        }
         last_words = [""]
 
         def handle(event: dict[str, Any]) -> bool:
@@ -138,6 +144,8 @@ class Engine:
 
         sites: dict[object, dict[Node, Variables]] = {}
         for node, own in hosts.items():
+            if outcomes[node.name].failure:
+                continue
             files = (node.execution_node, node.ssh.key_file, node.ssh.known_hosts_file)
             sites.setdefault(node.execution_node.name and files, {})[node] = own
         self._side_by_side(launch, list(sites.values()))
@@ -223,13 +231,29 @@ class Engine:
         runner.config.command[:1] = [sys.executable, "-P", "-m", "provisioner.engine.launch"]
         runner.run()
 
+    def _read_secrets(self, node: Node, own: Variables) -> Failure | None:
+        try:
+            for secret in variables.secrets_in(variables.connection(node) | own):
+                self._seal(secret)
+        except SecretError as error:
+            return Failure("read a secret", str(error), lacks_secret=True)
+        return None
+
     def _seal(self, secret: Secret) -> dict[str, str]:
         """The secret under a key that exists only in memory, and reaches Ansible at its prompt."""
         from ansible.parsing.vault import VaultLib, VaultSecret  # slow, and rarely needed
 
         with self._sealing:
+            # A command that fails can take minutes or ask a person, so it gets only one try.
+            if secret in self._unreadable:
+                raise SecretError(self._unreadable[secret])
             if secret not in self._sealed:
-                sealed = VaultLib().encrypt(secret.read(), VaultSecret(self._vault_key.encode()))
+                try:
+                    value = secret.read()
+                except SecretError as error:
+                    self._unreadable[secret] = str(error)
+                    raise
+                sealed = VaultLib().encrypt(value, VaultSecret(self._vault_key.encode()))
                 self._sealed[secret] = {"__ansible_vault": sealed.decode()}
             return self._sealed[secret]
 

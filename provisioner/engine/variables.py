@@ -2,7 +2,7 @@
 
 import json
 import shlex
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 from provisioner.components.fixes import Fix, SetSigningKey, StageKey, Subscribe
@@ -93,6 +93,14 @@ def for_fixes(node: Node, fixes: Sequence[Fix]) -> Variables:
     if any(isinstance(fix, StageKey) for fix in fixes):
         variables |= mok(node.secure_boot.mok_password)
     return variables | (network(node) if any(fix.downloads for fix in fixes) else {})
+
+
+def secrets_in(value: Any) -> Iterator[Secret]:
+    if isinstance(value, Secret):
+        yield value
+    elif isinstance(value, dict | list | tuple):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from secrets_in(item)
 
 
 def inventory(hosts: Mapping[Node, Variables], conceal: Callable[[Secret], Any]) -> str:
