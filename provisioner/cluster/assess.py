@@ -18,7 +18,7 @@ from provisioner.cluster.live import Live
 from provisioner.cluster.merge import dig
 from provisioner.cluster.steps import View
 from provisioner.cluster.tools import Tools
-from provisioner.components.finding import Finding, Refusal
+from provisioner.components.finding import Finding, Impact, Refusal
 from provisioner.inventory.model import Inventory, Node
 
 # By the inventory's name for the node. None is the cluster as a whole.
@@ -56,7 +56,9 @@ def assess(view: View) -> Findings:
             summary = (
                 f"the cluster has no Node {node.node_name}: join it, or set kubernetes.node_name"
             )
-            hear(node.name, [Finding("node.absent", summary, "absent", node.node_name)])
+            impact = Impact.DRIFT if node.kubernetes.exclude else Impact.DOWN
+            absent = Finding("node.absent", summary, "absent", node.node_name, impact=impact)
+            hear(node.name, [absent])
             continue
         hear(node.name, nodes.assess(view, node, item, labels[node.name]))
         if not node.kubernetes.exclude:

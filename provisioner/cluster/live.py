@@ -101,6 +101,14 @@ class Live:
         return dict(found)
 
     @property
+    def serves_gpus(self) -> bool:
+        """Whether anything, ours or not, offers a GPU to pods."""
+        if any(map(advertised, self.nodes.values())):
+            return True
+        slices = self.dra("resourceslices") or ()
+        return any(item["spec"]["driver"] == "gpu.nvidia.com" for item in slices)
+
+    @property
     def cluster_policies(self) -> list[Document]:
         return self.items("/apis/nvidia.com/v1/clusterpolicies")
 

@@ -12,7 +12,7 @@ from provisioner.cluster.live import Live, advertised, is_ready, labels_of, name
 from provisioner.cluster.merge import Document, dig
 from provisioner.cluster.steps import Phase, Step, View, poll
 from provisioner.cluster.tools import ClusterError
-from provisioner.components.finding import Disruption, Finding
+from provisioner.components.finding import Disruption, Finding, Impact
 from provisioner.inventory.cluster import Cluster
 from provisioner.inventory.model import Node
 from provisioner.inventory.values import seconds
@@ -68,7 +68,17 @@ def assess(view: View, node: Node, item: Document) -> Iterator[Finding]:
         )
         summary = f"is labelled {wanted}, but {cause}: see mig-manager's log"
     step = Step(f"apply the MIG layout {wanted}", Phase.MIG, partial(_apply, view, node, wanted))
-    yield Finding("node.mig", summary, observed, wanted, fix=step, disruption=Disruption.RESTART)
+    # A node that soundly serves another layout only differs.
+    impact = Impact.DRIFT if label != wanted and state != "failed" else Impact.AT_RISK
+    yield Finding(
+        "node.mig",
+        summary,
+        observed,
+        wanted,
+        fix=step,
+        disruption=Disruption.RESTART,
+        impact=impact,
+    )
 
 
 def _apply(view: View, node: Node, layout: str) -> None:

@@ -7,7 +7,7 @@ from provisioner.cluster import mig
 from provisioner.cluster.live import advertised, is_ready, labels_of
 from provisioner.cluster.merge import Document, dig
 from provisioner.cluster.steps import View
-from provisioner.components.finding import Finding
+from provisioner.components.finding import Finding, Impact
 from provisioner.inventory.model import Node
 
 _ORCHESTRATOR = "com.docker.ucp.orchestrator."
@@ -73,7 +73,8 @@ def _resources(view: View, node: Node, item: Document) -> Iterator[Finding]:
     whole //= max(int(replicas), 1) if replicas.isdigit() else 1
     if count is not None and whole != count:
         summary = f"advertises {whole} of {count} whole GPUs: see the device plugin's log"
-        yield Finding("node.gpus", summary, str(whole), str(count))
+        impact = Impact.DOWN if whole < count else Impact.DRIFT
+        yield Finding("node.gpus", summary, str(whole), str(count), impact=impact)
 
 
 def _slices(view: View, node: Node) -> Iterator[Finding]:
@@ -89,7 +90,9 @@ def _slices(view: View, node: Node) -> Iterator[Finding]:
     found = max(kinds["gpu"], kinds["vfio"])
     if not devices or (count and found != count and not kinds["mig"]):
         summary = f"its ResourceSlices list {found} GPUs: see the DRA driver's kubelet plugin here"
-        yield Finding("node.resource_slice", summary, str(found), str(count or "1 or more"))
+        impact = Impact.DRIFT if count and found > count else Impact.DOWN
+        wanted_count = str(count or "1 or more")
+        yield Finding("node.resource_slice", summary, str(found), wanted_count, impact=impact)
     elif view.cluster.sandbox == "kubevirt" and node.fabric_manager.mode == "partitioned":
         claims = view.cluster.kubevirt.claims.values()
         sizes = {claim.gpus for claim in claims if claim.partitioned and claim.gpus <= found}

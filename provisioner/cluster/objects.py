@@ -8,7 +8,7 @@ from provisioner.cluster.live import name_of, remember
 from provisioner.cluster.merge import Document, dig
 from provisioner.cluster.steps import Phase, Step, View
 from provisioner.cluster.tools import Tools, path_of
-from provisioner.components.finding import Disruption, Finding, Refusal
+from provisioner.components.finding import Disruption, Finding, Impact, Refusal
 
 _PHASES = {
     "Namespace": Phase.NAMESPACES,
@@ -64,6 +64,7 @@ def _converge(view: View, ours: Document) -> Iterator[Finding]:
         kind in _RESTARTS_OPERANDS if theirs else kind == "ClusterPolicy" and view.live.gpu_pods
     )
     restarts = restarts or (theirs and kind == "RuntimeClass")
+    is_needed = kind == "ClusterPolicy" and not theirs and not view.live.serves_gpus
     yield Finding(
         "cluster.object",
         f"{title} {'differs from the inventory' if theirs else 'does not exist'}",
@@ -71,6 +72,7 @@ def _converge(view: View, ours: Document) -> Iterator[Finding]:
         title,
         fix=step,
         disruption=Disruption.RESTART if restarts else Disruption.SAFE,
+        impact=Impact.DOWN if is_needed else Impact.DRIFT,
     )
 
 

@@ -14,7 +14,7 @@ from provisioner.cluster import environment, merge, values
 from provisioner.cluster.live import remember, variable
 from provisioner.cluster.merge import Document, dig
 from provisioner.cluster.steps import Phase, Step, View
-from provisioner.components.finding import Disruption, Finding, Refusal
+from provisioner.components.finding import Disruption, Finding, Impact, Refusal
 from provisioner.inventory.values import seconds
 
 _TOOLKIT = "nvidia-container-toolkit-daemonset"
@@ -121,7 +121,15 @@ def _converge(view: View, release: _Release) -> Iterator[Finding]:
         version,
         fix=Step(text, release.phase, run, tuple(lines), release.phase == Phase.OPERATOR),
         disruption=Disruption.RESTART if installed or live.gpu_pods else Disruption.SAFE,
+        impact=_impact(view, release, installed),
     )
+
+
+def _impact(view: View, release: _Release, installed: Document | None) -> Impact:
+    if installed:
+        return Impact.DRIFT if installed["status"] == "deployed" else Impact.AT_RISK
+    is_needed = release.phase == Phase.OPERATOR and not view.live.serves_gpus
+    return Impact.DOWN if is_needed else Impact.DRIFT
 
 
 def _upgrade(view: View, release: _Release, name: str, wanted: Document) -> None:

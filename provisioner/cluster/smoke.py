@@ -12,7 +12,7 @@ from provisioner.cluster.merge import Document, dig
 from provisioner.cluster.steps import View, poll
 from provisioner.cluster.tools import ClusterError, Tools, path_of
 from provisioner.cluster.values import mirrored
-from provisioner.components.finding import Finding
+from provisioner.components.finding import Finding, Impact
 from provisioner.inventory.model import Node
 from provisioner.inventory.values import seconds
 
@@ -79,7 +79,8 @@ def run(view: View, node: Node, item: Document) -> Iterator[Finding]:
         seen = len(re.findall(test.sign, said))
         if not finished:
             summary = f"the {test.name} test did not run: {symptoms.explain(said) or said}"
-            yield Finding("node.smoke", summary, "not run", "passed")
+            # Other pods may simply have had every GPU.
+            yield Finding("node.smoke", summary, "not run", "passed", impact=Impact.AT_RISK)
         elif not seen or test.times not in (None, seen):
             cause = symptoms.explain(said) or said.strip()[-300:]
             yield Finding("node.smoke", f"{test.fault}: {cause}", "failed", "passed")
