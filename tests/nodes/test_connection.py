@@ -42,6 +42,10 @@ def test_a_bastion_is_used_and_a_changed_host_key_is_refused(boot):
     fleet.write("/etc/ssh/sshd_config.d/only.conf", f"AllowUsers lab@{first}\n", "gpu02")
     fleet.sh("systemctl restart ssh", "gpu02")
     assert "login refused" in fleet.check(1).node("gpu02")["error"]["cause"]
+    fleet.configure(nodes={"gpu02": {"ssh": {"become_password": {"env": "UNSET_PASSWORD"}}}})
+    without_secret = fleet.check(1)
+    assert without_secret.node()["state"] == "drifted"
+    assert "UNSET_PASSWORD" in without_secret.node("gpu02")["error"]["cause"]
     fleet.configure(nodes={"gpu02": {"ssh": {"bastion": f"lab@{first}:22"}}})
     assert fleet.check(3).node("gpu02")["state"] == "drifted"
 
