@@ -9,6 +9,10 @@ groups:
           or absent(provisioner_last_run_timestamp_seconds)
         annotations:
           summary: No run of `provisioner remediate` has ended for an hour
+      - alert: GpuNodeDown
+        expr: provisioner_node_impact{impact="down"} == 1
+        annotations:
+          summary: "GPU work fails on {{ $labels.node }}: run `provisioner check`"
       - alert: GpuNodeNotAssessed
         expr: sum by (node) (provisioner_node_state{state=~"failed|unreachable"}) == 1
         for: 30m

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from provisioner.components.finding import Finding
+from provisioner.components.finding import Finding, Impact
 from provisioner.engine.events import Failure
 from provisioner.facts.model import Facts
 from provisioner.facts.parse import Raw
@@ -38,7 +38,24 @@ class Status:
 
     @property
     def findings(self) -> tuple[Finding, ...]:
-        return self.plan.findings + ((self.held,) if self.held else ())
+        """The worst first. Then comes the reason that work was left undone."""
+        found = sorted(self.plan.findings, key=lambda f: (f.severity == "warning", -f.impact))
+        if self.held:
+            found.append(self.held)
+        return tuple(sorted(found, key=lambda finding: not finding.is_outage))
+
+    @property
+    def outages(self) -> tuple[Finding, ...]:
+        return tuple(finding for finding in self.findings if finding.is_outage)
+
+    @property
+    def impact(self) -> Impact | None:
+        """Of the worst error that was last seen. A failed step does not erase it."""
+        return max((f.impact for f in self.findings if f.severity == "error"), default=None)
+
+    @property
+    def is_down(self) -> bool:
+        return self.impact is Impact.DOWN
 
     def drop(self, id: str) -> None:
         """A finding that was put right without a pass."""
@@ -55,6 +72,16 @@ class Status:
         if any(finding.severity == "error" for finding in self.findings):
             return "drifted"
         return "changed" if self.done else "ok"
+
+
+def worst_first(statuses: Iterable[Status]) -> list[Status]:
+    """Those that are down, those that failed, and then the rest by their impact."""
+
+    def rank(status: Status) -> tuple[bool, bool, int, bool]:
+        has_failed = status.state in ("failed", "unreachable")
+        return status.is_down, has_failed, status.impact or 0, status.state != "ok"
+
+    return sorted(statuses, key=rank, reverse=True)
 
 
 def exit_code(statuses: Iterable[Status]) -> int:

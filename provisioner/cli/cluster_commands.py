@@ -51,9 +51,10 @@ def _report(
     run: ClusterRun,
     changes: Callable[[Status], Sequence[Change]],
     show: Callable[[Terminal], None],
+    applied: bool = False,
 ) -> int:
     if options.as_json:
-        print_json(documents.cluster(run.cluster, run.statuses[1:], changes))
+        print_json(documents.cluster(run.cluster, run.statuses[1:], changes, applied))
     else:
         show(Terminal(OUT, whole=run.cluster))
     return exit_code(run.statuses)
@@ -101,5 +102,7 @@ def apply(options: Options, yes: bool) -> int:
                 for status in run.statuses:
                     status.held = DECLINED if status.plan.changes else None
         finally:
-            code = _report(options, run, lambda s: s.done, lambda t: t.summary(run.statuses))
+            code = _report(
+                options, run, lambda s: s.done, lambda t: t.applied(run.statuses), applied=True
+            )
     return code

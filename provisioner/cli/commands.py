@@ -108,7 +108,14 @@ def apply(options: Options, yes: bool) -> int:
             if has_work:
                 (ERR if options.as_json else OUT).print()
         finally:
-            report(options, statuses, session.log, lambda s: s.done, lambda t: t.summary(statuses))
+            report(
+                options,
+                statuses,
+                session.log,
+                lambda s: s.done,
+                lambda t: t.applied(statuses),
+                applied=True,
+            )
         return exit_code(statuses)
 
 

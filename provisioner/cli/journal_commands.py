@@ -10,7 +10,7 @@ from provisioner.engine import playbooks
 from provisioner.engine.events import Outcome
 from provisioner.inventory.errors import Problem
 from provisioner.inventory.names import compress
-from provisioner.report.text import printable
+from provisioner.report.text import bounded, bounded_document
 from provisioner.rollout.calls import call
 
 
@@ -29,11 +29,11 @@ def _finish(
         nodes[name] = {"error": {"step": failure.step, "cause": failure.cause}}
         lines.append(f"{name}  failed: {failure.cause}")
     if options.as_json:
-        print_json(
-            {"version": 1, "nodes": {name: {"error": None, **nodes[name]} for name in outcomes}}
-        )
+        described = {name: bounded_document({"error": None, **nodes[name]}) for name in outcomes}
+        print_json({"version": 1, "nodes": described})
     else:
-        OUT.out(printable("\n".join(lines)))
+        # Further lines are indented, so that no text from a node can pass for another node's.
+        OUT.out("\n".join(bounded(line).replace("\n", "\n        ") for line in lines))
     return int(bool(failures))
 
 
@@ -73,5 +73,5 @@ def pause(options: Options, reason: str | None) -> int:
         }
         outcomes = _ask(session, "session.pause", "changed", entry=entry, reason=reason)
     done = [name for name, outcome in outcomes.items() if not outcome.failure]
-    lines = [f"{compress(done)}  {'paused' if reason else 'not paused'}"] * bool(done)
+    lines = [f"{compress(done)}  {'paused' if reason else 'not paused'}"] if done else []
     return _finish(options, outcomes, {name: {"paused": bool(reason)} for name in done}, lines)

@@ -36,7 +36,9 @@ def remediate(options: Options) -> int:
             if session.inventory.drift.repair != "report":
                 converge(session, _permission(session))
         finally:
-            report(options, statuses, session.log, lambda s: s.done, lambda t: t.summary(statuses))
+            report(
+                options, statuses, session.log, lambda s: s.done, lambda t: t.remediated(statuses)
+            )
         faults = list(_publish(session, time.monotonic() - started))
     for fault in faults:
         tell(fault)

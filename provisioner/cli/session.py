@@ -24,7 +24,7 @@ from provisioner.plan.plan import Change
 from provisioner.report import documents
 from provisioner.report.progress import Progress
 from provisioner.report.terminal import Terminal
-from provisioner.report.text import printable
+from provisioner.report.text import bounded, printable
 from provisioner.rollout.identity import Identity
 from provisioner.rollout.survey import Survey
 from provisioner.status import Status
@@ -59,15 +59,21 @@ def tell(message: str) -> None:
     ERR.print(Text(printable(message)))
 
 
+def _echo(event: str) -> None:
+    """What Ansible says of one event, which can hold a node's whole reply. The log has all."""
+    tell(bounded(event))
+
+
 def report(
     options: Options,
     statuses: Sequence[Status],
     log: Path | None,
     changes: Callable[[Status], Sequence[Change]],
     show: Callable[[Terminal], None],
+    applied: bool = False,
 ) -> None:
     if options.as_json:
-        print_json(documents.nodes(statuses, changes, log))
+        print_json(documents.nodes(statuses, changes, log, applied))
     else:
         show(Terminal(OUT, log))
 
@@ -133,7 +139,7 @@ def connected(options: Options, preflight: Callable[[], None] = lambda: None) ->
         preflight()
     except OSError as error:
         refuse(options, Problem(0, "", str(error)))
-    with interruptible(), Engine(options.forks, tell if options.verbose else None) as engine:
+    with interruptible(), Engine(options.forks, _echo if options.verbose else None) as engine:
         survey = Survey(engine, Identity(options.break_lock))
         yield Session(options, inventory, [Status(node) for node in nodes], survey)
 

@@ -28,6 +28,10 @@ class Impact(IntEnum):
     def __str__(self) -> str:
         return self.name.lower()
 
+    @property
+    def heading(self) -> str:
+        return self.name.replace("_", " ")
+
 
 # No finding keeps this value: it is replaced as the finding is made.
 _FROM_CATALOG = cast(Impact, None)
@@ -63,6 +67,10 @@ class Finding:
     def __post_init__(self) -> None:
         if self.impact is _FROM_CATALOG:
             object.__setattr__(self, "impact", self._usual_impact())
+
+    @property
+    def is_outage(self) -> bool:
+        return self.impact is Impact.DOWN and self.severity == "error"
 
     def _usual_impact(self) -> Impact:
         entry = catalog.find(self.id)

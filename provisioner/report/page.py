@@ -10,12 +10,19 @@ from pathlib import Path
 from typing import Any
 
 from provisioner.catalog.versions import upstream
+from provisioner.report.text import bounded_document
 from provisioner.status import Status
 
 
 def _node(status: Status) -> dict[str, Any]:
     facts, failure = status.facts, status.failure
-    findings = [[f.id, f.summary, f.severity] for f in status.findings]
+    # A failure takes the place of the findings, which are older, but not of an outage.
+    findings = [
+        [f.id, f.summary, "warning" if f.severity == "warning" else str(f.impact)]
+        for f in (status.outages if failure else status.findings)
+    ]
+    if failure:
+        findings.append([failure.step, failure.cause, "failure"])
     versions = facts and {
         "System": facts.os,
         "Kernel": facts.boot.running,
@@ -26,9 +33,10 @@ def _node(status: Status) -> dict[str, Any]:
     return {
         "name": status.name,
         "state": status.state,
+        "impact": str(status.impact or ""),
         "groups": status.node.group,
-        "findings": [[failure.step, failure.cause, "error"]] if failure else findings,
-        "versions": versions or {},
+        "findings": bounded_document(findings),
+        "versions": bounded_document(versions or {}),
     }
 
 
@@ -36,11 +44,11 @@ def html(title: str, statuses: Sequence[Status]) -> str:
     """All that comes from a node is data, which the script shows only as text."""
     when = time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime())
     data = {"title": title, "when": when, "nodes": [_node(status) for status in statuses]}
-    script = Path(__file__).with_name("page.js").read_text()
+    script = Path(__file__).with_name("page.js").read_text("utf-8")
     parts = {
         "DIGEST": base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         "DATA": json.dumps(data, separators=(",", ":")).replace("<", "\\u003c"),
         "SCRIPT": script,
     }
-    template = Path(__file__).with_name("page.html").read_text()
+    template = Path(__file__).with_name("page.html").read_text("utf-8")
     return re.sub(r"@(DIGEST|DATA|SCRIPT)@", lambda found: parts[found[1]], template)

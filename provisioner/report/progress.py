@@ -11,7 +11,7 @@ from rich.spinner import Spinner
 from rich.text import Text
 
 from provisioner.inventory.names import compress
-from provisioner.report.text import printable
+from provisioner.report.text import bounded
 
 
 class Progress:
@@ -40,9 +40,9 @@ class Progress:
             if step is None:
                 self._steps.pop(node, None)
             else:
-                self._steps[node] = printable(step)
+                self._steps[node] = bounded(step)
         if step and not self._console.is_terminal:
-            self._console.print(Text(f"[{self._elapsed()}] {node}: {printable(step)}"))
+            self._console.print(Text(f"[{self._elapsed()}] {node}: {bounded(step)}"))
 
     def _elapsed(self) -> str:
         return "{}:{:02}".format(*divmod(int(time.monotonic() - self._started), 60))

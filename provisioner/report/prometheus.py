@@ -4,6 +4,7 @@ import time
 from collections.abc import Sequence
 from typing import get_args
 
+from provisioner.components.finding import Impact
 from provisioner.status import State, Status
 
 
@@ -15,6 +16,11 @@ def text(statuses: Sequence[Status], seconds: float) -> str:
             (f'{{node="{status.name}",state="{state}"}}', status.state == state)
             for status in statuses
             for state in get_args(State)
+        ],
+        ("node_impact", "1 for the impact of the node's worst error."): [
+            (f'{{node="{status.name}",impact="{impact}"}}', status.impact is impact)
+            for status in statuses
+            for impact in reversed(Impact)
         ],
         ("finding", "1 for each finding of a node."): [
             ('{{node="{}",id="{}",severity="{}"}}'.format(*finding), 1) for finding in findings

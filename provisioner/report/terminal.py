@@ -2,17 +2,18 @@
 
 import shlex
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 
 from rich.console import Console
 from rich.text import Text
 
-from provisioner.components.finding import Disruption, Finding
 from provisioner.inventory.names import compress
 from provisioner.plan.plan import Change
-from provisioner.report.text import printable
-from provisioner.status import State, Status
+from provisioner.report.remedies import unchanged
+from provisioner.report.rows import Row, Rows
+from provisioner.report.text import bounded, printable, shortened
+from provisioner.status import State, Status, worst_first
 
 _STYLES: dict[State, str] = {
     "ok": "green",
@@ -22,11 +23,13 @@ _STYLES: dict[State, str] = {
     "failed": "red",
     "unreachable": "red",
 }
-_LEVELS = {Disruption.SAFE: "green", Disruption.RESTART: "yellow", Disruption.REBOOT: "red"}
-_LABEL_WIDTH = 24
-_DIFF_LINES = 24
+_DOWN = "bold red"
+# A longer label pushes its own text along, and not that of every row.
+_MAX_LABEL_WIDTH = 38
+_REASON_LINES, _NAMES_WIDTH = 10, 200
 
-Row = tuple[str, str, str]  # a label, its style and the text beside it
+# Nodes that have the same story, with its rows.
+_Group = tuple[list[Status], list[Row]]
 
 
 class Terminal:
@@ -34,108 +37,104 @@ class Terminal:
         self, console: Console, log: Path | None = None, whole: Status | None = None
     ) -> None:
         """`whole` is the one among the statuses that stands for the cluster."""
-        self.console, self.log, self._whole = console, log, whole
+        self.console, self._whole, self._rows = console, whole, Rows(log, whole)
 
     def findings(self, statuses: Sequence[Status], command: str) -> None:
         """`command` is how the user would start an apply on this inventory."""
-        for names, members in self._groups(statuses, self._findings):
-            if (level := members[0].plan.forecast) is not None and not members[0].failure:
-                allow = f" --allow {level}" if level else ""
-                limit = f" --limit {shlex.quote(names)}" * (members[0] is not self._whole)
-                self._row(("fix", "dim", command + limit + allow))
+        groups = self._grouped(statuses, self._rows.checked)
+        for members, rows in groups:
+            words = [command]
+            if members[0] is not self._whole:
+                words += ["--limit", shlex.quote(_names(members))]
+            if level := members[0].plan.forecast:
+                words += ["--allow", str(level)]
+            rows += self._rows.fix(members[0], " ".join(words))
+        self._print(groups)
         self._totals(statuses)
 
     def plan(self, statuses: Sequence[Status], *, whole: bool) -> None:
         """Unless `whole`, long diffs are cut."""
-        list(self._groups(statuses, lambda status: self._plan(status, whole)))
+        self._print(self._grouped(statuses, lambda status: self._rows.planned(status, whole)))
         self._totals(statuses)
 
     def rendered(self, passes: Mapping[Status, Sequence[Change]]) -> None:
-        def rows(status: Status) -> Iterator[Row]:
-            for change in () if status.failure else status.plan.changes:
-                label = "rendered" if change in passes[status] else "left out"
-                yield (
-                    f"{label} [{change.disruption}]",
-                    _LEVELS[change.disruption],
-                    change.fix.summary(),
-                )
-            if status.failure or not status.plan.changes:
-                yield from self._findings(status)
+        self._print(self._grouped(passes, lambda each: self._rows.rendered(each, passes[each])))
 
-        list(self._groups(list(passes), rows))
-
-    def summary(self, statuses: Sequence[Status]) -> None:
-        def rows(status: Status) -> Iterator[Row]:
-            yield from (("done", "green", change.fix.summary()) for change in status.done)
-            yield from self._findings(status)
-
-        list(self._groups(statuses, rows))
+    def remediated(self, statuses: Sequence[Status]) -> None:
+        self._print(self._grouped(statuses, self._rows.repaired))
         self._totals(statuses)
 
-    def _groups(
-        self, statuses: Sequence[Status], rows: Callable[[Status], Iterator[Row]]
-    ) -> Iterator[tuple[str, list[Status]]]:
-        groups = defaultdict(list)
-        for status in statuses:
-            groups[status.state, tuple(rows(status)), status is self._whole].append(status)
-        # The worst comes last, where the eye is.
-        for key in sorted(groups, key=lambda key: list(_STYLES).index(key[0])):
-            state, shown, _ = key
-            names = compress(status.name for status in groups[key])
-            self.console.print(Text.assemble((names, "bold"), "  ", (state, _STYLES[state])))
-            for row in shown:
-                self._row(row)
-            yield names, groups[key]
+    def applied(self, statuses: Sequence[Status]) -> None:
+        self._print(self._grouped(statuses, self._rows.applied))
+        self._totals(statuses)
+        self._why_unchanged(statuses)
 
-    def _row(self, row: Row) -> None:
-        label, style, text = row
-        indent = " " * (_LABEL_WIDTH + 3)
-        lines = printable(text).split("\n")
-        if self.console.is_terminal and label not in ("fix", ""):
+    def _grouped(
+        self, statuses: Iterable[Status], rows: Callable[[Status], Iterable[Row]]
+    ) -> list[_Group]:
+        groups = defaultdict(list)
+        for status in worst_first(statuses):
+            standing = (status.state, status.plan.forecast, status is self._whole)
+            groups[standing, tuple(rows(status))].append(status)
+        return [(members, list(own)) for (_, own), members in groups.items()]
+
+    def _print(self, groups: Sequence[_Group]) -> None:
+        widths = [len(row.label) for _, rows in groups for row in rows]
+        width = max((each for each in widths if each <= _MAX_LABEL_WIDTH), default=0)
+        for members, rows in groups:
+            state = members[0].state
+            heading = Text.assemble((_names(members), "bold"), "  ", (state, _STYLES[state]))
+            if members[0].is_down:
+                heading.append("  DOWN", _DOWN)
+            self.console.print(heading)
+            for row in rows:
+                self._print_row(row, width)
+
+    def _print_row(self, row: Row, width: int) -> None:
+        """Further lines are indented, so that no text from a node can pass for a heading."""
+        indent = " " * (width + 4)
+        lines = (printable(row.text) if row.is_verbatim else bounded(row.text)).split("\n")
+        if self.console.is_terminal and not row.is_verbatim:
             room = max(self.console.width - len(indent), 40)
             lines = [part.plain for line in lines for part in Text(line).wrap(self.console, room)]
         body = f"\n{indent}".join(lines)
-        self.console.print(Text.assemble("  ", (label.ljust(_LABEL_WIDTH), style), " ", body))
-
-    def _findings(self, status: Status) -> Iterator[Row]:
-        if failure := status.failure:
-            yield "step", "red", failure.step
-            yield "cause", "red", failure.cause
-            if self.log:
-                yield "log", "dim", str(self.log)
-        else:
-            yield from map(_finding, status.findings)
-
-    def _plan(self, status: Status, whole: bool) -> Iterator[Row]:
-        if status.failure or not status.plan.changes:
-            yield from self._findings(status)
-            return
-        for change in status.plan.changes:
-            yield f"[{change.disruption}]", _LEVELS[change.disruption], change.fix.summary()
-            yield from ((f"  {r.id}", "dim", r.summary) for r in change.reasons)
-            diff = change.fix.diff()
-            if not whole and diff[_DIFF_LINES:]:
-                diff[_DIFF_LINES:] = [f"and {len(diff) - _DIFF_LINES} more, which `plan` shows"]
-            yield from (("", "", f"  {line}") for line in diff)
-        for later in status.plan.later:
-            yield f"[{later.disruption}] later", _LEVELS[later.disruption], later.summary
-        yield from (_finding(finding) for finding in status.findings if not finding.fix)
-        yield "highest disruption", "bold", str(status.plan.forecast)
+        self.console.print(Text.assemble("  ", (row.label.ljust(width), row.style), "  ", body))
 
     def _totals(self, statuses: Sequence[Status]) -> None:
-        if not (statuses := [status for status in statuses if status is not self._whole]):
+        if not (nodes := [status for status in statuses if status is not self._whole]):
             return
-        counts = Counter(status.state for status in statuses)
-        parts = [
-            Text(f"{counts[state]} {state}", style)
-            for state, style in _STYLES.items()
-            if counts[state]
-        ]
-        total = f"\n{len(statuses)} node{'s' * (len(statuses) != 1)}: "
-        self.console.print(Text.assemble(total, Text(", ").join(parts)))
+        counts = Counter(status.state for status in nodes)
+        parts = [Text(f"{counts[s]} {s}", style) for s, style in _STYLES.items() if counts[s]]
+        noun = "node" if len(nodes) == 1 else "nodes"
+        line = Text.assemble(f"\n{len(nodes)} {noun}: ", Text(", ").join(parts))
+        if down := [status for status in nodes if status.is_down]:
+            names = shortened(_names(down), _NAMES_WIDTH)
+            line.append("; ").append(f"{len(down)} down ({names})", _DOWN)
+        if self._whole and self._whole.is_down:
+            line.append("; ").append("GPU work is down across the cluster", _DOWN)
+        self.console.print(line)
+
+    def _why_unchanged(self, statuses: Sequence[Status]) -> None:
+        """The last lines of an `apply` that left nodes as it found them."""
+        reasons = defaultdict(list)
+        for status in worst_first(statuses):
+            why = unchanged(status, self._whole)
+            if why and why.reason != "converged":
+                reasons[bounded(why.summary).partition("\n")[0]].append(status)
+        has_changed = any(status.done for status in statuses)
+        if not reasons:
+            if not has_changed:
+                self.console.print(Text("Nothing was changed: everything matches the inventory."))
+            return
+        # A step that fails on a node which was reached may have done a part of its work.
+        is_sure = not any(s.failure and s.is_assessed and not s.done for s in statuses)
+        heading = "Nothing was changed" if is_sure else "No change was completed"
+        self.console.print(Text(f"{heading} on these:" if has_changed else f"{heading}:", "bold"))
+        for reason, members in list(reasons.items())[:_REASON_LINES]:
+            self.console.print(Text(f"  {shortened(_names(members), _NAMES_WIDTH)}: {reason}"))
+        if len(reasons) > _REASON_LINES:
+            self.console.print(Text(f"  and {len(reasons) - _REASON_LINES} more reasons, above"))
 
 
-def _finding(finding: Finding) -> Row:
-    if finding.severity == "warning":
-        return finding.id, "dim", f"warning: {finding.summary}"
-    return finding.id, "cyan" if finding.waits else "yellow", finding.summary
+def _names(statuses: Iterable[Status]) -> str:
+    return compress(status.name for status in statuses)

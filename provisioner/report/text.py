@@ -1,12 +1,44 @@
-"""Text from a node or an inventory must stay text on a terminal."""
+"""Text from a node or an inventory must stay text, and must not flood an output."""
 
 import re
+from typing import Any
+
+# docs/commands.md states these.
+MAX_LINES, MAX_CHARACTERS = 40, 4000
+_CUT = " [... cut ...] "
 
 
 def printable(text: str) -> str:
     """Control characters, other than line breaks and tabs, written out."""
     return re.sub(
-        r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]",
+        r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]",
         lambda found: found[0].encode("unicode_escape").decode(),
         text,
     )
+
+
+def bounded(text: str) -> str:
+    """Printable, and within the limits. The middle goes: a summary leads, and a log ends in why."""
+    lines = printable(text).split("\n")
+    if len(lines) > MAX_LINES:
+        half = (MAX_LINES - 1) // 2
+        lines[half:-half] = [_CUT.strip()]
+    return shortened("\n".join(lines), MAX_CHARACTERS)
+
+
+def shortened(text: str, size: int) -> str:
+    if len(text) <= size:
+        return text
+    half = (size - len(_CUT)) // 2
+    return text[:half] + _CUT + text[-half:]
+
+
+def bounded_document(value: Any) -> Any:
+    """A copy of a JSON value in which every string is bounded."""
+    if isinstance(value, str):
+        return bounded(value)
+    if isinstance(value, dict):
+        return {bounded(key): bounded_document(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [bounded_document(item) for item in value]
+    return value

@@ -59,11 +59,15 @@ def test_the_page_searches_and_filters_5000_nodes_and_shows_text_as_text(tmp_pat
         True,
     )
     assert "<title>Fleet</title>" in whole
+    kinds = re.findall('<article class="(.*?)"', whole)
+    assert list(dict.fromkeys(kinds)) == ["down", "failure", "at_risk"]
+    down = [f"{status.name}: drifted, down" for status in statuses[41::97]]
+    assert re.findall('title="(.*?)"', shown("state=down")) == down
     lost = sum(status.state == "unreachable" for status in statuses)
     assert re.findall('<i class="(.*?)"', shown("state=unreachable")) == ["unreachable"] * lost
     found = shown("q=GPU004+mismatch")
     assert (re.findall('title="(.*?)"', found), "pins.missing" in found) == (
-        ["gpu0041: drifted"],
+        ["gpu0041: drifted, down"],
         False,
     )
 
@@ -102,5 +106,5 @@ def test_the_webhook_hears_of_each_change_once(tmp_path, monkeypatch):
         notify(statuses)
         statuses[7].plan = statuses[0].plan
         notify(statuses)
-    drifted = "&lt;!channel&gt;\ngpu[0007:0010]: drifted (pins.missing)"
+    drifted = "&lt;!channel&gt;\nAT RISK gpu[0007:0010]: drifted (pins.missing)"
     assert heard == [drifted, drifted, "&lt;!channel&gt;\ngpu0007: ok"]

@@ -1,0 +1,85 @@
+"""What `apply` can do about a node's errors, and why it changed nothing where it did not."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Literal
+
+from provisioner.catalog import findings as catalog
+from provisioner.components.finding import Finding
+from provisioner.status import Status
+
+
+@dataclass
+class Remedies:
+    """A node's errors, by what `apply` would do about them."""
+
+    blocking: list[Finding] = field(default_factory=list)  # they keep it from changing anything
+    repairable: list[Finding] = field(default_factory=list)
+    # These have no repair yet, but usually go with another, or get theirs in a later pass.
+    following: list[Finding] = field(default_factory=list)
+    waiting: list[Finding] = field(default_factory=list)
+    unrepairable: list[Finding] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Unchanged:
+    reason: Literal["converged", "blocked", "waiting", "no_repair", "failed"]
+    findings: tuple[str, ...]  # the ids behind the reason
+    summary: str
+
+
+def remedies(status: Status, cluster: Status | None = None) -> Remedies:
+    """`cluster` stands for the whole cluster, whose blocking findings hold back its nodes too."""
+    found = Remedies()
+    errors = [finding for finding in status.findings if finding.severity == "error"]
+    found.blocking = [finding for finding in errors if finding.blocks]
+    if cluster and not found.blocking and any(finding.fix for finding in errors):
+        found.blocking = [finding for finding in cluster.findings if finding.blocks]
+    if found.blocking:
+        return found
+    for finding in errors:
+        # Returning a node to service is work of `apply` that is not a change.
+        if finding.fix or finding.id == "rollout.unfinished":
+            found.repairable.append(finding)
+        elif finding.waits:
+            found.waiting.append(finding)
+        elif status.plan.changes and _is_usually_repaired(finding):
+            found.following.append(finding)
+        else:
+            found.unrepairable.append(finding)
+    return found
+
+
+def _is_usually_repaired(finding: Finding) -> bool:
+    entry = catalog.find(finding.id)
+    return not finding.unknown and entry is not None and entry.fix in ("safe", "restart", "reboot")
+
+
+def unchanged(status: Status, cluster: Status | None = None) -> Unchanged | None:
+    """Why an `apply` that has ended made no change to the node. None if it made one."""
+    if status.done:
+        return None
+    if status.failure:
+        return Unchanged("failed", (), f"a step failed: {status.failure.step}")
+    found = remedies(status, cluster)
+    if found.blocking:
+        return Unchanged("blocked", ids(found.blocking), f"blocked by {named(found.blocking)}")
+    if held := status.held:
+        return Unchanged("waiting", (held.id,), f"{held.summary} ({held.id})")
+    if found.repairable:
+        summary = f"the run ended before it repaired {named(found.repairable)}"
+        return Unchanged("waiting", ids(found.repairable), summary)
+    if found.waiting:
+        return Unchanged("waiting", ids(found.waiting), f"held back by {named(found.waiting)}")
+    if found.unrepairable:
+        summary = f"the tool has no repair for {named(found.unrepairable)}"
+        return Unchanged("no_repair", ids(found.unrepairable), summary)
+    return Unchanged("converged", (), "it matches the inventory")
+
+
+def ids(findings: Iterable[Finding]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(finding.id for finding in findings))
+
+
+def named(findings: Iterable[Finding]) -> str:
+    return ", ".join(ids(findings))

@@ -1,0 +1,131 @@
+"""What the terminal says of one node, as rows of a label and a text. What is down comes first."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from provisioner.components.finding import Disruption, Finding, Impact
+from provisioner.plan.plan import Change
+from provisioner.report.remedies import ids, named, remedies, unchanged
+from provisioner.report.text import bounded
+from provisioner.status import Status
+
+_LEVELS = {Disruption.SAFE: "green", Disruption.RESTART: "yellow", Disruption.REBOOT: "red"}
+_IMPACTS = {Impact.DOWN: "bold red", Impact.AT_RISK: "yellow", Impact.DRIFT: "default"}
+_DIFF_LINES = 24
+
+
+class Row(NamedTuple):
+    label: str
+    style: str  # of the label
+    text: str
+    is_verbatim: bool = False  # it is for copying, so it is neither wrapped nor cut
+
+
+class Rows:
+    def __init__(self, log: Path | None, cluster: Status | None) -> None:
+        self._log, self._cluster = log, cluster
+
+    def checked(self, status: Status) -> Iterator[Row]:
+        yield from map(_finding, status.outages)
+        yield from self._rest(status)
+        yield from self._out_of_reach(status)
+
+    def planned(self, status: Status, whole: bool) -> Iterator[Row]:
+        """Unless `whole`, long diffs are cut."""
+        if status.failure or not status.plan.changes:
+            yield from self.checked(status)
+            return
+        yield from map(_finding, status.outages)
+        for change in status.plan.changes:
+            yield Row(f"[{change.disruption}]", _LEVELS[change.disruption], change.fix.summary())
+            for reason in change.reasons:
+                row = _finding(reason)
+                text = "see above" if reason.is_outage else row.text
+                yield Row(f"  {row.label}", "dim", text)
+            diff = change.fix.diff()
+            if not whole and diff[_DIFF_LINES:]:
+                diff[_DIFF_LINES:] = [f"and {len(diff) - _DIFF_LINES} more, which `plan` shows"]
+            yield from (Row("", "", f"  {bounded(line)}", is_verbatim=True) for line in diff)
+        for later in status.plan.later:
+            yield Row(f"[{later.disruption}] later", _LEVELS[later.disruption], later.summary)
+        yield from (_finding(f) for f in status.findings if not f.fix and not f.is_outage)
+        yield from self._out_of_reach(status)
+        yield Row("highest disruption", "bold", str(status.plan.forecast))
+
+    def rendered(self, status: Status, written: Sequence[Change]) -> Iterator[Row]:
+        if status.failure or not status.plan.changes:
+            yield from self.checked(status)
+            return
+        yield from map(_finding, status.outages)
+        for change in status.plan.changes:
+            verb, level = "rendered" if change in written else "left out", change.disruption
+            yield Row(f"{verb} [{level}]", _LEVELS[level], change.fix.summary())
+
+    def repaired(self, status: Status) -> Iterator[Row]:
+        yield from map(_finding, status.outages)
+        yield from (Row("done", "green", change.fix.summary()) for change in status.done)
+        yield from self._rest(status)
+        yield from self._out_of_reach(status)
+
+    def applied(self, status: Status) -> Iterator[Row]:
+        why = unchanged(status, self._cluster)
+        if why is None or why.reason in ("converged", "failed"):
+            yield from self.repaired(status)
+            return
+        # The last row quotes what held the node back.
+        yield from (_finding(f) for f in status.findings if f is not status.held or f.is_outage)
+        if why.reason == "waiting":
+            yield from self._out_of_reach(status)
+        yield Row("unchanged", "bold", why.summary)
+
+    def fix(self, status: Status, command: str) -> Iterator[Row]:
+        """The hint of `check`, which says what it covers unless that is everything."""
+        found = remedies(status, self._cluster)
+        if status.failure or not found.repairable:
+            return
+        if found.following or found.waiting or found.unrepairable:
+            yield Row("partial fix", "dim", f"for {named(found.repairable)} only:")
+            yield Row("", "", command, is_verbatim=True)
+        else:
+            yield Row("fix", "dim", command, is_verbatim=True)
+
+    def _rest(self, status: Status) -> Iterator[Row]:
+        """A failure takes the place of the findings, which are older, but not of an outage."""
+        if failure := status.failure:
+            yield Row("step", "red", failure.step)
+            yield Row("cause", "red", failure.cause)
+            if self._log and not failure.lacks_secret:
+                yield Row("log", "dim", str(self._log), is_verbatim=True)
+        else:
+            yield from (_finding(f) for f in status.findings if not f.is_outage)
+
+    def _out_of_reach(self, status: Status) -> Iterator[Row]:
+        if status.failure:
+            return
+        found = remedies(status, self._cluster)
+        # What saved facts lack, `apply` would ask of the node.
+        if blocking := [f for f in found.blocking if f.id != "facts.incomplete"]:
+            text = f"apply changes nothing here, because of {_with_advice(blocking)}"
+            yield Row("blocked", "bold", text)
+        if found.following:
+            text = f"{named(found.following)} may remain after the other repairs"
+            yield Row("no fix yet", "bold", text)
+        if found.unrepairable:
+            text = f"apply has no repair for {_with_advice(found.unrepairable)}"
+            yield Row("no fix", "bold", text)
+
+
+def _with_advice(findings: Sequence[Finding]) -> str:
+    first, *others = ids(findings)
+    return f"{named(findings)}\nsee `provisioner explain {'ID' if others else first}`"
+
+
+def _finding(finding: Finding) -> Row:
+    if finding.severity == "warning":
+        mark, style = "warning", "dim"
+    elif finding.waits and finding.impact is Impact.DRIFT:
+        mark, style = "waiting", "cyan"
+    else:
+        mark, style = finding.impact.heading, _IMPACTS[finding.impact]
+    return Row(f"{mark:8}{finding.id}", style, finding.summary)
