@@ -156,7 +156,8 @@ def interrupted_upgrade(fleet, folder, own):
     """An upgrade that is killed in its `after` hook, with the Node still cordoned."""
     hook = "touch hook-ran; while [ -e hold-the-hook ]; do sleep 0.2; done"
     with server.started(folder / "api") as api:
-        api.add_node("gpu01", 4)
+        # With a label, the API server tracks who owns each field, as it does for a real Node.
+        api.add_node("gpu01", 4, **{"kubernetes.io/os": "linux"})
         shutil.copy(api.kubeconfig, fleet.folder)
         shutil.copytree(folder / "api/certs", fleet.folder / "certs")
         fleet.configure(
@@ -218,8 +219,19 @@ def rhel(folder):
         record(fleet, "rhel-host-driver-due")
 
 
+def other_sources(folder):
+    with booted(folder / "lab", "ubuntu-22.04") as fleet:
+        record(fleet, "jammy-bare")
+        fleet.configure(driver={"version": "595", "source": "nvidia"})
+        record(fleet, "jammy-bare-from-nvidia")
+        fleet.apply()
+        record(fleet, "jammy-converged-from-nvidia")
+        fleet.configure(driver={"source": "distro"})
+        record(fleet, "jammy-change-of-source-due")
+
+
 if __name__ == "__main__":
-    scenarios = {scenario.__name__: scenario for scenario in (ubuntu, hgx, rocky, rhel)}
+    scenarios = {each.__name__: each for each in (ubuntu, hgx, rocky, rhel, other_sources)}
     for name in sys.argv[2:] or scenarios:
         with tempfile.TemporaryDirectory() as scratch:
             scenarios[name](Path(scratch))
