@@ -1,31 +1,58 @@
 """Hosts from an Ansible inventory or a k0sctl file. Nothing in either is evaluated or run."""
 
 import os
+from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from provisioner.adopt import from_ansible, from_k0sctl
-from provisioner.adopt.imported import Imported, SourceError
+from provisioner.adopt.imported import Imported, Request, SourceError
 from provisioner.cluster.merge import dig
 from provisioner.inventory import document
 from provisioner.inventory.errors import InventoryError
 
 
-def read(source: Path, group: str | None, runs_scripts: bool) -> Imported:
-    if not source.exists():
-        raise SourceError(f"{source} does not exist")
-    try:
-        root = document.read(source)[0] if source.is_file() else None
-    except InventoryError:
-        root = None
-    is_k0sctl = "k0sctl" in str(dig(root, "apiVersion"))
-    found = from_k0sctl.read(root, source) if is_k0sctl else from_ansible.read(source, runs_scripts)
+def read(request: Request) -> Imported:
+    sources = tuple(path for source in request.sources for path in _listed_in(source))
+    k0sctl = {path: root for path in sources if (root := _as_k0sctl(path))}
+    if not k0sctl:
+        found = from_ansible.read(replace(request, sources=sources))
+    elif len(sources) == 1:
+        found = from_k0sctl.read(k0sctl[sources[0]], sources[0])
+    else:
+        raise SourceError(f"{next(iter(k0sctl))} is a k0sctl file, and is imported by itself")
     if not found.nodes:
-        is_dynamic = dig(root, "plugin") or (source.is_file() and os.access(source, os.X_OK))
-        hint = ", and is only run with --run-scripts" * bool(is_dynamic and not runs_scripts)
-        raise SourceError(f"{source} lists no host{hint}")
+        raise _with_notes(f"{', '.join(map(str, sources))} lists no host", found)
     names = sorted({name for own in found.nodes.values() for name in own["group"]})
-    found.nodes = {n: own for n, own in found.nodes.items() if group in ("all", *own["group"])}
+    found.nodes = {name: own for name, own in found.nodes.items() if request.selects(own["group"])}
     if not found.nodes:
-        lack = f"no host is in the group {group}" if group else "say which hosts have GPUs"
-        raise SourceError(f"{lack}: give --group one of {', '.join(['all', *names])}")
+        lack = "say which hosts have GPUs"
+        if request.group:
+            lack = f"no host is in the group {request.group}"
+        raise _with_notes(f"{lack}: give --group one of {', '.join(['all', *names])}", found)
     return found
+
+
+def _listed_in(source: Path) -> Iterator[Path]:
+    """A name with commas is a list, unless a file has that name."""
+    names = [str(source)] if os.path.exists(source) else str(source).split(",")
+    # The shell expands only a tilde that starts a word.
+    paths = [Path(os.path.expanduser(name.strip())) for name in names if name.strip()]
+    for path in paths or [source]:
+        if not os.path.exists(path):
+            raise SourceError(f"{path} does not exist")
+        yield path
+
+
+def _as_k0sctl(path: Path) -> Any:
+    try:
+        root = document.read(path)[0] if path.is_file() else None
+    except InventoryError:
+        return None
+    return root if "k0sctl" in str(dig(root, "apiVersion")) else None
+
+
+def _with_notes(message: str, found: Imported) -> SourceError:
+    """What was left out may be why a host or a group is missing."""
+    return SourceError("\n".join([message, *sorted(found.notes)]))

@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 
 from provisioner.adopt import compose, discover, importers, mirrors
-from provisioner.adopt.imported import SourceError
+from provisioner.adopt.imported import Request, SourceError
 from provisioner.catalog.gpus import STARTER_BRANCH
 from provisioner.cli.loading import print_json, refuse, selection
 from provisioner.cli.options import Options
@@ -94,10 +94,10 @@ def from_nodes(options: Options, hosts: tuple[str, ...], ssh: compose.Flat) -> i
     return int(len(nodes) < len(statuses))
 
 
-def from_file(options: Options, source: Path, group: str | None, runs_scripts: bool) -> int:
+def from_files(options: Options, request: Request) -> int:
     _refuse_existing(options)
     try:
-        found = importers.read(source, group, runs_scripts)
+        found = importers.read(request)
     except SourceError as error:
         refuse(options, Problem(0, "", str(error)))
     for own in found.nodes.values():
@@ -109,7 +109,8 @@ def from_file(options: Options, source: Path, group: str | None, runs_scripts: b
     notes = [printable(note) for note in sorted(found.notes)]
     for note in notes:
         tell(note)
-    text = compose.inventory(found.nodes, [printable(f"Imported from {source}."), *notes])
+    origin = printable(f"Imported from {', '.join(map(str, request.sources))}.")
+    text = compose.inventory(found.nodes, [origin, *notes])
     count = len(found.nodes)
     _write(options, text, f"It has {count} node{'s' * (count != 1)}.")
     try:

@@ -49,14 +49,33 @@ def init(hosts: tuple[str, ...], platform: str | None, discover: bool, **options
 
 @click.command("import")
 @inventory
-@click.argument("source", type=click.Path(path_type=Path))
+@click.argument(
+    "sources", nargs=-1, required=True, type=click.Path(path_type=Path), metavar="SOURCE..."
+)
 @click.option("--group", metavar="NAME", help="The group, or k0sctl role, whose hosts have GPUs.")
-@click.option("--run-scripts", is_flag=True, help="Let Ansible run an inventory script or plugin.")
-def import_(inventory: Path, source: Path, group: str | None, run_scripts: bool) -> None:
-    """Convert an Ansible inventory or a k0sctl file."""
+@click.option("--alone", is_flag=True, help="Leave out other sources that an ansible.cfg names.")
+@click.option(
+    "--playbook-dir",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    metavar="DIR",
+    help="Also read the group_vars and host_vars beside your playbooks.",
+)
+@click.option(
+    "--run-scripts",
+    "runs_scripts",
+    is_flag=True,
+    help="Let Ansible run an inventory script or plugin.",
+)
+def import_(inventory: Path, **choices: Any) -> None:
+    """Convert an Ansible inventory or a k0sctl file.
+
+    A SOURCE is a file, a folder, an ansible.cfg, or a list of them with commas. Several are merged
+    in order, as Ansible merges them.
+    """
+    from provisioner.adopt.imported import Request
     from provisioner.cli import adopting
 
-    sys.exit(adopting.from_file(Options(inventory, None, False), source, group, run_scripts))
+    sys.exit(adopting.from_files(Options(inventory, None, False), Request(**choices)))
 
 
 @click.command("mirror-list")
