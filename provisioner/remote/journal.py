@@ -7,7 +7,7 @@ import time
 from contextlib import contextmanager
 from typing import Any, Dict, Iterator, Optional
 
-from .shell import Failure, put, read
+from .shell import Failure, make_folder, put, read
 
 FOLDER = "/var/lib/provisioner"
 VERSION = 1
@@ -17,7 +17,7 @@ MAX_ENTRIES = 200
 @contextmanager
 def exclusive() -> Iterator[None]:
     """Serialise changes to the folder's files."""
-    os.makedirs(FOLDER, mode=0o700, exist_ok=True)
+    make_folder(FOLDER, 0o700)
     descriptor = os.open(FOLDER, os.O_RDONLY)
     try:
         fcntl.flock(descriptor, fcntl.LOCK_EX)

@@ -101,16 +101,39 @@ def _attributes(path: str) -> List[str]:
         return []
 
 
+def restore_labels(*paths: str) -> None:
+    """Give what was just created the SELinux label that the policy has for its path.
+
+    Anything new takes its folder's label, so /etc/containerd would be etc_t and not
+    container_config_t. Without SELinux, restorecon is missing or does nothing. Where it fails, as
+    on a file system without labels, the inherited label is no reason to fail the change.
+    """
+    run(["restorecon", *paths])
+
+
+def make_folder(path: str, mode: int = 0o777) -> None:
+    """With any missing parents, each labelled. A folder that exists keeps its label."""
+    missing: List[str] = []
+    folder = os.path.abspath(path)
+    while not os.path.lexists(folder):
+        missing.insert(0, folder)
+        folder = os.path.dirname(folder)
+    os.makedirs(path, mode, exist_ok=True)
+    if missing:
+        restore_labels(*missing)
+
+
 def put(path: str, data: Optional[bytes], mode: int = 0o644) -> bool:
     """Replace a file atomically, keeping owner, mode and label, or remove it. True if changed."""
     path = os.path.realpath(path)
-    if read_bytes(path) == data:
+    before = read_bytes(path)
+    if before == data:
         return False
     if data is None:
         os.unlink(path)
         return True
     folder = os.path.dirname(path)
-    os.makedirs(folder, exist_ok=True)
+    make_folder(folder)
     descriptor, scratch = tempfile.mkstemp(dir=folder, prefix=".provisioner-")
     try:
         with os.fdopen(descriptor, "wb") as handle:
@@ -120,7 +143,7 @@ def put(path: str, data: Optional[bytes], mode: int = 0o644) -> bool:
                 old = os.stat(path)
                 os.fchown(descriptor, old.st_uid, old.st_gid)
                 mode = stat.S_IMODE(old.st_mode)
-                # The SELinux label is one of these. A new file takes that of its folder.
+                # The SELinux label is one of these.
                 for name in _attributes(path):
                     os.setxattr(descriptor, name, os.getxattr(path, name))
             os.fchmod(descriptor, mode)
@@ -129,6 +152,8 @@ def put(path: str, data: Optional[bytes], mode: int = 0o644) -> bool:
     except BaseException:
         os.unlink(scratch)
         raise
+    if before is None:
+        restore_labels(path)
     # Or a power cut could bring the old file back.
     descriptor = os.open(folder, os.O_RDONLY)
     try:

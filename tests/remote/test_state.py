@@ -88,3 +88,37 @@ class State(unittest.TestCase):
         os.setxattr(path, "user.label", b"container_config_t")
         shell.put(path, b"new")
         self.assertEqual(os.getxattr(path, "user.label"), b"container_config_t")
+
+    def restorecon(self, ending=""):
+        """Puts one on PATH that notes the existing paths that it is given. Returns their reader."""
+        program, log = os.path.join(self.folder, "restorecon"), os.path.join(self.folder, "log")
+        with open(program, "w") as handle:
+            handle.write(f'#!/bin/sh\nfor p; do [ -e "$p" ] && echo "$p"; done >> {log}\n{ending}')
+        os.chmod(program, 0o755)
+        patch = mock.patch.dict(os.environ, PATH=self.folder)
+        patch.start()
+        self.addCleanup(patch.stop)
+        return lambda: (shell.read(log) or "").replace(os.path.realpath(self.folder), "").split()
+
+    def test_new_folders_and_files_get_their_selinux_labels_and_old_ones_keep_theirs(self):
+        labelled = self.restorecon()
+        os.mkdir(os.path.join(self.folder, "etc"))
+        path = os.path.join(self.folder, "etc/crio/crio.conf.d/99-nvidia.conf")
+        shell.put(path, b"new")
+        created = ["/etc/crio", "/etc/crio/crio.conf.d", "/etc/crio/crio.conf.d/99-nvidia.conf"]
+        self.assertEqual(labelled(), created)
+        shell.put(path, b"edited")
+        shell.put(path, None)
+        self.assertEqual(labelled(), created)
+
+    def test_the_journals_folder_is_labelled_and_private(self):
+        labelled = self.restorecon()
+        journal.begin({"run": "r"})
+        self.assertEqual(labelled(), ["/FOLDER", "/FOLDER/journal.json"])
+        self.assertEqual(os.stat(journal.FOLDER).st_mode & 0o777, 0o700)
+
+    def test_a_file_is_written_where_restorecon_fails_or_is_missing(self):
+        self.restorecon("exit 255")
+        self.assertTrue(shell.put(os.path.join(self.folder, "a/file"), b"text"))
+        os.unlink(os.path.join(self.folder, "restorecon"))
+        self.assertTrue(shell.put(os.path.join(self.folder, "b/file"), b"text"))

@@ -4,7 +4,7 @@ import os
 from typing import List
 
 from ..probe import passthrough
-from ..shell import Reply, must
+from ..shell import Reply, make_folder, must
 
 
 def converge(specs: List[str], driver: str, units: List[str], check: bool) -> Reply:
@@ -14,6 +14,6 @@ def converge(specs: List[str], driver: str, units: List[str], check: bool) -> Re
         if running:
             must(["systemctl", "disable", "--now", "--no-reload", *running], 300)
         for path in stale:
-            os.makedirs(os.path.dirname(path), exist_ok=True)
+            make_folder(os.path.dirname(path))
             must(["nvidia-ctk", "cdi", "generate", "--output=" + path], 300)
     return {"changed": bool(stale or running)}

@@ -7,7 +7,7 @@ from abc import ABC, abstractmethod
 from typing import Any, Callable, Dict, List, NamedTuple, Sequence
 
 from ..network import Network
-from ..shell import Failure, Output, Reply, put, read, run, tail
+from ..shell import Failure, Output, Reply, make_folder, put, read, run, tail
 
 LOG = "/var/log/provisioner/packages.log"
 HOUR = 3600
@@ -130,7 +130,7 @@ class Manager(ABC):
 
     def logged(self, argv: List[str], env: Dict[str, str], strict: bool = True) -> None:
         def attempt() -> Output:
-            os.makedirs(os.path.dirname(LOG), exist_ok=True)
+            make_folder(os.path.dirname(LOG))
             with open(LOG, "w") as log:
                 done = run(argv, 2 * HOUR, env, log)
             return Output(done.rc, "", (read(LOG) or "") + done.err)
