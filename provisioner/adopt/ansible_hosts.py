@@ -1,6 +1,8 @@
 """Hosts with their groups and variables, from Ansible's own parser and in its own precedence."""
 
 import os
+import re
+import shlex
 import tempfile
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -8,8 +10,6 @@ from pathlib import Path
 from typing import Any
 
 from provisioner.adopt.imported import Request, SourceError, shown
-
-_ONLY_WHEN_ASKED = "a script or a plugin's file is only run with --run-scripts"
 
 
 @dataclass(frozen=True)
@@ -112,18 +112,32 @@ def _inventory(loader: Any, sources: Sequence[Path], request: Request, notes: se
             is_held_back = not request.runs_scripts and _is_script(source)
             is_parsed = not is_held_back and bool(super().parse_source(source, cache))
             if not (is_parsed or os.path.isdir(source)):
-                hint = "" if request.runs_scripts else f"; {_ONLY_WHEN_ASKED}"
+                reason = _why_unparsed(source, request.runs_scripts)
                 if source in named:
-                    raise SourceError(f"Ansible's parser does not accept {shown(source)}{hint}")
-                notes.add(f"{shown(source)} was left out: Ansible's parser refuses it{hint}")
+                    raise SourceError(f"{shown(source)} cannot be imported: {reason}")
+                notes.add(f"{shown(source)} was left out: {reason}")
             return is_parsed
 
     return TellingManager(loader, [str(source) for source in sources])
 
 
-def _is_script(path: str) -> bool:
-    """The INI parser would take its words for hosts."""
-    if not (os.path.isfile(path) and os.access(path, os.X_OK | os.R_OK)):
-        return False
+def _beginning(path: str) -> bytes:
+    if not (os.path.isfile(path) and os.access(path, os.R_OK)):
+        return b""
     with open(path, "rb") as handle:
-        return handle.read(2) == b"#!"
+        return handle.read(1 << 16)
+
+
+def _is_script(path: str) -> bool:
+    """The INI parser would take a script's words for hosts."""
+    return os.access(path, os.X_OK) and _beginning(path).startswith((b"#!", b"\x7fELF"))
+
+
+def _why_unparsed(path: str, runs_scripts: bool) -> str:
+    text = _beginning(path)
+    if text.startswith(b"$ANSIBLE_VAULT"):
+        return "it is encrypted, so import a copy from `ansible-vault view`"
+    if not runs_scripts and (_is_script(path) or re.search(rb"(?m)^plugin *:", text)):
+        return "it is a script or a plugin's file, and is only run with --run-scripts"
+    command = shlex.join(["ansible-inventory", "--graph", "-i", shown(path)])
+    return f"Ansible's parser does not accept it, and `{command}` shows why"

@@ -232,7 +232,9 @@ ntp_server: ntp.example.com
     ("sources", "words"),
     [
         ("hosts,absent", "absent does not exist"),
-        ("hosts broken", "does not accept"),
+        ("hosts broken", "`ansible-inventory --graph -i broken` shows why"),
+        ("sealed", "it is encrypted"),
+        ("netbox.yml", "only run with --run-scripts"),
         ("ansible.cfg", "has no `inventory`"),
         ("damaged/ansible.cfg", "is not an INI file"),
         ("hosts k0sctl.yaml", "imported by itself"),
@@ -240,6 +242,7 @@ ntp_server: ntp.example.com
 )
 def test_a_source_that_was_named_and_cannot_be_used_stops_it(site, sources, words):
     files = {"hosts": "a", "broken": "[gpu", "k0sctl.yaml": "apiVersion: k0sctl.k0sproject.io/v1"}
+    files |= {"sealed": "$ANSIBLE_VAULT;1.1;AES256\n3030\n", "netbox.yml": "plugin: netbox\n"}
     site.write(files | {"ansible.cfg": "[defaults]", "damaged/ansible.cfg": "inventory = a"})
     assert words in site.imported(f"{sources} --group all", expect=2)[0]
 
