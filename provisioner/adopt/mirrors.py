@@ -43,12 +43,17 @@ def _node(node: Node, system: System) -> Items:
         wanted += ["linux-headers-*"] if is_apt else ["kernel-devel", "kernel-headers"]
     if node.driver.owner == "host":
         origins: list[Origin] = ["distro", "nvidia"] if is_apt else ["nvidia"]
+        if not is_apt and system.has_own_driver and node.driver.source == "distro":
+            origins = ["distro"]
+            yield "repositories", f"{node.os or system.name} Extensions,Supplementary"
         for origin in (origin for origin in origins if node.driver.source in ("auto", origin)):
             if origin == "nvidia":
                 yield "repositories", f"{systems.CUDA_URL}/{system.cuda_folder}"
             wanted += _driver(node, system, origin)
-        if not is_apt and node.driver.modules != "prebuilt":
-            yield "repositories", f"{systems.EPEL_URL}/{system.version}/Everything"
+        if not is_apt and node.driver.modules != "prebuilt" and "distro" not in origins:
+            # A node that was set up from a mirror's plain `10` goes on reading it.
+            for folder in (system.epel_folder, system.version):
+                yield "repositories", f"{systems.EPEL_URL}/{folder}/Everything"
         wanted += ["mokutil", "openssl"]
     yield from (("packages", f"{system.name} {name}") for name in wanted)
 

@@ -1,13 +1,13 @@
 """Package names: which ones make a driver, and which ones belong to the GPU stack."""
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Literal
 
 from provisioner.catalog.gpus import Flavor
 from provisioner.catalog.systems import System
-from provisioner.catalog.versions import numbers, upstream
+from provisioner.catalog.versions import kernel_order, upstream
 
 Origin = Literal["distro", "nvidia"]
 
@@ -20,16 +20,20 @@ TOOLKIT = (
 # Upgrading one of these restarts a service that workloads depend on.
 WORKLOAD_SERVICES = re.compile(r"containerd.*|runc|docker.*|moby.*|cri-o.*|kubelet|slurm.*")
 
-NVIDIA = re.compile(
+# Saved facts find their answers by this very text, so further names go into MORE_NAMES.
+DRIVER_NAMES = (
     r"(?!nvidia-cud)(nvidia-.+|libnvidia-.+|libcuda(debugger)?1|libnvcuvid1|libnvoptix1|nvlsm"
     r"|libnvsdm.*|cuda-drivers.*|firmware-nvidia-gsp.*|xserver-xorg-video-nvidia.*"
     r"|kmod-nvidia-.+|lib(glx|egl|gl1|gles)-nvidia.*|linux-(modules|objects|signatures)-nvidia-.+)"
 )
+MORE_NAMES = r"xorg-x11-nvidia.*|libxnvctrl(0|-dev)|nvidia-cuda-mps"
+_NVIDIA = re.compile(f"{DRIVER_NAMES}|{MORE_NAMES}")
 PREBUILT = re.compile(r"linux-modules-nvidia-\d{3}-.+|kmod-nvidia(-open)?-\d{3}\..+")
 _DKMS = re.compile(
     r"nvidia-dkms(-\d{3})?(-server)?(-open)?|nvidia(-open)?-kernel(-open)?-dkms"
     r"|kmod-nvidia-(open|latest)-dkms"
 )
+LIBRARIES = re.compile(r"libnvidia-(ml1|compute[^:]*)|nvidia-driver-cuda")
 FABRIC_MANAGER = re.compile(r"nvidia-fabric-?manager(-\d{3})?")
 NVLINK5 = ("nvlsm", "infiniband-diags")
 VERSIONLOCK = "python3-dnf-plugin-versionlock"
@@ -37,6 +41,7 @@ PINNING = re.compile(r"nvidia-driver-pinning-.+")
 # Numbered like the driver, but happy beside another version of it.
 _LOOSE = re.compile(
     r"nvidia-(persistenced|modprobe|settings|xconfig|firmware-.+|driver-pinning-.+)"
+    r"|libxnvctrl.*|nvidia-libXNVCtrl.*"
 )
 _HELPERS = re.compile(
     r"linux-(modules|objects)-nvidia-\d{3}-.+|linux-signatures-nvidia-.+|libnvidia-egl-.+"
@@ -50,20 +55,46 @@ def is_dkms(name: str) -> bool:
     return bool(_DKMS.fullmatch(name))
 
 
+def is_module(name: str) -> bool:
+    """Whether a package brings the driver's kernel module, built or as source for DKMS."""
+    return is_dkms(name) or bool(PREBUILT.fullmatch(name))
+
+
+def is_nvidias(name: str) -> bool:
+    """A package of a foreign architecture, such as `libcuda1:i386`, counts like its twin."""
+    return bool(_NVIDIA.fullmatch(name.partition(":")[0]))
+
+
+def is_loose(name: str) -> bool:
+    return bool(_LOOSE.fullmatch(name.partition(":")[0]))
+
+
 def in_lockstep(name: str, version: str) -> bool:
     """Whether a package must have exactly the driver's version."""
     numbered = re.fullmatch(r"\d{3}(\.\d+)+", upstream(version))
-    return bool(numbered and NVIDIA.fullmatch(name) and not _LOOSE.fullmatch(name))
+    return bool(numbered and is_nvidias(name) and not is_loose(name))
+
+
+def followers(installed: Mapping[str, str]) -> set[str]:
+    """The packages that follow the driver's version: by their names, or by having that version."""
+    known = {name for name, version in installed.items() if in_lockstep(name, version)}
+    drivers = {upstream(installed[name]) for name in known}
+    # CUDA's forward-compatibility libraries are made to run on another driver than their own.
+    return known | {
+        name
+        for name, version in installed.items()
+        if upstream(version) in drivers and not (is_loose(name) or name.startswith("cuda-compat"))
+    }
 
 
 def is_driver_part(name: str, version: str) -> bool:
-    """Whether a change of driver may take this package away. It never takes Fabric Manager."""
-    replaceable = in_lockstep(name, version) or _LOOSE.fullmatch(name) or _HELPERS.fullmatch(name)
+    """Whether this package may go when the driver does. Fabric Manager can be of use without."""
+    replaceable = in_lockstep(name, version) or is_loose(name) or _HELPERS.fullmatch(name)
     return bool(replaceable) and "fabric" not in name
 
 
 def flavor_of(name: str) -> Flavor:
-    return "open" if "open" in name.split("-") else "proprietary"
+    return "open" if "open" in re.split("[-:]", name) else "proprietary"
 
 
 def kernel_release(name: str) -> str | None:
@@ -77,7 +108,7 @@ def kernels_with_headers(names: Iterable[str]) -> list[str]:
     found = (
         re.fullmatch(r"(?:linux-headers|kernel(?:-64k)?-devel)-(\d.+)", name) for name in names
     )
-    return sorted((match[1] for match in found if match), key=numbers)[-3:]
+    return sorted((match[1] for match in found if match), key=kernel_order)[-3:]
 
 
 def kernel_flavours(names: Iterable[str]) -> list[str]:
@@ -97,7 +128,7 @@ def gpu_stack(names: Collection[str], kernels: Collection[str]) -> set[str]:
     def belongs(name: str) -> bool:
         if name.startswith(("linux-", "kernel-")) and re.search(r"-\d+\.\d+\.\d+", name):
             return any(name.endswith(f"-{release.removesuffix('+64k')}") for release in kernels)
-        return name in metas or bool(_KERNEL_PARTS.fullmatch(name)) or bool(NVIDIA.fullmatch(name))
+        return name in metas or bool(_KERNEL_PARTS.fullmatch(name)) or is_nvidias(name)
 
     return set(filter(belongs, names))
 
@@ -114,7 +145,7 @@ class Recipe:
 
 def fabric_manager(system: System, origin: Origin, branch: int, recipe: Recipe) -> str | None:
     """The package that goes with a driver. Ubuntu builds it for the -server series alone."""
-    if origin == "distro":
+    if origin == "distro" and system.manager == "apt":
         return f"nvidia-fabricmanager-{branch}" if recipe.required[0].endswith("-server") else None
     if branch >= 580:
         return "nvidia-fabricmanager"

@@ -8,6 +8,12 @@ TOOLKIT_URL = "https://nvidia.github.io/libnvidia-container"
 EPEL_URL = "https://dl.fedoraproject.org/pub/epel"
 VAULT_URL = "https://dl.rockylinux.org/vault/rocky"
 
+# Where NVIDIA's own instructions put its keys. apt stops at a repository that has two key paths.
+NVIDIA_KEYRINGS = {
+    "cuda": "/usr/share/keyrings/cuda-archive-keyring.gpg",
+    "toolkit": "/usr/share/keyrings/nvidia-container-toolkit-keyring.gpg",
+}
+
 # The kernel's name for a machine, to apt's and to the CUDA repository's.
 MACHINES = {"x86_64": ("amd64", "x86_64"), "aarch64": ("arm64", "sbsa")}
 
@@ -34,6 +40,11 @@ class System:
         return (self.id if self.codename else "rhel") + self.version.replace(".", "")
 
     @property
+    def epel_folder(self) -> str:
+        """From 10 on, the plain number serves CentOS Stream, which is a minor release ahead."""
+        return f"{self.version}z" if int(self.version) >= 10 else self.version
+
+    @property
     def suites(self) -> tuple[str, ...]:
         return self.codename, f"{self.codename}-updates", f"{self.codename}-security"
 
@@ -51,6 +62,11 @@ class System:
             name = "rockyofficial" if self.version == "8" else f"Rocky-{self.version}"
             return f"/etc/pki/rpm-gpg/RPM-GPG-KEY-{name}"
         return f"/usr/share/keyrings/{self.id}-archive-keyring.gpg"
+
+    @property
+    def has_own_driver(self) -> bool:
+        """Red Hat ships signed modules from 10.1 on. Rocky and older releases have none."""
+        return self.manager == "apt" or (self.id == "rhel" and int(self.version) >= 10)
 
     @property
     def has_streams(self) -> bool:

@@ -23,6 +23,17 @@ def upstream(package_version: str) -> str:
     return package_version.split(":")[-1].rsplit("-", 1)[0]
 
 
+def kernel_order(release: str) -> tuple[tuple[int, ...], ...]:
+    """A sort key for kernel releases. Rocky's respin `.el8_6.0.1` comes after `.el8_6`."""
+    build, _, distribution = without_machine(release).partition(".el")
+    return numbers(build), numbers(distribution)
+
+
+def without_machine(release: str) -> str:
+    """`5.14.0-570.17.1.el9_6` for `5.14.0-570.17.1.el9_6.x86_64`."""
+    return re.sub(r"\.(x86_64|aarch64)(\+64k)?$", "", release)
+
+
 def package_order(version: str) -> tuple[object, ...]:
     """A sort key that follows dpkg: `~` sorts before the end, and letters before the rest."""
 

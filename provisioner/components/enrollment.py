@@ -54,7 +54,9 @@ def _pending(node: Node, facts: Facts, name: str, stage: StageKey, others: int) 
         else "the password that it was staged with",
         again="that stages the key again" if ours else "set secure_boot.mok_password first",
     )
-    company = f" The same request enrolls {others} more: see `mokutil --list-new`." * bool(others)
+    company = ""
+    if others:
+        company = f" The same request enrolls {others} more: see `mokutil --list-new`."
     summary = f"{name} waits for a person to confirm it.{company}\n{steps}"
     finding = Finding("secure_boot.pending", summary, "staged", "enrolled", waits=True)
     # Nothing tells which password a request has, so each run stages it once with today's.

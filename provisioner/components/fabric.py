@@ -1,18 +1,22 @@
 """Fabric Manager: at the driver's version, in the wanted mode, and with every GPU in the fabric."""
 
 import posixpath
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
+from provisioner.catalog import companions
 from provisioner.catalog import packages as catalog
 from provisioner.catalog.versions import upstream
-from provisioner.components import gpus
-from provisioner.components.finding import Disruption, Finding, Later
+from provisioner.components import gpus, repositories
+from provisioner.components.families import family
+from provisioner.components.finding import Disruption, Finding, Later, Wish
 from provisioner.components.fixes import ConfigureFabric
 from provisioner.facts import nvidia
-from provisioner.facts.model import Facts
+from provisioner.facts.model import Facts, Unit
 from provisioner.facts.platform import Fabric
+from provisioner.facts.questions import Request
 from provisioner.inventory.model import Node
 from provisioner.remote.probe.fabric import MODE, SOCKET
 
@@ -31,7 +35,8 @@ def is_ours(node: Node, facts: Facts) -> bool:
 
 def package_problem(facts: Facts) -> Finding | None:
     """The driver's choice mends this, so that the two are only ever installed as a pair."""
-    installed, library = facts.packages.installed, facts.driver.library or "the driver's"
+    installed = companions.real(facts.packages.installed)
+    library = facts.driver.library or "the driver's"
     found = {upstream(v) for n, v in installed.items() if catalog.FABRIC_MANAGER.fullmatch(n)}
     if not found:
         summary = "NVSwitches need Fabric Manager, or CUDA fails, and it is not installed"
@@ -55,20 +60,47 @@ def assess(node: Node, facts: Facts) -> Iterator[Finding | Later]:
             summary = "the inventory expects NVSwitches, and there are none: nothing is installed"
             yield Finding("fabric_manager.no_switch", summary, "0", "1 or more")
     elif facts.fabric and is_ours(node, facts):
+        yield from _kernel_module(node, facts)
         if not package_problem(facts):
             yield from _service(node, facts, facts.fabric)
             return
         if facts.smi.gpus and not (unit and unit.active):
-            yield _STOPPED
+            yield _stopped(unit)
         if settings.mode == "partitioned" and facts.driver.loaded:
             yield Later("restart Fabric Manager in partitioned mode", Disruption.RESTART)
     elif facts.smi.gpus:
         if not (unit and unit.active):
             problem = package_problem(facts)
             yield from [problem] if problem and problem.id == "fabric_manager.version" else []
-            yield _STOPPED
+            yield _stopped(unit)
         elif facts.fabric:
             yield from (replace(f, fix=None) for f in _service(node, facts, facts.fabric))
+
+
+def _stopped(unit: Unit | None) -> Finding:
+    if not (unit and unit.failed):
+        return _STOPPED
+    summary = "NVSwitches need Fabric Manager, or CUDA fails, and its unit has failed"
+    return replace(_STOPPED, summary="\n".join([summary, *unit.log]))
+
+
+def _kernel_module(node: Node, facts: Facts) -> Iterator[Finding]:
+    """On NVLink 5, Fabric Manager reaches the switches through ib_umad."""
+    release = facts.boot.next
+    modules = facts.packages.modules.get(release)
+    if not (facts.nvlink5 and modules and "ib_umad" in modules.lacks):
+        return
+    package = family(node, facts).extra_modules(release)
+    summary = f"Fabric Manager needs the module ib_umad, which kernel {release} does not have"
+    problem = Finding("fabric_manager.kernel_module", summary, "no ib_umad", package)
+    offers, sources, _ = repositories.offers(node, facts, (), re.escape(package))
+    if package in offers and package not in facts.packages.installed:
+        yield replace(problem, wish=Wish(Request(install=(package,)), sources))
+        return
+    cause = "reinstall it" if package in facts.packages.installed else "it is not on offer"
+    problem = replace(problem, summary=f"{summary}. It belongs to {package}: {cause}")
+    # On the running kernel, Fabric Manager's own state shows whether it manages without.
+    yield problem if release != facts.boot.running else replace(problem, severity="warning")
 
 
 def _service(node: Node, facts: Facts, fabric: Fabric) -> Iterator[Finding]:
@@ -98,7 +130,7 @@ def _service(node: Node, facts: Facts, fabric: Fabric) -> Iterator[Finding]:
         finding = found("fabric_manager.mode", summary, observed, goal)
         yield _with_reset(facts, finding, fix) if settings.reset_gpus and can_start else finding
     elif can_start and not unit.active:
-        yield found(_STOPPED.id, _STOPPED.summary, _STOPPED.observed, _STOPPED.wanted)
+        yield found(_STOPPED.id, _stopped(unit).summary, _STOPPED.observed, _STOPPED.wanted)
     elif can_start and partitioned and not fabric.listens:
         summary = f"Fabric Manager does not listen on {settings.socket}"
         yield found("fabric_manager.socket", summary, "no socket", settings.socket)
@@ -110,7 +142,7 @@ def _service(node: Node, facts: Facts, fabric: Fabric) -> Iterator[Finding]:
         summary = "Fabric Manager would not start at the next boot"
         yield Finding("fabric_manager.next_boot", summary, "not set up", "set up", fix=fix)
     # In partitioned mode, a GPU joins the fabric only with its partition.
-    elif can_start and not partitioned and facts.smi.gpus and (fault := _health(fabric)):
+    elif can_start and not partitioned and facts.smi.gpus and (fault := health(fabric)):
         mendable = settings.reset_gpus and not fault.unknown
         yield _with_reset(facts, fault, fix) if mendable else fault
 
@@ -124,7 +156,7 @@ def _with_reset(facts: Facts, finding: Finding, fix: ConfigureFabric) -> Finding
     return replace(finding, fix=replace(fix, reset=True), disruption=Disruption.RESTART)
 
 
-def _health(fabric: Fabric) -> Finding | None:
+def health(fabric: Fabric, advice: str = "see Fabric Manager's journal") -> Finding | None:
     query = fabric.query or {"out": "", "err": "it was not asked"}
     table, others = nvidia.rows(f"{query['out']}\n{query['err']}")
     if not table:
@@ -141,5 +173,5 @@ def _health(fabric: Fabric) -> Finding | None:
     if not bad:
         return None
     observed = "; ".join(f"GPU {index}: {state}" for index, state in bad.items())
-    summary = f"not every GPU is in the fabric ({observed}): see Fabric Manager's journal"
+    summary = f"not every GPU is in the fabric ({observed}): {advice}"
     return Finding("fabric_manager.unhealthy", summary, observed, "Completed, Success")

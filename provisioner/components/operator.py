@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from provisioner.catalog import packages as catalog
-from provisioner.components import driver, repositories, subscription
+from provisioner.components import driver, exclusions, repositories, subscription
 from provisioner.components.families import family
 from provisioner.components.finding import Disruption, Finding, Later, Refusal, Wish
 from provisioner.components.fixes import Reboot
@@ -95,4 +95,11 @@ def _headers(node: Node, facts: Facts) -> tuple[set[str], list[Finding]]:
     )
     others = ", ".join(catalog.kernels_with_headers(offers))
     advice = f"These have headers: {others}" if others else "No kernel has any there"
+    with_hidden = ours.offers_with_hidden(sources, ours.kernel_pattern())
+    wanted = {
+        item.split("=")[0]
+        for target in ours.targets(with_hidden)
+        for item in (*target.install, *ours.published_headers(with_hidden, target.release))
+    }
+    advice = exclusions.of_hidden(facts, with_hidden, everything, wanted) or advice
     raise Refusal("kernel.unsupported", f"{lack}{where}. {advice}", boot.next, "published headers")

@@ -1,8 +1,8 @@
 """Driver, modules, toolkit and kernel are held as one, so that no upgrade splits them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
-from provisioner.catalog.packages import VERSIONLOCK, gpu_stack
+from provisioner.catalog.packages import VERSIONLOCK, followers, gpu_stack
 from provisioner.components import repositories
 from provisioner.components.finding import Finding, Wish
 from provisioner.components.fixes import SetHolds
@@ -12,7 +12,11 @@ from provisioner.inventory.model import Node
 
 
 def stack(facts: Facts) -> set[str]:
-    return gpu_stack(facts.packages.installed, {facts.boot.running, facts.boot.next})
+    return stack_of(facts.packages.installed, {facts.boot.running, facts.boot.next})
+
+
+def stack_of(installed: Mapping[str, str], kernels: set[str]) -> set[str]:
+    return gpu_stack(installed, kernels) | followers(installed)
 
 
 def assess(node: Node, facts: Facts) -> Iterator[Finding]:

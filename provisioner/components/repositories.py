@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from provisioner.components import subscription
+from provisioner.catalog.systems import MACHINES
+from provisioner.components import exclusions, subscription
 from provisioner.components.families import family
-from provisioner.components.families.base import Name
+from provisioner.components.families.base import Name, same
 from provisioner.components.finding import Deferred, Finding, Refusal
 from provisioner.components.fixes import WriteRepositories
 from provisioner.facts import packages
@@ -24,6 +25,41 @@ def assess(node: Node, facts: Facts) -> Iterator[Finding]:
             except Refusal as refusal:
                 # It stops the node only if a component needs a package from there.
                 yield replace(refusal.finding, blocks=False)
+    if facts.packages.detailed:
+        yield from _conflicts(facts)
+
+
+def _conflicts(facts: Facts) -> Iterator[Finding]:
+    """apt stops at one repository with two keys. A file of ours gives way, and no other can."""
+    first: dict[tuple[str, str], packages.SourceEntry] = {}
+    for entry in facts.packages.sources:
+        if not entry.signed_by.startswith("/") or "/provisioner-" in entry.file:
+            continue
+        other = first.setdefault((entry.uri, entry.suite), entry)
+        if other.signed_by != entry.signed_by:
+            summary = (
+                f"{other.file} and {entry.file} list {entry.uri} with different keys, so apt can "
+                "install nothing: remove one of the two entries"
+            )
+            keys = f"{other.signed_by}, {entry.signed_by}"
+            yield Finding("repositories.conflict", summary, keys, "one key", "warning")
+            return
+
+
+def _duplicate(source: Source, facts: Facts) -> str:
+    """Why our file has to go, if it is because another file now lists the same repository."""
+    architecture = MACHINES[facts.machine][0]
+    entries = [entry for entry in facts.packages.sources if entry.enabled]
+    for ours in (entry for entry in entries if entry.file == source.path and not source.text):
+        for other in (entry for entry in entries if entry.file != source.path):
+            uri = other.uri.replace("$(ARCH)", architecture).replace("$basearch", facts.machine)
+            if not same(uri, ours.uri) or source.name == "distro":
+                continue
+            summary = f"{other.file} lists the {source.name} repository too"
+            if other.signed_by != ours.signed_by:
+                summary += ", with another key file, which stops apt"
+            return f"{summary}: our file gives way to it"
+    return ""
 
 
 def finding(source: Source, facts: Facts) -> Finding:
@@ -31,6 +67,7 @@ def finding(source: Source, facts: Facts) -> Finding:
     wanted = ", ".join(packages.uris(source)) or "no file"
     if source.path in facts.packages.files:
         summary = f"our file for the {source.name} repository, or its key, is not as it should be"
+        summary = _duplicate(source, facts) or summary
         return Finding("repositories.changed", summary, source.path, wanted, fix=fix)
     what = "lacks components that the driver needs" if source.name == "distro" else "is not set up"
     summary = f"the {source.name} repository {what}"
@@ -51,9 +88,14 @@ def base(node: Node, facts: Facts) -> tuple[Source, ...]:
 
 
 def offers(
-    node: Node, facts: Facts, names: tuple[Name, ...], pattern: str
+    node: Node, facts: Facts, names: tuple[Name, ...], pattern: str, globs: tuple[str, ...] = ()
 ) -> tuple[Offers, tuple[Source, ...], str]:
     """The packages that the node could get, the sources that takes, and any complaints."""
     sources = (*base(node, facts), *pending(node, facts, *names))
-    found, trouble = family(node, facts).offers(sources, pattern)
+    ours = family(node, facts)
+    found, trouble = ours.offers(sources, pattern, globs)
+    if "toolkit" in names:
+        # All of the toolkit's packages are needed, so whatever hides one of them is a cause.
+        everything = ours.offers_with_hidden(sources, pattern, globs)
+        trouble = f"{trouble}\n{exclusions.of_hidden(facts, everything, found, everything)}".strip()
     return found, sources, trouble

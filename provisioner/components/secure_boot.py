@@ -78,6 +78,8 @@ def accepts(facts: Facts, module: Module) -> bool:
     signing, loaded = facts.signing, facts.driver.loaded
     if not signing.enforced or not (module.dkms or facts.system.manager == "dnf"):
         return True
+    if not module.dkms and signing.has_built_in(module.signer):
+        return True
     proved = bool(loaded and loaded.version == module.version)
     proved &= facts.boot.next == facts.boot.running
     if not signing.detailed:

@@ -5,7 +5,7 @@ import hashlib
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from provisioner.catalog.packages import Origin
@@ -25,6 +25,33 @@ class SourceEntry:
 
 
 @dataclass(frozen=True)
+class Exclusion:
+    """A line of the package manager's configuration that hides packages."""
+
+    file: str
+    line: int
+    text: str
+    patterns: list[str]
+    repository: str = ""  # the only one that it applies to
+    keeps_only: bool = False  # it hides all that does not match
+
+
+@dataclass(frozen=True)
+class ThirdPartyModule:
+    name: str
+    path: str
+    package: str = ""  # that owns the file
+    dkms: str = ""  # NAME/VERSION, if DKMS built it
+    rebuilds: bool = False  # DKMS builds it for every new kernel
+
+
+@dataclass(frozen=True)
+class KernelModules:
+    third_party: tuple[ThirdPartyModule, ...] = ()
+    lacks: frozenset[str] = frozenset()  # of ib_umad and other kernels' third-party modules
+
+
+@dataclass(frozen=True)
 class Packages:
     installed: Mapping[str, str]  # only kernel, NVIDIA, held and broken packages
     held: frozenset[str]
@@ -37,6 +64,12 @@ class Packages:
     fingerprint: str
     can_hold: bool
     reboot_owed: bool
+    # Facts saved by the first release end here. They hold answers to that release's questions
+    # only, so whatever would ask another question stays off for them.
+    detailed: bool = False
+    depends: Mapping[str, list[str]] = field(default_factory=dict)  # of the driver's packages
+    exclusions: tuple[Exclusion, ...] = ()
+    modules: Mapping[str, KernelModules] = field(default_factory=dict)  # by kernel release
 
 
 @dataclass(frozen=True)
@@ -55,7 +88,7 @@ def parse(raw: Mapping[str, Any], architecture: str, our_holds: list[str]) -> Pa
     states, installed = {}, {}
     for line in raw.get("listing", "").splitlines():
         status, name, package_architecture, version = line.split("|")
-        if package_architecture in (architecture, "all"):
+        if package_architecture in (architecture, "all") or ":" in name:
             states[name], installed[name] = status, version
     files = raw.get("sources", {})
     return Packages(
@@ -74,16 +107,33 @@ def parse(raw: Mapping[str, Any], architecture: str, our_holds: list[str]) -> Pa
         fingerprint=raw.get("fingerprint", ""),
         can_hold=raw.get("can_hold", True),
         reboot_owed=raw.get("reboot_owed", False),
+        detailed="depends" in raw,
+        depends=raw.get("depends", {}),
+        exclusions=tuple(Exclusion(**rule) for rule in raw.get("exclusions", ())),
+        modules={
+            release: KernelModules(
+                tuple(ThirdPartyModule(**module) for module in found["third_party"]),
+                frozenset(found["lacks"]),
+            )
+            for release, found in raw.get("modules", {}).items()
+        },
     )
+
+
+def key_digest(source: Source) -> str:
+    """That of the key's file, if the inventory holds the key itself."""
+    key = stored(base64.b64decode(source.key_data), source.key_path)
+    return hashlib.sha256(key).hexdigest() if source.key_data else ""
 
 
 def is_in_place(source: Source, packages: Packages) -> bool:
     digest = packages.key_digests.get(source.key_path)
     if source.key_data:
-        key = stored(base64.b64decode(source.key_data), source.key_path)
-        has_key = digest == hashlib.sha256(key).hexdigest()
+        has_key = digest == key_digest(source)
     else:
         has_key = bool(digest or not source.key_url)
+    if source.shared_key_path and packages.key_digests.get(source.shared_key_path) != digest:
+        return False
     return has_key and packages.files.get(source.path, "") == source.text
 
 
@@ -123,11 +173,16 @@ def _apt_entries(path: str, text: str) -> Iterator[SourceEntry]:
                     yield SourceEntry(path, uri.rstrip("/"), suite, components, fields["signed-by"])
 
 
-def offers(answer: Answer) -> Offers:
-    """Each package's versions, newest first."""
+def offers(answer: Answer, with_hidden: bool = False) -> Offers:
+    """Each package's versions, newest first. Hidden are those that the node's settings exclude."""
     found = defaultdict(list)
+    hidden = set() if with_hidden else {tuple(row) for row in answer.get("hidden", ())}
     for offer in _dnf_offers(answer) if "rpms" in answer else _apt_offers(answer):
-        found[offer.name].append(offer)
+        if not hidden & {
+            (offer.name, offer.version),
+            (offer.name, offer.version, offer.repository),
+        }:
+            found[offer.name].append(offer)
     for versions in found.values():
         versions.sort(key=lambda offer: package_order(offer.version), reverse=True)
     return dict(found)
@@ -152,4 +207,5 @@ def _apt_offers(answer: Answer) -> Iterator[Offer]:
         # A distribution's index is `URI suite/component architecture`. NVIDIA's are flat.
         words = index.split()
         origin: Origin = "distro" if len(words) == 3 else "nvidia"
-        yield Offer(name, version, origin, words[0].rstrip("/"), depends.get((name, version), ""))
+        needs = depends.get((name.partition(":")[0], version), "")
+        yield Offer(name, version, origin, words[0].rstrip("/"), needs)

@@ -28,6 +28,7 @@ class Source:
     manager: Manager
     key_data: str = ""
     key_url: str = ""
+    shared_key_path: str = ""  # a second place for the key, which other sources may name too
 
     @property
     def path(self) -> str:
@@ -38,7 +39,10 @@ class Source:
         return _PLACES[self.manager][1].format(self.name)
 
     def described(self) -> dict[str, str]:
-        return {**asdict(self), "path": self.path, "key_path": self.key_path}
+        fields = {**asdict(self), "path": self.path, "key_path": self.key_path}
+        if not self.shared_key_path:
+            del fields["shared_key_path"]
+        return fields
 
 
 @dataclass(frozen=True)
@@ -60,6 +64,8 @@ class Request:
 
 
 class Question:
+    """Saved facts hold answers by `key`, so a field that is added is left out while it is empty."""
+
     def __init__(self, **fields: Any) -> None:
         self.fields = fields
 
@@ -79,9 +85,19 @@ def reach(source: Source) -> Question:
     return Question(kind="reach", source=source.described())
 
 
-def offers(sources: tuple[Source, ...], pattern: str) -> Question:
-    """Which versions of these packages could the node get, with `sources` added to its own?"""
-    return Question(kind="offers", sources=[s.described() for s in sources], pattern=pattern)
+def offers(
+    sources: tuple[Source, ...],
+    pattern: str,
+    globs: tuple[str, ...] = (),
+    enable: tuple[str, ...] = (),
+) -> Question:
+    """Which versions of these packages could the node get, with `sources` added to its own?
+
+    A package counts if it matches `pattern` or one of `globs`. `enable` names dnf repositories.
+    """
+    added = {name: value for name, value in (("globs", globs), ("enable", enable)) if value}
+    described = [source.described() for source in sources]
+    return Question(kind="offers", sources=described, pattern=pattern, **added)
 
 
 def solve(sources: tuple[Source, ...], request: Request, release: frozenset[str]) -> Question:

@@ -32,6 +32,7 @@ class Signing:
     dkms_unreadable: bool = False
     given: Key | None = None
     trusted: str = ""  # the fingerprint, serial number and subject of each certificate
+    built_in: tuple[str, ...] = ()  # the descriptions of the keys that the kernel came with
     staged_by: str = ""
     staged_now: bool = False  # by this very run
 
@@ -42,6 +43,10 @@ class Signing:
         if certificate.fingerprint in self.pending:
             return Key(certificate, "pending")
         return Key(certificate, "trusted" if certificate.fingerprint in self.trusted else "absent")
+
+    def has_built_in(self, signer: str) -> bool:
+        """A key is described as `[ORGANISATION: ]NAME: IDENTIFIER`."""
+        return bool(signer) and any(f": {signer}: " in f": {key}" for key in self.built_in)
 
     def trusts(self, serial: int | None) -> bool | None:
         """None for a key that is not known here, which the kernel may have built in."""
@@ -72,6 +77,7 @@ def parse(raw: Mapping[str, Any]) -> Signing:
         dkms_unreadable=bool(section.get("dkms") and not dkms),
         given=_key(section, "given", pending),
         trusted=section.get("trusted", ""),
+        built_in=tuple(section.get("built_in", ())),
         staged_by=section.get("staged_by", ""),
     )
 

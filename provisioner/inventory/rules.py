@@ -61,7 +61,7 @@ def _driver(node: Node) -> Iterator[tuple[str, str]]:
         if driver.version and "." not in driver.version:
             yield "driver.version", "must be a full version with driver.owner: operator"
     if driver.owner == "host" and system:
-        if driver.source == "distro" and system.manager == "dnf":
+        if driver.source == "distro" and not system.has_own_driver:
             yield "driver.source", f"cannot be distro: {node.os} takes its driver from NVIDIA"
         if driver.modules == "prebuilt" and system.id == "debian":
             yield "driver.modules", f"{node.os} has no prebuilt modules"

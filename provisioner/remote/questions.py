@@ -1,6 +1,6 @@
 """Answers that are too costly for every probe. Each works in a temporary package cache."""
 
-from typing import Any, Callable, Dict, List
+from typing import Any, Callable, Dict, List, Sequence
 
 from . import managers
 from .managers.base import Manager, Sources
@@ -23,11 +23,18 @@ def _reach(manager: Manager, source: Dict[str, Any]) -> Reply:
     return {}
 
 
-def _offers(manager: Manager, sources: Sources, pattern: str) -> Reply:
+def _offers(
+    manager: Manager,
+    sources: Sources,
+    pattern: str,
+    globs: Sequence[str] = (),
+    enable: Sequence[str] = (),
+) -> Reply:
     manager.isolate(sources, with_own=True)
+    manager.enable(enable)
     # Someone else's dead repository is no reason to stop, but may explain what is missing.
     trouble = manager.complaints(manager.refresh(strict=False))
-    return dict(manager.offers(pattern), trouble=trouble)
+    return dict(manager.offers(pattern, globs), trouble=trouble)
 
 
 def _solve(manager: Manager, sources: Sources, release: List[str], **wish: Any) -> Reply:

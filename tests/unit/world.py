@@ -3,6 +3,7 @@
 import copy
 import re
 from dataclasses import replace
+from fnmatch import fnmatchcase
 
 from provisioner.facts.parse import parse
 from provisioner.inventory.model import Node
@@ -52,7 +53,7 @@ class World:
         self.solution, self.unreachable, self.trouble = None, (), ""
         self.installed = {f"linux-image-{kernel}": "6.8.0-90.91"}
         self.installed[f"linux-image-{kernel.split('-', 2)[2]}"] = "6.8.0-90.91"
-        self.held, self.broken = set(), set()
+        self.held, self.broken, self.hidden = set(), set(), []
         self.raw = {
             "host": {
                 "os_release": f'ID={system}\nVERSION_ID="{release}"\n',
@@ -82,7 +83,7 @@ class World:
                 "nouveau_blacklists": ["/etc/modprobe.d/x.conf"],
                 "nouveau_arguments": [],
             },
-            "packages": {"sources": {}, "keys": {}, "fingerprint": "f"},
+            "packages": {"sources": {}, "keys": {}, "fingerprint": "f", "depends": {}},
             "runtime": {"units": {}},
         }
         for index, device in enumerate(devices):
@@ -184,8 +185,9 @@ class World:
             down = any(word in fields["source"]["text"] for word in self.unreachable)
             return {"failed": True, "msg": "404 Not Found"} if down else {}
         if kind == "offers":
-            rows = [row for row in self.offered if re.fullmatch(fields["pattern"], row[0])]
+            rows = [row for row in self.offered if _is_asked(row[0].split(":")[0], **fields)]
             return {
+                "hidden": self.hidden,
                 "trouble": self.trouble,
                 "madison": "".join(f"{n} | {v} | {index} Packages\n" for n, v, _, index in rows),
                 "records": "".join(
@@ -197,6 +199,10 @@ class World:
         return {
             "operations": [*asked, *(f"{x}-" for x in fields["remove"]), *(self.solution or [])]
         }
+
+
+def _is_asked(name, pattern, globs=(), **_):
+    return re.fullmatch(pattern, name) or any(fnmatchcase(name, each) for each in globs)
 
 
 def ids(plan, severity="error"):

@@ -141,3 +141,18 @@ fabric_manager.no_switch:
   prevention: >-
     Set `fabric_manager` only for the group that has NVSwitches, and pass the switches to a virtual
     machine along with the GPUs.
+
+fabric_manager.kernel_module:
+  impact: at_risk
+  fix: safe
+  cause: >-
+    Fabric Manager needs the module `ib_umad` on NVLink 5 boards, and the next kernel was installed
+    without it. Ubuntu has it in `linux-modules-extra`.
+  evidence: >-
+    Run `modinfo -k RELEASE ib_umad`.
+  meanwhile: >-
+    On that kernel Fabric Manager cannot start, and CUDA fails with error 802.
+  cure: >-
+    Run `provisioner apply --limit NODE`, which installs the package if it is on offer.
+  prevention: >-
+    Install `linux-image-generic` on such boards, and not `linux-image-virtual`.

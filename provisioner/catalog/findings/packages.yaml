@@ -93,3 +93,70 @@ packages.no_rollback:
     --no-rollback`.
   prevention: >-
     Mirror each version that you deploy.
+
+packages.no_successor:
+  impact: drift
+  fix: stops
+  cause: >-
+    A package that follows the driver's version, such as the GL libraries or IMEX, would be lost:
+    the wanted driver has no package for the same job, or the solver would remove it.
+  evidence: >-
+    The summary names the packages. Run `apt-cache search NAME` or `dnf repoquery 'NAME*'`, without
+    the branch in the name.
+  meanwhile: >-
+    The node runs on as it is, and `apply` changes nothing on it.
+  cure: >-
+    Add the successor to your mirror, choose a `driver.version` that has it, or remove the package
+    if the node does not need it. Then run `provisioner apply --limit NODE`.
+  prevention: >-
+    Mirror whole repositories, and run `provisioner plan` before a change of `driver.version`.
+
+packages.unplanned_module:
+  impact: drift
+  fix: stops
+  cause: >-
+    A dependency would bring a kernel module other than the chosen one: DKMS beside prebuilt
+    modules, or the other flavour.
+  evidence: >-
+    Run `apt-cache rdepends --installed PACKAGE` or `rpm -q --whatrequires PACKAGE` for the driver's
+    metapackages.
+  meanwhile: >-
+    The node runs on as it is, and `apply` changes nothing on it.
+  cure: >-
+    Remove the metapackage that insists on it, or set `driver.modules` and `driver.flavor` to match.
+    Then run `provisioner apply --limit NODE`.
+  prevention: >-
+    Install the parts that the node needs, without `cuda-drivers` metapackages.
+
+packages.metapackage_dropped:
+  impact: drift
+  fix: none
+  cause: >-
+    Ubuntu's `nvidia-driver` and `nvidia-headless` metapackages need DKMS unless the modules' own
+    metapackage is installed, and that one has moved on to a newer kernel.
+  evidence: >-
+    Run `provisioner plan --limit NODE`, which lists every package that comes and goes.
+  meanwhile: >-
+    Nothing is lost: the metapackage holds no files, and each of its parts gets its successor.
+  cure: >-
+    None is needed. Once the node is on the newest kernel, `sudo apt-get install` brings it back.
+  prevention: >-
+    Keep the kernel current, or use `driver.modules: dkms`.
+
+packages.stranded_modules:
+  impact: at_risk
+  fix: safe
+  cause: >-
+    The kernel that would boot next lacks a third party's module that the node has now, such as
+    OFED's, Lustre's or nvidia-fs.
+  evidence: >-
+    Compare `dkms status`, and the folders `updates` and `extra` in `/lib/modules/RELEASE`, for the
+    two kernels.
+  meanwhile: >-
+    All works until the node boots that kernel, and then its network or storage may not. The tool
+    neither moves the kernel nor reboots.
+  cure: >-
+    Run `provisioner apply --limit NODE` if a package on offer has the module. Otherwise build it
+    for that kernel, remove it if it is not needed, or set `kernel.upgrade: never`.
+  prevention: >-
+    Take such modules from a repository, or through DKMS with `AUTOINSTALL=yes`, and leave `pin` on.

@@ -44,3 +44,17 @@ repositories.unreachable:
     `provisioner apply --limit NODE`.
   prevention: >-
     Keep a mirror near the nodes, with everything that `provisioner mirror-list` names.
+
+repositories.conflict:
+  impact: at_risk
+  fix: none
+  cause: >-
+    Two of the node's own files list one apt repository with different `Signed-By` keys.
+  evidence: >-
+    Run `sudo apt-get update`, which says `Conflicting values set for option Signed-By`.
+  meanwhile: >-
+    GPU work runs, but apt can install nothing, security updates included.
+  cure: >-
+    Remove one of the two entries that the summary names, then run `sudo apt-get update`.
+  prevention: >-
+    Let one tool own each repository.

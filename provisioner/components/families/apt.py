@@ -3,12 +3,13 @@
 import re
 from dataclasses import replace
 
+from provisioner.catalog import companions
 from provisioner.catalog import packages as catalog
 from provisioner.catalog.packages import Origin
-from provisioner.catalog.systems import CUDA_URL, MACHINES, TOOLKIT_URL
+from provisioner.catalog.systems import CUDA_URL, MACHINES, NVIDIA_KEYRINGS, TOOLKIT_URL
 from provisioner.catalog.versions import numbers, package_order
 from provisioner.components.families.base import Choice, Family, Name, Target, newest, same
-from provisioner.facts.packages import Offers
+from provisioner.facts.packages import Offers, is_in_place, key_digest
 from provisioner.facts.questions import Request, Source
 from provisioner.remote.redact import HIDDEN
 
@@ -44,7 +45,26 @@ class Apt(Family):
         if self.has_own(name, uris, url, tail):
             return self.blank(name)
         source = self.keyed(name, key_url)
-        return self.proved(replace(source, text=_stanza(url + tail, "/", (), source.key_path)))
+        private = replace(source, text=_stanza(url + tail, "/", (), source.key_path))
+        if is_in_place(private, self.facts.packages) or not self._may_share_key(name, source):
+            return self.proved(private)
+        path = NVIDIA_KEYRINGS[name]
+        text = _stanza(url + tail, "/", (), path)
+        return self.proved(replace(source, text=text, shared_key_path=path))
+
+    def _may_share_key(self, name: Name, source: Source) -> bool:
+        """Whether NVIDIA's path for the key can be used without overwriting someone else's."""
+        packages, path = self.facts.packages, NVIDIA_KEYRINGS[name]
+        present, our_copy = (
+            packages.key_digests.get(path),
+            packages.key_digests.get(source.key_path),
+        )
+        if not packages.detailed:
+            return False
+        if present is None or present == key_digest(source):
+            return True
+        is_named = any(entry.signed_by == path for entry in self.theirs(name))
+        return present == our_copy and not is_named
 
     def _archive_uris(self) -> set[str]:
         system, url = self.system, self.settings("distro").url
@@ -95,15 +115,28 @@ class Apt(Family):
         if self.node.driver.modules == "prebuilt":
             return {"distro": ()}
         # A driver that came from NVIDIA is repaired from there: the two never mix.
-        packages = self.facts.packages
-        unbranched = packages.installed.keys() & {"libnvidia-compute", "nvidia-driver-cuda"}
-        branched = any(
-            re.fullmatch(r"libnvidia-compute-\d+", name) and re.search(r"-\dubuntu\d$", version)
-            for name, version in packages.installed.items()
-        ) and any(self.system.cuda_folder in entry.uri for entry in packages.sources)
-        if unbranched or branched:
+        if self._has_nvidias_driver():
             return {"nvidia": ("cuda",), "distro": ()}
         return {"distro": (), "nvidia": ("cuda",)}
+
+    def _has_nvidias_driver(self) -> bool:
+        packages = self.facts.packages
+        if packages.installed.keys() & {"libnvidia-compute", "nvidia-driver-cuda"}:
+            return True
+        # Up to 580, NVIDIA's names are those of Ubuntu's desktop series.
+        installed = companions.real(packages.installed)
+        name = next((n for n in installed if re.fullmatch(r"libnvidia-compute-\d+", n)), None)
+        if not name or not any(self.system.cuda_folder in entry.uri for entry in packages.sources):
+            return False
+        if packages.detailed:
+            offers, _ = self.offers((), "libnvidia-compute.*")
+            origins = {o.origin for o in offers.get(name, []) if o.version == installed[name]}
+            if origins:
+                return origins == {"nvidia"}
+            # Ubuntu drops a version once it is superseded, and NVIDIA's repository keeps them.
+            if any(offer.origin == "nvidia" for found in offers.values() for offer in found):
+                return False
+        return bool(re.search(r"-\dubuntu\d$", installed[name]))
 
     @property
     def flavour(self) -> str:
@@ -175,6 +208,9 @@ class Apt(Family):
             f"linux-signatures-nvidia-{choice.target.release}",
         )
         return replace(request, prefer={**request.prefer, **dict.fromkeys(names, version)})
+
+    def extra_modules(self, release: str) -> str:
+        return f"linux-modules-extra-{release}"
 
     def container_sources(self) -> set[str]:
         url = self.settings("distro").url

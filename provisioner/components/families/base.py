@@ -10,7 +10,7 @@ from provisioner.components.finding import Refusal
 from provisioner.facts import packages, questions
 from provisioner.facts.model import Facts
 from provisioner.facts.packages import Offer, Offers, SourceEntry
-from provisioner.facts.questions import Request, Source
+from provisioner.facts.questions import Answer, Request, Source
 from provisioner.inventory.model import Node, Repository
 from provisioner.remote.redact import repository_urls
 
@@ -83,6 +83,18 @@ class Family(ABC):
     def container_sources(self) -> set[str]:
         """The repositories, as offers name them, that the Operator's driver container reads too."""
 
+    @abstractmethod
+    def extra_modules(self, release: str) -> str:
+        """The package with those of a kernel's own modules that a small image leaves out."""
+
+    def with_origins(self, offers: Offers) -> Offers:
+        """The offers, with whatever more this family knows of their origins."""
+        return offers
+
+    def turned_on(self) -> tuple[str, ...]:
+        """The node's disabled repositories that the inventory's driver comes from."""
+        return ()
+
     def scoped(self, request: Request, sources: tuple[Source, ...]) -> Request:
         """The request, told which of the node's repositories to use."""
         return request
@@ -130,12 +142,25 @@ class Family(ABC):
             raise Refusal("repositories.unreachable", f"{summary}\n{causes[0]}", causes[0], where)
         return [not cause for cause in causes]
 
-    def offers(self, sources: tuple[Source, ...], pattern: str) -> tuple[Offers, str]:
+    def offers(
+        self, sources: tuple[Source, ...], pattern: str, globs: tuple[str, ...] = ()
+    ) -> tuple[Offers, str]:
         """The packages that the node could get, and the package manager's complaints."""
-        [answer] = self.facts.ask(questions.offers(sources, pattern))
+        answer = self._listing(sources, pattern, globs)
+        return self.with_origins(packages.offers(answer)), answer["trouble"]
+
+    def offers_with_hidden(
+        self, sources: tuple[Source, ...], pattern: str, globs: tuple[str, ...] = ()
+    ) -> Offers:
+        """What the node could get if its own configuration excluded nothing."""
+        answer = self._listing(sources, pattern, globs)
+        return self.with_origins(packages.offers(answer, with_hidden=True))
+
+    def _listing(self, sources: tuple[Source, ...], pattern: str, globs: tuple[str, ...]) -> Answer:
+        [answer] = self.facts.ask(questions.offers(sources, pattern, globs, self.turned_on()))
         if cause := questions.failure(answer):
             raise Refusal("repositories.unreachable", f"packages cannot be listed: {cause}", cause)
-        return packages.offers(answer), answer["trouble"]
+        return answer
 
 
 def same(first: str, second: str) -> bool:

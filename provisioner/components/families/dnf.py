@@ -3,10 +3,18 @@
 import re
 from dataclasses import replace
 
-from provisioner.catalog.packages import Origin
+from provisioner.catalog.packages import Origin, is_dkms
 from provisioner.catalog.systems import CUDA_URL, EPEL_URL, MACHINES, TOOLKIT_URL, VAULT_URL
-from provisioner.catalog.versions import branch, numbers, satisfies, upstream
+from provisioner.catalog.versions import (
+    branch,
+    kernel_order,
+    numbers,
+    satisfies,
+    upstream,
+    without_machine,
+)
 from provisioner.components.families.base import Choice, Family, Name, Target
+from provisioner.components.finding import Refusal
 from provisioner.facts import packages
 from provisioner.facts.packages import Offers, SourceEntry
 from provisioner.facts.questions import Request, Source
@@ -18,6 +26,10 @@ _OLDEST_DKMS = (3, 1, 8)  # that NVIDIA's current packages accept
 _BUILDER = re.compile(
     r"crb|powertools|codeready-builder-for-rhel-\d+-(\w+)(?<!source)(?<!debug)-rpms"
 )
+_RED_HAT_DRIVER = re.compile(r"rhel-\d+-(for-\w+-)?(extensions|supplementary)(-rhui)?-rpms")
+# Repositories whose ids tell that they are no mirror of NVIDIA's.
+_WELL_KNOWN = re.compile(rf"(rhel-\d+|codeready|rhui|epel|provisioner)(-.*)?|{'|'.join(_ROLLING)}")
+_LANDMARKS = {"cuda": "nvidia-driver-cuda", "toolkit": "nvidia-container-toolkit"}
 
 
 def _section(id: str, url: str, key: str, signed: str = "gpgcheck=1") -> str:
@@ -55,21 +67,49 @@ class Dnf(Family):
             return self._vault()
         major, machine = self.system.version, self.facts.machine
         cuda = f"/{self.system.cuda_folder}/{MACHINES[machine][1]}"
-        default, tail, key = {
-            "cuda": (CUDA_URL, cuda, f"{cuda}/{self.system.cuda_key}"),
-            "toolkit": (TOOLKIT_URL, f"/stable/rpm/{machine}", "/gpgkey"),
-            "epel": (EPEL_URL, f"/{major}/Everything/{machine}", f"/RPM-GPG-KEY-EPEL-{major}"),
+        default, tails, key = {
+            "cuda": (CUDA_URL, [cuda], f"{cuda}/{self.system.cuda_key}"),
+            "toolkit": (TOOLKIT_URL, [f"/stable/rpm/{machine}"], "/gpgkey"),
+            "epel": (EPEL_URL, self._epel_folders(), f"/RPM-GPG-KEY-EPEL-{major}"),
         }[name]
         url, theirs = self.settings(name).url or default, self.theirs(name)
         uris = [entry.uri.replace("$basearch", machine) for entry in theirs]
-        if self.has_own(name, uris, url, tail) or any(e.suite == name == "epel" for e in theirs):
+        by_hand = any(self.has_own(name, uris, url, tail) for tail in tails)
+        if by_hand or any(e.suite == name == "epel" for e in theirs) or self._is_mirrored(name):
             return self.blank(name)
         source = self.keyed(name, url + key)
         # NVIDIA signs the toolkit's index, and not its packages.
         signed = "gpgcheck=0\nrepo_gpgcheck=1" if name == "toolkit" else "gpgcheck=1"
-        return self.proved(
-            replace(source, text=_section(name, url + tail, source.key_path, signed))
+        return self._first_that_answers(
+            [replace(source, text=_section(name, url + t, source.key_path, signed)) for t in tails]
         )
+
+    def _epel_folders(self) -> list[str]:
+        """The right one. A site's own mirror may have only CentOS Stream's, which then will do."""
+        folders = [self.system.epel_folder] if self.facts.packages.detailed else []
+        if self.settings("epel").url or not folders:
+            folders.append(self.system.version)
+        return [f"/{folder}/Everything/{self.facts.machine}" for folder in dict.fromkeys(folders)]
+
+    def _first_that_answers(self, sources: list[Source]) -> Source:
+        in_place = [s for s in sources if packages.is_in_place(s, self.facts.packages)]
+        first, *others = in_place or sources
+        try:
+            return self.proved(first)
+        except Refusal:
+            if not others:
+                raise
+            return self._first_that_answers(others)
+
+    def _is_mirrored(self, name: Name) -> bool:
+        """Whether a repository of the site's own has these packages, under whatever id and URL."""
+        state = self.facts.packages
+        is_decided = self.settings(name).url or self.blank(name).path in state.files
+        unknown = {e.suite for e in self.theirs(name) if not _WELL_KNOWN.fullmatch(e.suite)}
+        if is_decided or not (name in _LANDMARKS and unknown and state.detailed):
+            return False
+        offers = self.offers_with_hidden((), "|".join(_LANDMARKS.values()))
+        return any(offer.repository in unknown for offer in offers.get(_LANDMARKS[name], []))
 
     def _vault(self) -> Source:
         name: Name = "rocky_vault"
@@ -103,7 +143,42 @@ class Dnf(Family):
     def driver_repositories(self) -> dict[Origin, tuple[Name, ...]]:
         has_dkms = numbers(upstream(self.facts.packages.installed.get("dkms", ""))) >= _OLDEST_DKMS
         needs_epel = not has_dkms and self.node.driver.modules != "prebuilt"
-        return {"nvidia": ("cuda", "epel") if needs_epel else ("cuda",)}
+        nvidia: tuple[Name, ...] = ("cuda", "epel") if needs_epel else ("cuda",)
+        if self._may_use_red_hats_driver():
+            return {"distro": (), "nvidia": nvidia}
+        return {"nvidia": nvidia}
+
+    def _may_use_red_hats_driver(self) -> bool:
+        """If the inventory asks for it, or the node has its repositories on and no DKMS driver."""
+        packages, driver = self.facts.packages, self.node.driver
+        if driver.source == "distro" or not (self.system.has_own_driver and packages.detailed):
+            return self.system.has_own_driver and driver.source == "distro"
+        is_on = any(e.enabled and _RED_HAT_DRIVER.fullmatch(e.suite) for e in packages.sources)
+        return is_on and driver.modules != "dkms" and not any(map(is_dkms, packages.installed))
+
+    def turned_on(self) -> tuple[str, ...]:
+        if self.node.driver.source != "distro" or self.node.driver.owner != "host":
+            return ()
+        off = [entry.suite for entry in self.facts.packages.sources if not entry.enabled]
+        return tuple(sorted(filter(_RED_HAT_DRIVER.fullmatch, off)))
+
+    def with_origins(self, offers: Offers) -> Offers:
+        """A repository that has the driver is NVIDIA's, whatever its id, unless it is Red Hat's."""
+        if not self.facts.packages.detailed:
+            return offers
+        having = {offer.repository for offer in offers.get(_LANDMARKS["cuda"], [])}
+        mirrors = {name for name in having if not _RED_HAT_DRIVER.fullmatch(name)}
+        return {
+            name: [replace(o, origin="nvidia") if o.repository in mirrors else o for o in found]
+            for name, found in offers.items()
+        }
+
+    def extra_modules(self, release: str) -> str:
+        return f"{self._kernel}-modules-{release.removesuffix('+64k')}"
+
+    def _age(self, release: str) -> tuple[tuple[int, ...], ...]:
+        order = kernel_order(release)
+        return order if self.facts.packages.detailed else order[:1]
 
     @property
     def _kernel(self) -> str:
@@ -117,13 +192,13 @@ class Dnf(Family):
         prefix, now = f"{self._kernel}-devel-", self.facts.boot.next
         suffix = "+64k" if now.endswith("+64k") else ""
         found = [n.removeprefix(prefix) + suffix for n in offers if re.match(rf"{prefix}\d", n)]
-        return sorted((r for r in found if not same_minor or _same_minor(r, now)), key=_age)
+        return sorted((r for r in found if not same_minor or _same_minor(r, now)), key=self._age)
 
     def newer_kernel(self, offers: Offers) -> Target | None:
         whole_system = self.node.kernel.upgrade == "full" and self.system.id == "rhel"
         now = self.facts.boot.next
         for release in self._kernels(offers, same_minor=not whole_system)[-1:]:
-            if _age(release) > _age(now):
+            if self._age(release) > self._age(now):
                 old, new = (r.removesuffix("+64k") for r in (now, release))
                 parts = [
                     n for n in self.facts.packages.installed if n.endswith(old) and "devel" not in n
@@ -143,7 +218,11 @@ class Dnf(Family):
 
     def prebuilt(self, offers: Offers, prefix: str, version: str, release: str) -> tuple[str, ...]:
         name = f"{prefix}{version}-{release.split('.el')[0]}"
-        return (name,) if name in offers or name in self.facts.packages.installed else ()
+        versions = [offer.version for offer in offers.get(name, [])]
+        versions += filter(None, [self.facts.packages.installed.get(name)])
+        if self.facts.packages.detailed:
+            versions = [each for each in versions if _is_built_for(each, release)]
+        return (name,) if versions else ()
 
     def for_driver(self, request: Request, choice: Choice, offers: Offers) -> Request:
         kind = "-open" if choice.flavor == "open" else "" if choice.prebuilt else "-dkms"
@@ -175,7 +254,8 @@ class Dnf(Family):
             return replace(request, disable=tuple(sorted(rolling)))
         builders = [e.suite for e in entries if not e.enabled and _BUILDER.fullmatch(e.suite)]
         builds = any(item.endswith("-dkms") for item in request.install)
-        return replace(request, enable=tuple(sorted(builders)) if builds else ())
+        enable = [*builders, *self.turned_on()] if builds else self.turned_on()
+        return replace(request, enable=tuple(sorted(enable)))
 
     def container_sources(self) -> set[str]:
         entries = self.facts.packages.sources
@@ -185,5 +265,10 @@ class Dnf(Family):
         return {*_ROLLING, *ours, *(entry.suite for entry in entries if _is_vault(entry))}
 
 
-def _age(release: str) -> tuple[int, ...]:
-    return numbers(release.split(".el")[0])
+def _is_built_for(package_version: str, kernel: str) -> bool:
+    """A module's name has its kernel up to `.el`, and its own release has the rest.
+
+    Rocky's respin `.el8_6.0.1` is another kernel than `.el8_6`.
+    """
+    own, kernels = (text.partition(".el")[2] for text in (package_version, without_machine(kernel)))
+    return own == kernels or ("." not in kernels and "." not in own)

@@ -4,9 +4,15 @@ import os
 import re
 
 from ..detach import detached
+from ..managers.apt import QUIET
 from ..managers.base import build_log
 from ..probe.kernel import module, serial
-from ..shell import Failure, Reply, must, run
+from ..shell import Failure, Output, Reply, run
+
+
+def _dkms(*argv: str) -> Output:
+    # On Ubuntu, DKMS can call update-secureboot-policy, which asks through debconf.
+    return run(["dkms", *argv], 3600, QUIET)
 
 
 def build(kernel: str, version: str, signer: str, check: bool) -> Reply:
@@ -27,8 +33,10 @@ def build(kernel: str, version: str, signer: str, check: bool) -> Reply:
         action = ["install", "--force", names[0]] if names else ["autoinstall"]
         if names and not is_signed():
             # DKMS signs as it builds, and would install its earlier build again.
-            must(["dkms", "build", "--force", names[0], "-k", kernel], 3600)
-        done = run(["dkms", *action, "-k", kernel], 3600)
+            built = _dkms("build", "--force", names[0], "-k", kernel)
+            if built.rc:
+                raise Failure(f"dkms build --force failed: {built.tail()}")
+        done = _dkms(*action, "-k", kernel)
         if not is_built():
             cause = "\n".join(filter(None, [done.tail(5), build_log(done.out + done.err)]))
             raise Failure(f"DKMS built no {version} module for {kernel}:\n{cause}")

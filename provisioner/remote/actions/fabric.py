@@ -8,8 +8,8 @@ from typing import Dict
 from ..detach import detached
 from ..probe import fabric, gpus
 from ..probe.fabric import MODE, SOCKET, UNIT
-from ..probe.units import show
-from ..shell import Failure, Reply, must, put, read, read_bytes, run, tail
+from ..probe.units import last_words, show
+from ..shell import Failure, Reply, must, put, read, read_bytes, run
 from . import files, persistence
 
 READY_SECONDS = 120
@@ -32,7 +32,7 @@ def converge(
     enable = unit.get("UnitFileState") == "disabled"
     deaf = bool(socket) and not os.path.exists(socket or "")
     restart = start and (new != old or reset or deaf or unit.get("ActiveState") != "active")
-    load = nvlink5 and not os.path.exists("/sys/module/ib_umad")
+    load = nvlink5 and fabric.needs_umad_now()
     stale = any((read(name) or "") != text for name, text in ours.items())
     due = new != old or stale or enable or restart or load
 
@@ -96,8 +96,7 @@ def _reset() -> None:
 def _verify() -> None:
     await_ready()
     if run(["systemctl", "is-active", UNIT]).rc:
-        log = run(["journalctl", "--unit", UNIT, "--lines=12", "--output=cat"]).out
-        raise Failure(f"Fabric Manager did not start:\n{tail(log, 8)}")
+        raise Failure("\n".join(["Fabric Manager did not start:", *last_words(UNIT)]))
 
 
 def await_ready() -> None:

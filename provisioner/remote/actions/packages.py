@@ -57,9 +57,8 @@ def download(wish: Wish, expect: List[str], network: Dict[str, Any], check: bool
 
 def _outstanding(expect: List[str]) -> List[str]:
     present = {
-        name: package.version
+        package.name: package.version
         for package in managers.kind().installed()
-        for name in (package.name, f"{package.name}:{package.architecture}")
         if not {"H", "R"}.intersection(package.status)
     }
     pairs = [operation.partition("=")[::2] for operation in expect]

@@ -10,7 +10,11 @@ def write(sources: List[Dict[str, Any]], network: Dict[str, Any], check: bool) -
     files = []
     # Every key is in hand before the first file is written, so a failure leaves apt as it was.
     for source in sources:
-        files.append((source["key_path"], Network(network).key(source)))
+        key = Network(network).key(source)
+        files.append((source["key_path"], key))
+        # Other sources may name this copy too, so it is never removed.
+        if key and source.get("shared_key_path"):
+            files.append((source["shared_key_path"], key))
         files.append((source["path"], source["text"].encode() or None))
     stale = [(path, data) for path, data in files if read_bytes(path) != data]
     for path, data in [] if check else stale:

@@ -4,14 +4,18 @@ import glob
 import os
 import re
 import shutil
-from typing import List, Sequence
+from fnmatch import fnmatchcase
+from typing import Dict, List, Sequence, Set
 
 from ..network import Network
 from ..redact import repository_urls
 from ..shell import Failure, Output, Reply, must, read, run
-from .base import Installed, Manager, Sources, Wish
+from . import exclusions
+from .base import Installed, Manager, Sources, Wish, spellings
 
 SOURCES = "/etc/apt/sources.list.d"
+LISTS = "/var/lib/apt/lists/"
+STATUS = "/var/lib/dpkg/status"
 _UNUSED_INDEXES = ("CNF", "Contents-deb", "Contents-udeb", "Contents-deb-legacy", "DEP-11")
 _ICONS = ("", "-small", "-hidpi", "-large", "-large-hidpi")
 _HOOKS = (
@@ -24,13 +28,24 @@ _HOOKS = (
     "AptCli::Hooks",
 )
 # No question is asked, and needrestart restarts nothing.
-_QUIET = {
+QUIET = {
     "DEBIAN_FRONTEND": "noninteractive",
     "APT_LISTCHANGES_FRONTEND": "none",
     "NEEDRESTART_SUSPEND": "1",
     "NEEDRESTART_MODE": "l",
 }
 _KEEP_CONFIG = ("--force-confdef", "--force-confold")
+_KEYS = (
+    "/etc/apt/keyrings/provisioner-*",
+    "/usr/share/keyrings/cuda-*",
+    "/usr/share/keyrings/nvidia-*",
+)
+
+
+def _qualified(name: str, architecture: str) -> str:
+    """A package's name as apt prints it."""
+    native = {"x86_64": "amd64", "aarch64": "arm64"}.get(os.uname().machine)
+    return name if architecture in (native, "all") else f"{name}:{architecture}"
 
 
 class Apt(Manager):
@@ -67,7 +82,33 @@ class Apt(Manager):
         rows = [
             Installed(*x.split("|")) for x in must(["dpkg-query", "-Wf", form], 60).splitlines()
         ]
-        return [row for row in rows if row.status[1] not in "nc"]
+        return [
+            row._replace(name=_qualified(row.name, row.architecture))
+            for row in rows
+            if row.status[1] not in "nc"
+        ]
+
+    @classmethod
+    def dependencies(cls, names: Set[str]) -> Dict[str, List[str]]:
+        form = "${Package};${Architecture};${Depends}\n"
+        bare = sorted({name.partition(":")[0] for name in names})
+        found = {}
+        for line in must(["dpkg-query", "-Wf", form, "--", *bare], 60).splitlines():
+            package, architecture, depends = line.split(";")
+            needed = re.findall(r"(?:^|[,|] )([^\s,:]+)", depends)
+            if _qualified(package, architecture) in names:
+                twins = {_qualified(name, architecture) for name in needed}
+                found[_qualified(package, architecture)] = sorted(names & twins)
+        return found
+
+    @classmethod
+    def owners(cls, paths: List[str]) -> Dict[str, str]:
+        # One pattern, since dpkg-query goes through all files for each. It exits 1 for no match.
+        done = run(["dpkg-query", "--search", "*/lib/modules/*.ko*"], 120)
+        if done.rc not in (0, 1):
+            raise Failure(f"dpkg-query failed: {done.tail()}")
+        known = {path: name for name, path in re.findall(r"(?m)^([^\s:,]+)\S*: (/.*)", done.out)}
+        return {path: known[name] for path in paths for name in spellings(path) if name in known}
 
     @classmethod
     def configuration(cls) -> Reply:
@@ -80,7 +121,8 @@ class Apt(Manager):
         }
         return {
             "sources": files,
-            "keys": glob.glob("/etc/apt/keyrings/provisioner-*"),
+            "keys": [path for pattern in _KEYS for path in glob.glob(pattern)],
+            "exclusions": exclusions.of_apt(),
             "can_hold": True,
         }
 
@@ -112,41 +154,61 @@ class Apt(Manager):
                     os.symlink(path, os.path.join(self.folder, "sources", os.path.basename(path)))
             # With the node's lists to start from, only what changed is downloaded.
             for pattern in ("*Release*", "*_Packages*"):
-                for path in glob.glob("/var/lib/apt/lists/" + pattern):
+                for path in glob.glob(LISTS + pattern):
                     shutil.copy2(path, os.path.join(self.folder, "lists"))
         else:
             self._set(f'Dir::Etc::sourcelist "{self.file("empty.list", b"")}";')
         self.place(sources, "sources")
 
     def disregard_holds(self, names: Sequence[str]) -> None:
-        status = re.sub(
-            r"(?m)^Package: (\S+)\n((?:.+\n)*?)Status: hold",
-            lambda m: m.group()[:-4] + "install" if m.group(1) in names else m.group(),
-            read("/var/lib/dpkg/status") or "",
-        )
-        self._set(f'Dir::State::status "{self.file("status", status.encode())}";')
+        stanzas = (read(STATUS) or "").split("\n\n")
+        for index, stanza in enumerate(stanzas):
+            fields = dict(re.findall(r"(?m)^(Package|Architecture): (\S+)", stanza))
+            if _qualified(fields.get("Package", ""), fields.get("Architecture", "all")) in names:
+                stanzas[index] = re.sub(r"(?m)^Status: hold", "Status: install", stanza)
+        status = self.file("status", "\n\n".join(stanzas).encode())
+        self._set(f'Dir::State::status "{status}";')
 
     def refresh(self, strict: bool) -> Output:
         return self.online(self._command("apt-get", "update", *["--error-on=any"] * strict))
 
-    def offers(self, pattern: str) -> Reply:
-        def ask(verb: str, names: List[str]) -> str:
-            return must(self._command("apt-cache", verb, *names), 300) if names else ""
+    def _ask(self, verb: str, names: List[str], *options: str) -> str:
+        return must(self._command("apt-cache", *options, verb, *names), 300) if names else ""
 
-        known = must(self._command("apt-cache", "pkgnames"), 300).split()
-        names = sorted(name for name in known if re.fullmatch(pattern, name))
-        records = ask("show", [n for n in names if n.startswith(("linux-", "libnvidia-compute"))])
+    def offers(self, pattern: str, globs: Sequence[str]) -> Reply:
+        names = sorted(
+            name
+            for name in must(self._command("apt-cache", "pkgnames"), 300).split()
+            if re.fullmatch(pattern, name) or any(fnmatchcase(name, each) for each in globs)
+        )
+        foreign = sorted({p.architecture for p in self.installed() if ":" in p.name})
+        twins = [f"{name}:{a}" for a in foreign for name in names if not name.startswith("linux-")]
+        records = self._ask("show", names)
         return {
-            "madison": repository_urls(ask("madison", names)),
+            "madison": repository_urls(self._ask("madison", names + twins)),
             "records": "\n".join(re.findall(r"(?m)^(?:Package|Version|Depends): .*", records)),
+            "hidden": self._forbidden(names + twins) if exclusions.of_apt() else [],
         }
+
+    def _forbidden(self, names: List[str]) -> List[List[str]]:
+        """The versions to which the node's preferences give a negative priority."""
+        parts = os.path.join(self.folder, "preferences.d")
+        os.makedirs(parts)
+        for path in exclusions.preference_parts():
+            shutil.copy(path, parts)
+        policy = self._ask("policy", names, "-o", "Dir::Etc::preferencesparts=" + parts)
+        return [
+            [name, version]
+            for name, table in re.findall(r"(?m)^(\S+):\n((?: .*\n)*)", policy)
+            for version in re.findall(r"(?m)^ [ *]{3} (\S+) -\d+$", table)
+        ]
 
     def prepare(self, wish: Wish) -> None:
         text = "".join(
             f"Package: {name}\nPin: version {version}\nPin-Priority: 1001\n\n"
             for name, version in sorted(wish["prefer"].items())
         )
-        text += read("/etc/apt/preferences") or ""
+        text += read(exclusions.PREFERENCES) or ""
         self._set(f'Dir::Etc::preferences "{self.file("preferences", text.encode())}";')
 
     def _request(self, wish: Wish, *options: str) -> List[str]:
@@ -166,12 +228,12 @@ class Apt(Manager):
         return self.fetch(self._request(wish, "--assume-yes", "--download-only"))
 
     def carry_out(self, wish: Wish) -> None:
-        self.logged(self._request(wish, "--assume-yes"), _QUIET)
+        self.logged(self._request(wish, "--assume-yes"), QUIET)
 
     def recover(self, strict: bool) -> bool:
         if not (os.listdir("/var/lib/dpkg/updates") or run(["dpkg", "--audit"], 60).out.strip()):
             return False
-        self.logged(["dpkg", *_KEEP_CONFIG, "--configure", "--pending"], _QUIET, strict)
+        self.logged(["dpkg", *_KEEP_CONFIG, "--configure", "--pending"], QUIET, strict)
         return True
 
 

@@ -4,7 +4,7 @@ import os
 import re
 import time
 from abc import ABC, abstractmethod
-from typing import Any, Callable, Dict, List, NamedTuple, Sequence
+from typing import Any, Callable, Dict, List, NamedTuple, Sequence, Set
 
 from ..network import Network
 from ..shell import Failure, Output, Reply, make_folder, put, read, run, tail
@@ -17,7 +17,7 @@ Sources = Sequence[Dict[str, Any]]
 
 class Installed(NamedTuple):
     status: str  # as dpkg abbreviates it: `h` first if held, and `i` second if whole
-    name: str
+    name: str  # with `:ARCHITECTURE` if that is not the machine's own
     architecture: str
     version: str
 
@@ -39,7 +39,17 @@ class Manager(ABC):
     @classmethod
     @abstractmethod
     def configuration(cls) -> Reply:
-        """The repository files without their secrets, our keys' paths, and whether holds work."""
+        """Repository files without their secrets, key paths, exclusions, and if holds work."""
+
+    @classmethod
+    @abstractmethod
+    def dependencies(cls, names: Set[str]) -> Dict[str, List[str]]:
+        """For each of these installed packages, those among them that it depends on by name."""
+
+    @classmethod
+    @abstractmethod
+    def owners(cls, paths: List[str]) -> Dict[str, str]:
+        """The package of each file that has one, or of the file that it links to."""
 
     @classmethod
     @abstractmethod
@@ -56,7 +66,8 @@ class Manager(ABC):
     def refresh(self, strict: bool) -> Output: ...
 
     @abstractmethod
-    def offers(self, pattern: str) -> Reply: ...
+    def offers(self, pattern: str, globs: Sequence[str]) -> Reply:
+        """The versions of the matching packages, and under `hidden` those that are excluded."""
 
     @abstractmethod
     def prepare(self, wish: Wish) -> None:
@@ -74,6 +85,11 @@ class Manager(ABC):
     def carry_out(self, wish: Wish) -> None:
         """From the cache, so that the packages' scripts never see the proxy's login."""
 
+    def enable(self, repositories: Sequence[str]) -> None:
+        """Also use these repositories, which are turned off. Only dnf has such."""
+        if repositories:
+            raise Failure("repositories cannot be enabled by name here")
+
     def recover(self, strict: bool) -> bool:
         """Finish an interrupted transaction, if there is one."""
         return False
@@ -89,7 +105,7 @@ class Manager(ABC):
             text, key = source["text"], self.network.key(source)
             if key:
                 scratch = self.file(os.path.basename(source["key_path"]), key)
-                text = text.replace(source["key_path"], scratch)
+                text = text.replace(source.get("shared_key_path", source["key_path"]), scratch)
             self.file(os.path.join(folder, os.path.basename(source["path"])), text.encode())
 
     def trusted_certificates(self, system_bundle: str) -> str:
@@ -143,6 +159,12 @@ class Manager(ABC):
             cause = [*errors[:6], build_log(done.err)] if errors else [tail(done.err, 8)]
             failed = f"{argv[0]} failed; its output is in {LOG} on the node:"
             raise Failure("\n".join(filter(None, [failed, *cause])))
+
+
+def spellings(path: str) -> Set[str]:
+    """The names under which a package may have a file, since /lib is a link to /usr/lib."""
+    real = os.path.realpath(path)
+    return {path, real, re.sub("^/usr/lib/", "/lib/", real)}
 
 
 def build_log(output: str) -> str:

@@ -4,21 +4,30 @@ import glob
 import os
 import re
 import shutil
-from typing import Dict, List, Sequence
+from fnmatch import fnmatchcase
+from typing import Dict, List, Sequence, Set
 
 from .. import journal
 from ..network import Network
-from ..shell import Failure, Output, Reply, put, read
+from ..shell import Failure, Output, Reply, must, put, read, run
+from . import exclusions
 from .base import Installed, Manager, Sources, Wish
 from .rpms import PLUGINS, Rpm, installed_rpms, lock_lines, lock_list, locks_without
 
 REPOSITORIES = "/etc/yum.repos.d"
-_CANDIDATES = ("kernel*", "*nvidia*", "dkms", "gcc-c++", "nvlsm", "libnvsdm*")
+_CANDIDATES = ("kernel*", "*nvidia*", "cuda-drivers*", "dkms", "gcc-c++", "nvlsm", "libnvsdm*")
 # They write redhat.repo, product certificates or caches whenever dnf runs.
 _WRITING_PLUGINS = "subscription-manager,product-id,upload-profile,generate_completion_cache"
 _SECTION = r"(Installing|Upgrading|Downgrading|Reinstalling|Removing)( [a-z]+)*:"
 # Name, architecture, version, repository and size, which has no unit below a kilobyte.
 _ROW = re.compile(r"(\S+)\s+(\S+)\s+(\S+)\s+\S+\s+[\d.]+(?: [kMGT])?[ ]*\n")
+
+
+def _spec(item: str) -> str:
+    """`NAME[:ARCHITECTURE][=VERSION]`, as dnf and rpm write it."""
+    qualified, _, version = item.partition("=")
+    name, _, architecture = qualified.partition(":")
+    return ".".join(filter(None, ["-".join(filter(None, [name, version])), architecture]))
 
 
 def _unfinished() -> Dict[str, str]:
@@ -84,8 +93,33 @@ class Dnf(Manager):
                 path: outline(path) for path in sorted(glob.glob(REPOSITORIES + "/*.repo"))
             },
             "keys": glob.glob("/etc/pki/rpm-gpg/RPM-GPG-KEY-provisioner-*"),
+            "exclusions": exclusions.of_dnf(),
             "can_hold": bool(lock_list()),
         }
+
+    @classmethod
+    def dependencies(cls, names: Set[str]) -> Dict[str, List[str]]:
+        form = "%{NAME} %{ARCH} [%{REQUIRENAME} ]\n"
+        specs = [_spec(name) for name in sorted(names)]
+        found = {}
+        for line in must(["rpm", "-q", "--qf", form, "--", *specs], 60).splitlines():
+            package, architecture, *needed = line.split()
+            twins = {Rpm(name.partition("(")[0], "", "", architecture).name for name in needed}
+            name = Rpm(package, "", "", architecture).name
+            found[name] = sorted(names & twins - {name})
+        return found
+
+    @classmethod
+    def owners(cls, paths: List[str]) -> Dict[str, str]:
+        real = {path: os.path.realpath(path) for path in paths}
+        form = "[%{=NAME} %{FILENAMES}\n]"
+        # rpm's exit code counts the files that no package owns.
+        done = run(["rpm", "-qf", "--qf", form, "--", *sorted(set(real.values()))], 120)
+        if done.rc < 0:
+            raise Failure(done.err)
+        rows = set(re.findall(r"(?m)^(\S+) (/\S+\.ko\S*)$", done.out))
+        known = {os.path.realpath(path): name for name, path in rows}
+        return {path: known[real[path]] for path in paths if real[path] in known}
 
     @classmethod
     def mark(cls, names: List[str], held: bool) -> None:
@@ -128,10 +162,10 @@ class Dnf(Manager):
         self._set("*.metadata_expire=-1")
         return done
 
-    def _available(self, patterns: Sequence[str]) -> List[List[str]]:
+    def _available(self, patterns: Sequence[str], *options: str) -> List[List[str]]:
         form = "%{name} %{epoch} %{version}-%{release} %{arch} %{repoid}"
-        visible = ("--disableplugin=versionlock", "--setopt=*.module_hotfixes=1")
-        machine = "--arch=noarch," + os.uname().machine
+        visible = ("--disableplugin=versionlock", "--setopt=*.module_hotfixes=1", *options)
+        machine = "--arch=noarch,i686," + os.uname().machine
         done = self.online(
             self._command(*visible, "-qy", "repoquery", machine, "--qf", form, *patterns)
         )
@@ -139,28 +173,40 @@ class Dnf(Manager):
             raise Failure(self.complaints(done))
         return [words for words in map(str.split, done.out.splitlines()) if len(words) == 5]
 
-    def offers(self, pattern: str) -> Reply:
-        rows = [(Rpm(*row[:4]), row[4]) for row in self._available(_CANDIDATES)]
-        return {
-            "rpms": [[r.name, r.version, repo] for r, repo in rows if re.fullmatch(pattern, r.name)]
-        }
+    def enable(self, repositories: Sequence[str]) -> None:
+        self._options += ["--enablerepo=" + name for name in repositories]
+
+    def offers(self, pattern: str, globs: Sequence[str]) -> Reply:
+        def is_asked(name: str) -> bool:
+            return bool(re.fullmatch(pattern, name)) or any(fnmatchcase(name, g) for g in globs)
+
+        def listed(*options: str) -> List[List[str]]:
+            found = self._available([*_CANDIDATES, *globs], *options)
+            rows = [(Rpm(*row[:4]), row[4]) for row in found]
+            return [[r.name, r.version, repo] for r, repo in rows if is_asked(r.name.split(":")[0])]
+
+        visible = listed()
+        everything = listed("--disableexcludes=all") if exclusions.of_dnf() else visible
+        shown = set(map(tuple, visible))
+        return {"rpms": everything, "hidden": [r for r in everything if tuple(r) not in shown]}
 
     def prepare(self, wish: Wish) -> None:
-        self._options += ["--enablerepo=" + name for name in wish["enable"]]
+        self.enable(wish["enable"])
         self._options += ["--disablerepo=" + name for name in wish["disable"]]
         # The stream is enabled only for real, so until then its packages have to be made visible.
         self._set(*(name + ".module_hotfixes=1" for name in wish["unfiltered"]))
         prefer = wish["prefer"]
-        others = [Rpm(*row[:4]) for row in self._available(sorted(prefer))] if prefer else []
+        names = [_spec(name) for name in sorted(prefer)]
+        others = [Rpm(*row[:4]) for row in self._available(names)] if names else []
         unwanted = {rpm.spec for rpm in others if prefer.get(rpm.name, rpm.version) != rpm.version}
         self._options += ["--exclude=" + spec for spec in sorted(unwanted)]
 
     def _steps(self, wish: Wish) -> List[List[str]]:
-        specs = [item.replace("=", "-") for item in wish["install"]]
+        specs = [_spec(item) for item in wish["install"]]
         steps = [["upgrade"]] if wish["upgrade"] else []
         # What a new driver replaces cannot go first: half of the driver would go with it.
         if wish["remove"] and not wish["replaces"]:
-            steps.insert(0, ["remove", *wish["remove"]])
+            steps.insert(0, ["remove", *map(_spec, wish["remove"])])
         return [*steps, ["install", "--allowerasing", *specs]] if specs else steps
 
     def simulate(self, wish: Wish) -> List[str]:
@@ -208,14 +254,19 @@ class Dnf(Manager):
             with journal.editing() as record:
                 record["transaction"] = None
 
+    def _has_streams(self) -> bool:
+        """A mirror that was made with createrepo alone has the packages, and no streams."""
+        done = self.online(self._command("--assumeyes", "module", "list", "nvidia-driver"))
+        return "No matching Modules" not in done.out + done.err
+
     def _carry_out(self, wish: Wish) -> None:
-        if wish["stream"]:
+        if wish["stream"] and self._has_streams():
             for step in (["reset", "nvidia-driver"], ["enable", "nvidia-driver:" + wish["stream"]]):
                 self.logged(self._command("--assumeyes", "module", *step), {})
         for step in self._steps(wish):
             self.logged(self._command("--assumeyes", *step), {})
         # `dnf install` removes only what conflicts. rpm refuses if anything needs the rest.
-        rest = sorted({rpm.name for rpm in installed_rpms()}.intersection(wish["remove"]))
+        rest = [f"{r.spec}.{r.architecture}" for r in installed_rpms() if r.name in wish["remove"]]
         if rest:
             self.logged(["rpm", "--erase", "--", *rest], {})
         self.online(self._command("clean", "packages"))

@@ -1,7 +1,7 @@
 """Installed RPMs, and versionlock's list of them.
 
 Several versions of a kernel package can be installed, so here its name includes its release, as on
-Debian: `kernel-core-5.14.0-570.17.1.el9_6.x86_64`.
+Debian: `kernel-core-5.14.0-570.17.1.el9_6.x86_64`. A 32-bit library's name ends in `:i686`.
 """
 
 import os
@@ -24,9 +24,9 @@ class Rpm(NamedTuple):
     @property
     def name(self) -> str:
         side_by_side = _SIDE_BY_SIDE.fullmatch(self.package)
-        return (
-            f"{self.package}-{self.release}.{self.architecture}" if side_by_side else self.package
-        )
+        if side_by_side:
+            return f"{self.package}-{self.release}.{self.architecture}"
+        return self.package + ":i686" if self.architecture == "i686" else self.package
 
     @property
     def version(self) -> str:

@@ -1,5 +1,6 @@
 """Fabric Manager's settings, and the state of each GPU's fabric."""
 
+import glob
 import os
 import re
 import shutil
@@ -13,11 +14,14 @@ UNIT = "nvidia-fabricmanager.service"
 SOCKET_FOLDER = "/etc/tmpfiles.d/provisioner-fabric.conf"
 MODULES_FILE = "/etc/modules-load.d/provisioner-fabric.conf"
 MODE, SOCKET = "FABRIC_MODE", "FM_CMD_UNIX_SOCKET_PATH"
+# GB200 and GB300. Their NVSwitches, and Fabric Manager, are in other trays of the rack.
+RACK_GPUS = (0x2941, 0x31C2)
 
 
 def collect() -> Reply:
+    is_loaded = os.path.exists("/proc/driver/nvidia/version")
     if not (shutil.which("nv-fabricmanager") and show([UNIT])):
-        return {}
+        return {"query": query()._asdict()} if is_loaded and _has_rack_gpu() else {}
     path = config_path()
     text = read(path)
     values = settings(text or "")
@@ -26,9 +30,23 @@ def collect() -> Reply:
         "settings": None if text is None else values,
         "listens": os.path.exists(values.get(SOCKET, "")),
         "socket_folder": read(SOCKET_FOLDER),
-        "has_umad": os.path.exists("/sys/module/ib_umad") and os.path.exists(MODULES_FILE),
-        "query": query()._asdict() if os.path.exists("/proc/driver/nvidia/version") else None,
+        "has_umad": os.path.exists(MODULES_FILE) and not needs_umad_now(),
+        "query": query()._asdict() if is_loaded else None,
     }
+
+
+def needs_umad_now() -> bool:
+    """Until the driver is loaded a reboot is due, and the running kernel may not have ib_umad."""
+    is_loaded = os.path.exists("/proc/driver/nvidia/version")
+    return is_loaded and not os.path.exists("/sys/module/ib_umad")
+
+
+def _has_rack_gpu() -> bool:
+    ids = {("0x10de", hex(device)) for device in RACK_GPUS}
+    return any(
+        tuple((read(f"{path}/{name}") or "").strip() for name in ("vendor", "device")) in ids
+        for path in glob.glob("/sys/bus/pci/devices/*")
+    )
 
 
 def config_path() -> str:

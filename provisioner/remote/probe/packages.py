@@ -3,26 +3,42 @@
 import hashlib
 import os
 import re
+from typing import List, Set
 
 from .. import managers, redact
+from ..managers.base import Installed
 from ..shell import Reply, read_bytes
+from . import modules
 
 # Gone after any boot, which is when the debt is paid.
 REBOOT_OWED = "/run/provisioner.reboot"
-_RELEVANT = re.compile(
-    r"^h|^.[^i]|\|(linux-|kernel|[^|]*(nvidia|cuda|nvcuvid|nvoptix|nvlsm|nvsdm|dkms|versionlock)"
-    r"|infiniband-diags\|)"
-)
+_DRIVER = re.compile("nvidia|cuda|nvcuvid|nvoptix|nvlsm|nvsdm|xnvctrl")
+_RELEVANT = re.compile(r"^(linux-|kernel|infiniband-diags$)|dkms|versionlock|-\d+\.\d+\.\d+-\d")
 
 
 def collect() -> Reply:
     manager = managers.kind()
-    listing = ["|".join(package) for package in manager.installed()]
+    installed = manager.installed()
+    listing = ["|".join(package) for package in installed]
+    kernels = modules.collect(manager)
+    owners = {module["package"] for found in kernels.values() for module in found["third_party"]}
+    driver = _of_the_driver(installed)
+    named = driver | owners
+    relevant = [
+        "|".join(package)
+        for package in installed
+        if package.status[:2] not in ("ii", "ri", "pi", "ui")
+        or package.name in named
+        or _RELEVANT.search(package.name)
+    ]
     configuration = manager.configuration()
-    sources = configuration["sources"]
+    sources, rules = configuration["sources"], configuration["exclusions"]
     keys = {path: _digest(read_bytes(path) or b"") for path in sorted(configuration["keys"])}
     return {
-        "listing": "\n".join(filter(_RELEVANT.search, listing)),
+        "listing": "\n".join(relevant),
+        "depends": manager.dependencies(driver) if driver else {},
+        "exclusions": rules,
+        "modules": kernels,
         "sources": {
             path: text if "/provisioner-" in path else redact.repository_urls(text)
             for path, text in sources.items()
@@ -31,8 +47,16 @@ def collect() -> Reply:
         "can_hold": configuration["can_hold"],
         "reboot_owed": os.path.exists(REBOOT_OWED),
         # Answers about packages hold for as long as this stays the same.
-        "fingerprint": _digest(repr([sorted(listing), sources, keys]).encode()),
+        "fingerprint": _digest(repr([sorted(listing), sources, keys, rules]).encode()),
     }
+
+
+def _of_the_driver(installed: List[Installed]) -> Set[str]:
+    """Packages that have NVIDIA's names, or the driver's version."""
+    versions = {p.name: p.version.split(":")[-1].rsplit("-", 1)[0] for p in installed}
+    names = set(filter(_DRIVER.search, versions))
+    drivers = {versions[name] for name in names if re.match(r"\d{3}\.\d", versions[name])}
+    return names | {name for name, version in versions.items() if version in drivers}
 
 
 def _digest(data: bytes) -> str:

@@ -7,7 +7,7 @@ import re
 import shutil
 import tempfile
 from contextlib import contextmanager
-from typing import Iterator, Optional, Tuple
+from typing import Iterator, List, Optional, Tuple
 
 from ..shell import Reply, read, read_bytes, run
 
@@ -33,6 +33,7 @@ def collect(certificate: Optional[str]) -> Reply:
         result,
         tools=[name for name in ("mokutil", "openssl") if shutil.which(name)],
         trusted=listing("--list-enrolled") + "\n" + listing("--db"),
+        built_in=_built_in_keys(),
         dkms=ours and _tested(ours),
         dkms_path=public,
         given=certificate and _tested(base64.b64decode(certificate)),
@@ -47,6 +48,13 @@ def _is_enforced() -> bool:
         return True
     unlocked = "[none]" in (read("/sys/kernel/security/lockdown") or "")
     return not unlocked and "validation is disabled" not in run(["mokutil", "--sb-state"]).out
+
+
+def _built_in_keys() -> List[str]:
+    """Without keyctl, only /proc/keys lists them, along with the kernel's other public keys."""
+    done = run(["keyctl", "list", "%:.builtin_trusted_keys"])
+    text = done.out if done.rc == 0 else read("/proc/keys") or ""
+    return re.findall(r"(?m) asymmetric?:? +(.*?: [0-9a-f]+)(?::|$)", text)
 
 
 def listing(option: str) -> str:

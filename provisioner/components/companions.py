@@ -1,0 +1,101 @@
+"""A change of driver keeps what the node had: each package that follows it gets a successor."""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection
+from dataclasses import dataclass, field
+
+from provisioner.catalog import companions as names
+from provisioner.catalog import packages as catalog
+from provisioner.catalog.versions import branch, upstream
+from provisioner.components.driver_candidates import DriverCandidates
+from provisioner.components.families.base import Choice
+from provisioner.components.finding import Refusal
+from provisioner.facts.model import Facts
+
+
+@dataclass(frozen=True)
+class Succession:
+    successors: dict[str, str] = field(default_factory=dict)  # by the installed package
+    missing: tuple[str, ...] = ()  # those that need one, and have none
+
+
+def installed(facts: Facts) -> set[str]:
+    """What follows the driver's version on this node, apart from the modules themselves."""
+    followers = catalog.followers(names.real(facts.packages.installed))
+    return {name for name in followers if not catalog.is_module(name)}
+
+
+def succession(candidates: DriverCandidates, choice: Choice) -> Succession:
+    facts = candidates.facts
+    if not facts.packages.detailed:
+        return Succession()
+    by_role = defaultdict(list)
+    for name in sorted({*candidates.offers, *candidates.installed}):
+        if candidates.has(name, choice.version) and _belongs_to(name, choice):
+            by_role[names.role(name)].append(name)
+    successors, dropped = {}, set()
+    for name in installed(facts):
+        if fitting := by_role[names.role(name)]:
+            successor = max(fitting, key=lambda other: _likeness(name, other, choice))
+            if _would_bring_dkms(candidates, choice, successor):
+                dropped.add(name)
+            else:
+                successors[name] = successor
+    return Succession(successors, tuple(lost(facts, successors, dropped)))
+
+
+def lost(facts: Facts, kept: Collection[str], dropped: Collection[str]) -> list[str]:
+    """The companions whose job would no longer be done, if only `kept` had successors."""
+    followers = installed(facts)
+    # An inner library comes and goes with the package that needs it, whose successor brings
+    # whatever takes its place.
+    covered = {*kept, *filter(names.is_essential, followers)}
+    while inner := {n for each in covered for n in facts.packages.depends.get(each, ())} - covered:
+        covered |= inner
+    return sorted(followers - covered - {*dropped})
+
+
+def refusal(missing: Collection[str], choice: Choice, hidden_by: str) -> Refusal:
+    listed = ", ".join(missing)
+    summary = (
+        f"driver {choice.version} has no successor on offer for {listed}, so nothing is changed: "
+        f"mirror it, choose another version, or remove what the node does not need\n{hidden_by}"
+    )
+    return Refusal("packages.no_successor", summary.strip(), listed, choice.version)
+
+
+def _belongs_to(name: str, choice: Choice) -> bool:
+    is_of_branch = names.named_branch(name) in (None, branch(choice.version))
+    return is_of_branch and catalog.flavor_of(name) in ("proprietary", choice.flavor)
+
+
+def _likeness(name: str, other: str, choice: Choice) -> tuple[bool, ...]:
+    """How well `other` takes over from `name`, among the packages of one role."""
+    recipe = choice.recipe
+    return (
+        other in (*recipe.required, *recipe.optional),
+        catalog.flavor_of(other) == choice.flavor,
+        ("-server" in other) == ("-server" in recipe.required[0]),
+        other == name,
+        bool(names.named_branch(other)) == bool(names.named_branch(name)),
+    )
+
+
+def _would_bring_dkms(candidates: DriverCandidates, choice: Choice, name: str) -> bool:
+    """Only the modules' metapackage stands in for DKMS, and it may have left this kernel behind."""
+    keeps_modules = not choice.modules
+    has_metapackage = len(choice.modules) > 1
+    if not choice.prebuilt or keeps_modules or has_metapackage:
+        return False
+    if _stays(candidates, choice, name):
+        return False
+    needed = re.findall(r"[^\s,|]+", " ".join(o.depends for o in candidates.offered(name)))
+    return names.is_dkms_metapackage(name) and any(map(catalog.is_dkms, needed))
+
+
+def _stays(candidates: DriverCandidates, choice: Choice, name: str) -> bool:
+    """Whether the package is right as it is, along with whatever satisfies its need for DKMS."""
+    is_right = upstream(candidates.installed.get(name, "")) == choice.version
+    has_dkms = any(map(catalog.is_dkms, candidates.installed))
+    return is_right and not (has_dkms and candidates.node.driver.modules == "prebuilt")

@@ -1,0 +1,223 @@
+"""Refuse a wrong transaction. Each guard judges what the solver would do, not what was asked."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+from provisioner.catalog import companions as names
+from provisioner.catalog import packages as catalog
+from provisioner.catalog.versions import branch, kernel_order, upstream
+from provisioner.components import companions, gpus, secure_boot
+from provisioner.components.finding import Disruption, Finding, Refusal, Wish
+from provisioner.facts.model import Facts
+from provisioner.inventory.model import Node
+
+_FABRIC = ("fabric", "nscq", "nvsdm", "nvlsm", "imex")
+
+
+@dataclass(frozen=True)
+class Solution:
+    """A solved transaction, and the node that it would leave."""
+
+    facts: Facts
+    operations: tuple[str, ...]
+
+    @cached_property
+    def added(self) -> dict[str, str]:
+        return dict(operation.split("=") for operation in self.operations if "=" in operation)
+
+    @cached_property
+    def removed(self) -> set[str]:
+        return {operation[:-1] for operation in self.operations if "=" not in operation}
+
+    @property
+    def touched(self) -> set[str]:
+        return {*self.added, *self.removed}
+
+    @cached_property
+    def after(self) -> Mapping[str, str]:
+        both = {**self.facts.packages.installed, **self.added}
+        return {name: version for name, version in both.items() if name not in self.removed}
+
+    @cached_property
+    def kernel(self) -> str:
+        """The kernel that would boot next."""
+        boot, new = self.facts.boot, self.added.keys() - self.facts.packages.installed.keys()
+        suffix = "+64k" if boot.next.endswith("+64k") else ""
+        releases = [release + suffix for name in new if (release := catalog.kernel_release(name))]
+        return max([boot.next, *releases], key=kernel_order) if boot.takes_newest else boot.next
+
+
+def check(node: Node, wish: Wish, solution: Solution) -> None:
+    facts = solution.facts
+    _refuse_held(solution)
+    _refuse_collateral(wish, solution)
+    if node.driver.owner == "external":
+        _refuse_touching_driver(solution)
+    if wish.driver:
+        _refuse_wrong_driver(wish, solution)
+    else:
+        _refuse_split_driver(solution)
+    if wish.driver or facts.packages.detailed:
+        _refuse_unplanned_kernel(wish, solution)
+    if facts.packages.detailed and node.driver.owner == "host":
+        _refuse_unplanned_modules(node, wish, solution)
+        _refuse_lost_companions(wish, solution)
+
+
+def warnings(node: Node, solution: Solution) -> Iterator[Finding]:
+    if node.driver.owner == "host" and (dropped := ", ".join(_dropped_metapackages(solution))):
+        summary = (
+            f"{dropped} is removed, since its successor would bring DKMS beside the prebuilt "
+            "modules. It holds no files, and all of its parts are kept"
+        )
+        yield Finding("packages.metapackage_dropped", summary, dropped, "its parts", "warning")
+
+
+def _refuse_held(solution: Solution) -> None:
+    packages = solution.facts.packages
+    if theirs := ", ".join(sorted(solution.touched & (packages.held - packages.our_holds))):
+        summary = f"someone else holds {theirs}: release them, then apply again"
+        raise Refusal("packages.held", summary, theirs, "not held")
+
+
+def _refuse_collateral(wish: Wish, solution: Solution) -> None:
+    packages = solution.facts.packages
+    # Whether these have successors is for _refuse_lost_companions to say.
+    replaceable = catalog.followers(packages.installed) if wish.driver and packages.detailed else ()
+    brings_fabric_manager = any(map(catalog.FABRIC_MANAGER.fullmatch, solution.added))
+
+    def may_go(name: str) -> bool:
+        bare = name.partition(":")[0]
+        version = packages.installed.get(name) or packages.installed.get(bare, "")
+        makes_way = brings_fabric_manager and catalog.FABRIC_MANAGER.fullmatch(name)
+        return name in replaceable or bool(makes_way) or catalog.is_driver_part(bare, version)
+
+    if lost := ", ".join(sorted(name for name in solution.removed if not may_go(name))):
+        summary = f"the transaction would also remove {lost}: remove or upgrade them by hand first"
+        raise Refusal("packages.removes", summary, lost, "no such removal")
+
+
+def _refuse_touching_driver(solution: Solution) -> None:
+    packages = solution.facts.packages
+    versions = {**packages.installed, **solution.added}
+    touched = sorted(solution.touched | packages.broken)
+    if theirs := ", ".join(n for n in touched if catalog.is_driver_part(n, versions.get(n, ""))):
+        summary = f"the transaction would change {theirs}, and the driver is not ours to change"
+        raise Refusal("driver.not_ours", summary, theirs, "untouched")
+
+
+def _refuse_wrong_driver(wish: Wish, solution: Solution) -> None:
+    wanted, prefer = wish.driver or "", wish.request.prefer
+    for name, version in sorted(solution.added.items()):
+        is_new = solution.facts.packages.installed.get(name) != version
+        if not (is_new and catalog.in_lockstep(name, version)):
+            continue
+        if branch(upstream(version)) != branch(wanted):
+            summary = f"asking for {wanted} would install {name} {version}, of another branch"
+            raise Refusal("driver.other_branch", summary, upstream(version), wanted)
+        # A prebuilt module has the driver's version in its name, and so no preference.
+        if catalog.PREBUILT.fullmatch(name) and upstream(version) == wanted:
+            continue
+        if version != prefer.get(name, prefer.get(name.partition(":")[0])):
+            summary = f"asking for {wanted} would install {name} {version}, which does not match"
+            raise Refusal("driver.versions_differ", summary, version, wanted)
+
+
+def _refuse_split_driver(solution: Solution) -> None:
+    """A transaction that is not about the driver may repair it, but not move a part of it."""
+    library = solution.facts.driver.library
+    for name, version in sorted(solution.added.items()):
+        if catalog.in_lockstep(name, version) and upstream(version) != library:
+            summary = (
+                f"the transaction would install {name} {version}, beside another driver version"
+            )
+            raise Refusal("driver.versions_differ", summary, version, library or "")
+
+
+def _refuse_unplanned_kernel(wish: Wish, solution: Solution) -> None:
+    planned = wish.kernel or solution.facts.boot.next
+    if kernel_order(solution.kernel) > kernel_order(planned):
+        summary = (
+            f"the transaction would also install kernel {solution.kernel}, with no module proved"
+        )
+        raise Refusal("kernel.unsupported", summary, solution.kernel, planned)
+
+
+def _refuse_unplanned_modules(node: Node, wish: Wish, solution: Solution) -> None:
+    """A dependency can bring DKMS, or the other flavour, which nothing has checked."""
+    facts, asked = solution.facts, {item.split("=")[0] for item in wish.request.install}
+    for name, version in sorted(solution.added.items()):
+        is_new = upstream(facts.packages.installed.get(name, "")) != upstream(version)
+        if name in asked or not (catalog.is_module(name) and is_new):
+            continue
+        if not catalog.is_dkms(name):
+            reason = "those are not the modules that were chosen"
+        elif node.driver.modules == "prebuilt":
+            reason = "driver.modules is prebuilt"
+        elif secure_boot.refuses_dkms(node, facts):
+            reason = "Secure Boot would refuse the module that DKMS builds"
+        else:
+            reason = "that is not the module that was chosen"
+        summary = (
+            f"the transaction would also install {name}, and {reason}: remove the metapackage "
+            "that depends on it, or set driver.modules and driver.flavor to match"
+        )
+        raise Refusal("packages.unplanned_module", summary, name, "not installed")
+
+
+def _succeeded(solution: Solution, driver: str) -> set[str]:
+    """The companions whose role a package of this driver would have afterwards."""
+    after = names.real(solution.after)
+    roles = {names.role(name) for name, version in after.items() if upstream(version) == driver}
+    return {name for name in companions.installed(solution.facts) if names.role(name) in roles}
+
+
+def _dropped_metapackages(solution: Solution) -> list[str]:
+    facts = solution.facts
+    if facts.system.id != "ubuntu" or not any(map(catalog.PREBUILT.fullmatch, solution.after)):
+        return []
+    roles = set(map(names.role, solution.after))
+    gone = companions.installed(facts) & solution.removed if facts.packages.detailed else set()
+    return sorted(n for n in gone if names.is_dkms_metapackage(n) and names.role(n) not in roles)
+
+
+def _refuse_lost_companions(wish: Wish, solution: Solution) -> None:
+    facts = solution.facts
+    if wish.driver:
+        kept = _succeeded(solution, wish.driver)
+        lost = companions.lost(facts, kept, _dropped_metapackages(solution))
+    else:
+        lost = sorted(catalog.followers(names.real(facts.packages.installed)) & solution.removed)
+    if listed := ", ".join(lost):
+        summary = (
+            f"the transaction would leave the node without a working {listed}, so nothing is "
+            "changed: see what they conflict with, or remove what the node does not need"
+        )
+        raise Refusal("packages.no_successor", summary, listed, wish.driver or "kept")
+
+
+def disruption(wish: Wish, solution: Solution) -> Disruption:
+    facts = solution.facts
+    installed, loaded = facts.packages.installed, facts.driver.loaded
+    replaced = solution.touched & installed.keys()
+    fabric = {name for name in replaced if any(word in name for word in _FABRIC)}
+    kernels = {solution.kernel, wish.kernel or solution.kernel}
+    moves_kernel = facts.packages.detailed and kernels != {facts.boot.next}
+    if wish.request.upgrade or moves_kernel:
+        return Disruption.REBOOT
+    if loaded:
+        swaps = any(
+            catalog.in_lockstep(name, installed[name])
+            or (catalog.PREBUILT.fullmatch(name) and name.endswith(facts.boot.running))
+            for name in replaced - fabric - names.transitional(installed)
+        )
+        if swaps or (wish.driver and wish.driver != loaded.version):
+            return Disruption.REBOOT
+    # Packages' scripts reload systemd, which can cut running containers off from their GPUs.
+    scripts = solution.touched | facts.packages.broken
+    if gpus.workloads(facts) or any(map(catalog.WORKLOAD_SERVICES.fullmatch, scripts)):
+        return Disruption.RESTART
+    if loaded and replaced & {*catalog.TOOLKIT, *fabric}:
+        return Disruption.RESTART
+    return Disruption.SAFE

@@ -1,0 +1,57 @@
+"""GB200 and GB300 trays: every GPU in the rack's fabric, and IMEX at the driver's version.
+
+IMEX's unit is never started from here. It has to stay masked where the DRA driver runs its own.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from provisioner.catalog import companions
+from provisioner.catalog.versions import satisfies, upstream
+from provisioner.components import driver_choice, fabric
+from provisioner.components.finding import Deferred, Finding, Refusal
+from provisioner.facts.model import Facts
+from provisioner.inventory.model import Node
+from provisioner.remote.probe.fabric import RACK_GPUS
+
+
+def assess(node: Node, facts: Facts) -> Iterator[Finding]:
+    if node.driver.owner == "guest" or not any(gpu.device in RACK_GPUS for gpu in facts.pci):
+        return
+    was_asked = facts.fabric and facts.fabric.query and not facts.nvswitches
+    if facts.fabric and was_asked and facts.smi.gpus and node.fabric_manager.enabled is not False:
+        advice = "see the Fabric Manager that runs on the rack's switch trays"
+        if fault := fabric.health(facts.fabric, advice):
+            yield fault
+    if facts.driver.library and facts.packages.detailed and node.driver.owner != "operator":
+        yield from _version(node, facts, facts.driver.library)
+
+
+def _version(node: Node, facts: Facts, library: str) -> Iterator[Finding]:
+    installed, module = companions.real(facts.packages.installed), facts.boot.module
+    found = {upstream(v) for name, v in installed.items() if companions.role(name) == "nvidia-imex"}
+    if not found:
+        summary = "IMEX is not installed, so no job can use NVLink beyond this tray"
+        yield Finding("imex.missing", summary, "none", library, "warning")
+        return
+    if found == {library}:
+        return
+    observed = ", ".join(sorted(found))
+    summary = f"IMEX {observed} does not match driver {library}: NVLink jobs across trays fail"
+    problem = Finding("imex.version", summary, observed, library)
+    # Any other change of the driver takes IMEX along.
+    is_settled = node.driver.owner == "host" and satisfies(library, node.driver.version)
+    if not (is_settled and module and module.version == library):
+        yield problem
+        return
+    is_as_wanted = node.driver.flavor in ("auto", module.flavor) and node.driver.modules in (
+        "auto",
+        "dkms" if module.dkms else "prebuilt",
+    )
+    try:
+        wish = driver_choice.choose(node, facts, (module.flavor,), True) if is_as_wanted else None
+    except (Refusal, Deferred):
+        yield problem
+        raise
+    # IMEX is no reason to change the driver.
+    yield replace(problem, wish=wish if wish and wish.driver == library else None)

@@ -1,0 +1,155 @@
+"""Third parties' kernel modules, such as OFED's or Lustre's, follow the node to its next kernel."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+
+from provisioner.catalog.versions import without_machine
+from provisioner.components import repositories
+from provisioner.components.families import family
+from provisioner.components.finding import Disruption, Finding, Refusal, Wish
+from provisioner.facts.model import Facts
+from provisioner.facts.packages import Offers, ThirdPartyModule
+from provisioner.facts.questions import Request, Source
+from provisioner.inventory.model import Node
+
+STRANDED = "packages.stranded_modules"
+
+
+@dataclass
+class Move:
+    """What it takes for a kernel to have the modules that the node has now."""
+
+    install: set[str] = field(default_factory=set)
+    stranded: dict[str, list[str]] = field(default_factory=dict)  # module names, by the reason
+
+    def described(self) -> str:
+        causes = [f"{_listed(names)} ({reason})" for reason, names in self.stranded.items()]
+        return "; ".join(causes[:6])
+
+
+def assess(node: Node, facts: Facts) -> Iterator[Finding]:
+    """A kernel that is installed already, whoever did it, and lacks the running one's modules."""
+    release = facts.boot.next
+    if not (lacking := _lacking(facts, release)):
+        return
+    names = _listed([module.name for _, module in lacking])
+    sources = repositories.base(node, facts)
+    move = _plan(node, facts, sources, release)
+    summary = f"the next kernel, {release}, lacks third parties' modules that this one has"
+    if move.stranded:
+        summary = f"{summary}, so the node is not rebooted from here: {move.described()}"
+        yield Finding(STRANDED, summary, names, f"built for {release}")
+    else:
+        wish = Wish(Request(install=tuple(sorted(move.install))), sources)
+        yield Finding(STRANDED, f"{summary}: {names}", names, f"built for {release}", wish=wish)
+
+
+def hold_back_reboots(facts: Facts, findings: list[Finding]) -> list[Finding]:
+    """While the next kernel lacks a module, only a change that brings it may lead to a reboot."""
+    if not _lacking(facts, facts.boot.next) or any(f.id == STRANDED and f.fix for f in findings):
+        return findings
+    moves_on = any(
+        f.fix and f.wish and f.wish.kernel not in (None, facts.boot.next) for f in findings
+    )
+    if moves_on:
+        return findings
+    return [replace(f, fix=None) if f.disruption == Disruption.REBOOT else f for f in findings]
+
+
+def brought_along(node: Node, facts: Facts, wish: Wish) -> Wish:
+    """The wish, with all that its new kernel needs of what the node has."""
+    if not wish.kernel or wish.kernel == facts.boot.next:
+        return wish
+    move = _plan(node, facts, wish.sources, wish.kernel)
+    if move.stranded:
+        summary = (
+            f"the move to kernel {wish.kernel} would leave behind {move.described()}. Provide "
+            "them for that kernel, or set kernel.upgrade: never"
+        )
+        names = _listed([name for names in move.stranded.values() for name in names])
+        raise Refusal(STRANDED, summary, names, f"built for {wish.kernel}")
+    install = tuple(sorted({*wish.request.install, *move.install}))
+    return replace(wish, request=replace(wish.request, install=install))
+
+
+def _lacking(facts: Facts, target: str) -> list[tuple[str, ThirdPartyModule]]:
+    """The modules of the running and the next kernel that `target` lacks, with their kernel."""
+    known = facts.packages.modules
+    found = {
+        module.name: (release, module)
+        for release in (facts.boot.running, facts.boot.next)
+        if release in known and release != target
+        for module in known[release].third_party
+        if target not in known or module.name in known[target].lacks
+    }
+    return list(found.values())
+
+
+def _plan(node: Node, facts: Facts, sources: tuple[Source, ...], target: str) -> Move:
+    ours, installed, move = family(node, facts), facts.packages.installed, Move()
+    lacking = _lacking(facts, target)
+    # Ubuntu keeps the drivers of most network adapters in a package of their own.
+    extra = ours.extra_modules(target)
+    wants_extra = ours.extra_modules(facts.boot.next) in installed and extra not in installed
+    if not (lacking or wants_extra):
+        return move
+    globs = {_renamed(module.package, release, target) for release, module in lacking} | {extra}
+    offers, _ = ours.offers(sources, ours.kernel_pattern(), tuple(sorted(globs - {""})))
+    if wants_extra and extra in offers:
+        move.install.add(extra)
+    for release, module in lacking:
+        packages, reason = _successors(node, facts, offers, module, (release, target))
+        move.install.update(packages)
+        if reason:
+            move.stranded.setdefault(reason, []).append(module.name)
+    return move
+
+
+def _successors(
+    node: Node, facts: Facts, offers: Offers, module: ThirdPartyModule, kernels: tuple[str, str]
+) -> tuple[tuple[str, ...], str]:
+    """The packages that bring a module to the second kernel, or why none do."""
+    release, target = kernels
+    if module.package:
+        name = _renamed(module.package, release, target)
+        for offer in offers.get(name, []):
+            is_for_target = name != module.package or _mentions(offer.version, target)
+            if is_for_target and facts.packages.installed.get(name) != offer.version:
+                return (f"{name}={offer.version}",), ""
+        return (), f"no successor of the package {module.package} is on offer"
+    if not module.dkms:
+        return (), f"no package owns them, in {module.path.rpartition('/')[0]}"
+    if not module.rebuilds:
+        return (), f"DKMS's {module.dkms} does not set AUTOINSTALL"
+    if target in facts.boot.headers and target in facts.packages.modules:
+        return (), f"DKMS has not built them: run `dkms install {module.dkms} -k {target}`"
+    headers = family(node, facts).published_headers(offers, target)
+    if headers or target in facts.boot.headers:
+        return headers, ""
+    return (), f"DKMS needs that kernel's headers for {module.dkms}, and none are on offer"
+
+
+def _spellings(release: str) -> list[str]:
+    """A kernel's release as packages write it, the longest way first."""
+    short = without_machine(release)
+    forms = [release, short, short.partition(".el")[0]]
+    return [spelt for form in forms for spelt in (form, form.replace("-", "_"))]
+
+
+def _renamed(package: str, release: str, target: str) -> str:
+    for old, new in zip(_spellings(release), _spellings(target), strict=True):
+        if old in package:
+            return package.replace(old, new)
+    return package
+
+
+def _mentions(version: str, release: str) -> bool:
+    """Whether a package's version says that it was built for this kernel."""
+    parts = re.split(r"[-_.]", without_machine(release))
+    return bool(re.search(rf"(?<!\d){'[-_.]'.join(map(re.escape, parts))}(?!\.?\d)", version))
+
+
+def _listed(names: list[str]) -> str:
+    more = f" and {len(names) - 6} more" if len(names) > 6 else ""
+    return ", ".join(sorted(names)[:6]) + more

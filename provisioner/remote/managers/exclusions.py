@@ -1,0 +1,63 @@
+"""The lines of a package manager's configuration that hide packages from it."""
+
+import glob
+import os
+import re
+from typing import Iterator, List, Tuple
+
+from ..shell import Reply, read
+from .rpms import lock_list
+
+PREFERENCES = "/etc/apt/preferences"
+
+
+def _rule(path: str, number: int, text: str, patterns: str, **more: object) -> Reply:
+    names = re.findall(r"[^\s,]+", patterns)
+    return dict(file=path, line=number, text=text.strip()[:200], patterns=names, **more)
+
+
+def _lines(path: str) -> Iterator[Tuple[int, str]]:
+    return enumerate((read(path) or "").splitlines(), 1)
+
+
+def of_dnf() -> List[Reply]:
+    rules = []
+    for path in ["/etc/dnf/dnf.conf", *sorted(glob.glob("/etc/yum.repos.d/*.repo"))]:
+        text = read(path) or ""
+        # An indented line continues the value above it.
+        option = r"(?m)^(exclude|excludepkgs|includepkgs)[ \t]*=(.*(?:\n[ \t]+\S.*)*)"
+        for found in re.finditer(option, text):
+            before = text[: found.start()]
+            section = "".join(re.findall(r"(?m)^\[([^]\n]+)\]", before)[-1:])
+            rule = _rule(
+                path,
+                before.count("\n") + 1,
+                " ".join(found.group().split()),
+                found.group(2),
+                repository="" if section == "main" else section,
+                keeps_only=found.group(1) == "includepkgs",
+            )
+            if rule["patterns"]:
+                rules.append(rule)
+    locks = lock_list() or os.devnull
+    return rules + [_rule(locks, n, x, x.strip()[1:]) for n, x in _lines(locks) if x[:1] == "!"]
+
+
+def preference_parts() -> List[str]:
+    """Without the file of NVIDIA's pinning package, which a change of driver replaces."""
+    paths = sorted(glob.glob(PREFERENCES + ".d/*"))
+    read_by_apt = [p for p in paths if re.fullmatch(r"[\w-]+|[\w.-]+\.pref", os.path.basename(p))]
+    return [p for p in read_by_apt if os.path.isfile(p) and "nvidia-driver-pin" not in p]
+
+
+def of_apt() -> List[Reply]:
+    rules = []
+    for path in [PREFERENCES, *preference_parts()]:
+        packages = ""
+        for number, line in _lines(path):
+            field, _, value = (part.strip() for part in line.partition(":"))
+            if field.lower() == "package":
+                packages = value
+            elif field.lower() == "pin-priority" and value.startswith("-"):
+                rules.append(_rule(path, number, f"Package: {packages}, {line}", packages))
+    return rules
