@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property, reduce
 
-from provisioner.components import system, transaction
+from provisioner.components import kernel_modules, system, transaction
 from provisioner.components.finding import Deferred, Disruption, Finding, Later, Refusal
 from provisioner.components.fixes import Fix, Reboot
 from provisioner.facts.model import Facts
@@ -92,6 +92,7 @@ def assess(node: Node, facts: Facts) -> Plan:
     if any(f.wish for f in findings) and not questions and not any(f.blocks for f in findings):
         with listening():
             findings = transaction.resolve(node, facts, findings)
+    findings = kernel_modules.hold_back_reboots(facts, findings)
     findings += system.left_behind(facts, any(finding.fix for finding in findings))
     if questions:
         summary = "the node must be asked about its packages, and these facts hold no answer"
