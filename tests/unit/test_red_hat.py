@@ -42,7 +42,7 @@ class RedHat(World):
             return super()._answer(kind, **fields)
         added = "".join(source["text"] for source in fields["sources"])
         rows = [[n, v, r] for n, v, _, r in self.offered if "provisioner" not in r or r in added]
-        return {"trouble": self.trouble, "rpms": rows}
+        return {"trouble": self.trouble, "rpms": rows, "hidden": self.hidden}
 
 
 def request(plan):
@@ -163,3 +163,89 @@ def test_fabric_manager_alone_is_not_a_host_driver():
     world = RedHat().headers(OLD, CDN)
     world.installed["nvidia-fabricmanager"] = f"{DRIVER}-1"
     assert world.plan(**OPERATOR).findings == ()
+
+
+@pytest.mark.parametrize("url", ["https://corp/cuda/rhel9/$basearch", "https://corp/gpu"])
+def test_a_mirror_may_have_an_id_and_a_url_of_its_own(url):
+    world = RedHat().headers(OLD, CDN).offer({"gcc-c++": "11-1"}, index=CDN)
+    world.raw["packages"]["sources"]["/etc/yum.repos.d/corp.repo"] = f"[corp-gpu]\nbaseurl={url}\n"
+    names = ["nvidia-driver-cuda", "kmod-nvidia-open-dkms"]
+    plan = world.offer(dict.fromkeys(names, f"3:{DRIVER}-1.el9"), index="corp-gpu").plan()
+    assert ({*names} <= installs(plan), request(plan).unfiltered) == (True, ("corp-gpu",))
+    assert "cuda" not in added(plan)
+
+
+def test_epel_10_is_that_of_released_systems_unless_a_mirror_lacks_it():
+    world = RedHat("rhel-10.1").headers(OLD, CDN).driver()
+    assert "/epel/10z/Everything/x86_64" in added(world.plan())["epel"]
+    mirror = {"epel": {"url": "https://corp/epel"}}
+    assert "corp/epel/10z/" in added(world.plan(repositories=mirror))["epel"]
+    world.unreachable = ["/10z/"]
+    assert "corp/epel/10/" in added(world.plan(repositories=mirror))["epel"]
+
+
+def test_a_respun_kernel_is_another_kernel():
+    module, respin = f"kmod-nvidia-open-{DRIVER}-5.14.0-570.17.1", f"{OLD}.0.1"
+    for kernel, is_prebuilt in ((OLD, True), (respin, False)):
+        world = RedHat(kernel=kernel).headers(kernel, CDN).driver()
+        world.offer({module: f"3:{DRIVER}-3.el9_6"}, index="provisioner-cuda")
+        assert (module in installs(world.plan())) == is_prebuilt
+    plan = RedHat().headers(respin, CDN).driver().plan()
+    assert find(plan, "kernel.outdated").wanted == f"{respin}.x86_64"
+
+
+@pytest.mark.parametrize(("enabled", "source"), [(1, "auto"), (0, "distro")])
+def test_red_hats_own_signed_driver_needs_neither_dkms_nor_nvidias_repository(enabled, source):
+    own = [f"rhel-10-for-x86_64-{name}-rpms" for name in ("extensions", "supplementary")]
+    world = RedHat("rhel-10.1").headers(OLD, CDN).driver()
+    world.raw["signing"] = {"enforced": True, "tools": ["mokutil", "openssl"]}
+    text = "".join(f"[{name}]\nenabled={enabled}\n" for name in own)
+    world.raw["packages"]["sources"]["/etc/yum.repos.d/redhat.repo"] += text
+    module = f"kmod-nvidia-open-{DRIVER}-5.14.0-570.17.1"
+    world.offer({module: f"3:{DRIVER}-3.el9_6"}, index=own[0])
+    world.offer({"nvidia-driver-cuda": f"3:{DRIVER}-1.el10"}, index=own[1])
+    plan = world.plan(driver={"source": source})
+    assert installs(plan) == {module, "nvidia-driver-cuda"}
+    assert [change.fix.role for change in plan.changes] == ["packages"]
+    assert request(plan).enable == (() if enabled else tuple(own))
+
+
+def test_a_key_that_is_built_into_the_kernel_is_trusted():
+    signer = "Nvidia GPU OOT signing 001"
+    world = RedHat("rhel-10.1")
+    world.installed["nvidia-driver-cuda"] = f"3:{DRIVER}-1.el10"
+    world.add_kernel(f"{OLD}.x86_64", DRIVER)
+    world.raw["kernel"]["modinfo"] += f"\nsigner: {signer}\nsig_key: 01:02"
+    world.raw["driver"].update(libraries=[f"/usr/lib64/libnvidia-ml.so.{DRIVER}"], smi="x")
+    world.raw["signing"] = {"enforced": True, "tools": ["mokutil"], "built_in": ["Another: 55e1"]}
+    assert "driver.untrusted_module" in ids(world.plan(persistence=False, pin=False))
+    world.raw["signing"]["built_in"].append(f"{signer}: 55e1cef88193e60419f0b0ec379c49f77545acf0")
+    plan = world.plan(persistence=False, pin=False)
+    assert [change.fix.role for change in plan.changes] == ["reboot"]
+
+
+def excluding(text, patterns, **more):
+    """A node on which the headers are hidden."""
+    world = RedHat().headers(OLD, CDN).driver()
+    world.hidden = [[name, v, CDN] for name, v, _, _ in world.offered if name.startswith("kernel")]
+    rule = {"file": "/etc/dnf/dnf.conf", "line": 7, "text": text, "patterns": patterns, **more}
+    harmless = {"file": "/x.repo", "line": 2, "text": "exclude=*", "patterns": ["*"]}
+    world.raw["packages"]["exclusions"] = [rule, harmless | {"repository": "other"}]
+    return world
+
+
+@pytest.mark.parametrize("settings", [{}, OPERATOR])
+@pytest.mark.parametrize(
+    ("text", "patterns", "more"),
+    [
+        ("exclude=kernel* kmod*", ["kernel*", "kmod*"], {}),
+        ("excludepkgs=kernel-devel,kernel-headers", ["kernel-devel", "kernel-headers"], {}),
+        ("includepkgs=gcc*", ["gcc*"], {"repository": CDN, "keeps_only": True}),
+    ],
+)
+def test_the_line_that_hides_the_headers_is_quoted(settings, text, patterns, more):
+    """Field case 04."""
+    plan = excluding(text, patterns, **more).plan(**settings)
+    summary = find(plan, "kernel.unsupported").summary
+    assert "/etc/dnf/dnf.conf, line 7, hides kernel-" in summary
+    assert (text in summary, "x.repo" in summary, plan.changes) == (True, False, [])

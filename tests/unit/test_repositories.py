@@ -87,3 +87,54 @@ def test_a_dead_mirror_is_not_added_and_does_not_stop_other_repairs():
     plan = world.plan(repositories=MIRROR)
     assert "404" in find(plan, "repositories.unreachable").summary
     assert [change.fix.role for change in plan.changes] == ["pins"]
+
+
+NVIDIAS_KEY = "/usr/share/keyrings/nvidia-container-toolkit-keyring.gpg"
+OUR_KEY = "/etc/apt/keyrings/provisioner-toolkit.gpg"
+URL = "https://mirror.example.com/tk/stable/deb/amd64"
+
+
+def with_our_source(key, digests):
+    world = World().converged()
+    text = f"Types: deb\nURIs: {URL}\nSuites: /\nSigned-By: {key}\n"
+    world.raw["packages"].update(sources={OURS: text}, keys=digests)
+    return world
+
+
+@pytest.mark.parametrize(("digests", "key"), [({}, NVIDIAS_KEY), ({NVIDIAS_KEY: "x"}, OUR_KEY)])
+def test_the_key_goes_where_nvidia_puts_it_unless_another_is_there(digests, key):
+    world = World().converged()
+    world.raw["packages"]["keys"] = digests
+    [source] = find(world.plan(repositories=MIRROR), "repositories.missing").fix.sources
+    assert f"Signed-By: {key}\n" in source["text"]
+    assert source.get("shared_key_path", OUR_KEY) == key
+
+
+def test_a_source_with_the_earlier_key_path_is_not_drift():
+    assert with_our_source(OUR_KEY, {OUR_KEY: "a"}).plan(repositories=MIRROR).findings == ()
+
+
+def test_a_shared_key_is_restored_if_lost_and_left_alone_if_replaced():
+    def signed_by(digests):
+        plan = with_our_source(NVIDIAS_KEY, digests).plan(repositories=MIRROR)
+        return [change.fix.sources[0]["text"].split()[-1] for change in plan.changes]
+
+    assert signed_by({OUR_KEY: "a", NVIDIAS_KEY: "a"}) == []
+    assert signed_by({OUR_KEY: "a"}) == [NVIDIAS_KEY]
+    assert signed_by({OUR_KEY: "a", NVIDIAS_KEY: "theirs"}) == [OUR_KEY]
+
+
+def test_the_other_file_that_lists_our_repository_is_named():
+    """Field case 20."""
+    world = with_our_source(NVIDIAS_KEY, {OUR_KEY: "a", NVIDIAS_KEY: "a"})
+    world.raw["packages"]["sources"][LIST] = f"deb [signed-by=/docker.gpg] {URL} /\n"
+    finding = find(world.plan(repositories=MIRROR), "repositories.changed")
+    assert finding.summary.startswith(f"{LIST} lists the toolkit repository too, with another key")
+    assert "shared_key_path" not in finding.fix.sources[0]
+
+
+def test_two_files_of_others_that_stop_apt_are_both_named():
+    world = World().converged()
+    files = {f"/{name}.list": f"deb [signed-by=/{name}.gpg] {URL} /\n" for name in "ab"}
+    world.raw["packages"]["sources"] = files
+    assert "/a.list and /b.list" in find(world.plan(), "repositories.conflict").summary
