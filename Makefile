@@ -9,7 +9,7 @@ AS_ROOT := sudo --preserve-env=CI,PROVISIONER_REFERENCE,PROVISIONER_LAB_CACHE,PY
 	env "PATH=$(PATH)" PYTHONDONTWRITEBYTECODE=1
 endif
 
-.PHONY: setup system demo test lint test-unit test-cluster test-nodes test-slow test-vm test-faults bench docs clean
+.PHONY: setup system demo test lint test-unit test-packaging test-cluster test-nodes test-slow test-pairs test-vm test-faults bench docs clean
 .NOTPARALLEL:
 
 setup: system .venv/.dev
@@ -35,7 +35,7 @@ system:
 demo: system .venv/.product
 	@$(AS_ROOT) $(BIN)/python -m lab.demo
 
-test: setup lint test-unit test-cluster test-nodes
+test: setup lint test-unit test-packaging test-cluster test-nodes
 
 lint: .venv/.dev
 	$(BIN)/ruff check .
@@ -47,6 +47,10 @@ lint: .venv/.dev
 test-unit: .venv/.dev
 	$(BIN)/pytest -q -n 2 tests/unit tests/remote tests/compatibility
 
+# The planner against real apt, over Canonical's own package metadata.
+test-packaging: .venv/.dev
+	$(BIN)/pytest -q -n 2 tests/packaging
+
 test-cluster: .venv/.dev
 	$(BIN)/pytest -q -n 2 --durations 5 tests/cluster tests/outputs
 
@@ -56,6 +60,10 @@ test-nodes: setup
 
 test-slow:
 	$(MAKE) test-nodes WHICH=slow
+
+# Every pair of --os and --hardware that `lab up` accepts. It takes well over an hour.
+test-pairs: setup
+	$(AS_ROOT) env ALL_PAIRS=1 $(BIN)/pytest -q -p no:cacheprovider -n 2 tests/nodes/test_pairs.py
 
 # A real Secure Boot machine under QEMU's software emulation.
 test-vm: setup

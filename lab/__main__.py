@@ -7,7 +7,7 @@ from pathlib import Path
 
 from lab import nodes
 from lab.host import LabError, say
-from lab.systems import HARDWARE, SYSTEMS
+from lab.systems import HARDWARE, SYSTEMS, why_it_cannot_converge
 
 
 def main() -> int:
@@ -22,6 +22,9 @@ def main() -> int:
     up.add_argument("--os", required=True, choices=SYSTEMS)
     up.add_argument("--hardware", default="a100-pcie", choices=HARDWARE)
     up.add_argument("--count", type=int, default=1, metavar="N")
+    up.add_argument(
+        "--unconverged", action="store_true", help="also boot nodes that apply cannot finish"
+    )
     enter.add_argument("node", metavar="NODE")
     enter.add_argument("argv", metavar="-- COMMAND", nargs=argparse.REMAINDER)
     args = parser.parse_args()
@@ -40,6 +43,11 @@ def main() -> int:
         else:
             if not 1 <= args.count <= 250:
                 up.error("--count must be between 1 and 250")
+            reason = why_it_cannot_converge(SYSTEMS[args.os], args.hardware)
+            if reason and not args.unconverged:
+                up.error(reason)
+            if not HARDWARE[args.hardware]["gpus"]:
+                say("these nodes have no GPU, so `apply` reports gpus.none and changes nothing")
             lab = nodes.up(args.folder, args.os, args.hardware, args.count)
             say(f"{', '.join(lab.addresses)} up; the inventory is {args.folder / 'inventory.yaml'}")
     except LabError as error:

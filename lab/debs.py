@@ -4,6 +4,7 @@ import hashlib
 import os
 import tempfile
 from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from email.utils import formatdate
 from functools import cache
@@ -26,7 +27,9 @@ class Package:
     files: dict[str, str | bytes] = field(default_factory=dict)
     scripts: dict[str, str] = field(default_factory=dict)
     provides: str = ""
-    exclusive: str = ""  # a virtual name that only one installed package may have
+    exclusive: str = ""  # virtual names that only one installed package may have
+    breaks: str = ""
+    replaces: str = ""
 
     def control(self) -> str:
         fields = {
@@ -37,7 +40,8 @@ class Package:
             "Depends": self.depends,
             "Provides": ", ".join(filter(None, [self.provides, self.exclusive])),
             "Conflicts": self.exclusive,
-            "Replaces": self.exclusive,
+            "Replaces": ", ".join(filter(None, [self.replaces, self.exclusive])),
+            "Breaks": self.breaks,
             "Description": "stand-in package of the provisioner lab",
         }
         return "".join(f"{key}: {value}\n" for key, value in fields.items() if value)
@@ -67,8 +71,10 @@ class Package:
 def publish(root: Path, packages: Iterable[Package]) -> list[str]:
     """Put packages in the repository's pool, and return their index entries."""
     entries = []
-    for package in packages:
-        data = (path := package.build(root / "pool")).read_bytes()
+    with ThreadPoolExecutor(4) as pool:
+        built = list(pool.map(lambda package: (package, package.build(root / "pool")), packages))
+    for package, path in built:
+        data = path.read_bytes()
         entries.append(
             f"{package.control()}Filename: pool/{path.name}\nSize: {len(data)}\n"
             f"SHA256: {hashlib.sha256(data).hexdigest()}\n"

@@ -14,7 +14,7 @@ from pathlib import Path
 from lab import images, network
 from lab.host import CACHE, LIMITS, PODMAN, LabError, keygen, podman, unmet_need
 from lab.signing import public_key
-from lab.systems import HARDWARE, SYSTEMS, System
+from lab.systems import HARDWARE, SYSTEMS, System, driver_for
 from lab.vm import machine
 from lab.vm.machine import Vm
 
@@ -108,7 +108,7 @@ def up(
             _start_all(containers, snapshot or bare, mirror, hardware, count)
         (folder / "vendor.asc").write_text(public_key("vendor"))
         (folder / "activation_key").write_text(ACTIVATION_KEY)
-        (folder / "inventory.yaml").write_text(_inventory(lab, system))
+        (folder / "inventory.yaml").write_text(_inventory(lab, system, hardware))
     except BaseException:
         down(folder)
         raise
@@ -177,7 +177,7 @@ def _start(lab: Lab, node: str, image: str, mirror: Path, hardware: str) -> str:
     return f"{lab.addresses[node]} {host_key}"
 
 
-def _inventory(lab: Lab | Vm, system: System) -> str:
+def _inventory(lab: Lab | Vm, system: System, hardware: str) -> str:
     own = "".join(f", {name}: {value}" for name, value in lab.settings().items())
     nodes = "".join(f"  {node}: {{address: {ip}{own}}}\n" for node, ip in lab.addresses.items())
     more = ""
@@ -192,7 +192,7 @@ version: 1
 
 defaults:
   ssh: {{user: lab, key_file: id_ed25519, known_hosts_file: known_hosts}}
-  driver: {{version: "{system.driver}"}}
+  driver: {{version: "{driver_for(system, hardware)}"}}
   repositories:
     cuda: {{url: "file:{images.MIRROR}/cuda", key: vendor.asc}}
     toolkit: {{url: "file:{images.MIRROR}/toolkit", key: vendor.asc}}

@@ -9,7 +9,7 @@ from lab import kernels, payloads, vendor
 from lab.debs import Package
 from lab.rpms import ARCH, write_repository
 from lab.systems import System
-from lab.ubuntu import dkms_scripts
+from lab.ubuntu_driver import IMEX, dkms_scripts
 
 DRIVERS = ("580.178.04", "595.91.07")
 # Rocky 9.6 is superseded: its vault lacks the kernel that nodes start on, and /pub has moved on.
@@ -104,6 +104,7 @@ def _driver(system: System, driver: str) -> Iterator[Package]:
         {"postinst": "ldconfig", "postrm": "ldconfig"},
     )
     yield Package("nvidia-fabricmanager", f"0:{driver}-1", files=payloads.fabric_manager(driver))
+    yield Package("nvidia-imex", f"0:{driver}-1", files=IMEX)
     for name, is_open in (("open", True), ("latest", False)):
         scripts = dkms_scripts(driver)
         yield Package(
@@ -159,7 +160,9 @@ def write_repositories(system: System, root: Path) -> None:
         "gcc, elfutils-libelf-devel",
         payloads.program("/usr/sbin/dkms", "dkms.py"),
     )
-    write_repository(root / f"epel/{system.major}/Everything/{ARCH}", "vendor", [dkms])
+    # From 10 on, released systems have a folder of their own.
+    epel = f"{system.major}z" if system.major >= 10 else system.major
+    write_repository(root / f"epel/{epel}/Everything/{ARCH}", "vendor", [dkms])
     write_repository(root / f"toolkit/stable/rpm/{ARCH}", "vendor", vendor.toolkits())
     drivers = [package for driver in DRIVERS for package in _driver(system, driver)]
     drivers.append(vendor.NVLSM)

@@ -64,3 +64,23 @@ HARDWARE: dict[str, dict[str, object]] = {
     "mixed": {"gpus": [_A100, _T4], "peers": 1},
     "none": {"gpus": [], "peers": 1},
 }
+
+
+def driver_for(system: System, hardware: str) -> str:
+    """The branch that a lab's inventory asks for."""
+    # Debian's archive has no Fabric Manager, and no branch that is new enough for Blackwell.
+    needs_nvidias = hardware in ("hgx-h100", "hgx-b200", "rtx-pro-6000")
+    return "595" if system.id == "debian" and needs_nvidias else system.driver
+
+
+def why_it_cannot_converge(system: System, hardware: str) -> str:
+    """The reason why `apply` could not finish such a node by itself, if there is one."""
+    if system.is_vm and hardware != "a100-pcie":
+        return f"{system.name} is one VM with one H100: leave out --hardware"
+    if HARDWARE[hardware].get("secure_boot") and system.id != "ubuntu":
+        return (
+            f"{system.name} has no signed modules here, and a container has no console to enroll "
+            "a key at: use Ubuntu, or --os debian-12-secureboot. To have `apply` stop at the key, "
+            "add --unconverged"
+        )
+    return ""

@@ -9,7 +9,7 @@ from lab import payloads
 from lab.debs import Package, architecture, write_flat
 from lab.signing import public_key
 from lab.systems import System
-from lab.ubuntu import dkms_scripts
+from lab.ubuntu_driver import IMEX, dkms_scripts
 
 MACHINE = "x86_64" if platform.machine() == "x86_64" else "sbsa"
 TOOLKITS = ("1.19.1", "1.20.1")
@@ -71,6 +71,9 @@ def _driver(system: System, driver: str) -> Iterator[Package]:
     daemon = payloads.persistenced("--verbose", installable=True)
     yield Package("nvidia-persistenced", version, files=daemon)
     yield Package("nvidia-fabricmanager", version, files=payloads.fabric_manager(driver))
+    yield Package("nvidia-imex", version, files=IMEX)
+    for name in ("libnvidia-encode" if ubuntu else "libnvidia-encode1", "libnvidia-nscq"):
+        yield Package(name, version)
     for suffix in ("", "-open"):
         yield Package(
             f"nvidia-dkms{suffix}" if ubuntu else f"nvidia-kernel{suffix}-dkms",

@@ -55,6 +55,36 @@ def test_both_modes_converge_and_another_version_is_mended(boot, system, hardwar
     assert fleet.apply().done() == []
 
 
+COMPANIONS = (
+    *("libnvidia-gl-{}-server", "libnvidia-extra-{}-server", "xserver-xorg-video-nvidia-{}-server"),
+    *("nvidia-imex-{}", "libnvidia-nscq-{}", "nvidia-fabricmanager-dev-{}"),
+)
+
+
+def test_an_hgx_node_goes_to_595_and_back_with_its_companions(boot):
+    """An NVLink 5 board, on an image whose kernel lacks ib_umad."""
+    fleet = boot(hardware="hgx-b200")
+    fleet.sh("dpkg --remove linux-image-generic linux-modules-extra-6.8.0-90-generic")
+    fleet.apply()
+    fleet.sh("modinfo -k 6.8.0-90-generic ib_umad")
+    names = " ".join(name.format(580) for name in COMPANIONS)
+    fleet.sh(f"apt-get -qy install {names} nvidia-fabricmanager-570; systemctl mask nvidia-imex")
+
+    for branch, version in (("595", "595.91.07"), ("580", "580.178.04")):
+        fleet.configure(driver={"version": branch})
+        fleet.apply()
+        assert (is_up(fleet), fleet.smi("driver_version")[0]) == (True, version)
+        assert {name.format(branch) for name in COMPANIONS} <= fleet.holds()
+    assert fleet.check(0).node()["state"] == "ok"
+    assert fleet.sh("systemctl is-enabled nvidia-imex", check=False) == "masked"
+
+    fleet.sh(
+        f"sed -i s/580.178.04/580.95.05/ /usr/bin/nv-fabricmanager; ! systemctl restart {UNIT}"
+    )
+    said = fleet.check(3).finding("fabric_manager.stopped")["summary"]
+    assert "580.95.05 don't match with driver version 580.178.04" in said
+
+
 @pytest.mark.slow
 def test_a_reset_needs_a_request_and_idle_gpus_and_an_upgrade_takes_both(boot):
     fleet = boot(hardware="hgx-h100")
