@@ -31,7 +31,9 @@ def banner(version: str, is_open: bool) -> str:
 
 
 def module(name: str, version: str = "", is_open: bool = True) -> bytes:
-    fields = (f"name={name}", f"version={version}", f"license={_licence(is_open)}")
+    fields = [f"name={name}", f"version={version}", f"license={_licence(is_open)}"]
+    if name == "nvidia":
+        fields += [f"firmware={path.partition('/firmware/')[2]}" for path in firmware(version)]
     return _elf('.section .modinfo,"a"\n' + "".join(f'.asciz "{item}"\n' for item in fields))
 
 
@@ -49,7 +51,8 @@ def firmware(version: str) -> Files:
 
 
 def library(version: str) -> Files:
-    return {f"/usr/lib/libnvidia-ml.so.{version}": _elf("", "libnvidia-ml.so.1")}
+    stems = ("libnvidia-ml", "libcuda")
+    return {f"/usr/lib/{stem}.so.{version}": _elf("", f"{stem}.so.1") for stem in stems}
 
 
 def program(path: str, standin: str) -> Files:
@@ -69,18 +72,29 @@ static int __init start(void) {
 }
 module_init(start);
 """
+_UVM_SOURCE = """\
+#include <linux/fs.h>
+#include <linux/module.h>
+MODULE_LICENSE("Dual MIT/GPL");
+static const struct file_operations operations = {.owner = THIS_MODULE};
+static int __init start(void) { return min(register_chrdev(0, "nvidia-uvm", &operations), 0); }
+module_init(start);
+"""
 
 
 def module_source(version: str, is_open: bool) -> Files:
-    """A tiny module that real DKMS can build, and the object that the stand-in DKMS copies."""
+    """Tiny modules that real DKMS can build, and the objects that the stand-in DKMS copies."""
     folder = f"/usr/src/nvidia-{version}"
     return {
         f"{folder}/nvidia.prebuilt": module("nvidia", version, is_open),
-        f"{folder}/Makefile": "obj-m := nvidia.o\n",
+        f"{folder}/nvidia-uvm.prebuilt": module("nvidia-uvm", version, is_open),
+        f"{folder}/Makefile": "obj-m := nvidia.o nvidia-uvm.o\n",
+        f"{folder}/nvidia-uvm.c": _UVM_SOURCE,
         f"{folder}/nvidia.c": _SOURCE % (_licence(is_open), version, banner(version, is_open)),
         f"{folder}/dkms.conf": (
             f"PACKAGE_NAME=nvidia\nPACKAGE_VERSION={version}\nBUILT_MODULE_NAME[0]=nvidia\n"
             "DEST_MODULE_LOCATION[0]=/updates/dkms\nAUTOINSTALL=yes\n"
+            "BUILT_MODULE_NAME[1]=nvidia-uvm\nDEST_MODULE_LOCATION[1]=/updates/dkms\n"
         ),
     }
 
@@ -121,7 +135,10 @@ MOKUTIL = program("/usr/bin/mokutil", "mokutil.py")
 BLACKLIST: Files = {
     "/usr/lib/modprobe.d/nvidia-graphics-drivers.conf": "".join(
         f"blacklist {name}\n" for name in ("nouveau", "lbm-nouveau", "nova", "nova_core")
-    )
+    ),
+    "/usr/lib/udev/rules.d/71-nvidia.rules": (
+        'ACTION=="add", DEVPATH=="/bus/pci/drivers/nvidia", RUN+="/sbin/modprobe nvidia-uvm"\n'
+    ),
 }
 
 TOOLKIT_CONFIG = """\

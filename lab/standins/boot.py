@@ -3,13 +3,14 @@
 
 import re
 import subprocess
-import tarfile
 import uuid
 from pathlib import Path
 from typing import Any
 
+import devices
+import loading
 import mok
-from machine import RUN, hardware, initramfs, is_redhat, output
+from machine import NO_FIRMWARE, RUN, hardware, is_redhat, output
 
 SECURE_BOOT = "SecureBoot-8be4df61-93ca-11d2-aa0d-00e098032b8c"
 
@@ -78,19 +79,9 @@ def bind(machine: dict[str, Any], driver: str) -> None:
         (RUN / "pci" / gpu["address"] / "driver").symlink_to(f"../../drivers/{driver}")
 
 
-def nouveau_loads(kernel: str) -> bool:
-    blacklist = re.compile(rb"^blacklist nouveau\b", re.MULTILINE)
-    with tarfile.open(initramfs(kernel)) as image:
-        files = [image.extractfile(m) for m in image if "modprobe.d/" in m.name]
-        early = any(blacklist.search(handle.read()) for handle in files if handle)
-    return not (early and blacklist.search(output("modprobe", "--showconfig").encode()))
-
-
-def nvidia_module(kernel: str) -> tuple[str, bool] | None:
-    for name in ("nvidia", "nvidia-current-open", "nvidia-current"):
-        if version := output("modinfo", "-k", kernel, "-F", "version", name):
-            return version, "GPL" in output("modinfo", "-k", kernel, "-F", "license", name)
-    return None
+def log(line: str) -> None:
+    with (RUN / "kernel.log").open("a") as file:
+        print(line, file=file)
 
 
 def pci_device(address: str, vendor: str, device: str, kind: str, lost: bool = False) -> None:
@@ -100,12 +91,32 @@ def pci_device(address: str, vendor: str, device: str, kind: str, lost: bool = F
     write(f"pci/{address}/config", b"\xff" * 4 if lost else header)
 
 
-def load_nvidia(version: str, is_open: bool, gpus: int) -> None:
-    kind = "Open Kernel Module for x86_64" if is_open else "x86_64 Kernel Module"
+def load_firmware(module: loading.Module, gpu: dict[str, Any]) -> None:
+    """Without it, the open module loads and binds, and starts no GPU."""
+    chip = "tu10x" if gpu["device"].startswith(("1e", "20")) else "ga10x"
+    for name in (name for name in module.firmware if chip in name):
+        if module.is_open and not Path("/lib/firmware", name).exists():
+            log(f"nvidia {gpu['address']}: Direct firmware load for {name} failed with error -2")
+            log(f"NVRM: GPU {gpu['address']}: RmInitAdapter failed! (0x61:0x56:1770)")
+            NO_FIRMWARE.touch()
+
+
+def load_nvidia(module: loading.Module, machine: dict[str, Any], kernel: str) -> None:
+    version = module.version
+    kind = "Open Kernel Module for x86_64" if module.is_open else "x86_64 Kernel Module"
     write("module/nvidia/version", version)
     write("driver/nvidia/version", f"NVRM version: NVIDIA UNIX {kind}  {version}  Release Build")
-    for index in range(gpus):
-        Path(f"/dev/nvidia{index}").touch()
+    log(f"NVRM: loading NVIDIA UNIX {kind}  {version}")
+    bind(machine, "nvidia")
+    devices.make_node("nvidiactl")
+    for index, gpu in enumerate(machine["gpus"]):
+        devices.make_node(f"nvidia{index}")
+        load_firmware(module, gpu)
+    loads_uvm, makes_nodes = loading.loads_uvm()
+    if loads_uvm and devices.load_uvm(kernel) and makes_nodes:
+        for name in devices.UVM_NODES:
+            devices.make_node(name)
+        devices.link_all()
     subprocess.run(["systemctl", "start", "--no-block", "lab-gpu-bound.target"], check=True)
     # Debian's real nvidia-smi needs a real GPU.
     if Path("/usr/lib/nvidia/current/nvidia-smi").exists():
@@ -132,14 +143,17 @@ def main() -> None:
     for gpu in machine["gpus"]:
         pci_device(gpu["address"], "10de", gpu["device"], "030200", gpu.get("lost", False))
 
-    if machine["gpus"] and nouveau_loads(kernel):
-        write("module/nouveau/initstate", "live")
-        bind(machine, "nouveau")
-    elif secure and not mok.accepts(kernel, "nvidia"):
-        print("Loading of module with unavailable key is rejected")
-    elif machine["gpus"] and (module := nvidia_module(kernel)):
-        load_nvidia(*module, len(machine["gpus"]))
-        bind(machine, "nvidia")
+    devices.prepare()
+
+    gpus = machine["gpus"]
+    driver = loading.winner(kernel, arguments.split(), gpus[0]["device"]) if gpus else None
+    if isinstance(driver, str):
+        write(f"module/{driver}/initstate", "live")
+        bind(machine, loading.RIVALS.get(driver, "vfio-pci"))
+    elif driver and secure and not mok.accepts(kernel, "nvidia"):
+        log("Loading of module with unavailable key is rejected")
+    elif driver:
+        load_nvidia(driver, machine, kernel)
 
     for name, target in {
         "pci": "/sys/bus/pci/devices",
@@ -148,6 +162,7 @@ def main() -> None:
         "kernel": "/sys/kernel",
         "cpuinfo": "/proc/cpuinfo",
         "driver": "/proc/driver",
+        "devices": "/proc/devices",
         "cmdline": "/proc/cmdline",
         "osrelease": "/proc/sys/kernel/osrelease",
         "boot_id": "/proc/sys/kernel/random/boot_id",

@@ -36,6 +36,8 @@ class Inspect(BaseHTTPRequestHandler):
 
 if __name__ == "__main__":
     if sys.argv[1:] == ["install"]:
+        Path(CRUN["runtime_path"]).parent.mkdir(parents=True, exist_ok=True)
+        Path(CRUN["runtime_path"]).symlink_to("/usr/sbin/runc")
         Path("/usr/local/bin/crio").symlink_to(__file__)
         Path("/etc/systemd/system/crio.service").write_text(
             "[Service]\nExecStart=/usr/local/bin/crio\n"

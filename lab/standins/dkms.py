@@ -10,10 +10,11 @@ from pathlib import Path
 from machine import hardware, is_redhat, kernels, output
 
 TREE = Path("/var/lib/dkms/nvidia")
+MODULES = ("nvidia", "nvidia-uvm")
 
 
-def module_path(kernel: str) -> Path:
-    return Path("/lib/modules", kernel, "extra" if is_redhat() else "updates/dkms", "nvidia.ko")
+def module_path(kernel: str, name: str) -> Path:
+    return Path("/lib/modules", kernel, "extra" if is_redhat() else "updates/dkms", f"{name}.ko")
 
 
 def signature(module: Path) -> bytes:
@@ -46,11 +47,12 @@ def build(version: str, kernel: str) -> int:
         print(f"Error! Bad return status for module build on kernel: {kernel}", file=sys.stderr)
         print(f"Consult {log} for more information.", file=sys.stderr)
         return 10
-    module_path(kernel).parent.mkdir(parents=True, exist_ok=True)
-    shutil.copy(f"/usr/src/nvidia-{version}/nvidia.prebuilt", module_path(kernel))
-    if hardware().get("secure_boot"):
-        path = module_path(kernel)
-        path.write_bytes(path.read_bytes() + signature(path))
+    for name in MODULES:
+        path = module_path(kernel, name)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(f"/usr/src/nvidia-{version}/{name}.prebuilt", path)
+        if hardware().get("secure_boot"):
+            path.write_bytes(path.read_bytes() + signature(path))
     output("depmod", kernel)
     return 0
 
@@ -65,7 +67,8 @@ def main(action: str, *argv: str) -> int:
     if action == "remove":
         shutil.rmtree(TREE.parent / argv[0], ignore_errors=True)
         for kernel in kernels():
-            module_path(kernel).unlink(missing_ok=True)
+            for name in MODULES:
+                module_path(kernel, name).unlink(missing_ok=True)
             output("depmod", kernel)
         return 0
     if action in ("autoinstall", "install", "build"):

@@ -1,5 +1,8 @@
 #!/usr/bin/python3 -B
-"""update-initramfs, dracut and their listers. The image holds nouveau and modprobe.d."""
+"""update-initramfs, dracut and their readers. The image is a tar file.
+
+It holds modprobe.d and the rival drivers, and NVIDIA's module where the builder is told to add it.
+"""
 
 import sys
 import tarfile
@@ -11,13 +14,22 @@ from machine import initramfs, kernels
 def build(kernel: str) -> None:
     folders = (Path("/etc/modprobe.d"), Path("/usr/lib/modprobe.d"))
     files = [path for folder in folders for path in folder.glob("*.conf") if path.exists()]
-    files += Path("/usr/lib/modules", kernel).rglob("nouveau.ko")
+    settings = [Path("/etc/initramfs-tools/modules"), *Path("/etc/dracut.conf.d").glob("*.conf")]
+    names = ["nouveau.ko", "nova[-_]core.ko"]
+    if any(path.exists() and "nvidia" in path.read_text() for path in settings):
+        names.append("nvidia.ko")
+    files += [path for name in names for path in Path("/usr/lib/modules", kernel).rglob(name)]
     with tarfile.open(initramfs(kernel), "w", dereference=True) as image:
         for path in files:
             image.add(path)
 
 
 def main(name: str, argv: list[str]) -> None:
+    if name == "unmkinitramfs" or argv[0] == "--unpack":
+        source, target = (argv[1], ".") if name == "lsinitrd" else argv
+        with tarfile.open(source) as image:
+            image.extractall(target)
+        return
     if name in ("lsinitramfs", "lsinitrd"):
         with tarfile.open(argv[-1]) as image:
             print("\n".join(image.getnames()))

@@ -17,6 +17,7 @@ if command -v dnf >/dev/null; then
 else
     stand_in initramfs.py /usr/sbin/update-initramfs
     stand_in initramfs.py /usr/bin/lsinitramfs
+    stand_in initramfs.py /usr/bin/unmkinitramfs
     stand_in update_grub.py /usr/sbin/update-grub
     # Debian's real daemon exits without a GPU. Its real unit runs the stand-in instead.
     [ -e /mnt/os-release ] || stand_in nvidia_persistenced.py /usr/bin/nvidia-persistenced
@@ -24,6 +25,9 @@ else
     cp /mnt/archive.asc /usr/share/keyrings/lab-archive.asc
     dpkg -i /mnt/*.deb
 fi
+
+ln -s /opt/lab/devices.py /usr/local/bin/mknod
+ln -s /opt/lab/dmesg.sh /usr/local/bin/dmesg
 
 useradd --create-home --password '*' --shell /bin/bash lab
 echo 'lab ALL=(ALL) NOPASSWD: ALL' > /etc/sudoers.d/lab

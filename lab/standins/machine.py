@@ -9,6 +9,7 @@ from typing import Any
 RUN = Path("/run/lab")
 PERSISTENCE = RUN / "persistence"
 FABRIC = RUN / "fabric"  # the mode in which Fabric Manager runs
+NO_FIRMWARE = RUN / "no-firmware"  # the driver found none when it loaded
 STALE_PARTITIONS = RUN / "stale-partitions"  # keep the fabric down until the GPUs are reset
 
 

@@ -1,9 +1,10 @@
 #!/usr/bin/python3 -B
-"""nvidia-ctk VERSION: --version, `cdi generate`, and `runtime configure` for containerd."""
+"""nvidia-ctk VERSION: --version, CDI specs, /dev/char, and containerd's handler."""
 
 import sys
 from pathlib import Path
 
+import devices
 from machine import loaded_version
 
 
@@ -14,6 +15,10 @@ def main(release: str, *argv: str) -> None:
         runc = text[text.rindex("[", 0, text.index(".runtimes.runc]")) :]
         binary = '  BinaryName = "/usr/bin/nvidia-container-runtime"\n'
         config.write_text(text + runc.replace(".runtimes.runc", ".runtimes.nvidia") + binary)
+    elif argv[:2] == ("system", "create-dev-char-symlinks"):
+        if "nvidia-uvm" not in Path("/proc/devices").read_text():
+            sys.exit("failed to create symlink creator: missing required device major nvidia-uvm")
+        devices.link_all()
     elif argv[:2] != ("cdi", "generate"):
         print(f"NVIDIA Container Toolkit CLI version {release}")
     elif driver := loaded_version():

@@ -8,9 +8,17 @@ import time
 from pathlib import Path
 from typing import Any
 
-from machine import FABRIC, PERSISTENCE, STALE_PARTITIONS, hardware, loaded_version, output
+from machine import (
+    FABRIC,
+    NO_FIRMWARE,
+    PERSISTENCE,
+    STALE_PARTITIONS,
+    hardware,
+    loaded_version,
+    output,
+)
 
-CUDA = {535: "12.2", 550: "12.4", 570: "12.8", 580: "13.0", 595: "13.2", 610: "13.3"}
+CUDA = {470: "11.4", 535: "12.2", 550: "12.4", 570: "12.8", 580: "13.0", 595: "13.2", 610: "13.3"}
 
 
 def library_version() -> str | None:
@@ -42,6 +50,13 @@ def is_passed_through(gpu: dict[str, Any]) -> bool:
     return "vfio" in os.path.realpath(f"/sys/bus/pci/devices/{gpu['address']}/driver")
 
 
+def mig_mode(gpu: dict[str, Any]) -> str:
+    """A GPU's `mig` in the hardware's file lists its instances, if it is in that mode."""
+    if "mig" in gpu:
+        return "Enabled"
+    return "Disabled" if gpu["device"].startswith(("20", "23", "29", "2b")) else "[N/A]"
+
+
 def query(gpus: list[dict[str, Any]], driver: str, fields: list[str], header: bool) -> int:
     lines = [", ".join(fields)] if header else []
     for index, gpu in enumerate(gpus):
@@ -53,9 +68,12 @@ def query(gpus: list[dict[str, Any]], driver: str, fields: list[str], header: bo
             "driver_version": driver,
             "compute_cap": gpu["compute_cap"],
             "persistence_mode": "Enabled" if PERSISTENCE.exists() else "Disabled",
-            "mig.mode.current": "Disabled" if gpu["device"].startswith(("20", "2b")) else "[N/A]",
+            "mig.mode.current": mig_mode(gpu),
+            "compute_mode": gpu.get("compute_mode", "Default"),
             **fabric(),
         }
+        if int(driver.split(".")[0]) <= 470:
+            del values["compute_cap"]
         if unknown := [field for field in fields if field not in values]:
             print(f'Field "{unknown[0]}" is not a valid field to query.')
             return 2
@@ -101,7 +119,7 @@ def main(argv: list[str]) -> int:
     usable = range(0x1E02, 0x10000) if is_open else range(0x2900)
     gpus = [gpu for gpu in machine["gpus"] if int(gpu["device"], 16) in usable]
     gpus = [gpu for gpu in gpus if not is_passed_through(gpu)]
-    if not gpus:
+    if not gpus or NO_FIRMWARE.exists():
         print("No devices were found")
         return 6
 
@@ -116,6 +134,8 @@ def main(argv: list[str]) -> int:
     elif argv == ["-L"]:
         for index, gpu in enumerate(gpus):
             print(f"GPU {index}: {gpu['name']} (UUID: GPU-00000000-0000-0000-0000-{index:012})")
+            for number, profile in enumerate(gpu.get("mig", ())):
+                print(f"  MIG {profile:11} Device {number:2}: (UUID: MIG-{index:04}-{number:012})")
     elif argv == ["-pm", "1"]:
         PERSISTENCE.touch()
     elif argv == ["-pm", "0"]:

@@ -1,0 +1,79 @@
+"""Which driver gets the GPUs at boot: first by the initramfs, then by the root file system."""
+
+import re
+import tarfile
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from machine import initramfs, output
+
+# Each rival's module, and the name under which it binds.
+RIVALS = {"nouveau": "nouveau", "nova_core": "NovaCore"}
+_NAMES = ("nvidia", "nvidia-current-open", "nvidia-current")
+
+
+@dataclass(frozen=True)
+class Module:
+    version: str
+    is_open: bool
+    firmware: list[str]
+
+
+class Stage:
+    """modprobe's view of one root: the initramfs's, or the node's own."""
+
+    def __init__(self, root: Path, kernel: str, arguments: list[str]) -> None:
+        self._root, self._kernel, self._arguments = root, kernel, " ".join(arguments)
+        folders = [f"--config={root / name}/modprobe.d" for name in ("etc", "usr/lib")]
+        self._rules = output("modprobe", *folders, "--set-version=none", "--showconfig")
+
+    def _files(self, name: str) -> list[Path]:
+        folders = [self._root / lib / "modules" / self._kernel for lib in ("usr/lib", "lib")]
+        pattern = name.replace("_", "[-_]") + ".ko*"
+        return [path for folder in folders for path in folder.rglob(pattern)]
+
+    def permits(self, name: str) -> bool:
+        rule = rf"(?m)^(blacklist {name}$|install {name} \S*(true|false))"
+        argument = rf"(modprobe\.|module_)blacklist=(\S*,)?{name}(,|\s|$)"
+        return not (re.search(rule, self._rules) or re.search(argument, self._arguments))
+
+    def rival(self, device: str) -> str | None:
+        claim = rf"vfio.pci[ .]ids=\S*10de:{device}"
+        if re.search(claim, f"{self._rules} {self._arguments}"):
+            return "vfio_pci"
+        return next((name for name in RIVALS if self._files(name) and self.permits(name)), None)
+
+    def nvidia(self) -> Module | None:
+        files = [path for name in _NAMES for path in self._files(name)]
+        if not files or not self.permits("nvidia"):
+            return None
+        version, licence, firmware = (
+            output("modinfo", "-F", field, str(files[0]))
+            for field in ("version", "license", "firmware")
+        )
+        return Module(version, "GPL" in licence, firmware.split())
+
+
+def winner(kernel: str, arguments: list[str], device: str) -> str | Module | None:
+    """A rival's name, or NVIDIA's module."""
+    with tempfile.TemporaryDirectory(dir="/run") as folder:
+        with tarfile.open(initramfs(kernel)) as image:
+            image.extractall(folder)
+        for root in (Path(folder), Path("/")):
+            stage = Stage(root, kernel, arguments)
+            if found := stage.rival(device) or stage.nvidia():
+                return found
+    return None
+
+
+def loads_uvm() -> tuple[bool, bool]:
+    """Whether the boot loads nvidia_uvm, and whether it makes the nodes, as udev's rule does."""
+
+    def mention(*patterns: str) -> bool:
+        paths = [path for pattern in patterns for path in Path("/").glob(pattern)]
+        texts = [path.read_text() for path in paths if path.is_file()]
+        return any(re.search(r"(?m)^[^#\n]*nvidia[-_]uvm", text) for text in texts)
+
+    by_udev = mention("usr/lib/udev/rules.d/*.rules", "etc/udev/rules.d/*.rules")
+    return by_udev or mention("etc/modules-load.d/*.conf"), by_udev
