@@ -53,6 +53,9 @@ MODELS = {
     "GB300": (0x31C2,),
 }
 
+# Later than their architecture's: no earlier release of the open modules lists these devices.
+FIRST_LISTED_BRANCH = {0x2BB5: 575, 0x2E12: 580, 0x3182: 580, 0x31C2: 580}
+
 FIRST_OPEN_BRANCH = 515
 OPEN_BY_DEFAULT_FROM = 560
 LAST_PROPRIETARY_BRANCH = 610
@@ -69,6 +72,24 @@ def architecture(device: int) -> Architecture:
 
 def model(device: int) -> str | None:
     return next((name for name, devices in MODELS.items() if device in devices), None)
+
+
+def firmware_file(device: int) -> str:
+    """What the GPU's system processor runs. A100 and A30 share Turing's."""
+    is_early = architecture(device).name == "Turing" or 0x2080 <= device <= 0x20FF
+    return "gsp_tu10x.bin" if is_early else "gsp_ga10x.bin"
+
+
+def on_baseboard(device: int, found: int, nvswitches: int, is_nvlink5: bool) -> int | None:
+    """How many GPUs the board must have. A guest that is given part of one sees fewer switches."""
+    if is_nvlink5 and model(device) in ("B200", "B300"):
+        return 8
+    if model(device) in ("GB200", "GB300"):
+        return 4 if found == 3 else None  # they come in pairs
+    switches_per_board = {"Volta": 6, "Ampere": 6, "Hopper": 4}.get(architecture(device).name)
+    if switches_per_board and nvswitches and nvswitches % switches_per_board == 0:
+        return 8 * nvswitches // switches_per_board
+    return None
 
 
 def branch_flavors(branch: int) -> tuple[Flavor, ...]:

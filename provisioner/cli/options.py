@@ -22,6 +22,7 @@ class Options:
     allow: str | None = None
     ignore_busy: bool = False
     no_rollback: bool = False
+    retry: bool = False
     break_lock: bool = False
     ask_become_pass: bool = False
     ask_vault_pass: bool = False

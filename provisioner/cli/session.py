@@ -140,7 +140,7 @@ def connected(options: Options, preflight: Callable[[], None] = lambda: None) ->
     except OSError as error:
         refuse(options, Problem(0, "", str(error)))
     with interruptible(), Engine(options.forks, _echo if options.verbose else None) as engine:
-        survey = Survey(engine, Identity(options.break_lock))
+        survey = Survey(engine, Identity(options.break_lock), options.retry)
         yield Session(options, inventory, [Status(node) for node in nodes], survey)
 
 

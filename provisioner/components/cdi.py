@@ -22,8 +22,15 @@ def assess(node: Node, facts: Facts) -> Iterator[Finding]:
         summary = f"{', '.join(stale)} is not for driver {version}, so containers fail to start"
         fix = PreparePassthrough(stale, version)
         yield Finding("toolkit.cdi_spec", summary, "stale", version, fix=fix)
-    elif not specs and node.hosts_virtual_machines:
+    elif not specs and (node.hosts_virtual_machines or _is_in_cdi_mode(facts)):
         # From 1.18, the toolkit writes this one again at every boot and driver change.
         folder = "/var/run" if numbers(upstream(toolkit)) >= (1, 18) else "/etc"
         fix = PreparePassthrough((f"{folder}/cdi/nvidia.yaml",), version)
         yield Finding("toolkit.cdi_spec", "the GPUs have no CDI spec", "none", version, fix=fix)
+
+
+def _is_in_cdi_mode(facts: Facts) -> bool:
+    """The toolkit then knows no GPU but those of a spec, which a device plugin may bring."""
+    table = (facts.toolkit_config or {}).get("nvidia-container-runtime", {})
+    has_own = facts.toolkit_files is not None and facts.toolkit_files.plugin_uses_cdi
+    return bool(table.get("mode") == "cdi") and not has_own

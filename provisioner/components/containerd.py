@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 from functools import reduce
 from typing import Any
 
-from provisioner.facts.model import Runtime
+from provisioner.facts.model import Handlers, Runtime
 
 Table = Mapping[str, Any]
 
@@ -59,6 +59,16 @@ def effective(runtime: Runtime) -> Table:
     if runtime.kind == "k0s":
         return reduce(_merged, map(section, runtime.files.values()), dict(_K0S_DEFAULTS))
     return section(runtime.effective)
+
+
+def configured(runtime: Runtime) -> Handlers:
+    """The handlers that its files give, each with its type among its options."""
+    table = effective(runtime)
+    options = {
+        name: {**handler.get("options", {}), "runtime_type": handler.get("runtime_type", "")}
+        for name, handler in table.get("runtimes", {}).items()
+    }
+    return Handlers(table.get("default_runtime_name", "runc"), options)
 
 
 def lacks_cdi(runtime: Runtime) -> bool:

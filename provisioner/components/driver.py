@@ -6,10 +6,9 @@ from dataclasses import replace
 from provisioner.catalog import gpus, packages
 from provisioner.catalog.gpus import Flavor
 from provisioner.catalog.versions import branch, satisfies
-from provisioner.components import driver_repair, fabric, secure_boot, transaction
-from provisioner.components.finding import Disruption, Finding, Later, Refusal
+from provisioner.components import driver_repair, fabric, outage, secure_boot, transaction
+from provisioner.components.finding import Disruption, Finding, Impact, Later, Refusal
 from provisioner.components.fixes import Reboot
-from provisioner.components.gpus import on_host
 from provisioner.facts.model import Facts, Module
 from provisioner.inventory.model import Node
 from provisioner.inventory.values import seconds
@@ -21,6 +20,7 @@ def assess(node: Node, facts: Facts) -> Iterator[Finding | Later]:
     elif node.driver.owner == "host":
         refuse_runfile(facts)
         flavors = _flavors(node, facts)
+        yield from _unlisted_devices(node, facts)
         if problem := _on_disk(node, facts, flavors):
             yield from driver_repair.mend(problem, node, facts, flavors)
         elif module := facts.boot.module:
@@ -74,6 +74,26 @@ def _flavors(node: Node, facts: Facts) -> tuple[Flavor, ...]:
     return tuple(sorted(flavors, key=lambda flavor: not present or flavor != present.flavor))
 
 
+def _unlisted_devices(node: Node, facts: Facts) -> Iterator[Finding]:
+    """A branch that does not list a GPU is never installed for it, but may be seen to run it."""
+    number, loaded = branch(node.driver.version), facts.driver.loaded
+    answering = {gpu.address for gpu in facts.smi.gpus}
+    for device in sorted({gpu.device for gpu in facts.pci}):
+        first = gpus.FIRST_LISTED_BRANCH.get(device, 0)
+        if number >= first:
+            continue
+        wanted = f"{first} or newer"
+        summary = (
+            f"NVIDIA lists the {gpus.model(device)} from branch {first} on, and not in {number}"
+        )
+        all_answer = all(gpu.address in answering for gpu in facts.pci if gpu.device == device)
+        if not (loaded and satisfies(loaded.version, node.driver.version) and all_answer):
+            summary += ": change driver.version"
+            raise Refusal("driver.unsupported_gpu", summary, str(number), wanted)
+        summary += ", although it answers"
+        yield Finding("driver.unsupported_gpu", summary, str(number), wanted, "warning")
+
+
 def _on_disk(node: Node, facts: Facts, flavors: tuple[Flavor, ...]) -> Finding | None:
     wanted, library, kernel = node.driver.version, facts.driver.library, facts.boot.next
     module = facts.boot.module
@@ -111,23 +131,18 @@ def _in_memory(
     """Reboots start here, which is reached only with a module proved for the next kernel."""
     loaded, wanted = facts.driver.loaded, module.version
     problem: Finding | None
-    if loaded is None:
-        cause = "nouveau has the GPUs" if facts.boot.nouveau_loaded else facts.driver.kernel_log
-        summary = f"driver {wanted} is installed, but not loaded" + (f": {cause}" if cause else "")
-        problem = Finding("driver.not_loaded", summary, "not loaded", wanted)
-    elif loaded.version != wanted:
-        summary = f"loaded {loaded.version}, installed {wanted}: new GPU containers fail"
-        problem = Finding("driver.mismatch", summary, loaded.version, wanted)
+    if not loaded or loaded.version != wanted:
+        problem = outage.wrong_module(facts, wanted)
     elif loaded.flavor not in flavors:
         summary = f"the {loaded.flavor} module is loaded, but the {module.flavor} one is installed"
-        problem = Finding("driver.mismatch", summary, loaded.flavor, module.flavor)
+        impact = Impact.DRIFT if facts.smi.gpus else Impact.DOWN
+        problem = Finding("driver.mismatch", summary, loaded.flavor, module.flavor, impact=impact)
     elif facts.boot.nouveau_loaded and len(facts.smi.gpus) < len(facts.pci):
-        problem = Finding("kernel.nouveau_loaded", "nouveau holds a GPU", "loaded", "not loaded")
+        summary = f"{' and '.join(facts.boot.setup.rivals_loaded)} holds a GPU"
+        problem = Finding("kernel.nouveau_loaded", summary, "loaded", "not loaded")
     else:
         problem = None
-        if not facts.smi.gpus and not facts.smi.hung and on_host(node, facts):
-            summary = f"the driver is loaded, but no GPU answers: {facts.smi.error}"
-            yield Finding("driver.unresponsive", summary, facts.smi.error, "every GPU listed")
+        yield from outage.silent_gpus(node, facts)
     if not secure_boot.accepts(facts, module):
         yield from [problem] if problem else []
         if wish := driver_repair.signed_alternative(node, facts, flavors):

@@ -59,6 +59,7 @@ class Finding:
     disruption: Disruption = Disruption.SAFE  # of the fix
     wish: Wish | None = None
     blocks: bool = False  # nothing on the node is changed while this holds
+    forbids_reboot: bool = False  # the GPUs would not come back from one while this holds
     waits: bool = False  # for a permission, a person or another run
     unknown: bool = False  # the node could not be assessed
     impact: Impact = _FROM_CATALOG  # give it only where it depends on the node's state

@@ -7,6 +7,7 @@ from itertools import groupby
 from typing import Any, ClassVar, Self
 
 from provisioner.facts.questions import Request
+from provisioner.remote.actions import devices
 
 
 @dataclass(frozen=True)
@@ -92,12 +93,20 @@ class WriteRepositories(Fix):
 
 
 @dataclass(frozen=True)
-class BlockNouveau(Fix):
+class RebuildInitramfs(Fix):
     role = "kernel"
     release: str
+    blacklist: bool  # the rival drivers, first
+    is_missing: bool
+
+    def merged(self, other: Self) -> Self:
+        blacklist = self.blacklist or other.blacklist
+        return type(self)(self.release, blacklist, self.is_missing or other.is_missing)
 
     def summary(self) -> str:
-        return "blacklist nouveau, and rebuild the initramfs"
+        if self.blacklist:
+            return "blacklist nouveau and nova_core, and rebuild the initramfs"
+        return "rebuild the initramfs"
 
 
 @dataclass(frozen=True)
@@ -205,6 +214,21 @@ class ConfigureToolkit(Fix):
 
     def diff(self) -> list[str]:
         return _settings(self.path, self.settings)
+
+
+@dataclass(frozen=True)
+class CreateDevices(Fix):
+    role = "devices"
+    need_links: bool  # in /dev/char
+
+    def merged(self, other: Self) -> Self:
+        return self if self.need_links else other
+
+    def summary(self) -> str:
+        return "load nvidia_uvm and make the device nodes and their links, now and at every boot"
+
+    def diff(self) -> list[str]:
+        return [f"+ {devices.SCRIPT}", f"+ {devices.UNIT}"]
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,8 @@ from itertools import permutations
 
 from provisioner.catalog import gpus as catalog
 from provisioner.catalog.versions import numbers
-from provisioner.components.finding import Finding
+from provisioner.components import advice
+from provisioner.components.finding import Finding, Impact
 from provisioner.facts.model import Facts
 from provisioner.inventory.model import Node
 
@@ -33,6 +34,7 @@ def workloads(facts: Facts) -> list[str]:
 def assess(node: Node, facts: Facts) -> Iterator[Finding]:
     if facts.smi.hung:
         summary = f"{facts.smi.error}: a GPU or the driver is wedged, see the node's kernel log"
+        summary = advice.with_evidence(summary, facts.smi.kernel_log)
         yield Finding("gpus.hung", summary, "no answer", "an answer", blocks=True, unknown=True)
     wanted = node.gpus
     yield from _presence(node, facts)
@@ -52,20 +54,51 @@ def _presence(node: Node, facts: Facts) -> Iterator[Finding]:
     found, wanted = len(facts.pci), node.gpus.count
     if wanted and found != wanted:
         cause = "a hardware fault, not repairable from here" if found < wanted else "fix gpus.count"
+        impact = Impact.DOWN if found < wanted else Impact.DRIFT
         summary = f"{found} of {wanted} GPUs on the PCI bus: {cause}"
-        yield Finding("gpus.count", summary, str(found), str(wanted))
+        yield Finding("gpus.count", summary, str(found), str(wanted), impact=impact)
+    elif not wanted:
+        yield from _gone(facts)
     short = len(facts.smi.gpus) < on_host(node, facts) and not facts.boot.nouveau_loaded
-    if fallen := ", ".join(gpu.address for gpu in facts.pci if not gpu.on_bus):
+    if addresses := tuple(gpu.address for gpu in facts.pci if not gpu.on_bus):
+        fallen = ", ".join(addresses)
         summary = f"GPU {fallen} has fallen off the bus: power-cycle the node, then check the GPU"
+        summary = advice.with_evidence(summary, facts.smi.kernel_log)
         # A guest's crash does this to a healthy GPU, which has a finding of its own.
         if node.driver.owner != "guest":
-            yield Finding("gpus.off_bus", summary, fallen, "every GPU on the bus")
+            yield Finding("gpus.off_bus", summary, fallen, "every GPU on the bus", gpus=addresses)
     elif facts.smi.gpus and (facts.smi.failed or short):
-        answering = str(len(facts.smi.gpus))
-        cause = facts.smi.error or "the rest may be bound to another driver"
-        yield Finding(
-            "gpus.lost", f"{answering} of {found} GPUs answer: {cause}", answering, str(found)
-        )
+        answering = {gpu.address for gpu in facts.smi.gpus}
+        silent = tuple(gpu.address for gpu in facts.pci if gpu.address not in answering)
+        cause = facts.smi.error or f"{', '.join(silent)} may be bound to another driver"
+        count = str(len(facts.smi.gpus))
+        summary = f"{count} of {found} GPUs answer: {cause}"
+        summary = advice.with_evidence(summary, facts.smi.kernel_log)
+        yield Finding("gpus.lost", summary, count, str(found), gpus=silent)
+
+
+def _gone(facts: Facts) -> Iterator[Finding]:
+    """A GPU that is dead at power-on is not on the bus at all, and the rest look healthy."""
+    present, before = [gpu.address for gpu in facts.pci], facts.journal.gpus
+    device, found = facts.pci[0].device, len(present)
+    on_board = catalog.on_baseboard(device, found, facts.nvswitches, facts.nvlink5) or 0
+    gone = tuple(address for address in before if address not in present)
+    if len(before) > found:
+        wanted, reason = len(before), f"it has had {len(before)}"
+        # The loss of one device can renumber the rest.
+        if len(gone) == wanted - found:
+            reason += f", and {', '.join(gone)} has gone"
+        else:
+            gone = ()
+    elif on_board > found:
+        wanted, reason, gone = on_board, f"its baseboard carries {on_board}", ()
+    else:
+        return
+    summary = (
+        f"{found} GPUs are on the PCI bus, but {reason}: power-cycle the node, then check the "
+        f"hardware. If {found} is right, set gpus.count"
+    )
+    yield Finding("gpus.missing", summary, str(found), str(wanted), gpus=gone)
 
 
 def _words(text: str) -> str:

@@ -3,17 +3,60 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from provisioner.components.finding import Finding
+from provisioner.components.finding import Finding, Impact
 from provisioner.components.fixes import Setting
+from provisioner.facts.model import Handlers
 from provisioner.inventory.model import Node
 
 BINARY = "/usr/bin/nvidia-container-runtime"
+Options = Mapping[str, Any]
 
 
 def is_nvidias(binary: str, absent: frozenset[str]) -> bool:
     """The usual path counts even while it is absent, since the toolkit is about to bring it."""
     is_named_so = binary.rsplit("/", 1)[-1].startswith("nvidia-container-runtime")
     return binary == BINARY or (is_named_so and binary not in absent)
+
+
+def binary_of(options: Options) -> str:
+    """containerd, Docker and CRI-O each have their own name for it."""
+    return options.get("BinaryName") or options.get("path") or options.get("runtime_path") or ""
+
+
+def impact_of_change(live: Handlers | None, absent: frozenset[str]) -> Impact:
+    """GPU containers start for as long as the running daemon has the handler."""
+    works = live and is_nvidias(binary_of(live.options.get("nvidia", {})), absent)
+    return Impact.AT_RISK if works else Impact.DOWN
+
+
+def default_program(runtime: str, found: Handlers, absent: frozenset[str]) -> Iterator[Finding]:
+    """Every container that names no handler is started by the default one."""
+    options = found.options.get(found.default, {})
+    programs = [binary_of(options), *_programs_of_type(options)]
+    for program in [name for name in programs if name in absent][:1]:
+        summary = (
+            f"the default handler of {runtime}, {found.default}, runs {program}, which does not "
+            "exist: no container starts, with or without a GPU"
+        )
+        yield Finding("runtime.default_missing", summary, program, "a program that exists")
+
+
+def _programs_of_type(options: Options) -> list[str]:
+    """containerd starts a shim that is named after the handler's type, and runc's shim runc."""
+    parts = options.get("runtime_type", "").split(".")
+    if len(parts) != 4:
+        return []
+    shim = f"containerd-shim-{parts[2]}-{parts[3]}"
+    return [shim, "runc"] if parts[2] == "runc" and not binary_of(options) else [shim]
+
+
+def is_leftover(name: str, options: Options, absent: frozenset[str]) -> bool:
+    """Whether a handler is the wrapper of an Operator that has gone.
+
+    Any other default, such as Kata's, is someone's choice of isolation, and is never replaced.
+    """
+    binary = binary_of(options)
+    return name != "nvidia" and binary in absent and "nvidia-container-runtime" in binary
 
 
 def wanted_default(node: Node, default: str, usual: str) -> str:

@@ -1,21 +1,64 @@
-"""nouveau stays out of the next boot."""
+"""Rival drivers stay out of the next boot, and its initramfs leads to the installed module."""
 
 from collections.abc import Iterator
 
 from provisioner.components.finding import Finding
-from provisioner.components.fixes import BlockNouveau
+from provisioner.components.fixes import RebuildInitramfs
 from provisioner.facts.model import Facts
+from provisioner.facts.next_boot import NextBoot
 from provisioner.inventory.model import Node
+from provisioner.remote.modprobe import RIVALS
 
 
 def assess(node: Node, facts: Facts) -> Iterator[Finding]:
-    boot = facts.boot
-    if boot.nouveau_off_by_argument or node.driver.owner == "external":
-        return
-    fix = BlockNouveau(boot.next)
-    if not boot.nouveau_blacklisted:
-        summary = "nouveau is not blacklisted, and can take the GPUs at boot"
+    if node.driver.owner != "external":
+        yield from _rivals(facts)
+    yield from _initramfs(node, facts)
+
+
+def _possible_rivals(setup: NextBoot) -> list[str]:
+    """nova_core is only in recent kernels. An argument keeps a module out of the initramfs too."""
+    present = {"nouveau", *setup.modules, *setup.rivals_loaded}
+    return [name for name in RIVALS if name in present and not setup.blocking_arguments(name)]
+
+
+def _rivals(facts: Facts) -> Iterator[Finding]:
+    setup, release = facts.boot.setup, facts.boot.next
+    fix = RebuildInitramfs(release, blacklist=True, is_missing=False)
+    rivals = _possible_rivals(setup)
+    # An alias does not count: udev asks for the device, and not for the module's name.
+    allowed = [
+        name for name in rivals if all(rule.kind == "alias" for rule in setup.blocking_rules(name))
+    ]
+    if allowed:
+        verb = "are" if allowed[1:] else "is"
+        summary = f"{' and '.join(allowed)} {verb} not blacklisted, and can take the GPUs at boot"
         yield Finding("kernel.nouveau_allowed", summary, "not blacklisted", "blacklisted", fix=fix)
-    elif boot.initramfs_loads_nouveau:
-        summary = f"the initramfs of {boot.next} has nouveau and no blacklist"
-        yield Finding("kernel.nouveau_in_initramfs", summary, boot.next, "rebuilt", fix=fix)
+    elif early := [name for name in rivals if name in setup.initramfs.rivals]:
+        summary = f"the initramfs of {release} has {' and '.join(early)} and no blacklist"
+        yield Finding("kernel.nouveau_in_initramfs", summary, release, "rebuilt", fix=fix)
+
+
+def _initramfs(node: Node, facts: Facts) -> Iterator[Finding]:
+    boot, image = facts.boot, facts.boot.setup.initramfs
+    is_missing = boot.setup.boots_from_initramfs and not image.path
+    installed = boot.module.version if boot.module else "none"
+    if is_missing:
+        summary, observed = f"the next kernel, {boot.next}, has no initramfs to boot from", "none"
+    elif image.error:
+        summary = f"{image.path} cannot be read, so the node may not boot again:\n{image.error}"
+        observed = "unreadable"
+    elif image.driver and image.driver != installed:
+        summary = (
+            f"{image.path} holds module {image.driver}, which every boot loads first; "
+            f"the installed module is {installed}"
+        )
+        observed = image.driver
+    else:
+        return
+    if node.driver.owner == "external":
+        summary = f"rebuild the initramfs, which is left to the driver's owner: {summary}"
+        yield Finding("kernel.initramfs", summary, observed, "rebuilt", forbids_reboot=True)
+    else:
+        fix = RebuildInitramfs(boot.next, blacklist=False, is_missing=is_missing)
+        yield Finding("kernel.initramfs", summary, observed, "rebuilt", fix=fix)

@@ -3,11 +3,13 @@
 import re
 from collections.abc import Iterator
 
+from provisioner.components import advice
 from provisioner.components.finding import Disruption, Finding, Later
 from provisioner.components.fixes import SetPersistence
 from provisioner.facts.model import Facts
 from provisioner.inventory.model import Node
 
+_DAEMON = "nvidia-persistenced.service"
 _MODE = re.compile(r"\s+--(no-)?persistence-mode(?=\s|$)")
 
 
@@ -37,6 +39,7 @@ def assess(node: Node, facts: Facts) -> Iterator[Finding | Later]:
             yield Finding("persistence.next_boot", summary, "off at boot", "on at boot", fix=fix)
         elif node.persistence and unit and not (unit.active and daemon_persists):
             summary = "persistence mode is on, but not through its daemon: a reboot may lose it"
+            summary = advice.with_journal(summary, _DAEMON, unit)
             yield Finding(
                 "persistence.not_durable", summary, "set by hand", "set at boot", "warning"
             )
@@ -52,6 +55,7 @@ def assess(node: Node, facts: Facts) -> Iterator[Finding | Later]:
         reason = "is not installed" if unit is None else "is masked"
         yield Finding(id, f"{summary}, and nvidia-persistenced {reason}", observed, wanted)
         return
+    summary = advice.with_journal(summary, _DAEMON, unit)
     flag = "--persistence-mode" if node.persistence else "--no-persistence-mode"
     fix = SetPersistence(
         command=f"{_MODE.sub('', unit.command)} {flag}",

@@ -1,10 +1,18 @@
 """The runtime that the kubelet uses has an `nvidia` handler, on disk and while running."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
-from provisioner.components import runtime_containerd, runtime_others
+from provisioner.components import (
+    advice,
+    containerd,
+    handlers,
+    runtime_containerd,
+    runtime_foreign,
+    runtime_others,
+)
 from provisioner.components.finding import Finding, Refusal
-from provisioner.facts.model import Facts
+from provisioner.facts.model import Facts, Runtime
 from provisioner.inventory.model import Node
 
 # A word in the kubelet's endpoint, and the runtime that it means. The first that matches counts.
@@ -31,16 +39,39 @@ def assess(node: Node, facts: Facts) -> Iterator[Finding]:
     if used and named not in ("auto", used):
         summary = f"the inventory says {named}, but the kubelet uses {used}: correct runtime.kind"
         raise Refusal("runtime.conflict", summary, used, named)
-    if node.toolkit.owner != "host":
-        return
     kind = in_use(node, facts)
-    if runtime := facts.runtimes.get(kind or ""):
-        is_containerd = kind in ("containerd", "k0s")
-        yield from (runtime_containerd if is_containerd else runtime_others).assess(
-            node, facts, runtime
-        )
-    else:
-        yield _not_running(node, facts, kind)
+    runtime, other = facts.runtimes.get(kind or ""), facts.other_runtime
+    is_known_but_stopped = kind in (*_ENDPOINTS.values(), *_BUNDLED) and not runtime
+    if other and (other.live or not is_known_but_stopped):
+        yield from runtime_foreign.assess(node, other)
+        return
+    if not runtime:
+        if node.toolkit.owner == "host":
+            yield _not_running(node, facts, kind)
+        return
+    component = runtime_containerd if kind in ("containerd", "k0s") else runtime_others
+    repairs = list(component.assess(node, facts, runtime)) if node.toolkit.owner == "host" else []
+    yield from _default_handler(runtime, repairs)
+    yield from repairs
+
+
+def _default_handler(runtime: Runtime, repairs: list[Finding]) -> Iterator[Finding]:
+    """As its files have it, and as it runs. Whoever owns the toolkit, no pod starts without it."""
+    views = [runtime.configured or containerd.configured(runtime), runtime.live]
+    broken = (
+        finding
+        for view in filter(None, views)
+        for finding in handlers.default_program(runtime.kind, view, runtime.absent)
+    )
+    if not (finding := next(broken, None)):
+        return
+    # The usual binary comes back with the toolkit's package, and not with a restart.
+    program = finding.observed
+    is_wrapper = "nvidia-container-runtime" in program and program != handlers.BINARY
+    for repair in repairs:
+        if repair.fix and is_wrapper:
+            finding = replace(finding, fix=repair.fix, disruption=repair.disruption)
+    yield finding
 
 
 def in_use(node: Node, facts: Facts) -> str | None:
@@ -65,6 +96,7 @@ def _likeliest(facts: Facts) -> str | None:
 def _not_running(node: Node, facts: Facts, kind: str | None) -> Finding:
     if node.runtime.kind != "auto":
         summary = f"{kind} is not running: install and start it, then apply again"
+        summary = advice.with_journal(summary, "Its unit", facts.runtime_units.get(kind or ""))
         return Finding("runtime.absent", summary, "not running", kind or "", waits=True)
     if kind and "/" in kind:
         summary = f"the kubelet's runtime at {kind} is unknown: give it an nvidia handler by hand"
@@ -72,7 +104,10 @@ def _not_running(node: Node, facts: Facts, kind: str | None) -> Finding:
     units = facts.runtime_units.items()
     stopped = [name for name, unit in units if unit.state == "enabled" and not unit.active]
     if name := kind or next(iter(stopped), None):
-        summary = f"{name} should be running, but is not: see its unit's journal"
+        summary = f"{name} should be running, but is not"
+        for unit_name, unit in units:
+            if unit_name.startswith(name):
+                summary = advice.with_journal(summary, f"{unit_name}.service", unit)
         return Finding("runtime.stopped", summary, "not running", "running")
     summary = "no container runtime is running; apply again once there is one"
     return Finding("runtime.none", summary, "none", "a runtime", "warning")

@@ -84,6 +84,9 @@ def _handler(node: Node, runtime: Runtime, absent: frozenset[str]) -> Iterator[F
     differing = sorted(key for key, value in options.items() if present.get(key, False) != value)
     is_missing = "BinaryName" in differing or "runtime_type" not in nvidia
     wanted_default = handlers.wanted_default(node, default, base)
+    default_options = runtimes.get(default, {}).get("options", {})
+    if wanted_default == default and handlers.is_leftover(default, default_options, runtime.absent):
+        wanted_default = base if base != default else "nvidia"
 
     table: dict[str, Any] = {"runtimes": {base: runc} if place.needs_runc else {}}
     if is_missing or differing:
@@ -99,9 +102,12 @@ def _handler(node: Node, runtime: Runtime, absent: frozenset[str]) -> Iterator[F
         fix, level = replace(fix, daemon=replace(fix.daemon, is_current=True)), Disruption.SAFE
     found = partial(Finding, fix=fix, disruption=level)
 
+    impact = handlers.impact_of_change(live, absent)
     if is_missing:
         summary = f"{runtime.kind} has no working nvidia runtime, so GPU pods cannot start"
-        yield found("runtime.missing", summary, ", ".join(sorted(runtimes)), "nvidia")
+        yield found(
+            "runtime.missing", summary, ", ".join(sorted(runtimes)), "nvidia", impact=impact
+        )
     elif differing:
         summary = f"the nvidia runtime differs from {base} in {', '.join(differing)}"
         yield found("runtime.options", summary, ", ".join(differing), f"as {base}")
@@ -116,7 +122,13 @@ def _handler(node: Node, runtime: Runtime, absent: frozenset[str]) -> Iterator[F
         present,
     ):
         summary = f"{runtime.kind} has not been restarted since the nvidia runtime was configured"
-        yield found("runtime.restart_needed", summary, "old configuration", "current configuration")
+        yield found(
+            "runtime.restart_needed",
+            summary,
+            "old configuration",
+            "current configuration",
+            impact=impact,
+        )
 
     yield from handlers.default_warning(node, default, base)
     if runtime.kind == "k0s" and place.version == 2:

@@ -32,6 +32,9 @@ def assess(node: Node, facts: Facts, runtime: Runtime) -> Iterator[Finding]:
     default = configured.default or live.default
     usual = "crun" if "crun" in live.options and kind == "crio" else "runc"
     wanted = handlers.wanted_default(node, default, usual)
+    default_options = configured.options.get(default, {})
+    if wanted == default and handlers.is_leftover(default, default_options, runtime.absent):
+        wanted = usual
     settings = _handler(kind, live) if is_missing else []
     if wanted != default:
         name = (*_CRIO, "default_runtime") if kind == "crio" else ("default-runtime",)
@@ -48,19 +51,28 @@ def assess(node: Node, facts: Facts, runtime: Runtime) -> Iterator[Finding]:
         fix=ConfigureRuntime(runtime.config, tuple(settings), daemon),
         disruption=Disruption.RESTART,
     )
+    impact = handlers.impact_of_change(live, facts.absent_binaries)
     if clash := {setting.key[0] for setting in settings}.intersection(runtime.in_flags):
         summary = f"{runtime.unit} sets {min(clash)} on its command line, so change it there"
         yield Finding("runtime.unmanaged", summary, "a flag", f"a key in {runtime.config}")
     elif is_missing:
         summary = f"{kind} has no working nvidia runtime, so GPU containers cannot start"
-        yield found("runtime.missing", summary, ", ".join(sorted(live.options)), "nvidia")
+        yield found(
+            "runtime.missing", summary, ", ".join(sorted(live.options)), "nvidia", impact=impact
+        )
     elif wanted != default:
         yield found(
             "runtime.default", f"the default runtime is {default}, not {wanted}", default, wanted
         )
     elif (live.default, live.options.get("nvidia", {}).get(key)) != (default, binary):
         summary = f"{kind} has not read its configuration since the nvidia runtime was added"
-        yield found("runtime.restart_needed", summary, "old configuration", "current configuration")
+        yield found(
+            "runtime.restart_needed",
+            summary,
+            "old configuration",
+            "current configuration",
+            impact=impact,
+        )
     yield from handlers.default_warning(node, default, usual)
 
 

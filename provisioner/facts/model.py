@@ -8,10 +8,12 @@ from provisioner.catalog.gpus import Flavor
 from provisioner.catalog.systems import System, find
 from provisioner.facts.cluster import Membership
 from provisioner.facts.journal import Journal
+from provisioner.facts.next_boot import NextBoot
 from provisioner.facts.packages import Packages
 from provisioner.facts.platform import Fabric, Firmware, Passthrough
 from provisioner.facts.questions import Answer, Question, Unanswered
 from provisioner.facts.signing import Signing
+from provisioner.facts.userspace import Devices, Libraries, ToolkitFiles
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,7 @@ class Gpu:
     compute_capability: str | None
     persistence: bool | None
     mig: bool
+    is_prohibited: bool = False  # by its compute mode
 
 
 @dataclass(frozen=True)
@@ -42,6 +45,8 @@ class Smi:
     hung: bool = False
     cuda: str | None = None
     peer_to_peer: Mapping[tuple[int, int], str] | None = None
+    mig_instances: Mapping[int, int] | None = None  # by the GPU's index, if any is in MIG mode
+    kernel_log: tuple[str, ...] = ()  # read if a GPU does not answer
 
 
 @dataclass(frozen=True)
@@ -72,6 +77,7 @@ class Driver:
     kernel_log: str
     persistenced: Unit | None
     fabric_manager: Unit | None
+    libraries: Libraries | None = None
 
 
 @dataclass(frozen=True)
@@ -81,10 +87,12 @@ class Boot:
     takes_newest: bool  # whether a newly installed kernel would become the default
     headers: frozenset[str]  # the kernels that have them
     module: Module | None  # of the next kernel
-    initramfs_loads_nouveau: bool  # likewise
-    nouveau_loaded: bool
-    nouveau_blacklisted: bool
-    nouveau_off_by_argument: bool
+    setup: NextBoot
+
+    @property
+    def nouveau_loaded(self) -> bool:
+        """Or nova_core, which succeeds it."""
+        return bool(self.setup.rivals_loaded)
 
 
 @dataclass(frozen=True)
@@ -108,6 +116,17 @@ class Runtime:
     managed: bool
     configured: Handlers | None  # what the files say, for runtimes other than containerd and k0s
     in_flags: tuple[str, ...]  # keys that the unit's command line sets
+    absent: frozenset[str] = frozenset()  # its handlers' programs that it would not find
+
+
+@dataclass(frozen=True)
+class OtherRuntime:
+    """What is at the kubelet's endpoint, if that is no runtime whose files the tool knows."""
+
+    address: str
+    listens: bool
+    live: Handlers | None
+    absent: frozenset[str]
 
 
 @dataclass(frozen=True)
@@ -157,6 +176,9 @@ class Facts:
     firmware: Firmware | None = None
     fabric: Fabric | None = None
     passthrough: Passthrough | None = None
+    devices: Devices | None = None  # only while the driver is loaded
+    toolkit_files: ToolkitFiles | None = None
+    other_runtime: OtherRuntime | None = None
     cluster: Membership | None = None  # read only when a decision needs it
     answers: Mapping[str, Answer] = field(default_factory=dict)
 

@@ -56,6 +56,7 @@ def _gpu(row: Mapping[str, str]) -> Gpu:
         compute_capability=row.get("compute_cap"),
         persistence={"Enabled": True, "Disabled": False}.get(row.get("persistence_mode", "")),
         mig=row.get("mig.mode.current") == "Enabled",
+        is_prohibited=row.get("compute_mode") == "Prohibited",
     )
 
 
@@ -71,7 +72,15 @@ def smi(raw: Mapping[str, Any]) -> Smi:
         hung=query["rc"] == TIMED_OUT,
         cuda=cuda_version(raw.get("banner", "")),
         peer_to_peer=peer_matrix(raw.get("p2p", "")) or None,
+        mig_instances=mig_instances(raw["instances"] or "") if "instances" in raw else None,
+        kernel_log=tuple(raw.get("kernel_log", "").splitlines()),
     )
+
+
+def mig_instances(listing: str) -> dict[int, int]:
+    """How many `nvidia-smi -L` shows below each GPU."""
+    blocks = re.findall(r"(?m)^GPU (\d+):.*((?:\n[ \t]+.*)*)", listing)
+    return {int(index): len(re.findall(r"(?m)^\s+MIG ", below)) for index, below in blocks}
 
 
 def cuda_version(banner: str) -> str | None:
@@ -115,9 +124,3 @@ def module_on_disk(modinfo: str | None) -> Module | None:
         fields.get("signer", ""),
         serial(modinfo or ""),
     )
-
-
-def library_version(paths: list[str]) -> str | None:
-    """The version of the NVML that the linker finds first."""
-    found = (re.search(rf"\.so\.({_VERSION})$", path) for path in paths)
-    return next((match[1] for match in found if match), None)

@@ -8,8 +8,18 @@ from typing import Any
 
 from provisioner.catalog.systems import MACHINES
 from provisioner.catalog.versions import numbers
-from provisioner.facts import journal, nvidia, packages, signing
-from provisioner.facts.model import Boot, Driver, Facts, Handlers, Lock, Runtime, Subscription, Unit
+from provisioner.facts import journal, next_boot, nvidia, packages, signing, userspace
+from provisioner.facts.model import (
+    Boot,
+    Driver,
+    Facts,
+    Handlers,
+    Lock,
+    OtherRuntime,
+    Runtime,
+    Subscription,
+    Unit,
+)
 from provisioner.facts.platform import Fabric, Firmware, Passthrough
 from provisioner.facts.questions import failure
 from provisioner.remote import grub
@@ -48,6 +58,9 @@ def _facts(raw: Raw) -> Facts:
         firmware=Firmware(**raw["firmware"]) if "firmware" in raw else None,
         fabric=Fabric(**raw["fabric"]) if "fabric" in raw else None,
         passthrough=Passthrough(**raw["passthrough"]) if "passthrough" in raw else None,
+        devices=userspace.devices(raw.get("devices")),
+        toolkit_files=userspace.toolkit_files(raw.get("toolkit")),
+        other_runtime=_other_runtime(runtime.get("other")),
         rdma=raw["pci"]["rdma"] or adapters,
         smi=nvidia.smi(raw["smi"]),
         gpu_users={int(pid): name for pid, name in raw["smi"]["holders"].items()},
@@ -98,9 +111,11 @@ def _unit(raw: Raw) -> Unit:
 
 
 def _driver(raw: Raw) -> Driver:
+    loaded = nvidia.loaded_module(raw["loaded"])
     return Driver(
-        loaded=nvidia.loaded_module(raw["loaded"]),
-        library=nvidia.library_version(raw["libraries"]),
+        loaded=loaded,
+        library=userspace.installed_version(raw, loaded.version if loaded else None),
+        libraries=userspace.libraries(raw),
         has_smi=bool(raw["smi"]),
         has_uninstaller=raw["uninstaller"],
         kernel_log=raw["kernel_log"],
@@ -122,13 +137,7 @@ def _boot(raw: Raw) -> Boot:
         takes_newest=takes_newest,
         headers=frozenset(raw["headers"]),
         module=nvidia.module_on_disk(raw["modinfo"]),
-        initramfs_loads_nouveau=raw["loads_nouveau"],
-        nouveau_loaded=raw["nouveau_loaded"],
-        nouveau_blacklisted=bool(raw["nouveau_blacklists"]),
-        nouveau_off_by_argument=any(
-            word.startswith(("modprobe.blacklist=", "module_blacklist="))
-            for word in raw["nouveau_arguments"]
-        ),
+        setup=next_boot.parse(raw),
     )
 
 
@@ -154,7 +163,15 @@ def _runtime(kind: str, raw: Raw) -> Runtime:
         managed=raw.get("managed", True),
         configured=Handlers(**raw["configured"]) if raw.get("configured") else None,
         in_flags=tuple(raw.get("in_flags", ())),
+        absent=frozenset(raw.get("absent", ())),
     )
+
+
+def _other_runtime(raw: Raw | None) -> OtherRuntime | None:
+    if not raw:
+        return None
+    live = raw["live"] and Handlers(**raw["live"])
+    return OtherRuntime(raw["address"], raw["listens"], live, frozenset(raw["absent"]))
 
 
 def _subscription(raw: Raw | None) -> Subscription | None:

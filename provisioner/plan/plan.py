@@ -5,12 +5,13 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property, reduce
 
-from provisioner.components import kernel_modules, system, transaction
+from provisioner.components import kernel_modules, outage, system, transaction
 from provisioner.components.finding import Deferred, Disruption, Finding, Later, Refusal
 from provisioner.components.fixes import Fix, Reboot
 from provisioner.facts.model import Facts
 from provisioner.facts.questions import Question, Unanswered
 from provisioner.inventory.model import Node
+from provisioner.plan import withholding
 from provisioner.plan.order import COMPONENTS, FIXES
 
 
@@ -34,6 +35,7 @@ class Plan:
     findings: tuple[Finding, ...] = ()
     later: tuple[Later, ...] = ()
     questions: tuple[Question, ...] = ()
+    withholds: bool = False  # a disruption is due, and is left out since it could not help
 
     @cached_property
     def changes(self) -> list[Change]:
@@ -66,7 +68,9 @@ class Plan:
 
 def assess(node: Node, facts: Facts) -> Plan:
     if refused := tuple(system.assess(node, facts)):
-        return Plan(refused)
+        # Under another run's lock, an outage is that run's work in progress.
+        outages = () if facts.lock else outage.unreported(node, facts, refused)
+        return Plan((*refused, *outages))
     findings: list[Finding] = []
     later: list[Later] = []
     questions: dict[str, Question] = {}
@@ -93,6 +97,14 @@ def assess(node: Node, facts: Facts) -> Plan:
         with listening():
             findings = transaction.resolve(node, facts, findings)
     findings = kernel_modules.hold_back_reboots(facts, findings)
+    findings += list(outage.unreported(node, facts, findings))
+    proposed = findings
+    findings = withholding.without_doomed_reboots(
+        withholding.without_repeats(node, facts, proposed)
+    )
+    withholds = findings != proposed
+    if any(finding.forbids_reboot for finding in findings):
+        later = [item for item in later if item.disruption < Disruption.REBOOT]
     findings += system.left_behind(facts, any(finding.fix for finding in findings))
     if questions:
         summary = "the node must be asked about its packages, and these facts hold no answer"
@@ -103,4 +115,6 @@ def assess(node: Node, facts: Facts) -> Plan:
     for finding in findings:
         if finding.blocks or (finding.id, finding.summary) not in unique:
             unique[finding.id, finding.summary] = finding
-    return Plan(tuple(unique.values()), tuple(dict.fromkeys(later)), tuple(questions.values()))
+    return Plan(
+        tuple(unique.values()), tuple(dict.fromkeys(later)), tuple(questions.values()), withholds
+    )

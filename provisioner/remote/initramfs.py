@@ -1,25 +1,18 @@
-"""Whether nouveau is blacklisted, on the root file system and in an initramfs."""
+"""What an initramfs would load before the root file system has a say."""
 
-import glob
 import os
 import re
 import shutil
-from typing import List
+import tempfile
+from typing import List, Optional, Sequence
 
-from .shell import must, read
+from . import modprobe
+from .modprobe import Rule
+from .shell import MISSING, TIMED_OUT, Failure, Reply, must, read, run
 
-_FOLDERS = ("/etc", "/run", "/usr/local/lib", "/usr/lib", "/lib")
-_BLOCKS = re.compile(r"(?m)^\s*(blacklist\s+nouveau|install\s+nouveau\s+\S*/(true|false))\s*$")
-
-
-def blacklists() -> List[str]:
-    """The modprobe files in force that keep nouveau out. An earlier folder hides a later one."""
-    files = {
-        os.path.basename(path): path
-        for folder in reversed(_FOLDERS)
-        for path in glob.glob(folder + "/modprobe.d/*.conf")
-    }
-    return sorted(path for path in files.values() if _BLOCKS.search(read(path) or ""))
+# Debian renames the module.
+MODULE_FILE = r"nvidia(?:-current|-tesla(?:-\d+)?)?(?:-open)?\.ko[.\w]*"
+_SECONDS = 120
 
 
 def path_of(release: str) -> str:
@@ -27,14 +20,69 @@ def path_of(release: str) -> str:
     return next(filter(os.path.exists, paths), "")
 
 
-def loads_nouveau(release: str, blacklist_files: List[str]) -> bool:
+def inspect(release: str, rules: Sequence[Rule], is_proved: bool) -> Reply:
+    """Reading an image takes seconds, so one that has shown what it does is left closed.
+
+    `is_proved` says that the running kernel is that release, and has the right driver loaded.
+    """
     image = path_of(release)
+    result: Reply = {"path": image, "error": "", "rivals": [], "driver": None}
     if not image:
+        return result
+    built = os.stat(image).st_mtime
+    # Both builders copy modprobe.d, so an image that is newer than a blacklist has it.
+    doubtful = [
+        name
+        for name in modprobe.RIVALS
+        if modprobe.blocking(rules, name)
+        and not any(os.stat(rule.path).st_ctime < built for rule in _blacklists(rules, name))
+    ]
+    if is_proved and os.stat(image).st_ctime < _booted() and not doubtful:
+        return result
+
+    has_initramfs_tools = bool(shutil.which("lsinitramfs"))
+    listing = run(["lsinitramfs" if has_initramfs_tools else "lsinitrd", image], _SECONDS)
+    if listing.rc in (MISSING, TIMED_OUT):
+        raise Failure(listing.err)
+    if listing.rc or not listing.out.strip():
+        return dict(result, error=listing.tail(1)[-200:] or "it is empty")
+    result["rivals"] = [
+        name for name in modprobe.RIVALS if _lets_in(listing.out, name, rules, name in doubtful)
+    ]
+    for member in re.findall(rf"(?m)(\S*/{MODULE_FILE})$", listing.out)[:1]:
+        result["driver"] = _module_version(image, member, has_initramfs_tools)
+    return result
+
+
+def _blacklists(rules: Sequence[Rule], name: str) -> List[Rule]:
+    """An alias is no use here: udev asks for the device, and not for the module's name."""
+    return [rule for rule in modprobe.blocking(rules, name) if rule.kind != "alias"]
+
+
+def _lets_in(listing: str, name: str, rules: Sequence[Rule], is_older: bool) -> bool:
+    if not re.search("/" + name.replace("_", "[-_]") + r"\.ko", listing):
         return False
-    # Both builders copy modprobe.d, so an image newer than a blacklist has it. Listing one takes
-    # seconds, and is left for the rest.
-    if any(os.stat(path).st_ctime < os.stat(image).st_mtime for path in blacklist_files):
-        return False
-    listing = must(["lsinitramfs" if shutil.which("lsinitramfs") else "lsinitrd", image], 120)
-    has_blacklist = any(f"modprobe.d/{os.path.basename(p)}" in listing for p in blacklist_files)
-    return "/nouveau.ko" in listing and not has_blacklist
+    files = {os.path.basename(rule.path) for rule in _blacklists(rules, name)}
+    has_file = any(f"modprobe.d/{file}" in listing for file in files)
+    # The image's copy of a file that was edited since may lack the line.
+    return not has_file or (is_older and os.path.exists("/sys/module/" + name))
+
+
+def _booted() -> float:
+    """When the first process started, in seconds since 1970."""
+    power_on = re.findall(r"(?m)^btime (\d+)", read("/proc/stat") or "")[0]
+    ticks = (read("/proc/1/stat") or "").rpartition(")")[2].split()[19]
+    return int(power_on) + int(ticks) / os.sysconf("SC_CLK_TCK")
+
+
+def _module_version(image: str, member: str, has_initramfs_tools: bool) -> Optional[str]:
+    with tempfile.TemporaryDirectory(prefix="provisioner-", dir="/var/tmp") as folder:
+        name = os.path.basename(member)
+        if has_initramfs_tools:
+            must(["unmkinitramfs", image, folder], _SECONDS)
+        else:
+            must(["env", "--chdir", folder, "lsinitrd", "--unpack", image], _SECONDS)
+        for parent, _, files in os.walk(folder):
+            if name in files:
+                return must(["modinfo", "--field=version", os.path.join(parent, name)]).strip()
+    return None

@@ -1,9 +1,9 @@
 """The bookkeeping around a run's changes: the lock and the journal."""
 
 import time
-from typing import Any, Dict, Optional
+from typing import Any, Dict, List, Optional
 
-from . import journal, lease
+from . import circumstances, journal, lease
 from .shell import Reply
 
 
@@ -23,16 +23,34 @@ def finish(run: str) -> Reply:
     return {}
 
 
-def unlock(run: str, returned: bool, intent: Optional[str] = None) -> Reply:
+def unlock(
+    run: str,
+    returned: bool,
+    intent: Optional[str] = None,
+    gpus: Optional[List[str]] = None,
+    failed_disruptions: Optional[List[Dict[str, Any]]] = None,
+) -> Reply:
+    """Each of the last three replaces what the journal has, unless it is None."""
+    news: Dict[str, Any] = {"disrupted": False, "turn": None} if returned else {}
+    if intent:
+        news["intent"] = intent
+    if gpus is not None:
+        news["gpus"] = gpus
     try:
+        if failed_disruptions is not None:
+            news["failed_disruptions"] = list(map(_with_circumstances, failed_disruptions))
         journal.finish(run, "failed")
-        if returned or intent:
+        if news:
             with journal.editing() as record:
-                record.update({"disrupted": False, "turn": None} if returned else {})
-                record.update({"intent": intent} if intent else {})
+                record.update(news)
     finally:
         lease.release(run)
     return {}
+
+
+def _with_circumstances(attempt: Dict[str, Any]) -> Dict[str, Any]:
+    files = circumstances.digest(with_boot=attempt["role"] != "reboot")
+    return dict(attempt, files=files, when=attempt["when"] or journal.now())
 
 
 def note(run: str, turn: Optional[Dict[str, Any]]) -> Reply:

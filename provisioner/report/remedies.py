@@ -43,7 +43,7 @@ def remedies(status: Status, cluster: Status | None = None) -> Remedies:
             found.repairable.append(finding)
         elif finding.waits:
             found.waiting.append(finding)
-        elif status.plan.changes and _is_usually_repaired(finding):
+        elif status.plan.changes and not status.plan.withholds and _is_usually_repaired(finding):
             found.following.append(finding)
         else:
             found.unrepairable.append(finding)

@@ -49,6 +49,16 @@ def apply(
             if status.plan.changes and not status.failure and not status.held:
                 status.held = permission.obstacle(status)
         converger.unlock(statuses)
+        for status in statuses:
+            status.failure = status.failure or _earlier_failure(status)
+
+
+def _earlier_failure(status: Status) -> Failure | None:
+    """A repair that is not repeated has still failed, as it would again."""
+    for finding in status.plan.findings:
+        if finding.id == "rollout.repeated":
+            return Failure("repeat a disruption", finding.summary)
+    return None
 
 
 class _Rollout:

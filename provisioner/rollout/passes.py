@@ -17,6 +17,7 @@ from provisioner.rollout import verify
 from provisioner.rollout.attendant import Attendant
 from provisioner.rollout.calls import call, probe_call
 from provisioner.rollout.console import ConsoleError
+from provisioner.rollout.memory import Memory
 from provisioner.rollout.permission import Permission
 from provisioner.rollout.survey import Survey
 from provisioner.status import Status
@@ -42,7 +43,7 @@ class Converger:
     ) -> None:
         self.survey, self.permission, self.progress = survey, permission, progress
         self.engine, self.identity, self._digest = survey.engine, survey.identity, inventory.digest
-        self._nodes, self._recorded = inventory.nodes, set[str]()
+        self._memories = {name: Memory(node) for name, node in inventory.nodes.items()}
         self.locked: set[Status] = set()
         self.in_flight: set[Status] = set()
         self.disrupted: set[Status] = set()
@@ -94,24 +95,11 @@ class Converger:
         """A node that cannot be reached keeps its lock until that expires."""
         run, hosts = self.identity.token, {}
         for status in statuses:
-            if (intent := self._reached(status)) or status in self.locked:
-                hosts[status.node] = call(
-                    "session.unlock", 60, run=run, returned=returned, intent=intent
-                )
+            news = self._memories[status.name].news(status, not self.permission.veto)
+            if news or status in self.locked:
+                hosts[status.node] = call("session.unlock", 60, run=run, returned=returned, **news)
         self.engine.run(playbooks.query(), hosts, "changed")
         self.locked.difference_update(statuses)
-
-    def _reached(self, status: Status) -> str | None:
-        """The settings that a person's run has brought the node to, if the node does not know."""
-        facts = status.facts
-        if self.permission.veto or not facts or status.failure or status.plan.changes:
-            return None
-        intent, journal = self._nodes[status.name].intent, facts.journal
-        is_news = journal.recent and journal.intent != intent and status.name not in self._recorded
-        if not is_news or any(finding.blocks for finding in status.findings):
-            return None
-        self._recorded.add(status.name)
-        return intent
 
     def _due(self, statuses: Sequence[Status], ceiling: Disruption) -> Passes:
         return {s: changes for s in statuses if (changes := self.permission.next_pass(s, ceiling))}
@@ -121,6 +109,8 @@ class Converger:
         hosts = {}
         for status in statuses:
             _keep_resolved_version(status)
+            if status.facts:
+                self._memories[status.name].see(status.facts)
             stale = status.facts.lock if status.facts else None
             request = {"holder": self.identity.holder(), "replaces": stale and stale.token}
             hosts[status.node] = {"provisioner_lock": request, **probe_call(status.node)}
@@ -169,12 +159,15 @@ class Converger:
             lambda name, role: self.progress(name, steps[name, role]),
             lambda: bool(attendant and attendant.is_stuck()),
         )
+        tried = {s: _seen_through(changes, outcomes[s.name]) for s, changes in passes.items()}
         for status, changes in passes.items():
             _account(status, changes, outcomes[status.name])
         before = {status: replace(status) for status in passes}
         self.survey.absorb(list(passes), outcomes)
         for status, changes in passes.items():
             status.failure = status.failure or verify.failure(status, before[status], changes)
+            if status.failure:
+                self._memories[status.name].disruptions_failed(tried[status], status.plan.findings)
 
     def _variables(self, status: Status, changes: Sequence[Change]) -> Variables:
         entry = {
@@ -191,6 +184,17 @@ class Converger:
             **role_variables(status, changes),
             **probe_call(status.node),
         }
+
+
+def _seen_through(changes: Sequence[Change], outcome: Outcome) -> list[Change]:
+    """The changes whose result is known. A node that was lost on the way has shown nothing."""
+    if not outcome.failure:
+        return list(changes)
+    if outcome.failure.unreachable:
+        return []
+    # A reboot fails as a step only if the node refuses it, or does not come back in time.
+    failed = [change for change in changes if change.fix.role == outcome.failed_role]
+    return [change for change in failed if not isinstance(change.fix, Reboot)]
 
 
 def _enrolls(change: Change) -> bool:

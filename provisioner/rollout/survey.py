@@ -27,8 +27,9 @@ QUESTION_SECONDS = ORPHAN_SECONDS = 900
 
 
 class Survey:
-    def __init__(self, engine: Engine, identity: Identity) -> None:
-        self.engine, self.identity = engine, identity
+    def __init__(self, engine: Engine, identity: Identity, retries: bool = False) -> None:
+        """`retries` says that a person wants failed disruptions to be tried again."""
+        self.engine, self.identity, self._retries = engine, identity, retries
 
     def look(self, statuses: Sequence[Status]) -> None:
         hosts = {status.node: probe_call(status.node) for status in statuses}
@@ -69,7 +70,8 @@ class Survey:
             return False
         lock = None if facts.lock and self.identity.may_take(facts.lock) else facts.lock
         signing = replace(facts.signing, staged_now=facts.signing.staged_by == self.identity.token)
-        _plan(status, replace(facts, lock=lock, signing=signing))
+        journal = replace(facts.journal, failed_disruptions=()) if self._retries else facts.journal
+        _plan(status, replace(facts, lock=lock, signing=signing, journal=journal))
         return bool(status.plan.questions)
 
     def _ask(self, statuses: Sequence[Status]) -> None:

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from provisioner.components import outage
+from provisioner.components.finding import Impact
 from provisioner.components.fixes import Reboot
 from provisioner.components.gpus import on_host
 from provisioner.engine.events import Failure
@@ -9,7 +11,7 @@ from provisioner.facts.model import Facts
 from provisioner.plan.plan import Change
 from provisioner.status import Status
 
-_SERVICE = ("gpus.", "driver.", "fabric_manager.", "runtime.")
+_SERVICE = ("gpus.", "driver.", "fabric_manager.", "runtime.", "mig.")
 
 
 def failure(status: Status, before: Status, changes: Sequence[Change]) -> Failure | None:
@@ -33,13 +35,18 @@ def in_service(status: Status) -> bool:
     return not status.failure and not any(
         finding.severity == "error" and finding.id.startswith(_SERVICE)
         for finding in status.plan.findings
-        if not (finding.fix and answering)
+        if not (answering and (finding.fix or finding.impact is not Impact.DOWN))
     )
 
 
 def _harm(status: Status, before: Status) -> str | None:
     """A fault that the tool cannot mend, and that the node did not have."""
     known = {finding.id for finding in before.plan.findings}
+    # Both are on their way: the pending changes lead to a reboot, and mig-manager follows one.
+    if status.plan.changes:
+        known.update(outage.MENDED_BY_REBOOT)
+    if status.node.kubernetes.mig_layout:
+        known.add("mig.no_instances")
     # What shows only once the GPUs answer was there all along.
     watched = _SERVICE if before.facts and before.facts.smi.gpus else ("runtime.",)
     for finding in status.plan.findings:
@@ -64,7 +71,8 @@ def _after_reboot(status: Status, before: Facts) -> str | None:
     if status.node.driver.owner in ("operator", "guest"):
         # The host has no driver of its own, so the bus is all that can answer.
         answering = sum(gpu.on_bus for gpu in after.pci)
-    if answering < expected or any(isinstance(finding.fix, Reboot) for finding in findings):
+    is_due_again = any(isinstance(finding.fix, Reboot) for finding in findings)
+    if answering < expected or is_due_again:
         causes = [f.summary for f in findings if f.id.startswith(("gpus.", "driver.", "kernel."))]
         return "\n".join([f"{answering} of {expected} GPUs answer afterwards", *causes])
     return None

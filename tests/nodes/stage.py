@@ -43,6 +43,7 @@ BREAKAGE = {
     "pins": "if command -v dnf; then echo 'sudo-0:1-1.*' > /etc/dnf/plugins/versionlock.list; "
     "else apt-mark unhold nvidia-utils-580-server; apt-mark hold sudo; fi",
     "driver": "find /lib/modules/ -name nvidia.ko -delete",
+    "devices": "rm -r /sys/module/nvidia_uvm /dev/nvidia-uvm*",
     "signing": "rm -f /var/lib/shim-signed/mok/MOK.priv /var/lib/dkms/mok.key",
 }
 
@@ -50,7 +51,10 @@ BREAKAGE = {
 def fix_for(role, fleet):
     fleet.configure(**SETTINGS.get(role, {}))
     if role in BREAKAGE:
-        fleet.apply(4, allow="safe")
+        if role == "devices":
+            fleet.apply()  # there is none to lose before the driver is loaded
+        else:
+            fleet.apply(4, allow="safe")
         fleet.sh(BREAKAGE[role])
     status = Status(load(fleet.inventory).nodes["gpu01"])
     with Engine(1) as engine:

@@ -281,7 +281,8 @@ driver.unsupported_gpu:
   impact: drift
   fix: stops
   cause: >-
-    The inventory's branch or flavour cannot run the node's GPUs.
+    The inventory's branch or flavour cannot run the node's GPUs. It is only a warning where a
+    branch that does not list a GPU is seen to run it.
   evidence: >-
     `lspci -nn -d 10de:` lists the GPUs, and the summary says what they need.
   meanwhile: >-
@@ -308,3 +309,120 @@ driver.untrusted_module:
     prebuilt modules, which need no key.
   prevention: >-
     Use prebuilt modules, or enroll one key for the fleet with `secure_boot.signing`.
+
+driver.blocked:
+  impact: at_risk
+  fix: by hand
+  cause: >-
+    A modprobe rule or a kernel argument keeps NVIDIA's driver from loading at boot. The node is not
+    rebooted while it is there.
+  evidence: >-
+    The summary gives the file and line. `modprobe --showconfig | grep nvidia` shows the rules in
+    force.
+  meanwhile: >-
+    A loaded driver works until the next reboot. After that, `nvidia-smi` cannot reach the driver,
+    or CUDA fails for want of `nvidia_uvm`.
+  cure: >-
+    Remove the line or the argument, then run `provisioner apply --limit NODE --allow reboot`.
+  prevention: >-
+    Do not run `prime-select intel` on a GPU node, and keep hardening profiles from blocking the
+    `nvidia` modules.
+
+driver.firmware:
+  impact: at_risk
+  fix: by hand
+  cause: >-
+    The firmware that the driver loads into the GPUs is missing from `/lib/firmware`. The node is
+    not rebooted without it.
+  evidence: >-
+    Run `modinfo -F firmware nvidia`, and `dmesg | grep -i firmware` on the node.
+  meanwhile: >-
+    GPUs that are running go on. Any that the driver has to start, as after a reboot, gives `No
+    devices were found`.
+  cure: >-
+    Reinstall the package that the summary names, with `sudo apt-get install --reinstall PACKAGE` or
+    `sudo dnf reinstall PACKAGE`. If the GPUs still do not answer, reboot the node.
+  prevention: >-
+    Keep `/lib/firmware/nvidia` out of the clean-up steps that shrink an image.
+
+driver.stray_library:
+  impact: down
+  fix: by hand
+  cause: >-
+    The loader gives programs an NVML or CUDA library that is not the driver's. It is often left by
+    a runfile, or is one of the CUDA toolkit's stubs.
+  evidence: >-
+    Run `ldconfig -p | grep -E 'libcuda|libnvidia-ml'`, and ask `dpkg -S` or `rpm -qf` who owns each
+    file.
+  meanwhile: >-
+    `nvidia-smi` reports a version mismatch, or CUDA programs fail with error 34 or 803. A reboot
+    does not help.
+  cure: >-
+    Delete the file if no package owns it, or take its folder out of `/etc/ld.so.conf.d` or
+    `/etc/environment`. Then run `sudo ldconfig`.
+  prevention: >-
+    Remove a runfile's driver with `nvidia-uninstall`, and never put CUDA's `stubs` folder on the
+    loader's path.
+
+driver.library_missing:
+  impact: down
+  fix: by hand
+  cause: >-
+    The driver's `libcuda.so.1` cannot be found, although NVML can.
+  evidence: >-
+    Run `ldconfig -p | grep libcuda` on the node.
+  meanwhile: >-
+    `nvidia-smi` works, but every CUDA program says that it finds no driver.
+  cure: >-
+    Reinstall the package that the summary names, with `sudo apt-get install --reinstall PACKAGE` or
+    `sudo dnf reinstall PACKAGE`.
+  prevention: >-
+    Remove the driver's files only through the package manager.
+
+driver.uvm:
+  impact: down
+  fix: safe
+  cause: >-
+    The `nvidia_uvm` module is not loaded, or its device nodes are missing or wrong.
+  evidence: >-
+    Run `lsmod | grep nvidia_uvm` and `ls -l /dev/nvidia-uvm*` on the node.
+  meanwhile: >-
+    `nvidia-smi` works, but CUDA fails with an unknown error in containers and for ordinary users.
+    It starts to work once root has run a CUDA program.
+  cure: >-
+    Run `provisioner apply --limit NODE`, which loads the module, makes the nodes, and installs a
+    unit that does so at every boot.
+  prevention: >-
+    Leave `provisioner-nvidia-devices.service` enabled.
+
+driver.uvm_next_boot:
+  impact: at_risk
+  fix: safe
+  cause: >-
+    `nvidia_uvm` would not be loaded at the next boot: nothing loads it, or the next kernel lacks
+    it.
+  evidence: >-
+    Run `grep -r nvidia.uvm /usr/lib/udev/rules.d /etc/udev/rules.d /etc/modules-load.d` and
+    `modinfo -k KERNEL nvidia-uvm`.
+  meanwhile: >-
+    Nothing, until CUDA fails after a reboot while `nvidia-smi` works.
+  cure: >-
+    Run `provisioner apply --limit NODE`. If the kernel lacks the module, reinstall the package of
+    the driver's modules first.
+  prevention: >-
+    Leave the driver's udev rules and `provisioner-nvidia-devices.service` in place.
+
+driver.device_access:
+  impact: down
+  fix: by hand
+  cause: >-
+    Only root may open the GPUs' device nodes.
+  evidence: >-
+    Run `ls -l /dev/nvidia*` and `grep DeviceFile /proc/driver/nvidia/params` on the node.
+  meanwhile: >-
+    Other users get `Insufficient Permissions` from `nvidia-smi`, and no device from CUDA.
+  cure: >-
+    Run `sudo chmod 666 /dev/nvidia*`, and remove the module option or udev rule that closed them.
+    To keep the GPUs for one group, set `NVreg_DeviceFileGID` as well as the mode.
+  prevention: >-
+    Exempt the GPUs' nodes from hardening profiles.

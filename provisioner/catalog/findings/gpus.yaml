@@ -201,3 +201,33 @@ gpus.wedged:
     Run `provisioner apply --limit NODE --allow reboot`.
   prevention: >-
     Shut guests down in order rather than killing them.
+
+gpus.missing:
+  impact: down
+  fix: by hand
+  cause: >-
+    The node has fewer GPUs on its bus than it has had before, or than its baseboard carries.
+  evidence: >-
+    Run `lspci -d 10de:` on the node, and read the BMC's event log.
+  meanwhile: >-
+    The other GPUs work, but jobs that need the whole node fail or are never scheduled.
+  cure: >-
+    Power-cycle the node, and have the hardware checked if the GPU stays away. If it was taken out
+    on purpose, set `gpus.count` and run `provisioner apply --limit NODE`, which records the new
+    number.
+  prevention: >-
+    Set `gpus.count`, so that a GPU is missed even on a node that never had it.
+
+gpus.prohibited:
+  impact: down
+  fix: by hand
+  cause: >-
+    A GPU is in the compute mode Prohibited.
+  evidence: >-
+    Run `nvidia-smi --query-gpu=index,compute_mode --format=csv` on the node.
+  meanwhile: >-
+    `nvidia-smi` lists the GPU, but CUDA says that it is busy or unavailable.
+  cure: >-
+    Run `sudo nvidia-smi -i INDEX -c DEFAULT` on the node.
+  prevention: >-
+    Find the job epilogue or boot script that sets the mode.

@@ -4,13 +4,13 @@ kernel.nouveau_allowed:
   impact: at_risk
   fix: safe
   cause: >-
-    nouveau is not blacklisted, so it can take the GPUs at boot.
+    nouveau, or its successor nova_core, is not blacklisted, so it can take the GPUs at boot.
   evidence: >-
-    Run `modprobe --showconfig | grep nouveau` and `cat /proc/cmdline` on the node.
+    Run `modprobe --showconfig | grep -E 'nouveau|nova'` and `cat /proc/cmdline` on the node.
   meanwhile: >-
     Nothing, until a boot in which nouveau loads first and keeps NVIDIA's driver from the GPUs.
   cure: >-
-    Run `provisioner apply --limit NODE`, which blacklists nouveau and rebuilds the initramfs.
+    Run `provisioner apply --limit NODE`, which blacklists both and rebuilds the initramfs.
   prevention: >-
     Keep other configuration tools from removing the blacklist from `/etc/modprobe.d`.
 
@@ -18,7 +18,7 @@ kernel.nouveau_in_initramfs:
   impact: at_risk
   fix: safe
   cause: >-
-    The next kernel's initramfs has nouveau and lacks the blacklist.
+    The next kernel's initramfs has nouveau or nova_core, and lacks the blacklist.
   evidence: >-
     List it with `lsinitramfs /boot/initrd.img-KERNEL` or `lsinitrd --kver KERNEL`, and search for
     nouveau.
@@ -33,7 +33,7 @@ kernel.nouveau_loaded:
   impact: down
   fix: reboot
   cause: >-
-    nouveau is loaded, and keeps NVIDIA's driver from a GPU.
+    nouveau or nova_core is loaded, and keeps NVIDIA's driver from a GPU.
   evidence: >-
     `lspci -nnk -d 10de:` shows the driver that each GPU is bound to.
   meanwhile: >-
@@ -152,3 +152,36 @@ kernel.boot_loader:
     --limit NODE`.
   prevention: >-
     Put the arguments into the image or the network boot configuration of such nodes.
+
+kernel.initramfs:
+  impact: at_risk
+  fix: safe
+  cause: >-
+    The next kernel's initramfs holds another version of the driver, cannot be read, or is missing.
+  evidence: >-
+    List it with `lsinitramfs /boot/initrd.img-KERNEL` or `lsinitrd --kver KERNEL`, and search for
+    `nvidia.ko`.
+  meanwhile: >-
+    Every boot loads the old module before the new one can load, so the version mismatch outlives
+    reboots. Without a readable image, the node may not boot at all.
+  cure: >-
+    Run `provisioner apply --limit NODE`, which rebuilds it.
+  prevention: >-
+    Rebuild the initramfs after each change of driver, or leave the `nvidia` modules out of it.
+
+kernel.gpu_claimed:
+  impact: at_risk
+  fix: by hand
+  cause: >-
+    vfio-pci, pci-stub or a driverctl override takes a GPU at boot, before NVIDIA's driver can. The
+    node is not rebooted while that holds.
+  evidence: >-
+    The summary gives the file and line. `lspci -nnk -d 10de:` shows the driver that each GPU has
+    now.
+  meanwhile: >-
+    After a boot, that GPU is missing from `nvidia-smi`.
+  cure: >-
+    Remove the setting, rebuild the initramfs with `sudo update-initramfs -u` or `sudo dracut
+    --force`, then run `provisioner apply --limit NODE --allow reboot`.
+  prevention: >-
+    When a node stops serving virtual machines, remove its passthrough settings too.

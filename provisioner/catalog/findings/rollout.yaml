@@ -119,3 +119,34 @@ rollout.paused:
     Run `provisioner resume --limit NODE` once the reason is gone.
   prevention: >-
     Resume a node as the last step of the work that it was paused for.
+
+rollout.repeated:
+  impact: drift
+  fix: by hand
+  cause: >-
+    A reboot or a restart has already failed to clear a finding, so it is not repeated.
+  evidence: >-
+    `provisioner history --limit NODE` shows the attempt, and the other findings what is still
+    wrong.
+  meanwhile: >-
+    The node stays as it is. `apply` fails on it, without disrupting it again.
+  cure: >-
+    Remove the cause: any change to the node's settings, packages, boot files or units permits
+    another attempt. To insist, run `provisioner apply --limit NODE --allow reboot --retry`.
+  prevention: >-
+    Read the evidence of a failed repair before applying again.
+
+rollout.reboot_withheld:
+  impact: drift
+  fix: by hand
+  cause: >-
+    A reboot or a change of driver is due, but another finding shows that the GPUs would not come
+    back from it.
+  evidence: >-
+    The summary names that finding, and `provisioner check --limit NODE` gives its evidence.
+  meanwhile: >-
+    The node stays as it is, and still gets its other repairs.
+  cure: >-
+    Mend the finding that is named, then run `provisioner apply --limit NODE --allow reboot`.
+  prevention: >-
+    Run `provisioner check` before a maintenance window, and mend what is at risk.

@@ -202,7 +202,8 @@ runtime.unsupported:
   impact: drift
   fix: none
   cause: >-
-    The kubelet uses a runtime that the tool does not know. This is a warning.
+    The kubelet uses a runtime that the tool does not know, and that does not tell its handlers.
+    This is a warning.
   evidence: >-
     The summary gives the kubelet's endpoint, and `sudo crictl info` its handlers.
   meanwhile: >-
@@ -273,3 +274,37 @@ runtime.cdi:
     Run `provisioner apply --limit NODE --allow restart`.
   prevention: >-
     Use containerd 2, which has CDI on by default.
+
+runtime.default_missing:
+  impact: down
+  fix: by hand
+  cause: >-
+    The runtime's default handler runs a program that does not exist. It is often the wrapper of a
+    GPU Operator that was removed.
+  evidence: >-
+    Run `sudo crictl info` or `docker info`, and look for the handler's binary.
+  meanwhile: >-
+    No pod or container starts, with or without a GPU.
+  cure: >-
+    For an Operator's wrapper, run `provisioner apply --limit NODE --allow restart`, which restores
+    a working default. Any other handler is someone's choice: reinstall its program, or change the
+    default.
+  prevention: >-
+    After removing the Operator's toolkit or another runtime, restore the default handler.
+
+runtime.foreign:
+  impact: down
+  fix: by hand
+  cause: >-
+    The kubelet uses a runtime that the tool cannot configure, such as MicroK8s's, and it has no
+    handler for the toolkit.
+  evidence: >-
+    Run `sudo crictl --runtime-endpoint unix://SOCKET info`, with the socket that the summary names.
+  meanwhile: >-
+    GPU pods cannot start, whatever the host's own containerd has.
+  cure: >-
+    Add a handler whose `BinaryName` is `/usr/bin/nvidia-container-runtime`. For MicroK8s, edit
+    `/var/snap/microk8s/current/args/containerd-template.toml`, then run `sudo snap restart
+    microk8s`.
+  prevention: >-
+    Keep the handler in the template, since MicroK8s writes `containerd.toml` again at each start.

@@ -169,3 +169,52 @@ toolkit.rdma_exposed:
     whether a pod's spec asks for them.
   prevention: >-
     Keep untrusted workloads off nodes that have RDMA devices.
+
+toolkit.damaged:
+  impact: down
+  fix: by hand
+  cause: >-
+    The toolkit's package is installed, but one of its programs is gone.
+  evidence: >-
+    Run `dpkg --verify nvidia-container-toolkit-base`, or `rpm --verify` with the same name.
+  meanwhile: >-
+    GPU containers fail to start, with `no such file or directory`.
+  cure: >-
+    Run `sudo apt-get install --reinstall nvidia-container-toolkit-base`, or `sudo dnf reinstall`
+    with the same name.
+  prevention: >-
+    Remove the toolkit's files only through the package manager.
+
+toolkit.denies_devices:
+  impact: down
+  fix: by hand
+  cause: >-
+    A setting in the toolkit's `config.toml` keeps containers from their GPUs. Examples are
+    `no-cgroups`, a driver container's `root`, and a path to a program that is gone.
+  evidence: >-
+    The summary gives the line of `/etc/nvidia-container-runtime/config.toml`.
+  meanwhile: >-
+    GPU containers fail to start, start with no GPU, or get `Failed to initialize NVML: Unknown
+    Error`.
+  cure: >-
+    Correct the line. For `no-cgroups`, run `provisioner apply --limit NODE --allow restart`.
+  prevention: >-
+    Give rootless runtimes a toolkit file of their own, and restore this one after removing the GPU
+    Operator.
+
+toolkit.dev_char:
+  impact: at_risk
+  fix: safe
+  cause: >-
+    `/dev/char` has no links to the GPUs' nodes, while the toolkit is in legacy mode and cgroups are
+    systemd's.
+  evidence: >-
+    Run `ls -l /dev/char | grep nvidia` on the node.
+  meanwhile: >-
+    After any `systemctl daemon-reload`, running containers get `Failed to initialize NVML: Unknown
+    Error`, while the host looks well.
+  cure: >-
+    Run `provisioner apply --limit NODE`, which makes the links now and at every boot. Containers
+    that already run keep the risk until they are restarted.
+  prevention: >-
+    Use toolkit 1.18 or later with its default mode, which hands devices over by CDI.

@@ -95,6 +95,7 @@ def render(output: Path, **options: Any) -> None:
 @allow
 @ignore_busy
 @click.option("--no-rollback", is_flag=True, help="Upgrade even if the old version is gone.")
+@click.option("--retry", is_flag=True, help="Repeat a reboot or restart that did not help before.")
 @click.option("--break-lock", is_flag=True, help="Take nodes from a run that you know is dead.")
 @connecting
 @verbose

@@ -7,6 +7,7 @@ from typing import Callable, Dict, Optional, Sequence
 from ..network import Network
 from ..shell import Reply, outcome
 from . import (
+    devices,
     driver,
     fabric,
     firmware,
@@ -18,6 +19,7 @@ from . import (
     runtime,
     signing,
     subscription,
+    toolkit,
 )
 
 DEADLINE_SECONDS = 150
@@ -37,6 +39,8 @@ def collect(
         "pci": gpus.pci,
         "smi": lambda: gpus.smi(peer_to_peer),
         "driver": driver.collect,
+        "devices": devices.collect,
+        "toolkit": toolkit.collect,
         "kernel": kernel.collect,
         "signing": lambda: signing.collect(certificate),
         "firmware": lambda: firmware.collect(list(arguments)),

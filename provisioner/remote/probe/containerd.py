@@ -3,7 +3,7 @@
 import glob
 import os
 import re
-from typing import Dict, List
+from typing import Dict, List, Optional
 
 from .. import redact
 from ..daemons import SECRET, live
@@ -79,8 +79,13 @@ def k0s(argv: List[str], kind: str) -> Reply:
         version=run([argv[0], "version"]).out,
         config=config,
         files=list(_files(sorted(glob.glob("/etc/k0s/containerd.d/*.toml"))).items()),
-        managed=(read(config) or "# k0s_managed=true").startswith("# k0s_managed=true"),
+        managed=is_managed_by_k0s(read(config)),
     )
+
+
+def is_managed_by_k0s(config: Optional[str]) -> bool:
+    """k0s takes its marker on any line. Releases 1.27 to 1.29 write it on the second."""
+    return not config or "# k0s_managed=true" in config.splitlines()
 
 
 def _daemon(binary: str, address: str, ask: bool) -> Reply:

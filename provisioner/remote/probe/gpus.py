@@ -1,12 +1,14 @@
 """The GPUs: on the bus, through the driver, and in use."""
 
+import csv
 import glob
 import os
 import re
 from contextlib import suppress
-from typing import Dict, List
+from typing import Dict, List, Optional
 
-from ..shell import TIMED_OUT, Reply, read, read_bytes, run
+from .. import evidence
+from ..shell import TIMED_OUT, Output, Reply, read, read_bytes, run
 
 FIELDS = "index,pci.bus_id,name,driver_version,compute_cap,persistence_mode,mig.mode.current"
 # Without persistence mode, one call takes some three seconds per GPU.
@@ -51,8 +53,10 @@ def smi(peer_to_peer: bool) -> Reply:
     result: Reply = {"holders": holders()}
     # Run as root, nvidia-smi loads the module if it can, and the probe must change nothing.
     if os.path.exists("/proc/driver/nvidia/version"):
-        query = run(["nvidia-smi", "--query-gpu=" + FIELDS, "--format=csv"], SMI_SECONDS)
+        query = _query([*FIELDS.split(","), "compute_mode"])
         result["query"] = query._asdict()
+        if not _all_answer(query):
+            result["kernel_log"] = evidence.kernel_lines()
         if query.rc == 0:
             # Only the banner: the process list below it is the users' business.
             table = run(["nvidia-smi"], SMI_SECONDS)
@@ -60,9 +64,39 @@ def smi(peer_to_peer: bool) -> Reply:
                 return dict(result, query=table._asdict())
             lines = table.out.splitlines()
             result["banner"] = "\n".join(line for line in lines[:4] if "Version" in line)
+            if _has_mig(query.out):
+                result["instances"] = _listing()
             if peer_to_peer:
                 result["p2p"] = run(["nvidia-smi", "topo", "-p2p", "r"], SMI_SECONDS).out
     return result
+
+
+def _query(fields: List[str]) -> Output:
+    """An older driver refuses the whole query for one field, as 470 does for compute_cap."""
+    done = run(["nvidia-smi", "--query-gpu=" + ",".join(fields), "--format=csv"], SMI_SECONDS)
+    unknown = re.findall(r'Field "([^"]+)" is not a valid field', done.out + done.err)
+    known = [field for field in fields if field not in unknown]
+    return _query(known) if done.rc and known != fields else done
+
+
+def _all_answer(query: Output) -> bool:
+    gpus = [
+        path
+        for path in glob.glob("/sys/bus/pci/devices/*")
+        if read(path + "/vendor") == "0x10de\n" and (read(path + "/class") or "").startswith("0x03")
+    ]
+    return not query.rc and len(re.findall(r"(?m)^\d+, ", query.out)) >= len(gpus)
+
+
+def _has_mig(table: str) -> bool:
+    rows = csv.DictReader(table.splitlines(), skipinitialspace=True)
+    return any(row.get("mig.mode.current") == "Enabled" for row in rows)
+
+
+def _listing() -> Optional[str]:
+    """Each GPU with its MIG instances below it. None if they cannot be listed."""
+    done = run(["nvidia-smi", "-L"], SMI_SECONDS)
+    return None if done.rc else re.sub(r" \(UUID: .*", "", done.out)
 
 
 def holders() -> Dict[str, str]:

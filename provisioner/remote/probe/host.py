@@ -3,7 +3,7 @@
 import os
 import sys
 
-from .. import journal, lease
+from .. import circumstances, journal, lease
 from ..shell import Failure, Reply, read
 
 
@@ -23,6 +23,13 @@ def state() -> Reply:
     passes = [entry for entry in record["entries"] if entry.get("changes")]
     return {
         **{name: record.get(name) for name in ("holds", "disrupted", "turn", "paused", "intent")},
+        "gpus": record.get("gpus"),
+        # One that was tried on a node that has changed since says nothing about today's.
+        "failed_disruptions": [
+            attempt
+            for attempt in record.get("failed_disruptions") or ()
+            if attempt["files"] == circumstances.digest(with_boot=attempt["role"] != "reboot")
+        ],
         "lock": lease.current(),
         "now": journal.now(),
         "recent": [

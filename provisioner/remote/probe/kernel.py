@@ -8,10 +8,12 @@ from typing import List, Optional, Tuple
 
 from .. import grub, initramfs
 from ..shell import Reply, must, read, run
+from . import next_boot
 
-# Debian renames the module.
-_MODULE = re.compile(r"(?m)^((?:\S*/)?nvidia(?:-current|-tesla(?:-\d+)?)?(?:-open)?\.ko[.\w]*):")
-_FIELDS = re.compile(r"(?m)^(?:(?:filename|version|license|signer):.*|sig_key:.*(?:\n\t.*)*)")
+_MODULE = re.compile(rf"(?m)^((?:\S*/)?{initramfs.MODULE_FILE}):")
+_FIELDS = re.compile(
+    r"(?m)^(?:(?:filename|version|license|signer|firmware):.*|sig_key:.*(?:\n\t.*)*)"
+)
 
 
 def _boot_loader() -> Tuple[str, List[str], List[str], str]:
@@ -32,21 +34,15 @@ def upcoming() -> str:
 def collect() -> Reply:
     menu, environment, images, running = _boot_loader()
     release, _ = grub.next_kernel(menu, environment, images, running)
-    blacklists = initramfs.blacklists()
-    nouveau_loaded = any(os.path.exists("/sys/module/" + name) for name in ("nouveau", "nova_core"))
-    arguments = (read("/proc/cmdline") or "").split()
+    modinfo = module(release)
     return {
         "running": running,
         "images": sorted(images),
         "headers": sorted(p.split("/")[3] for p in glob.glob("/lib/modules/*/build/Makefile")),
-        "modinfo": module(release),
-        # Without a blacklist, the image has to be rebuilt whatever it holds.
-        "loads_nouveau": not blacklists or initramfs.loads_nouveau(release, blacklists),
+        "modinfo": modinfo,
         "grub_menu": menu,
         "grub_env": environment,
-        "nouveau_loaded": nouveau_loaded,
-        "nouveau_blacklists": blacklists,
-        "nouveau_arguments": [word for word in arguments if "nouveau" in word],
+        "next_boot": next_boot.collect(release, running, modinfo),
     }
 
 

@@ -4,12 +4,13 @@ import glob
 import json
 import os
 import re
+import shutil
 from contextlib import suppress
-from typing import Callable, Dict, List
+from typing import Callable, Dict, List, Optional
 
 from .. import daemons
 from ..shell import Reply, read
-from . import containerd
+from . import containerd, kubelet
 from .units import option, show
 
 # Each unit's kind of runtime.
@@ -24,14 +25,16 @@ _UNITS = {
     "rke2-server": "rke2",
     "rke2-agent": "rke2",
 }
+_BINARY_KEYS = ("BinaryName", "path", "runtime_path")
 
 
 def collect() -> Reply:
-    units = show([name + ".service" for name in _UNITS], "ExecStart")
-    result: Reply = {"units": units, "kubelet": None, **_kubelet()}
+    units = show([name + ".service" for name in _UNITS], "ExecStart,MainPID")
+    result: Reply = {"units": units, "kubelet": None, **kubelet.collect()}
     for name, unit in units.items():
         found = re.search(r"argv\[\]=(.*?) ; ", unit.pop("ExecStart", ""))
         argv = found.group(1).split() if found else []
+        process = unit.pop("MainPID", "")
         kind = _UNITS.get(name.rpartition(".")[0])
         if not (argv and kind and unit["ActiveState"] == "active"):
             continue
@@ -40,6 +43,9 @@ def collect() -> Reply:
             result["kubelet"] = foreign
         elif name != "k0scontroller.service" or _runs_workloads(argv):
             result[kind] = dict(_DESCRIBERS[kind](argv, kind), unit=name)
+            is_bundled = kind in ("k0s", "k3s", "rke2")
+            result[kind]["absent"] = _absent_programs(result[kind], "" if is_bundled else process)
+    result["other"] = _other_runtime(result)
     named = re.findall(r"/[\w./-]*/nvidia-container-runtime[\w.]*", repr(result))
     result["absent_binaries"] = sorted({path for path in named if not os.access(path, os.X_OK)})
     return result
@@ -49,27 +55,48 @@ def _runs_workloads(argv: List[str]) -> bool:
     return any(re.fullmatch("--(enable-worker|single)(=true)?", word) for word in argv)
 
 
-def _kubelet() -> Reply:
-    """The endpoint is empty for a kubelet that names none."""
-    for path in glob.glob("/proc/[0-9]*/comm"):
-        with suppress(OSError):
-            if read(path) == "kubelet\n":
-                root = os.path.dirname(path) + "/root"
-                argv = (read(os.path.dirname(path) + "/cmdline") or "").split("\0")
-                files = glob.glob(f"{root}{option(argv, '--config') or '/-'}")
-                files += sorted(glob.glob(f"{root}{option(argv, '--config-dir') or '/-'}/*.conf"))
-                named = option(argv, "--container-runtime-endpoint")
-                return {
-                    "kubelet": named or _last_value("containerRuntimeEndpoint", files),
-                    "kubelet_root": (option(argv, "--root-dir") or "/var/lib/kubelet").rstrip("/"),
-                }
-    return {}
+def _absent_programs(runtime: Reply, process: str) -> List[str]:
+    """The handlers' binaries and shims that the daemon would not find."""
+    names = set(re.findall(r"BinaryName = [\"']([^\"']+)", _files_text(runtime)))
+    for view in filter(None, (runtime.get("live"), runtime.get("configured"))):
+        for options in view["options"].values():
+            names.update(options.get(key) or "" for key in _BINARY_KEYS)
+    search_path = _search_path(process)
+    if search_path:
+        shims = re.findall(r"runtime_type = .io\.containerd\.([\w-]+)\.(v\d)", _files_text(runtime))
+        names.update(["runc", *("containerd-shim-{}-{}".format(*shim) for shim in shims)])
+        search_path += ":" + os.path.dirname(runtime["binary"])
+    else:
+        # A distribution that bundles its runtime keeps its own programs where only it knows.
+        names = {name for name in names if name.startswith(("/", "nvidia"))}
+    return sorted(name for name in names if name and not shutil.which(name, path=search_path))
 
 
-def _last_value(key: str, files: List[str]) -> str:
-    """A plain setting out of YAML or JSON files, the later of which win."""
-    text = "\n".join(read(path) or "" for path in files)
-    return "".join(re.findall(rf"(?m)^\s*\"?{key}\"?:[ \t]*[\"']?([\w:/.-]*)", text)[-1:])
+def _files_text(runtime: Reply) -> str:
+    return "\n".join([runtime.get("dump") or "", *(text for _, text in runtime.get("files", ()))])
+
+
+def _search_path(process: str) -> Optional[str]:
+    if not process:
+        return None
+    with suppress(OSError):
+        for variable in (read(f"/proc/{process}/environ") or "").split("\0"):
+            if variable.startswith("PATH="):
+                return variable[len("PATH=") :]
+    return None
+
+
+def _other_runtime(result: Reply) -> Optional[Reply]:
+    """The runtime at the kubelet's endpoint, if that is none of those that were found."""
+    if not result["kubelet"] or re.search("dockershim|cri-dockerd", result["kubelet"]):
+        return None
+    address = re.sub(r"^(\w+:)?unix://", "", result["kubelet"])
+    known = [os.path.realpath(result[kind]["address"]) for kind in _DESCRIBERS if kind in result]
+    if os.path.realpath(address) in known or not address.startswith("/"):
+        return None
+    live = daemons.live("containerd", address)
+    absent = _absent_programs({"live": live}, "")
+    return {"address": address, "listens": os.path.exists(address), "live": live, "absent": absent}
 
 
 def _foreign_runtime(kind: str, argv: List[str]) -> str:
@@ -78,10 +105,10 @@ def _foreign_runtime(kind: str, argv: List[str]) -> str:
         return ""
     config = f"/etc/rancher/{kind}/config.yaml"
     files = [config, *sorted(glob.glob(config + ".d/*.y*ml"))]
-    if "--docker" in argv or _last_value("docker", files) == "true":
+    if "--docker" in argv or kubelet.last_value("docker", files) == "true":
         return "cri-dockerd"
     flag = option(argv, "--cri-socket|--container-runtime-endpoint")
-    return flag or _last_value("container-runtime-endpoint", files)
+    return flag or kubelet.last_value("container-runtime-endpoint", files)
 
 
 def _described(kind: str, binary: str, address: str, config: str, **more: object) -> Reply:

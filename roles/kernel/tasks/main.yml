@@ -1,5 +1,5 @@
 ---
-- name: Blacklist nouveau
+- name: Blacklist nouveau and nova_core
   on_node:
     call: actions.files.write
     arguments:
@@ -9,9 +9,13 @@
         blacklist nouveau
         blacklist nova_core
         options nouveau modeset=0
+  when: kernel_blacklist
+  register: kernel_blacklist_file
 
-- name: Rebuild the initramfs if it would load nouveau
+- name: Rebuild the initramfs unless it leads to the installed driver
   on_node:
     call: actions.kernel.rebuild_initramfs
     arguments:
       release: "{{ kernel_release }}"
+      is_missing: "{{ kernel_is_missing }}"
+      force: "{{ kernel_blacklist_file is changed }}"

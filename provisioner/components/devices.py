@@ -1,0 +1,84 @@
+"""An unprivileged process can open the GPUs: nvidia_uvm is loaded, and the nodes are usable."""
+
+from collections.abc import Iterator
+
+from provisioner.components import advice, next_boot
+from provisioner.components.finding import Finding, Impact
+from provisioner.components.fixes import CreateDevices
+from provisioner.facts.model import Facts
+from provisioner.facts.userspace import DeviceNode, Devices
+from provisioner.inventory.model import Node
+from provisioner.remote.probe.devices import UVM_NODES
+
+_READ_WRITE = 0o6
+
+
+def assess(node: Node, facts: Facts) -> Iterator[Finding]:
+    if node.driver.owner in ("host", "external") and facts.devices and facts.smi.gpus:
+        yield from _unified_memory(node, facts, facts.devices)
+        yield from _access(facts, facts.devices)
+
+
+def repair(node: Node, facts: Facts, need_links: bool = False) -> CreateDevices | None:
+    """None for another's driver, and where nvidia_uvm cannot be loaded."""
+    boot = facts.boot
+    lacks_module = boot.next == boot.running and "nvidia_uvm" not in boot.setup.modules
+    is_loaded = facts.devices is not None and facts.devices.uvm_loaded
+    can_load = is_loaded or not (lacks_module or next_boot.uvm_blocks(facts))
+    return CreateDevices(need_links) if node.driver.owner == "host" and can_load else None
+
+
+def _unified_memory(node: Node, facts: Facts, found: Devices) -> Iterator[Finding]:
+    boot, fix = facts.boot, repair(node, facts)
+    faults = [] if found.uvm_loaded else ["nvidia_uvm is not loaded"]
+    faults += [f"{path} {fault}" for path in UVM_NODES if (fault := _node_fault(path, found))]
+    if faults:
+        observed = ", ".join(faults)
+        if found.setuid_helper and fix:
+            # A process on the host has the helper mend this. One in a container cannot.
+            effect, impact = "CUDA fails in containers until the host uses it", Impact.AT_RISK
+        else:
+            effect, impact = "nvidia-smi works, but CUDA fails for all but root", Impact.DOWN
+        summary = f"{observed}: {effect}"
+        yield Finding("driver.uvm", summary, observed, "present", fix=fix, impact=impact)
+
+    if boot.module and "nvidia_uvm" not in boot.setup.modules:
+        summary = (
+            f"kernel {boot.next} has the nvidia module, but no nvidia_uvm, which CUDA needs: "
+            "reinstall the package of the driver's modules"
+        )
+        yield Finding("driver.uvm_next_boot", summary, "no module", "nvidia_uvm")
+    elif not (faults or found.uvm_loader or found.setuid_helper):
+        summary = "nvidia_uvm is loaded, but nothing loads it at boot: CUDA would fail after one"
+        yield Finding("driver.uvm_next_boot", summary, "loaded by hand", "at boot", fix=fix)
+
+
+def _node_fault(path: str, found: Devices) -> str:
+    device = found.nodes.get(path)
+    if device is None:
+        return "is missing"
+    if device.is_folder:
+        return "is a folder"
+    if found.uvm_loaded and device.major not in (None, found.uvm_major):
+        return "is left from an earlier load of the module"
+    return ""
+
+
+def _is_for_root_alone(device: DeviceNode) -> bool:
+    """A site may well keep its GPUs for one group or one user."""
+    for_everyone = device.mode & _READ_WRITE == _READ_WRITE
+    for_a_group = device.group != 0 and device.mode >> 3 & _READ_WRITE == _READ_WRITE
+    return not (for_everyone or for_a_group or device.user != 0 or device.is_folder)
+
+
+def _access(facts: Facts, found: Devices) -> Iterator[Finding]:
+    """Who may use the GPUs is the site's decision, so this has no fix."""
+    closed = {path: node.mode for path, node in found.nodes.items() if _is_for_root_alone(node)}
+    # Only profilers and debuggers open this one.
+    closed.pop("/dev/nvidia-uvm-tools", None)
+    if closed:
+        observed = ", ".join(f"{path} ({mode:04o})" for path, mode in closed.items())
+        options = [rule.quoted for rule in facts.boot.setup.rules if "DeviceFile" in rule.value]
+        summary = f"only root can open {observed}, so CUDA fails for everyone else"
+        summary = advice.with_evidence(summary, options)
+        yield Finding("driver.device_access", summary, observed, "open to a group or to all")

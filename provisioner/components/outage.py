@@ -1,0 +1,49 @@
+"""Why the GPUs of a node that has a driver do not answer, whatever else is wrong with it."""
+
+from collections.abc import Iterator, Sequence
+
+from provisioner.components import advice, libraries
+from provisioner.components.finding import Finding, Impact
+from provisioner.components.gpus import on_host
+from provisioner.facts.model import Facts
+from provisioner.inventory.model import Node
+
+# What a reboot mends, once the driver on disk is right.
+MENDED_BY_REBOOT = ("driver.not_loaded", "driver.mismatch")
+
+
+def wrong_module(facts: Facts, installed: str) -> Finding | None:
+    loaded = facts.driver.loaded
+    if loaded is None:
+        summary = f"driver {installed} is installed, but not loaded"
+        bound = sorted({gpu.driver for gpu in facts.pci} - {""})
+        if holders := facts.boot.setup.rivals_loaded or bound:
+            summary += f": {' and '.join(holders)} has the GPUs"
+        summary = advice.with_evidence(summary, facts.driver.kernel_log.splitlines())
+        return Finding("driver.not_loaded", summary, "not loaded", installed)
+    if loaded.version != installed:
+        summary = f"loaded {loaded.version}, installed {installed}: new GPU containers fail"
+        return Finding("driver.mismatch", summary, loaded.version, installed)
+    return None
+
+
+def silent_gpus(node: Node, facts: Facts) -> Iterator[Finding]:
+    """A stray NVML silences nvidia-smi, and has a finding of its own."""
+    smi = facts.smi
+    if not (smi.gpus or smi.hung or libraries.has_stray_nvml(facts)) and on_host(node, facts):
+        summary = f"the driver is loaded, but no GPU answers: {smi.error}"
+        summary = advice.with_evidence(summary, smi.kernel_log)
+        yield Finding("driver.unresponsive", summary, smi.error, "every GPU listed")
+
+
+def unreported(node: Node, facts: Facts, findings: Sequence[Finding]) -> Iterator[Finding]:
+    """The driver's component stops at its first quarrel, which may be a mere difference."""
+    installed = facts.driver.library
+    if node.driver.owner not in ("host", "external") or not installed or not facts.pci:
+        return
+    if any(f.impact is Impact.DOWN and f.id.startswith("driver.") for f in findings):
+        return
+    if problem := wrong_module(facts, installed):
+        yield problem
+    elif facts.driver.has_smi:
+        yield from silent_gpus(node, facts)

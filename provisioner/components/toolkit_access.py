@@ -1,0 +1,144 @@
+"""The toolkit, as it is set up, really hands a container its GPU and lets it keep it."""
+
+import json
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from provisioner.catalog.versions import numbers, upstream
+from provisioner.components import advice, devices, runtime
+from provisioner.components.finding import Disruption, Finding, Impact
+from provisioner.components.fixes import ConfigureToolkit, Setting
+from provisioner.components.toolkit import CONFIG, ENVIRONMENT, MOUNTS
+from provisioner.facts.model import Facts, Runtime
+from provisioner.facts.userspace import ToolkitFiles
+from provisioner.inventory.model import Node
+
+_BASE_PACKAGE = "nvidia-container-toolkit-base"
+_CLI, _RUNTIME = "nvidia-container-cli", "nvidia-container-runtime"
+# From this release on, the mode `auto` no longer means the legacy hook.
+_FIRST_WITH_CDI = (1, 18)
+
+
+class _Settings:
+    """config.toml by dotted key, with the line that sets each."""
+
+    def __init__(self, config: Mapping[str, Any], files: ToolkitFiles) -> None:
+        self._config, self._lines = config, files.lines
+
+    def get(self, key: str, default: Any = None) -> Any:
+        table, _, name = key.rpartition(".")
+        section = self._config.get(table) if table else self._config
+        return section.get(name, default) if isinstance(section, dict) else default
+
+    def quoted(self, key: str) -> str:
+        place = f"{CONFIG}:{self._lines[key]}" if key in self._lines else CONFIG
+        return f"{place}: {key.rpartition('.')[2]} = {json.dumps(self.get(key))}"
+
+
+def assess(node: Node, facts: Facts) -> Iterator[Finding]:
+    version, files = facts.packages.installed.get(_BASE_PACKAGE), facts.toolkit_files
+    if node.toolkit.owner != "host" or not version or not files:
+        return
+    is_whole = _BASE_PACKAGE not in facts.packages.broken
+    if is_whole and (lost := ", ".join(sorted(files.absent & {_RUNTIME, "nvidia-ctk"}))):
+        cure = advice.reinstall(facts, _BASE_PACKAGE, "")
+        summary = f"{lost} is gone from the toolkit, so GPU containers cannot start: {cure}"
+        yield Finding("toolkit.damaged", summary, lost, "present")
+    if facts.toolkit_config is None:
+        summary = f"{CONFIG} is not valid TOML: mend it"
+        yield Finding("toolkit.config_invalid", summary, "invalid", "TOML")
+        return
+
+    settings = _Settings(facts.toolkit_config, files)
+    mode = settings.get(f"{_RUNTIME}.mode", "auto")
+    if mode == "auto":
+        mode = "legacy" if numbers(upstream(version)) < _FIRST_WITH_CDI else "jit-cdi"
+    used = facts.runtimes.get(runtime.in_use(node, facts) or "")
+    # `docker run --gpus` calls the hook, whatever the mode.
+    uses_hook = mode == "legacy" or (used is not None and used.kind == "docker")
+    yield from _wrong_places(settings, files, mode)
+    yield from _requests(node, settings, files)
+    if used:
+        yield from _cgroups(settings, uses_hook)
+    if used and mode == "legacy" and _has_systemd_cgroups(used):
+        yield from _device_links(node, facts)
+
+
+def _denial(settings: _Settings, key: str, effect: str) -> Finding:
+    summary = f"{effect}; correct this line:\n{settings.quoted(key)}"
+    return Finding("toolkit.denies_devices", summary, key, "a working value")
+
+
+def _wrong_places(settings: _Settings, files: ToolkitFiles, mode: str) -> Iterator[Finding]:
+    if mode not in ("legacy", "cdi", "jit-cdi"):
+        yield _denial(settings, f"{_RUNTIME}.mode", "this mode finds none of the node's GPUs")
+    # The driver container's root, which an Operator that was removed leaves behind.
+    if str(settings.get(f"{_CLI}.root", "")).startswith("/run/nvidia/driver"):
+        effect = "the toolkit looks for the driver in a driver container, and it is on the host"
+        yield _denial(settings, f"{_CLI}.root", effect)
+    listed = settings.get(f"{_RUNTIME}.runtimes")
+    # These two are looked up in the daemon's own PATH, which may have more than ours.
+    absent = files.absent - {"runc", "crun"}
+    if listed and isinstance(listed, list) and all(str(name) in absent for name in listed):
+        effect = "none of the toolkit's low-level runtimes exists, so no GPU container starts"
+        yield _denial(settings, f"{_RUNTIME}.runtimes", effect)
+    keys = ["nvidia-ctk.path"]
+    if mode == "legacy":
+        keys += [f"{_CLI}.path", f"{_CLI}.ldconfig", f"{_RUNTIME}-hook.path"]
+    for key in keys:
+        program = str(settings.get(key, "")).removeprefix("@")
+        if program.startswith("/") and program in files.absent:
+            yield _denial(settings, key, f"{program} does not exist, so no GPU container starts")
+
+
+def _requests(node: Node, settings: _Settings, files: ToolkitFiles) -> Iterator[Finding]:
+    """With `refuse_env_requests` given, the toolkit's own component sets both keys."""
+    refuses_both = settings.get(ENVIRONMENT) is False and settings.get(MOUNTS) is not True
+    if refuses_both and node.toolkit.refuse_env_requests is None and not files.plugin_uses_cdi:
+        summary = (
+            "an unprivileged container can ask for a GPU neither by environment nor by volume "
+            "mount, and no device plugin uses CDI: set toolkit.refuse_env_requests to true or "
+            f"false\n{settings.quoted(ENVIRONMENT)}"
+        )
+        yield Finding("toolkit.denies_devices", summary, ENVIRONMENT, "one way accepted")
+
+
+def _cgroups(settings: _Settings, uses_hook: bool) -> Iterator[Finding]:
+    """The setting is for rootless runtimes, which cannot change a cgroup. This one is not."""
+    key = f"{_CLI}.no-cgroups"
+    if settings.get(key) is not True:
+        return
+    if uses_hook:
+        effect, impact = "containers get the GPUs' nodes, and may not open them", Impact.DOWN
+    else:
+        effect, impact = "a container that uses the legacy hook may not open a GPU", Impact.AT_RISK
+    yield Finding(
+        "toolkit.denies_devices",
+        f"{effect}:\n{settings.quoted(key)}",
+        key,
+        "false",
+        fix=ConfigureToolkit(CONFIG, (Setting((_CLI, "no-cgroups"), False),)),
+        # Rootless containers on the same node would lose their GPUs.
+        disruption=Disruption.RESTART,
+        impact=impact,
+    )
+
+
+def _has_systemd_cgroups(used: Runtime) -> bool:
+    if used.kind in ("docker", "crio"):
+        return True  # their default on every supported system
+    handlers = used.live.options.values() if used.live else ()
+    return any(options.get("SystemdCgroup") for options in handlers)
+
+
+def _device_links(node: Node, facts: Facts) -> Iterator[Finding]:
+    if facts.devices and facts.devices.unlinked and facts.smi.gpus:
+        summary = (
+            "/dev/char has no links to the GPUs' nodes. With the toolkit's legacy mode and "
+            "systemd's cgroups, `systemctl daemon-reload` takes the GPUs from running containers"
+        )
+        observed, fix = (
+            ", ".join(facts.devices.unlinked),
+            devices.repair(node, facts, need_links=True),
+        )
+        yield Finding("toolkit.dev_char", summary, observed, "linked", fix=fix)

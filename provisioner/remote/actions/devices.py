@@ -1,0 +1,78 @@
+"""Load nvidia_uvm and make its device nodes, now and at every boot."""
+
+from ..probe import devices
+from ..shell import Failure, Reply, must, put, read, run
+
+SCRIPT = "/usr/local/sbin/provisioner-nvidia-devices"
+UNIT = "provisioner-nvidia-devices.service"
+_SCRIPT_TEXT = """\
+#!/bin/sh
+# Managed by provisioner. An unprivileged CUDA process can do none of this for itself.
+set -eu
+[ -e /sys/module/nvidia_uvm ] || modprobe nvidia-uvm
+# Run as root, it makes the GPUs' own nodes.
+nvidia-smi -L > /dev/null || true
+
+major=$(sed -n 's/^ *\\([0-9]*\\) nvidia-uvm$/\\1/p' /proc/devices)
+make_node() {
+    # Docker leaves a folder where it was told to mount a node that was not there.
+    [ ! -d "$1" ] || rmdir "$1"
+    # The major number can change each time that the module loads.
+    if [ -c "$1" ] && [ "$((0x$(stat -c %t "$1")))" != "$major" ]; then rm "$1"; fi
+    [ -e "$1" ] || mknod -m 666 "$1" c "$major" "$2"
+}
+make_node /dev/nvidia-uvm 0
+make_node /dev/nvidia-uvm-tools 1
+
+# Without these links, systemd takes the GPUs from running containers whenever it reloads.
+if command -v nvidia-ctk > /dev/null; then
+    nvidia-ctk system create-dev-char-symlinks --create-all
+fi
+"""
+_UNIT_TEXT = f"""\
+# Managed by provisioner.
+[Unit]
+Description=NVIDIA's unified memory module and device nodes
+ConditionPathExists=/usr/bin/nvidia-smi
+After=systemd-modules-load.service systemd-udev-trigger.service
+Before=nvidia-cdi-refresh.service containerd.service docker.service crio.service
+Before=kubelet.service slurmd.service
+
+[Service]
+Type=oneshot
+ExecStart={SCRIPT}
+TimeoutStartSec=300
+
+[Install]
+WantedBy=multi-user.target
+"""
+
+
+def converge(need_links: bool, check: bool) -> Reply:
+    """`need_links` says that the links in /dev/char are needed, and not merely welcome."""
+    unit_path = "/etc/systemd/system/" + UNIT
+    is_enabled = run(["systemctl", "is-enabled", UNIT]).rc == 0
+    is_installed = is_enabled and read(SCRIPT) == _SCRIPT_TEXT and read(unit_path) == _UNIT_TEXT
+    if is_installed and _is_in_effect(need_links):
+        return {"changed": False}
+    if not check:
+        put(SCRIPT, _SCRIPT_TEXT.encode(), 0o755)
+        done = run(["sh", SCRIPT], 300)
+        if done.rc:
+            raise Failure(f"{SCRIPT} failed:\n{done.tail(4)}")
+        put(unit_path, _UNIT_TEXT.encode())
+        # A reload is just what would cut containers off, and the next boot needs none.
+        must(["systemctl", "enable", "--no-reload", UNIT])
+    return {"changed": True}
+
+
+def _is_in_effect(need_links: bool) -> bool:
+    found = devices.collect()
+    nodes = [found.get("nodes", {}).get(path) for path in devices.UVM_NODES]
+    return (
+        bool(found.get("uvm_loaded"))
+        and all(
+            n and not n["is_folder"] and n["major"] in (None, found["uvm_major"]) for n in nodes
+        )
+        and not (need_links and found["unlinked"])
+    )

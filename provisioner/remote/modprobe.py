@@ -1,0 +1,86 @@
+"""What modprobe will do at the next boot, and the file and line that say so."""
+
+import glob
+import os
+import re
+from typing import Iterator, List, NamedTuple, Optional, Sequence, Tuple
+
+from .shell import must, read
+
+# Other drivers that take an NVIDIA GPU as soon as they load.
+RIVALS = ("nouveau", "nova_core")
+# An earlier folder hides a file of the same name in a later one. /run does not outlast a reboot.
+_ROOTS = ("/etc", "/usr/local/lib", "/usr/lib", "/lib")
+_RELEVANT = re.compile(r"nvidia\w*|nouveau|nova_core|vfio_pci|pci_stub")
+_DOES_NOTHING = re.compile(r"(\S*/)?(true|false|echo|logger|exit)\b")
+_MAX_LENGTH = 300
+
+
+class Rule(NamedTuple):
+    kind: str  # blacklist, install, alias, options or softdep
+    module: str
+    value: str
+    place: str  # FILE:LINE
+
+    @property
+    def path(self) -> str:
+        return self.place.rpartition(":")[0]
+
+    @property
+    def quoted(self) -> str:
+        return f"{self.place}: {self.kind} {self.module} {self.value}".rstrip()
+
+
+def files_in_force(pattern: str) -> List[str]:
+    """The files that match below /etc or a vendor's folder, in the order in which they are read."""
+    files = {
+        os.path.basename(path): path
+        for root in reversed(_ROOTS)
+        for path in glob.glob(os.path.join(root, pattern))
+    }
+    return [files[name] for name in sorted(files) if not os.path.isdir(files[name])]
+
+
+def rules() -> List[Rule]:
+    """The rules for the driver and its rivals, as modprobe itself resolves them."""
+    folders = [f"--config={root}/modprobe.d" for root in _ROOTS]
+    # With no kernel to describe, it leaves out tens of thousands of aliases.
+    shown = must(["modprobe", *folders, "--set-version=none", "--showconfig"])
+    written = [
+        rule for path in files_in_force("modprobe.d/*.conf") for rule in _parse(read(path), path)
+    ]
+    # What no file says comes from the running kernel's arguments, and need not hold next time.
+    in_force = set(map(_identity, _parse(shown, "")))
+    return [rule for rule in written if _identity(rule) in in_force]
+
+
+def _identity(rule: Rule) -> Tuple[str, str]:
+    return rule.kind, rule.module
+
+
+def _parse(text: Optional[str], path: str) -> Iterator[Rule]:
+    continued, start = "", 1
+    for number, line in enumerate((text or "").split("\n"), 1):
+        start = start if continued else number
+        if line.endswith("\\"):
+            continued += line[:-1]
+            continue
+        words = re.findall(r"[^ \t]+", continued + line)
+        continued = ""
+        if len(words) < 2 or words[0].startswith("#"):
+            continue
+        module = words[1].replace("-", "_")
+        if _RELEVANT.fullmatch(module):
+            yield Rule(words[0], module, " ".join(words[2:])[:_MAX_LENGTH], f"{path}:{start}")
+
+
+def blocking(all_rules: Sequence[Rule], module: str) -> List[Rule]:
+    """The rules that keep a module from loading when its device appears."""
+    own = [rule for rule in all_rules if rule.module == module]
+    found = [rule for rule in own if rule.kind == "blacklist"]
+    found += [rule for rule in own if rule.kind == "alias" and rule.value in ("off", "null")]
+    # Of several `install` commands, only the first is run.
+    for rule in [rule for rule in own if rule.kind == "install"][:1]:
+        if _DOES_NOTHING.match(rule.value) and not re.search("modprobe|insmod", rule.value):
+            found.append(rule)
+    return found

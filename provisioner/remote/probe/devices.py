@@ -1,0 +1,81 @@
+"""The device nodes that a CUDA process opens, and what brings them back after a reboot."""
+
+import glob
+import os
+import re
+import stat
+from typing import Iterator, List, Optional
+
+from .. import modprobe
+from ..shell import Reply, read, read_bytes
+
+UVM_NODES = ("/dev/nvidia-uvm", "/dev/nvidia-uvm-tools")
+_LOADS_UVM = re.compile(r"nvidia[-_]uvm|nvidia-modprobe.* (-u|--unified)|--load-kernel-modules")
+_MAX_SCRIPT_BYTES = 1 << 16
+
+
+def collect() -> Reply:
+    if not os.path.exists("/proc/driver/nvidia/version"):
+        return {}
+    paths = ["/dev/nvidiactl", *UVM_NODES, *sorted(glob.glob("/dev/nvidia[0-9]*"))]
+    nodes = {path: _described(path) for path in paths if os.path.exists(path)}
+    links = glob.glob("/dev/char/*")
+    linked = {os.path.basename(os.readlink(link)) for link in links if os.path.islink(link)}
+    major = re.search(r"(?m)^\s*(\d+) nvidia-uvm$", read("/proc/devices") or "")
+    helper = "/usr/bin/nvidia-modprobe"
+    return {
+        "nodes": nodes,
+        "unlinked": [path for path in nodes if os.path.basename(path) not in linked],
+        "uvm_loaded": os.path.exists("/sys/module/nvidia_uvm"),
+        "uvm_major": int(major.group(1)) if major else None,
+        "uvm_loader": _uvm_loader(),
+        "setuid_helper": os.path.exists(helper) and bool(os.stat(helper).st_mode & stat.S_ISUID),
+    }
+
+
+def _described(path: str) -> Reply:
+    status = os.stat(path)
+    return {
+        "mode": stat.S_IMODE(status.st_mode),
+        "user": status.st_uid,
+        "group": status.st_gid,
+        "is_folder": stat.S_ISDIR(status.st_mode),
+        "major": os.major(status.st_rdev) if stat.S_ISCHR(status.st_mode) else None,
+    }
+
+
+def _uvm_loader() -> Optional[str]:
+    """The first file that is found to load nvidia_uvm at boot."""
+    for path in _boot_files():
+        lines = _active_lines(path)
+        if "/modprobe.d/" in path:
+            lines = [line for line in lines if re.match(r"(softdep|install)\s+nvidia\s", line)]
+        if any(map(_LOADS_UVM.search, lines)):
+            return path
+    return None
+
+
+def _boot_files() -> Iterator[str]:
+    """The vendors' own ways come first, so that most nodes read one file."""
+    yield from modprobe.files_in_force("udev/rules.d/*nvidia*.rules")
+    yield from modprobe.files_in_force("modprobe.d/*.conf")
+    yield from modprobe.files_in_force("modules-load.d/*.conf")
+    starters = [
+        *sorted(glob.glob("/etc/systemd/system/*.wants/*.service")),
+        *glob.glob("/etc/udev/rules.d/*.rules"),
+        *glob.glob("/etc/cron.d/*"),
+        *("/etc/crontab", "/etc/rc.local"),
+    ]
+    for path in starters:
+        yield path
+        for program in re.findall(r"/[\w./-]+", "\n".join(_active_lines(path))):
+            if os.path.isfile(program) and os.access(program, os.X_OK):
+                yield program
+
+
+def _active_lines(path: str) -> List[str]:
+    data = read_bytes(path, _MAX_SCRIPT_BYTES) if os.path.isfile(path) else b""
+    if not data or data.startswith(b"\x7fELF"):
+        return []
+    lines = [line.strip() for line in data.decode("utf-8", "replace").splitlines()]
+    return [line for line in lines if not line.startswith("#")]

@@ -1,0 +1,75 @@
+"""What a run learns of a node, and leaves in its journal for later runs."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Any
+
+from provisioner.components.finding import Finding
+from provisioner.components.fixes import Transact
+from provisioner.facts.journal import FailedDisruption
+from provisioner.facts.model import Facts
+from provisioner.inventory.model import Node
+from provisioner.plan import withholding
+from provisioner.plan.plan import Change
+from provisioner.status import Status
+
+
+class Memory:
+    """For one node. `node` is as the inventory has it, before any version was resolved."""
+
+    def __init__(self, node: Node) -> None:
+        self._node = node
+        self._gpus: tuple[str, ...] = ()
+        self._failed: list[tuple[str, str]] = []  # a role, and a finding that it left
+        self._told: dict[str, Any] = {}
+
+    def see(self, facts: Facts) -> None:
+        """A GPU can go in the very reboot that this run makes."""
+        self._gpus = max(tuple(gpu.address for gpu in facts.pci), self._gpus, key=len)
+
+    def disruptions_failed(self, changes: Sequence[Change], findings: Sequence[Finding]) -> None:
+        """`findings` are those that the node was left with."""
+        # A transaction that was cut off or refused is finished by running it again.
+        roles = {c.fix.role for c in changes if c.disruption and not isinstance(c.fix, Transact)}
+        self._failed += [(f.fix.role, f.id) for f in findings if f.fix and f.fix.role in roles]
+
+    def news(self, status: Status, is_persons_run: bool) -> dict[str, Any]:
+        """The arguments of `session.unlock` that the journal does not have yet."""
+        facts = status.facts
+        # A node that the tool has never changed gets no journal.
+        if not facts or not (facts.journal.recent or status.done or self._failed):
+            return {}
+        self.see(facts)
+        found = {
+            "intent": self._intent(status, facts) if is_persons_run else None,
+            "gpus": self._gpu_addresses(facts),
+            "failed_disruptions": self._failed_disruptions(status, facts),
+        }
+        news = {k: v for k, v in found.items() if v is not None and self._told.get(k) != v}
+        self._told |= news
+        return news
+
+    def _intent(self, status: Status, facts: Facts) -> str | None:
+        """The settings that the node has been brought to."""
+        is_blocked = any(finding.blocks for finding in status.findings)
+        if status.failure or status.plan.changes or status.plan.withholds or is_blocked:
+            return None
+        return None if facts.journal.intent == self._node.intent else self._node.intent
+
+    def _gpu_addresses(self, facts: Facts) -> list[str] | None:
+        present, known = [gpu.address for gpu in facts.pci], facts.journal.gpus
+        if self._node.gpus.count == len(present):
+            # A person has said that this is all, so GPUs that were taken out are forgotten.
+            return present if len(present) != len(known) else None
+        return list(self._gpus) if len(self._gpus) > len(known) else None
+
+    def _failed_disruptions(self, status: Status, facts: Facts) -> list[dict[str, str]] | None:
+        earlier = facts.journal.failed_disruptions
+        kept = withholding.still_in_force(self._node, facts, status.plan.findings)
+        attempts = {(attempt.role, attempt.finding): attempt for attempt in kept}
+        for role, id in self._failed:
+            situation = withholding.situation(self._node, facts)
+            attempts[role, id] = FailedDisruption(role, id, situation, when="")
+        if tuple(attempts.values()) == earlier:
+            return None
+        return [asdict(attempt) for attempt in attempts.values()]
