@@ -45,7 +45,7 @@ lint: .venv/.dev
 	ANSIBLE_ACTION_PLUGINS=playbooks/action_plugins $(BIN)/ansible-lint --offline roles playbooks molecule
 
 test-unit: .venv/.dev
-	$(BIN)/pytest -q -n 2 tests/unit tests/remote tests/compatibility
+	$(BIN)/pytest -q -n 2 tests/unit tests/cases tests/remote tests/compatibility
 
 # The planner against real apt, over Canonical's own package metadata.
 test-packaging: .venv/.dev

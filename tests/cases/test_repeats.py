@@ -1,0 +1,88 @@
+"""A disruption that did not help is not made again, until something changes."""
+
+from dataclasses import asdict, replace
+
+import pytest
+
+from provisioner.rollout.memory import Memory
+from provisioner.status import Status
+from tests.cases.test_cases import Replacement, merged, planned
+
+NOT_LOADED = {"driver": {"loaded": None}, "smi": Replacement("exactly", {"holders": {}})}
+
+
+def status_of(probe, settings=None):
+    node, facts, plan = planned(probe, settings)
+    return Status(node, facts=facts, plan=plan)
+
+
+def after_a_useless_reboot():
+    """The probe's reply, with what the run left in the journal."""
+    status = status_of(NOT_LOADED)
+    memory = Memory(status.node)
+    memory.disruptions_failed(status.plan.changes, status.plan.findings)
+    [attempt] = memory.news(status, is_persons_run=True)["failed_disruptions"]
+    attempts = [{**attempt, "when": "2026-12-01T10:00:00Z"}]
+    return merged(NOT_LOADED, {"state": {"failed_disruptions": attempts}})
+
+
+def roles(status):
+    return [change.fix.role for change in status.plan.changes]
+
+
+def test_the_reboot_is_not_repeated_and_the_node_is_still_down():
+    status = status_of(after_a_useless_reboot())
+    findings = {finding.id: finding for finding in status.findings}
+    assert (roles(status), status.state, status.is_down) == ([], "drifted", True)
+    assert "driver.not_loaded at 2026-12-01T10:00:00Z" in findings["rollout.repeated"].summary
+    assert Memory(status.node).news(status, is_persons_run=True) == {}
+
+
+def test_harmless_repairs_go_on():
+    unheld = {
+        "packages": {"listing": Replacement("edit", ["hi |nvidia-utils", "ii |nvidia-utils"])}
+    }
+    assert roles(status_of(merged(after_a_useless_reboot(), unheld))) == ["pins"]
+
+
+@pytest.mark.parametrize(
+    ("probe", "settings"),
+    [
+        ({"packages": {"listing": Replacement("edit", ["6.8.0-90.91+1", "6.8.0-90.91+2"])}}, {}),
+        ({}, {"driver": {"flavor": "open"}}),
+    ],
+)
+def test_other_packages_or_settings_permit_another_attempt(probe, settings):
+    assert roles(status_of(merged(after_a_useless_reboot(), probe), settings)) == ["reboot"]
+
+
+def test_another_finding_may_still_have_its_reboot():
+    state = after_a_useless_reboot()["state"]
+    stale = {"driver": {"loaded": Replacement("edit", ["580.178.04", "580.95.05"])}, "state": state}
+    assert roles(status_of(stale)) == ["reboot"]
+
+
+def test_the_attempt_is_forgotten_once_its_finding_has_gone():
+    status = status_of({"state": after_a_useless_reboot()["state"]})
+    assert Memory(status.node).news(status, is_persons_run=False) == {"failed_disruptions": []}
+
+
+def test_an_attempt_that_is_kept_keeps_its_time():
+    status = status_of(after_a_useless_reboot())
+    [earlier] = status.facts.journal.failed_disruptions
+    gone = replace(earlier, finding="persistence.off", role="persistence")
+    journal = replace(status.facts.journal, failed_disruptions=(earlier, gone))
+    status.facts = replace(status.facts, journal=journal)
+    news = Memory(status.node).news(status, is_persons_run=False)
+    assert news == {"failed_disruptions": [asdict(earlier)]}
+
+
+@pytest.mark.parametrize(
+    ("known", "count", "recorded"),
+    [(0, None, 4), (3, None, 4), (4, None, None), (8, None, None), (8, 8, None), (8, 4, 4)],
+)
+def test_the_most_gpus_are_remembered_until_the_inventory_accepts_fewer(known, count, recorded):
+    addresses = [f"0000:{number:02}:00.0" for number in range(known)]
+    status = status_of({"state": {"gpus": addresses}}, {"gpus": {"count": count}})
+    news = Memory(status.node).news(status, is_persons_run=False)
+    assert (len(news["gpus"]) if news else None) == recorded
