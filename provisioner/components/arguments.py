@@ -1,10 +1,11 @@
 """Kernel arguments, and the IOMMU, which is judged by its groups and not by them."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from provisioner.catalog import boot
 from provisioner.components import reboot
-from provisioner.components.finding import Disruption, Finding, Later
+from provisioner.components.finding import Disruption, Finding, Impact, Later
 from provisioner.components.fixes import SetArguments
 from provisioner.facts.model import Facts
 from provisioner.facts.platform import Firmware
@@ -25,7 +26,9 @@ def assess(node: Node, facts: Facts) -> Iterator[Finding | Later]:
     wanted, added = (*kernel.args, *iommu), [*firmware.ours["args"], *firmware.ours["iommu"]]
     absent = [word for word in wanted if not _holds(word, firmware.running, wanted)]
     if kernel.iommu and not firmware.iommu_groups:
-        yield _no_groups(firmware, comes=any(word in absent for word in iommu))
+        finding = _no_groups(firmware, comes=any(word in absent for word in iommu))
+        passes_through = node.hosts_virtual_machines or node.driver.owner == "guest"
+        yield replace(finding, impact=Impact.DOWN) if passes_through else finding
     if firmware.configured is None:
         if absent or added:
             summary = "kernel arguments need GRUB or grubby, with an entry for the next kernel"

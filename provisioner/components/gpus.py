@@ -35,7 +35,15 @@ def assess(node: Node, facts: Facts) -> Iterator[Finding]:
     if facts.smi.hung:
         summary = f"{facts.smi.error}: a GPU or the driver is wedged, see the node's kernel log"
         summary = advice.with_evidence(summary, facts.smi.kernel_log)
-        yield Finding("gpus.hung", summary, "no answer", "an answer", blocks=True, unknown=True)
+        yield Finding(
+            "gpus.hung",
+            summary,
+            "no answer",
+            "an answer",
+            blocks=True,
+            unknown=True,
+            impact=Impact.DOWN,
+        )
     wanted = node.gpus
     yield from _presence(node, facts)
     yield from _models(node, facts)

@@ -1,6 +1,7 @@
 """A node whose GPUs belong to its guests, as with Edera: no driver on the host has any of them."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from provisioner.components import operator, reboot
 from provisioner.components.finding import Finding, Later
@@ -13,15 +14,18 @@ def assess(node: Node, facts: Facts) -> Iterator[Finding | Later]:
         return
     removal = list(operator.no_host_driver(facts, "which keeps the GPUs from the guests"))
     yield from removal
-    if wedged := ", ".join(gpu.address for gpu in facts.pci if not gpu.on_bus):
+    if silent := tuple(gpu.address for gpu in facts.pci if not gpu.on_bus):
+        wedged = ", ".join(silent)
         summary = f"GPU {wedged} does not answer, as after a guest's crash: only a reboot helps"
-        yield reboot.when_safe(node, facts, Finding("gpus.wedged", summary, wedged, "answering"))
+        finding = Finding("gpus.wedged", summary, wedged, "answering", gpus=silent)
+        yield reboot.when_safe(node, facts, finding)
     # Xen's pciback is how a guest holds a device.
     for name in sorted({gpu.driver for gpu in facts.pci} - {"", "pciback"}):
-        addresses = ", ".join(gpu.address for gpu in facts.pci if gpu.driver == name)
-        summary = f"GPU {addresses} is bound to {name}, so no guest can have it"
+        addresses = tuple(gpu.address for gpu in facts.pci if gpu.driver == name)
+        summary = f"GPU {', '.join(addresses)} is bound to {name}, so no guest can have it"
+        bound = Finding("gpus.bound", summary, name, "no driver", gpus=addresses)
         if name not in ("nvidia", "nouveau", "nova_core", "NovaCore"):
-            summary += ": remove what binds it (modprobe.d, a kernel argument or driverctl)"
-            yield Finding("gpus.bound", summary, name, "no driver")
+            cure = "remove what binds it (modprobe.d, a kernel argument or driverctl)"
+            yield replace(bound, summary=f"{summary}: {cure}")
         elif not removal:
-            yield reboot.when_safe(node, facts, Finding("gpus.bound", summary, name, "no driver"))
+            yield reboot.when_safe(node, facts, bound)

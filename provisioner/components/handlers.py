@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from provisioner.components.finding import Finding, Impact
+from provisioner.components.finding import Finding
 from provisioner.components.fixes import Setting
 from provisioner.facts.model import Handlers
 from provisioner.inventory.model import Node
@@ -21,12 +21,6 @@ def is_nvidias(binary: str, absent: frozenset[str]) -> bool:
 def binary_of(options: Options) -> str:
     """containerd, Docker and CRI-O each have their own name for it."""
     return options.get("BinaryName") or options.get("path") or options.get("runtime_path") or ""
-
-
-def impact_of_change(live: Handlers | None, absent: frozenset[str]) -> Impact:
-    """GPU containers start for as long as the running daemon has the handler."""
-    works = live and is_nvidias(binary_of(live.options.get("nvidia", {})), absent)
-    return Impact.AT_RISK if works else Impact.DOWN
 
 
 def default_program(runtime: str, found: Handlers, absent: frozenset[str]) -> Iterator[Finding]:

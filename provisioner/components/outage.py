@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from provisioner.components import advice, libraries
-from provisioner.components.finding import Finding, Impact
+from provisioner.components.finding import Finding
 from provisioner.components.gpus import on_host
 from provisioner.facts.model import Facts
 from provisioner.inventory.model import Node
@@ -41,7 +41,7 @@ def unreported(node: Node, facts: Facts, findings: Sequence[Finding]) -> Iterato
     installed = facts.driver.library
     if node.driver.owner not in ("host", "external") or not installed or not facts.pci:
         return
-    if any(f.impact is Impact.DOWN and f.id.startswith("driver.") for f in findings):
+    if any(f.is_outage and f.id.startswith("driver.") for f in findings):
         return
     if problem := wrong_module(facts, installed):
         yield problem

@@ -11,7 +11,7 @@ from provisioner.components import (
     runtime_foreign,
     runtime_others,
 )
-from provisioner.components.finding import Finding, Refusal
+from provisioner.components.finding import Finding, Impact, Refusal
 from provisioner.facts.model import Facts, Runtime
 from provisioner.inventory.model import Node
 
@@ -52,7 +52,19 @@ def assess(node: Node, facts: Facts) -> Iterator[Finding]:
     component = runtime_containerd if kind in ("containerd", "k0s") else runtime_others
     repairs = list(component.assess(node, facts, runtime)) if node.toolkit.owner == "host" else []
     yield from _default_handler(runtime, repairs)
-    yield from repairs
+    for finding in repairs:
+        is_error = finding.severity == "error"
+        yield replace(finding, impact=_impact(finding, runtime, facts)) if is_error else finding
+
+
+def _impact(finding: Finding, runtime: Runtime, facts: Facts) -> Impact:
+    """Whatever is wrong in its files, GPU containers start while the daemon has the handler."""
+    if finding.id == "runtime.cdi":
+        return finding.impact
+    binary = handlers.binary_of(runtime.live.options.get("nvidia", {})) if runtime.live else ""
+    if not handlers.is_nvidias(binary, facts.absent_binaries):
+        return Impact.DOWN
+    return min(finding.impact, Impact.AT_RISK)
 
 
 def _default_handler(runtime: Runtime, repairs: list[Finding]) -> Iterator[Finding]:

@@ -102,12 +102,9 @@ def _handler(node: Node, runtime: Runtime, absent: frozenset[str]) -> Iterator[F
         fix, level = replace(fix, daemon=replace(fix.daemon, is_current=True)), Disruption.SAFE
     found = partial(Finding, fix=fix, disruption=level)
 
-    impact = handlers.impact_of_change(live, absent)
     if is_missing:
         summary = f"{runtime.kind} has no working nvidia runtime, so GPU pods cannot start"
-        yield found(
-            "runtime.missing", summary, ", ".join(sorted(runtimes)), "nvidia", impact=impact
-        )
+        yield found("runtime.missing", summary, ", ".join(sorted(runtimes)), "nvidia")
     elif differing:
         summary = f"the nvidia runtime differs from {base} in {', '.join(differing)}"
         yield found("runtime.options", summary, ", ".join(differing), f"as {base}")
@@ -122,13 +119,7 @@ def _handler(node: Node, runtime: Runtime, absent: frozenset[str]) -> Iterator[F
         present,
     ):
         summary = f"{runtime.kind} has not been restarted since the nvidia runtime was configured"
-        yield found(
-            "runtime.restart_needed",
-            summary,
-            "old configuration",
-            "current configuration",
-            impact=impact,
-        )
+        yield found("runtime.restart_needed", summary, "old configuration", "current configuration")
 
     yield from handlers.default_warning(node, default, base)
     if runtime.kind == "k0s" and place.version == 2:

@@ -51,28 +51,19 @@ def assess(node: Node, facts: Facts, runtime: Runtime) -> Iterator[Finding]:
         fix=ConfigureRuntime(runtime.config, tuple(settings), daemon),
         disruption=Disruption.RESTART,
     )
-    impact = handlers.impact_of_change(live, facts.absent_binaries)
     if clash := {setting.key[0] for setting in settings}.intersection(runtime.in_flags):
         summary = f"{runtime.unit} sets {min(clash)} on its command line, so change it there"
         yield Finding("runtime.unmanaged", summary, "a flag", f"a key in {runtime.config}")
     elif is_missing:
         summary = f"{kind} has no working nvidia runtime, so GPU containers cannot start"
-        yield found(
-            "runtime.missing", summary, ", ".join(sorted(live.options)), "nvidia", impact=impact
-        )
+        yield found("runtime.missing", summary, ", ".join(sorted(live.options)), "nvidia")
     elif wanted != default:
         yield found(
             "runtime.default", f"the default runtime is {default}, not {wanted}", default, wanted
         )
     elif (live.default, live.options.get("nvidia", {}).get(key)) != (default, binary):
         summary = f"{kind} has not read its configuration since the nvidia runtime was added"
-        yield found(
-            "runtime.restart_needed",
-            summary,
-            "old configuration",
-            "current configuration",
-            impact=impact,
-        )
+        yield found("runtime.restart_needed", summary, "old configuration", "current configuration")
     yield from handlers.default_warning(node, default, usual)
 
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 from provisioner.catalog.packages import TOOLKIT
 from provisioner.catalog.versions import package_order, upstream
 from provisioner.components import repositories
-from provisioner.components.finding import Deferred, Disruption, Finding, Refusal, Wish
+from provisioner.components.finding import Deferred, Disruption, Finding, Impact, Refusal, Wish
 from provisioner.components.fixes import ConfigureToolkit, Setting
 from provisioner.facts.model import Facts
 from provisioner.facts.questions import Request
@@ -43,9 +43,10 @@ def _packages(node: Node, facts: Facts) -> Finding | None:
     observed = ", ".join(versions) or "none"
     if missing := [name for name in TOOLKIT if name not in installed]:
         what = ", ".join(missing) if installed else "the NVIDIA Container Toolkit"
-        return Finding(
-            "toolkit.missing", f"{what} is not installed", observed, wanted or "installed"
-        )
+        # Where no containers run, no job misses it.
+        impact = Impact.DOWN if facts.runtimes or facts.other_runtime else Impact.DRIFT
+        summary = f"{what} is not installed"
+        return Finding("toolkit.missing", summary, observed, wanted or "installed", impact=impact)
     if versions[1:]:
         summary = f"the toolkit's packages have different versions: {observed}"
         return Finding("toolkit.mixed", summary, observed, wanted or "one version")

@@ -37,7 +37,8 @@ def inspect(release: str, rules: Sequence[Rule], is_proved: bool) -> Reply:
         if modprobe.blocking(rules, name)
         and not any(os.stat(rule.path).st_ctime < built for rule in _blacklists(rules, name))
     ]
-    if is_proved and os.stat(image).st_ctime < _booted() and not doubtful:
+    has_booted = is_proved and os.stat(image).st_ctime < _booted()
+    if has_booted and not doubtful:
         return result
 
     has_initramfs_tools = bool(shutil.which("lsinitramfs"))
@@ -45,7 +46,8 @@ def inspect(release: str, rules: Sequence[Rule], is_proved: bool) -> Reply:
     if listing.rc in (MISSING, TIMED_OUT):
         raise Failure(listing.err)
     if listing.rc or not listing.out.strip():
-        return dict(result, error=listing.tail(1)[-200:] or "it is empty")
+        # An image that the node has booted from is whole, whatever the lister makes of it.
+        return result if has_booted else dict(result, error=listing.tail(1)[-200:] or "it is empty")
     result["rivals"] = [
         name for name in modprobe.RIVALS if _lets_in(listing.out, name, rules, name in doubtful)
     ]

@@ -18,6 +18,11 @@ _TOKEN = re.compile(
 )
 _PART = r"""\s*(?:[\w-]+|"(?:\\.|[^"\\])*"|'[^']*')\s*"""
 _KEY = re.compile(rf"{_PART}(?:\.{_PART})*")
+# As a key with a value, or as a flag.
+_SECRET_NAME = re.compile(
+    r"((?:passw|token|secret|auth)[\w-]*[\\\"']*\s*[=:]|--[\w-]*(?:passw|token|secret)[\w-]*).*",
+    re.IGNORECASE,
+)
 _PLAIN = re.compile(r"true|false|[-+]?\d{1,5}")
 
 
@@ -32,9 +37,7 @@ def repository_urls(text: str) -> str:
 
 def log_line(text: str) -> str:
     """Without logins in URLs, and without all that follows the name of a secret."""
-    return re.sub(
-        r"(?i)((?:passw|token|secret|auth)[\w-]*[\\\"']*\s*[=:]).*", r"\1 " + HIDDEN, urls(text)
-    )
+    return _SECRET_NAME.sub(r"\1 " + HIDDEN, urls(text))
 
 
 def toml(text: str, keep: Callable[[List[str]], bool]) -> str:

@@ -149,9 +149,9 @@ class Converger:
         steps = {
             (s.name, c.fix.role): c.fix.summary() for s, changes in passes.items() for c in changes
         }
-        self.disrupted.update(
-            s for s, changes in passes.items() if any(c.disruption for c in changes)
-        )
+        disrupting = {s for s, changes in passes.items() if any(c.disruption for c in changes)}
+        first_time = disrupting - self.disrupted
+        self.disrupted |= disrupting
         outcomes = self.engine.run(
             playbooks.one_pass(roles(passes)),
             {s.node: self._variables(s, changes) | password for s, changes in passes.items()},
@@ -159,6 +159,10 @@ class Converger:
             lambda name, role: self.progress(name, steps[name, role]),
             lambda: bool(attendant and attendant.is_stuck()),
         )
+        for status in first_time:
+            failure = outcomes[status.name].failure
+            if failure and failure.lacks_secret:
+                self.disrupted.discard(status)  # its pass never started
         tried = {s: _seen_through(changes, outcomes[s.name]) for s, changes in passes.items()}
         for status, changes in passes.items():
             _account(status, changes, outcomes[status.name])

@@ -8,7 +8,7 @@ from typing import Any
 
 from provisioner.cluster import drain
 from provisioner.cluster.tools import ClusterError, Tools
-from provisioner.components.finding import Disruption, Finding, Impact
+from provisioner.components.finding import Disruption, Finding
 from provisioner.engine.events import Failure
 from provisioner.engine.runner import Cancelled
 from provisioner.inventory.rollout import Rollout
@@ -116,7 +116,7 @@ class Turn:
             ):
                 status.failure = Failure("return to service", f"{fault}, so it stays cordoned")
                 raise _Stopped
-            if any(finding.impact is Impact.DOWN for finding in status.plan.findings):
+            if any(finding.is_outage for finding in status.plan.findings):
                 # The cluster may just have mended it, as mig-manager does lost MIG instances.
                 self._converger.survey.look([status])
         if owed.get("after") and self._rollout.hooks.after:

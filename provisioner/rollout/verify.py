@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 from provisioner.components import outage
-from provisioner.components.finding import Impact
 from provisioner.components.fixes import Reboot
 from provisioner.components.gpus import on_host
 from provisioner.engine.events import Failure
@@ -35,7 +34,7 @@ def in_service(status: Status) -> bool:
     return not status.failure and not any(
         finding.severity == "error" and finding.id.startswith(_SERVICE)
         for finding in status.plan.findings
-        if not (answering and (finding.fix or finding.impact is not Impact.DOWN))
+        if not (answering and (finding.fix or not finding.is_outage))
     )
 
 

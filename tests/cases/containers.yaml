@@ -105,6 +105,11 @@ the daemon has yet to read its handler:
   findings: {runtime.restart_needed: {impact: down}}
   changes: [runtime]
 
+the handler has gone from the file, and the daemon still has it:
+  probe: {runtime: {containerd: {dump: !edit [runtimes.nvidia, runtimes.other]}}}
+  findings: {runtime.missing: {impact: at_risk, fix: safe}}
+  changes: [runtime]
+
 legacy mode has no links in /dev/char:
   probe:
     driver: &legacy {toolkit_config: !edit ['"auto"', '"legacy"']}

@@ -53,6 +53,10 @@ a GPU has fallen off the bus:
     gpus.off_bus: {says: [power-cycle, "79, GPU has fallen"], gpus: ["0000:47:00.0"], fix: null}
     driver.unresponsive: {fix: null}
 
+nvidia-smi hangs:
+  probe: {smi: {query: {rc: -1001, out: "", err: nvidia-smi did not finish in 45 s}}}
+  findings: {gpus.hung: {impact: down, unknown: true}}
+
 nvidia-persistenced has failed:
   probe:
     smi: {query: {out: !edit ["Enabled, Disabled", "Disabled, Disabled"]}}

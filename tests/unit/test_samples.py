@@ -11,7 +11,19 @@ from provisioner.facts import nvidia
 from provisioner.facts.model import Gpu, Module
 from provisioner.remote import redact
 from provisioner.remote.probe.containerd import is_public
+from tests.cases.test_cases import planned
 from tests.unit.world import CONFIG, World, ids
+
+
+def devices_in(lspci):
+    classes = {"3D controller": "0x030200", "PCI bridge": "0x060400", "Bridge": "0x068000"}
+    lines = re.findall(rf"(?m)^(\S+) ({'|'.join(classes)}).*(?:10de:|Device )(\w{{4}})", lspci)
+    return nvidia.pci_devices(
+        {
+            a: {"vendor": "0x10de", "device": d, "class": classes[k], "config": "de10"}
+            for a, k, d in lines
+        }
+    )
 
 
 def queried(text, rc=0):
@@ -107,16 +119,7 @@ def test_loaded_modules(sample):
     ],
 )
 def test_the_same_devices_in_sysfs(sample, name, count, switches, model):
-    classes = {"3D controller": "0x030200", "PCI bridge": "0x060400", "Bridge": "0x068000"}
-    lines = re.findall(
-        rf"(?m)^(\S+) ({'|'.join(classes)}).*(?:10de:|Device )(\w{{4}})", sample(name)
-    )
-    found, nvswitches = nvidia.pci_devices(
-        {
-            a: {"vendor": "0x10de", "device": d, "class": classes[k], "config": "de10"}
-            for a, k, d in lines
-        }
-    )
+    found, nvswitches = devices_in(sample(name))
     assert ([gpus.model(gpu.device) for gpu in found], nvswitches) == ([model] * count, switches)
 
 
@@ -147,3 +150,29 @@ def test_a_node_configured_by_nvidia_ctk_has_no_drift(sample, version, release):
         World().converged().runtime(files, release, drop_in, {"nvidia": options}).plan().findings
         == ()
     )
+
+
+def test_captured_mig_instances_are_counted(sample):
+    assert nvidia.mig_instances(sample("smi-L-h100-mig-mixed.txt")) == {0: 3}
+
+
+@pytest.mark.parametrize(
+    "name", ["lspci-nn-a10.txt", "lspci-nn-a100-nvswitch.txt", "lspci-gb200.txt"]
+)
+def test_no_captured_board_lacks_a_gpu_until_one_is_taken_away(sample, name):
+    found, nvswitches = devices_in(sample(name))
+    device, count = found[0].device, len(found)
+    assert (gpus.on_baseboard(device, count, nvswitches, False) or count) == count
+    if count > 1:
+        assert gpus.on_baseboard(device, count - 1, nvswitches, False) == count
+
+
+def test_the_toolkits_stock_config_denies_nothing(sample):
+    text = redact.toml(sample("toolkit-config.reconstructed.toml"), lambda _: True)
+    assert planned({"driver": {"toolkit_config": text}})[2].findings == ()
+
+
+@pytest.mark.parametrize("path", ["smi-query-595-rtxpro6000.csv", "smi-query-615-h100.csv"])
+def test_no_captured_gpu_is_in_a_mode_that_cuda_refuses(sample, path):
+    smi = queried(sample(path))
+    assert [(gpu.is_prohibited, gpu.mig) for gpu in smi.gpus] == [(False, False)] * len(smi.gpus)

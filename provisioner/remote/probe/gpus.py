@@ -53,39 +53,39 @@ def smi(peer_to_peer: bool) -> Reply:
     result: Reply = {"holders": holders()}
     # Run as root, nvidia-smi loads the module if it can, and the probe must change nothing.
     if os.path.exists("/proc/driver/nvidia/version"):
-        query = _query([*FIELDS.split(","), "compute_mode"])
-        result["query"] = query._asdict()
-        if not _all_answer(query):
+        answer = query([*FIELDS.split(","), "compute_mode"])
+        result["query"] = answer._asdict()
+        if not _all_answer(answer):
             result["kernel_log"] = evidence.kernel_lines()
-        if query.rc == 0:
+        if answer.rc == 0:
             # Only the banner: the process list below it is the users' business.
             table = run(["nvidia-smi"], SMI_SECONDS)
             if table.rc == TIMED_OUT:
                 return dict(result, query=table._asdict())
             lines = table.out.splitlines()
             result["banner"] = "\n".join(line for line in lines[:4] if "Version" in line)
-            if _has_mig(query.out):
+            if _has_mig(answer.out):
                 result["instances"] = _listing()
             if peer_to_peer:
                 result["p2p"] = run(["nvidia-smi", "topo", "-p2p", "r"], SMI_SECONDS).out
     return result
 
 
-def _query(fields: List[str]) -> Output:
+def query(fields: List[str]) -> Output:
     """An older driver refuses the whole query for one field, as 470 does for compute_cap."""
     done = run(["nvidia-smi", "--query-gpu=" + ",".join(fields), "--format=csv"], SMI_SECONDS)
     unknown = re.findall(r'Field "([^"]+)" is not a valid field', done.out + done.err)
     known = [field for field in fields if field not in unknown]
-    return _query(known) if done.rc and known != fields else done
+    return query(known) if done.rc and known != fields else done
 
 
-def _all_answer(query: Output) -> bool:
+def _all_answer(answer: Output) -> bool:
     gpus = [
         path
         for path in glob.glob("/sys/bus/pci/devices/*")
         if read(path + "/vendor") == "0x10de\n" and (read(path + "/class") or "").startswith("0x03")
     ]
-    return not query.rc and len(re.findall(r"(?m)^\d+, ", query.out)) >= len(gpus)
+    return not answer.rc and len(re.findall(r"(?m)^\d+, ", answer.out)) >= len(gpus)
 
 
 def _has_mig(table: str) -> bool:
