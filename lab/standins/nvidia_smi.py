@@ -8,6 +8,7 @@ import time
 from pathlib import Path
 from typing import Any
 
+import devices
 from machine import (
     FABRIC,
     NO_FIRMWARE,
@@ -122,6 +123,11 @@ def main(argv: list[str]) -> int:
     if not gpus or NO_FIRMWARE.exists():
         print("No devices were found")
         return 6
+
+    # Like the real one, it makes the nodes that it needs if root runs it.
+    for name in ("nvidiactl", *(f"nvidia{index}" for index in range(len(gpus)))):
+        if os.geteuid() == 0 and not Path("/dev", name).exists():
+            devices.make_node(name)
 
     options = dict(word.partition("=")[::2] for word in argv)
     if "--query-gpu" in options:

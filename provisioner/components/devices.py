@@ -16,6 +16,7 @@ _READ_WRITE = 0o6
 def assess(node: Node, facts: Facts) -> Iterator[Finding]:
     if node.driver.owner in ("host", "external") and facts.devices and facts.smi.gpus:
         yield from _unified_memory(node, facts, facts.devices)
+        yield from _gpu_nodes(node, facts, facts.devices)
         yield from _access(facts, facts.devices)
 
 
@@ -62,6 +63,17 @@ def _node_fault(path: str, found: Devices) -> str:
     if found.uvm_loaded and device.major not in (None, found.uvm_major):
         return "is left from an earlier load of the module"
     return ""
+
+
+def _gpu_nodes(node: Node, facts: Facts, found: Devices) -> Iterator[Finding]:
+    numbered = [path for path in found.nodes if path.removeprefix("/dev/nvidia").isdigit()]
+    lacking = [] if "/dev/nvidiactl" in found.nodes else ["/dev/nvidiactl"]
+    if len(numbered) < len(facts.smi.gpus):
+        lacking.append(f"the nodes of {len(facts.smi.gpus) - len(numbered)} GPUs")
+    if lacking and not found.setuid_helper:
+        observed = " and ".join(lacking)
+        summary = f"/dev lacked {observed}, which only root can make: CUDA fails for everyone else"
+        yield Finding("driver.device_nodes", summary, observed, "present", fix=repair(node, facts))
 
 
 def _is_for_root_alone(device: DeviceNode) -> bool:

@@ -1,5 +1,6 @@
 """What is true of the nvidia handler in any runtime."""
 
+import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -26,7 +27,8 @@ def binary_of(options: Options) -> str:
 def default_program(runtime: str, found: Handlers, absent: frozenset[str]) -> Iterator[Finding]:
     """Every container that names no handler is started by the default one."""
     options = found.options.get(found.default, {})
-    programs = [binary_of(options), *_programs_of_type(options)]
+    shim = shim_of(options)
+    programs = [shim, binary_of(options) or ("runc" if "-runc-" in shim else "")]
     for program in [name for name in programs if name in absent][:1]:
         summary = (
             f"the default handler of {runtime}, {found.default}, runs {program}, which does not "
@@ -35,13 +37,10 @@ def default_program(runtime: str, found: Handlers, absent: frozenset[str]) -> It
         yield Finding("runtime.default_missing", summary, program, "a program that exists")
 
 
-def _programs_of_type(options: Options) -> list[str]:
-    """containerd starts a shim that is named after the handler's type, and runc's shim runc."""
-    parts = options.get("runtime_type", "").split(".")
-    if len(parts) != 4:
-        return []
-    shim = f"containerd-shim-{parts[2]}-{parts[3]}"
-    return [shim, "runc"] if parts[2] == "runc" and not binary_of(options) else [shim]
+def shim_of(handler: Options) -> str:
+    """containerd starts a program that is named after the handler's type."""
+    found = re.fullmatch(r"io\.containerd\.([\w-]+)\.(v\d)", handler.get("runtime_type", ""))
+    return f"containerd-shim-{found[1]}-{found[2]}" if found else ""
 
 
 def is_leftover(name: str, options: Options, absent: frozenset[str]) -> bool:

@@ -62,7 +62,8 @@ def _impact(finding: Finding, runtime: Runtime, facts: Facts) -> Impact:
     if finding.id == "runtime.cdi":
         return finding.impact
     binary = handlers.binary_of(runtime.live.options.get("nvidia", {})) if runtime.live else ""
-    if not handlers.is_nvidias(binary, facts.absent_binaries):
+    shim = handlers.shim_of(containerd.configured(runtime).options.get("nvidia", {}))
+    if shim in runtime.absent or not handlers.is_nvidias(binary, facts.absent_binaries):
         return Impact.DOWN
     return min(finding.impact, Impact.AT_RISK)
 

@@ -82,6 +82,9 @@ def _handler(node: Node, runtime: Runtime, absent: frozenset[str]) -> Iterator[F
     present = nvidia.get("options", {})
     options = _wanted_options(runc.get("options", {}), present, absent)
     differing = sorted(key for key, value in options.items() if present.get(key, False) != value)
+    has_shim, runc_has_shim = (handlers.shim_of(h) not in runtime.absent for h in (nvidia, runc))
+    if runc_has_shim and not has_shim:
+        del nvidia["runtime_type"]  # runc's takes its place
     is_missing = "BinaryName" in differing or "runtime_type" not in nvidia
     wanted_default = handlers.wanted_default(node, default, base)
     default_options = runtimes.get(default, {}).get("options", {})
@@ -98,7 +101,8 @@ def _handler(node: Node, runtime: Runtime, absent: frozenset[str]) -> Iterator[F
     live, level = runtime.live, Disruption.RESTART
     running = live and (live.default, meaningful(live.options.get("nvidia", {})))
     # k0s restarts containerd on any write.
-    if running == (wanted_default, meaningful(options)) and runtime.kind != "k0s" and not needs_cdi:
+    needs_restart = runtime.kind == "k0s" or needs_cdi or not has_shim
+    if running == (wanted_default, meaningful(options)) and not needs_restart:
         fix, level = replace(fix, daemon=replace(fix.daemon, is_current=True)), Disruption.SAFE
     found = partial(Finding, fix=fix, disruption=level)
 

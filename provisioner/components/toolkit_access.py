@@ -1,6 +1,7 @@
 """The toolkit, as it is set up, really hands a container its GPU and lets it keep it."""
 
 import json
+import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -17,6 +18,7 @@ _BASE_PACKAGE = "nvidia-container-toolkit-base"
 _CLI, _RUNTIME = "nvidia-container-cli", "nvidia-container-runtime"
 # From this release on, the mode `auto` no longer means the legacy hook.
 _FIRST_WITH_CDI = (1, 18)
+_FIRST_WITH_HOST_LDCONFIG = (1, 18)
 
 
 class _Settings:
@@ -57,6 +59,7 @@ def assess(node: Node, facts: Facts) -> Iterator[Finding]:
     # `docker run --gpus` calls the hook, whatever the mode.
     uses_hook = mode == "legacy" or (used is not None and used.kind == "docker")
     yield from _wrong_places(settings, files, mode)
+    yield from _refused_values(settings, numbers(upstream(version)), uses_hook)
     yield from _requests(node, settings, files)
     if used:
         yield from _cgroups(settings, uses_hook)
@@ -89,6 +92,20 @@ def _wrong_places(settings: _Settings, files: ToolkitFiles, mode: str) -> Iterat
         program = str(settings.get(key, "")).removeprefix("@")
         if program.startswith("/") and program in files.absent:
             yield _denial(settings, key, f"{program} does not exist, so no GPU container starts")
+
+
+def _refused_values(
+    settings: _Settings, release: tuple[int, ...], uses_hook: bool
+) -> Iterator[Finding]:
+    key = f"{_CLI}.ldconfig"
+    is_the_hosts = str(settings.get(key, "@")).startswith("@")
+    is_allowed = settings.get("features.allow-ldconfig-from-container") is True
+    if release >= _FIRST_WITH_HOST_LDCONFIG and not (is_the_hosts or is_allowed):
+        yield _denial(settings, key, "the toolkit refuses an ldconfig that does not start with @")
+    key = "supported-driver-capabilities"
+    capabilities = set(re.findall(r"\w+", str(settings.get(key, "all"))))
+    if uses_hook and not capabilities & {"all", "compute"}:
+        yield _denial(settings, key, "without `compute`, a container gets no CUDA library")
 
 
 def _requests(node: Node, settings: _Settings, files: ToolkitFiles) -> Iterator[Finding]:

@@ -157,6 +157,25 @@ the toolkit's helper is in a folder that has gone:
     toolkit: {absent: [/usr/local/nvidia/toolkit/nvidia-ctk]}
   findings: {toolkit.denies_devices: {says: [/usr/local/nvidia/toolkit/nvidia-ctk does not exist]}}
 
+ldconfig is the container's:
+  probe: {driver: {toolkit_config: "[nvidia-container-cli]\nldconfig = '/sbin/ldconfig'"}}
+  findings: {toolkit.denies_devices: {says: ['ldconfig = "/sbin/ldconfig"']}}
+
+the hook may not hand out CUDA:
+  probe:
+    driver:
+      toolkit_config: "supported-driver-capabilities = 'utility'\nnvidia-container-runtime.mode = 'legacy'"
+  findings: {toolkit.denies_devices: {says: [supported-driver-capabilities]}}
+
+the nvidia handler's shim is gone:
+  probe:
+    runtime:
+      containerd:
+        absent: [containerd-shim-runc-v1]
+        dump: !edit ["nvidia]\nruntime_type = \"io.containerd.runc.v2", "nvidia]\nruntime_type = \"io.containerd.runc.v1"]
+  findings: {runtime.missing: {impact: down, fix: restart}}
+  changes: [runtime]
+
 the mode is Tegra's:
   probe: {driver: {toolkit_config: !edit ['"auto"', '"csv"']}}
   findings: {toolkit.denies_devices: {says: ['config.toml:9: mode = "csv"']}}

@@ -51,6 +51,15 @@ the next kernel lacks nvidia_uvm:
   probe: {kernel: {next_boot: {modules: [nouveau]}}}
   findings: {driver.uvm_next_boot: {says: [no nvidia_uvm], fix: null}}
 
+nothing made the GPUs' nodes at boot:
+  probe: {devices: &no_nodes {nodes: {/dev/nvidiactl: !without , /dev/nvidia3: !without }}}
+  findings: {driver.device_nodes: {says: [/dev/nvidiactl and the nodes of 1], fix: safe}}
+  changes: [devices]
+
+the setuid helper makes them for whoever asks:
+  probe: {devices: {<<: *no_nodes, setuid_helper: true}}
+  findings: {}
+
 only root may open the control node:
   probe:
     devices: {nodes: {/dev/nvidiactl: {mode: 0660}}}

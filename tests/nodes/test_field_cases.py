@@ -80,8 +80,9 @@ def test_10_and_25_nvidia_uvm_and_the_links_come_back_and_last(fleet, restored):
     assert fleet.check(3).ids() == ["driver.uvm_next_boot"]
     suffer(fleet, 25)
     suffer(fleet, 10)
+    fleet.sh("rm /dev/nvidia3")
     result = fleet.check(3)
-    assert result.ids() == ["driver.uvm", "toolkit.dev_char"]
+    assert result.ids() == ["driver.uvm", "driver.device_nodes", "toolkit.dev_char"]
     assert "/dev/nvidia-uvm is missing" in result.finding("driver.uvm")["summary"]
     fleet.apply(allow="safe")
     fleet.reboot()

@@ -412,6 +412,22 @@ driver.uvm_next_boot:
   prevention: >-
     Leave the driver's udev rules and `provisioner-nvidia-devices.service` in place.
 
+driver.device_nodes:
+  impact: down
+  fix: safe
+  cause: >-
+    `/dev/nvidiactl` or a GPU's own device node was missing when the node was probed.
+  evidence: >-
+    Run `ls -l /dev/nvidia*` after a boot. `nvidia-smi` makes the nodes when root runs it, as the
+    probe does.
+  meanwhile: >-
+    CUDA fails for ordinary users after each boot, until root has used the GPUs.
+  cure: >-
+    Run `provisioner apply --limit NODE`, which installs a unit that makes the nodes at every boot
+    if they are still missing.
+  prevention: >-
+    Keep `persistence` on, since its daemon makes the nodes when it starts.
+
 driver.device_access:
   impact: down
   fix: by hand

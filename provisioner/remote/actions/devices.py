@@ -68,11 +68,10 @@ def converge(need_links: bool, check: bool) -> Reply:
 
 def _is_in_effect(need_links: bool) -> bool:
     found = devices.collect()
-    nodes = [found.get("nodes", {}).get(path) for path in devices.UVM_NODES]
-    return (
-        bool(found.get("uvm_loaded"))
-        and all(
-            n and not n["is_folder"] and n["major"] in (None, found["uvm_major"]) for n in nodes
-        )
-        and not (need_links and found["unlinked"])
+    if not found or not found["uvm_loaded"] or (need_links and found["unlinked"]):
+        return False
+    uvm_nodes = [found["nodes"].get(path) for path in devices.UVM_NODES]
+    majors = (None, found["uvm_major"])
+    return "/dev/nvidiactl" in found["nodes"] and all(
+        node and not node["is_folder"] and node["major"] in majors for node in uvm_nodes
     )

@@ -33,13 +33,15 @@ def collect(
     arguments: Sequence[str] = (),
     sandbox: bool = False,
 ) -> Reply:
+    # Run as root, nvidia-smi makes the nodes that are missing, which would hide that they were.
+    device_nodes = outcome(devices.collect)
     sections: Dict[str, Callable[[], Reply]] = {
         "host": host.collect,
         "state": host.state,
         "pci": gpus.pci,
         "smi": lambda: gpus.smi(peer_to_peer),
         "driver": driver.collect,
-        "devices": devices.collect,
+        "devices": lambda: device_nodes,
         "toolkit": toolkit.collect,
         "kernel": kernel.collect,
         "signing": lambda: signing.collect(certificate),

@@ -9,7 +9,7 @@ from ..shell import Reply, read
 
 CONFIG = "/etc/nvidia-container-runtime/config.toml"
 # Their values are paths and names, and never secrets.
-PUBLIC_KEYS = ("runtimes", "mode", "root", "path", "ldconfig")
+PUBLIC_KEYS = ("runtimes", "mode", "root", "path", "ldconfig", "supported-driver-capabilities")
 _PROGRAMS = ("nvidia-container-runtime", "nvidia-ctk")
 
 
