@@ -9,7 +9,7 @@ from ..detach import detached
 from ..probe import fabric, gpus
 from ..probe.fabric import MODE, SOCKET, UNIT
 from ..probe.units import last_words, show
-from ..shell import Failure, Reply, must, put, read, read_bytes, run
+from ..shell import Failure, Reply, make_folder, must, put, read, read_bytes, run
 from . import files, persistence
 
 READY_SECONDS = 120
@@ -50,7 +50,7 @@ def converge(
             for name, text in ours.items():
                 put(name, text.encode() or None)
             if socket:
-                os.makedirs(os.path.dirname(socket), exist_ok=True)
+                make_folder(os.path.dirname(socket))
             if reset and start:
                 _reset()
         finally:
