@@ -22,8 +22,8 @@ _RENAMED = {
 }
 # Every recipe brings these jobs with it, under the names that its repository has for them.
 _ESSENTIAL = re.compile(
-    r"libnvidia-(compute|ml1?)|libcuda1|nvidia-(smi|utils|compute-utils|driver-cuda)"
-    r"|nvidia-(headless-no-dkms|kernel-(source|support|common)|kmod-(common|source|headers))"
+    r"libnvidia-(compute|ml1?)|libcuda1|nvidia-(smi|utils|compute-utils|driver-cuda|persistenced)"
+    r"|nvidia-(headless-no-dkms|kernel(-source|-support|-common)?|kmod-(common|source|headers))"
     r"|nvidia-firmware|firmware-nvidia-gsp"
 )
 

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
 from provisioner.catalog import companions as names
@@ -22,8 +22,16 @@ class Succession:
 
 def installed(facts: Facts) -> set[str]:
     """What follows the driver's version on this node, apart from the modules themselves."""
-    followers = catalog.followers(names.real(facts.packages.installed))
-    return {name for name in followers if not catalog.is_module(name)}
+    return _companions(names.real(facts.packages.installed))
+
+
+def owed(facts: Facts) -> set[str]:
+    """Companions that a change of driver was about to install when it was cut off."""
+    return _companions(facts.packages.owed)
+
+
+def _companions(packages: Mapping[str, str]) -> set[str]:
+    return {name for name in catalog.followers(packages) if not catalog.is_module(name)}
 
 
 def succession(candidates: DriverCandidates, choice: Choice) -> Succession:
@@ -35,7 +43,7 @@ def succession(candidates: DriverCandidates, choice: Choice) -> Succession:
         if candidates.has(name, choice.version) and _belongs_to(name, choice):
             by_role[names.role(name)].append(name)
     successors, dropped = {}, set()
-    for name in installed(facts):
+    for name in installed(facts) | owed(facts):
         if fitting := by_role[names.role(name)]:
             successor = max(fitting, key=lambda other: _likeness(name, other, choice))
             if _would_bring_dkms(candidates, choice, successor):
@@ -50,7 +58,7 @@ def lost(facts: Facts, kept: Collection[str], dropped: Collection[str]) -> list[
     followers = installed(facts)
     # An inner library comes and goes with the package that needs it, whose successor brings
     # whatever takes its place.
-    covered = {*kept, *filter(names.is_essential, followers)}
+    covered = {*kept, *filter(names.is_essential, facts.packages.installed)}
     while inner := {n for each in covered for n in facts.packages.depends.get(each, ())} - covered:
         covered |= inner
     return sorted(followers - covered - {*dropped})

@@ -191,8 +191,9 @@ class DriverCandidates:
         listed = ", ".join(self.drivers()[-12:]) or "no driver"
         flavors = " or ".join(self.flavors)
         summary = f"{place} has no driver {wanted} with {flavors} modules; it has {listed}"
-        lines = filter(None, [summary, hidden_by, trouble])
-        return Refusal("driver.unavailable", "\n".join(lines).strip(), listed, wanted)
+        if hidden_by:
+            summary = f"{place} has driver {wanted}, but {hidden_by}"
+        return Refusal("driver.unavailable", f"{summary}\n{trouble}".strip(), listed, wanted)
 
     def _no_fabric(self, choice: Choice, hidden_by: str) -> Refusal:
         names = filter(catalog.FABRIC_MANAGER.fullmatch, self.offers)

@@ -42,7 +42,8 @@ def choose(node: Node, facts: Facts, flavors: tuple[Flavor, ...], is_sound: bool
         cause = _hidden_by(with_hidden, offers, is_sound)
         refusals.setdefault(origin, candidates.refusal(trouble, cause).finding)
         # An archive that is down for an hour must not move the node to another source for good.
-        if trouble and not candidates.drivers():
+        # Nor is another source a way round what the node's owner has excluded.
+        if cause or (trouble and not candidates.drivers()):
             break
     raise _combined(list(refusals.values()), node, facts)
 

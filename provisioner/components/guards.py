@@ -51,7 +51,7 @@ class Solution:
 def check(node: Node, wish: Wish, solution: Solution) -> None:
     facts = solution.facts
     _refuse_held(solution)
-    _refuse_collateral(wish, solution)
+    _refuse_collateral(node, solution)
     if node.driver.owner == "external":
         _refuse_touching_driver(solution)
     if wish.driver:
@@ -81,10 +81,11 @@ def _refuse_held(solution: Solution) -> None:
         raise Refusal("packages.held", summary, theirs, "not held")
 
 
-def _refuse_collateral(wish: Wish, solution: Solution) -> None:
+def _refuse_collateral(node: Node, solution: Solution) -> None:
     packages = solution.facts.packages
     # Whether these have successors is for _refuse_lost_companions to say.
-    replaceable = catalog.followers(packages.installed) if wish.driver and packages.detailed else ()
+    is_ours = node.driver.owner == "host" and packages.detailed
+    replaceable = catalog.followers(packages.installed) if is_ours else ()
     brings_fabric_manager = any(map(catalog.FABRIC_MANAGER.fullmatch, solution.added))
 
     def may_go(name: str) -> bool:
@@ -147,12 +148,15 @@ def _refuse_unplanned_kernel(wish: Wish, solution: Solution) -> None:
 def _refuse_unplanned_modules(node: Node, wish: Wish, solution: Solution) -> None:
     """A dependency can bring DKMS, or the other flavour, which nothing has checked."""
     facts, asked = solution.facts, {item.split("=")[0] for item in wish.request.install}
+    flavors = {catalog.flavor_of(name) for name in asked if catalog.is_module(name)}
     for name, version in sorted(solution.added.items()):
         is_new = upstream(facts.packages.installed.get(name, "")) != upstream(version)
         if name in asked or not (catalog.is_module(name) and is_new):
             continue
         if not catalog.is_dkms(name):
-            reason = "those are not the modules that were chosen"
+            if flavors <= {catalog.flavor_of(name)}:
+                continue
+            reason = "those modules are of the other flavour"
         elif node.driver.modules == "prebuilt":
             reason = "driver.modules is prebuilt"
         elif secure_boot.refuses_dkms(node, facts):
@@ -188,7 +192,8 @@ def _refuse_lost_companions(wish: Wish, solution: Solution) -> None:
         kept = _succeeded(solution, wish.driver)
         lost = companions.lost(facts, kept, _dropped_metapackages(solution))
     else:
-        lost = sorted(catalog.followers(names.real(facts.packages.installed)) & solution.removed)
+        gone = catalog.followers(names.real(facts.packages.installed)) & solution.removed
+        lost = sorted(gone - _succeeded(solution, facts.driver.library or ""))
     if listed := ", ".join(lost):
         summary = (
             f"the transaction would leave the node without a working {listed}, so nothing is "

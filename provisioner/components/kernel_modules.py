@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
+from provisioner.catalog import packages as catalog
 from provisioner.catalog.versions import without_machine
 from provisioner.components import repositories
 from provisioner.components.families import family
@@ -14,6 +15,10 @@ from provisioner.facts.questions import Request, Source
 from provisioner.inventory.model import Node
 
 STRANDED = "packages.stranded_modules"
+_NOT_THIRD_PARTY = re.compile(
+    r"(linux|kernel(-64k|-rt)?)-modules(-extra|-core)?-\d.*"
+    r"|kmod-(libs|devel|kvdo|redhat-.+)|dh-dkms"
+)
 
 
 @dataclass
@@ -86,9 +91,25 @@ def _lacking(facts: Facts, target: str) -> list[tuple[str, ThirdPartyModule]]:
     return list(found.values())
 
 
+def _known_by_package(facts: Facts) -> Iterator[ThirdPartyModule]:
+    """Packages whose names say that they bring a module, which may be kept where none was seen."""
+    packages, release = facts.packages, facts.boot.next
+    seen = [module for kernel in packages.modules.values() for module in kernel.third_party]
+    for name in sorted(packages.installed.keys() - {module.package for module in seen}):
+        if catalog.is_module(name) or _NOT_THIRD_PARTY.fullmatch(name):
+            continue
+        if name.endswith("-dkms"):
+            if not any(module.dkms for module in seen):
+                yield ThirdPartyModule(name, "", dkms=name, rebuilds=True)
+        elif name.startswith("kmod-") or ("modules" in name and release in name):
+            yield ThirdPartyModule(name, "", package=name)
+
+
 def _plan(node: Node, facts: Facts, sources: tuple[Source, ...], target: str) -> Move:
     ours, installed, move = family(node, facts), facts.packages.installed, Move()
     lacking = _lacking(facts, target)
+    if target != facts.boot.next:
+        lacking += [(facts.boot.next, module) for module in _known_by_package(facts)]
     # Ubuntu keeps the drivers of most network adapters in a package of their own.
     extra = ours.extra_modules(target)
     wants_extra = ours.extra_modules(facts.boot.next) in installed and extra not in installed

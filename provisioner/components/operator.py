@@ -45,6 +45,8 @@ def no_host_driver(facts: Facts, reason: str) -> Iterator[Finding | Later]:
     driver.refuse_runfile(facts)
     # The container's own module is loaded without any package, and is not drift.
     parts = {n: v for n, v in facts.packages.installed.items() if catalog.is_driver_part(n, v)}
+    # Desktop programs link to this library, with or without a driver.
+    parts = {n: v for n, v in parts.items() if not n.startswith("libxnvctrl")}
     if any(catalog.in_lockstep(n, v) or catalog.PREBUILT.fullmatch(n) for n, v in parts.items()):
         summary = f"a driver is installed on the host, {reason}"
         wish = Wish(Request(remove=tuple(sorted(parts))))

@@ -1,9 +1,18 @@
 """Merge every wish for packages into one transaction, simulate it, and refuse a wrong one."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from provisioner.components import exclusions, guards, kernel_modules, pins, repositories
+from provisioner.catalog.versions import satisfies, upstream
+from provisioner.components import (
+    companions,
+    exclusions,
+    guards,
+    kernel_modules,
+    pins,
+    repositories,
+)
 from provisioner.components.families import family
 from provisioner.components.finding import Finding, Refusal, Wish
 from provisioner.components.fixes import Transact
@@ -18,6 +27,30 @@ def assess(node: Node, facts: Facts) -> Iterator[Finding]:
     if broken and node.driver.owner != "external":
         summary = f"a package transaction did not finish: {broken}"
         yield Finding("packages.interrupted", summary, broken, "configured", wish=Wish())
+    if node.driver.owner == "host":
+        yield from _owed_companions(node, facts)
+
+
+def _owed_companions(node: Node, facts: Facts) -> Iterator[Finding]:
+    """While the driver itself is wrong, its own repair brings them."""
+    library, module, owed = facts.driver.library, facts.boot.module, facts.packages.owed
+    if not (module and module.version == library and satisfies(library, node.driver.version)):
+        return
+    names = sorted(name for name in companions.owed(facts) if upstream(owed[name]) == library)
+    if not names or facts.packages.broken:
+        return
+    pattern = "|".join(re.escape(name.partition(":")[0]) for name in names)
+    offers, sources, _ = repositories.offers(node, facts, (), pattern)
+    found = [o for name in names for o in offers.get(name, []) if o.version == owed[name]]
+    summary = f"a change of driver was cut off before it installed {', '.join(names)}"
+    problem = Finding("packages.interrupted", summary, ", ".join(names), "installed")
+    install = tuple(sorted({f"{offer.name}={offer.version}" for offer in found}))
+    if not install:
+        yield replace(
+            problem, summary=f"{summary}, and they are no longer on offer", severity="warning"
+        )
+        return
+    yield replace(problem, wish=Wish(Request(install), sources))
 
 
 def resolve(node: Node, facts: Facts, findings: list[Finding]) -> list[Finding]:

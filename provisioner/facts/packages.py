@@ -68,6 +68,7 @@ class Packages:
     # only, so whatever would ask another question stays off for them.
     detailed: bool = False
     depends: Mapping[str, list[str]] = field(default_factory=dict)  # of the driver's packages
+    owed: Mapping[str, str] = field(default_factory=dict)  # by a driver's change that was cut off
     exclusions: tuple[Exclusion, ...] = ()
     modules: Mapping[str, KernelModules] = field(default_factory=dict)  # by kernel release
 
@@ -109,6 +110,11 @@ def parse(raw: Mapping[str, Any], architecture: str, our_holds: list[str]) -> Pa
         reboot_owed=raw.get("reboot_owed", False),
         detailed="depends" in raw,
         depends=raw.get("depends", {}),
+        owed={
+            name: version
+            for name, version in (operation.split("=") for operation in raw.get("owed", ()))
+            if installed.get(name) != version
+        },
         exclusions=tuple(Exclusion(**rule) for rule in raw.get("exclusions", ())),
         modules={
             release: KernelModules(

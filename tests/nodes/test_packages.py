@@ -45,7 +45,7 @@ def test_dnf_names_what_hides_a_package_and_what_a_move_would_strand(boot, tmp_p
     fleet = boot("rocky-9.6")
     field_case(fleet, "04-dnf-excludes-kernel")
     line = fleet.sh("grep -n ^exclude /etc/dnf/dnf.conf").split(":")[0]
-    summary = fleet.apply(3).finding("kernel.unsupported")["summary"]
+    summary = fleet.apply(3).finding("driver.unavailable")["summary"]
     assert f"/etc/dnf/dnf.conf, line {line}, hides kernel-" in summary
     assert "`exclude=kernel* kmod*`" in summary
     fleet.sh("sed -i /^exclude/d /etc/dnf/dnf.conf")
@@ -121,7 +121,7 @@ def test_a_hand_made_mirror_takes_imex_to_595_and_back(boot):
 
 
 @pytest.mark.slow
-def test_a_32_bit_library_follows_and_is_held(boot):
+def test_a_32_bit_library_follows_even_if_the_change_is_cut_off(boot):
     fleet = boot()
     fleet.apply()
     for series, version in (("580", "580.178.04"), ("595", "595.91.07")):
@@ -143,5 +143,11 @@ def test_a_32_bit_library_follows_and_is_held(boot):
     assert fleet.check(3).finding("pins.missing")["observed"] == "libnvidia-fbc1-580-server:i386"
     fleet.apply()
     fleet.configure(driver={"version": "595"})
+    # dpkg dies once the old library is gone, and before its successor is unpacked.
+    old = "/var/lib/dpkg/info/libnvidia-fbc1-580-server:i386.postrm"
+    fleet.write(old, "#!/bin/sh\n[ -e /opt/cut ] || { touch /opt/cut; kill -9 $PPID; }\n")
+    fleet.sh(f"chmod +x {old}")
+    fleet.apply(1)
+    fleet.sh("dpkg --remove --force-all libnvidia-fbc1-580-server:i386")
     fleet.apply()
     assert {name for name in fleet.holds() if ":" in name} == {"libnvidia-fbc1-595-server:i386"}

@@ -6,7 +6,7 @@ import subprocess
 
 from lab.debs import architecture
 from provisioner.facts.parse import parse
-from provisioner.remote import questions
+from provisioner.remote import journal, questions
 from provisioner.remote.managers import apt, exclusions
 from provisioner.remote.probe import modules, packages
 from tests.packaging import archive
@@ -32,6 +32,7 @@ class AptNode(World):
             (root / "etc/apt" / folder).mkdir(parents=True)
         for folder in ("var/lib/apt/lists/partial", "var/lib/dpkg", "var/cache/apt"):
             (root / folder).mkdir(parents=True)
+        (root / "var/lib/dpkg/arch").write_text(f"{architecture()}\ni386\n")
         codename = archive.RELEASES[release][0]
         (root / "etc/apt/sources.list").write_text(
             f"deb [trusted=yes] file:{root}/archive {codename} main\n"
@@ -50,6 +51,7 @@ class AptNode(World):
         monkeypatch.setattr(apt, "STATUS", str(root / "var/lib/dpkg/status"))
         monkeypatch.setattr(exclusions, "PREFERENCES", str(root / "etc/apt/preferences"))
         monkeypatch.setattr(modules, "collect", lambda _: {})
+        monkeypatch.setattr(journal, "FOLDER", str(root / "journal"))
         self._write_status()
         self._apt_get("update")
         self._preferences = preferences
@@ -77,14 +79,14 @@ class AptNode(World):
         if driver:
             pins += f"Package: linux-modules-*\nPin: version {kernel[:8]}.1+{driver}\n"
             pins += "Pin-Priority: 990\n\n"
-            for everything in ("*", "*:i386"):
+            for everything in ("*nvidia* cuda-*", "*nvidia*:i386"):
                 pins += f"Package: {everything}\nPin: version {driver}-0ubuntu0*\n"
                 pins += "Pin-Priority: 990\n\n"
-        (self.root / "etc/apt/preferences").write_text(pins.replace("Package: *", "Package: *i*"))
+        (self.root / "etc/apt/preferences").write_text(pins)
         simulated = self._apt_get("-s", "install", "linux-image-generic", *names)
         (self.root / "etc/apt/preferences").write_text(self._preferences)
         self.installed |= dict(re.findall(r"(?m)^Inst (\S+) (?:\[\S+\] )?\((\S+)", simulated))
-        self._settle()
+        self.settle()
         return self
 
     def with_nvswitches(self):
@@ -101,9 +103,9 @@ class AptNode(World):
             else:
                 del self.installed[name[:-1]]
         self.held = {*fix.hold} & self.installed.keys()
-        self._settle()
+        self.settle()
 
-    def _settle(self):
+    def settle(self):
         self._write_status()
         # apt itself says that no dependency is broken, so no removal went unnamed.
         self._apt_get("check")
@@ -167,8 +169,7 @@ class AptNode(World):
         return super().plan(driver={"source": "distro", **driver})
 
     def _answer(self, **fields):
-        has_twins = any(":" in name for name in self.installed)
-        key = (self.archive_id, has_twins, json.dumps(fields))
+        key = (self.archive_id, json.dumps(fields))
         answer = _OFFERS.get(key) or questions.answer({"": fields}, {})["answers"][""]
         if fields["kind"] == "offers":
             _OFFERS[key] = answer

@@ -130,7 +130,7 @@ def test_a_transitional_fabric_manager_is_no_fault(node, release):
     node = node(release).install(names).with_nvswitches()
     assert {"nvidia-fabricmanager-570", "nvidia-fabricmanager-580"} <= node.installed.keys()
     node.held = {*node.installed}
-    node._settle()
+    node.settle()
     assert "fabric_manager.version" not in ids(node.plan(version="580"))
 
 

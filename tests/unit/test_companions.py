@@ -211,3 +211,11 @@ def test_imex_is_kept_at_the_drivers_version_and_its_unit_is_left_alone():
     [change] = plan.changes
     assert (ids(plan), installs(plan)) == (["imex.version"], {"nvidia-imex-580"})
     assert change.disruption == Disruption.RESTART
+
+
+@pytest.mark.parametrize(("reached", "wanted"), [(V595, "595"), (DRIVER, "595"), (V595, "580")])
+def test_a_companion_is_not_forgotten_when_a_change_is_cut_off(reached, wanted):
+    world = from_nvidia(reached)
+    del world.installed["nvidia-imex"]
+    world.raw["packages"]["owed"] = [f"nvidia-imex={V595}-1"]
+    assert outcome(world, to(world, wanted, source="nvidia"))["nvidia-imex"][:3] == wanted

@@ -113,3 +113,17 @@ def test_nvlink_5_gets_the_package_that_has_ib_umad():
     world.installed |= {"nvlsm": "1", "infiniband-diags": "1"}
     assert ids(world.plan(), "warning") == ["fabric_manager.kernel_module"]
     assert installs(world.offer({extra: "1"}).plan()) == {extra}
+
+
+@pytest.mark.parametrize(
+    ("package", "successor"),
+    [
+        (f"lustre-client-modules-{KERNEL}", f"lustre-client-modules-{NEWER}"),
+        ("mlnx-ofed-kernel-dkms", f"linux-headers-{NEWER}"),
+    ],
+)
+def test_a_package_counts_by_its_name_where_no_file_of_it_was_seen(package, successor):
+    world = moving()
+    world.installed |= dict.fromkeys([package, f"linux-modules-{KERNEL}", "dh-dkms"], "1-1")
+    assert find(world.plan(), STRANDED).observed == package
+    assert successor in installs(world.offer({successor: "1-1"}).plan())

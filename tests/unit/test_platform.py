@@ -173,3 +173,9 @@ def test_rdma_is_named_as_a_gap():
     assert "toolkit.rdma_exposed" in ids(
         world.plan(toolkit={"refuse_env_requests": True}), "warning"
     )
+
+
+def test_a_failed_fabric_manager_is_quoted():
+    world, said = hgx(), "request to query NVSwitch device information failed"
+    world.raw["driver"]["fabric_manager"] |= {"ActiveState": "failed", "log": said}
+    assert find(world.plan(), "fabric_manager.stopped").summary.endswith(f"has failed\n{said}")

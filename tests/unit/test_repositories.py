@@ -2,7 +2,8 @@ import pytest
 
 from provisioner.components import repositories
 from provisioner.inventory.model import Node
-from tests.unit.world import World, find, ids
+from tests.unit.test_driver import FLAT
+from tests.unit.world import DRIVER, KERNEL, World, find, ids, ubuntu_driver
 
 LIST, SOURCES = "/etc/apt/sources.list", "/etc/apt/sources.list.d/x.sources"
 OURS = "/etc/apt/sources.list.d/provisioner-toolkit.sources"
@@ -138,3 +139,15 @@ def test_two_files_of_others_that_stop_apt_are_both_named():
     files = {f"/{name}.list": f"deb [signed-by=/{name}.gpg] {URL} /\n" for name in "ab"}
     world.raw["packages"]["sources"] = files
     assert "/a.list and /b.list" in find(world.plan(), "repositories.conflict").summary
+
+
+def test_another_source_is_no_way_round_a_negative_priority():
+    world = World().converged().offer(ubuntu_driver("595.91.07"))
+    world.add_kernel(KERNEL, DRIVER, headers=True)
+    world.offer({"libnvidia-compute": "595.91.07-1", "nvidia-dkms-open": "595.91.07-1"}, "", FLAT)
+    world.hidden = [[name, version] for name, version, _, _ in world.offered if "-595" in name]
+    rule = {"file": "/etc/apt/preferences", "line": 3, "text": "x", "patterns": ["/-595-/"]}
+    world.raw["packages"]["exclusions"] = [rule]
+    plan = world.plan(driver={"version": "595"})
+    assert "/etc/apt/preferences, line 3" in find(plan, "driver.unavailable").summary
+    assert plan.changes == []

@@ -133,7 +133,8 @@ class Dnf(Family):
             return True
         # The vault of an earlier release is left out of the question.
         stale = (ours,) if ours.path in self.facts.packages.files else ()
-        offers, trouble = self.offers(stale, self.kernel_pattern())
+        _, trouble = self.offers(stale, self.kernel_pattern())
+        offers = self.offers_with_hidden(stale, self.kernel_pattern())
         # With no kernel on offer at all, the repositories are down, and have not moved on.
         return not self._kernels(offers, same_minor=True) and not (trouble and not offers)
 

@@ -1,6 +1,7 @@
 """The one package transaction: release our holds, install what was simulated, hold again."""
 
-from typing import Any, Dict, List
+from contextlib import contextmanager
+from typing import Any, Dict, Iterator, List
 
 from .. import journal, managers, space
 from ..detach import detached
@@ -32,7 +33,8 @@ def transact(
                 space.require(manager.download(wish), expect)
                 if owes_reboot:
                     put(REBOOT_OWED, b"")
-                manager.carry_out(wish)
+                with _owing(expect, wish["replaces"]):
+                    manager.carry_out(wish)
             finally:
                 pins.hold([*ours, *hold])
             return {"changed": True}
@@ -53,6 +55,20 @@ def download(wish: Wish, expect: List[str], network: Dict[str, Any], check: bool
 
     # What is half installed cannot be simulated until it is finished.
     return {"changed": False} if check or wish["finish"] else detached(work)
+
+
+@contextmanager
+def _owing(expect: List[str], changes_driver: bool) -> Iterator[None]:
+    """A companion is removed before its successor is unpacked, and then only this remembers it."""
+    if changes_driver:
+        with journal.editing() as record:
+            earlier = record.get("owed_packages", [])
+            record["owed_packages"] = earlier + [x for x in expect if "=" in x and x not in earlier]
+    yield
+    with journal.editing() as record:
+        left = [x for x in record.pop("owed_packages", []) if x not in expect]
+        if left and not changes_driver:
+            record["owed_packages"] = left
 
 
 def _outstanding(expect: List[str]) -> List[str]:

@@ -93,7 +93,8 @@ class Apt(Manager):
         form = "${Package};${Architecture};${Depends}\n"
         bare = sorted({name.partition(":")[0] for name in names})
         found = {}
-        for line in must(["dpkg-query", "-Wf", form, "--", *bare], 60).splitlines():
+        # A package that a running transaction has just removed is no failure.
+        for line in run(["dpkg-query", "-Wf", form, "--", *bare], 60).out.splitlines():
             package, architecture, depends = line.split(";")
             needed = re.findall(r"(?:^|[,|] )([^\s,:]+)", depends)
             if _qualified(package, architecture) in names:
@@ -103,12 +104,24 @@ class Apt(Manager):
 
     @classmethod
     def owners(cls, paths: List[str]) -> Dict[str, str]:
+        # Ubuntu's kernels ship a few added modules of their own. Their lists are quick to read.
+        lists = glob.glob(os.path.dirname(STATUS) + "/info/linux-modules-[0-9]*.list")
+        known = {
+            line: os.path.basename(path)[: -len(".list")]
+            for path in lists
+            for line in (read(path) or "").splitlines()
+        }
+        if not all(spellings(path) & known.keys() for path in paths):
+            known = cls._module_owners()
+        return {path: known[name] for path in paths for name in spellings(path) if name in known}
+
+    @staticmethod
+    def _module_owners() -> Dict[str, str]:
         # One pattern, since dpkg-query goes through all files for each. It exits 1 for no match.
         done = run(["dpkg-query", "--search", "*/lib/modules/*.ko*"], 120)
         if done.rc not in (0, 1):
             raise Failure(f"dpkg-query failed: {done.tail()}")
-        known = {path: name for name, path in re.findall(r"(?m)^([^\s:,]+)\S*: (/.*)", done.out)}
-        return {path: known[name] for path in paths for name in spellings(path) if name in known}
+        return {path: name for name, path in re.findall(r"(?m)^([^\s:,]+)\S*: (/.*)", done.out)}
 
     @classmethod
     def configuration(cls) -> Reply:
@@ -181,7 +194,7 @@ class Apt(Manager):
             for name in must(self._command("apt-cache", "pkgnames"), 300).split()
             if re.fullmatch(pattern, name) or any(fnmatchcase(name, each) for each in globs)
         )
-        foreign = sorted({p.architecture for p in self.installed() if ":" in p.name})
+        foreign = must(["dpkg", "--print-foreign-architectures"], 60).split()
         twins = [f"{name}:{a}" for a in foreign for name in names if not name.startswith("linux-")]
         records = self._ask("show", names)
         return {

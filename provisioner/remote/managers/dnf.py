@@ -9,7 +9,7 @@ from typing import Dict, List, Sequence, Set
 
 from .. import journal
 from ..network import Network
-from ..shell import Failure, Output, Reply, must, put, read, run
+from ..shell import Failure, Output, Reply, put, read, run
 from . import exclusions
 from .base import Installed, Manager, Sources, Wish
 from .rpms import PLUGINS, Rpm, installed_rpms, lock_lines, lock_list, locks_without
@@ -102,11 +102,13 @@ class Dnf(Manager):
         form = "%{NAME} %{ARCH} [%{REQUIRENAME} ]\n"
         specs = [_spec(name) for name in sorted(names)]
         found = {}
-        for line in must(["rpm", "-q", "--qf", form, "--", *specs], 60).splitlines():
+        # A package that a running transaction has just removed is no failure.
+        for line in run(["rpm", "-q", "--qf", form, "--", *specs], 60).out.splitlines():
             package, architecture, *needed = line.split()
             twins = {Rpm(name.partition("(")[0], "", "", architecture).name for name in needed}
             name = Rpm(package, "", "", architecture).name
-            found[name] = sorted(names & twins - {name})
+            if name in names:
+                found[name] = sorted(names & twins - {name})
         return found
 
     @classmethod

@@ -13,6 +13,8 @@ _DRIVER = re.compile(r"nvidia(_current|_tesla(_\d+)?)?(_open)?(_uvm|_drm|_modese
 _KERNELS_OWN = re.compile(
     r"linux-(image|modules)(-unsigned|-extra)?-\d.*"
     r"|kernel(-64k|-rt)?(-core|-modules(-[a-z]+)?)?(-\d.*)?"
+    # Red Hat keeps its own kmods loadable on every kernel of a minor release.
+    r"|kmod-(kvdo|redhat-.+)"
 )
 
 
@@ -71,7 +73,6 @@ def _added(release: str, files: Set[str]) -> List[str]:
 
 
 def _describe(paths: List[str], owners: Dict[str, str]) -> List[Reply]:
-    # RHEL links a module that was built for another kernel into weak-updates.
     built = {
         _name(path): path.split("/")[4:6]
         for path in glob.glob("/var/lib/dkms/*/[0-9]*/*/*/module/*.ko*")

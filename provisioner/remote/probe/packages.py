@@ -5,7 +5,7 @@ import os
 import re
 from typing import List, Set
 
-from .. import managers, redact
+from .. import journal, managers, redact
 from ..managers.base import Installed
 from ..shell import Reply, read_bytes
 from . import modules
@@ -13,7 +13,9 @@ from . import modules
 # Gone after any boot, which is when the debt is paid.
 REBOOT_OWED = "/run/provisioner.reboot"
 _DRIVER = re.compile("nvidia|cuda|nvcuvid|nvoptix|nvlsm|nvsdm|xnvctrl")
-_RELEVANT = re.compile(r"^(linux-|kernel|infiniband-diags$)|dkms|versionlock|-\d+\.\d+\.\d+-\d")
+_RELEVANT = re.compile(
+    r"^(linux-|kernel|kmod-|infiniband-diags$)|dkms|versionlock|-\d+\.\d+\.\d+-\d"
+)
 
 
 def collect() -> Reply:
@@ -37,6 +39,7 @@ def collect() -> Reply:
     return {
         "listing": "\n".join(relevant),
         "depends": manager.dependencies(driver) if driver else {},
+        "owed": journal.load().get("owed_packages", []),
         "exclusions": rules,
         "modules": kernels,
         "sources": {
