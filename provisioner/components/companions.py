@@ -43,10 +43,12 @@ def succession(candidates: DriverCandidates, choice: Choice) -> Succession:
         if candidates.has(name, choice.version) and _belongs_to(name, choice):
             by_role[names.role(name)].append(name)
     successors, dropped = {}, set()
+    needed = {name for each in installed(facts) for name in facts.packages.depends.get(each, ())}
     for name in installed(facts) | owed(facts):
         if fitting := by_role[names.role(name)]:
             successor = max(fitting, key=lambda other: _likeness(name, other, choice))
-            if _would_bring_dkms(candidates, choice, successor):
+            # One that another companion needs cannot go. The guard against DKMS then says so.
+            if name not in needed and _would_bring_dkms(candidates, choice, successor):
                 dropped.add(name)
             else:
                 successors[name] = successor

@@ -114,7 +114,7 @@ def test_dkms_that_only_a_dependency_asks_for_is_refused(node, secure_boot):
     node.raw["driver"].update(secure_boot=secure_boot, mok="is not enrolled")
     plan = node.plan(version="580.126.20", modules="auto" if secure_boot else "prebuilt")
     assert plan.changes == []
-    assert {*ids(plan)} & {"packages.unplanned_module", "packages.unsolvable"}
+    assert find(plan, "packages.unplanned_module").observed == "nvidia-dkms-580-server"
 
 
 @pytest.mark.parametrize("gone", ["nvidia-imex", "nvidia-fabricmanager-dev"])
