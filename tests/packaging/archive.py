@@ -81,6 +81,7 @@ def _others():
     for name in ("dkms", "adduser", "ocl-icd-libopencl1", "libnvidia-egl-wayland1"):
         yield package(name, "1.0-1", **{"Multi-Arch": "foreign"})
     for release in (OLD_KERNEL, NEW_KERNEL):
+        yield package(f"lustre-client-modules-{release}", "2.15.6-1", f"linux-image-{release}")
         for kind in ("image", "headers"):
             version = _kernel_version(release)
             yield package(f"linux-{kind}-{release}", version)

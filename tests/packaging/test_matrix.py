@@ -124,6 +124,19 @@ def test_a_companion_without_a_successor_is_named(node, gone):
     assert (find(plan, "packages.no_successor").observed, plan.changes) == (f"{gone}-580", [])
 
 
+@pytest.mark.parametrize("has_successor", [True, False])
+def test_lustre_follows_a_move_of_the_kernel_or_stops_it(node, has_successor):
+    old, new = (f"lustre-client-modules-{kernel}" for kernel in (OLD_KERNEL, NEW_KERNEL))
+    gone = (PREBUILT.replace("580", "595"), *([] if has_successor else [new]))
+    node = node(without=gone).install([*STATES["compute"].split(), old])
+    if has_successor:
+        change(node, "595.58.03", version="595")
+        assert {f"linux-image-{NEW_KERNEL}", new} <= node.installed.keys()
+    else:
+        plan = node.plan(version="595")
+        assert (find(plan, "packages.stranded_modules").observed, plan.changes) == (old, [])
+
+
 @pytest.mark.parametrize("release", ["24.04", "26.04"])
 def test_a_transitional_fabric_manager_is_no_fault(node, release):
     names = f"{COMPUTE} {PREBUILT} nvidia-fabricmanager-570".split()
