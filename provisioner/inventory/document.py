@@ -210,6 +210,7 @@ class _Builder:
             if not isinstance(base, Mapping):
                 self.complain(event, location, "`<<` merges mappings only")
                 continue
-            for key in base.keys() - result.keys():
+            # In the file's order, so that the inventory's digest is the same in every run.
+            for key in [name for name in base if name not in result]:
                 result[key], result.lines[key] = base[key], base.lines[key]
         return result

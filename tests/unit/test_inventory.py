@@ -9,7 +9,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from provisioner.cli import main
-from provisioner.inventory import names
+from provisioner.inventory import document, names
 from provisioner.inventory.errors import InventoryError
 from provisioner.inventory.load import load
 from provisioner.inventory.secrets import SecretError
@@ -266,3 +266,10 @@ def test_every_command_exits_2_on_a_bad_inventory(tmp_path, command):
     assert [(e["file"], e["line"], sorted(e)) for e in document["errors"]] == [
         (str(path), 2, ["file", "line", "message", "path"])
     ] * 2
+
+
+def test_merged_keys_keep_the_files_order(tmp_path):
+    names = [f"key{number}" for number in range(20)]
+    path = tmp_path / "merged.yaml"
+    path.write_text(f"a: &x {{{', '.join(f'{name}: 1' for name in names)}}}\nb: {{<<: *x}}\n")
+    assert list(document.read(path)[0]["b"]) == names
