@@ -56,7 +56,9 @@ def change(node, expected, **driver):
     assert {node.installed[name].split("-")[0] for name in after.values()} == {expected}
     assert {*after.values()} <= node.held
     assert any(job.startswith("nvidia-dkms") for job in after) == had_dkms
-    assert ids(node.plan(**driver)) == []
+    # After a move of the kernel, the next pass lets go of the old one.
+    left = ["pins.unwanted"] if "kernel.outdated" in ids(plan) else []
+    assert ids(node.plan(**driver)) == left
     return dropped
 
 
