@@ -83,9 +83,10 @@ def test_a_node_that_fails_after_a_disruption_halts_the_rollout(boot):
     fleet = boot(count=2)
     fleet.apply(4, allow="safe")
     # The initramfs comes back without its blacklist, so nouveau wins again.
+    image, modules = "/boot/initrd.img-6.8.0-90-generic", "/usr/lib/modules/6.8.0-90-generic"
     fleet.write(
         "/etc/systemd/system/lab-boot.service.d/fault.conf",
-        "[Service]\nExecStartPre=tar cf /boot/initrd.img-6.8.0-90-generic /etc/hostname\n",
+        f"[Service]\nExecStartPre=tar cf {image} {modules}/kernel/drivers/gpu/drm/nouveau\n",
     )
     spared = fleet.boot_id("gpu02")
     result = fleet.apply(1)
