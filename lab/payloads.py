@@ -132,7 +132,7 @@ NVLSM: Files = {"/usr/sbin/nvlsm": "#!/bin/sh\n"}
 IBSTAT: Files = {"/usr/sbin/ibstat": "#!/bin/sh\n"}
 MOKUTIL = program("/usr/bin/mokutil", "mokutil.py")
 
-BLACKLIST: Files = {
+BOOT_RULES: Files = {
     "/usr/lib/modprobe.d/nvidia-graphics-drivers.conf": "".join(
         f"blacklist {name}\n" for name in ("nouveau", "lbm-nouveau", "nova", "nova_core")
     ),

@@ -91,7 +91,7 @@ def _driver(system: System, driver: str) -> Iterator[Package]:
         "nvidia-kmod-common",
         version,
         f"nvidia-kmod (>= 3:{driver})",
-        payloads.BLACKLIST | payloads.firmware(driver),
+        payloads.BOOT_RULES | payloads.firmware(driver),
     )
     yield Package(
         "nvidia-persistenced", version, files=payloads.persistenced("--verbose", installable=True)

@@ -55,7 +55,7 @@ def _user_space(version: str) -> Iterator[Package]:
         firmware, version, files=payloads.firmware(driver), breaks=desktops, replaces=desktops
     )
     yield replace(
-        part("nvidia-kernel-common", firmware, payloads.BLACKLIST),
+        part("nvidia-kernel-common", firmware, payloads.BOOT_RULES),
         provides=token,
         scripts={"postinst": "update-initramfs -u"},
     )

@@ -59,7 +59,7 @@ def _driver(system: System, driver: str) -> Iterator[Package]:
     version = f"{driver}-1ubuntu1" if ubuntu else f"{driver}-1"
     common = f"nvidia-kernel-common (>= {driver})"
     yield Package(
-        "nvidia-kernel-common", version, files=payloads.BLACKLIST | payloads.firmware(driver)
+        "nvidia-kernel-common", version, files=payloads.BOOT_RULES | payloads.firmware(driver)
     )
     yield Package(
         "libnvidia-compute" if ubuntu else "nvidia-driver-cuda",

@@ -137,7 +137,7 @@ def _in_memory(
         summary = f"the {loaded.flavor} module is loaded, but the {module.flavor} one is installed"
         impact = Impact.DRIFT if facts.smi.gpus else Impact.DOWN
         problem = Finding("driver.mismatch", summary, loaded.flavor, module.flavor, impact=impact)
-    elif facts.boot.nouveau_loaded and len(facts.smi.gpus) < len(facts.pci):
+    elif facts.boot.setup.rivals_loaded and len(facts.smi.gpus) < len(facts.pci):
         summary = f"{' and '.join(facts.boot.setup.rivals_loaded)} holds a GPU"
         problem = Finding("kernel.nouveau_loaded", summary, "loaded", "not loaded")
     else:

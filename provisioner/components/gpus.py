@@ -67,7 +67,7 @@ def _presence(node: Node, facts: Facts) -> Iterator[Finding]:
         yield Finding("gpus.count", summary, str(found), str(wanted), impact=impact)
     elif not wanted:
         yield from _gone(facts)
-    short = len(facts.smi.gpus) < on_host(node, facts) and not facts.boot.nouveau_loaded
+    short = len(facts.smi.gpus) < on_host(node, facts) and not facts.boot.setup.rivals_loaded
     if addresses := tuple(gpu.address for gpu in facts.pci if not gpu.on_bus):
         fallen = ", ".join(addresses)
         summary = f"GPU {fallen} has fallen off the bus: power-cycle the node, then check the GPU"

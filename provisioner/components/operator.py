@@ -28,8 +28,11 @@ def assess(node: Node, facts: Facts) -> Iterator[Finding | Later]:
             "kernel.headers_gone",
             f"the running kernel, {boot.running}, has no headers to be had",
         )
-    elif boot.nouveau_loaded:
-        reason = "kernel.nouveau_loaded", "nouveau is loaded, so the driver container cannot start"
+    elif rivals := " and ".join(boot.setup.rivals_loaded):
+        reason = (
+            "kernel.nouveau_loaded",
+            f"{rivals} is loaded, so the driver container cannot start",
+        )
     elif facts.packages.reboot_owed:
         reason = "driver.still_loaded", "the host's driver was removed, but is still loaded"
     else:

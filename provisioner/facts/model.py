@@ -89,11 +89,6 @@ class Boot:
     module: Module | None  # of the next kernel
     setup: NextBoot
 
-    @property
-    def nouveau_loaded(self) -> bool:
-        """Or nova_core, which succeeds it."""
-        return bool(self.setup.rivals_loaded)
-
 
 @dataclass(frozen=True)
 class Handlers:
