@@ -41,8 +41,8 @@ class Status:
         """The worst first. Then comes the reason that work was left undone."""
         found = sorted(self.plan.findings, key=lambda f: (f.severity == "warning", -f.impact))
         if self.held:
-            found.append(self.held)
-        return tuple(sorted(found, key=lambda finding: not finding.is_outage))
+            found.insert(0 if self.held.is_outage else len(found), self.held)
+        return tuple(found)
 
     @property
     def outages(self) -> tuple[Finding, ...]:

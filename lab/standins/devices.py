@@ -4,6 +4,7 @@
 `devices.py load` stands in for loading the module. Called as mknod, it makes one node.
 """
 
+import argparse
 import sys
 from pathlib import Path
 
@@ -48,11 +49,21 @@ def load_uvm(kernel: str) -> bool:
     return True
 
 
+def mknod() -> None:
+    parser = argparse.ArgumentParser(prog="mknod")
+    parser.add_argument("-m", "--mode", default="644")
+    parser.add_argument("name", type=Path)
+    parser.add_argument("type", choices=("c", "u"))
+    parser.add_argument("major", type=int)
+    parser.add_argument("minor", type=int)
+    arguments = parser.parse_args()
+    if arguments.name.exists():
+        sys.exit(f"mknod: {arguments.name}: File exists")
+    make_node(arguments.name.name, int(arguments.mode, 8))
+
+
 if __name__ == "__main__":
     if Path(sys.argv[0]).name == "mknod":
-        _, mode, path, _, major, _ = sys.argv[1:]
-        if not major.isdigit():
-            sys.exit(f"mknod: invalid major device number '{major}'")
-        make_node(Path(path).name, int(mode, 8))
+        mknod()
     elif not (loaded_version() and load_uvm((RUN / "osrelease").read_text().strip())):
         sys.exit("modprobe: FATAL: Module nvidia-uvm not found")

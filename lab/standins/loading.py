@@ -70,10 +70,14 @@ def winner(kernel: str, arguments: list[str], device: str) -> str | Module | Non
 def loads_uvm() -> tuple[bool, bool]:
     """Whether the boot loads nvidia_uvm, and whether it makes the nodes, as udev's rule does."""
 
-    def mention(*patterns: str) -> bool:
+    def lines(*patterns: str) -> list[str]:
         paths = [path for pattern in patterns for path in Path("/").glob(pattern)]
-        texts = [path.read_text() for path in paths if path.is_file()]
-        return any(re.search(r"(?m)^[^#\n]*nvidia[-_]uvm", text) for text in texts)
+        return [line for path in paths if path.is_file() for line in path.read_text().splitlines()]
 
-    by_udev = mention("usr/lib/udev/rules.d/*.rules", "etc/udev/rules.d/*.rules")
-    return by_udev or mention("etc/modules-load.d/*.conf"), by_udev
+    # udev runs the commands of the rules that match the driver's arrival.
+    rules = lines("usr/lib/udev/rules.d/*.rules", "etc/udev/rules.d/*.rules")
+    added = [rule for rule in rules if rule.startswith('ACTION=="add"')]
+    commands = [command.split() for rule in added for command in re.findall(r'RUN\+="(.*?)"', rule)]
+    by_udev = any(arguments in (["nvidia-uvm"], ["nvidia_uvm"]) for _, *arguments in commands)
+    listed = {line.strip().replace("-", "_") for line in lines("etc/modules-load.d/*.conf")}
+    return by_udev or "nvidia_uvm" in listed, by_udev

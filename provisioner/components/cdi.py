@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from provisioner.catalog.versions import numbers, upstream
 from provisioner.components.finding import Finding
 from provisioner.components.fixes import PreparePassthrough
+from provisioner.components.toolkit_access import setting
 from provisioner.facts.model import Facts
 from provisioner.inventory.model import Node
 
@@ -31,6 +32,6 @@ def assess(node: Node, facts: Facts) -> Iterator[Finding]:
 
 def _is_in_cdi_mode(facts: Facts) -> bool:
     """The toolkit then knows no GPU but those of a spec, which a device plugin may bring."""
-    table = (facts.toolkit_config or {}).get("nvidia-container-runtime", {})
+    mode: object = setting(facts.toolkit_config or {}, "nvidia-container-runtime.mode")
     has_own = facts.toolkit_files is not None and facts.toolkit_files.plugin_uses_cdi
-    return bool(table.get("mode") == "cdi") and not has_own
+    return mode == "cdi" and not has_own

@@ -22,11 +22,14 @@ def assess(node: Node, facts: Facts) -> Iterator[Finding]:
 
 def repair(node: Node, facts: Facts, need_links: bool = False) -> CreateDevices | None:
     """None for another's driver, and where nvidia_uvm cannot be loaded."""
+    return CreateDevices(need_links) if node.driver.owner == "host" and _can_load(facts) else None
+
+
+def _can_load(facts: Facts) -> bool:
     boot = facts.boot
     lacks_module = boot.next == boot.running and "nvidia_uvm" not in boot.setup.modules
     is_loaded = facts.devices is not None and facts.devices.uvm_loaded
-    can_load = is_loaded or not (lacks_module or next_boot.uvm_blocks(facts))
-    return CreateDevices(need_links) if node.driver.owner == "host" and can_load else None
+    return is_loaded or not (lacks_module or next_boot.uvm_blocks(facts))
 
 
 def _unified_memory(node: Node, facts: Facts, found: Devices) -> Iterator[Finding]:
@@ -35,7 +38,7 @@ def _unified_memory(node: Node, facts: Facts, found: Devices) -> Iterator[Findin
     faults += [f"{path} {fault}" for path in UVM_NODES if (fault := _node_fault(path, found))]
     if faults:
         observed = ", ".join(faults)
-        if found.setuid_helper and fix:
+        if found.setuid_helper and _can_load(facts):
             # A process on the host has the helper mend this. One in a container cannot.
             effect, impact = "CUDA fails in containers until the host uses it", Impact.AT_RISK
         else:
@@ -66,8 +69,9 @@ def _node_fault(path: str, found: Devices) -> str:
 
 
 def _gpu_nodes(node: Node, facts: Facts, found: Devices) -> Iterator[Finding]:
-    numbered = [path for path in found.nodes if path.removeprefix("/dev/nvidia").isdigit()]
-    lacking = [] if "/dev/nvidiactl" in found.nodes else ["/dev/nvidiactl"]
+    present = [path for path, device in found.nodes.items() if not device.is_folder]
+    numbered = [path for path in present if path.removeprefix("/dev/nvidia").isdigit()]
+    lacking = [] if "/dev/nvidiactl" in present else ["/dev/nvidiactl"]
     if len(numbered) < len(facts.smi.gpus):
         lacking.append(f"the nodes of {len(facts.smi.gpus) - len(numbered)} GPUs")
     if lacking and not found.setuid_helper:

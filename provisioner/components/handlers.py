@@ -29,7 +29,7 @@ def default_program(runtime: str, found: Handlers, absent: frozenset[str]) -> It
     options = found.options.get(found.default, {})
     shim = shim_of(options)
     programs = [shim, binary_of(options) or ("runc" if "-runc-" in shim else "")]
-    for program in [name for name in programs if name in absent][:1]:
+    if program := next((name for name in programs if name in absent), None):
         summary = (
             f"the default handler of {runtime}, {found.default}, runs {program}, which does not "
             "exist: no container starts, with or without a GPU"

@@ -7,7 +7,7 @@ from provisioner.components.fixes import RebuildInitramfs
 from provisioner.facts.model import Facts
 from provisioner.facts.next_boot import NextBoot
 from provisioner.inventory.model import Node
-from provisioner.remote.modprobe import RIVALS
+from provisioner.remote.modprobe import RIVALS, keeping_from_devices
 
 
 def assess(node: Node, facts: Facts) -> Iterator[Finding]:
@@ -26,10 +26,7 @@ def _rivals(facts: Facts) -> Iterator[Finding]:
     setup, release = facts.boot.setup, facts.boot.next
     fix = RebuildInitramfs(release, blacklist=True, is_missing=False)
     rivals = _possible_rivals(setup)
-    # An alias does not count: udev asks for the device, and not for the module's name.
-    allowed = [
-        name for name in rivals if all(rule.kind == "alias" for rule in setup.blocking_rules(name))
-    ]
+    allowed = [name for name in rivals if not keeping_from_devices(setup.rules, name)]
     if allowed:
         verb = "are" if allowed[1:] else "is"
         summary = f"{' and '.join(allowed)} {verb} not blacklisted, and can take the GPUs at boot"

@@ -24,7 +24,7 @@ def assess(node: Node, facts: Facts) -> Iterator[Finding]:
         yield _stray(NVML, found.nvml, found, installed)
     if not found.cuda:
         owners = [name for path, name in found.owners.items() if "libcuda.so" in path and name]
-        cure = advice.reinstall(facts, "".join(owners[:1]), "the driver's CUDA library")
+        cure = advice.reinstall(facts, owners[0] if owners else "", "the driver's CUDA library")
         summary = f"the loader finds no {CUDA}, so no CUDA program starts: {cure}"
         yield Finding("driver.library_missing", summary, "none", installed)
     elif not _fits(found.cuda, installed):

@@ -16,6 +16,9 @@ from provisioner.inventory.model import Node
 CONFIG = "/etc/nvidia-container-runtime/config.toml"
 MOUNTS = "accept-nvidia-visible-devices-as-volume-mounts"
 ENVIRONMENT = "accept-nvidia-visible-devices-envvar-when-unprivileged"
+INVALID_CONFIG = Finding(
+    "toolkit.config_invalid", f"{CONFIG} is not valid TOML: mend it", "invalid", "TOML"
+)
 
 
 def assess(node: Node, facts: Facts) -> Iterator[Finding]:
@@ -122,9 +125,7 @@ def _too_early(node: Node, facts: Facts) -> str:
 def _requests(node: Node, refuse: bool, facts: Facts) -> Iterator[Finding]:
     config = facts.toolkit_config
     if config is None:
-        yield Finding(
-            "toolkit.config_invalid", f"{CONFIG} is not valid TOML: mend it", "invalid", "TOML"
-        )
+        yield INVALID_CONFIG
         return
     mounts, environment = config.get(MOUNTS, False), config.get(ENVIRONMENT, True)
     accept_mounts = Setting((MOUNTS,), True)

@@ -9,8 +9,8 @@ from provisioner.catalog.versions import numbers, upstream
 from provisioner.components import advice, devices, runtime
 from provisioner.components.finding import Disruption, Finding, Impact
 from provisioner.components.fixes import ConfigureToolkit, Setting
-from provisioner.components.toolkit import CONFIG, ENVIRONMENT, MOUNTS
-from provisioner.facts.model import Facts, Runtime
+from provisioner.components.toolkit import CONFIG, ENVIRONMENT, INVALID_CONFIG, MOUNTS
+from provisioner.facts.model import Facts, OtherRuntime, Runtime
 from provisioner.facts.userspace import ToolkitFiles
 from provisioner.inventory.model import Node
 
@@ -21,6 +21,13 @@ _FIRST_WITH_CDI = (1, 18)
 _FIRST_WITH_HOST_LDCONFIG = (1, 18)
 
 
+def setting(config: Mapping[str, Any], key: str, default: Any = None) -> Any:
+    """One value of config.toml, by its dotted key."""
+    table, _, name = key.rpartition(".")
+    section = config.get(table) if table else config
+    return section.get(name, default) if isinstance(section, dict) else default
+
+
 class _Settings:
     """config.toml by dotted key, with the line that sets each."""
 
@@ -28,9 +35,7 @@ class _Settings:
         self._config, self._lines = config, files.lines
 
     def get(self, key: str, default: Any = None) -> Any:
-        table, _, name = key.rpartition(".")
-        section = self._config.get(table) if table else self._config
-        return section.get(name, default) if isinstance(section, dict) else default
+        return setting(self._config, key, default)
 
     def quoted(self, key: str) -> str:
         place = f"{CONFIG}:{self._lines[key]}" if key in self._lines else CONFIG
@@ -47,17 +52,16 @@ def assess(node: Node, facts: Facts) -> Iterator[Finding]:
         summary = f"{lost} is gone from the toolkit, so GPU containers cannot start: {cure}"
         yield Finding("toolkit.damaged", summary, lost, "present")
     if facts.toolkit_config is None:
-        summary = f"{CONFIG} is not valid TOML: mend it"
-        yield Finding("toolkit.config_invalid", summary, "invalid", "TOML")
+        yield INVALID_CONFIG
         return
 
     settings = _Settings(facts.toolkit_config, files)
     mode = settings.get(f"{_RUNTIME}.mode", "auto")
     if mode == "auto":
         mode = "legacy" if numbers(upstream(version)) < _FIRST_WITH_CDI else "jit-cdi"
-    used = facts.runtimes.get(runtime.in_use(node, facts) or "")
+    used = facts.other_runtime or facts.runtimes.get(runtime.in_use(node, facts) or "")
     # `docker run --gpus` calls the hook, whatever the mode.
-    uses_hook = mode == "legacy" or (used is not None and used.kind == "docker")
+    uses_hook = mode == "legacy" or (isinstance(used, Runtime) and used.kind == "docker")
     yield from _wrong_places(settings, files, mode)
     yield from _refused_values(settings, numbers(upstream(version)), uses_hook)
     yield from _requests(node, settings, files)
@@ -141,8 +145,8 @@ def _cgroups(settings: _Settings, uses_hook: bool) -> Iterator[Finding]:
     )
 
 
-def _has_systemd_cgroups(used: Runtime) -> bool:
-    if used.kind in ("docker", "crio"):
+def _has_systemd_cgroups(used: Runtime | OtherRuntime) -> bool:
+    if isinstance(used, Runtime) and used.kind in ("docker", "crio"):
         return True  # their default on every supported system
     handlers = used.live.options.values() if used.live else ()
     return any(options.get("SystemdCgroup") for options in handlers)
@@ -154,8 +158,6 @@ def _device_links(node: Node, facts: Facts) -> Iterator[Finding]:
             "/dev/char has no links to the GPUs' nodes. With the toolkit's legacy mode and "
             "systemd's cgroups, `systemctl daemon-reload` takes the GPUs from running containers"
         )
-        observed, fix = (
-            ", ".join(facts.devices.unlinked),
-            devices.repair(node, facts, need_links=True),
-        )
+        observed = ", ".join(facts.devices.unlinked)
+        fix = devices.repair(node, facts, need_links=True)
         yield Finding("toolkit.dev_char", summary, observed, "linked", fix=fix)

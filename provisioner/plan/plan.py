@@ -35,7 +35,11 @@ class Plan:
     findings: tuple[Finding, ...] = ()
     later: tuple[Later, ...] = ()
     questions: tuple[Question, ...] = ()
-    withholds: bool = False  # a disruption is due, and is left out since it could not help
+
+    @property
+    def withholds(self) -> bool:
+        """A disruption is due, and is left out since it could not help."""
+        return any(finding.is_withheld for finding in self.findings)
 
     @cached_property
     def changes(self) -> list[Change]:
@@ -98,11 +102,7 @@ def assess(node: Node, facts: Facts) -> Plan:
             findings = transaction.resolve(node, facts, findings)
     findings = kernel_modules.hold_back_reboots(facts, findings)
     findings += list(outage.unreported(node, facts, findings))
-    proposed = findings
-    findings = withholding.without_doomed_reboots(
-        withholding.without_repeats(node, facts, proposed)
-    )
-    withholds = findings != proposed
+    findings = withholding.without_useless(node, facts, findings)
     if any(finding.forbids_reboot for finding in findings):
         later = [item for item in later if item.disruption < Disruption.REBOOT]
     findings += system.left_behind(facts, any(finding.fix for finding in findings))
@@ -115,6 +115,4 @@ def assess(node: Node, facts: Facts) -> Plan:
     for finding in findings:
         if finding.blocks or (finding.id, finding.summary) not in unique:
             unique[finding.id, finding.summary] = finding
-    return Plan(
-        tuple(unique.values()), tuple(dict.fromkeys(later)), tuple(questions.values()), withholds
-    )
+    return Plan(tuple(unique.values()), tuple(dict.fromkeys(later)), tuple(questions.values()))

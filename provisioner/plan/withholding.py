@@ -12,6 +12,11 @@ from provisioner.facts.model import Facts
 from provisioner.inventory.model import Node
 
 
+def without_useless(node: Node, facts: Facts, findings: Sequence[Finding]) -> list[Finding]:
+    """The findings, less the fixes that have failed before or that the node would not survive."""
+    return _without_doomed_reboots(_without_repeats(node, facts, findings))
+
+
 def situation(node: Node, facts: Facts) -> str:
     """A digest of the settings and packages. The node itself knows whether its files changed."""
     console = node.secure_boot.model_dump(mode="json")
@@ -29,7 +34,7 @@ def still_in_force(node: Node, facts: Facts, findings: Sequence[Finding]) -> lis
     ]
 
 
-def without_repeats(node: Node, facts: Facts, findings: Sequence[Finding]) -> list[Finding]:
+def _without_repeats(node: Node, facts: Facts, findings: Sequence[Finding]) -> list[Finding]:
     failed = {(a.role, a.finding): a for a in still_in_force(node, facts, findings)}
     kept, notes = [], {}
     for finding in findings:
@@ -47,10 +52,12 @@ def _repeated(fix: Fix, attempt: FailedDisruption) -> Finding:
         f'"{fix.summary()}" did not clear {attempt.finding} at {attempt.when}, and nothing that '
         "matters has changed since: remove the cause, or apply with --retry"
     )
-    return Finding("rollout.repeated", summary, attempt.when, "a change on the node")
+    return Finding(
+        "rollout.repeated", summary, attempt.when, "a change on the node", withholds="repeated"
+    )
 
 
-def without_doomed_reboots(findings: Sequence[Finding]) -> list[Finding]:
+def _without_doomed_reboots(findings: Sequence[Finding]) -> list[Finding]:
     """A change of driver counts as a reboot: its GPUs work again only after one."""
     obstacles = ", ".join(dict.fromkeys(f.id for f in findings if f.forbids_reboot))
     if not obstacles or not any(map(_needs_reboot, findings)):
@@ -58,7 +65,7 @@ def without_doomed_reboots(findings: Sequence[Finding]) -> list[Finding]:
     summary = f"no reboot or change of driver is made until {obstacles} is mended"
     return [
         *(_without_fix(finding) if _needs_reboot(finding) else finding for finding in findings),
-        Finding("rollout.reboot_withheld", summary, obstacles, "mended"),
+        Finding("rollout.reboot_withheld", summary, obstacles, "mended", withholds="doomed"),
     ]
 
 
@@ -67,4 +74,4 @@ def _needs_reboot(finding: Finding) -> bool:
 
 
 def _without_fix(finding: Finding) -> Finding:
-    return replace(finding, fix=None, wish=None, disruption=Disruption.SAFE)
+    return replace(finding, fix=None, wish=None, disruption=Disruption.SAFE, is_withheld=True)

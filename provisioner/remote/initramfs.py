@@ -4,10 +4,10 @@ import os
 import re
 import shutil
 import tempfile
-from typing import List, Optional, Sequence
+from typing import Optional, Sequence
 
 from . import modprobe
-from .modprobe import Rule
+from .modprobe import Rule, keeping_from_devices
 from .shell import MISSING, TIMED_OUT, Failure, Reply, must, read, run
 
 # Debian renames the module.
@@ -35,7 +35,9 @@ def inspect(release: str, rules: Sequence[Rule], is_proved: bool) -> Reply:
         name
         for name in modprobe.RIVALS
         if modprobe.blocking(rules, name)
-        and not any(os.stat(rule.path).st_ctime < built for rule in _blacklists(rules, name))
+        and not any(
+            os.stat(rule.path).st_ctime < built for rule in keeping_from_devices(rules, name)
+        )
     ]
     has_booted = is_proved and os.stat(image).st_ctime < _booted()
     if has_booted and not doubtful:
@@ -51,20 +53,16 @@ def inspect(release: str, rules: Sequence[Rule], is_proved: bool) -> Reply:
     result["rivals"] = [
         name for name in modprobe.RIVALS if _lets_in(listing.out, name, rules, name in doubtful)
     ]
-    for member in re.findall(rf"(?m)(\S*/{MODULE_FILE})$", listing.out)[:1]:
-        result["driver"] = _module_version(image, member, has_initramfs_tools)
+    member = re.search(rf"(?m)\S*/{MODULE_FILE}$", listing.out)
+    if member:
+        result["driver"] = _module_version(image, member.group(), has_initramfs_tools)
     return result
-
-
-def _blacklists(rules: Sequence[Rule], name: str) -> List[Rule]:
-    """An alias is no use here: udev asks for the device, and not for the module's name."""
-    return [rule for rule in modprobe.blocking(rules, name) if rule.kind != "alias"]
 
 
 def _lets_in(listing: str, name: str, rules: Sequence[Rule], is_older: bool) -> bool:
     if not re.search("/" + name.replace("_", "[-_]") + r"\.ko", listing):
         return False
-    files = {os.path.basename(rule.path) for rule in _blacklists(rules, name)}
+    files = {os.path.basename(rule.path) for rule in keeping_from_devices(rules, name)}
     has_file = any(f"modprobe.d/{file}" in listing for file in files)
     # The image's copy of a file that was edited since may lack the line.
     return not has_file or (is_older and os.path.exists("/sys/module/" + name))

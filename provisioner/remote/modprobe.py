@@ -5,6 +5,7 @@ import os
 import re
 from typing import Iterator, List, NamedTuple, Optional, Sequence, Tuple
 
+from . import redact
 from .shell import must, read
 
 # Other drivers that take an NVIDIA GPU as soon as they load.
@@ -12,7 +13,10 @@ RIVALS = ("nouveau", "nova_core")
 # An earlier folder hides a file of the same name in a later one. /run does not outlast a reboot.
 _ROOTS = ("/etc", "/usr/local/lib", "/usr/lib", "/lib")
 _RELEVANT = re.compile(r"nvidia\w*|nouveau|nova_core|vfio_pci|pci_stub")
-_DOES_NOTHING = re.compile(r"(\S*/)?(true|false|echo|logger|exit)\b")
+_DOES_NOTHING = re.compile(
+    r"""((\S*/)?(ba|da)?sh -c ["']?)?"""
+    r"(\S*/)?(:|true|false|echo|logger|exit|nologin|null)(?![\w.-])"
+)
 _MAX_LENGTH = 300
 
 
@@ -71,7 +75,8 @@ def _parse(text: Optional[str], path: str) -> Iterator[Rule]:
             continue
         module = words[1].replace("-", "_")
         if _RELEVANT.fullmatch(module):
-            yield Rule(words[0], module, " ".join(words[2:])[:_MAX_LENGTH], f"{path}:{start}")
+            value = redact.log_line(" ".join(words[2:])[:_MAX_LENGTH])
+            yield Rule(words[0], module, value, f"{path}:{start}")
 
 
 def blocking(all_rules: Sequence[Rule], module: str) -> List[Rule]:
@@ -80,7 +85,18 @@ def blocking(all_rules: Sequence[Rule], module: str) -> List[Rule]:
     found = [rule for rule in own if rule.kind == "blacklist"]
     found += [rule for rule in own if rule.kind == "alias" and rule.value in ("off", "null")]
     # Of several `install` commands, only the first is run.
-    for rule in [rule for rule in own if rule.kind == "install"][:1]:
-        if _DOES_NOTHING.match(rule.value) and not re.search("modprobe|insmod", rule.value):
-            found.append(rule)
+    install = next((rule for rule in own if rule.kind == "install"), None)
+    if install and _loads_nothing(install.value):
+        found.append(install)
     return found
+
+
+def keeping_from_devices(all_rules: Sequence[Rule], module: str) -> List[Rule]:
+    """An alias is no use for this: udev asks for the device, and not for the module's name."""
+    return [rule for rule in blocking(all_rules, module) if rule.kind != "alias"]
+
+
+def _loads_nothing(command: str) -> bool:
+    """A site's own script is taken to load the module."""
+    command = command.partition(" #")[0]
+    return bool(_DOES_NOTHING.match(command)) and not re.search("modprobe|insmod", command)

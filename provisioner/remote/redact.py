@@ -18,9 +18,10 @@ _TOKEN = re.compile(
 )
 _PART = r"""\s*(?:[\w-]+|"(?:\\.|[^"\\])*"|'[^']*')\s*"""
 _KEY = re.compile(rf"{_PART}(?:\.{_PART})*")
-# As a key with a value, or as a flag.
+# As a key with a value, as a flag, or as an HTTP header has it.
 _SECRET_NAME = re.compile(
-    r"((?:passw|token|secret|auth)[\w-]*[\\\"']*\s*[=:]|--[\w-]*(?:passw|token|secret)[\w-]*).*",
+    r"((?:passw|token|secret|auth)[\w-]*[\\\"']*\s*[=:]|--[\w-]*(?:passw|token|secret)[\w-]*"
+    r"|\bBearer\b).*",
     re.IGNORECASE,
 )
 _PLAIN = re.compile(r"true|false|[-+]?\d{1,5}")

@@ -17,6 +17,7 @@ class Remedies:
     repairable: list[Finding] = field(default_factory=list)
     # These have no repair yet, but usually go with another, or get theirs in a later pass.
     following: list[Finding] = field(default_factory=list)
+    withholding: list[Finding] = field(default_factory=list)  # why a repair is not made
     waiting: list[Finding] = field(default_factory=list)
     unrepairable: list[Finding] = field(default_factory=list)
 
@@ -41,6 +42,10 @@ def remedies(status: Status, cluster: Status | None = None) -> Remedies:
         # Returning a node to service is work of `apply` that is not a change.
         if finding.fix or finding.id == "rollout.unfinished":
             found.repairable.append(finding)
+        elif finding.withholds:
+            found.withholding.append(finding)
+        elif finding.is_withheld:
+            continue
         elif finding.waits:
             found.waiting.append(finding)
         elif status.plan.changes and not status.plan.withholds and _is_usually_repaired(finding):
@@ -71,6 +76,9 @@ def unchanged(status: Status, cluster: Status | None = None) -> Unchanged | None
         return Unchanged("waiting", ids(found.repairable), summary)
     if found.waiting:
         return Unchanged("waiting", ids(found.waiting), f"held back by {named(found.waiting)}")
+    if found.withholding:
+        summary = "; ".join(f"{reason.summary} ({reason.id})" for reason in found.withholding)
+        return Unchanged("blocked", ids([*found.withholding, *found.unrepairable]), summary)
     if found.unrepairable:
         summary = f"the tool has no repair for {named(found.unrepairable)}"
         return Unchanged("no_repair", ids(found.unrepairable), summary)

@@ -56,7 +56,7 @@ def apply(
 def _earlier_failure(status: Status) -> Failure | None:
     """A repair that is not repeated has still failed, as it would again."""
     for finding in status.plan.findings:
-        if finding.id == "rollout.repeated":
+        if finding.withholds == "repeated":
             return Failure("repeat a disruption", finding.summary)
     return None
 

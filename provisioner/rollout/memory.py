@@ -21,7 +21,7 @@ class Memory:
         self._node = node
         self._gpus: tuple[str, ...] = ()
         self._failed: list[tuple[str, str]] = []  # a role, and a finding that it left
-        self._told: dict[str, Any] = {}
+        self._written: dict[str, Any] = {}
 
     def see(self, facts: Facts) -> None:
         """A GPU can go in the very reboot that this run makes."""
@@ -33,21 +33,27 @@ class Memory:
         roles = {c.fix.role for c in changes if c.disruption and not isinstance(c.fix, Transact)}
         self._failed += [(f.fix.role, f.id) for f in findings if f.fix and f.fix.role in roles]
 
-    def news(self, status: Status, is_persons_run: bool) -> dict[str, Any]:
+    def journal_updates(self, status: Status, is_persons_run: bool) -> dict[str, Any]:
         """The arguments of `session.unlock` that the journal does not have yet."""
         facts = status.facts
-        # A node that the tool has never changed gets no journal.
-        if not facts or not (facts.journal.recent or status.done or self._failed):
+        if not facts:
             return {}
         self.see(facts)
-        found = {
-            "intent": self._intent(status, facts) if is_persons_run else None,
-            "gpus": self._gpu_addresses(facts),
-            "failed_disruptions": self._failed_disruptions(status, facts),
+        found: dict[str, Any] = {}
+        was_ever_changed = facts.journal.recent or status.done or self._failed
+        # A node that was right as it was found has its GPUs counted. A refused one is not touched.
+        if was_ever_changed or status.state == "ok":
+            found["gpus"] = self._gpu_addresses(facts)
+        if was_ever_changed:
+            found["intent"] = self._intent(status, facts) if is_persons_run else None
+            found["failed_disruptions"] = self._failed_disruptions(status, facts)
+        updates = {
+            key: value
+            for key, value in found.items()
+            if value is not None and self._written.get(key) != value
         }
-        news = {k: v for k, v in found.items() if v is not None and self._told.get(k) != v}
-        self._told |= news
-        return news
+        self._written |= updates
+        return updates
 
     def _intent(self, status: Status, facts: Facts) -> str | None:
         """The settings that the node has been brought to."""

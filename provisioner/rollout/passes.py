@@ -95,9 +95,11 @@ class Converger:
         """A node that cannot be reached keeps its lock until that expires."""
         run, hosts = self.identity.token, {}
         for status in statuses:
-            news = self._memories[status.name].news(status, not self.permission.veto)
-            if news or status in self.locked:
-                hosts[status.node] = call("session.unlock", 60, run=run, returned=returned, **news)
+            updates = self._memories[status.name].journal_updates(status, not self.permission.veto)
+            if updates or status in self.locked:
+                hosts[status.node] = call(
+                    "session.unlock", 60, run=run, returned=returned, **updates
+                )
         self.engine.run(playbooks.query(), hosts, "changed")
         self.locked.difference_update(statuses)
 

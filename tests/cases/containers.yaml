@@ -142,6 +142,24 @@ no-cgroups with the legacy hook:
     toolkit.denies_devices: {says: ["config.toml:2: no-cgroups = true"], impact: down, fix: restart}
   changes: [toolkit]
 
+no-cgroups under MicroK8s's containerd:
+  probe:
+    driver:
+      toolkit_config: "[nvidia-container-cli]\nno-cgroups = true\n[nvidia-container-runtime]\nmode = 'legacy'"
+    runtime:
+      kubelet: *socket
+      other:
+        address: *socket
+        listens: true
+        absent: []
+        live: {default: runc, options: {runc: {}, nvidia: {BinaryName: nvidia-container-runtime}}}
+  findings: {toolkit.denies_devices: {impact: down, fix: restart}}
+  changes: [toolkit]
+
+a table of the toolkit's file is a number:
+  probe: {driver: {toolkit_config: "nvidia-container-runtime = 1"}}
+  findings: {}
+
 no-cgroups is right where only rootless containers run:
   settings: {runtime: {kind: none}}
   probe: {driver: {toolkit_config: "[nvidia-container-cli]\nno-cgroups = true"}}

@@ -20,6 +20,16 @@ another's driver is only reported:
   probe: {devices: *no_uvm}
   findings: {driver.uvm: {fix: null}}
 
+the setuid helper loads it for another's driver too:
+  settings: {driver: {owner: external}, pin: true}
+  probe: {devices: {<<: *no_uvm, setuid_helper: true}}
+  findings: {driver.uvm: {impact: at_risk, fix: null}}
+
+Docker has left a folder in the place of a GPU's node:
+  probe: {devices: {nodes: {/dev/nvidia0: {is_folder: true, mode: 493}}}}
+  findings: {driver.device_nodes: {impact: down, fix: safe}}
+  changes: [devices]
+
 a rule keeps nvidia_uvm out:
   probe:
     devices: *no_uvm

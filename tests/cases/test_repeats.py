@@ -4,9 +4,10 @@ from dataclasses import asdict, replace
 
 import pytest
 
+from provisioner.report.remedies import unchanged
 from provisioner.rollout.memory import Memory
 from provisioner.status import Status
-from tests.cases.test_cases import Replacement, merged, planned
+from tests.cases.healthy import Replacement, merged, planned
 
 NOT_LOADED = {"driver": {"loaded": None}, "smi": Replacement("exactly", {"holders": {}})}
 
@@ -21,7 +22,7 @@ def after_a_useless_reboot():
     status = status_of(NOT_LOADED)
     memory = Memory(status.node)
     memory.disruptions_failed(status.plan.changes, status.plan.findings)
-    [attempt] = memory.news(status, is_persons_run=True)["failed_disruptions"]
+    [attempt] = memory.journal_updates(status, is_persons_run=True)["failed_disruptions"]
     attempts = [{**attempt, "when": "2026-12-01T10:00:00Z"}]
     return merged(NOT_LOADED, {"state": {"failed_disruptions": attempts}})
 
@@ -35,7 +36,7 @@ def test_the_reboot_is_not_repeated_and_the_node_is_still_down():
     findings = {finding.id: finding for finding in status.findings}
     assert (roles(status), status.state, status.is_down) == ([], "drifted", True)
     assert "driver.not_loaded at 2026-12-01T10:00:00Z" in findings["rollout.repeated"].summary
-    assert Memory(status.node).news(status, is_persons_run=True) == {}
+    assert Memory(status.node).journal_updates(status, is_persons_run=True) == {}
 
 
 def test_harmless_repairs_go_on():
@@ -64,7 +65,9 @@ def test_another_finding_may_still_have_its_reboot():
 
 def test_the_attempt_is_forgotten_once_its_finding_has_gone():
     status = status_of({"state": after_a_useless_reboot()["state"]})
-    assert Memory(status.node).news(status, is_persons_run=False) == {"failed_disruptions": []}
+    assert Memory(status.node).journal_updates(status, is_persons_run=False) == {
+        "failed_disruptions": []
+    }
 
 
 def test_an_attempt_that_is_kept_keeps_its_time():
@@ -73,7 +76,7 @@ def test_an_attempt_that_is_kept_keeps_its_time():
     gone = replace(earlier, finding="persistence.off", role="persistence")
     journal = replace(status.facts.journal, failed_disruptions=(earlier, gone))
     status.facts = replace(status.facts, journal=journal)
-    news = Memory(status.node).news(status, is_persons_run=False)
+    news = Memory(status.node).journal_updates(status, is_persons_run=False)
     assert news == {"failed_disruptions": [asdict(earlier)]}
 
 
@@ -84,5 +87,24 @@ def test_an_attempt_that_is_kept_keeps_its_time():
 def test_the_most_gpus_are_remembered_until_the_inventory_accepts_fewer(known, count, recorded):
     addresses = [f"0000:{number:02}:00.0" for number in range(known)]
     status = status_of({"state": {"gpus": addresses}}, {"gpus": {"count": count}})
-    news = Memory(status.node).news(status, is_persons_run=False)
+    news = Memory(status.node).journal_updates(status, is_persons_run=False)
     assert (len(news["gpus"]) if news else None) == recorded
+
+
+def test_a_node_that_was_right_as_found_has_its_gpus_counted_and_no_other_is_touched():
+    no_journal = {"state": {"gpus": [], "recent": [], "intent": None}}
+    right = status_of(no_journal)
+    updates = Memory(right.node).journal_updates(right, is_persons_run=True)
+    assert updates == {"gpus": [gpu.address for gpu in right.facts.pci]}
+    wrong = status_of(merged(NOT_LOADED, no_journal))
+    assert Memory(wrong.node).journal_updates(wrong, is_persons_run=True) == {}
+
+
+def test_apply_says_that_a_reboot_was_withheld_and_not_that_it_has_no_repair():
+    rules = [
+        ["blacklist", name, "", "/etc/modprobe.d/site.conf:1"] for name in ("nouveau", "nvidia")
+    ]
+    reason = unchanged(status_of({**NOT_LOADED, "kernel": {"next_boot": {"rules": rules}}}))
+    assert reason.reason == "blocked"
+    assert reason.findings == ("rollout.reboot_withheld", "driver.blocked")
+    assert "until driver.blocked is mended" in reason.summary

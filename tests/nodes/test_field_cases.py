@@ -8,7 +8,7 @@ import json
 import pytest
 
 from tests.beds import reference
-from tests.cases.test_cases import FOLDER as CASES
+from tests.cases.healthy import FOLDER as CASES
 from tests.nodes.fleet import CONFIG, until
 
 TOOLKIT = "/etc/nvidia-container-runtime/config.toml"
@@ -18,7 +18,7 @@ STAND_INS = "rm -f /usr/local/sbin/nvidia-smi /usr/local/sbin/dmesg"
 CASE_BOOT = "systemctl disable --quiet --no-reload case-boot.service"
 
 
-def suffer(fleet, number):
+def field_case(fleet, number):
     [script] = reference("field-cases").glob(f"{number:02}-*.sh")
     fleet.sh("sh", stdin=script.read_text())
 
@@ -40,6 +40,12 @@ def restored(fleet):
         fleet.sh(f"tar xPf {archive}; ldconfig")
 
 
+@pytest.fixture
+def afterwards(fleet, request):
+    """Names a command that is run when the test ends, since the next one gets the same node."""
+    return lambda command: request.addfinalizer(lambda: fleet.sh(command))
+
+
 def edit_hardware(fleet, change):
     hardware = json.loads(fleet.sh("cat /etc/lab/hardware.json"))
     change(hardware["gpus"])
@@ -53,12 +59,15 @@ def test_the_data_cases_start_from_what_the_probe_really_says(fleet):
         assert live[section] == recorded[section]
     assert live["kernel"]["next_boot"] == recorded["kernel"]["next_boot"]
     assert live["state"]["gpus"] == recorded["state"]["gpus"]
-    for section in ("smi", "driver", "runtime"):
-        assert live[section].keys() == recorded[section].keys()
+    assert live.keys() == recorded.keys()
+    for name, section in live.items():
+        if isinstance(section, dict):
+            assert section.keys() == recorded[name].keys(), name
 
 
-def test_08_mig_without_instances(fleet, restored):
-    suffer(fleet, 8)
+def test_08_mig_without_instances(fleet, restored, afterwards):
+    afterwards(STAND_INS)
+    field_case(fleet, 8)
     finding = fleet.check(3).finding("mig.no_instances")
     fleet.sh(STAND_INS)
     assert (len(finding["gpus"]), finding["impact"]) == (4, "down")
@@ -78,12 +87,13 @@ def test_10_and_25_nvidia_uvm_and_the_links_come_back_and_last(fleet, restored):
     restored(TOOLKIT, UDEV_RULE)
     fleet.sh(f"rm {UDEV_RULE}")
     assert fleet.check(3).ids() == ["driver.uvm_next_boot"]
-    suffer(fleet, 25)
-    suffer(fleet, 10)
-    fleet.sh("rm /dev/nvidia3")
+    field_case(fleet, 25)
+    field_case(fleet, 10)
+    fleet.sh("rm /dev/nvidia2 /dev/nvidia3; mkdir /dev/nvidia3")
     result = fleet.check(3)
     assert result.ids() == ["driver.uvm", "driver.device_nodes", "toolkit.dev_char"]
     assert "/dev/nvidia-uvm is missing" in result.finding("driver.uvm")["summary"]
+    assert "the nodes of 2 GPUs" in result.finding("driver.device_nodes")["summary"]
     fleet.apply(allow="safe")
     fleet.reboot()
     assert fleet.sh("readlink /dev/char/511:0; ls /sys/module | grep uvm").split() == [
@@ -93,9 +103,10 @@ def test_10_and_25_nvidia_uvm_and_the_links_come_back_and_last(fleet, restored):
     fleet.check(0)
 
 
-def test_11_the_firmware_is_missing(fleet, restored):
+def test_11_the_firmware_is_missing(fleet, restored, afterwards):
+    afterwards(STAND_INS)
     restored("/usr/lib/firmware/nvidia")
-    suffer(fleet, 11)
+    field_case(fleet, 11)
     result = fleet.apply(3)
     fleet.sh(STAND_INS)
     summary = result.finding("driver.firmware")["summary"]
@@ -107,26 +118,27 @@ def test_11_the_firmware_is_missing(fleet, restored):
 
 
 def test_13_the_default_handler_is_gone(fleet):
-    suffer(fleet, 13)
+    field_case(fleet, 13)
     summary = fleet.check(3).finding("runtime.default_missing")["summary"]
     assert "nvidia-container-runtime, runs /usr/local/nvidia/toolkit/" in summary
     fleet.apply(allow="restart")
     assert 'default_runtime_name = "runc"' in fleet.sh(f"cat {CONFIG}")
 
 
-def test_17_nova_core_holds_the_gpus(fleet, restored):
+def test_17_nova_core_holds_the_gpus(fleet, restored, afterwards):
+    afterwards(CASE_BOOT)
     restored("/usr/lib/modprobe.d/nvidia-graphics-drivers.conf")
-    suffer(fleet, 17)
+    field_case(fleet, 17)
     assert "nova_core has the GPUs" in fleet.check(3).finding("driver.not_loaded")["summary"]
     assert fleet.apply().done() == [
         "blacklist nouveau and nova_core, and rebuild the initramfs",
         "reboot",
     ]
-    assert "provisioner-nouveau.conf" in fleet.sh(f"{CASE_BOOT}; lsinitramfs {IMAGE}")
+    assert "provisioner-nouveau.conf" in fleet.sh(f"lsinitramfs {IMAGE}")
 
 
 def test_19_the_daemon_fails_and_is_restarted_only_once(fleet):
-    suffer(fleet, 19)
+    field_case(fleet, 19)
     line = "NUMA: Failed to enable NUMA memory Auto-Online"
     assert line in fleet.check(3).finding("persistence.off")["summary"]
     assert line in fleet.apply(1, allow="restart").node()["error"]["cause"]
@@ -135,41 +147,47 @@ def test_19_the_daemon_fails_and_is_restarted_only_once(fleet):
     fleet.apply(allow="restart")
 
 
-def test_22_a_gpu_is_off_the_bus(fleet, restored):
+def test_22_a_gpu_is_off_the_bus(fleet, restored, afterwards):
+    afterwards(STAND_INS)
     restored("/sys/bus/pci/devices/0000:47:00.0/config")
-    suffer(fleet, 22)
+    field_case(fleet, 22)
     result = fleet.apply(3)
-    fleet.sh(STAND_INS)
     finding = result.finding("gpus.off_bus")
     assert "Xid (PCI:0000:47:00): 79" in finding["summary"]
     assert (finding["gpus"], result.done()) == (["0000:47:00.0"], [])
 
 
-def test_23_the_initramfs_holds_the_old_module(fleet):
-    suffer(fleet, 23)
+def test_23_the_initramfs_holds_the_old_module(fleet, afterwards):
+    afterwards(CASE_BOOT)
+    field_case(fleet, 23)
     assert fleet.check(3).finding("kernel.initramfs")["observed"] == "580.078.04"
     assert fleet.apply().done() == ["rebuild the initramfs", "reboot"]
-    fleet.sh(CASE_BOOT)
 
 
-def test_26_a_stray_library_is_named_and_nothing_is_done(fleet):
-    suffer(fleet, 26)
+def test_26_a_stray_library_is_named_and_nothing_is_done(fleet, afterwards):
+    afterwards("rm /usr/lib/libnvidia-ml.so.590.48.01; ldconfig")
+    field_case(fleet, 26)
     result = fleet.apply(3)
-    fleet.sh("rm /usr/lib/libnvidia-ml.so.590.48.01; ldconfig")
     assert (result.ids(), result.done()) == (["driver.stray_library"], [])
     summary = result.finding("driver.stray_library")["summary"]
     assert "/usr/lib/libnvidia-ml.so.590.48.01" in summary and "No package owns it" in summary
 
 
-def test_27_the_kubelet_uses_microk8s(fleet):
-    suffer(fleet, 27)
+def test_27_the_kubelet_uses_microk8s(fleet, afterwards):
+    afterwards("systemctl stop 'snap.microk8s.*'")
+    field_case(fleet, 27)
     until(lambda: fleet.sh("ls /var/snap/microk8s/common/run/*.sock", check=False))
     summary = fleet.check(3).finding("runtime.foreign")["summary"]
-    fleet.sh("systemctl stop 'snap.microk8s.*'")
     assert "MicroK8s" in summary and "args/containerd-template.toml" in summary
 
 
-def test_the_probe_sees_what_would_spoil_the_next_boot_and_the_next_job(fleet, restored):
+def test_the_probe_sees_what_would_spoil_the_next_boot_and_the_next_job(
+    fleet, restored, afterwards
+):
+    afterwards(
+        "rm -r /etc/modprobe.d/site.conf /etc/driverctl.d /etc/default/grub.d/site.cfg; "
+        "update-grub; chmod 666 /dev/nvidiactl"
+    )
     restored(TOOLKIT, IMAGE, "/usr/lib/libcuda.so.580.178.04", "/usr/bin/nvidia-ctk")
     fleet.write("/etc/modprobe.d/site.conf", "# no GPUs\n\ninstall nvidia \\\n  /bin/false\n")
     fleet.write("/etc/modprobe.d/ignored.conf.bak", "blacklist nvidia\n")
@@ -181,10 +199,6 @@ def test_the_probe_sees_what_would_spoil_the_next_boot_and_the_next_job(fleet, r
         f"sed -i 's/^load-kmods.*/no-cgroups = true/' {TOOLKIT}"
     )
     result = fleet.check(3)
-    fleet.sh(
-        "rm -r /etc/modprobe.d/site.conf /etc/driverctl.d /etc/default/grub.d/site.cfg; "
-        "update-grub; chmod 666 /dev/nvidiactl"
-    )
     expected = {
         "driver.blocked": "/etc/modprobe.d/site.conf:3: install nvidia /bin/false\n"
         "the kernel argument modprobe.blacklist=nvidia",

@@ -4,7 +4,7 @@ import unittest
 from unittest import mock
 
 from provisioner.remote import evidence, modprobe
-from provisioner.remote.probe import containerd, gpus
+from provisioner.remote.probe import containerd, devices, gpus, kubelet
 from provisioner.remote.shell import Output
 
 
@@ -22,6 +22,7 @@ class Quotes(unittest.TestCase):
             'msg="bad config" error="{\\"auth\\": \\"hunter2\\"}"',
             "starting with --token=hunter2",
             "starting with --token hunter2",
+            "sent Authorization Bearer hunter2",
             "cannot reach https://user:hunter2@registry.example.com/",
         ):
             self.assertNotIn("hunter2", evidence.quoted([line])[0])
@@ -45,10 +46,75 @@ class Modprobe(unittest.TestCase):
         return bool(modprobe.blocking(rules, "nvidia"))
 
     def test_an_install_command_blocks_only_if_it_loads_nothing(self):
-        for value in ("/bin/false", "/usr/bin/true", "false", "echo no GPUs here"):
+        for value in (
+            "/bin/false",
+            "/usr/bin/true",
+            "false",
+            "echo no GPUs here",
+            ":",
+            "/bin/sh -c true",
+            "sh -c 'exit 0'",
+            "/bin/false # no modprobe",
+            "/dev/null",
+        ):
             self.assertTrue(self.blocks(value), value)
-        for value in ("/opt/load-gpus.sh", "echo loading; modprobe -i nvidia", "/bin/truename"):
+        for value in (
+            "/opt/load-gpus.sh",
+            "echo loading; modprobe -i nvidia",
+            "/bin/truename",
+            "/opt/exit-gpus.sh",
+        ):
             self.assertFalse(self.blocks(value), value)
+
+    def test_a_quoted_rule_holds_no_secret(self):
+        text = "install nvidia /opt/fetch-driver --token hunter2\n"
+        with mock.patch.multiple(
+            modprobe,
+            must=lambda _: text,
+            read=lambda _: text,
+            files_in_force=lambda _: ["site.conf"],
+        ):
+            [rule] = modprobe.rules()
+        self.assertEqual(
+            rule.quoted, "site.conf:1: install nvidia /opt/fetch-driver --token <redacted>"
+        )
+
+
+class BootFiles(unittest.TestCase):
+    def test_these_load_nvidia_uvm(self):
+        for line in (
+            "nvidia-uvm",
+            'ACTION=="add", DEVPATH=="/bus/pci/drivers/nvidia", RUN+="/sbin/modprobe nvidia-uvm"',
+            "softdep nvidia post: nvidia-uvm",
+            "modprobe -r nouveau; modprobe -a nvidia nvidia_uvm",
+            "for module in nvidia nvidia_uvm; do",
+            "Wants=modprobe@nvidia_uvm.service",
+            "@reboot root nvidia-modprobe -c0 -u",
+        ):
+            self.assertTrue(devices.loads_uvm(line), line)
+
+    def test_these_only_mention_it(self):
+        for line in (
+            "rmmod nvidia_uvm",
+            'ACTION=="remove", RUN+="/sbin/modprobe -r nvidia-uvm"',
+            "modprobe nvidia-uvm --remove ",
+            "ExecStart=/usr/bin/docker run --device /dev/nvidia-uvm trainer",
+            "modprobe nvidia; lsmod | grep nvidia_uvm",
+            "for node in /dev/nvidia-uvm; do",
+        ):
+            self.assertFalse(devices.loads_uvm(line), line)
+
+
+class KubeletSettings(unittest.TestCase):
+    def test_the_endpoint_is_found_however_the_file_is_laid_out(self):
+        for text in (
+            "kind: KubeletConfiguration\r\nendpoint: unix:///run/own.sock # ours\r\n",
+            "endpoint: 'unix:///run/own.sock'\n# was, endpoint: unix:///run/old.sock\n",
+            '{"kind": "KubeletConfiguration", "endpoint" : "unix:///run/own.sock"}',
+            '{\n  "endpoint": "unix:///run/own.sock"\n}',
+        ):
+            with mock.patch.object(kubelet, "read", return_value=text):
+                self.assertEqual(kubelet.last_value("endpoint", ["file"]), "unix:///run/own.sock")
 
 
 class OldDriver(unittest.TestCase):

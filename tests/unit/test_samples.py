@@ -11,7 +11,7 @@ from provisioner.facts import nvidia
 from provisioner.facts.model import Gpu, Module
 from provisioner.remote import redact
 from provisioner.remote.probe.containerd import is_public
-from tests.cases.test_cases import planned
+from tests.cases.healthy import planned
 from tests.unit.world import CONFIG, World, ids
 
 
@@ -159,12 +159,18 @@ def test_captured_mig_instances_are_counted(sample):
 @pytest.mark.parametrize(
     "name", ["lspci-nn-a10.txt", "lspci-nn-a100-nvswitch.txt", "lspci-gb200.txt"]
 )
-def test_no_captured_board_lacks_a_gpu_until_one_is_taken_away(sample, name):
+def test_no_captured_board_lacks_a_gpu(sample, name):
     found, nvswitches = devices_in(sample(name))
-    device, count = found[0].device, len(found)
-    assert (gpus.on_baseboard(device, count, nvswitches, False) or count) == count
-    if count > 1:
-        assert gpus.on_baseboard(device, count - 1, nvswitches, False) == count
+    assert gpus.on_baseboard(found[0].device, len(found), nvswitches, False) in (None, len(found))
+
+
+@pytest.mark.parametrize(
+    ("name", "count"), [("lspci-nn-a100-nvswitch.txt", 8), ("lspci-gb200.txt", 4)]
+)
+def test_a_captured_baseboard_misses_a_gpu_that_is_taken_away(sample, name, count):
+    found, nvswitches = devices_in(sample(name))
+    assert len(found) == count
+    assert gpus.on_baseboard(found[0].device, count - 1, nvswitches, False) == count
 
 
 def test_the_toolkits_stock_config_denies_nothing(sample):
@@ -175,4 +181,4 @@ def test_the_toolkits_stock_config_denies_nothing(sample):
 @pytest.mark.parametrize("path", ["smi-query-595-rtxpro6000.csv", "smi-query-615-h100.csv"])
 def test_no_captured_gpu_is_in_a_mode_that_cuda_refuses(sample, path):
     smi = queried(sample(path))
-    assert [(gpu.is_prohibited, gpu.mig) for gpu in smi.gpus] == [(False, False)] * len(smi.gpus)
+    assert {(gpu.is_prohibited, gpu.mig) for gpu in smi.gpus} == {(False, False)}

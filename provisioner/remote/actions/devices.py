@@ -10,13 +10,15 @@ _SCRIPT_TEXT = """\
 # Managed by provisioner. An unprivileged CUDA process can do none of this for itself.
 set -eu
 [ -e /sys/module/nvidia_uvm ] || modprobe nvidia-uvm
+# Docker leaves a folder where it was told to mount a node that was not there.
+for path in /dev/nvidiactl /dev/nvidia[0-9]* /dev/nvidia-uvm /dev/nvidia-uvm-tools; do
+    [ ! -d "$path" ] || rmdir "$path"
+done
 # Run as root, it makes the GPUs' own nodes.
 nvidia-smi -L > /dev/null || true
 
 major=$(sed -n 's/^ *\\([0-9]*\\) nvidia-uvm$/\\1/p' /proc/devices)
 make_node() {
-    # Docker leaves a folder where it was told to mount a node that was not there.
-    [ ! -d "$1" ] || rmdir "$1"
     # The major number can change each time that the module loads.
     if [ -c "$1" ] && [ "$((0x$(stat -c %t "$1")))" != "$major" ]; then rm "$1"; fi
     [ -e "$1" ] || mknod -m 666 "$1" c "$major" "$2"
@@ -26,7 +28,7 @@ make_node /dev/nvidia-uvm-tools 1
 
 # Without these links, systemd takes the GPUs from running containers whenever it reloads.
 if command -v nvidia-ctk > /dev/null; then
-    nvidia-ctk system create-dev-char-symlinks --create-all
+    nvidia-ctk system create-dev-char-symlinks --create-all || echo "/dev/char has no links" >&2
 fi
 """
 _UNIT_TEXT = f"""\
@@ -58,7 +60,7 @@ def converge(need_links: bool, check: bool) -> Reply:
     if not check:
         put(SCRIPT, _SCRIPT_TEXT.encode(), 0o755)
         done = run(["sh", SCRIPT], 300)
-        if done.rc:
+        if done.rc or (need_links and devices.collect().get("unlinked")):
             raise Failure(f"{SCRIPT} failed:\n{done.tail(4)}")
         put(unit_path, _UNIT_TEXT.encode())
         # A reload is just what would cut containers off, and the next boot needs none.
@@ -70,8 +72,9 @@ def _is_in_effect(need_links: bool) -> bool:
     found = devices.collect()
     if not found or not found["uvm_loaded"] or (need_links and found["unlinked"]):
         return False
-    uvm_nodes = [found["nodes"].get(path) for path in devices.UVM_NODES]
-    majors = (None, found["uvm_major"])
-    return "/dev/nvidiactl" in found["nodes"] and all(
-        node and not node["is_folder"] and node["major"] in majors for node in uvm_nodes
-    )
+    nodes = found["nodes"]
+    if not {"/dev/nvidiactl", *devices.UVM_NODES} <= nodes.keys():
+        return False
+    if any(node["is_folder"] for node in nodes.values()):
+        return False
+    return all(nodes[path]["major"] in (None, found["uvm_major"]) for path in devices.UVM_NODES)

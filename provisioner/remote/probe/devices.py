@@ -10,7 +10,16 @@ from .. import modprobe
 from ..shell import Reply, read, read_bytes
 
 UVM_NODES = ("/dev/nvidia-uvm", "/dev/nvidia-uvm-tools")
-_LOADS_UVM = re.compile(r"nvidia[-_]uvm|nvidia-modprobe.* (-u|--unified)|--load-kernel-modules")
+_LOADS_UVM = re.compile(
+    r"""
+      ^nvidia[-_]uvm$                                          # a list of modules
+    | (\b(modprobe|insmod|kmod\ load|softdep)\b|^for\ \w+\ in) # a command, or a loop of them
+      (?![^;&|]*\s(-[a-z]*r[a-z]*|--remove)\s) [^;&|]* (?<!/dev/) nvidia[-_]uvm
+    | nvidia-modprobe.*\ (-u|--unified)
+    | --load-kernel-modules
+    """,
+    re.VERBOSE,
+)
 _MAX_SCRIPT_BYTES = 1 << 16
 
 
@@ -50,9 +59,13 @@ def _uvm_loader() -> Optional[str]:
         lines = _active_lines(path)
         if "/modprobe.d/" in path:
             lines = [line for line in lines if re.match(r"(softdep|install)\s+nvidia\s", line)]
-        if any(map(_LOADS_UVM.search, lines)):
+        if any(map(loads_uvm, lines)):
             return path
     return None
+
+
+def loads_uvm(line: str) -> bool:
+    return bool(_LOADS_UVM.search(line))
 
 
 def _boot_files() -> Iterator[str]:

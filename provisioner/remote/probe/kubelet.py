@@ -30,8 +30,10 @@ def _described(process: str) -> Reply:
     if argument_file:
         text = re.sub(r"(?m)^\s*#.*|[\"']", "", read(root + argument_file) or "")
         argv += re.sub(r"\$\{?(\w+)\}?", lambda found: _SNAP.get(found.group(1), ""), text).split()
-    files = glob.glob(f"{root}{option(argv, '--config') or '/-'}")
-    files += sorted(glob.glob(f"{root}{option(argv, '--config-dir') or '/-'}/*.conf"))
+    config, folder = option(argv, "--config"), option(argv, "--config-dir")
+    files = [root + config] if config else []
+    if folder:
+        files += sorted(glob.glob(f"{root}{folder}/*.conf"))
     named = option(argv, "--container-runtime-endpoint")
     return {
         "kubelet": named or last_value("containerRuntimeEndpoint", files),
@@ -40,6 +42,8 @@ def _described(process: str) -> Reply:
 
 
 def last_value(key: str, files: List[str]) -> str:
-    """A plain setting out of YAML or JSON files, the later of which win."""
+    """A plain setting out of YAML or JSON files, the last winning. Nodes have no YAML parser."""
     text = "\n".join(read(path) or "" for path in files)
-    return "".join(re.findall(rf"(?m)^\s*\"?{key}\"?:[ \t]*[\"']?([\w:/.-]*)", text)[-1:])
+    text = re.sub(r"(?m)(^|\s)#.*", "", text)
+    values = re.findall(rf"(?m)(?:^|[{{,])\s*\"?{key}\"?[ \t]*:[ \t]*[\"']?([\w:/.-]*)", text)
+    return values[-1] if values else ""

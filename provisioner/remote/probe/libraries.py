@@ -39,7 +39,8 @@ def _resolved(name: str, cache: str, last_folders: List[str]) -> List[str]:
     cached = re.findall(rf"{re.escape(name)} \([^)]*64[^)]*\) => (.+)", cache)
     # Every login gets the variables in this file.
     variable = r"(?m)^\s*(?:export\s+)?LD_LIBRARY_PATH=[\"']?([^\"'\n]*)"
-    setting = "".join(re.findall(variable, read("/etc/environment") or "")[-1:])
+    settings = re.findall(variable, read("/etc/environment") or "")
+    setting = settings[-1] if settings else ""
     first = [f"{folder}/{name}" for folder in setting.split(":") if folder.startswith("/")]
     last = [f"{folder}/{name}" for folder in last_folders]
     paths = [os.path.realpath(path) for path in [*first, *cached, *last] if os.path.exists(path)]
