@@ -1,6 +1,7 @@
 """A healthy node's probe, and the means to change something in it and plan.
 
 healthy.json is the probe's reply from a converged Ubuntu 24.04 lab node with four A100s.
+The toolkit's source and its keys are taken out, and containerd's dump is cut to what is read.
 """
 
 import json
