@@ -59,6 +59,9 @@ def test_the_guides_node_is_discovered_and_needs_no_disruption(boot):
         {"count": 4, "model": "A100"},
     )
     assert defaults["toolkit"] == {"refuse_env_requests": True}
-    plan = json.loads(typing("plan", "--json"))["nodes"][address]
-    assert (plan["changes"], plan["findings"]) == ([], [])
+    # The guide's pattern for holds misses these two.
+    unheld = "linux-modules-extra-6.8.0-94-generic, xserver-xorg-video-nvidia-580-server"
+    plan = json.loads(typing("plan", "--json", expect=3))["nodes"][address]
+    assert [(f["id"], f["observed"]) for f in plan["findings"]] == [("pins.missing", unheld)]
+    assert [change["disruption"] for change in plan["changes"]] == ["safe"]
     assert fleet.files() ^ before == set()

@@ -10,5 +10,8 @@ def test_the_repositories_verify_and_offer_their_packages(host, dnf, driver_pack
 
 def test_the_key_is_named_by_its_own_repository_only(host, dnf):
     folder = "/etc/yum.repos.d" if dnf else "/etc/apt"
-    [file] = host.check_output("grep -rlE '/.*provisioner-toolkit' %s", folder).split()
+    key = (
+        "/.*provisioner-toolkit" if dnf else "/usr/share/keyrings/nvidia-container-toolkit-keyring"
+    )
+    [file] = host.check_output("grep -rlE %s %s", key, folder).split()
     assert "/provisioner-toolkit." in file
