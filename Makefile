@@ -1,5 +1,5 @@
 PYTHON ?= python3
-WHICH := not slow
+WHICH := not slow and not pairs
 BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH)
 
@@ -63,7 +63,7 @@ test-slow:
 
 # Every pair of --os and --hardware that `lab up` accepts. It takes well over an hour.
 test-pairs: setup
-	$(AS_ROOT) env ALL_PAIRS=1 $(BIN)/pytest -q -p no:cacheprovider -n 2 tests/nodes/test_pairs.py
+	$(AS_ROOT) $(BIN)/pytest -q -p no:cacheprovider -n 2 tests/nodes/test_pairs.py
 
 # A real Secure Boot machine under QEMU's software emulation.
 test-vm: setup

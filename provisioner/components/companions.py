@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
-from provisioner.catalog import companions as names
+from provisioner.catalog import package_names
 from provisioner.catalog import packages as catalog
 from provisioner.catalog.versions import branch, upstream
 from provisioner.components.driver_candidates import DriverCandidates
@@ -22,7 +22,7 @@ class Succession:
 
 def installed(facts: Facts) -> set[str]:
     """What follows the driver's version on this node, apart from the modules themselves."""
-    return _companions(names.real(facts.packages.installed))
+    return _companions(package_names.real(facts.packages.installed))
 
 
 def owed(facts: Facts) -> set[str]:
@@ -36,16 +36,16 @@ def _companions(packages: Mapping[str, str]) -> set[str]:
 
 def succession(candidates: DriverCandidates, choice: Choice) -> Succession:
     facts = candidates.facts
-    if not facts.packages.detailed:
+    if not facts.packages.has_relations:
         return Succession()
-    by_role = defaultdict(list)
+    by_purpose = defaultdict(list)
     for name in sorted({*candidates.offers, *candidates.installed}):
         if candidates.has(name, choice.version) and _belongs_to(name, choice):
-            by_role[names.role(name)].append(name)
+            by_purpose[package_names.purpose(name)].append(name)
     successors, dropped = {}, set()
     needed = {name for each in installed(facts) for name in facts.packages.depends.get(each, ())}
     for name in installed(facts) | owed(facts):
-        if fitting := by_role[names.role(name)]:
+        if fitting := by_purpose[package_names.purpose(name)]:
             successor = max(fitting, key=lambda other: _likeness(name, other, choice))
             # One that another companion needs cannot go. The guard against DKMS then says so.
             if name not in needed and _would_bring_dkms(candidates, choice, successor):
@@ -60,9 +60,10 @@ def lost(facts: Facts, kept: Collection[str], dropped: Collection[str]) -> list[
     followers = installed(facts)
     # An inner library comes and goes with the package that needs it, whose successor brings
     # whatever takes its place.
-    covered = {*kept, *filter(names.is_essential, facts.packages.installed)}
+    covered = {*kept, *filter(package_names.is_essential, facts.packages.installed)}
     while inner := {n for each in covered for n in facts.packages.depends.get(each, ())} - covered:
         covered |= inner
+    covered -= {name for name in covered - {*kept} if package_names.is_used_directly(name)}
     return sorted(followers - covered - {*dropped})
 
 
@@ -76,19 +77,19 @@ def refusal(missing: Collection[str], choice: Choice, hidden_by: str) -> Refusal
 
 
 def _belongs_to(name: str, choice: Choice) -> bool:
-    is_of_branch = names.named_branch(name) in (None, branch(choice.version))
+    is_of_branch = package_names.named_branch(name) in (None, branch(choice.version))
     return is_of_branch and catalog.flavor_of(name) in ("proprietary", choice.flavor)
 
 
 def _likeness(name: str, other: str, choice: Choice) -> tuple[bool, ...]:
-    """How well `other` takes over from `name`, among the packages of one role."""
+    """How well `other` takes over from `name`, among the packages of one purpose."""
     recipe = choice.recipe
     return (
         other in (*recipe.required, *recipe.optional),
         catalog.flavor_of(other) == choice.flavor,
         ("-server" in other) == ("-server" in recipe.required[0]),
         other == name,
-        bool(names.named_branch(other)) == bool(names.named_branch(name)),
+        bool(package_names.named_branch(other)) == bool(package_names.named_branch(name)),
     )
 
 
@@ -101,7 +102,7 @@ def _would_bring_dkms(candidates: DriverCandidates, choice: Choice, name: str) -
     if _stays(candidates, choice, name):
         return False
     needed = re.findall(r"[^\s,|]+", " ".join(o.depends for o in candidates.offered(name)))
-    return names.is_dkms_metapackage(name) and any(map(catalog.is_dkms, needed))
+    return package_names.is_dkms_metapackage(name) and any(map(catalog.is_dkms, needed))
 
 
 def _stays(candidates: DriverCandidates, choice: Choice, name: str) -> bool:

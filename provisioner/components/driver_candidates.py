@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from provisioner.catalog import companions
+from provisioner.catalog import package_names
 from provisioner.catalog import packages as catalog
 from provisioner.catalog.gpus import Flavor
 from provisioner.catalog.packages import Origin, Recipe
@@ -36,7 +36,11 @@ class DriverCandidates:
     @cached_property
     def installed(self) -> dict[str, str]:
         packages = self.facts.packages
-        return companions.real(packages.installed) if packages.detailed else {**packages.installed}
+        return (
+            package_names.real(packages.installed)
+            if packages.has_relations
+            else {**packages.installed}
+        )
 
     @property
     def extras(self) -> tuple[str, ...]:
@@ -51,7 +55,7 @@ class DriverCandidates:
             for flavor in self.flavors
             for recipe in catalog.recipes(system, self.origin, number, flavor)
         ]
-        if self.facts.packages.detailed and self._has_desktop_series():
+        if self.facts.packages.has_relations and self._has_desktop_series():
             found.sort(key=lambda pair: pair[0].required[0].endswith("-server"))
         found.sort(key=lambda pair: pair[0].required[0] not in self.installed)
         if not self.with_fabric:
@@ -59,7 +63,7 @@ class DriverCandidates:
         return [(both, flavor) for recipe, flavor in found if (both := self._add_fabric(recipe))]
 
     def _has_desktop_series(self) -> bool:
-        libraries = [n for n in self.installed if companions.role(n) == "libnvidia-compute"]
+        libraries = [n for n in self.installed if package_names.purpose(n) == "libnvidia-compute"]
         # NVIDIA's repository uses the desktop series' names too.
         from_ubuntu = next(iter(self.family.driver_repositories())) == "distro"
         return from_ubuntu and any(not name.endswith("-server") for name in libraries)
@@ -90,7 +94,7 @@ class DriverCandidates:
 
     def offered(self, name: str) -> list[Offer]:
         """This origin's versions of a package, newest first, without transitional ones."""
-        return [o for o in self.all_offered(name) if not companions.leads_to(name, o.depends)]
+        return [o for o in self.all_offered(name) if not package_names.leads_to(name, o.depends)]
 
     def has(self, name: str, version: str) -> bool:
         """An installed package counts: an archive drops a version once it is superseded."""
@@ -100,14 +104,14 @@ class DriverCandidates:
     def retired_for(self, recipe: Recipe) -> int | None:
         """The branch that has taken over, if the newest library package only leads there."""
         newest = next(iter(self.all_offered(recipe.required[0])), None)
-        return companions.leads_to(newest.name, newest.depends) if newest else None
+        return package_names.leads_to(newest.name, newest.depends) if newest else None
 
     def versions(self, recipe: Recipe) -> list[str]:
         """Complete versions that the inventory accepts: the installed one, then newest first."""
         wanted, current = self.node.driver.version, self.facts.driver.library
         found = {upstream(offer.version) for offer in self.offered(recipe.required[0])}
         # What is left of a retired branch is a frozen build, which has to be asked for in full.
-        if self.retired_for(recipe) and "." not in wanted and self.facts.packages.detailed:
+        if self.retired_for(recipe) and "." not in wanted and self.facts.packages.has_relations:
             found = set()
         return sorted(
             (

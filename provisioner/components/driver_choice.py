@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from provisioner.catalog import companions as names
+from provisioner.catalog import package_names
 from provisioner.catalog import packages as catalog
 from provisioner.catalog.gpus import Flavor
 from provisioner.catalog.packages import Origin
@@ -54,7 +54,9 @@ def _places(node: Node, facts: Facts) -> Iterator[tuple[Origin, tuple[Name, ...]
     yield from (item for item in origins.items() if node.driver.source in ("auto", item[0]))
     # nvlsm has version numbers of its own, so NVIDIA's serves the distribution's driver too.
     lacks_nvlsm = facts.nvlink5 and "nvlsm" not in facts.packages.installed
-    may_borrow = "distro" in origins and node.driver.source == "auto" and facts.packages.detailed
+    may_borrow = (
+        "distro" in origins and node.driver.source == "auto" and facts.packages.has_relations
+    )
     if lacks_nvlsm and may_borrow and fabric.is_ours(node, facts):
         yield "distro", ("cuda",)
 
@@ -62,10 +64,12 @@ def _places(node: Node, facts: Facts) -> Iterator[tuple[Origin, tuple[Name, ...]
 def _wanted_names(node: Node, facts: Facts) -> tuple[str, tuple[str, ...]]:
     """A pattern for NVIDIA's and the kernel's packages, and globs for any other companions."""
     pattern = f"(?!linux-){catalog.DRIVER_NAMES}|{family(node, facts).kernel_pattern()}"
-    if not facts.packages.detailed:
+    if not facts.packages.has_relations:
         return pattern, ()
     others = [n for n in catalog.followers(facts.packages.installed) if not catalog.is_nvidias(n)]
-    globs = {names.role(name).partition(":")[0].replace("-", "*") + "*" for name in others}
+    globs = {
+        package_names.purpose(name).partition(":")[0].replace("-", "*") + "*" for name in others
+    }
     return f"{pattern}|{catalog.MORE_NAMES}", tuple(sorted(globs))
 
 
@@ -98,15 +102,15 @@ def _unobtainable_after(node: Node, facts: Facts, offers: Offers) -> str:
         name
         for name, found in offers.items()
         for offer in found
-        if upstream(offer.version) == old and not names.leads_to(name, offer.depends)
+        if upstream(offer.version) == old and not package_names.leads_to(name, offer.depends)
     }
     if not any(map(catalog.LIBRARIES.fullmatch, on_offer)):
         return f"driver {old}"
-    installed = names.real(facts.packages.installed) if facts.packages.detailed else {}
+    installed = package_names.real(facts.packages.installed) if facts.packages.has_relations else {}
     gone = [
         name
         for name in sorted(catalog.followers(installed) - on_offer)
-        if upstream(installed[name]) == old and not names.is_essential(name)
+        if upstream(installed[name]) == old and not package_names.is_essential(name)
     ]
     return f"{', '.join(gone)} {old}" if gone else ""
 

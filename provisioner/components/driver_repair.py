@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from provisioner.catalog import companions, packages
+from provisioner.catalog import package_names, packages
 from provisioner.catalog.gpus import Flavor
 from provisioner.catalog.versions import upstream
 from provisioner.components import driver_choice, enrollment, secure_boot
@@ -32,7 +32,7 @@ def mend(
         install = wish.request.install
         uses_dkms = any(map(packages.is_dkms, install)) or (
             lacks_module
-            and any(map(packages.is_dkms, companions.real(facts.packages.installed)))
+            and any(map(packages.is_dkms, package_names.real(facts.packages.installed)))
             and not any(map(packages.PREBUILT.fullmatch, install))
         )
         if loaded and uses_dkms and secure_boot.refuses_dkms(node, facts):

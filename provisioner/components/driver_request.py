@@ -2,7 +2,7 @@
 
 import re
 
-from provisioner.catalog import companions as names
+from provisioner.catalog import package_names
 from provisioner.catalog import packages as catalog
 from provisioner.catalog.versions import branch, satisfies, upstream
 from provisioner.components import companions
@@ -12,7 +12,7 @@ from provisioner.facts.questions import Request
 
 
 def build(candidates: DriverCandidates, choice: Choice) -> Request:
-    if not candidates.facts.packages.detailed:
+    if not candidates.facts.packages.has_relations:
         return _as_first_released(candidates, choice)
     installed, prefer = candidates.installed, _preferences(candidates, choice)
     successors = companions.succession(candidates, choice).successors
@@ -27,7 +27,7 @@ def build(candidates: DriverCandidates, choice: Choice) -> Request:
     }
     if remove - needed or choice.version != candidates.facts.driver.library:
         # A transitional package would hold on to what it leads to.
-        remove |= names.transitional(candidates.facts.packages.installed)
+        remove |= package_names.transitional(candidates.facts.packages.installed)
     # Naming a package that is already right would upgrade it to a later revision.
     right = {
         name
@@ -75,7 +75,7 @@ def _displaces(candidates: DriverCandidates, choice: Choice, name: str) -> bool:
     changes = choice.version != candidates.facts.driver.library
     if catalog.PINNING.fullmatch(name):
         fits = satisfies(choice.version, name.rpartition("-")[2])
-        return changes and not (fits and candidates.facts.packages.detailed)
+        return changes and not (fits and candidates.facts.packages.has_relations)
     if not catalog.is_module(name):
         return False
     is_prebuilt = bool(catalog.PREBUILT.fullmatch(name))

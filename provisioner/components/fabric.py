@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
-from provisioner.catalog import companions
+from provisioner.catalog import package_names
 from provisioner.catalog import packages as catalog
 from provisioner.catalog.versions import upstream
 from provisioner.components import gpus, repositories
@@ -35,7 +35,7 @@ def is_ours(node: Node, facts: Facts) -> bool:
 
 def package_problem(facts: Facts) -> Finding | None:
     """The driver's choice mends this, so that the two are only ever installed as a pair."""
-    installed = companions.real(facts.packages.installed)
+    installed = package_names.real(facts.packages.installed)
     library = facts.driver.library or "the driver's"
     found = {upstream(v) for n, v in installed.items() if catalog.FABRIC_MANAGER.fullmatch(n)}
     if not found:

@@ -59,7 +59,7 @@ class Finding:
     disruption: Disruption = Disruption.SAFE  # of the fix
     wish: Wish | None = None
     blocks: bool = False  # nothing on the node is changed while this holds
-    forbids_reboot: bool = False  # the GPUs would not come back from one while this holds
+    forbids_reboot: bool = False  # the node would not come back whole while this holds
     is_withheld: bool = False  # it has a fix, which was taken away since it could not help
     withholds: Literal["doomed", "repeated"] | None = None  # it tells why fixes were taken away
     waits: bool = False  # for a permission, a person or another run

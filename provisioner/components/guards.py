@@ -1,51 +1,14 @@
 """Refuse a wrong transaction. Each guard judges what the solver would do, not what was asked."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Iterator
 
-from provisioner.catalog import companions as names
+from provisioner.catalog import package_names
 from provisioner.catalog import packages as catalog
 from provisioner.catalog.versions import branch, kernel_order, upstream
-from provisioner.components import companions, gpus, secure_boot
-from provisioner.components.finding import Disruption, Finding, Refusal, Wish
-from provisioner.facts.model import Facts
+from provisioner.components import companions, secure_boot
+from provisioner.components.finding import Finding, Refusal, Wish
+from provisioner.components.solution import Solution
 from provisioner.inventory.model import Node
-
-_FABRIC = ("fabric", "nscq", "nvsdm", "nvlsm", "imex")
-
-
-@dataclass(frozen=True)
-class Solution:
-    """A solved transaction, and the node that it would leave."""
-
-    facts: Facts
-    operations: tuple[str, ...]
-
-    @cached_property
-    def added(self) -> dict[str, str]:
-        return dict(operation.split("=") for operation in self.operations if "=" in operation)
-
-    @cached_property
-    def removed(self) -> set[str]:
-        return {operation[:-1] for operation in self.operations if "=" not in operation}
-
-    @property
-    def touched(self) -> set[str]:
-        return {*self.added, *self.removed}
-
-    @cached_property
-    def after(self) -> Mapping[str, str]:
-        both = {**self.facts.packages.installed, **self.added}
-        return {name: version for name, version in both.items() if name not in self.removed}
-
-    @cached_property
-    def kernel(self) -> str:
-        """The kernel that would boot next."""
-        boot, new = self.facts.boot, self.added.keys() - self.facts.packages.installed.keys()
-        suffix = "+64k" if boot.next.endswith("+64k") else ""
-        releases = [release + suffix for name in new if (release := catalog.kernel_release(name))]
-        return max([boot.next, *releases], key=kernel_order) if boot.takes_newest else boot.next
 
 
 def check(node: Node, wish: Wish, solution: Solution) -> None:
@@ -58,9 +21,9 @@ def check(node: Node, wish: Wish, solution: Solution) -> None:
         _refuse_wrong_driver(wish, solution)
     else:
         _refuse_split_driver(solution)
-    if wish.driver or facts.packages.detailed:
+    if wish.driver or facts.packages.has_relations:
         _refuse_unplanned_kernel(wish, solution)
-    if facts.packages.detailed and node.driver.owner == "host":
+    if facts.packages.has_relations and node.driver.owner == "host":
         _refuse_unplanned_modules(node, wish, solution)
         _refuse_lost_companions(wish, solution)
 
@@ -84,7 +47,7 @@ def _refuse_held(solution: Solution) -> None:
 def _refuse_collateral(node: Node, solution: Solution) -> None:
     packages = solution.facts.packages
     # Whether these have successors is for _refuse_lost_companions to say.
-    is_ours = node.driver.owner == "host" and packages.detailed
+    is_ours = node.driver.owner == "host" and packages.has_relations
     replaceable = catalog.followers(packages.installed) if is_ours else ()
     brings_fabric_manager = any(map(catalog.FABRIC_MANAGER.fullmatch, solution.added))
 
@@ -171,19 +134,31 @@ def _refuse_unplanned_modules(node: Node, wish: Wish, solution: Solution) -> Non
 
 
 def _succeeded(solution: Solution, driver: str) -> set[str]:
-    """The companions whose role a package of this driver would have afterwards."""
-    after = names.real(solution.after)
-    roles = {names.role(name) for name, version in after.items() if upstream(version) == driver}
-    return {name for name in companions.installed(solution.facts) if names.role(name) in roles}
+    """The companions whose purpose a package of this driver would have afterwards."""
+    after = package_names.real(solution.after)
+    purposes = {
+        package_names.purpose(name)
+        for name, version in after.items()
+        if upstream(version) == driver
+    }
+    return {
+        name
+        for name in companions.installed(solution.facts)
+        if package_names.purpose(name) in purposes
+    }
 
 
 def _dropped_metapackages(solution: Solution) -> list[str]:
     facts = solution.facts
     if facts.system.id != "ubuntu" or not any(map(catalog.PREBUILT.fullmatch, solution.after)):
         return []
-    roles = set(map(names.role, solution.after))
-    gone = companions.installed(facts) & solution.removed if facts.packages.detailed else set()
-    return sorted(n for n in gone if names.is_dkms_metapackage(n) and names.role(n) not in roles)
+    purposes = set(map(package_names.purpose, solution.after))
+    gone = companions.installed(facts) & solution.removed if facts.packages.has_relations else set()
+    return sorted(
+        n
+        for n in gone
+        if package_names.is_dkms_metapackage(n) and package_names.purpose(n) not in purposes
+    )
 
 
 def _refuse_lost_companions(wish: Wish, solution: Solution) -> None:
@@ -192,7 +167,7 @@ def _refuse_lost_companions(wish: Wish, solution: Solution) -> None:
         kept = _succeeded(solution, wish.driver)
         lost = companions.lost(facts, kept, _dropped_metapackages(solution))
     else:
-        gone = catalog.followers(names.real(facts.packages.installed)) & solution.removed
+        gone = catalog.followers(package_names.real(facts.packages.installed)) & solution.removed
         lost = sorted(gone - _succeeded(solution, facts.driver.library or ""))
     if listed := ", ".join(lost):
         summary = (
@@ -200,29 +175,3 @@ def _refuse_lost_companions(wish: Wish, solution: Solution) -> None:
             "changed: see what they conflict with, or remove what the node does not need"
         )
         raise Refusal("packages.no_successor", summary, listed, wish.driver or "kept")
-
-
-def disruption(wish: Wish, solution: Solution) -> Disruption:
-    facts = solution.facts
-    installed, loaded = facts.packages.installed, facts.driver.loaded
-    replaced = solution.touched & installed.keys()
-    fabric = {name for name in replaced if any(word in name for word in _FABRIC)}
-    kernels = {solution.kernel, wish.kernel or solution.kernel}
-    moves_kernel = facts.packages.detailed and kernels != {facts.boot.next}
-    if wish.request.upgrade or moves_kernel:
-        return Disruption.REBOOT
-    if loaded:
-        swaps = any(
-            catalog.in_lockstep(name, installed[name])
-            or (catalog.PREBUILT.fullmatch(name) and name.endswith(facts.boot.running))
-            for name in replaced - fabric - names.transitional(installed)
-        )
-        if swaps or (wish.driver and wish.driver != loaded.version):
-            return Disruption.REBOOT
-    # Packages' scripts reload systemd, which can cut running containers off from their GPUs.
-    scripts = solution.touched | facts.packages.broken
-    if gpus.workloads(facts) or any(map(catalog.WORKLOAD_SERVICES.fullmatch, scripts)):
-        return Disruption.RESTART
-    if loaded and replaced & {*catalog.TOOLKIT, *fabric}:
-        return Disruption.RESTART
-    return Disruption.SAFE

@@ -6,7 +6,7 @@ IMEX's unit is never started from here. It has to stay masked where the DRA driv
 from collections.abc import Iterator
 from dataclasses import replace
 
-from provisioner.catalog import companions
+from provisioner.catalog import package_names
 from provisioner.catalog.versions import satisfies, upstream
 from provisioner.components import driver_choice, fabric
 from provisioner.components.finding import Deferred, Finding, Refusal
@@ -23,13 +23,15 @@ def assess(node: Node, facts: Facts) -> Iterator[Finding]:
         advice = "see the Fabric Manager that runs on the rack's switch trays"
         if fault := fabric.health(facts.fabric, advice):
             yield fault
-    if facts.driver.library and facts.packages.detailed and node.driver.owner != "operator":
+    if facts.driver.library and facts.packages.has_relations and node.driver.owner != "operator":
         yield from _version(node, facts, facts.driver.library)
 
 
 def _version(node: Node, facts: Facts, library: str) -> Iterator[Finding]:
-    installed, module = companions.real(facts.packages.installed), facts.boot.module
-    found = {upstream(v) for name, v in installed.items() if companions.role(name) == "nvidia-imex"}
+    installed, module = package_names.real(facts.packages.installed), facts.boot.module
+    found = {
+        upstream(v) for name, v in installed.items() if package_names.purpose(name) == "nvidia-imex"
+    }
     if not found:
         summary = "IMEX is not installed, so no job can use NVLink beyond this tray"
         yield Finding("imex.missing", summary, "none", library, "warning")
@@ -49,7 +51,11 @@ def _version(node: Node, facts: Facts, library: str) -> Iterator[Finding]:
         "dkms" if module.dkms else "prebuilt",
     )
     try:
-        wish = driver_choice.choose(node, facts, (module.flavor,), True) if is_as_wanted else None
+        wish = (
+            driver_choice.choose(node, facts, (module.flavor,), is_sound=True)
+            if is_as_wanted
+            else None
+        )
     except (Refusal, Deferred):
         yield problem
         raise

@@ -8,7 +8,7 @@ from provisioner.catalog import packages as catalog
 from provisioner.catalog.versions import without_machine
 from provisioner.components import repositories
 from provisioner.components.families import family
-from provisioner.components.finding import Disruption, Finding, Refusal, Wish
+from provisioner.components.finding import Finding, Refusal, Wish
 from provisioner.facts.model import Facts
 from provisioner.facts.packages import Offers, ThirdPartyModule
 from provisioner.facts.questions import Request, Source
@@ -50,16 +50,16 @@ def assess(node: Node, facts: Facts) -> Iterator[Finding]:
         yield Finding(STRANDED, f"{summary}: {names}", names, f"built for {release}", wish=wish)
 
 
-def hold_back_reboots(facts: Facts, findings: list[Finding]) -> list[Finding]:
+def forbidding_reboots(facts: Facts, findings: list[Finding]) -> list[Finding]:
     """While the next kernel lacks a module, only a change that brings it may lead to a reboot."""
-    if not _lacking(facts, facts.boot.next) or any(f.id == STRANDED and f.fix for f in findings):
-        return findings
     moves_on = any(
         f.fix and f.wish and f.wish.kernel not in (None, facts.boot.next) for f in findings
     )
     if moves_on:
         return findings
-    return [replace(f, fix=None) if f.disruption == Disruption.REBOOT else f for f in findings]
+    return [
+        replace(f, forbids_reboot=True) if f.id == STRANDED and not f.fix else f for f in findings
+    ]
 
 
 def brought_along(node: Node, facts: Facts, wish: Wish) -> Wish:

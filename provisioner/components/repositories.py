@@ -25,7 +25,7 @@ def assess(node: Node, facts: Facts) -> Iterator[Finding]:
             except Refusal as refusal:
                 # It stops the node only if a component needs a package from there.
                 yield replace(refusal.finding, blocks=False)
-    if facts.packages.detailed:
+    if facts.packages.has_relations:
         yield from _conflicts(facts)
 
 

@@ -16,6 +16,7 @@ from provisioner.components import (
 from provisioner.components.families import family
 from provisioner.components.finding import Finding, Refusal, Wish
 from provisioner.components.fixes import Transact
+from provisioner.components.solution import Solution, disruption
 from provisioner.facts import questions
 from provisioner.facts.model import Facts
 from provisioner.facts.questions import Request
@@ -56,17 +57,17 @@ def _owed_companions(node: Node, facts: Facts) -> Iterator[Finding]:
 def resolve(node: Node, facts: Facts, findings: list[Finding]) -> list[Finding]:
     """The same findings with the transaction as their fix, and those for its repositories."""
     wish = _merged([finding.wish for finding in findings if finding.wish], facts)
-    if facts.packages.detailed:
+    if facts.packages.has_relations:
         wish = kernel_modules.brought_along(node, facts, wish)
     wish = replace(wish, request=family(node, facts).scoped(wish.request, wish.sources))
     operations = _simulate(wish, facts)
-    solution = guards.Solution(facts, operations)
+    solution = Solution(facts, operations)
     guards.check(node, wish, solution)
 
     hold = pins.stack_of(solution.after, {facts.boot.running, wish.kernel or facts.boot.next})
     unloads = node.driver.owner != "host" and bool(wish.request.remove and facts.driver.loaded)
     fix = Transact(wish.request, operations, tuple(sorted(hold)) if node.pin else (), unloads)
-    level = guards.disruption(wish, solution)
+    level = disruption(wish, solution)
     resolved = [replace(f, fix=fix, disruption=level) if f.wish else f for f in findings]
     resolved += guards.warnings(node, solution)
     if gone := " and ".join(sorted({f.wish.strands for f in findings if f.wish} - {""})):

@@ -66,7 +66,7 @@ class Packages:
     reboot_owed: bool
     # Facts saved by the first release end here. They hold answers to that release's questions
     # only, so whatever would ask another question stays off for them.
-    detailed: bool = False
+    has_relations: bool = False
     depends: Mapping[str, list[str]] = field(default_factory=dict)  # of the driver's packages
     owed: Mapping[str, str] = field(default_factory=dict)  # by a driver's change that was cut off
     exclusions: tuple[Exclusion, ...] = ()
@@ -108,7 +108,7 @@ def parse(raw: Mapping[str, Any], architecture: str, our_holds: list[str]) -> Pa
         fingerprint=raw.get("fingerprint", ""),
         can_hold=raw.get("can_hold", True),
         reboot_owed=raw.get("reboot_owed", False),
-        detailed="depends" in raw,
+        has_relations="depends" in raw,
         depends=raw.get("depends", {}),
         owed={
             name: version

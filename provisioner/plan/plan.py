@@ -100,7 +100,7 @@ def assess(node: Node, facts: Facts) -> Plan:
     if any(f.wish for f in findings) and not questions and not any(f.blocks for f in findings):
         with listening():
             findings = transaction.resolve(node, facts, findings)
-    findings = kernel_modules.hold_back_reboots(facts, findings)
+    findings = kernel_modules.forbidding_reboots(facts, findings)
     findings += list(outage.unreported(node, facts, findings))
     findings = withholding.without_useless(node, facts, findings)
     if any(finding.forbids_reboot for finding in findings):

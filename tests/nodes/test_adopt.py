@@ -28,7 +28,7 @@ sed -i -e 's/^#\\(.*mounts\\) = false/\\1 = true/' \\
   -e 's/^#\\(.*unprivileged\\) = true/\\1 = false/' \\
   /etc/nvidia-container-runtime/config.toml
 apt-mark hold $(dpkg-query -W -f='${db:Status-Abbrev} ${Package}\\n' | awk '$1=="ii"{print $2}' |
-  grep -E '^(nvidia-|libnvidia-|linux-modules-nvidia-|linux-image-|linux-generic)')
+  grep -E 'nvidia|^linux-(modules-|image-|generic)')
 """
 
 
@@ -59,9 +59,6 @@ def test_the_guides_node_is_discovered_and_needs_no_disruption(boot):
         {"count": 4, "model": "A100"},
     )
     assert defaults["toolkit"] == {"refuse_env_requests": True}
-    # The guide's pattern for holds misses these two.
-    unheld = "linux-modules-extra-6.8.0-94-generic, xserver-xorg-video-nvidia-580-server"
-    plan = json.loads(typing("plan", "--json", expect=3))["nodes"][address]
-    assert [(f["id"], f["observed"]) for f in plan["findings"]] == [("pins.missing", unheld)]
-    assert [change["disruption"] for change in plan["changes"]] == ["safe"]
+    plan = json.loads(typing("plan", "--json"))["nodes"][address]
+    assert (plan["changes"], plan["findings"]) == ([], [])
     assert fleet.files() ^ before == set()

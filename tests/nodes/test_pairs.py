@@ -1,7 +1,5 @@
 """Every pair of --os and --hardware that `lab up` accepts converges as written."""
 
-import os
-
 import pytest
 
 from lab.systems import HARDWARE, SYSTEMS, why_it_cannot_converge
@@ -14,11 +12,11 @@ PAIRS = [
     if machine["gpus"] and not system.is_vm and not why_it_cannot_converge(system, hardware)
 ]
 
-if os.environ.get("ALL_PAIRS"):
 
-    @pytest.mark.parametrize(("system", "hardware"), PAIRS)
-    def test_the_inventory_converges_as_written(boot, system, hardware):
-        fleet = boot(system, hardware=hardware)
-        fleet.apply()
-        assert fleet.check(0).node()["state"] == "ok"
-        assert len(fleet.smi("name")) == len(HARDWARE[hardware]["gpus"])
+@pytest.mark.pairs
+@pytest.mark.parametrize(("system", "hardware"), PAIRS)
+def test_the_inventory_converges_as_written(boot, system, hardware):
+    fleet = boot(system, hardware=hardware)
+    fleet.apply()
+    assert fleet.check(0).node()["state"] == "ok"
+    assert len(fleet.smi("name")) == len(HARDWARE[hardware]["gpus"])

@@ -126,6 +126,18 @@ def test_a_companion_without_a_successor_is_named(node, gone):
     assert (find(plan, "packages.no_successor").observed, plan.changes) == (f"{gone}-580", [])
 
 
+@pytest.mark.parametrize("gone", ["libnvidia-gl", "libnvidia-fbc1"])
+def test_a_metapackage_does_not_stand_in_for_a_part_that_has_no_successor(node, gone):
+    node = node(without=(f"{gone}-595-server", f"{gone}-595")).install(
+        STATES["everything-dkms"].split()
+    )
+    plan = node.plan(version="595")
+    assert (find(plan, "packages.no_successor").observed, plan.changes) == (
+        f"{gone}-580-server",
+        [],
+    )
+
+
 @pytest.mark.parametrize("has_successor", [True, False])
 def test_lustre_follows_a_move_of_the_kernel_or_stops_it(node, has_successor):
     old, new = (f"lustre-client-modules-{kernel}" for kernel in (OLD_KERNEL, NEW_KERNEL))

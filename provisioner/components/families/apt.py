@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 
-from provisioner.catalog import companions
+from provisioner.catalog import package_names
 from provisioner.catalog import packages as catalog
 from provisioner.catalog.packages import Origin
 from provisioner.catalog.systems import CUDA_URL, MACHINES, NVIDIA_KEYRINGS, TOOLKIT_URL
@@ -59,7 +59,7 @@ class Apt(Family):
             packages.key_digests.get(path),
             packages.key_digests.get(source.key_path),
         )
-        if not packages.detailed:
+        if not packages.has_relations:
             return False
         if present is None or present == key_digest(source):
             return True
@@ -124,11 +124,11 @@ class Apt(Family):
         if packages.installed.keys() & {"libnvidia-compute", "nvidia-driver-cuda"}:
             return True
         # Up to 580, NVIDIA's names are those of Ubuntu's desktop series.
-        installed = companions.real(packages.installed)
+        installed = package_names.real(packages.installed)
         name = next((n for n in installed if re.fullmatch(r"libnvidia-compute-\d+", n)), None)
         if not name or not any(self.system.cuda_folder in entry.uri for entry in packages.sources):
             return False
-        if packages.detailed:
+        if packages.has_relations:
             offers, _ = self.offers((), "libnvidia-compute.*")
             origins = {o.origin for o in offers.get(name, []) if o.version == installed[name]}
             if origins:

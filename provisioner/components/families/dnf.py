@@ -86,7 +86,7 @@ class Dnf(Family):
 
     def _epel_folders(self) -> list[str]:
         """The right one. A site's own mirror may have only CentOS Stream's, which then will do."""
-        folders = [self.system.epel_folder] if self.facts.packages.detailed else []
+        folders = [self.system.epel_folder] if self.facts.packages.has_relations else []
         if self.settings("epel").url or not folders:
             folders.append(self.system.version)
         return [f"/{folder}/Everything/{self.facts.machine}" for folder in dict.fromkeys(folders)]
@@ -106,7 +106,7 @@ class Dnf(Family):
         state = self.facts.packages
         is_decided = self.settings(name).url or self.blank(name).path in state.files
         unknown = {e.suite for e in self.theirs(name) if not _WELL_KNOWN.fullmatch(e.suite)}
-        if is_decided or not (name in _LANDMARKS and unknown and state.detailed):
+        if is_decided or not (name in _LANDMARKS and unknown and state.has_relations):
             return False
         offers = self.offers_with_hidden((), "|".join(_LANDMARKS.values()))
         return any(offer.repository in unknown for offer in offers.get(_LANDMARKS[name], []))
@@ -152,7 +152,7 @@ class Dnf(Family):
     def _may_use_red_hats_driver(self) -> bool:
         """If the inventory asks for it, or the node has its repositories on and no DKMS driver."""
         packages, driver = self.facts.packages, self.node.driver
-        if driver.source == "distro" or not (self.system.has_own_driver and packages.detailed):
+        if driver.source == "distro" or not (self.system.has_own_driver and packages.has_relations):
             return self.system.has_own_driver and driver.source == "distro"
         is_on = any(e.enabled and _RED_HAT_DRIVER.fullmatch(e.suite) for e in packages.sources)
         return is_on and driver.modules != "dkms" and not any(map(is_dkms, packages.installed))
@@ -165,7 +165,7 @@ class Dnf(Family):
 
     def with_origins(self, offers: Offers) -> Offers:
         """A repository that has the driver is NVIDIA's, whatever its id, unless it is Red Hat's."""
-        if not self.facts.packages.detailed:
+        if not self.facts.packages.has_relations:
             return offers
         having = {offer.repository for offer in offers.get(_LANDMARKS["cuda"], [])}
         mirrors = {name for name in having if not _RED_HAT_DRIVER.fullmatch(name)}
@@ -179,7 +179,7 @@ class Dnf(Family):
 
     def _age(self, release: str) -> tuple[tuple[int, ...], ...]:
         order = kernel_order(release)
-        return order if self.facts.packages.detailed else order[:1]
+        return order if self.facts.packages.has_relations else order[:1]
 
     @property
     def _kernel(self) -> str:
@@ -221,7 +221,7 @@ class Dnf(Family):
         name = f"{prefix}{version}-{release.split('.el')[0]}"
         versions = [offer.version for offer in offers.get(name, [])]
         versions += filter(None, [self.facts.packages.installed.get(name)])
-        if self.facts.packages.detailed:
+        if self.facts.packages.has_relations:
             versions = [each for each in versions if _is_built_for(each, release)]
         return (name,) if versions else ()
 

@@ -28,7 +28,8 @@ def of_dnf() -> List[Reply]:
         option = r"(?m)^(exclude|excludepkgs|includepkgs)[ \t]*=(.*(?:\n[ \t]+\S.*)*)"
         for found in re.finditer(option, text):
             before = text[: found.start()]
-            section = "".join(re.findall(r"(?m)^\[([^]\n]+)\]", before)[-1:])
+            sections = re.findall(r"(?m)^\[([^]\n]+)\]", before)
+            section = sections[-1] if sections else ""
             rule = _rule(
                 path,
                 before.count("\n") + 1,

@@ -1,7 +1,7 @@
 """Which package of one driver does the job of which package of another.
 
 The same job goes by many names. `libnvidia-gl-580-server`, `libnvidia-gl-595` and `libnvidia-gl`
-differ only in branch and series, and so have one role, `libnvidia-gl`.
+differ only in branch and series, and so have one purpose, `libnvidia-gl`.
 """
 
 import re
@@ -11,7 +11,7 @@ from provisioner.catalog import packages
 from provisioner.catalog.versions import branch, upstream
 
 _BRANCH = re.compile(r"-(\d{3})(?=-|:|$)")
-_NOT_THE_ROLE = re.compile(r"-(\d{3}(\.\d+)*|server|open|tesla)(?=-|:|$)")
+_NOT_THE_PURPOSE = re.compile(r"-(\d{3}(\.\d+)*|server|open|tesla)(?=-|:|$)")
 # NVIDIA's renames that changed more than the branch in a name.
 _RENAMED = {
     "nvidia": "cuda-drivers",  # nvidia-open, whose proprietary twin is cuda-drivers
@@ -26,11 +26,14 @@ _ESSENTIAL = re.compile(
     r"|nvidia-(headless-no-dkms|kernel(-source|-support|-common)?|kmod-(common|source|headers))"
     r"|nvidia-firmware|firmware-nvidia-gsp"
 )
+_USED_DIRECTLY = re.compile(
+    r"(libnvidia-(gl|decode|encode|fbc1|nscq)|nvidia-imex|xserver-xorg-video-nvidia)(:.+)?"
+)
 
 
-def role(name: str) -> str:
+def purpose(name: str) -> str:
     """A package's name without branch, series and flavour. A foreign architecture stays."""
-    bare, colon, architecture = _NOT_THE_ROLE.sub("", name).partition(":")
+    bare, colon, architecture = _NOT_THE_PURPOSE.sub("", name).partition(":")
     return _RENAMED.get(bare, bare) + colon + architecture
 
 
@@ -41,12 +44,17 @@ def named_branch(name: str) -> int | None:
 
 def is_essential(name: str) -> bool:
     """Whether every driver has this job done, so that the package needs no successor of its own."""
-    return packages.is_module(name) or bool(_ESSENTIAL.fullmatch(role(name)))
+    return packages.is_module(name) or bool(_ESSENTIAL.fullmatch(purpose(name)))
+
+
+def is_used_directly(name: str) -> bool:
+    """Whether users' own programs need it, whichever other package happens to depend on it."""
+    return bool(_USED_DIRECTLY.fullmatch(purpose(name)))
 
 
 def is_dkms_metapackage(name: str) -> bool:
     """Ubuntu's two empty packages that insist on DKMS, unless a module metapackage is there."""
-    return role(name) in ("nvidia-driver", "nvidia-headless")
+    return purpose(name) in ("nvidia-driver", "nvidia-headless")
 
 
 def leads_to(name: str, depends: str) -> int | None:
@@ -54,7 +62,7 @@ def leads_to(name: str, depends: str) -> int | None:
     own = named_branch(name)
     for needed in re.findall(r"(?:^|[,|] )([^\s,]+)", depends) if own else ():
         other = named_branch(needed)
-        if other and other != own and role(needed) == role(name).partition(":")[0]:
+        if other and other != own and purpose(needed) == purpose(name).partition(":")[0]:
             return other
     return None
 
@@ -71,11 +79,11 @@ def transitional(installed: Mapping[str, str]) -> set[str]:
         if packages.in_lockstep(name, version) and not packages.PREBUILT.fullmatch(name)
         if (number := named_branch(name))
     }
-    newest = {role(name): numbered[name] for name in sorted(numbered, key=numbered.__getitem__)}
+    newest = {purpose(name): numbered[name] for name in sorted(numbered, key=numbered.__getitem__)}
     return {
         name
         for name, number in numbered.items()
-        if number < newest[role(name)] or number != branch(upstream(installed[name]))
+        if number < newest[purpose(name)] or number != branch(upstream(installed[name]))
     }
 
 

@@ -1,0 +1,71 @@
+"""A solved transaction: the node that it would leave, and how much it would disrupt."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+from provisioner.catalog import package_names
+from provisioner.catalog import packages as catalog
+from provisioner.catalog.versions import kernel_order
+from provisioner.components import gpus
+from provisioner.components.finding import Disruption, Wish
+from provisioner.facts.model import Facts
+
+_FABRIC = ("fabric", "nscq", "nvsdm", "nvlsm", "imex")
+
+
+@dataclass(frozen=True)
+class Solution:
+    facts: Facts
+    operations: tuple[str, ...]
+
+    @cached_property
+    def added(self) -> dict[str, str]:
+        return dict(operation.split("=") for operation in self.operations if "=" in operation)
+
+    @cached_property
+    def removed(self) -> set[str]:
+        return {operation[:-1] for operation in self.operations if "=" not in operation}
+
+    @property
+    def touched(self) -> set[str]:
+        return {*self.added, *self.removed}
+
+    @cached_property
+    def after(self) -> Mapping[str, str]:
+        both = {**self.facts.packages.installed, **self.added}
+        return {name: version for name, version in both.items() if name not in self.removed}
+
+    @cached_property
+    def kernel(self) -> str:
+        """The kernel that would boot next."""
+        boot, new = self.facts.boot, self.added.keys() - self.facts.packages.installed.keys()
+        suffix = "+64k" if boot.next.endswith("+64k") else ""
+        releases = [release + suffix for name in new if (release := catalog.kernel_release(name))]
+        return max([boot.next, *releases], key=kernel_order) if boot.takes_newest else boot.next
+
+
+def disruption(wish: Wish, solution: Solution) -> Disruption:
+    facts = solution.facts
+    installed, loaded = facts.packages.installed, facts.driver.loaded
+    replaced = solution.touched & installed.keys()
+    fabric = {name for name in replaced if any(word in name for word in _FABRIC)}
+    kernels = {solution.kernel, wish.kernel or solution.kernel}
+    moves_kernel = facts.packages.has_relations and kernels != {facts.boot.next}
+    if wish.request.upgrade or moves_kernel:
+        return Disruption.REBOOT
+    if loaded:
+        swaps = any(
+            catalog.in_lockstep(name, installed[name])
+            or (catalog.PREBUILT.fullmatch(name) and name.endswith(facts.boot.running))
+            for name in replaced - fabric - package_names.transitional(installed)
+        )
+        if swaps or (wish.driver and wish.driver != loaded.version):
+            return Disruption.REBOOT
+    # Packages' scripts reload systemd, which can cut running containers off from their GPUs.
+    scripts = solution.touched | facts.packages.broken
+    if gpus.workloads(facts) or any(map(catalog.WORKLOAD_SERVICES.fullmatch, scripts)):
+        return Disruption.RESTART
+    if loaded and replaced & {*catalog.TOOLKIT, *fabric}:
+        return Disruption.RESTART
+    return Disruption.SAFE
