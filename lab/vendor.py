@@ -33,7 +33,12 @@ def _toolkit(release: str) -> Iterator[Package]:
     version = f"{release}-1"
     folder = "/etc/nvidia-container-runtime"
     yield Package("libnvidia-container1", version)
-    yield Package("libnvidia-container-tools", version, f"libnvidia-container1 (>= {version})")
+    yield Package(
+        "libnvidia-container-tools",
+        version,
+        f"libnvidia-container1 (>= {version})",
+        files={"/usr/bin/nvidia-container-cli": "#!/bin/sh\n"},
+    )
     yield Package(
         "nvidia-container-toolkit-base",
         version,
@@ -50,6 +55,7 @@ def _toolkit(release: str) -> Iterator[Package]:
         "nvidia-container-toolkit",
         version,
         f"nvidia-container-toolkit-base (= {version}), libnvidia-container-tools (= {version})",
+        files={"/usr/bin/nvidia-container-runtime-hook": "#!/bin/sh\n"},
     )
 
 

@@ -27,4 +27,4 @@ def reinstall(facts: Facts, package: str, unknown: str) -> str:
         return f"run `dnf reinstall {package}`"
     version = facts.packages.installed.get(package)
     wanted = f"{package}={version}" if version else package
-    return f"run `apt-get install --reinstall --allow-change-held-packages {wanted}`"
+    return f"run `apt-get install --reinstall --allow-change-held-packages {wanted}`, then apply"

@@ -62,10 +62,13 @@ def effective(runtime: Runtime) -> Table:
 
 
 def configured(runtime: Runtime) -> Handlers:
-    """The handlers that its files give, each with its type among its options."""
+    """The handlers that its files give, each with its type and shim among its options."""
     table = effective(runtime)
     options = {
-        name: {**handler.get("options", {}), "runtime_type": handler.get("runtime_type", "")}
+        name: {
+            **handler.get("options", {}),
+            **{key: handler.get(key, "") for key in ("runtime_type", "runtime_path")},
+        }
         for name, handler in table.get("runtimes", {}).items()
     }
     return Handlers(table.get("default_runtime_name", "runc"), options)

@@ -1,5 +1,6 @@
 """An unprivileged process can open the GPUs: nvidia_uvm is loaded, and the nodes are usable."""
 
+import re
 from collections.abc import Iterator
 
 from provisioner.components import advice, next_boot
@@ -53,7 +54,7 @@ def _unified_memory(node: Node, facts: Facts, found: Devices) -> Iterator[Findin
         )
         yield Finding("driver.uvm_next_boot", summary, "no module", "nvidia_uvm")
     elif not (faults or found.uvm_loader or found.setuid_helper):
-        summary = "nvidia_uvm is loaded, but nothing loads it at boot: CUDA would fail after one"
+        summary = "nothing loads nvidia_uvm and makes its nodes at boot: CUDA would fail after one"
         yield Finding("driver.uvm_next_boot", summary, "loaded by hand", "at boot", fix=fix)
 
 
@@ -98,3 +99,25 @@ def _access(facts: Facts, found: Devices) -> Iterator[Finding]:
         summary = f"only root can open {observed}, so CUDA fails for everyone else"
         summary = advice.with_evidence(summary, options)
         yield Finding("driver.device_access", summary, observed, "open to a group or to all")
+    else:
+        yield from _access_after_boot(facts, found)
+
+
+def _access_after_boot(facts: Facts, found: Devices) -> Iterator[Finding]:
+    """Options that the loaded module has already were overruled by something, such as udev."""
+    rules = [r for r in facts.boot.setup.rules if r.kind == "options" and "DeviceFile" in r.value]
+    text = " ".join(rule.value for rule in rules)
+    options = {
+        name: int(value, 8 if value.startswith("0") else 10)
+        for name, value in re.findall(r"NVreg_(\w+)=(0[0-7]*|[1-9]\d*)\b", text)
+    }
+    mode = options.get("DeviceFileMode")
+    if mode is None or mode == found.file_mode or options.get("ModifyDeviceFiles") == 0:
+        return
+    user, group = options.get("DeviceFileUID", 0), options.get("DeviceFileGID", 0)
+    if _is_for_root_alone(DeviceNode(mode, user, group, is_folder=False, major=None)):
+        summary = advice.with_evidence(
+            "from the next boot on, only root could open the GPUs:", (r.quoted for r in rules)
+        )
+        wanted = "open to a group or to all"
+        yield Finding("driver.device_access", summary, f"{mode:04o}", wanted, impact=Impact.AT_RISK)

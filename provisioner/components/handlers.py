@@ -38,8 +38,12 @@ def default_program(runtime: str, found: Handlers, absent: frozenset[str]) -> It
 
 
 def shim_of(handler: Options) -> str:
-    """containerd starts a program that is named after the handler's type."""
-    found = re.fullmatch(r"io\.containerd\.([\w-]+)\.(v\d)", handler.get("runtime_type", ""))
+    """containerd starts a program that is named after the handler's type, unless given a path."""
+    kind: str = handler.get("runtime_type", "")
+    path: str = handler.get("runtime_path", "")
+    if path or kind.startswith("/"):
+        return path or kind
+    found = re.fullmatch(r"io\.containerd\.([\w-]+)\.(v\d)", kind)
     return f"containerd-shim-{found[1]}-{found[2]}" if found else ""
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from provisioner.components import advice, next_boot
 from provisioner.components.finding import Finding
 from provisioner.components.fixes import RebuildInitramfs
 from provisioner.facts.model import Facts
@@ -51,6 +52,9 @@ def _initramfs(node: Node, facts: Facts) -> Iterator[Finding]:
             f"the installed module is {installed}"
         )
         observed = image.driver
+    elif claims := _stale_claims(node, facts):
+        summary = f"{image.path} still gives the GPUs to another driver, by its own copy of:"
+        summary, observed = advice.with_evidence(summary, claims), claims[0]
     else:
         return
     if node.driver.owner == "external":
@@ -59,3 +63,13 @@ def _initramfs(node: Node, facts: Facts) -> Iterator[Finding]:
     else:
         fix = RebuildInitramfs(boot.next, blacklist=False, is_missing=is_missing)
         yield Finding("kernel.initramfs", summary, observed, "rebuilt", fix=fix)
+
+
+def _stale_claims(node: Node, facts: Facts) -> list[str]:
+    if node.hosts_virtual_machines or node.driver.owner == "guest":
+        return []
+    return [
+        rule.quoted
+        for rule in facts.boot.setup.initramfs.claims
+        if any(next_boot.names_gpu(rule.value, gpu.device) for gpu in facts.pci)
+    ]

@@ -25,7 +25,9 @@ def assess(node: Node, facts: Facts) -> Iterator[Finding]:
     if not found.cuda:
         owners = [name for path, name in found.owners.items() if "libcuda.so" in path and name]
         cure = advice.reinstall(facts, owners[0] if owners else "", "the driver's CUDA library")
-        summary = f"the loader finds no {CUDA}, so no CUDA program starts: {cure}"
+        summary = (
+            f"the loader finds no {CUDA} that users can read, so no CUDA program starts: {cure}"
+        )
         yield Finding("driver.library_missing", summary, "none", installed)
     elif not _fits(found.cuda, installed):
         yield _stray(CUDA, found.cuda, found, installed)

@@ -12,10 +12,8 @@ from provisioner.components import advice
 from provisioner.components.finding import Finding, Impact
 from provisioner.facts.model import Facts
 from provisioner.inventory.model import Node
-
-# The names that the module has on Debian, and everywhere else.
-_DRIVER_MODULES = ("nvidia", "nvidia_current", "nvidia_current_open")
-_STUB_DRIVERS = ("vfio_pci", "pci_stub")
+from provisioner.remote import modprobe
+from provisioner.remote.probe.next_boot import DEBIAN_NAMES
 
 
 def assess(node: Node, facts: Facts) -> Iterator[Finding]:
@@ -43,7 +41,7 @@ def uvm_blocks(facts: Facts) -> list[str]:
 
 def _blocked(facts: Facts) -> Iterator[Finding]:
     setup, causes = facts.boot.setup, []
-    for name in _DRIVER_MODULES:
+    for name in ["nvidia", *sorted(setup.modules.intersection(DEBIAN_NAMES))]:
         causes += [rule.quoted for rule in setup.blocking_rules(name)]
         causes += [f"the kernel argument {word}" for word in setup.blocking_arguments(name)]
     module, impact = "nvidia", _impact(facts)
@@ -56,21 +54,21 @@ def _blocked(facts: Facts) -> Iterator[Finding]:
         )
 
 
+def names_gpu(options: str, device: int) -> bool:
+    """Whether a stub driver's options give it the GPUs of this device id."""
+    return bool(re.search(rf"ids=\S*\b10de:({device:04x}|ffffffff)\b", options, re.IGNORECASE))
+
+
 def _claimed(node: Node, facts: Facts) -> Iterator[Finding]:
     """A stub driver that is given a GPU's id or address binds it before NVIDIA's can."""
     if node.hosts_virtual_machines:
         return
     setup = facts.boot.setup
-    settings = {
-        rule.quoted: rule.value
-        for rule in setup.rules
-        if rule.kind == "options" and rule.module in _STUB_DRIVERS
-    }
+    settings = {rule.quoted: rule.value for rule in modprobe.claims(setup.rules)}
     settings |= {f"the kernel argument {word}": word for word in setup.arguments}
     causes, addresses = {}, {}
     for gpu in facts.pci:
-        claim = re.compile(rf"ids=\S*\b10de:({gpu.device:04x}|ffffffff)\b", re.IGNORECASE)
-        found = [place for place, value in settings.items() if claim.search(value)]
+        found = [place for place, value in settings.items() if names_gpu(value, gpu.device)]
         for path, driver in setup.overrides.items():
             if path.endswith(gpu.address) and driver != "nvidia":
                 found.append(f"{path}: {driver}")

@@ -52,6 +52,12 @@ def assess(node: Node, facts: Facts) -> Iterator[Finding]:
     component = runtime_containerd if kind in ("containerd", "k0s") else runtime_others
     repairs = list(component.assess(node, facts, runtime)) if node.toolkit.owner == "host" else []
     yield from _default_handler(runtime, repairs)
+    if runtime.unit in facts.left_out_of_boot:
+        summary = (
+            f"{runtime.unit} is disabled, so no container would start after a reboot: "
+            f"run `systemctl enable {runtime.unit}`"
+        )
+        yield Finding("runtime.next_boot", summary, "disabled", "enabled")
     for finding in repairs:
         is_error = finding.severity == "error"
         yield replace(finding, impact=_impact(finding, runtime, facts)) if is_error else finding

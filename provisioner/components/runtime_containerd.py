@@ -42,6 +42,13 @@ def _obstacle(node: Node, runtime: Runtime) -> Finding | None:
         )
         return Finding("runtime.config_outdated", summary, "version 1", "version 2 or later")
     configured = containerd.effective(runtime).get("runtimes", {})
+    default = containerd.configured(runtime).default
+    if default not in (*configured, "runc", "nvidia") and not node.runtime.default:
+        summary = (
+            f"{runtime.kind} would not survive a restart: its default_runtime_name, {default}, is "
+            "none of its runtimes"
+        )
+        return Finding("runtime.config_invalid", summary, default, "a runtime that is defined")
     if list(configured) == ["nvidia"] and node.runtime.default is False:
         summary = "nvidia is the only runtime, so runc cannot be the default: add it by hand"
         return Finding("runtime.default", summary, "nvidia", "runc")
@@ -84,7 +91,10 @@ def _handler(node: Node, runtime: Runtime, absent: frozenset[str]) -> Iterator[F
     differing = sorted(key for key, value in options.items() if present.get(key, False) != value)
     has_shim, runc_has_shim = (handlers.shim_of(h) not in runtime.absent for h in (nvidia, runc))
     if runc_has_shim and not has_shim:
-        del nvidia["runtime_type"]  # runc's takes its place
+        # runc's take their place.
+        nvidia.pop("runtime_type", None)
+        if "runtime_path" in nvidia:
+            nvidia["runtime_path"] = runc.get("runtime_path", "")
     is_missing = "BinaryName" in differing or "runtime_type" not in nvidia
     wanted_default = handlers.wanted_default(node, default, base)
     default_options = runtimes.get(default, {}).get("options", {})

@@ -16,6 +16,7 @@ from provisioner.inventory.model import Node
 
 _BASE_PACKAGE = "nvidia-container-toolkit-base"
 _CLI, _RUNTIME = "nvidia-container-cli", "nvidia-container-runtime"
+_HOOK_PROGRAMS = {_CLI: "libnvidia-container-tools", f"{_RUNTIME}-hook": "nvidia-container-toolkit"}
 # From this release on, the mode `auto` no longer means the legacy hook.
 _FIRST_WITH_CDI = (1, 18)
 _FIRST_WITH_HOST_LDCONFIG = (1, 18)
@@ -62,12 +63,16 @@ def assess(node: Node, facts: Facts) -> Iterator[Finding]:
     used = facts.other_runtime or facts.runtimes.get(runtime.in_use(node, facts) or "")
     # `docker run --gpus` calls the hook, whatever the mode.
     uses_hook = mode == "legacy" or (isinstance(used, Runtime) and used.kind == "docker")
+    if uses_hook:
+        yield from _hook_programs(facts, settings, files)
+    yield from _driver_root(node, settings)
+    yield from _low_level_runtimes(settings, files, used)
     yield from _wrong_places(settings, files, mode)
     yield from _refused_values(settings, numbers(upstream(version)), uses_hook)
     yield from _requests(node, settings, files)
     if used:
         yield from _cgroups(settings, uses_hook)
-    if used and mode == "legacy" and _has_systemd_cgroups(used):
+    if used and uses_hook and _has_systemd_cgroups(used):
         yield from _device_links(node, facts)
 
 
@@ -76,19 +81,46 @@ def _denial(settings: _Settings, key: str, effect: str) -> Finding:
     return Finding("toolkit.denies_devices", summary, key, "a working value")
 
 
+def _hook_programs(facts: Facts, settings: _Settings, files: ToolkitFiles) -> Iterator[Finding]:
+    for program, package in _HOOK_PROGRAMS.items():
+        is_elsewhere = settings.get(f"{program}.path", program) != program
+        if program in files.absent and not (is_elsewhere or package in facts.packages.broken):
+            is_installed = package in facts.packages.installed
+            cure = advice.reinstall(facts, package if is_installed else "", package)
+            summary = f"{program} is missing, so the legacy hook gives no container a GPU: {cure}"
+            yield Finding("toolkit.damaged", summary, program, "present")
+
+
+def _driver_root(node: Node, settings: _Settings) -> Iterator[Finding]:
+    """Usually a driver container's, which an Operator that was removed leaves behind."""
+    key = f"{_CLI}.root"
+    root = str(settings.get(key, "")).rstrip("/")
+    is_a_containers = root.removeprefix("/var").startswith("/run/nvidia/driver")
+    if root and (
+        node.driver.owner == "host" or (node.driver.owner == "external" and is_a_containers)
+    ):
+        effect = f"the toolkit looks for the driver below {root}, and it is on the host"
+        yield _denial(settings, key, effect)
+
+
+def _low_level_runtimes(
+    settings: _Settings, files: ToolkitFiles, used: Runtime | OtherRuntime | None
+) -> Iterator[Finding]:
+    key = f"{_RUNTIME}.runtimes"
+    listed, absent = settings.get(key), files.absent
+    if not (isinstance(used, Runtime) and used.kind in ("containerd", "docker")):
+        # The others bring their own, and add its folder to the PATH.
+        absent -= {"runc", "crun"}
+    elif "runc" not in used.absent:
+        absent -= {"runc"}  # the daemon's PATH may have more than the probe's
+    if isinstance(listed, list) and all(str(name) in absent for name in listed):
+        effect = "none of the toolkit's low-level runtimes exists, so no GPU container starts"
+        yield _denial(settings, key, effect)
+
+
 def _wrong_places(settings: _Settings, files: ToolkitFiles, mode: str) -> Iterator[Finding]:
     if mode not in ("legacy", "cdi", "jit-cdi"):
         yield _denial(settings, f"{_RUNTIME}.mode", "this mode finds none of the node's GPUs")
-    # The driver container's root, which an Operator that was removed leaves behind.
-    if str(settings.get(f"{_CLI}.root", "")).startswith("/run/nvidia/driver"):
-        effect = "the toolkit looks for the driver in a driver container, and it is on the host"
-        yield _denial(settings, f"{_CLI}.root", effect)
-    listed = settings.get(f"{_RUNTIME}.runtimes")
-    # These two are looked up in the daemon's own PATH, which may have more than ours.
-    absent = files.absent - {"runc", "crun"}
-    if listed and isinstance(listed, list) and all(str(name) in absent for name in listed):
-        effect = "none of the toolkit's low-level runtimes exists, so no GPU container starts"
-        yield _denial(settings, f"{_RUNTIME}.runtimes", effect)
     keys = ["nvidia-ctk.path"]
     if mode == "legacy":
         keys += [f"{_CLI}.path", f"{_CLI}.ldconfig", f"{_RUNTIME}-hook.path"]
@@ -147,7 +179,7 @@ def _cgroups(settings: _Settings, uses_hook: bool) -> Iterator[Finding]:
 
 def _has_systemd_cgroups(used: Runtime | OtherRuntime) -> bool:
     if isinstance(used, Runtime) and used.kind in ("docker", "crio"):
-        return True  # their default on every supported system
+        return not used.uses_cgroupfs
     handlers = used.live.options.values() if used.live else ()
     return any(options.get("SystemdCgroup") for options in handlers)
 
@@ -155,7 +187,7 @@ def _has_systemd_cgroups(used: Runtime | OtherRuntime) -> bool:
 def _device_links(node: Node, facts: Facts) -> Iterator[Finding]:
     if facts.devices and facts.devices.unlinked and facts.smi.gpus:
         summary = (
-            "/dev/char has no links to the GPUs' nodes. With the toolkit's legacy mode and "
+            "/dev/char has no links to the GPUs' nodes. With the toolkit's legacy hook and "
             "systemd's cgroups, `systemctl daemon-reload` takes the GPUs from running containers"
         )
         observed = ", ".join(facts.devices.unlinked)

@@ -112,6 +112,7 @@ class Runtime:
     configured: Handlers | None  # what the files say, for runtimes other than containerd and k0s
     in_flags: tuple[str, ...]  # keys that the unit's command line sets
     absent: frozenset[str] = frozenset()  # its handlers' programs that it would not find
+    uses_cgroupfs: bool = False  # known for Docker only
 
 
 @dataclass(frozen=True)
@@ -173,6 +174,7 @@ class Facts:
     passthrough: Passthrough | None = None
     devices: Devices | None = None  # only while the driver is loaded
     toolkit_files: ToolkitFiles | None = None
+    left_out_of_boot: frozenset[str] = frozenset()  # runtimes' units that nothing would start
     other_runtime: OtherRuntime | None = None
     cluster: Membership | None = None  # read only when a decision needs it
     answers: Mapping[str, Answer] = field(default_factory=dict)

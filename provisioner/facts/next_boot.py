@@ -14,17 +14,18 @@ class Initramfs:
     error: str = ""  # why it cannot be read
     rivals: tuple[str, ...] = ()  # those that it holds and does not blacklist
     driver: str | None = None  # the version of its own copy of the module
+    claims: tuple[Rule, ...] = ()  # on devices, which the node's own files no longer make
 
 
 @dataclass(frozen=True)
 class NextBoot:
     rules: tuple[Rule, ...]
     arguments: tuple[str, ...]  # only those that block a module or claim a device
-    modules: frozenset[str]  # which of nvidia_uvm and the rivals the kernel has
+    modules: frozenset[str]  # which of nvidia_uvm, Debian's names and the rivals the kernel has
     rivals_loaded: tuple[str, ...]  # right now
     initramfs: Initramfs
     boots_from_initramfs: bool = False  # the running kernel has one
-    overrides: Mapping[str, str] = field(default_factory=dict)  # driverctl's, by file
+    overrides: Mapping[str, str] = field(default_factory=dict)  # by place, ending in the address
     missing_firmware: Mapping[str, str] = field(default_factory=dict)  # each file's package
 
     def blocking_arguments(self, module: str) -> list[str]:
@@ -48,7 +49,13 @@ def parse(kernel: Mapping[str, Any]) -> NextBoot:
         arguments=tuple(raw["arguments"]),
         modules=frozenset(raw["modules"]),
         rivals_loaded=tuple(raw["rivals_loaded"]),
-        initramfs=Initramfs(image["path"], image["error"], tuple(image["rivals"]), image["driver"]),
+        initramfs=Initramfs(
+            image["path"],
+            image["error"],
+            tuple(image["rivals"]),
+            image["driver"],
+            tuple(Rule(*rule) for rule in image["claims"]),
+        ),
         boots_from_initramfs=raw["boots_from_initramfs"],
         overrides=raw["overrides"],
         missing_firmware=raw["missing_firmware"],

@@ -74,6 +74,7 @@ def _facts(raw: Raw) -> Facts:
             name.removesuffix(".service"): _unit(u) for name, u in runtime["units"].items()
         },
         absent_binaries=frozenset(runtime.get("absent_binaries", ())),
+        left_out_of_boot=frozenset(runtime.get("left_out_of_boot", ())),
         kubelet_endpoint=runtime.get("kubelet"),
         journal=journal.parse(state),
         kubelet_root=runtime.get("kubelet_root"),
@@ -164,6 +165,7 @@ def _runtime(kind: str, raw: Raw) -> Runtime:
         configured=Handlers(**raw["configured"]) if raw.get("configured") else None,
         in_flags=tuple(raw.get("in_flags", ())),
         absent=frozenset(raw.get("absent", ())),
+        uses_cgroupfs=raw.get("uses_cgroupfs", False),
     )
 
 

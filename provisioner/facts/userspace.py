@@ -34,6 +34,7 @@ class Devices:
     uvm_loaded: bool
     uvm_major: int | None
     uvm_loader: str | None  # the file that loads nvidia_uvm at boot
+    file_mode: int | None  # that the loaded module gives to its nodes
     setuid_helper: bool  # nvidia-modprobe, through which any process on the host can load it
 
 

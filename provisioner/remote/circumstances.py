@@ -22,9 +22,13 @@ _PATTERNS = (
 )
 
 
+def boot_id() -> str:
+    return (read("/proc/sys/kernel/random/boot_id") or "").strip()
+
+
 def digest(with_boot: bool) -> str:
     """`with_boot` counts a reboot as a change too."""
-    seen = [read("/proc/sys/kernel/random/boot_id") or "" if with_boot else ""]
+    seen = [boot_id() if with_boot else ""]
     for pattern in _PATTERNS:
         for path in sorted(filter(os.path.isfile, glob.glob(pattern, recursive=True))):
             status = os.stat(path)

@@ -4,7 +4,7 @@ import os
 import re
 import shutil
 import tempfile
-from typing import Optional, Sequence
+from typing import List, Sequence
 
 from . import modprobe
 from .modprobe import Rule, keeping_from_devices
@@ -26,7 +26,7 @@ def inspect(release: str, rules: Sequence[Rule], is_proved: bool) -> Reply:
     `is_proved` says that the running kernel is that release, and has the right driver loaded.
     """
     image = path_of(release)
-    result: Reply = {"path": image, "error": "", "rivals": [], "driver": None}
+    result: Reply = {"path": image, "error": "", "rivals": [], "driver": None, "claims": []}
     if not image:
         return result
     built = os.stat(image).st_mtime
@@ -53,9 +53,9 @@ def inspect(release: str, rules: Sequence[Rule], is_proved: bool) -> Reply:
     result["rivals"] = [
         name for name in modprobe.RIVALS if _lets_in(listing.out, name, rules, name in doubtful)
     ]
-    member = re.search(rf"(?m)\S*/{MODULE_FILE}$", listing.out)
-    if member:
-        result["driver"] = _module_version(image, member.group(), has_initramfs_tools)
+    has_driver = re.search(rf"(?m)/{MODULE_FILE}$", listing.out)
+    if has_driver or modprobe.last_change() > built:
+        result.update(_unpacked(image, rules, has_initramfs_tools))
     return result
 
 
@@ -75,14 +75,25 @@ def _booted() -> float:
     return int(power_on) + int(ticks) / os.sysconf("SC_CLK_TCK")
 
 
-def _module_version(image: str, member: str, has_initramfs_tools: bool) -> Optional[str]:
+def _unpacked(image: str, rules: Sequence[Rule], has_initramfs_tools: bool) -> Reply:
+    """The version of the image's own module, and the claims on devices that only it still has."""
+    driver = None
+    own_rules: List[Rule] = []
     with tempfile.TemporaryDirectory(prefix="provisioner-", dir="/var/tmp") as folder:
-        name = os.path.basename(member)
         if has_initramfs_tools:
             must(["unmkinitramfs", image, folder], _SECONDS)
         else:
             must(["env", "--chdir", folder, "lsinitrd", "--unpack", image], _SECONDS)
-        for parent, _, files in os.walk(folder):
-            if name in files:
-                return must(["modinfo", "--field=version", os.path.join(parent, name)]).strip()
-    return None
+        paths = [f"{parent}/{name}" for parent, _, names in os.walk(folder) for name in names]
+        # A link would lead out of the image.
+        for path in sorted(path for path in paths if not os.path.islink(path)):
+            place = path[len(folder) :]
+            if re.search(r"/modprobe\.d/[^/]+\.conf$", place):
+                own_rules += modprobe.parse(read(path), place)
+            elif place.endswith("/conf/modules"):
+                own_rules += modprobe.parse_list(read(path), place)
+            elif not driver and re.search(rf"/{MODULE_FILE}$", place):
+                driver = must(["modinfo", "--field=version", path]).strip()
+    current = {rule.value for rule in modprobe.claims(rules)}
+    stale = [rule for rule in modprobe.claims(own_rules) if rule.value not in current]
+    return {"driver": driver, "claims": stale}

@@ -10,8 +10,11 @@ from .shell import must, read
 
 # Other drivers that take an NVIDIA GPU as soon as they load.
 RIVALS = ("nouveau", "nova_core")
+# Drivers that only keep a device from others.
+STUBS = ("vfio_pci", "pci_stub")
 # An earlier folder hides a file of the same name in a later one. /run does not outlast a reboot.
 _ROOTS = ("/etc", "/usr/local/lib", "/usr/lib", "/lib")
+_EARLY_MODULES = "/etc/initramfs-tools/modules"
 _RELEVANT = re.compile(r"nvidia\w*|nouveau|nova_core|vfio_pci|pci_stub")
 _DOES_NOTHING = re.compile(
     r"""((\S*/)?(ba|da)?sh -c ["']?)?"""
@@ -51,18 +54,19 @@ def rules() -> List[Rule]:
     # With no kernel to describe, it leaves out tens of thousands of aliases.
     shown = must(["modprobe", *folders, "--set-version=none", "--showconfig"])
     written = [
-        rule for path in files_in_force("modprobe.d/*.conf") for rule in _parse(read(path), path)
+        rule for path in files_in_force("modprobe.d/*.conf") for rule in parse(read(path), path)
     ]
     # What no file says comes from the running kernel's arguments, and need not hold next time.
-    in_force = set(map(_identity, _parse(shown, "")))
-    return [rule for rule in written if _identity(rule) in in_force]
+    in_force = set(map(_identity, parse(shown, "")))
+    early = parse_list(read(_EARLY_MODULES), _EARLY_MODULES)
+    return [rule for rule in written if _identity(rule) in in_force] + early
 
 
 def _identity(rule: Rule) -> Tuple[str, str]:
     return rule.kind, rule.module
 
 
-def _parse(text: Optional[str], path: str) -> Iterator[Rule]:
+def parse(text: Optional[str], path: str) -> Iterator[Rule]:
     continued, start = "", 1
     for number, line in enumerate((text or "").split("\n"), 1):
         start = start if continued else number
@@ -77,6 +81,24 @@ def _parse(text: Optional[str], path: str) -> Iterator[Rule]:
         if _RELEVANT.fullmatch(module):
             value = redact.log_line(" ".join(words[2:])[:_MAX_LENGTH])
             yield Rule(words[0], module, value, f"{path}:{start}")
+
+
+def parse_list(text: Optional[str], path: str) -> List[Rule]:
+    """The options in initramfs-tools' list of modules, where they follow the module's name."""
+    as_options = re.sub(r"(?m)^[ \t]*(?=\w)", "options ", text or "")
+    return [rule for rule in parse(as_options, path) if rule.value]
+
+
+def claims(all_rules: Sequence[Rule]) -> List[Rule]:
+    """The options of the stub drivers, which give them devices by id."""
+    return [rule for rule in all_rules if rule.kind == "options" and rule.module in STUBS]
+
+
+def last_change() -> float:
+    """When a rule was last added, edited or removed."""
+    folders = [root + "/modprobe.d" for root in _ROOTS]
+    paths = [*folders, *files_in_force("modprobe.d/*.conf"), _EARLY_MODULES]
+    return max((os.stat(path).st_ctime for path in paths if os.path.exists(path)), default=0)
 
 
 def blocking(all_rules: Sequence[Rule], module: str) -> List[Rule]:

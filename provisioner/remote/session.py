@@ -1,7 +1,7 @@
 """The bookkeeping around a run's changes: the lock and the journal."""
 
 import time
-from typing import Any, Dict, List, Optional
+from typing import Any, Dict, List, Optional, Sequence
 
 from . import circumstances, journal, lease
 from .shell import Reply
@@ -11,15 +11,26 @@ def lock(holder: Dict[str, Any], replaces: Optional[str]) -> Reply:
     return {"locked": lease.take(holder, replaces)}
 
 
-def begin(entry: Dict[str, Any], seconds: int) -> Reply:
+def begin(entry: Dict[str, Any], seconds: int, reboot_for: Sequence[Dict[str, Any]] = ()) -> Reply:
+    """`reboot_for` is noted beforehand, since the run may never see the node again."""
     lease.renew(entry["run"], seconds)
     journal.begin(entry)
+    if reboot_for:
+        with journal.editing() as record:
+            record["unseen_reboot"] = {
+                "run": entry["run"],
+                "boot_id": circumstances.boot_id(),
+                "attempts": list(map(_with_circumstances, reboot_for)),
+            }
     return {}
 
 
 def finish(run: str) -> Reply:
     lease.renew(run, 0)
     journal.finish(run, "done")
+    if (journal.load().get("unseen_reboot") or {}).get("run") == run:
+        with journal.editing() as record:
+            record["unseen_reboot"] = None
     return {}
 
 
@@ -39,6 +50,7 @@ def unlock(
     try:
         if failed_disruptions is not None:
             news["failed_disruptions"] = list(map(_with_circumstances, failed_disruptions))
+            news["unseen_reboot"] = None  # the list has taken it in
         journal.finish(run, "failed")
         if news:
             with journal.editing() as record:

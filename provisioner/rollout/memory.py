@@ -5,7 +5,7 @@ from dataclasses import asdict
 from typing import Any
 
 from provisioner.components.finding import Finding
-from provisioner.components.fixes import Transact
+from provisioner.components.fixes import Reboot, Transact
 from provisioner.facts.journal import FailedDisruption
 from provisioner.facts.model import Facts
 from provisioner.inventory.model import Node
@@ -32,6 +32,17 @@ class Memory:
         # A transaction that was cut off or refused is finished by running it again.
         roles = {c.fix.role for c in changes if c.disruption and not isinstance(c.fix, Transact)}
         self._failed += [(f.fix.role, f.id) for f in findings if f.fix and f.fix.role in roles]
+
+    def reboot_attempts(self, facts: Facts, changes: Sequence[Change]) -> list[dict[str, str]]:
+        """What has failed if the node comes back from this pass's reboot with the same findings."""
+        situation = withholding.situation(self._node, facts)
+        return [
+            asdict(FailedDisruption(change.fix.role, reason.id, situation, when=""))
+            for change in changes
+            # An enrollment that was cut off is for its console to judge.
+            if isinstance(change.fix, Reboot) and not change.fix.enrolls
+            for reason in change.reasons
+        ]
 
     def journal_updates(self, status: Status, is_persons_run: bool) -> dict[str, Any]:
         """The arguments of `session.unlock` that the journal does not have yet."""

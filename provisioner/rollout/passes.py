@@ -184,9 +184,11 @@ class Converger:
             "changes": [{**c.described(), "diff": c.fix.diff()[:60]} for c in changes],
         }
         away = sum(change.fix.timeout for change in changes if isinstance(change.fix, Reboot))
+        memory, facts = self._memories[status.name], status.facts
+        attempts = memory.reboot_attempts(facts, changes) if facts else []
         return {
             "provisioner_run": self.identity.token,
-            "provisioner_journal": {"entry": entry, "seconds": away},
+            "provisioner_journal": {"entry": entry, "seconds": away, "reboot_for": attempts},
             **role_variables(status, changes),
             **probe_call(status.node),
         }

@@ -218,3 +218,85 @@ the toolkit's file is not TOML:
 the toolkit's runtime was deleted:
   probe: {toolkit: {absent: [nvidia-container-runtime]}}
   findings: {toolkit.damaged: {says: [nvidia-container-toolkit-base], impact: down}}
+
+a default handler that is not defined is never restarted into:
+  probe:
+    runtime:
+      containerd:
+        dump: !edit
+          - "version = 2\n"
+          - |
+            version = 2
+            [plugins."io.containerd.grpc.v1.cri".containerd]
+            default_runtime_name = "nvidia-experimental"
+  findings: {runtime.config_invalid: {says: [nvidia-experimental], impact: at_risk, fix: null}}
+
+a sandbox's shim is where runtime_path says:
+  probe:
+    runtime:
+      containerd: &kata
+        absent: [containerd-shim-kata-v2]
+        live: {default: kata, options: {kata: {}}}
+        dump: !edit
+          - "version = 2\n"
+          - |
+            version = 2
+            [plugins."io.containerd.grpc.v1.cri".containerd]
+            default_runtime_name = "kata"
+            runtimes.kata.runtime_type = "io.containerd.kata.v2"
+            runtimes.kata.runtime_path = "/opt/kata/bin/containerd-shim-kata-v2"
+  findings: {}
+
+the shim at runtime_path is gone:
+  probe: {runtime: {containerd: {<<: *kata, absent: [/opt/kata/bin/containerd-shim-kata-v2]}}}
+  findings: {runtime.default_missing: {says: [/opt/kata/bin/containerd-shim-kata-v2]}}
+
+containerd would not start at the next boot:
+  probe: {runtime: {left_out_of_boot: [containerd.service]}}
+  findings: {runtime.next_boot: {impact: at_risk, fix: null}}
+
+a runtime that is not in use may be disabled:
+  probe: {runtime: {left_out_of_boot: [docker.service]}}
+  findings: {}
+
+the legacy hook lacks its program:
+  probe: {driver: *legacy, toolkit: &no_cli {absent: [nvidia-container-cli]}}
+  findings: {toolkit.damaged: {says: [libnvidia-container-tools], impact: down}}
+
+CDI needs no such program:
+  probe: {toolkit: *no_cli}
+  findings: {}
+
+the only low-level runtime is not installed:
+  probe: {driver: {toolkit_config: "[nvidia-container-runtime]\nruntimes = ['crun']"}}
+  findings: {toolkit.denies_devices: {says: [low-level]}}
+
+no low-level runtime is listed:
+  probe: {driver: {toolkit_config: "[nvidia-container-runtime]\nruntimes = []"}}
+  findings: {toolkit.denies_devices: {says: [low-level]}}
+
+the toolkit looks for the driver where a cloud's image has it:
+  probe: {driver: {toolkit_config: "[nvidia-container-cli]\nroot = '/home/kubernetes/bin/nvidia'"}}
+  findings: {toolkit.denies_devices: {says: [/home/kubernetes/bin/nvidia]}}
+
+the root may be spelt out:
+  probe: {driver: {toolkit_config: "[nvidia-container-cli]\nroot = '/'"}}
+  findings: {}
+
+Docker calls the hook in any mode, so it needs the links:
+  probe:
+    devices: *unlinked
+    runtime:
+      docker: &docker
+        unit: docker.service
+        binary: /usr/bin/dockerd
+        address: /var/run/docker.sock
+        config: /etc/docker/daemon.json
+        live: &docker_handlers {default: runc, options: {nvidia: {path: /usr/bin/nvidia-container-runtime}}}
+        configured: *docker_handlers
+  findings: {toolkit.dev_char: {fix: safe}}
+  changes: [devices]
+
+Docker on cgroupfs needs none:
+  probe: {devices: *unlinked, runtime: {docker: {<<: *docker, uses_cgroupfs: true}}}
+  findings: {}

@@ -170,3 +170,26 @@ the compute mode is Prohibited:
 an exclusive compute mode is fine:
   probe: {smi: {query: {out: !edit [Default, Exclusive_Process]}}}
   findings: {}
+
+an option will close the GPUs at the next boot:
+  probe:
+    devices: {file_mode: 438}
+    kernel: &closing
+      next_boot:
+        rules:
+          - [blacklist, nouveau, "", "/etc/modprobe.d/site.conf:1"]
+          - [options, nvidia, NVreg_DeviceFileMode=0600, "/etc/modprobe.d/site.conf:2"]
+  findings: {driver.device_access: {says: ["site.conf:2"], impact: at_risk}}
+
+that option is in effect already, and something opens them again:
+  probe: {devices: {file_mode: 384}, kernel: *closing}
+  findings: {}
+
+Debian's options keep the GPUs for a group:
+  probe:
+    kernel:
+      next_boot:
+        rules:
+          - [blacklist, nouveau, "", "/etc/modprobe.d/site.conf:1"]
+          - [options, nvidia, NVreg_DeviceFileGID=44 NVreg_DeviceFileMode=0660, "/etc/modprobe.d/site.conf:2"]
+  findings: {}

@@ -199,3 +199,32 @@ a node that the inventory does not know still says that it is down:
 a driver that was only asked for takes nothing down:
   settings: {driver: {version: "595"}}
   findings: {driver.version: {impact: drift}, driver.unavailable: {impact: drift}}
+
+the claim was removed, and the initramfs still has it:
+  probe:
+    kernel:
+      next_boot:
+        initramfs: {claims: [[options, vfio_pci, "ids=10de:20b5", "/etc/modprobe.d/vfio.conf:1"]]}
+  findings: {kernel.initramfs: {says: ["/etc/modprobe.d/vfio.conf:1"], fix: safe}}
+  changes: [kernel]
+
+the initramfs still claims another device:
+  probe:
+    kernel:
+      next_boot:
+        initramfs: {claims: [[options, vfio_pci, "ids=8086:1572", "/etc/modprobe.d/vfio.conf:1"]]}
+  findings: {}
+
+Debian's name for the module is blacklisted where it has another:
+  probe:
+    kernel:
+      next_boot:
+        rules: &debians_name
+          - [blacklist, nouveau, "", "/etc/modprobe.d/site.conf:1"]
+          - [blacklist, nvidia_current, "", "/etc/modprobe.d/bumblebee.conf:4"]
+  findings: {}
+
+Debian's name for the module is blacklisted where it has that one:
+  probe:
+    kernel: {next_boot: {rules: *debians_name, modules: [nouveau, nvidia_current, nvidia_uvm]}}
+  findings: {driver.blocked: {says: ["bumblebee.conf:4"]}}

@@ -108,3 +108,10 @@ def test_apply_says_that_a_reboot_was_withheld_and_not_that_it_has_no_repair():
     assert reason.reason == "blocked"
     assert reason.findings == ("rollout.reboot_withheld", "driver.blocked")
     assert "until driver.blocked is mended" in reason.summary
+
+
+def test_a_reboot_is_noted_beforehand_in_the_form_that_prevents_the_next():
+    status = status_of(NOT_LOADED)
+    attempts = Memory(status.node).reboot_attempts(status.facts, status.plan.changes)
+    assert roles(status) == ["reboot"]
+    assert roles(status_of(merged(NOT_LOADED, {"state": {"failed_disruptions": attempts}}))) == []

@@ -214,6 +214,47 @@ def test_the_probe_sees_what_would_spoil_the_next_boot_and_the_next_job(
         assert words in result.finding(id)["summary"]
 
 
+def test_the_probe_sees_other_spellings_of_those_faults(fleet, restored, afterwards):
+    library, wrapper = "/usr/lib/libcuda.so.580.178.04", "/opt/nvidia-container-runtime"
+    restored(CONFIG, UDEV_RULE, library)
+    claim = 'KERNEL=="0000:27:00.0", ATTR{driver_override}="vfio-pci"\n'
+    added = {
+        "/etc/udev/rules.d/90-site.rules": claim,
+        "/etc/initramfs-tools/modules": "# For the VMs\nvfio_pci ids=10de:20b5\n",
+        "/etc/modules-load.d/uvm.conf": "nvidia-uvm\n",
+        wrapper: f'#!/bin/sh\nexec {wrapper}.real "$@"\n',
+    }
+    unit = "/etc/systemd/system/provisioner-nvidia-devices.service"
+    afterwards(f"rm {' '.join(added)}; systemctl enable containerd")
+    for path, text in added.items():
+        fleet.write(path, text)
+    fleet.sh(
+        f"rm -f {UDEV_RULE} {unit}; chmod 600 {library}; chmod +x {wrapper}; "
+        "systemctl disable containerd; "
+        f"sed -i s,/usr/bin/nvidia-container-runtime,{wrapper}, {CONFIG}"
+    )
+    result = fleet.check(3)
+    expected = {
+        "kernel.gpu_claimed": "/etc/initramfs-tools/modules:2: options vfio_pci ids=10de:20b5\n"
+        "/etc/udev/rules.d/90-site.rules:1, for 0000:27:00.0: vfio-pci",
+        "driver.uvm_next_boot": "makes its nodes",
+        "driver.library_missing": "that users can read",
+        "runtime.next_boot": "containerd.service is disabled",
+        "runtime.missing": "no working nvidia runtime",
+    }
+    assert sorted(result.ids()) == sorted(expected)
+    for id, words in expected.items():
+        assert words in result.finding(id)["summary"]
+
+
+def test_a_claim_that_is_left_in_the_initramfs_alone_is_rebuilt_away(fleet):
+    fleet.write("/etc/modprobe.d/vfio.conf", "options vfio-pci ids=10de:20b5\n")
+    fleet.sh("update-initramfs -u; rm /etc/modprobe.d/vfio.conf")
+    assert "/etc/modprobe.d/vfio.conf:1" in fleet.check(3).finding("kernel.initramfs")["summary"]
+    assert fleet.apply(allow="safe").done() == ["rebuild the initramfs"]
+    assert "vfio" not in fleet.sh(f"lsinitramfs {IMAGE}")
+
+
 def test_a_gpu_that_has_gone_is_missed_and_a_useless_reboot_is_made_once(fleet, restored):
     restored("/etc/lab/hardware.json")
     hardware = fleet.sh("cat /etc/lab/hardware.json")

@@ -58,6 +58,13 @@ def test_dnf_names_what_hides_a_package_and_what_a_move_would_strand(boot, tmp_p
 def test_the_probe_sees_modules_keys_and_a_rack_gpu_on_ubuntu(boot, tmp_path):
     fleet = boot(hardware="a100-secureboot")
     add_modules(fleet, tmp_path, "6.8.0-90-generic")
+    # The other kernel's own zfs is not the vendor's.
+    other = "/lib/modules/6.8.0-80-generic"
+    fleet.write("/boot/vmlinuz-6.8.0-80-generic", "")
+    for index in ("modules.dep", "modules.order"):
+        fleet.write(f"{other}/{index}", "kernel/zfs.ko\n")
+    assert "zfs" in probe(fleet)["packages"]["modules"]["6.8.0-80-generic"]["lacks"]
+    fleet.sh(f"rm -r {other} /boot/vmlinuz-6.8.0-80-generic")
     listing = f"1 key in keyring:\n863900930: ---lswrv     0     0 asymmetric: {SIGNER}: 55e1ce"
     fleet.write("/usr/local/bin/keyctl", f"#!/bin/sh\necho '{listing}'\n")
     fleet.write("/usr/local/bin/nvidia-smi", '#!/bin/sh\necho "$1"\n')

@@ -4,7 +4,7 @@ import unittest
 from unittest import mock
 
 from provisioner.remote import evidence, modprobe
-from provisioner.remote.probe import containerd, devices, gpus, kubelet
+from provisioner.remote.probe import containerd, devices, gpus, kubelet, libraries, udev
 from provisioner.remote.shell import Output
 
 
@@ -103,6 +103,38 @@ class BootFiles(unittest.TestCase):
             "for node in /dev/nvidia-uvm; do",
         ):
             self.assertFalse(devices.loads_uvm(line), line)
+
+
+class UdevRules(unittest.TestCase):
+    def applies(self, rule):
+        gpu = {"ACTION": "add", "SUBSYSTEM": "pci", "KERNEL": "0000:17:00.0"}
+        gpu.update({"ATTR{vendor}": "0x10de", "ATTR{class}": "0x030200"})
+        return udev.applies(rule + ', ATTR{remove}="1"', gpu)
+
+    def test_a_rule_applies_if_the_gpu_meets_every_condition(self):
+        self.assertTrue(self.applies('ATTRS{vendor}=="0x10de", ATTR{class}=="0x03[0-9]*"'))
+        self.assertTrue(self.applies('ACTION=="add|bind", KERNELS=="0000:17:00.0"'))
+
+    def test_one_for_the_cards_usb_function_or_with_an_unknown_condition_does_not(self):
+        self.assertFalse(self.applies('ATTR{vendor}=="0x10de", ATTR{class}=="0x0c0330"'))
+        self.assertFalse(self.applies('ATTR{vendor}=="0x10de", TEST=="/run/gpus-off"'))
+        self.assertFalse(self.applies('ATTR{vendor}!="0x10de"'))
+
+
+class LoginLibraries(unittest.TestCase):
+    def test_the_folders_of_a_plain_export_are_found(self):
+        for text, expected in (
+            ('LD_LIBRARY_PATH="/a:/b"', ["/a", "/b"]),
+            ("export LD_LIBRARY_PATH=/a${LD_LIBRARY_PATH:+:${LD_LIBRARY_PATH}}", ["/a"]),
+            ("export LD_LIBRARY_PATH=${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}/a", ["/a"]),
+            ("export LD_LIBRARY_PATH=${CUDA_HOME}/lib:/a:$LD_LIBRARY_PATH", ["/a"]),
+            ("LD_LIBRARY_PATH=/old\nLD_LIBRARY_PATH=/new", ["/new"]),
+            ('if [ "$STUBS" ]; then\n  export LD_LIBRARY_PATH=/stubs\nfi', []),
+        ):
+            with mock.patch.object(libraries, "read", return_value=text), mock.patch(
+                "os.path.isfile", lambda path: path == "/etc/environment"
+            ):
+                self.assertEqual(libraries.login_folders(), expected, text)
 
 
 class KubeletSettings(unittest.TestCase):

@@ -7,8 +7,9 @@ import time
 import unittest
 from unittest import mock
 
-from provisioner.remote import journal, lease, shell
+from provisioner.remote import circumstances, journal, lease, session, shell
 from provisioner.remote.actions import files
+from provisioner.remote.probe import host
 
 
 def holder(token):
@@ -36,6 +37,20 @@ class State(unittest.TestCase):
         record = journal.load()
         self.assertEqual((len(record["entries"]), record["holds"]), (journal.MAX_ENTRIES, ["a"]))
         self.assertEqual(record["entries"][-1]["outcome"], "done")
+
+    def test_a_reboot_that_its_run_never_saw_the_end_of_counts_once_it_has_happened(self):
+        def failed():
+            return [attempt["finding"] for attempt in host.state()["failed_disruptions"]]
+
+        attempt = {"role": "reboot", "finding": "driver.not_loaded", "situation": "", "when": ""}
+        with mock.patch.object(lease, "renew"):
+            session.begin({"run": "lost"}, 0, [attempt])
+            self.assertEqual(failed(), [])
+            with mock.patch.object(circumstances, "boot_id", return_value="another"):
+                session.finish("a later run")
+                self.assertEqual(failed(), ["driver.not_loaded"])
+                session.finish("lost")
+                self.assertEqual(failed(), [])
 
     def test_a_newer_or_damaged_journal_is_not_overwritten(self):
         path = os.path.join(journal.FOLDER, "journal.json")

@@ -157,6 +157,7 @@ packages.stranded_modules:
     neither moves the kernel nor reboots.
   cure: >-
     Run `provisioner apply --limit NODE` if a package on offer has the module. Otherwise build it
-    for that kernel, remove it if it is not needed, or set `kernel.upgrade: never`.
+    for that kernel, or delete its file if it is not needed. While that kernel is not installed yet,
+    `kernel.upgrade: never` keeps the node on its own.
   prevention: >-
     Take such modules from a repository, or through DKMS with `AUTOINSTALL=yes`, and leave `pin` on.

@@ -308,3 +308,18 @@ runtime.foreign:
     microk8s`.
   prevention: >-
     Keep the handler in the template, since MicroK8s writes `containerd.toml` again at each start.
+
+runtime.next_boot:
+  impact: at_risk
+  fix: by hand
+  cause: >-
+    The runtime's unit is running, but it is disabled, and no other service or socket starts it.
+  evidence: >-
+    Run `systemctl is-enabled UNIT` and `systemctl list-dependencies --reverse UNIT` on the node.
+  meanwhile: >-
+    Containers run until the next reboot, and none starts after it.
+  cure: >-
+    Run `sudo systemctl enable UNIT`.
+  prevention: >-
+    Start a runtime with `systemctl enable --now`. Set `runtime.kind: none` for nodes that run no
+    containers.

@@ -29,4 +29,4 @@ def rebuild_initramfs(release: str, is_missing: bool, force: bool, check: bool) 
 def _is_stale(release: str) -> bool:
     found = initramfs.inspect(release, modprobe.rules(), is_proved=False)
     has_other_driver = found["driver"] and found["driver"] not in (module(release) or "").split()
-    return bool(found["error"] or found["rivals"] or has_other_driver)
+    return bool(found["error"] or found["rivals"] or found["claims"] or has_other_driver)

@@ -20,6 +20,7 @@ _LOADS_UVM = re.compile(
     """,
     re.VERBOSE,
 )
+_MAKES_NODES = r"mknod|nvidia-modprobe|ub-device-create|create-dev(ice-nodes|-char)"
 _MAX_SCRIPT_BYTES = 1 << 16
 
 
@@ -31,6 +32,7 @@ def collect() -> Reply:
     links = glob.glob("/dev/char/*")
     linked = {os.path.basename(os.readlink(link)) for link in links if os.path.islink(link)}
     major = re.search(r"(?m)^\s*(\d+) nvidia-uvm$", read("/proc/devices") or "")
+    file_mode = re.search(r"(?m)^DeviceFileMode: (\d+)", read("/proc/driver/nvidia/params") or "")
     helper = "/usr/bin/nvidia-modprobe"
     return {
         "nodes": nodes,
@@ -38,6 +40,7 @@ def collect() -> Reply:
         "uvm_loaded": os.path.exists("/sys/module/nvidia_uvm"),
         "uvm_major": int(major.group(1)) if major else None,
         "uvm_loader": _uvm_loader(),
+        "file_mode": int(file_mode.group(1)) if file_mode else None,
         "setuid_helper": os.path.exists(helper) and bool(os.stat(helper).st_mode & stat.S_ISUID),
     }
 
@@ -54,12 +57,24 @@ def _described(path: str) -> Reply:
 
 
 def _uvm_loader() -> Optional[str]:
-    """The first file that is found to load nvidia_uvm at boot."""
+    """The first file that is found to load nvidia_uvm at boot, if its nodes are made too."""
     for path in _boot_files():
         lines = _active_lines(path)
         if "/modprobe.d/" in path:
             lines = [line for line in lines if re.match(r"(softdep|install)\s+nvidia\s", line)]
-        if any(map(loads_uvm, lines)):
+        if not any(map(loads_uvm, lines)):
+            continue
+        # The module makes no nodes. A rule or a script that loads it is trusted to.
+        is_mere_setting = "/modprobe.d/" in path or "/modules-load.d/" in path
+        if not is_mere_setting or boot_file_with(_MAKES_NODES):
+            return path
+    return None
+
+
+def boot_file_with(pattern: str) -> Optional[str]:
+    """The first rule, enabled unit or boot script that has a line like this."""
+    for path in _boot_files():
+        if any(re.search(pattern, line) for line in _active_lines(path)):
             return path
     return None
 

@@ -13,13 +13,16 @@ def collect() -> Reply:
     return {
         "os_release": read("/etc/os-release") or read("/usr/lib/os-release") or "",
         "machine": os.uname().machine,
-        "boot_id": (read("/proc/sys/kernel/random/boot_id") or "").strip(),
+        "boot_id": circumstances.boot_id(),
         "python": sys.executable,
     }
 
 
 def state() -> Reply:
     record = journal.load()
+    attempts, unseen = record.get("failed_disruptions") or [], record.get("unseen_reboot")
+    if unseen and unseen["boot_id"] != circumstances.boot_id():
+        attempts = [*attempts, *unseen["attempts"]]
     passes = [entry for entry in record["entries"] if entry.get("changes")]
     return {
         **{name: record.get(name) for name in ("holds", "disrupted", "turn", "paused", "intent")},
@@ -27,7 +30,7 @@ def state() -> Reply:
         # One that was tried on a node that has changed since says nothing about today's.
         "failed_disruptions": [
             attempt
-            for attempt in record.get("failed_disruptions") or ()
+            for attempt in attempts
             if attempt["files"] == circumstances.digest(with_boot=attempt["role"] != "reboot")
         ],
         "lock": lease.current(),

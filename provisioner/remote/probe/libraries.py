@@ -3,6 +3,7 @@
 import glob
 import os
 import re
+import stat
 from typing import Dict, List, Optional
 
 from .. import ownership
@@ -37,14 +38,32 @@ def collect(loaded: str) -> Reply:
 def _resolved(name: str, cache: str, last_folders: List[str]) -> List[str]:
     """The real files behind a name, in the loader's order."""
     cached = re.findall(rf"{re.escape(name)} \([^)]*64[^)]*\) => (.+)", cache)
-    # Every login gets the variables in this file.
-    variable = r"(?m)^\s*(?:export\s+)?LD_LIBRARY_PATH=[\"']?([^\"'\n]*)"
-    settings = re.findall(variable, read("/etc/environment") or "")
-    setting = settings[-1] if settings else ""
-    first = [f"{folder}/{name}" for folder in setting.split(":") if folder.startswith("/")]
+    first = [f"{folder}/{name}" for folder in login_folders()]
     last = [f"{folder}/{name}" for folder in last_folders]
-    paths = [os.path.realpath(path) for path in [*first, *cached, *last] if os.path.exists(path)]
+    paths = [os.path.realpath(path) for path in [*first, *cached, *last] if _is_usable(path)]
     return sorted(set(paths), key=paths.index)
+
+
+def login_folders() -> List[str]:
+    """The LD_LIBRARY_PATH that every login gets. An indented line may be under a condition."""
+    folders: List[str] = []
+    for path in ["/etc/environment", *sorted(glob.glob("/etc/profile.d/*.sh"))]:
+        text = read(path) if os.path.isfile(path) else ""
+        for value in re.findall(r"(?m)^(?:export\s+)?LD_LIBRARY_PATH=(\S*)", text or ""):
+            # A folder that is spelt with another variable is left out.
+            plain = re.sub(r"\$\{LD_LIBRARY_PATH:\+[^/]*\}|[\"';]", ":", value)
+            named = [part for part in plain.split(":") if re.fullmatch(r"/[^$]*", part)]
+            folders = [*named, *folders] if "LD_LIBRARY_PATH" in value else named
+    return folders
+
+
+def _is_usable(path: str) -> bool:
+    """Not an empty file, nor one that root alone may read."""
+    if not os.path.isfile(path):
+        return False
+    status = os.stat(path)
+    for_a_group = status.st_gid != 0 and status.st_mode & stat.S_IRGRP
+    return bool(status.st_size and (status.st_mode & stat.S_IROTH or for_a_group))
 
 
 def _owners(files: List[str]) -> Dict[str, str]:

@@ -10,6 +10,8 @@ from ..shell import Reply, read
 
 _MODULE = re.compile(r"(?:.*/)?([^/]+)\.ko(?:\.(?:gz|xz|zst))?")
 _DRIVER = re.compile(r"nvidia(_current|_tesla(_\d+)?)?(_open)?(_uvm|_drm|_modeset|_peermem)?")
+# Fabric Manager needs it for NVLink 5, from whoever it comes.
+_ANY_WILL_DO = {"ib_umad"}
 _KERNELS_OWN = re.compile(
     r"linux-(image|modules)(-unsigned|-extra)?-\d.*"
     r"|kernel(-64k|-rt)?(-core|-modules(-[a-z]+)?)?(-\d.*)?"
@@ -26,16 +28,19 @@ def collect(manager: Type[Manager]) -> Reply:
     paths = [path for found in added.values() for path in found]
     owners = manager.owners(paths) if paths else {}
     third_party = {release: _describe(added[release], owners) for release in files}
-    notable = {"ib_umad"} | {m["name"] for found in third_party.values() for m in found}
-    return {
-        release: {
+    theirs = {module["name"] for found in third_party.values() for module in found}
+    result = {}
+    for release in files:
+        # The kernel's own module of the same name does not take the place of a vendor's. DKMS,
+        # though, installs none that it finds to be no newer.
+        built = glob.glob(f"/var/lib/dkms/*/[0-9]*/{release}/*/module/*.ko*")
+        present = set(map(_name, files[release] | _built_in(release)))
+        lacks = theirs - set(map(_name, added[release])) - (set(map(_name, built)) & present)
+        result[release] = {
             "third_party": third_party[release],
-            "lacks": sorted(
-                notable - {_name(path) for path in files[release] | _built_in(release)}
-            ),
+            "lacks": sorted((lacks - _ANY_WILL_DO) | (_ANY_WILL_DO - present)),
         }
-        for release in files
-    }
+    return result
 
 
 def _name(path: str) -> str:

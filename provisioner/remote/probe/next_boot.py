@@ -7,7 +7,10 @@ from typing import Dict, List, Optional
 
 from .. import arguments, initramfs, modprobe, ownership
 from ..shell import Reply, read
+from . import udev
 
+# The driver's module is plain `nvidia` everywhere else.
+DEBIAN_NAMES = ("nvidia_current", "nvidia_current_open")
 # Other arguments can hold secrets.
 _ARGUMENTS = ("modprobe.blacklist", "module_blacklist", "vfio_pci.ids", "pci_stub.ids")
 
@@ -15,7 +18,7 @@ _ARGUMENTS = ("modprobe.blacklist", "module_blacklist", "vfio_pci.ids", "pci_stu
 def collect(release: str, running: str, modinfo: Optional[str]) -> Reply:
     rules = modprobe.rules()
     index = (read(f"/lib/modules/{release}/modules.dep") or "").replace("-", "_")
-    modules = [name for name in modprobe.RIVALS if f"/{name}.ko" in index]
+    modules = [name for name in (*modprobe.RIVALS, *DEBIAN_NAMES) if f"/{name}.ko" in index]
     if re.search(r"/nvidia\w*_uvm\.ko", index):
         modules.append("nvidia_uvm")
     rivals_loaded = [name for name in modprobe.RIVALS if os.path.exists("/sys/module/" + name)]
@@ -24,7 +27,7 @@ def collect(release: str, running: str, modinfo: Optional[str]) -> Reply:
     return {
         "rules": rules,
         "arguments": _arguments(release),
-        "overrides": _driverctl_overrides(),
+        "overrides": {**_driverctl_overrides(), **udev.overrides()},
         "modules": modules,
         "rivals_loaded": rivals_loaded,
         "initramfs": initramfs.inspect(release, rules, is_proved),

@@ -9,7 +9,7 @@ from contextlib import suppress
 from typing import Callable, Dict, List, Optional
 
 from .. import daemons
-from ..shell import Reply, read
+from ..shell import Reply, read, read_bytes
 from . import containerd, kubelet
 from .units import option, show
 
@@ -25,16 +25,23 @@ _UNITS = {
     "rke2-server": "rke2",
     "rke2-agent": "rke2",
 }
+_STARTED_BY = ("WantedBy", "RequiredBy", "BoundBy", "TriggeredBy")
 _BINARY_KEYS = ("BinaryName", "path", "runtime_path")
 
 
 def collect() -> Reply:
-    units = show([name + ".service" for name in _UNITS], "ExecStart,MainPID")
-    result: Reply = {"units": units, "kubelet": None, **kubelet.collect()}
+    units = show(
+        [name + ".service" for name in _UNITS], ",".join(["ExecStart", "MainPID", *_STARTED_BY])
+    )
+    result: Reply = {"units": units, "left_out_of_boot": [], "kubelet": None, **kubelet.collect()}
     for name, unit in units.items():
         found = re.search(r"argv\[\]=(.*?) ; ", unit.pop("ExecStart", ""))
         argv = found.group(1).split() if found else []
         process = unit.pop("MainPID", "")
+        # A target still lists a unit that was disabled since systemd last reloaded.
+        starters = [word for key in _STARTED_BY for word in unit.pop(key, "").split()]
+        if unit.get("UnitFileState") == "disabled" and all(s.endswith(".target") for s in starters):
+            result["left_out_of_boot"].append(name)
         kind = _UNITS.get(name.rpartition(".")[0])
         if not (argv and kind and unit["ActiveState"] == "active"):
             continue
@@ -47,7 +54,7 @@ def collect() -> Reply:
             result[kind]["absent"] = _absent_programs(result[kind], "" if is_bundled else process)
     result["other"] = _other_runtime(result)
     named = re.findall(r"/[\w./-]*/nvidia-container-runtime[\w.]*", repr(result))
-    result["absent_binaries"] = sorted({path for path in named if not os.access(path, os.X_OK)})
+    result["absent_binaries"] = sorted({path for path in named if not _is_runnable(path)})
     return result
 
 
@@ -57,7 +64,8 @@ def _runs_workloads(argv: List[str]) -> bool:
 
 def _absent_programs(runtime: Reply, process: str) -> List[str]:
     """The handlers' binaries and shims that the daemon would not find."""
-    names = set(re.findall(r"BinaryName = [\"']([^\"']+)", _files_text(runtime)))
+    names = set(re.findall(r"(?:BinaryName|runtime_path) = [\"']([^\"']+)", _files_text(runtime)))
+    names.update(re.findall(r"runtime_type = [\"'](/[^\"']+)", _files_text(runtime)))
     for view in filter(None, (runtime.get("live"), runtime.get("configured"))):
         for options in view["options"].values():
             names.update(options.get(key) or "" for key in _BINARY_KEYS)
@@ -69,7 +77,17 @@ def _absent_programs(runtime: Reply, process: str) -> List[str]:
     else:
         # A distribution that bundles its runtime keeps its own programs where only it knows.
         names = {name for name in names if name.startswith(("/", "nvidia"))}
-    return sorted(name for name in names if name and not shutil.which(name, path=search_path))
+    return sorted(name for name in names if name and not _is_runnable(name, search_path))
+
+
+def _is_runnable(name: str, search_path: Optional[str] = None) -> bool:
+    """The Operator's wrappers are scripts, which run a program of their name plus `.real`."""
+    path = shutil.which(name, path=search_path)
+    if not path:
+        return False
+    start = read_bytes(path, 4096) or b""
+    is_wrapper = start.startswith(b"#!") and os.fsencode(os.path.basename(path) + ".real") in start
+    return not is_wrapper or os.path.exists(path + ".real")
 
 
 def _files_text(runtime: Reply) -> str:
@@ -133,8 +151,17 @@ def _docker(argv: List[str], kind: str) -> Reply:
         error = f"{config} is not a valid JSON object"
     # Docker refuses to start with a key that is both a flag and in the file.
     in_flags = ["runtimes"] * bool(flags) + ["default-runtime"] * bool(default)
-    more = {"configured": configured, "error": error, "in_flags": in_flags}
+    more: Reply = {"configured": configured, "error": error, "in_flags": in_flags}
+    more["uses_cgroupfs"] = _docker_uses_cgroupfs(" ".join([read(config) or "", *argv]))
     return _described(kind, argv[0], "/var/run/docker.sock", config, **more)
+
+
+def _docker_uses_cgroupfs(settings: str) -> bool:
+    """Unless it is told, Docker takes systemd's driver with version 2 of cgroups alone."""
+    chosen = re.search(r"native\.cgroupdriver=(\w+)", settings)
+    if chosen:
+        return chosen.group(1) == "cgroupfs"
+    return not os.path.exists("/sys/fs/cgroup/cgroup.controllers")
 
 
 def _crio(argv: List[str], kind: str) -> Reply:

@@ -10,7 +10,12 @@ from ..shell import Reply, read
 CONFIG = "/etc/nvidia-container-runtime/config.toml"
 # Their values are paths and names, and never secrets.
 PUBLIC_KEYS = ("runtimes", "mode", "root", "path", "ldconfig", "supported-driver-capabilities")
-_PROGRAMS = ("nvidia-container-runtime", "nvidia-ctk")
+_PROGRAMS = (
+    "nvidia-container-runtime",
+    "nvidia-ctk",
+    "nvidia-container-cli",
+    "nvidia-container-runtime-hook",
+)
 
 
 def collect() -> Reply:
