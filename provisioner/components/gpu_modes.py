@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from provisioner.catalog.gpus import architecture
 from provisioner.components.finding import Finding
 from provisioner.facts.model import Facts, Gpu
 from provisioner.inventory.model import Node
@@ -45,3 +46,21 @@ def _mig(node: Node, facts: Facts) -> Iterator[Finding]:
             )
         summary = f"GPU {_named(empty)} is in MIG mode with no instances, so CUDA sees none; {cure}"
         yield Finding("mig.no_instances", summary, "none", "instances", gpus=_addresses(empty))
+    elif in_mig_mode and _mode_outlasts_reboots(facts) and not _has_maker(node, facts):
+        summary = (
+            f"nothing was found that makes the MIG instances of GPU {_named(in_mig_mode)} "
+            "again after a reboot"
+        )
+        addresses = _addresses(in_mig_mode)
+        yield Finding("mig.next_boot", summary, "by hand", "at boot", "warning", gpus=addresses)
+
+
+def _mode_outlasts_reboots(facts: Facts) -> bool:
+    """Later generations lose the mode with the instances, and come back as whole GPUs."""
+    return any(architecture(gpu.device).name == "Ampere" for gpu in facts.pci)
+
+
+def _has_maker(node: Node, facts: Facts) -> bool:
+    """Beside a kubelet, an Operator's mig-manager or a DRA driver may well be the one."""
+    is_in_cluster = node.kubernetes.mig_layout or facts.kubelet_endpoint is not None
+    return bool(facts.smi.mig_maker or is_in_cluster)

@@ -46,6 +46,7 @@ class Smi:
     cuda: str | None = None
     peer_to_peer: Mapping[tuple[int, int], str] | None = None
     mig_instances: Mapping[int, int] | None = None  # by the GPU's index, if any is in MIG mode
+    mig_maker: str | None = None  # the file that makes instances at boot
     kernel_log: tuple[str, ...] = ()  # read if a GPU does not answer
 
 

@@ -73,6 +73,7 @@ def smi(raw: Mapping[str, Any]) -> Smi:
         cuda=cuda_version(raw.get("banner", "")),
         peer_to_peer=peer_matrix(raw.get("p2p", "")) or None,
         mig_instances=mig_instances(raw["instances"] or "") if "instances" in raw else None,
+        mig_maker=raw.get("instances_maker"),
         kernel_log=tuple(raw.get("kernel_log", "").splitlines()),
     )
 

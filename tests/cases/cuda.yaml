@@ -193,3 +193,14 @@ Debian's options keep the GPUs for a group:
           - [blacklist, nouveau, "", "/etc/modprobe.d/site.conf:1"]
           - [options, nvidia, NVreg_DeviceFileGID=44 NVreg_DeviceFileMode=0660, "/etc/modprobe.d/site.conf:2"]
   findings: {}
+
+nothing makes an A100's instances again after a reboot:
+  probe:
+    smi: &partitioned
+      query: *mig
+      instances: "GPU 0: A100\n  MIG 7g.80gb\nGPU 1: A100\n  MIG 7g.80gb\nGPU 2: A100\n  MIG 7g.80gb\nGPU 3: A100\n  MIG 7g.80gb\n"
+  findings: {mig.next_boot: {severity: warning, impact: at_risk}}
+
+a unit makes them at every boot:
+  probe: {smi: {<<: *partitioned, instances_maker: /etc/systemd/system/multi-user.target.wants/mig.service}}
+  findings: {}

@@ -157,13 +157,15 @@ kernel.initramfs:
   impact: at_risk
   fix: safe
   cause: >-
-    The next kernel's initramfs holds another version of the driver, cannot be read, or is missing.
+    The next kernel's initramfs holds another version of the driver or a claim on the GPUs that has
+    since been removed, cannot be read, or is missing.
   evidence: >-
     List it with `lsinitramfs /boot/initrd.img-KERNEL` or `lsinitrd --kver KERNEL`, and search for
     `nvidia.ko`.
   meanwhile: >-
     Every boot loads the old module before the new one can load, so the version mismatch outlives
-    reboots. Without a readable image, the node may not boot at all.
+    reboots. A claim gives the GPUs to vfio-pci again. Without a readable image, the node may not
+    boot at all.
   cure: >-
     Run `provisioner apply --limit NODE`, which rebuilds it.
   prevention: >-
@@ -173,15 +175,15 @@ kernel.gpu_claimed:
   impact: at_risk
   fix: by hand
   cause: >-
-    vfio-pci, pci-stub or a driverctl override takes a GPU at boot, before NVIDIA's driver can. The
-    node is not rebooted while that holds.
+    vfio-pci, pci-stub, a driverctl override or a udev rule takes a GPU at boot, before NVIDIA's
+    driver can. The node is not rebooted while that holds.
   evidence: >-
     The summary gives the file and line. `lspci -nnk -d 10de:` shows the driver that each GPU has
     now.
   meanwhile: >-
     After a boot, that GPU is missing from `nvidia-smi`.
   cure: >-
-    Remove the setting, rebuild the initramfs with `sudo update-initramfs -u` or `sudo dracut
-    --force`, then run `provisioner apply --limit NODE --allow reboot`.
+    Remove the setting, then run `provisioner apply --limit NODE --allow reboot`, which rebuilds an
+    initramfs that still has it.
   prevention: >-
     When a node stops serving virtual machines, remove its passthrough settings too.

@@ -140,8 +140,8 @@ rollout.reboot_withheld:
   impact: drift
   fix: by hand
   cause: >-
-    A reboot or a change of driver is due, but another finding shows that the GPUs would not come
-    back from it.
+    A reboot or a change of driver is due, but another finding shows that the GPUs, or a third
+    party's module, would not come back from it.
   evidence: >-
     The summary names that finding, and `provisioner check --limit NODE` gives its evidence.
   meanwhile: >-

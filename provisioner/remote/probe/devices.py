@@ -4,10 +4,10 @@ import glob
 import os
 import re
 import stat
-from typing import Iterator, List, Optional
+from typing import Optional
 
-from .. import modprobe
-from ..shell import Reply, read, read_bytes
+from ..shell import Reply, read
+from .boot_files import active_lines, boot_file_with, boot_files
 
 UVM_NODES = ("/dev/nvidia-uvm", "/dev/nvidia-uvm-tools")
 _LOADS_UVM = re.compile(
@@ -21,7 +21,6 @@ _LOADS_UVM = re.compile(
     re.VERBOSE,
 )
 _MAKES_NODES = r"mknod|nvidia-modprobe|ub-device-create|create-dev(ice-nodes|-char)"
-_MAX_SCRIPT_BYTES = 1 << 16
 
 
 def collect() -> Reply:
@@ -58,8 +57,8 @@ def _described(path: str) -> Reply:
 
 def _uvm_loader() -> Optional[str]:
     """The first file that is found to load nvidia_uvm at boot, if its nodes are made too."""
-    for path in _boot_files():
-        lines = _active_lines(path)
+    for path in boot_files():
+        lines = active_lines(path)
         if "/modprobe.d/" in path:
             lines = [line for line in lines if re.match(r"(softdep|install)\s+nvidia\s", line)]
         if not any(map(loads_uvm, lines)):
@@ -71,39 +70,5 @@ def _uvm_loader() -> Optional[str]:
     return None
 
 
-def boot_file_with(pattern: str) -> Optional[str]:
-    """The first rule, enabled unit or boot script that has a line like this."""
-    for path in _boot_files():
-        if any(re.search(pattern, line) for line in _active_lines(path)):
-            return path
-    return None
-
-
 def loads_uvm(line: str) -> bool:
     return bool(_LOADS_UVM.search(line))
-
-
-def _boot_files() -> Iterator[str]:
-    """The vendors' own ways come first, so that most nodes read one file."""
-    yield from modprobe.files_in_force("udev/rules.d/*nvidia*.rules")
-    yield from modprobe.files_in_force("modprobe.d/*.conf")
-    yield from modprobe.files_in_force("modules-load.d/*.conf")
-    starters = [
-        *sorted(glob.glob("/etc/systemd/system/*.wants/*.service")),
-        *glob.glob("/etc/udev/rules.d/*.rules"),
-        *glob.glob("/etc/cron.d/*"),
-        *("/etc/crontab", "/etc/rc.local"),
-    ]
-    for path in starters:
-        yield path
-        for program in re.findall(r"/[\w./-]+", "\n".join(_active_lines(path))):
-            if os.path.isfile(program) and os.access(program, os.X_OK):
-                yield program
-
-
-def _active_lines(path: str) -> List[str]:
-    data = read_bytes(path, _MAX_SCRIPT_BYTES) if os.path.isfile(path) else b""
-    if not data or data.startswith(b"\x7fELF"):
-        return []
-    lines = [line.strip() for line in data.decode("utf-8", "replace").splitlines()]
-    return [line for line in lines if not line.startswith("#")]

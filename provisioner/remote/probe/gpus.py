@@ -9,10 +9,12 @@ from typing import Dict, List, Optional
 
 from .. import evidence
 from ..shell import TIMED_OUT, Output, Reply, read, read_bytes, run
+from .boot_files import boot_file_with
 
 FIELDS = "index,pci.bus_id,name,driver_version,compute_cap,persistence_mode,mig.mode.current"
 # Without persistence mode, one call takes some three seconds per GPU.
 SMI_SECONDS = 45
+_MAKES_INSTANCES = r"mig-(parted|manager)|\bmig\b.* (-cgi|--create-gpu-instance)"
 
 
 def pci() -> Reply:
@@ -66,6 +68,7 @@ def smi(peer_to_peer: bool) -> Reply:
             result["banner"] = "\n".join(line for line in lines[:4] if "Version" in line)
             if _has_mig(answer.out):
                 result["instances"] = _listing()
+                result["instances_maker"] = boot_file_with(_MAKES_INSTANCES)
             if peer_to_peer:
                 result["p2p"] = run(["nvidia-smi", "topo", "-p2p", "r"], SMI_SECONDS).out
     return result

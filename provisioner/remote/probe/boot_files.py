@@ -1,0 +1,45 @@
+"""The rules, module settings, enabled units and scripts through which a boot does things."""
+
+import glob
+import os
+import re
+from typing import Iterator, List, Optional
+
+from .. import modprobe
+from ..shell import read_bytes
+
+_MAX_SCRIPT_BYTES = 1 << 16
+
+
+def boot_files() -> Iterator[str]:
+    """The vendors' own ways come first, so that most nodes read one file."""
+    yield from modprobe.files_in_force("udev/rules.d/*nvidia*.rules")
+    yield from modprobe.files_in_force("modprobe.d/*.conf")
+    yield from modprobe.files_in_force("modules-load.d/*.conf")
+    starters = [
+        *sorted(glob.glob("/etc/systemd/system/*.wants/*.service")),
+        *glob.glob("/etc/udev/rules.d/*.rules"),
+        *glob.glob("/etc/cron.d/*"),
+        *("/etc/crontab", "/etc/rc.local"),
+    ]
+    for path in starters:
+        yield path
+        for program in re.findall(r"/[\w./-]+", "\n".join(active_lines(path))):
+            if os.path.isfile(program) and os.access(program, os.X_OK):
+                yield program
+
+
+def active_lines(path: str) -> List[str]:
+    data = read_bytes(path, _MAX_SCRIPT_BYTES) if os.path.isfile(path) else b""
+    if not data or data.startswith(b"\x7fELF"):
+        return []
+    lines = [line.strip() for line in data.decode("utf-8", "replace").splitlines()]
+    return [line for line in lines if not line.startswith("#")]
+
+
+def boot_file_with(pattern: str) -> Optional[str]:
+    """The first rule, enabled unit or boot script that has a line like this."""
+    for path in boot_files():
+        if any(re.search(pattern, line) for line in active_lines(path)):
+            return path
+    return None
