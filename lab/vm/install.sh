@@ -54,7 +54,7 @@ echo '/dev/vdb /etc/lab ext4 defaults 0 0' >> /etc/fstab
 printf '[Unit]\nDescription=Stands in for the udev event of the driver binding\n' \
     > /etc/systemd/system/lab-gpu-bound.target
 echo 'd /run/lab' > /etc/tmpfiles.d/lab.conf
-echo 'ACTION=="add", DEVPATH=="/module/nvidia", RUN+="/bin/touch /dev/nvidia0"' \
+echo 'ACTION=="add", DEVPATH=="/module/nvidia", RUN+="/bin/install -m 666 /dev/null /dev/nvidia0"' \
     > /etc/udev/rules.d/71-lab.rules
 
 systemctl enable systemd-networkd.service
