@@ -20,10 +20,11 @@ def version_of(path: str) -> Optional[str]:
 def collect(loaded: str) -> Reply:
     """`loaded` is the version of the module in memory."""
     cache = must(["ldconfig", "-p"])
-    resolved = {name: _resolved(name, cache, []) for name in (NVML, CUDA)}
+    login = login_folders()
+    nvml = _resolved(NVML, login, cache, [])
     # The loader also looks in the system's folder, whatever its cache says.
-    usual = [os.path.dirname(path) for path in resolved[NVML] if path.startswith("/usr/lib")]
-    resolved[CUDA] = _resolved(CUDA, cache, usual)
+    usual = [os.path.dirname(path) for path in nvml if path.startswith("/usr/lib")]
+    resolved = {NVML: nvml, CUDA: _resolved(CUDA, login, cache, usual)}
 
     # ldconfig links the highest version in a folder, which can hide the right one beside it.
     files = {path for paths in resolved.values() for path in paths}
@@ -35,10 +36,12 @@ def collect(loaded: str) -> Reply:
     return {"resolved": resolved, "owners": {} if is_sound else _owners(sorted(files)[:12])}
 
 
-def _resolved(name: str, cache: str, last_folders: List[str]) -> List[str]:
+def _resolved(
+    name: str, first_folders: List[str], cache: str, last_folders: List[str]
+) -> List[str]:
     """The real files behind a name, in the loader's order."""
     cached = re.findall(rf"{re.escape(name)} \([^)]*64[^)]*\) => (.+)", cache)
-    first = [f"{folder}/{name}" for folder in login_folders()]
+    first = [f"{folder}/{name}" for folder in first_folders]
     last = [f"{folder}/{name}" for folder in last_folders]
     paths = [os.path.realpath(path) for path in [*first, *cached, *last] if _is_usable(path)]
     return sorted(set(paths), key=paths.index)

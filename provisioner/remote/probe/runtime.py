@@ -64,14 +64,15 @@ def _runs_workloads(argv: List[str]) -> bool:
 
 def _absent_programs(runtime: Reply, process: str) -> List[str]:
     """The handlers' binaries and shims that the daemon would not find."""
-    names = set(re.findall(r"(?:BinaryName|runtime_path) = [\"']([^\"']+)", _files_text(runtime)))
-    names.update(re.findall(r"runtime_type = [\"'](/[^\"']+)", _files_text(runtime)))
+    text = "\n".join([runtime.get("dump") or "", *(file for _, file in runtime.get("files", ()))])
+    names = set(re.findall(r"(?:BinaryName|runtime_path) = [\"']([^\"']+)", text))
+    names.update(re.findall(r"runtime_type = [\"'](/[^\"']+)", text))
     for view in filter(None, (runtime.get("live"), runtime.get("configured"))):
         for options in view["options"].values():
             names.update(options.get(key) or "" for key in _BINARY_KEYS)
     search_path = _search_path(process)
     if search_path:
-        shims = re.findall(r"runtime_type = .io\.containerd\.([\w-]+)\.(v\d)", _files_text(runtime))
+        shims = re.findall(r"runtime_type = .io\.containerd\.([\w-]+)\.(v\d)", text)
         names.update(["runc", *("containerd-shim-{}-{}".format(*shim) for shim in shims)])
         search_path += ":" + os.path.dirname(runtime["binary"])
     else:
@@ -88,10 +89,6 @@ def _is_runnable(name: str, search_path: Optional[str] = None) -> bool:
     start = read_bytes(path, 4096) or b""
     is_wrapper = start.startswith(b"#!") and os.fsencode(os.path.basename(path) + ".real") in start
     return not is_wrapper or os.path.exists(path + ".real")
-
-
-def _files_text(runtime: Reply) -> str:
-    return "\n".join([runtime.get("dump") or "", *(text for _, text in runtime.get("files", ()))])
 
 
 def _search_path(process: str) -> Optional[str]:
