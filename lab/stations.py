@@ -25,7 +25,12 @@ def add(lab: Lab) -> str:
     lab.addresses[NAME] = address
     lab.save()
     container, place = lab.container(NAME), "/usr/lib/python3/dist-packages"
-    mounts = [f"--volume={_ROOT / n}:{place}/{n}:ro" for n in ("provisioner", "playbooks", "roles")]
+    # As a wheel would lay them out.
+    mounts = [f"--volume={_ROOT}/provisioner:{place}/provisioner:ro"]
+    for name in ("meta", "playbooks", "plugins", "roles"):
+        mounts.append(
+            f"--volume={_ROOT / name}:{place}/ansible_collections/provisioner/gpu/{name}:ro"
+        )
     network = ("--network", lab.network, "--ip", address)
     podman(
         "run",

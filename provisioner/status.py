@@ -4,12 +4,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from provisioner.components.finding import Finding, Impact
+from provisioner.components.facts import Facts
+from provisioner.components.node import Node
 from provisioner.engine.events import Failure
-from provisioner.facts.model import Facts
-from provisioner.facts.parse import Raw
-from provisioner.facts.questions import Answer
-from provisioner.inventory.model import Node
+from provisioner.model.finding import Finding, Impact
+from provisioner.model.reply import Raw
+from provisioner.packaging.questions import Answer
 from provisioner.plan.plan import Change, Plan
 
 State = Literal["ok", "changed", "drifted", "waiting", "failed", "unreachable"]

@@ -1,11 +1,13 @@
 """The settings that describe a running node as it is."""
 
 from provisioner.adopt.compose import Flat
-from provisioner.catalog import gpus, packages, systems
+from provisioner.catalog import gpus
 from provisioner.catalog.operator import KUBELET_ROOT
-from provisioner.catalog.versions import branch
-from provisioner.components.toolkit import ENVIRONMENT, MOUNTS
-from provisioner.facts.model import Facts
+from provisioner.components.facts import Facts
+from provisioner.components.toolkit.assess import ENVIRONMENT, MOUNTS
+from provisioner.packaging import catalog as packages
+from provisioner.packaging import distributions as systems
+from provisioner.packaging.versions import branch
 
 
 def kind(facts: Facts) -> str:
@@ -14,27 +16,31 @@ def kind(facts: Facts) -> str:
 
 
 def _model(facts: Facts) -> str | None:
-    models = {gpus.model(gpu.device) for gpu in facts.pci}
+    models = {gpus.model(gpu.device) for gpu in facts.gpus.pci}
     return models.pop() if len(models) == 1 else None
 
 
 def settings(facts: Facts) -> Flat:
-    found: Flat = {"os": facts.os, "gpus.count": len(facts.pci), "gpus.model": _model(facts)}
+    found: Flat = {
+        "os": facts.host.os,
+        "gpus.count": len(facts.gpus.pci),
+        "gpus.model": _model(facts),
+    }
     found |= _driver(facts)
-    config, owner = facts.toolkit_config or {}, found.get("driver.owner", "host")
+    config, owner = facts.toolkit.config or {}, found.get("driver.owner", "host")
     has_toolkit = packages.TOOLKIT[0] in facts.packages.installed
     if facts.driver.library and not has_toolkit:
         found["toolkit.owner"] = "none"
     elif has_toolkit and owner in ("host", "external"):
         refuses = config.get(ENVIRONMENT) is False and config.get(MOUNTS) is True
         found["toolkit.refuse_env_requests"] = refuses or None
-        handlers = [runtime.live for runtime in facts.runtimes.values() if runtime.live]
+        handlers = [runtime.live for runtime in facts.runtime.running.values() if runtime.live]
         found["runtime.default"] = any(live.default == "nvidia" for live in handlers) or None
-        if facts.runtimes and not any("nvidia" in live.options for live in handlers):
+        if facts.runtime.running and not any("nvidia" in live.options for live in handlers):
             found["runtime.kind"], found["runtime.default"] = "none", None
-    if facts.kubelet_root not in (None, KUBELET_ROOT):
-        found["runtime.kubelet_root"] = facts.kubelet_root
-    fabric = facts.fabric.settings if facts.fabric else None
+    if facts.runtime.kubelet_root not in (None, KUBELET_ROOT):
+        found["runtime.kubelet_root"] = facts.runtime.kubelet_root
+    fabric = facts.fabric_manager.settings if facts.fabric_manager else None
     if fabric and fabric.get("FABRIC_MODE", "0") != "0":
         socket = fabric.get("FM_CMD_UNIX_SOCKET_PATH")
         is_ours = fabric["FABRIC_MODE"] == "1" and socket
@@ -67,5 +73,7 @@ def _driver(facts: Facts) -> Flat:
     is_packaged = any(packages.in_lockstep(*item) for item in facts.packages.installed.items())
     if driver.has_uninstaller or not is_packaged:
         return found | {"driver.owner": "external"}
-    is_off = any(gpu.persistence is False for gpu in facts.smi.gpus) or not driver.persistenced
+    is_off = (
+        any(gpu.persistence is False for gpu in facts.gpus.answering) or not driver.persistenced
+    )
     return found | ({"persistence": False} if is_off else {})

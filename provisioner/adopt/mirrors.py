@@ -2,12 +2,15 @@
 
 from collections.abc import Iterator
 
-from provisioner.catalog import gpus, operator, packages, systems
-from provisioner.catalog.packages import Origin
-from provisioner.catalog.systems import System
-from provisioner.catalog.versions import branch
+from provisioner.catalog import gpus, operator
 from provisioner.cluster import drivers, images, manifests, smoke
-from provisioner.inventory.model import Inventory, Node
+from provisioner.components.node import Node
+from provisioner.inventory.model import Inventory
+from provisioner.packaging import catalog as packages
+from provisioner.packaging import distributions as systems
+from provisioner.packaging.catalog import Origin
+from provisioner.packaging.distributions import System
+from provisioner.packaging.versions import branch
 
 KINDS = ("repositories", "packages", "charts", "images")
 _ARCHIVES = {"ubuntu": "http://archive.ubuntu.com/ubuntu", "debian": "http://deb.debian.org/debian"}

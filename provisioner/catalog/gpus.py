@@ -1,9 +1,9 @@
 """What a PCI device id says about a GPU, and what a driver branch can do."""
 
 from dataclasses import dataclass
-from typing import Literal
 
-Flavor = Literal["open", "proprietary"]
+from provisioner.packaging.catalog import Flavor
+
 EITHER: tuple[Flavor, ...] = ("open", "proprietary")
 
 

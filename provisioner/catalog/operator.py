@@ -1,6 +1,6 @@
 """The GPU Operator's chart by version, and what the platforms have validated."""
 
-from provisioner.catalog.versions import numbers
+from provisioner.packaging.versions import numbers
 
 REPOSITORY = "https://helm.ngc.nvidia.com/nvidia"
 VRAM_CHART = "oci://ghcr.io/kamiwaza-ai/releases/kamiwaza/charts/vram-plugin"

@@ -10,10 +10,11 @@ from provisioner.cli.loading import print_json, refuse, selection
 from provisioner.cli.options import Options
 from provisioner.cli.session import ERR, OUT, confirmed, interruptible, needs_terminal, tell
 from provisioner.cluster import render as files
-from provisioner.components.finding import Disruption
-from provisioner.inventory.cluster import Cluster
+from provisioner.components.kubernetes.settings import Cluster
+from provisioner.components.node import Node
 from provisioner.inventory.errors import Problem
-from provisioner.inventory.model import Inventory, Node
+from provisioner.inventory.model import Inventory
+from provisioner.model.finding import Disruption
 from provisioner.plan.plan import Change
 from provisioner.report import documents
 from provisioner.report.progress import Progress

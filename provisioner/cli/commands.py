@@ -16,12 +16,12 @@ from provisioner.cli.session import (
     tell,
     winding_down,
 )
-from provisioner.components.finding import Disruption
-from provisioner.components.fixes import Reboot
+from provisioner.components.boot.fixes import Reboot
 from provisioner.engine import export
-from provisioner.facts import store
 from provisioner.inventory.errors import Problem
 from provisioner.inventory.names import compress
+from provisioner.model.finding import Disruption
+from provisioner.plan import saved_facts as store
 from provisioner.remote.shell import put
 from provisioner.report import page
 from provisioner.report.progress import Progress
@@ -80,9 +80,9 @@ def render(options: Options, folder: Path) -> int:
             s: [c for c in permission.next_pass(s) if not isinstance(c.fix, Reboot)]
             for s in statuses
         }
-        hosts = {s.node: passes.role_variables(s, changes) for s, changes in due.items() if changes}
+        fixes = {s.node: [c.fix for c in changes] for s, changes in due.items() if changes}
         try:
-            export.write(folder, hosts, passes.roles(due))
+            export.write(folder, fixes)
         except OSError as error:
             refuse(options, Problem(0, "--output", str(error)))
         report(options, statuses, session.log, due.__getitem__, lambda t: t.rendered(due))

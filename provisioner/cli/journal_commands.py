@@ -11,12 +11,11 @@ from provisioner.engine.events import Outcome
 from provisioner.inventory.errors import Problem
 from provisioner.inventory.names import compress
 from provisioner.report.text import bounded, bounded_document
-from provisioner.rollout.calls import call
+from provisioner.engine.calls import Call, History, Pause
 
 
-def _ask(session: Session, name: str, expect: str, **arguments: object) -> dict[str, Outcome]:
-    hosts = {status.node: call(name, 120, **arguments) for status in session.statuses}
-    outcomes = session.survey.engine.run(playbooks.query(), hosts, expect)
+def _ask(session: Session, call: Call) -> dict[str, Outcome]:
+    outcomes = session.survey.engine.call({status.node: call for status in session.statuses})
     refuse_if_all_lack_secrets(session.options, [each.failure for each in outcomes.values()])
     return outcomes
 
@@ -39,7 +38,7 @@ def _finish(
 
 def history(options: Options, last: int) -> int:
     with connected(options) as session:
-        outcomes = _ask(session, "session.history", "entries")
+        outcomes = _ask(session, History())
     nodes = {
         n: {"entries": o.reply["entries"][-last:]} for n, o in outcomes.items() if not o.failure
     }
@@ -71,7 +70,7 @@ def pause(options: Options, reason: str | None) -> int:
             "command": "pause" if reason else "resume",
             "changes": [{"summary": summary, "disruption": "safe", "findings": []}],
         }
-        outcomes = _ask(session, "session.pause", "changed", entry=entry, reason=reason)
+        outcomes = _ask(session, Pause(entry, reason))
     done = [name for name, outcome in outcomes.items() if not outcome.failure]
     lines = [f"{compress(done)}  {'paused' if reason else 'not paused'}"] if done else []
     return _finish(options, outcomes, {name: {"paused": bool(reason)} for name in done}, lines)

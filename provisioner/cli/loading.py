@@ -11,12 +11,13 @@ import click
 from provisioner.cli.options import Options
 from provisioner.cluster import objections
 from provisioner.cluster.merge import dig
+from provisioner.components.node import Node, Settings
 from provisioner.inventory import names
 from provisioner.inventory.errors import InventoryError, Problem, dotted
 from provisioner.inventory.load import load
 from provisioner.inventory.messages import suggestion
-from provisioner.inventory.model import Inventory, Node, Settings
-from provisioner.inventory.secrets import VAULT_PASSWORDS, Known
+from provisioner.inventory.model import Inventory
+from provisioner.model.secrets import VAULT_PASSWORDS, Known
 from provisioner.report import reference
 from provisioner.report.text import printable
 

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from provisioner.components.finding import Disruption
     from provisioner.inventory.model import Inventory
+    from provisioner.model.finding import Disruption
 
 
 @dataclass(frozen=True)
@@ -36,6 +36,6 @@ class Options:
         return f"{re.sub(r'[^A-Za-z0-9]+', '-', path.stem)[:40]}-{digest}"
 
     def level(self, inventory: "Inventory") -> "Disruption":
-        from provisioner.components.finding import Disruption  # not needed for --help
+        from provisioner.model.finding import Disruption
 
         return Disruption[(self.allow or inventory.rollout.allow).upper()]

@@ -8,13 +8,13 @@ from provisioner.cli.commands import converge
 from provisioner.cli.loading import print_json
 from provisioner.cli.options import Options
 from provisioner.cli.session import Session, report, surveyed, tell
-from provisioner.components.finding import Disruption
+from provisioner.drift.veto import Veto
 from provisioner.engine.log import state_folder
-from provisioner.inventory.secrets import SecretError
+from provisioner.model.finding import Disruption
+from provisioner.model.secrets import SecretError
 from provisioner.remote.shell import put
 from provisioner.report import prometheus, webhook
 from provisioner.rollout.permission import Permission
-from provisioner.rollout.repair import Veto
 from provisioner.status import exit_code
 
 

@@ -14,7 +14,7 @@ from provisioner.cli.loading import refuse, selection
 from provisioner.cli.options import Options
 from provisioner.inventory.errors import Problem
 from provisioner.inventory.names import compress
-from provisioner.inventory.values import DURATION, seconds
+from provisioner.model.values import DURATION, seconds
 from provisioner.remote.shell import put
 from provisioner.report.text import printable
 

@@ -15,11 +15,11 @@ from rich.text import Text
 
 from provisioner.cli.loading import print_json, refuse, selection
 from provisioner.cli.options import Options
-from provisioner.components.finding import Disruption
 from provisioner.engine.events import Failure
-from provisioner.engine.runner import Engine
+from provisioner.engine.runner import AnsibleEngine
 from provisioner.inventory.errors import Problem
 from provisioner.inventory.model import Inventory
+from provisioner.model.finding import Disruption
 from provisioner.plan.plan import Change
 from provisioner.report import documents
 from provisioner.report.progress import Progress
@@ -45,10 +45,7 @@ class Session:
     inventory: Inventory
     statuses: list[Status]
     survey: Survey
-
-    @property
-    def log(self) -> Path:
-        return self.survey.engine.log.path
+    log: Path
 
     @property
     def allowed(self) -> Disruption:
@@ -139,9 +136,9 @@ def connected(options: Options, preflight: Callable[[], None] = lambda: None) ->
         preflight()
     except OSError as error:
         refuse(options, Problem(0, "", str(error)))
-    with interruptible(), Engine(options.forks, _echo if options.verbose else None) as engine:
+    with interruptible(), AnsibleEngine(options.forks, _echo if options.verbose else None) as engine:
         survey = Survey(engine, Identity(options.break_lock), options.retry)
-        yield Session(options, inventory, [Status(node) for node in nodes], survey)
+        yield Session(options, inventory, [Status(node) for node in nodes], survey, engine.log.path)
 
 
 @contextmanager

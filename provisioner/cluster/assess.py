@@ -18,8 +18,9 @@ from provisioner.cluster.live import Live
 from provisioner.cluster.merge import dig
 from provisioner.cluster.steps import View
 from provisioner.cluster.tools import Tools
-from provisioner.components.finding import Finding, Impact, Refusal
-from provisioner.inventory.model import Inventory, Node
+from provisioner.components.node import Node
+from provisioner.inventory.model import Inventory
+from provisioner.model.finding import Finding, Impact, Refusal
 
 # By the inventory's name for the node. None is the cluster as a whole.
 Findings = dict[str | None, list[Finding]]

@@ -10,7 +10,7 @@ from provisioner.cluster.merge import Document, dig
 from provisioner.cluster.steps import poll
 from provisioner.cluster.tools import ClusterError, Tools
 from provisioner.inventory.rollout import Drain
-from provisioner.inventory.values import seconds
+from provisioner.model.values import seconds
 
 CORDON = "provisioner/cordon"
 _ROLES = ("node-role.kubernetes.io/control-plane", "node-role.kubernetes.io/master")

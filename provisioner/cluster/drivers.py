@@ -4,10 +4,11 @@ from collections import Counter
 from dataclasses import dataclass
 
 from provisioner.catalog import operator
-from provisioner.catalog.systems import VAULT_URL
 from provisioner.cluster.merge import Document
-from provisioner.inventory.cluster import Cluster
-from provisioner.inventory.model import Inventory, Node
+from provisioner.components.kubernetes.settings import Cluster
+from provisioner.components.node import Node
+from provisioner.inventory.model import Inventory
+from provisioner.packaging.distributions import VAULT_URL
 
 LABEL = "provisioner/driver"
 

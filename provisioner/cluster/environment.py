@@ -1,9 +1,9 @@
 """Whether a node can refuse GPU requests by environment without starving what runs on it."""
 
 from provisioner.catalog import operator
-from provisioner.catalog.versions import numbers
 from provisioner.cluster.live import Live, name_of, variable
 from provisioner.cluster.merge import Document, dig
+from provisioner.packaging.versions import numbers
 
 PLUGIN = "nvidia-device-plugin-daemonset"
 

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from functools import cache
 
 from provisioner.catalog import operator
-from provisioner.catalog.versions import numbers
 from provisioner.cluster import drivers, environment, images, values
 from provisioner.cluster.live import is_ready
 from provisioner.cluster.merge import Document, dig, leaves
 from provisioner.cluster.steps import View
-from provisioner.components.finding import Finding, Refusal
+from provisioner.model.finding import Finding, Refusal
+from provisioner.packaging.versions import numbers
 
 _BINDINGS = (
     "nvidia-dra-driver-openshift-privileged-role-binding-kubeletplugin",

@@ -10,7 +10,7 @@ from json import load
 from provisioner.catalog import operator
 from provisioner.cluster import drivers, values
 from provisioner.cluster.merge import dig
-from provisioner.inventory.cluster import Cluster
+from provisioner.components.kubernetes.settings import Cluster
 from provisioner.inventory.model import Inventory
 
 _MANIFESTS = (

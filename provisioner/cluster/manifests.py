@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from typing import Any
 
 from provisioner.catalog import operator
-from provisioner.catalog.versions import numbers
 from provisioner.cluster import drivers, values
 from provisioner.cluster.merge import Document, dig
-from provisioner.inventory.cluster import Claim, Cluster
+from provisioner.components.kubernetes.settings import Claim, Cluster
 from provisioner.inventory.model import Inventory
+from provisioner.packaging.versions import numbers
 
 API = {
     "Namespace": "v1",

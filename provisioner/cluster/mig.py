@@ -12,10 +12,10 @@ from provisioner.cluster.live import Live, advertised, is_ready, labels_of, name
 from provisioner.cluster.merge import Document, dig
 from provisioner.cluster.steps import Phase, Step, View, poll
 from provisioner.cluster.tools import ClusterError
-from provisioner.components.finding import Disruption, Finding, Impact
-from provisioner.inventory.cluster import Cluster
-from provisioner.inventory.model import Node
-from provisioner.inventory.values import seconds
+from provisioner.components.kubernetes.settings import Cluster
+from provisioner.components.node import Node
+from provisioner.model.finding import Disruption, Finding, Impact
+from provisioner.model.values import seconds
 
 LAYOUT, STATE, MANAGER = (
     "nvidia.com/mig.config",

@@ -15,8 +15,8 @@ from tomlkit.exceptions import TOMLKitError
 from provisioner.cluster.live import remember
 from provisioner.cluster.steps import Phase, Step, View
 from provisioner.cluster.tools import ClusterError
-from provisioner.components.finding import Disruption, Finding
-from provisioner.inventory.cluster import Mke
+from provisioner.components.kubernetes.settings import Mke
+from provisioner.model.finding import Disruption, Finding
 
 _CONFIG, _GRANT = "/api/ucp/config-toml", "/collectionGrants/authenticated/swarm/scheduler"
 _OPERANDS = (

@@ -7,8 +7,8 @@ from provisioner.cluster import mig
 from provisioner.cluster.live import advertised, is_ready, labels_of
 from provisioner.cluster.merge import Document, dig
 from provisioner.cluster.steps import View
-from provisioner.components.finding import Finding, Impact
-from provisioner.inventory.model import Node
+from provisioner.components.node import Node
+from provisioner.model.finding import Finding, Impact
 
 _ORCHESTRATOR = "com.docker.ucp.orchestrator."
 

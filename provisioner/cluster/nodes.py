@@ -7,9 +7,9 @@ from provisioner.cluster.live import advertised, labels_of, remember
 from provisioner.cluster.merge import Document
 from provisioner.cluster.steps import Phase, Step, View, poll
 from provisioner.cluster.tools import ClusterError, Tools
-from provisioner.components.finding import Disruption, Finding
-from provisioner.inventory.model import Node
-from provisioner.inventory.values import seconds
+from provisioner.components.node import Node
+from provisioner.model.finding import Disruption, Finding
+from provisioner.model.values import seconds
 
 # These say that a node is unfit or leaving, and are Kubernetes' own to lift.
 _SYSTEM_TAINTS = ("node.kubernetes.io/", "node.cloudprovider.", "ToBeDeleted", "karpenter.sh/")

@@ -6,7 +6,7 @@ from typing import Any
 from provisioner.catalog import operator
 from provisioner.cluster import values
 from provisioner.cluster.merge import dig, leaves
-from provisioner.inventory.cluster import Cluster
+from provisioner.components.kubernetes.settings import Cluster
 from provisioner.inventory.errors import Problem, dotted
 from provisioner.inventory.model import Inventory
 

@@ -8,7 +8,7 @@ from provisioner.cluster.live import name_of, remember
 from provisioner.cluster.merge import Document, dig
 from provisioner.cluster.steps import Phase, Step, View
 from provisioner.cluster.tools import Tools, path_of
-from provisioner.components.finding import Disruption, Finding, Impact, Refusal
+from provisioner.model.finding import Disruption, Finding, Impact, Refusal
 
 _PHASES = {
     "Namespace": Phase.NAMESPACES,

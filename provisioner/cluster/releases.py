@@ -14,8 +14,8 @@ from provisioner.cluster import environment, merge, values
 from provisioner.cluster.live import remember, variable
 from provisioner.cluster.merge import Document, dig
 from provisioner.cluster.steps import Phase, Step, View
-from provisioner.components.finding import Disruption, Finding, Impact, Refusal
-from provisioner.inventory.values import seconds
+from provisioner.model.finding import Disruption, Finding, Impact, Refusal
+from provisioner.model.values import seconds
 
 _TOOLKIT = "nvidia-container-toolkit-daemonset"
 _REFUSES = ("toolkit", "env", values.ACCEPTS_ENVIRONMENT)

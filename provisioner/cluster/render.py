@@ -7,7 +7,7 @@ import yaml
 
 from provisioner.cluster import images, manifests, mke, values
 from provisioner.cluster.merge import Document
-from provisioner.inventory.cluster import Cluster
+from provisioner.components.kubernetes.settings import Cluster
 from provisioner.inventory.model import Inventory
 
 # It lists what was written, so that a later run removes only that.

@@ -12,9 +12,9 @@ from provisioner.cluster.merge import Document, dig
 from provisioner.cluster.steps import View, poll
 from provisioner.cluster.tools import ClusterError, Tools, path_of
 from provisioner.cluster.values import mirrored
-from provisioner.components.finding import Finding, Impact
-from provisioner.inventory.model import Node
-from provisioner.inventory.values import seconds
+from provisioner.components.node import Node
+from provisioner.model.finding import Finding, Impact
+from provisioner.model.values import seconds
 
 UBUNTU = "docker.io/library/ubuntu:24.04"
 CUDA = "docker.io/nvidia/cuda:13.0.3-base-ubuntu24.04"

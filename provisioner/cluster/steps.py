@@ -8,9 +8,10 @@ from typing import TypeVar
 
 from provisioner.cluster.live import Live
 from provisioner.cluster.merge import Document
-from provisioner.components.fixes import Fix
-from provisioner.inventory.cluster import Cluster
-from provisioner.inventory.model import Inventory, Node
+from provisioner.components.kubernetes.settings import Cluster
+from provisioner.components.node import Node
+from provisioner.inventory.model import Inventory
+from provisioner.model.fix import Fix
 
 _T = TypeVar("_T")
 
@@ -28,7 +29,7 @@ class Phase(IntEnum):
 
 @dataclass(frozen=True)
 class Step(Fix):
-    role = "cluster"
+    role = step = "cluster"
     text: str
     phase: Phase
     run: Callable[[], object] = field(compare=False)

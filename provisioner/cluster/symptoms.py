@@ -8,7 +8,7 @@ from provisioner.cluster.live import is_ready, labels_of, name_of, uses_gpus
 from provisioner.cluster.merge import Document, dig
 from provisioner.cluster.steps import View
 from provisioner.cluster.tools import ClusterError
-from provisioner.components.finding import Finding
+from provisioner.model.finding import Finding
 
 _CAUSES = {
     r'RuntimeHandler "[\w-]+" not supported': (

@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import Any
 
 from provisioner.cluster.merge import Document
-from provisioner.inventory.cluster import Cluster
+from provisioner.components.kubernetes.settings import Cluster
 
 SECONDS = 60
 _CAUSES = {

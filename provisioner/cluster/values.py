@@ -10,7 +10,7 @@ import yaml
 from provisioner.catalog import operator
 from provisioner.cluster import drivers
 from provisioner.cluster.merge import Document, dig, merged, nested
-from provisioner.inventory.cluster import Cluster
+from provisioner.components.kubernetes.settings import Cluster
 from provisioner.inventory.model import Inventory
 
 ACCEPTS_MOUNTS = "ACCEPT_NVIDIA_VISIBLE_DEVICES_AS_VOLUME_MOUNTS"

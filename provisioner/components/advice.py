@@ -3,7 +3,8 @@
 from collections.abc import Iterable
 from itertools import islice
 
-from provisioner.facts.model import Facts, Unit
+from provisioner.components.facts import Facts
+from provisioner.model.unit import Unit
 from provisioner.remote.evidence import MAX_LINES
 
 

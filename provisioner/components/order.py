@@ -1,77 +1,44 @@
-"""The order of everything."""
+"""The order of everything. Each component has one line here."""
 
-from provisioner.components import (
-    arguments,
-    cdi,
-    devices,
-    driver,
-    fabric,
-    fixes,
-    gpu_modes,
-    gpus,
-    guest,
-    imex,
-    kernel,
-    kernel_modules,
-    kubevirt,
-    libraries,
-    next_boot,
-    operator,
-    persistence,
-    pins,
-    repositories,
-    runtime,
-    secure_boot,
-    subscription,
-    toolkit,
-    toolkit_access,
-    transaction,
-)
+from provisioner.components.boot.component import COMPONENT as BOOT
+from provisioner.components.driver.component import COMPONENT as DRIVER
+from provisioner.components.fabric_manager.component import COMPONENT as FABRIC_MANAGER
+from provisioner.components.gpus.component import COMPONENT as GPUS
+from provisioner.components.kernel.component import COMPONENT as KERNEL
+from provisioner.components.packages.component import COMPONENT as PACKAGES
+from provisioner.components.passthrough.component import COMPONENT as PASSTHROUGH
+from provisioner.components.persistence.component import COMPONENT as PERSISTENCE
+from provisioner.components.pins.component import COMPONENT as PINS
+from provisioner.components.repositories.component import COMPONENT as REPOSITORIES
+from provisioner.components.runtime.component import COMPONENT as RUNTIME
+from provisioner.components.secure_boot.component import COMPONENT as SECURE_BOOT
+from provisioner.components.subscription.component import COMPONENT as SUBSCRIPTION
+from provisioner.components.toolkit.component import COMPONENT as TOOLKIT
+from provisioner.components.boot.fixes import Reboot
+from provisioner.model.fix import Fix
 
-# Findings are listed in this order.
+# They are assessed in this order, and their fixes run in it. Before any of them, host/assess.py
+# decides whether the node may be worked on at all.
 COMPONENTS = (
-    gpus.assess,
-    gpu_modes.assess,
-    subscription.assess,
-    repositories.assess,
-    kernel.assess,
-    next_boot.assess,
-    arguments.assess,
-    transaction.assess,
-    kernel_modules.assess,
-    driver.assess,
-    libraries.assess,
-    devices.assess,
-    secure_boot.assess,
-    operator.assess,
-    guest.assess,
-    fabric.assess,
-    imex.assess,
-    persistence.assess,
-    toolkit.assess,
-    toolkit_access.assess,
-    cdi.assess,
-    runtime.assess,
-    kubevirt.assess,
-    pins.assess,
+    GPUS,
+    SUBSCRIPTION,
+    REPOSITORIES,
+    BOOT,
+    KERNEL,
+    PINS,
+    SECURE_BOOT,
+    PACKAGES,
+    DRIVER,
+    FABRIC_MANAGER,
+    PERSISTENCE,
+    PASSTHROUGH,
+    TOOLKIT,
+    RUNTIME,
 )
 
-# Fixes run in this order.
-FIXES: tuple[type[fixes.Fix], ...] = (
-    fixes.Subscribe,
-    fixes.WriteRepositories,
-    fixes.RebuildInitramfs,
-    fixes.SetArguments,
-    fixes.SetHolds,
-    fixes.SetSigningKey,
-    fixes.Transact,
-    fixes.BuildModule,
-    fixes.ConfigureToolkit,
-    fixes.CreateDevices,
-    fixes.ConfigureFabric,
-    fixes.SetPersistence,
-    fixes.PreparePassthrough,
-    fixes.ConfigureRuntime,
-    fixes.StageKey,
-    fixes.Reboot,
+FIXES: tuple[type[Fix], ...] = tuple(
+    sorted(
+        (fix for component in COMPONENTS for fix in component.fixes),
+        key=lambda fix: (fix.runs_last, fix is Reboot),
+    )
 )

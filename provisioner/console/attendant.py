@@ -6,13 +6,13 @@ import time
 from contextlib import suppress
 from typing import Self
 
+from provisioner.components.node import Node
+from provisioner.console import mokmanager
+from provisioner.console.terminal import Console, ConsoleError
 from provisioner.engine import playbooks
-from provisioner.engine.runner import Engine
-from provisioner.inventory.model import Node
-from provisioner.inventory.secrets import Known, Secret
-from provisioner.rollout import mokmanager
-from provisioner.rollout.calls import call
-from provisioner.rollout.console import Console, ConsoleError
+from provisioner.engine.protocol import Engine
+from provisioner.model.secrets import Known, Secret
+from provisioner.engine.calls import Announce
 
 PROOF_TRIES, PROOF_SECONDS = 3, 5
 
@@ -55,8 +55,7 @@ class Attendant:
         """Only this node can make the console show a word that it was told over SSH."""
         word = f"provisioner-{secrets.token_hex(6)}"
         for _ in range(PROOF_TRIES):
-            hosts = {self._node: call("serial.announce", 60, text=word)}
-            outcome = self._engine.run(playbooks.query(), hosts, "ports")[self._node.name]
+            outcome = self._engine.call({self._node: Announce(word)})[self._node.name]
             if outcome.failure:
                 raise ConsoleError(f"the node could not write to it: {outcome.failure.cause}")
             deadline = time.monotonic() + PROOF_SECONDS

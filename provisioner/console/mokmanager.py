@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Protocol
 
-from provisioner.rollout.console import ConsoleError, Screen
+from provisioner.console.terminal import ConsoleError, Screen
 
 STEP_SECONDS = 60
 QUIET_SECONDS = 0.5

@@ -11,7 +11,7 @@ from typing import Any
 import pexpect
 import pyte
 
-from provisioner.inventory.model import Node
+from provisioner.components.node import Node
 
 # MokManager draws its countdown near the bottom of the firmware's largest mode.
 _COLUMNS, _ROWS = 200, 64

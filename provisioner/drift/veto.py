@@ -3,11 +3,11 @@
 from collections import Counter
 from datetime import datetime, timedelta
 
-from provisioner.catalog import packages
-from provisioner.components.finding import Finding
-from provisioner.components.fixes import Transact
-from provisioner.facts.model import Facts
+from provisioner.components.facts import Facts
+from provisioner.components.packages.fixes import Transact
 from provisioner.inventory.model import Inventory
+from provisioner.model.finding import Finding
+from provisioner.packaging import catalog as packages
 from provisioner.status import Status
 
 REPEATS, PERIOD = 3, timedelta(hours=24)
@@ -38,17 +38,19 @@ class Veto:
         return None
 
     def _needs_person(self, status: Status, facts: Facts) -> str:
-        journal, ids = facts.journal, {finding.id for finding in status.plan.findings}
+        journal, ids = facts.host.journal, {finding.id for finding in status.plan.findings}
         last = journal.recent[-1] if journal.recent else None
         if last and last.run == self._run:
             return _version_change(status, facts)
         if not journal.intent and ids & {"driver.missing", "toolkit.missing", "driver.on_host"}:
             return "the node has never been provisioned"
-        if not (journal.intent or facts.smi.gpus or facts.driver.loaded or facts.journal.turn):
+        if not (
+            journal.intent or facts.gpus.answering or facts.driver.loaded or facts.host.journal.turn
+        ):
             return "the node has never been seen to work"
         if journal.intent not in (None, self._inventory.nodes[status.name].intent):
             return "its settings have changed since it was last applied"
-        if (journal.turn and journal.turn.get("run") != self._run) or facts.disrupted:
+        if (journal.turn and journal.turn.get("run") != self._run) or facts.host.disrupted:
             return "an earlier run disrupted the node, and did not see it through"
         if last and last.command != "remediate" and (last.outcome != "done" or not journal.intent):
             return "a person's run on it is not finished"
@@ -56,8 +58,10 @@ class Veto:
 
     def _recurring(self, status: Status, facts: Facts) -> str:
         runs: set[tuple[str, str]] = set()
-        for entry in reversed(facts.journal.recent):
-            age = datetime.fromisoformat(facts.journal.now) - datetime.fromisoformat(entry.started)
+        for entry in reversed(facts.host.journal.recent):
+            age = datetime.fromisoformat(facts.host.journal.now) - datetime.fromisoformat(
+                entry.started
+            )
             if entry.command != "remediate" or age > PERIOD:
                 break
             runs |= {(id, entry.run) for id in entry.findings if entry.run != self._run}

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass, field
 from typing import Any
+from pathlib import PurePath
 
 _ADVICE = {
     r"HOST IDENTIFICATION HAS CHANGED|Host key for .* has changed": (
@@ -38,20 +39,22 @@ class Failure:
 @dataclass
 class Outcome:
     reply: dict[str, Any] = field(default_factory=dict)  # what the node's calls returned
-    roles: list[str] = field(default_factory=list)  # those that were started
+    steps: list[str] = field(default_factory=list)  # of the fixes that were started
     failure: Failure | None = None
-    failed_role: str | None = None
+    failed_step: str | None = None
 
     def record(self, kind: str, data: dict[str, Any]) -> None:
-        result, role = data.get("res") or {}, data.get("role")
-        if kind == "runner_on_start" and role and role not in self.roles:
-            self.roles.append(role)
-        elif kind == "runner_on_ok" and data.get("task_action") in ("on_node", "ask_node"):
+        result = data.get("res") or {}
+        # A fix's tasks are in the file that is named after its step.
+        step = PurePath(data["task_path"]).stem if data.get("role") else None
+        if kind == "runner_on_start" and step and step not in self.steps:
+            self.steps.append(step)
+        elif kind == "runner_on_ok" and data.get("task_action", "").startswith("provisioner.gpu."):
             self.reply.update(result)
         elif kind in ("runner_on_failed", "runner_on_unreachable") and not self.failure:
             unreachable = kind == "runner_on_unreachable"
-            step = "connect" if unreachable and not role else str(data.get("task")).lower()
-            self.failure, self.failed_role = Failure(step, _cause(result), unreachable), role
+            doing = "connect" if unreachable and not step else str(data.get("task")).lower()
+            self.failure, self.failed_step = Failure(doing, _cause(result), unreachable), step
 
 
 def _cause(result: dict[str, Any]) -> str:

@@ -8,13 +8,18 @@ from pathlib import Path
 
 import tomlkit
 
-import provisioner.remote
+from provisioner.components.connection.settings import ExecutionNode
+from provisioner.components.node import Node
 from provisioner.engine import playbooks, variables
-from provisioner.inventory.model import ExecutionNode, Node
-from provisioner.inventory.secrets import Known, Secret
+from provisioner.model.secrets import Known, Secret
+from itertools import chain
+from collections.abc import Sequence
+from provisioner.remote import bundle
+from provisioner.model.fix import Fix
 
 _MARKER = ".provisioner-render"
-_WRITTEN = ("roles", "action_plugins", "lib")
+# Ansible looks here, beside the playbook, before it looks anywhere else.
+_COLLECTION = "collections/ansible_collections/provisioner/gpu"
 
 
 def check_folder(folder: Path) -> None:
@@ -22,14 +27,14 @@ def check_folder(folder: Path) -> None:
         raise FileExistsError(f"{folder} holds files that `render` did not write: choose another")
 
 
-def write(folder: Path, hosts: Mapping[Node, variables.Variables], roles: Iterable[str]) -> None:
+def write(folder: Path, fixes: Mapping[Node, Sequence[Fix]]) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     (folder / _MARKER).touch()
     copy_parts(folder)
     (folder / "ansible.cfg").write_text("[defaults]\ninventory = inventory.json\n")
-    direct = {_portable(node): own for node, own in hosts.items()}
+    direct = {_portable(node): variables.for_fixes(node, own) for node, own in fixes.items()}
     (folder / "inventory.json").write_text(variables.inventory(direct, lookup))
-    (folder / "playbook.yml").write_text(playbooks.one_pass(roles, exported=True))
+    (folder / "playbook.yml").write_text(playbooks.for_export(chain(*fixes.values())))
 
 
 def _portable(node: Node) -> Node:
@@ -40,18 +45,17 @@ def _portable(node: Node) -> Node:
 
 
 def copy_parts(folder: Path) -> None:
-    """All that a playbook of ours needs beside it."""
-    for name in _WRITTEN:
-        shutil.rmtree(folder / name, ignore_errors=True)
-    for source, target in (
-        (playbooks.ROLES, "roles"),
-        (playbooks.PLAYBOOKS / "action_plugins", "action_plugins"),
-        (playbooks.PLAYBOOKS / "lib", "lib"),
-        (Path(provisioner.remote.__file__).parent, "lib/provisioner/remote"),
-        (Path(tomlkit.__file__).parent, "lib/tomlkit"),
-    ):
-        shutil.copytree(source, folder / target, ignore=shutil.ignore_patterns("__pycache__"))
-    (folder / "lib/provisioner/__init__.py").touch()
+    """All that a rendered playbook needs beside it: the collection, and what its plugins import."""
+    target = folder / _COLLECTION
+    shutil.rmtree(target, ignore_errors=True)
+    folders = [playbooks.COLLECTION / name for name in ("meta", "plugins", "roles")]
+    for source in (*folders, Path(tomlkit.__file__).parent):
+        shutil.copytree(source, target / source.name, ignore=shutil.ignore_patterns("__pycache__"))
+    for path in bundle.files():
+        copy = target / "provisioner" / path
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(bundle.PACKAGE / path, copy)
+    (target / "provisioner/__init__.py").touch()
 
 
 def lookup(secret: Secret) -> object:

@@ -1,18 +1,25 @@
-"""The playbooks and roles that ship with the package."""
+"""Where the collection is, and the playbooks that the command renders from its templates."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import fields
 from pathlib import Path
 
 import jinja2
 
+from provisioner.components.order import FIXES
+from provisioner.engine.calls import BeginPass, Call, Probe
+from provisioner.model.fix import Fix
+
 _PACKAGE = Path(__file__).resolve().parents[1]
-# Inside the package in a wheel, and beside it in a checkout.
-_ROOT = _PACKAGE if (_PACKAGE / "roles").is_dir() else _PACKAGE.parent
-ROLES, PLAYBOOKS, EXAMPLES = _ROOT / "roles", _ROOT / "playbooks", _ROOT / "inventories"
+_IS_CHECKOUT = (_PACKAGE.parent / "galaxy.yml").exists()
+# A wheel puts `ansible_collections` beside this package. A checkout has one made of links.
+COLLECTIONS = _PACKAGE.parent / ".config/collections" if _IS_CHECKOUT else _PACKAGE.parent
+COLLECTION = COLLECTIONS / "ansible_collections/provisioner/gpu"
+EXAMPLES = (_PACKAGE.parent if _IS_CHECKOUT else _PACKAGE) / "inventories"
 
 # With its own delimiters, a template passes Ansible's expressions through.
 _TEMPLATES = jinja2.Environment(
-    loader=jinja2.FileSystemLoader(PLAYBOOKS / "templates"),
+    loader=jinja2.FileSystemLoader(COLLECTION / "playbooks/templates"),
     block_start_string="[%",
     block_end_string="%]",
     variable_start_string="[[",
@@ -23,11 +30,36 @@ _TEMPLATES = jinja2.Environment(
 )
 
 
-def query() -> str:
-    return (PLAYBOOKS / "query.yml").read_text()
+# Only the names of plugins, roles and arguments enter a playbook's text. Everything that comes from
+# a user or a node goes in as a variable.
 
 
-def one_pass(roles: Iterable[str], *, lock: bool = False, exported: bool = False) -> str:
-    """Only role names enter the text. Everything from a user or a node goes in as a variable."""
-    template = _TEMPLATES.get_template("pass.yml.j2")
-    return template.render(roles=list(roles), lock=lock, exported=exported)
+def for_calls(calls: Sequence[Call]) -> str:
+    """A task for each kind among `calls`, with as much time as the slowest of that kind needs."""
+    seconds: dict[type[Call], int] = {}
+    for call in calls:
+        seconds[type(call)] = max(call.seconds, seconds.get(type(call), 0))
+    tasks = [_task(kind, limit) for kind, limit in seconds.items()]
+    return _TEMPLATES.get_template("calls.yml.j2").render(tasks=tasks)
+
+
+def for_pass(fixes: Iterable[Fix]) -> str:
+    return _TEMPLATES.get_template("pass.yml.j2").render(
+        begin=_task(BeginPass, 120),
+        fixes=_kinds(fixes),
+        probe=_task(Probe, Probe({}).seconds),
+    )
+
+
+def for_export(fixes: Iterable[Fix]) -> str:
+    return _TEMPLATES.get_template("export.yml.j2").render(fixes=_kinds(fixes))
+
+
+def _kinds(fixes: Iterable[Fix]) -> list[type[Fix]]:
+    present = {type(fix) for fix in fixes}
+    return [kind for kind in FIXES if kind in present]
+
+
+def _task(kind: type[Call], seconds: int) -> dict[str, object]:
+    arguments = [field.name for field in fields(kind)]
+    return {"name": kind.title, "plugin": kind.plugin, "arguments": arguments, "seconds": seconds}

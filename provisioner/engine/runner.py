@@ -17,12 +17,15 @@ from typing import Any, Self
 import ansible_runner
 import psutil
 
+from provisioner.components.node import Node
 from provisioner.engine import playbooks, site, variables
 from provisioner.engine.events import Failure, Outcome
 from provisioner.engine.log import Log
 from provisioner.engine.variables import Variables
-from provisioner.inventory.model import Node
-from provisioner.inventory.secrets import Secret, SecretError
+from provisioner.model.secrets import Secret, SecretError
+import shlex
+from provisioner.engine.protocol import Cancelled, Pass
+from provisioner.engine.calls import Call, Lock, Probe
 
 _Hosts = Mapping[Node, Variables]
 # All that Ansible and ssh inherit. ansible-runner writes the environment to disk.
@@ -47,17 +50,12 @@ any_unparsed_is_failed = true
 ssh_args = -o ControlMaster=auto -o ControlPersist=120s
 """
 _PATHS = """\
-roles_path = {roles}
-action_plugins = {playbooks}/action_plugins
+collections_path = {collections}
 home = {folder}/home
 local_tmp = {folder}/tmp"""
 
 
-class Cancelled(BaseException):
-    """The run was told to stop."""
-
-
-class Engine:
+class AnsibleEngine:
     """Runs playbooks, from any thread. All that it writes is removed on exit, but for the log."""
 
     def __init__(self, forks: int, echo: Callable[[str], None] | None = None) -> None:
@@ -70,9 +68,7 @@ class Engine:
         self._folder = Path(
             tempfile.mkdtemp(prefix="provisioner-", dir=parent if short else "/tmp")
         )
-        paths = _PATHS.format(
-            roles=playbooks.ROLES, playbooks=playbooks.PLAYBOOKS, folder=self._folder
-        )
+        paths = _PATHS.format(collections=playbooks.COLLECTIONS, folder=self._folder)
         (self._folder / "ansible.cfg").write_text(_CONFIG.format(paths=paths))
         self._vault_key = secrets.token_hex(24)
         self._sealed: dict[Secret, dict[str, str]] = {}
@@ -94,13 +90,40 @@ class Engine:
                 if any(f"{self._folder}/" in word for word in process.cmdline()):
                     process.kill()
 
+    def call(self, calls: Mapping[Node, Call]) -> dict[str, Outcome]:
+        if not calls:
+            return self._nothing()
+        tasks = {
+            node: [call, Probe.of(node)] if isinstance(call, Lock) else [call]
+            for node, call in calls.items()
+        }
+        playbook = playbooks.for_calls([call for own in tasks.values() for call in own])
+        hosts = {node: variables.for_calls(node, own) for node, own in tasks.items()}
+        first = next(iter(calls.values()))
+        # A kept connection is a process, and one for each node of a fleet would fill the memory.
+        is_sweep = len(calls) > self._forks and not isinstance(first, Lock)
+        return self.run(playbook, hosts, first.expects, keeps_connections=not is_sweep)
+
+    def change(
+        self,
+        passes: Mapping[Node, Pass],
+        on_step: Callable[[str, str], None],
+        give_up: Callable[[], bool],
+    ) -> dict[str, Outcome]:
+        if not passes:
+            return self._nothing()
+        playbook = playbooks.for_pass(fix for work in passes.values() for fix in work.fixes)
+        hosts = {node: variables.for_pass(node, work) for node, work in passes.items()}
+        return self.run(playbook, hosts, Probe.expects, on_step, give_up)
+
     def run(
         self,
         playbook: str,
         hosts: Mapping[Node, Variables],
         expect: str,
-        on_role: Callable[[str, str], None] | None = None,
+        on_step: Callable[[str, str], None] | None = None,
         give_up: Callable[[], bool] = lambda: False,
+        keeps_connections: bool = True,
     ) -> dict[str, Outcome]:
         """Each node's outcome. One whose reply lacks `expect` has failed, whatever Ansible says.
 
@@ -119,10 +142,10 @@ class Engine:
                     self._echo(text)
             data = event.get("event_data", {})
             if outcome := outcomes.get(data.get("host")):
-                known = len(outcome.roles)
+                known = len(outcome.steps)
                 outcome.record(event["event"], data)
-                if on_role and outcome.roles[known:]:
-                    on_role(data["host"], outcome.roles[-1])
+                if on_step and outcome.steps[known:]:
+                    on_step(data["host"], outcome.steps[-1])
             return False  # and so the event is not written to disk
 
         def is_over() -> bool:
@@ -131,7 +154,7 @@ class Engine:
         def launch(members: Mapping[Node, Variables]) -> None:
             first = next(iter(members))
             with tempfile.TemporaryDirectory(dir=self._folder, ignore_cleanup_errors=True) as name:
-                job = self._job(Path(name), playbook, members)
+                job = self._job(Path(name), playbook, members, keeps_connections)
                 if not first.execution_node.name:
                     self._run_here(Path(name), job, handle, is_over)
                 elif cause := site.run(first, Path(name), job, handle, is_over):
@@ -158,6 +181,11 @@ class Engine:
                 )
         return outcomes
 
+    def _nothing(self) -> dict[str, Outcome]:
+        if self.cancel.is_set():
+            raise Cancelled
+        return {}
+
     def _side_by_side(self, launch: Callable[[_Hosts], None], sites: Sequence[_Hosts]) -> None:
         if len(sites) == 1:
             launch(sites[0])
@@ -169,7 +197,7 @@ class Engine:
                 self.cancel.set()
                 raise
 
-    def _job(self, folder: Path, playbook: str, hosts: _Hosts) -> dict[str, Any]:
+    def _job(self, folder: Path, playbook: str, hosts: _Hosts, keeps_connections: bool) -> dict[str, Any]:
         """Write the project, and return ansible-runner's arguments for it."""
         is_here = not next(iter(hosts)).execution_node.name
         # Ansible's own socket names would confuse equal addresses behind different bastions.
@@ -183,8 +211,6 @@ class Engine:
         (folder / "project/playbook.yml").write_text(playbook)
         (folder / "project/ansible.cfg").write_text(_CONFIG.format(paths=""))
         has_secrets = '"__ansible_vault"' in inventory
-        # A kept connection is a process, and one for each node of a fleet would fill the memory.
-        is_sweep = len(hosts) > self._forks and playbook == playbooks.query()
         return {
             "playbook": str(folder / "project/playbook.yml") if is_here else "playbook.yml",
             "inventory": str(folder / "inventory.json") if is_here else "inventory.json",
@@ -196,7 +222,7 @@ class Engine:
                 "MAX_EVENT_RES": str(1 << 27),
                 # What Ansible's libraries deprecate is nothing that a user can act on.
                 "PYTHONWARNINGS": "ignore",
-                **({"ANSIBLE_SSH_ARGS": "-o ControlPath=none"} if is_sweep else {}),
+                **({} if keeps_connections else {"ANSIBLE_SSH_ARGS": "-o ControlPath=none"}),
             },
             "cmdline": "--ask-vault-pass" if has_secrets else None,
             "passwords": {r"Vault password:\s*$": self._vault_key} if has_secrets else None,
@@ -211,25 +237,25 @@ class Engine:
         handle: Callable[[dict[str, Any]], bool],
         is_over: Callable[[], bool],
     ) -> None:
-        runner = ansible_runner.interface.init_runner(
+        # ansible-runner passes the whole environment on, and writes it to disk. It can only be
+        # told to override a variable, so the unwanted ones are emptied, and `launch` drops them.
+        emptied = {name: "" for name in os.environ if name not in _INHERITED}
+        # The Ansible of this environment, whatever PATH holds.
+        launch = shlex.join(["-P", "-m", "provisioner.engine.launch", job["playbook"]])
+        arguments = job | {
+            "binary": sys.executable,
+            "cmdline": f"{launch} {job['cmdline'] or ''}",
+            "envvars": emptied | job["envvars"],
+        }
+        ansible_runner.run(
             private_data_dir=str(folder),
-            **job,
+            **arguments,
+            fact_cache_type="memory",
             quiet=True,
             event_handler=handle,
             # With a callback of ours, the runner leaves the signal handlers alone.
             cancel_callback=is_over,
         )
-        plugins = Path(ansible_runner.__file__).parent / "display_callback/callback"
-        runner.config.env = {
-            **{name: os.environ[name] for name in _INHERITED if name in os.environ},
-            **job["envvars"],
-            "ANSIBLE_CALLBACK_PLUGINS": str(plugins),
-            "ANSIBLE_STDOUT_CALLBACK": "awx_display",
-            "AWX_ISOLATED_DATA_DIR": runner.config.env["AWX_ISOLATED_DATA_DIR"],
-        }
-        # The Ansible of this environment, whatever PATH holds.
-        runner.config.command[:1] = [sys.executable, "-P", "-m", "provisioner.engine.launch"]
-        runner.run()
 
     def _read_secrets(self, node: Node, own: Variables) -> Failure | None:
         try:

@@ -10,10 +10,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any
 
-from ansible_runner.streaming import Processor, Transmitter
+import ansible_runner
 
+from provisioner.components.node import Node
 from provisioner.engine import export, variables
-from provisioner.inventory.model import Node
 
 # Receptor keeps a job open for a node that is gone, so a silent one is asked for a sign of life.
 SILENCE_SECONDS = 20
@@ -61,11 +61,15 @@ def run(
         helper.start()
     status = "error"
     try:
-        stage = Processor(
-            carrier.stdout, event_handler=on_event, private_data_dir=folder, quiet=True
-        )
         with suppress(Exception):  # a stream that is cut off can end in any error
-            status = stage.run()[0]
+            status = ansible_runner.run(
+                streamer="process",
+                _input=carrier.stdout,
+                event_handler=on_event,
+                cancel_callback=is_cancelled,  # or the runner would take the signal handlers
+                private_data_dir=str(folder),
+                quiet=True,
+            ).status
         with suppress(subprocess.TimeoutExpired):
             carrier.wait(5)
     finally:
@@ -78,7 +82,7 @@ def run(
 
 def _send(pipe: IO[bytes], folder: Path, job: dict[str, Any]) -> None:
     with suppress(OSError), pipe:
-        Transmitter(pipe, private_data_dir=folder, **job).run()
+        ansible_runner.run(streamer="transmit", _output=pipe, private_data_dir=str(folder), **job)
 
 
 def _receptor(node: Node) -> list[str]:

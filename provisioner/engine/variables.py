@@ -5,9 +5,16 @@ import shlex
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
-from provisioner.components.fixes import Fix, SetSigningKey, StageKey, Subscribe
-from provisioner.inventory.model import Node, Ssh
-from provisioner.inventory.secrets import Secret
+from provisioner.components.connection.settings import Ssh
+from provisioner.components.node import Node
+from provisioner.components.secure_boot.fixes import SetSigningKey, StageKey
+from provisioner.components.subscription.fixes import Subscribe
+from provisioner.model.fix import Fix
+from provisioner.model.secrets import Secret
+from dataclasses import asdict
+from provisioner.components import private
+from provisioner.engine.calls import Call, Probe
+from provisioner.engine.protocol import Pass
 
 Variables = dict[str, Any]
 KNOWN_HOSTS = "./known_hosts"
@@ -58,41 +65,29 @@ def ssh_options(ssh: Ssh) -> list[str]:
     return [word for option in (*_ALWAYS, *options) for word in ("-o", option)]
 
 
-def network(node: Node) -> Variables:
-    proxy = node.proxy
-    return {
-        "provisioner_network": {
-            "proxy": proxy.url,
-            "no_proxy": proxy.no_proxy,
-            "username": proxy.username,
-            "password": proxy.password,
-            "ca": node.ca_file and node.ca_file.content,
-        }
-    }
-
-
-def mok(password: Secret | None) -> Variables:
-    return {"provisioner_mok": {"password": password}}
+def for_calls(node: Node, calls: Sequence[Call]) -> Variables:
+    """The variable `provisioner_PLUGIN` holds the arguments of each call."""
+    variables = {f"provisioner_{call.plugin}": asdict(call) for call in calls}
+    needed = ["network"] if any(call.needs_network for call in calls) else []
+    return variables | _private(node, needed)
 
 
 def for_fixes(node: Node, fixes: Sequence[Fix]) -> Variables:
-    variables = {
-        "provisioner_roles": [fix.role for fix in fixes],
-        **{name: value for fix in fixes for name, value in fix.variables().items()},
-    }
-    if any(isinstance(fix, Subscribe) and fix.registers for fix in fixes):
-        rhel = node.rhel
-        variables["provisioner_credentials"] = {
-            "org": rhel.org,
-            "activationkey": rhel.activation_key,
-            "username": rhel.username,
-            "password": rhel.password,
-        }
-    if any(isinstance(fix, SetSigningKey) and fix.certificate for fix in fixes):
-        variables["provisioner_signing_key"] = {"pem": node.secure_boot.signing.key}
-    if any(isinstance(fix, StageKey) for fix in fixes):
-        variables |= mok(node.secure_boot.mok_password)
-    return variables | (network(node) if any(fix.downloads for fix in fixes) else {})
+    """In the shape in which the plugin `plan` hands a pass to the roles."""
+    changes = {fix.step: fix.variables() for fix in fixes}
+    needed = [name for fix in fixes for name in fix.secrets_needed()]
+    return {"provisioner_plan": {"changes": changes}} | _private(node, needed)
+
+
+def for_pass(node: Node, work: Pass) -> Variables:
+    variables = for_calls(node, [work.begin, Probe.of(node)]) | for_fixes(node, work.fixes)
+    if work.mok_password:
+        variables["provisioner_mok"] = {"password": work.mok_password}
+    return variables | {"provisioner_run": work.run}
+
+
+def _private(node: Node, names: Sequence[str]) -> Variables:
+    return {f"provisioner_{name}": group for name, group in private.settings(node, names).items()}
 
 
 def secrets_in(value: Any) -> Iterator[Secret]:

@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from provisioner.catalog import mig, operator
-from provisioner.catalog.versions import numbers
-from provisioner.inventory.cluster import Cluster
-from provisioner.inventory.model import Node
+from provisioner.components.kubernetes.settings import Cluster
+from provisioner.components.node import Node
+from provisioner.packaging.versions import numbers
 
 
 @dataclass(frozen=True)

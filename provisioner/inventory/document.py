@@ -3,19 +3,17 @@
 import codecs
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import yaml
 
 from provisioner.inventory.errors import InventoryError, Location, Problem, dotted
+from provisioner.model.scalars import Plain, Vaulted
 
 MAX_BYTES = 16 << 20
 MAX_DEPTH = 32
 MAX_EXPANDED = 5_000_000
-MAX_VALUES = 100_000
-_BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _NULLS = ("", "~", "null", "Null", "NULL")
 _PLAIN_TAGS = [
@@ -39,41 +37,6 @@ class Mapping(dict[str, Any]):
     def __init__(self) -> None:
         super().__init__()
         self.lines: dict[str, int] = {}
-
-
-@dataclass(frozen=True)
-class Vaulted:
-    """A value under Ansible's `!vault` tag."""
-
-    text: str
-
-
-class Plain(str):
-    """A scalar that was typed without quotes."""
-
-
-def typed(root: Any) -> Any:
-    """Free-form values as Helm would read them, but `550.120` stays the text that it is."""
-    budget = iter(range(MAX_VALUES))
-
-    def convert(value: Any) -> Any:
-        if next(budget, None) is None:
-            raise ValueError(f"has more than {MAX_VALUES} values")
-        if isinstance(value, dict):
-            return {str(key): convert(item) for key, item in value.items()}
-        if isinstance(value, Vaulted):
-            raise ValueError("cannot hold a !vault value, since it is rendered to a file")
-        if isinstance(value, list):
-            return [convert(item) for item in value]
-        if isinstance(value, Plain) and value.lower() in _BOOLEANS:
-            return _BOOLEANS[value.lower()]
-        if isinstance(value, Plain) and re.fullmatch(
-            r"-?(0|[1-9][0-9]{0,17})(\.[0-9]*[1-9])?", value
-        ):
-            return float(value) if "." in value else int(value)
-        return str(value) if isinstance(value, str) else value
-
-    return convert(root)
 
 
 def foreign(kind: str) -> str:

@@ -6,9 +6,9 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel
 
+from provisioner.components.node import Settings
 from provisioner.inventory.errors import Location
-from provisioner.inventory.model import Settings
-from provisioner.inventory.section import Section
+from provisioner.model.section import Section
 
 _Model = TypeVar("_Model", bound=BaseModel)
 

@@ -9,11 +9,12 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
+from provisioner.components.kubernetes.settings import Cluster
+from provisioner.components.node import Node, Settings
 from provisioner.inventory import cluster_rules, document, messages, names, rules
-from provisioner.inventory.cluster import Cluster
 from provisioner.inventory.errors import InventoryError, Location, Problem, dotted
 from provisioner.inventory.layers import Layer, depth, overlay, place_of, without
-from provisioner.inventory.model import VERSION, Inventory, Node, Settings
+from provisioner.inventory.model import VERSION, Inventory
 from provisioner.inventory.rollout import Drift, Rollout
 
 _TOP_LEVEL = ("version", "defaults", "groups", "nodes", "rollout", "drift", "cluster")

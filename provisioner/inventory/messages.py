@@ -7,8 +7,8 @@ from typing import Annotated, Any, get_args, get_origin
 from pydantic import BaseModel
 from pydantic_core import ErrorDetails
 
-from provisioner.inventory.document import Vaulted
 from provisioner.inventory.errors import Location
+from provisioner.model.scalars import Vaulted
 
 _BY_TYPE = {
     "bool_parsing": "must be true or false",

@@ -8,7 +8,7 @@ from itertools import groupby, product
 from math import prod
 from pathlib import Path
 
-from provisioner.inventory.model import Node
+from provisioner.components.node import Node
 
 MAX_NODES = 100_000
 _NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.-]{0,252}")

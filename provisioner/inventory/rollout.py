@@ -6,10 +6,10 @@ from zoneinfo import ZoneInfo
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from provisioner.inventory import values
-from provisioner.inventory.secrets import Secret
-from provisioner.inventory.section import Section
-from provisioner.inventory.values import Lowered
+from provisioner.model import values
+from provisioner.model.secrets import Secret
+from provisioner.model.section import Section
+from provisioner.model.values import Lowered
 
 DAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
 _LONG_DAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")

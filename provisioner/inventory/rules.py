@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator
 
-from provisioner.catalog import gpus, systems, versions
+from provisioner.catalog import gpus
+from provisioner.components.node import Node
 from provisioner.inventory import firmware
-from provisioner.inventory.model import Node
+from provisioner.packaging import distributions as systems
+from provisioner.packaging import versions
 
 
 def broken(node: Node) -> Iterator[tuple[str, str]]:

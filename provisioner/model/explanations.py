@@ -1,8 +1,9 @@
-"""What is known about each finding id. PREFIX.yaml, in this folder, has the ids of one prefix.
+"""What is known about each finding id.
 
-To add a prefix, add its file. A file maps each id to the fields of `Entry`.
+A folder that reports findings has a findings.yaml, which maps each id to the fields of `Entry`.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -10,7 +11,7 @@ from typing import Literal
 
 import yaml
 
-_FOLDER = Path(__file__).parent
+_PACKAGE = Path(__file__).parents[1]
 # PyYAML can be built without its C loader, which is ten times as fast.
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
@@ -26,22 +27,20 @@ class Entry:
     meanwhile: str  # what users see until it is repaired
     cure: str  # the command that repairs it
     prevention: str  # how to keep it away
+    traits: Sequence[str] = ()  # members of `Trait`, in lower case
 
 
 @cache
-def _read(prefix: str) -> dict[str, Entry]:
-    path = _FOLDER / f"{prefix}.yaml"
-    if not path.is_file():
-        return {}
-    entries = yaml.load(path.read_text("utf-8"), _LOADER)
-    return {id: Entry(**fields) for id, fields in entries.items()}
+def everything() -> dict[str, Entry]:
+    """In the order of the ids' prefixes."""
+    entries: dict[str, Entry] = {}
+    for path in sorted([*_PACKAGE.glob("*/findings.yaml"), *_PACKAGE.glob("*/*/findings.yaml")]):
+        for id, fields in yaml.load(path.read_text("utf-8"), _LOADER).items():
+            if id in entries:
+                raise ValueError(f"{path} explains {id}, which another file does already")
+            entries[id] = Entry(**fields)
+    return dict(sorted(entries.items(), key=lambda item: item[0].partition(".")[0]))
 
 
 def find(id: str) -> Entry | None:
-    """Reads only the file of this id's prefix, so that a run pays for no more than it reports."""
-    return _read(id.partition(".")[0]).get(id)
-
-
-def everything() -> dict[str, Entry]:
-    prefixes = sorted(path.stem for path in _FOLDER.glob("*.yaml"))
-    return {id: entry for prefix in prefixes for id, entry in _read(prefix).items()}
+    return everything().get(id)

@@ -1,12 +1,13 @@
 """What a component says."""
 
 from dataclasses import dataclass, field
-from enum import IntEnum
+from enum import Enum, IntEnum
 from typing import Literal, cast
 
-from provisioner.catalog import findings as catalog
-from provisioner.components.fixes import Fix
-from provisioner.facts.questions import Request, Source
+from provisioner.model import explanations
+from provisioner.model.fix import Fix
+from provisioner.packaging.questions import Request
+from provisioner.packaging.sources import Source
 
 
 class Disruption(IntEnum):
@@ -31,6 +32,15 @@ class Impact(IntEnum):
     @property
     def heading(self) -> str:
         return self.name.replace("_", " ")
+
+
+class Trait(Enum):
+    """A kind of finding that some decision cares about. findings.yaml gives each id its traits.
+
+    Decisions ask `finding.has(...)`, and never read an id or a summary.
+    """
+
+    TRANSIENT = "transient"  # it clears by itself, given time
 
 
 # No finding keeps this value: it is replaced as the finding is made.
@@ -75,8 +85,12 @@ class Finding:
     def is_outage(self) -> bool:
         return self.impact is Impact.DOWN and self.severity == "error"
 
+    def has(self, trait: Trait) -> bool:
+        entry = explanations.find(self.id)
+        return entry is not None and trait.value in entry.traits
+
     def _usual_impact(self) -> Impact:
-        entry = catalog.find(self.id)
+        entry = explanations.find(self.id)
         impact = Impact[entry.impact.upper()] if entry else Impact.DRIFT
         if self.unknown or self.severity == "warning":
             # Neither has shown that GPU work fails.

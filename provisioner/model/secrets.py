@@ -15,8 +15,8 @@ from pydantic import (
     model_validator,
 )
 
-from provisioner.inventory.document import Vaulted
-from provisioner.inventory.values import LocalPath, Variable
+from provisioner.model.scalars import Vaulted
+from provisioner.model.values import LocalPath, Variable
 
 COMMAND_SECONDS = 120
 _FORMS = "{env: NAME}, {file: PATH}, {command: [ARGV]} or a !vault value"

@@ -1,9 +1,28 @@
 """The base of every mapping of settings."""
 
 from pydantic import BaseModel, ConfigDict
+from typing import Any
 
 
 class Section(BaseModel):
     """Layers merge a section key by key, so each of its settings needs a default."""
 
     model_config = ConfigDict(extra="forbid", frozen=True)
+
+
+class NotIntent:
+    """Marks a setting, in `Annotated`, whose change does not keep `remediate` from a node.
+
+    Such a setting says how the node is reached, or what to expect of it, and not what it is to be.
+    """
+
+
+def outside_intent(section: type[Section]) -> dict[str, Any]:
+    """The settings that are marked `NotIntent`, as `model_dump` takes them for `exclude`."""
+    excluded: dict[str, Any] = {}
+    for name, setting in section.model_fields.items():
+        if NotIntent in setting.metadata:
+            excluded[name] = True
+        elif isinstance(setting.default, Section):
+            excluded[name] = outside_intent(type(setting.default))
+    return excluded

@@ -19,7 +19,7 @@ from pydantic import (
     ValidationInfo,
 )
 
-from provisioner.catalog.systems import SYSTEMS, find
+from provisioner.packaging.distributions import SYSTEMS, find
 from provisioner.remote.network import dearmor
 
 _HOST = r"(?:[A-Za-z0-9_][A-Za-z0-9_.-]*|\[[0-9A-Fa-f:.]+\])"

@@ -5,10 +5,10 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Literal
 
-from provisioner.catalog.gpus import Flavor
-from provisioner.catalog.systems import System
-from provisioner.catalog.versions import kernel_order, upstream
+from provisioner.packaging.distributions import System
+from provisioner.packaging.versions import kernel_order, upstream
 
+Flavor = Literal["open", "proprietary"]
 Origin = Literal["distro", "nvidia"]
 
 TOOLKIT = (
@@ -189,3 +189,5 @@ def recipes(system: System, origin: Origin, branch: int, flavor: Flavor) -> list
             f"nvidia-dkms{tail}{opened}",
         )
     ]
+
+

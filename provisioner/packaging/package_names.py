@@ -7,8 +7,8 @@ differ only in branch and series, and so have one purpose, `libnvidia-gl`.
 import re
 from collections.abc import Mapping
 
-from provisioner.catalog import packages
-from provisioner.catalog.versions import branch, upstream
+from provisioner.packaging import catalog as packages
+from provisioner.packaging.versions import branch, upstream
 
 _BRANCH = re.compile(r"-(\d{3})(?=-|:|$)")
 _NOT_THE_PURPOSE = re.compile(r"-(\d{3}(\.\d+)*|server|open|tesla)(?=-|:|$)")

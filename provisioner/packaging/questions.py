@@ -7,42 +7,9 @@ from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from typing import Any
 
-from provisioner.catalog.systems import Manager
+from provisioner.packaging.sources import Source
 
 Answer = Mapping[str, Any]
-_PLACES = {
-    "apt": (
-        "/etc/apt/sources.list.d/provisioner-{}.sources",
-        "/etc/apt/keyrings/provisioner-{}.gpg",
-    ),
-    "dnf": ("/etc/yum.repos.d/provisioner-{}.repo", "/etc/pki/rpm-gpg/RPM-GPG-KEY-provisioner-{}"),
-}
-
-
-@dataclass(frozen=True, order=True)
-class Source:
-    """A repository file of ours. One with no text is to be removed."""
-
-    name: str
-    text: str
-    manager: Manager
-    key_data: str = ""
-    key_url: str = ""
-    shared_key_path: str = ""  # a second place for the key, which other sources may name too
-
-    @property
-    def path(self) -> str:
-        return _PLACES[self.manager][0].format(self.name)
-
-    @property
-    def key_path(self) -> str:
-        return _PLACES[self.manager][1].format(self.name)
-
-    def described(self) -> dict[str, str]:
-        fields = {**asdict(self), "path": self.path, "key_path": self.key_path}
-        if not self.shared_key_path:
-            del fields["shared_key_path"]
-        return fields
 
 
 @dataclass(frozen=True)

@@ -5,14 +5,18 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property, reduce
 
-from provisioner.components import kernel_modules, outage, system, transaction
-from provisioner.components.finding import Deferred, Disruption, Finding, Later, Refusal
-from provisioner.components.fixes import Fix, Reboot
-from provisioner.facts.model import Facts
-from provisioner.facts.questions import Question, Unanswered
-from provisioner.inventory.model import Node
+from provisioner.components.boot.fixes import Reboot
+from provisioner.components.driver import outage
+from provisioner.components.facts import Facts
+from provisioner.components.host import assess as system
+from provisioner.components.node import Node
+from provisioner.components.order import COMPONENTS, FIXES
+from provisioner.components.packages import assess as transaction
+from provisioner.components.packages import kernel_modules
+from provisioner.model.finding import Deferred, Disruption, Finding, Later, Refusal
+from provisioner.model.fix import Fix
+from provisioner.packaging.questions import Question, Unanswered
 from provisioner.plan import withholding
-from provisioner.plan.order import COMPONENTS, FIXES
 
 
 @dataclass(frozen=True)
@@ -73,7 +77,7 @@ class Plan:
 def assess(node: Node, facts: Facts) -> Plan:
     if refused := tuple(system.assess(node, facts)):
         # Under another run's lock, an outage is that run's work in progress.
-        outages = () if facts.lock else outage.unreported(node, facts, refused)
+        outages = () if facts.host.lock else outage.unreported(node, facts, refused)
         return Plan((*refused, *outages))
     findings: list[Finding] = []
     later: list[Later] = []
@@ -90,9 +94,9 @@ def assess(node: Node, facts: Facts) -> Plan:
         except Unanswered as unanswered:
             questions.update({question.key: question for question in unanswered.questions})
 
-    for component in COMPONENTS:
+    for assessment in (each for component in COMPONENTS for each in component.assessments):
         with listening():
-            for item in component(node, facts):
+            for item in assessment(node, facts):
                 if isinstance(item, Later):
                     later.append(item)
                 else:

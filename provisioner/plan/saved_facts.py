@@ -4,8 +4,8 @@ import json
 from collections.abc import Mapping
 from pathlib import Path
 
-from provisioner.facts.parse import FactsError, Raw
-from provisioner.facts.questions import Answer
+from provisioner.model.reply import FactsError, Raw
+from provisioner.packaging.questions import Answer
 
 VERSION = 1
 

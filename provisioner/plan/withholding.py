@@ -5,11 +5,11 @@ import json
 from collections.abc import Sequence
 from dataclasses import replace
 
-from provisioner.components.finding import Disruption, Finding
-from provisioner.components.fixes import Fix
-from provisioner.facts.journal import FailedDisruption
-from provisioner.facts.model import Facts
-from provisioner.inventory.model import Node
+from provisioner.components.facts import Facts
+from provisioner.components.host.journal import FailedDisruption
+from provisioner.components.node import Node
+from provisioner.model.finding import Disruption, Finding
+from provisioner.model.fix import Fix
 
 
 def without_useless(node: Node, facts: Facts, findings: Sequence[Finding]) -> list[Finding]:
@@ -29,7 +29,7 @@ def still_in_force(node: Node, facts: Facts, findings: Sequence[Finding]) -> lis
     present = {finding.id for finding in findings}
     return [
         attempt
-        for attempt in facts.journal.failed_disruptions
+        for attempt in facts.host.journal.failed_disruptions
         if attempt.finding in present and attempt.situation == situation(node, facts)
     ]
 
@@ -39,9 +39,9 @@ def _without_repeats(node: Node, facts: Facts, findings: Sequence[Finding]) -> l
     kept, notes = [], {}
     for finding in findings:
         fix = finding.fix
-        if fix and finding.disruption and (attempt := failed.get((fix.role, finding.id))):
+        if fix and finding.disruption and (attempt := failed.get((fix.step, finding.id))):
             kept.append(_without_fix(finding))
-            notes[fix.role] = _repeated(fix, attempt)
+            notes[fix.step] = _repeated(fix, attempt)
         else:
             kept.append(finding)
     return [*kept, *notes.values()]

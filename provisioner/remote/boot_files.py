@@ -5,8 +5,8 @@ import os
 import re
 from typing import Iterator, List, Optional
 
-from .. import modprobe
-from ..shell import read_bytes
+from provisioner.remote import modprobe
+from provisioner.remote.shell import read_bytes
 
 _MAX_SCRIPT_BYTES = 1 << 16
 

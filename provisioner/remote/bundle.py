@@ -1,11 +1,22 @@
-"""Pack this package and one call into a script, and read the script's reply."""
+"""Pack the node's code and one call into a script, and read the script's reply."""
 
 import json
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, Dict, Optional
+from typing import Any, Dict, List, Optional
+from typing import Tuple
+from typing import Callable
 
 MARKER = "provisioner-reply:"
+PACKAGE = Path(__file__).parents[1]
+_NODE_CODE = (
+    "remote/*.py",
+    "packaging/node/*.py",
+    "components/*/probe.py",
+    "components/*/probe/*.py",
+    "components/*/actions.py",
+    "components/*/actions/*.py",
+)
 
 # The first interpreter that exists. Stock RHEL 8 has only the second.
 COMMAND = (
@@ -32,24 +43,46 @@ class Importer:
         exec(compile(SOURCES[module.__name__][1], module.__name__, "exec"), vars(module))
 
 sys.meta_path.insert(0, Importer())
-from remote.main import serve
+from provisioner.remote.main import serve
 serve(REQUEST, {marker})
 """
 
 
+def files() -> List[Path]:
+    """All that runs on a node, relative to the package."""
+    found = (path for pattern in _NODE_CODE for path in PACKAGE.glob(pattern))
+    return sorted(path.relative_to(PACKAGE) for path in found)
+
+
+@lru_cache(maxsize=None)
+def probing_components() -> List[str]:
+    """The components that have a probe."""
+    probes = [*PACKAGE.glob("components/*/probe.py"), *PACKAGE.glob("components/*/probe")]
+    return sorted(path.parent.name for path in probes)
+
+
 @lru_cache(maxsize=None)
 def sources() -> str:
-    """Every module's text, as a Python literal."""
-    root = Path(__file__).parent
-    texts = {}
-    for path in sorted(root.rglob("*.py")):
+    """A Python literal that maps each module's name to whether it is a package, and its text."""
+    modules: Dict[str, Tuple[bool, str]] = {}
+    for path in files():
+        for folder in path.parents:
+            modules.setdefault(".".join(("provisioner", *folder.parts)), (True, ""))
         is_package = path.name == "__init__.py"
-        module = (path.parent if is_package else path.with_suffix("")).relative_to(root)
-        texts[".".join(("remote", *module.parts))] = (is_package, path.read_text("utf-8"))
-    return ascii(texts)
+        module = path.parent if is_package else path.with_suffix("")
+        text = (PACKAGE / path).read_text("utf-8")
+        modules[".".join(("provisioner", *module.parts))] = (is_package, text)
+    return ascii(modules)
 
 
-def script(request: Dict[str, Any]) -> str:
+def script(function: Callable[..., Any], arguments: Dict[str, Any], token: str = "") -> str:
+    """With `token`, the call is made only while that run holds the node's lock."""
+    request = {
+        "module": function.__module__,
+        "function": function.__name__,
+        "arguments": arguments,
+        "token": token,
+    }
     return _LOADER.format(sources=sources(), request=repr(json.dumps(request)), marker=repr(MARKER))
 
 

@@ -4,7 +4,7 @@ import glob
 import hashlib
 import os
 
-from .shell import read
+from provisioner.remote.shell import read
 
 _PATTERNS = (
     *("/boot/vmlinuz-*", "/boot/init*", "/boot/grub*/grub.cfg", "/boot/loader/entries/*"),

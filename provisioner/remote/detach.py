@@ -6,8 +6,8 @@ import os
 import signal
 from typing import Callable
 
-from . import lease
-from .shell import Failure, Reply, outcome
+from provisioner.remote import lease
+from provisioner.remote.shell import Failure, Reply, outcome
 
 
 def detached(work: Callable[[], Reply]) -> Reply:

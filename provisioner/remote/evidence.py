@@ -3,8 +3,8 @@
 import re
 from typing import Iterable, List
 
-from . import redact
-from .shell import run
+from provisioner.remote import redact
+from provisioner.remote.shell import run
 
 MAX_LINES, MAX_LENGTH = 6, 300
 _DRIVER = re.compile(

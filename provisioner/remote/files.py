@@ -4,8 +4,8 @@ import base64
 import os
 from typing import Optional
 
-from .. import journal
-from ..shell import Failure, Reply, put, read_bytes
+from provisioner.remote import journal
+from provisioner.remote.shell import Failure, Reply, put, read_bytes
 
 
 def decode(text: Optional[str]) -> Optional[bytes]:

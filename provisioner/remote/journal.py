@@ -7,7 +7,7 @@ import time
 from contextlib import contextmanager
 from typing import Any, Dict, Iterator, Optional
 
-from .shell import Failure, make_folder, put, read
+from provisioner.remote.shell import Failure, make_folder, put, read
 
 FOLDER = "/var/lib/provisioner"
 VERSION = 1

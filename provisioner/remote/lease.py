@@ -5,8 +5,8 @@ import os
 import time
 from typing import Any, Dict, Optional
 
-from . import journal
-from .shell import Failure, read
+from provisioner.remote import journal
+from provisioner.remote.shell import Failure, read
 
 SECONDS = 300
 # Held by detached work for as long as it runs, whatever became of the run that started it.

@@ -6,8 +6,8 @@ import os
 import sys
 from typing import Any, Dict
 
-from . import lease
-from .shell import outcome
+from provisioner.remote import lease
+from provisioner.remote.shell import outcome
 
 SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
@@ -24,8 +24,7 @@ def serve(request: Dict[str, Any], marker: str) -> None:
 
 
 def _call(request: Dict[str, Any]) -> Dict[str, Any]:
-    module, _, name = request["call"].rpartition(".")
-    function = getattr(importlib.import_module("." + module, __package__), name)
+    function = getattr(importlib.import_module(request["module"]), request["function"])
     token = request.get("token")
     if token:
         lease.renew(token)

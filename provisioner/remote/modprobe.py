@@ -5,8 +5,8 @@ import os
 import re
 from typing import Iterator, List, NamedTuple, Optional, Sequence, Tuple
 
-from . import redact
-from .shell import must, read
+from provisioner.remote import redact
+from provisioner.remote.shell import must, read
 
 # Other drivers that take an NVIDIA GPU as soon as they load.
 RIVALS = ("nouveau", "nova_core")

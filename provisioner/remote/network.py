@@ -5,8 +5,8 @@ import re
 import urllib.parse
 from typing import Any, Dict, Optional
 
-from .redact import HIDDEN, urls
-from .shell import Failure
+from provisioner.remote.redact import HIDDEN, urls
+from provisioner.remote.shell import Failure
 
 
 class Network:

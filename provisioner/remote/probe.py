@@ -1,58 +1,40 @@
 """Everything that is read from a node, in one call that changes nothing."""
 
+import importlib
 import threading
 import time
-from typing import Callable, Dict, Optional, Sequence
+from functools import partial
+from typing import Any, Callable, Dict, Optional, Sequence
 
-from ..network import Network
-from ..shell import Reply, outcome
-from . import (
-    devices,
-    driver,
-    fabric,
-    firmware,
-    gpus,
-    host,
-    kernel,
-    packages,
-    passthrough,
-    runtime,
-    signing,
-    subscription,
-    toolkit,
-)
+from provisioner.remote.shell import Reply, outcome
 
 DEADLINE_SECONDS = 150
 
 
 def collect(
-    peer_to_peer: bool = False,
-    red_hat: bool = False,
+    components: Sequence[str],
+    options: Optional[Dict[str, Dict[str, Any]]] = None,
     network: Optional[Reply] = None,
-    certificate: Optional[str] = None,
-    arguments: Sequence[str] = (),
-    sandbox: bool = False,
 ) -> Reply:
-    # Run as root, nvidia-smi makes the nodes that are missing, which would hide that they were.
-    device_nodes = outcome(devices.collect)
-    sections: Dict[str, Callable[[], Reply]] = {
-        "host": host.collect,
-        "state": host.state,
-        "pci": gpus.pci,
-        "smi": lambda: gpus.smi(peer_to_peer),
-        "driver": driver.collect,
-        "devices": lambda: device_nodes,
-        "toolkit": toolkit.collect,
-        "kernel": kernel.collect,
-        "signing": lambda: signing.collect(certificate),
-        "firmware": lambda: firmware.collect(list(arguments)),
-        "fabric": fabric.collect,
-        "passthrough": lambda: passthrough.collect(sandbox),
-        "packages": packages.collect,
-        "subscription": lambda: subscription.collect(red_hat, Network(network or {})),
-        "runtime": runtime.collect,
-    }
-    return {"probe": side_by_side(sections, DEADLINE_SECONDS)}
+    """Run the sections that each of these components lists in its probe module.
+
+    Those in its `FIRST_SECTIONS` run first, and all in `SECTIONS` side by side. `options` has
+    keyword arguments by section. Where they name `network`, it is filled in.
+    """
+    probes = [importlib.import_module(f"provisioner.components.{c}.probe") for c in components]
+
+    def listed(table: str) -> Dict[str, Callable[[], Reply]]:
+        sections: Dict[str, Callable[[], Reply]] = {}
+        for probe in probes:
+            for name, function in getattr(probe, table, {}).items():
+                arguments = dict((options or {}).get(name, {}))
+                if "network" in arguments:
+                    arguments["network"] = network
+                sections[name] = partial(function, **arguments)
+        return sections
+
+    first = {name: outcome(section) for name, section in listed("FIRST_SECTIONS").items()}
+    return {"probe": {**first, **side_by_side(listed("SECTIONS"), DEADLINE_SECONDS)}}
 
 
 def side_by_side(sections: Dict[str, Callable[[], Reply]], seconds: float) -> Reply:

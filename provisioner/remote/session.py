@@ -3,17 +3,17 @@
 import time
 from typing import Any, Dict, List, Optional, Sequence
 
-from . import circumstances, journal, lease
-from .shell import Reply
+from provisioner.remote import circumstances, journal, lease
+from provisioner.remote.shell import Reply
 
 
 def lock(holder: Dict[str, Any], replaces: Optional[str]) -> Reply:
     return {"locked": lease.take(holder, replaces)}
 
 
-def begin(entry: Dict[str, Any], seconds: int, reboot_for: Sequence[Dict[str, Any]] = ()) -> Reply:
+def begin(entry: Dict[str, Any], away: int, reboot_for: Sequence[Dict[str, Any]] = ()) -> Reply:
     """`reboot_for` is noted beforehand, since the run may never see the node again."""
-    lease.renew(entry["run"], seconds)
+    lease.renew(entry["run"], away)
     journal.begin(entry)
     if reboot_for:
         with journal.editing() as record:

@@ -4,8 +4,8 @@ import os
 import re
 from typing import Dict, List, Optional, Sequence
 
-from .. import evidence
-from ..shell import must, run
+from provisioner.remote import evidence
+from provisioner.remote.shell import must, run
 
 _PROPERTIES = "Id,LoadState,ActiveState,UnitFileState,NeedDaemonReload,Result"
 

@@ -5,7 +5,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from provisioner.components.finding import Finding
+from provisioner.model.finding import Finding
 from provisioner.plan.plan import Change
 from provisioner.report.remedies import unchanged
 from provisioner.report.text import bounded_document

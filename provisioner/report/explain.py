@@ -4,8 +4,8 @@ import re
 import shutil
 import textwrap
 
-from provisioner.catalog import findings
-from provisioner.catalog.findings import Entry
+from provisioner.model import explanations as findings
+from provisioner.model.explanations import Entry
 
 _IMPACTS = {
     "down": "GPU work fails now, or its results cannot be trusted.",

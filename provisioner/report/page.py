@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from provisioner.catalog.versions import upstream
+from provisioner.packaging.versions import upstream
 from provisioner.report.text import bounded_document
 from provisioner.status import Status
 
@@ -24,11 +24,11 @@ def _node(status: Status) -> dict[str, Any]:
     if failure:
         findings.append([failure.step, failure.cause, "failure"])
     versions = facts and {
-        "System": facts.os,
+        "System": facts.host.os,
         "Kernel": facts.boot.running,
         "Driver": facts.driver.loaded.version if facts.driver.loaded else "not loaded",
         "Toolkit": upstream(facts.packages.installed.get("nvidia-container-toolkit", "none")),
-        "GPUs": f"{len(facts.pci)} x {next((gpu.name for gpu in facts.smi.gpus), 'unknown')}",
+        "GPUs": f"{len(facts.gpus.pci)} x {next((gpu.name for gpu in facts.gpus.answering), 'unknown')}",
     }
     return {
         "name": status.name,

@@ -4,7 +4,7 @@ import time
 from collections.abc import Sequence
 from typing import get_args
 
-from provisioner.components.finding import Impact
+from provisioner.model.finding import Impact
 from provisioner.status import State, Status
 
 

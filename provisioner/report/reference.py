@@ -10,12 +10,13 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin
 import yaml
 
 from provisioner import catalog
-from provisioner.inventory.cluster import Cluster
-from provisioner.inventory.model import VERSION, Settings
+from provisioner.components.kubernetes.settings import Cluster
+from provisioner.components.node import Settings
+from provisioner.inventory.model import VERSION
 from provisioner.inventory.rollout import Drift, Rollout
-from provisioner.inventory.secrets import Secret
-from provisioner.inventory.section import Section
-from provisioner.inventory.values import Program
+from provisioner.model.secrets import Secret
+from provisioner.model.section import Section
+from provisioner.model.values import Program
 from provisioner.report import explain
 
 SECTIONS: dict[str, type[Section]] = {"rollout": Rollout, "drift": Drift, "cluster": Cluster}

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Literal
 
-from provisioner.catalog import findings as catalog
-from provisioner.components.finding import Finding
+from provisioner.model import explanations as catalog
+from provisioner.model.finding import Finding
 from provisioner.status import Status
 
 

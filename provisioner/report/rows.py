@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from provisioner.components.finding import Disruption, Finding, Impact
+from provisioner.model.finding import Disruption, Finding, Impact
 from provisioner.plan.plan import Change
 from provisioner.report.remedies import ids, named, remedies, unchanged
 from provisioner.report.text import bounded

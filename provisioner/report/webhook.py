@@ -9,8 +9,8 @@ from collections.abc import Sequence
 from http.client import HTTPException
 from pathlib import Path
 
-from provisioner.components.finding import Impact
 from provisioner.inventory.names import compress
+from provisioner.model.finding import Impact
 from provisioner.remote.shell import put
 from provisioner.report.remedies import named
 from provisioner.report.text import bounded, shortened

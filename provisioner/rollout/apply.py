@@ -4,10 +4,10 @@ import threading
 from collections.abc import Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 
-from provisioner.components.finding import Disruption, Finding
 from provisioner.engine.events import Failure
 from provisioner.inventory.model import Inventory
 from provisioner.inventory.names import compress
+from provisioner.model.finding import Disruption, Finding
 from provisioner.rollout.fleet import Fleet
 from provisioner.rollout.passes import Converger
 from provisioner.rollout.permission import outside_window

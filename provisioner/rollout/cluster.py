@@ -10,12 +10,13 @@ from provisioner.cluster import assess, smoke
 from provisioner.cluster.live import is_available, name_of, remember
 from provisioner.cluster.steps import Phase, Step, View
 from provisioner.cluster.tools import ClusterError, Tools
-from provisioner.components.finding import Disruption, Finding
+from provisioner.components.kubernetes.settings import Cluster
+from provisioner.components.node import Node
 from provisioner.engine.events import Failure
-from provisioner.inventory.cluster import Cluster
-from provisioner.inventory.model import Inventory, Node
-from provisioner.inventory.secrets import SecretError
-from provisioner.inventory.values import seconds
+from provisioner.inventory.model import Inventory
+from provisioner.model.finding import Disruption, Finding
+from provisioner.model.secrets import SecretError
+from provisioner.model.values import seconds
 from provisioner.plan.plan import Change, Plan
 from provisioner.rollout.permission import outside_window
 from provisioner.status import Status

@@ -44,7 +44,11 @@ class Fleet:
 
     def candidate(self, status: Status) -> Candidate:
         facts = status.facts
-        kind = facts and (facts.os, facts.machine, tuple(gpu.device for gpu in facts.pci))
+        kind = facts and (
+            facts.host.os,
+            facts.host.machine,
+            tuple(gpu.device for gpu in facts.gpus.pci),
+        )
         return Candidate(status.name, kind, self.serves(status))
 
     def absent(self) -> set[str]:
@@ -58,7 +62,7 @@ class Fleet:
         return labelled | {
             status.name
             for status in self._statuses
-            for name, unit in (status.facts.runtime_units.items() if status.facts else ())
+            for name, unit in (status.facts.runtime.units.items() if status.facts else ())
             if name in _CONTROL_UNITS and unit.active
         }
 

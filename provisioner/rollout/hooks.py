@@ -8,8 +8,8 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
-from provisioner.inventory.model import Node
-from provisioner.inventory.values import Program
+from provisioner.components.node import Node
+from provisioner.model.values import Program
 
 
 def run(program: Program, node: Node, limit: int, tick: Callable[[], None]) -> str:

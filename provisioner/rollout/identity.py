@@ -9,7 +9,8 @@ from pathlib import Path
 
 import psutil
 
-from provisioner.facts.model import Facts, Lock
+from provisioner.components.facts import Facts
+from provisioner.components.host.facts import Lock
 
 
 def _read(path: str) -> str:
@@ -39,7 +40,7 @@ class Identity:
 
     def is_controller(self, facts: Facts) -> bool:
         """A boot id belongs to a kernel, so this holds from inside a container on the node too."""
-        return facts.boot_id == self._boot_id
+        return facts.host.boot_id == self._boot_id
 
     def may_take(self, lock: Lock) -> bool:
         """Our own lock, or that of a run on this machine that is known to have died."""

@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
-from provisioner.components.finding import Finding
-from provisioner.components.fixes import Reboot, Transact
-from provisioner.facts.journal import FailedDisruption
-from provisioner.facts.model import Facts
-from provisioner.inventory.model import Node
+from provisioner.components.boot.fixes import Reboot
+from provisioner.components.facts import Facts
+from provisioner.components.host.journal import FailedDisruption
+from provisioner.components.node import Node
+from provisioner.components.packages.fixes import Transact
+from provisioner.model.finding import Finding
 from provisioner.plan import withholding
 from provisioner.plan.plan import Change
 from provisioner.status import Status
@@ -25,19 +26,19 @@ class Memory:
 
     def see(self, facts: Facts) -> None:
         """A GPU can go in the very reboot that this run makes."""
-        self._gpus = max(tuple(gpu.address for gpu in facts.pci), self._gpus, key=len)
+        self._gpus = max(tuple(gpu.address for gpu in facts.gpus.pci), self._gpus, key=len)
 
     def disruptions_failed(self, changes: Sequence[Change], findings: Sequence[Finding]) -> None:
         """`findings` are those that the node was left with."""
         # A transaction that was cut off or refused is finished by running it again.
-        roles = {c.fix.role for c in changes if c.disruption and not isinstance(c.fix, Transact)}
-        self._failed += [(f.fix.role, f.id) for f in findings if f.fix and f.fix.role in roles]
+        roles = {c.fix.step for c in changes if c.disruption and not isinstance(c.fix, Transact)}
+        self._failed += [(f.fix.step, f.id) for f in findings if f.fix and f.fix.step in roles]
 
     def reboot_attempts(self, facts: Facts, changes: Sequence[Change]) -> list[dict[str, str]]:
         """What has failed if the node comes back from this pass's reboot with the same findings."""
         situation = withholding.situation(self._node, facts)
         return [
-            asdict(FailedDisruption(change.fix.role, reason.id, situation, when=""))
+            asdict(FailedDisruption(change.fix.step, reason.id, situation, when=""))
             for change in changes
             # An enrollment that was cut off is for its console to judge.
             if isinstance(change.fix, Reboot) and not change.fix.enrolls
@@ -51,7 +52,7 @@ class Memory:
             return {}
         self.see(facts)
         found: dict[str, Any] = {}
-        was_ever_changed = facts.journal.recent or status.done or self._failed
+        was_ever_changed = facts.host.journal.recent or status.done or self._failed
         # A node that was right as it was found has its GPUs counted. A refused one is not touched.
         if was_ever_changed or status.state == "ok":
             found["gpus"] = self._gpu_addresses(facts)
@@ -71,17 +72,17 @@ class Memory:
         is_blocked = any(finding.blocks for finding in status.findings)
         if status.failure or status.plan.changes or status.plan.withholds or is_blocked:
             return None
-        return None if facts.journal.intent == self._node.intent else self._node.intent
+        return None if facts.host.journal.intent == self._node.intent else self._node.intent
 
     def _gpu_addresses(self, facts: Facts) -> list[str] | None:
-        present, known = [gpu.address for gpu in facts.pci], facts.journal.gpus
+        present, known = [gpu.address for gpu in facts.gpus.pci], facts.host.journal.gpus
         if self._node.gpus.count == len(present):
             # A person has said that this is all, so GPUs that were taken out are forgotten.
             return present if len(present) != len(known) else None
         return list(self._gpus) if len(self._gpus) > len(known) else None
 
     def _failed_disruptions(self, status: Status, facts: Facts) -> list[dict[str, str]] | None:
-        earlier = facts.journal.failed_disruptions
+        earlier = facts.host.journal.failed_disruptions
         kept = withholding.still_in_force(self._node, facts, status.plan.findings)
         attempts = {(attempt.role, attempt.finding): attempt for attempt in kept}
         for role, id in self._failed:

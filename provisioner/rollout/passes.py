@@ -4,37 +4,31 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, replace
 from typing import Any
 
-from provisioner.components.finding import Disruption, Finding
-from provisioner.components.fixes import Reboot, Transact
+from provisioner.components.boot.fixes import Reboot
+from provisioner.components.order import FIXES
+from provisioner.components.packages.fixes import Transact
+from provisioner.console.attendant import Attendant
+from provisioner.console.terminal import ConsoleError
 from provisioner.engine import playbooks, variables
 from provisioner.engine.events import Failure, Outcome
 from provisioner.engine.variables import Variables
 from provisioner.inventory.model import Inventory
-from provisioner.inventory.secrets import SecretError
-from provisioner.plan.order import FIXES
+from provisioner.model.finding import Disruption, Finding
+from provisioner.model.secrets import SecretError
 from provisioner.plan.plan import Change
 from provisioner.rollout import verify
-from provisioner.rollout.attendant import Attendant
-from provisioner.rollout.calls import call, probe_call
-from provisioner.rollout.console import ConsoleError
 from provisioner.rollout.memory import Memory
 from provisioner.rollout.permission import Permission
 from provisioner.rollout.survey import Survey
 from provisioner.status import Status
+from provisioner.engine.calls import BeginPass, Download, Lock, NoteTurn, Unlock
+from provisioner.engine.protocol import Pass
+from provisioner.model.secrets import Secret
 
 MAX_PASSES = 12
 Passes = Mapping[Status, Sequence[Change]]
 # A node's name and what it is doing; nothing, once it rests.
 Progress = Callable[[str, str | None], None]
-
-
-def roles(passes: Passes) -> list[str]:
-    used = {change.fix.role for changes in passes.values() for change in changes}
-    return [kind.role for kind in FIXES if kind.role in used]
-
-
-def role_variables(status: Status, changes: Sequence[Change]) -> Variables:
-    return variables.for_fixes(status.node, [change.fix for change in changes])
 
 
 class Converger:
@@ -78,18 +72,16 @@ class Converger:
         due = [(s, c.fix) for s in statuses for c in s.plan.changes if isinstance(c.fix, Transact)]
         for status, fix in due:
             self.progress(status.name, step)
-            own = {"wish": asdict(fix.request), "expect": fix.operations}
-            hosts[status.node] = call("actions.packages.download", 2 * 3600, **own)
-            hosts[status.node] |= variables.network(status.node)
-        outcomes = self.engine.run(playbooks.query(), hosts, "changed")
+            hosts[status.node] = Download(fix.request, fix.operations)
+        outcomes = self.engine.call(hosts)
         for status, _ in due:
             if failure := outcomes[status.name].failure:
                 status.failure = replace(failure, step=step)
             self.progress(status.name, None)
 
     def note(self, status: Status, turn: dict[str, Any] | None) -> Failure | None:
-        hosts = {status.node: call("session.note", 120, run=self.identity.token, turn=turn)}
-        return self.engine.run(playbooks.query(), hosts, "changed")[status.name].failure
+        call = NoteTurn(self.identity.token, turn)
+        return self.engine.call({status.node: call})[status.name].failure
 
     def unlock(self, statuses: Sequence[Status], returned: bool = False) -> None:
         """A node that cannot be reached keeps its lock until that expires."""
@@ -97,10 +89,8 @@ class Converger:
         for status in statuses:
             updates = self._memories[status.name].journal_updates(status, not self.permission.veto)
             if updates or status in self.locked:
-                hosts[status.node] = call(
-                    "session.unlock", 60, run=run, returned=returned, **updates
-                )
-        self.engine.run(playbooks.query(), hosts, "changed")
+                hosts[status.node] = Unlock(run, returned, **updates)
+        self.engine.call(hosts)
         self.locked.difference_update(statuses)
 
     def _due(self, statuses: Sequence[Status], ceiling: Disruption) -> Passes:
@@ -113,11 +103,10 @@ class Converger:
             _keep_resolved_version(status)
             if status.facts:
                 self._memories[status.name].see(status.facts)
-            stale = status.facts.lock if status.facts else None
-            request = {"holder": self.identity.holder(), "replaces": stale and stale.token}
-            hosts[status.node] = {"provisioner_lock": request, **probe_call(status.node)}
+            stale = status.facts.host.lock if status.facts else None
+            hosts[status.node] = Lock(self.identity.holder(), stale.token if stale else None)
         self.locked.update(statuses)
-        outcomes = self.engine.run(playbooks.one_pass([], lock=True), hosts, "probe")
+        outcomes = self.engine.call(hosts)
         self.survey.absorb(statuses, outcomes)
         for status in statuses:
             if not outcomes[status.name].reply.get("locked"):
@@ -147,18 +136,16 @@ class Converger:
             status.failure = replace(status.failure, cause=cause)
 
     def _play(self, passes: Passes, attendant: Attendant | None = None) -> None:
-        password = variables.mok(attendant.password) if attendant else {}
+        password = attendant.password if attendant else None
         steps = {
-            (s.name, c.fix.role): c.fix.summary() for s, changes in passes.items() for c in changes
+            (s.name, c.fix.step): c.fix.summary() for s, changes in passes.items() for c in changes
         }
         disrupting = {s for s, changes in passes.items() if any(c.disruption for c in changes)}
         first_time = disrupting - self.disrupted
         self.disrupted |= disrupting
-        outcomes = self.engine.run(
-            playbooks.one_pass(roles(passes)),
-            {s.node: self._variables(s, changes) | password for s, changes in passes.items()},
-            "probe",
-            lambda name, role: self.progress(name, steps[name, role]),
+        outcomes = self.engine.change(
+            {s.node: self._pass(s, changes, password) for s, changes in passes.items()},
+            lambda name, step: self.progress(name, steps[name, step]),
             lambda: bool(attendant and attendant.is_stuck()),
         )
         for status in first_time:
@@ -175,7 +162,7 @@ class Converger:
             if status.failure:
                 self._memories[status.name].disruptions_failed(tried[status], status.plan.findings)
 
-    def _variables(self, status: Status, changes: Sequence[Change]) -> Variables:
+    def _pass(self, status: Status, changes: Sequence[Change], password: Secret | None) -> Pass:
         entry = {
             "run": self.identity.token,
             "owner": self.identity.owner,
@@ -186,12 +173,8 @@ class Converger:
         away = sum(change.fix.timeout for change in changes if isinstance(change.fix, Reboot))
         memory, facts = self._memories[status.name], status.facts
         attempts = memory.reboot_attempts(facts, changes) if facts else []
-        return {
-            "provisioner_run": self.identity.token,
-            "provisioner_journal": {"entry": entry, "seconds": away, "reboot_for": attempts},
-            **role_variables(status, changes),
-            **probe_call(status.node),
-        }
+        fixes = [change.fix for change in changes]
+        return Pass(self.identity.token, BeginPass(entry, away, attempts), fixes, password)
 
 
 def _seen_through(changes: Sequence[Change], outcome: Outcome) -> list[Change]:
@@ -201,7 +184,7 @@ def _seen_through(changes: Sequence[Change], outcome: Outcome) -> list[Change]:
     if outcome.failure.unreachable:
         return []
     # A reboot fails as a step only if the node refuses it, or does not come back in time.
-    failed = [change for change in changes if change.fix.role == outcome.failed_role]
+    failed = [change for change in changes if change.fix.step == outcome.failed_step]
     return [change for change in failed if not isinstance(change.fix, Reboot)]
 
 
@@ -219,7 +202,7 @@ def _keep_resolved_version(status: Status) -> None:
 
 def _account(status: Status, changes: Sequence[Change], outcome: Outcome) -> None:
     for change in changes:
-        if outcome.failure and change.fix.role == outcome.failed_role:
+        if outcome.failure and change.fix.step == outcome.failed_step:
             outcome.failure = replace(outcome.failure, step=change.fix.summary(), unreachable=False)
-        elif change.fix.role in outcome.roles:
+        elif change.fix.step in outcome.steps:
             status.done.append(change)

@@ -4,10 +4,10 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
-from provisioner.components.finding import Disruption, Finding
-from provisioner.components.gpus import workloads
-from provisioner.components.secure_boot import unattended_request
+from provisioner.components.gpus.assess import workloads
+from provisioner.components.secure_boot.assess import unattended_request
 from provisioner.inventory.rollout import Rollout
+from provisioner.model.finding import Disruption, Finding
 from provisioner.plan.plan import Change
 from provisioner.rollout.identity import Identity
 from provisioner.status import Status

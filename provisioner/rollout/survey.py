@@ -8,22 +8,22 @@ from pathlib import Path
 from provisioner.cluster import environment
 from provisioner.cluster.live import Live
 from provisioner.cluster.tools import ClusterError, Tools
-from provisioner.components import toolkit
+from provisioner.components.facts import Facts, parse
+from provisioner.components.kubernetes.facts import Membership
+from provisioner.components.node import Node
+from provisioner.components.toolkit import assess as toolkit
 from provisioner.engine import playbooks, variables
 from provisioner.engine.events import Failure, Outcome
-from provisioner.engine.runner import Engine
-from provisioner.facts import store
-from provisioner.facts.cluster import Membership
-from provisioner.facts.model import Facts
-from provisioner.facts.parse import FactsError, Raw, parse
-from provisioner.inventory.model import Node
+from provisioner.engine.protocol import Engine
+from provisioner.model.reply import FactsError, Raw
+from provisioner.plan import saved_facts as store
 from provisioner.plan.plan import Plan, assess
-from provisioner.rollout.calls import call, probe_call
 from provisioner.rollout.identity import Identity
 from provisioner.status import Status
+from provisioner.engine.calls import AskQuestions, AwaitWork, Probe
 
 MAX_ROUNDS = 10
-QUESTION_SECONDS = ORPHAN_SECONDS = 900
+ORPHAN_SECONDS = 900
 
 
 class Survey:
@@ -32,13 +32,17 @@ class Survey:
         self.engine, self.identity, self._retries = engine, identity, retries
 
     def look(self, statuses: Sequence[Status]) -> None:
-        hosts = {status.node: probe_call(status.node) for status in statuses}
-        self.absorb(statuses, self.engine.run(playbooks.query(), hosts, "probe"))
+        self.absorb(statuses, self.engine.call({s.node: Probe.of(s.node) for s in statuses}))
         # One run's lock would not keep two names of one machine apart.
         first: dict[str, str] = {}
         for status in statuses:
-            if status.facts and first.setdefault(status.facts.boot_id, status.name) != status.name:
-                cause = f"it is the same machine as {first[status.facts.boot_id]}: list it once"
+            if (
+                status.facts
+                and first.setdefault(status.facts.host.boot_id, status.name) != status.name
+            ):
+                cause = (
+                    f"it is the same machine as {first[status.facts.host.boot_id]}: list it once"
+                )
                 status.failure, status.plan = Failure("probe the node", cause), Plan()
 
     def await_orphans(self, statuses: Sequence[Status]) -> None:
@@ -46,11 +50,10 @@ class Survey:
         busy = [
             status
             for status in statuses
-            if (lock := status.facts and status.facts.lock) and lock.working
+            if (lock := status.facts and status.facts.host.lock) and lock.working
             if self.identity.is_abandoned(lock)
         ]
-        waiting = call("session.await_work", ORPHAN_SECONDS + 60, limit=ORPHAN_SECONDS)
-        self.engine.run(playbooks.query(), {status.node: waiting for status in busy}, "changed")
+        self.engine.call({status.node: AwaitWork(ORPHAN_SECONDS) for status in busy})
         self.look(busy)
 
     def absorb(self, statuses: Sequence[Status], outcomes: Mapping[str, Outcome]) -> None:
@@ -68,21 +71,23 @@ class Survey:
     def _has_questions(self, status: Status) -> bool:
         if status.failure or not (facts := status.facts):
             return False
-        lock = None if facts.lock and self.identity.may_take(facts.lock) else facts.lock
-        signing = replace(facts.signing, staged_now=facts.signing.staged_by == self.identity.token)
-        journal = replace(facts.journal, failed_disruptions=()) if self._retries else facts.journal
-        _plan(status, replace(facts, lock=lock, signing=signing, journal=journal))
+        host = facts.host
+        if host.lock and self.identity.may_take(host.lock):
+            host = replace(host, lock=None)
+        if self._retries:
+            host = replace(host, journal=replace(host.journal, failed_disruptions=()))
+        signing = replace(
+            facts.secure_boot, staged_now=facts.secure_boot.staged_by == self.identity.token
+        )
+        _plan(status, replace(facts, host=host, secure_boot=signing))
         return bool(status.plan.questions)
 
     def _ask(self, statuses: Sequence[Status]) -> None:
-        hosts = {}
-        for status in statuses:
-            questions = {question.key: question.fields for question in status.plan.questions}
-            asking = call(
-                "questions.answer", QUESTION_SECONDS * len(questions), questions=questions
-            )
-            hosts[status.node] = asking | variables.network(status.node)
-        outcomes = self.engine.run(playbooks.query(), hosts, "answers")
+        calls = {
+            status.node: AskQuestions({each.key: each.fields for each in status.plan.questions})
+            for status in statuses
+        }
+        outcomes = self.engine.call(calls)
         for status in statuses:
             status.failure = outcomes[status.name].failure
             status.answers.update(outcomes[status.name].reply.get("answers", {}))

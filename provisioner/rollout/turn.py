@@ -8,11 +8,11 @@ from typing import Any
 
 from provisioner.cluster import drain
 from provisioner.cluster.tools import ClusterError, Tools
-from provisioner.components.finding import Disruption, Finding
 from provisioner.engine.events import Failure
-from provisioner.engine.runner import Cancelled
+from provisioner.engine.protocol import Cancelled
 from provisioner.inventory.rollout import Rollout
-from provisioner.inventory.values import Program, seconds
+from provisioner.model.finding import Disruption, Finding
+from provisioner.model.values import Program, seconds
 from provisioner.rollout import hooks, verify
 from provisioner.rollout.passes import Converger
 from provisioner.rollout.slots import Ending
@@ -28,7 +28,8 @@ class _Stopped(Exception):
 def is_left_down(status: Status) -> bool:
     facts = status.facts
     return bool(
-        facts and (facts.journal.turn or (facts.disrupted and not verify.in_service(status)))
+        facts
+        and (facts.host.journal.turn or (facts.host.disrupted and not verify.in_service(status)))
     )
 
 
@@ -51,7 +52,7 @@ class Turn:
         if status.failure or not status.facts or status not in converger.locked:
             converger.rest([status])
             return "down" if was_down else "skipped"
-        self._owed = dict(status.facts.journal.turn)
+        self._owed = dict(status.facts.host.journal.turn)
         try:
             ending = self._work(was_down, earlier)
         except _Stopped:
@@ -75,7 +76,7 @@ class Turn:
         if was_down or any(change.disruption == Disruption.REBOOT for change in done):
             # A lasting fault, such as a missing GPU, does not hold the slot once the work is done.
             unfinished = status.plan.changes or (
-                was_down and status.facts and status.facts.disrupted
+                was_down and status.facts and status.facts.host.disrupted
             )
             if unfinished and not verify.in_service(status):
                 return "down"
@@ -88,7 +89,7 @@ class Turn:
         if not (item or settings.hooks.before or settings.hooks.after) or not status.facts:
             return
         # An earlier run saw the Node before it was changed, and so knows better.
-        before = {"node": drain.standing(item, status.facts.boot_id)} if item else {}
+        before = {"node": drain.standing(item, status.facts.host.boot_id)} if item else {}
         self._note({"after": True, **before, **self._owed, "run": self._converger.identity.token})
         self._hook("before", settings.hooks.before)
         if item and self._member:
@@ -112,7 +113,7 @@ class Turn:
             self._converger.progress(status.name, "wait for the cluster to see its GPUs")
             limit = seconds(self._tools.cluster.timeout)
             if fault := self._member.await_service(
-                owed.get("node", {}), status.facts.boot_id, limit
+                owed.get("node", {}), status.facts.host.boot_id, limit
             ):
                 status.failure = Failure("return to service", f"{fault}, so it stays cordoned")
                 raise _Stopped

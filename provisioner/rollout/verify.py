@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from provisioner.components import outage
-from provisioner.components.fixes import Reboot
-from provisioner.components.gpus import on_host
+from provisioner.components.boot.fixes import Reboot
+from provisioner.components.driver import outage
+from provisioner.components.facts import Facts
+from provisioner.components.gpus.assess import on_host
 from provisioner.engine.events import Failure
-from provisioner.facts.model import Facts
 from provisioner.plan.plan import Change
 from provisioner.status import Status
 
@@ -30,7 +30,7 @@ def failure(status: Status, before: Status, changes: Sequence[Change]) -> Failur
 
 def in_service(status: Status) -> bool:
     """Work that is merely due, such as an upgrade, is no outage while the GPUs answer."""
-    answering = bool(status.facts and status.facts.smi.gpus)
+    answering = bool(status.facts and status.facts.gpus.answering)
     return not status.failure and not any(
         finding.severity == "error" and finding.id.startswith(_SERVICE)
         for finding in status.plan.findings
@@ -47,7 +47,7 @@ def _harm(status: Status, before: Status) -> str | None:
     if status.node.kubernetes.mig_layout:
         known.add("mig.no_instances")
     # What shows only once the GPUs answer was there all along.
-    watched = _SERVICE if before.facts and before.facts.smi.gpus else ("runtime.",)
+    watched = _SERVICE if before.facts and before.facts.gpus.answering else ("runtime.",)
     for finding in status.plan.findings:
         is_fault = finding.severity == "error" or finding.id == "runtime.none"
         if (
@@ -63,13 +63,16 @@ def _harm(status: Status, before: Status) -> str | None:
 def _after_reboot(status: Status, before: Facts) -> str | None:
     """The point was working GPUs. If they are not all back, no other node should follow."""
     after, findings = status.facts or before, status.plan.findings
-    if after.boot_id == before.boot_id:
+    if after.host.boot_id == before.host.boot_id:
         return "the node has the same boot id as before"
-    claimed = len(after.pci) - on_host(status.node, after)
-    expected, answering = sum(gpu.on_bus for gpu in before.pci), len(after.smi.gpus) + claimed
+    claimed = len(after.gpus.pci) - on_host(status.node, after)
+    expected, answering = (
+        sum(gpu.on_bus for gpu in before.gpus.pci),
+        len(after.gpus.answering) + claimed,
+    )
     if status.node.driver.owner in ("operator", "guest"):
         # The host has no driver of its own, so the bus is all that can answer.
-        answering = sum(gpu.on_bus for gpu in after.pci)
+        answering = sum(gpu.on_bus for gpu in after.gpus.pci)
     is_due_again = any(isinstance(finding.fix, Reboot) for finding in findings)
     if answering < expected or is_due_again:
         causes = [f.summary for f in findings if f.id.startswith(("gpus.", "driver.", "kernel."))]

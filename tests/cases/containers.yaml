@@ -23,7 +23,7 @@ the default handler is a removed Operator's wrapper:
       impact: down
       fix: restart
     runtime.default: {says: [not runc]}
-  changes: [runtime]
+  changes: [configure_runtime]
 
 another's toolkit gets the same error and no repair:
   settings: {toolkit: {owner: operator}}
@@ -103,24 +103,24 @@ containerd has failed:
 the daemon has yet to read its handler:
   probe: {runtime: {containerd: {live: {options: {nvidia: !without }}}}}
   findings: {runtime.restart_needed: {impact: down}}
-  changes: [runtime]
+  changes: [configure_runtime]
 
 the handler has gone from the file, and the daemon still has it:
   probe: {runtime: {containerd: {dump: !edit [runtimes.nvidia, runtimes.other]}}}
   findings: {runtime.missing: {impact: at_risk, fix: safe}}
-  changes: [runtime]
+  changes: [configure_runtime]
 
 legacy mode has no links in /dev/char:
   probe:
     driver: &legacy {toolkit_config: !edit ['"auto"', '"legacy"']}
     devices: &unlinked {unlinked: [/dev/nvidiactl, /dev/nvidia0]}
   findings: {toolkit.dev_char: {impact: at_risk, fix: safe}}
-  changes: [devices]
+  changes: [create_devices]
 
 auto means legacy before toolkit 1.18:
   probe: {packages: {listing: !edit [1.20.1-1, 1.17.8-1]}, devices: *unlinked}
   findings: {toolkit.dev_char: {fix: safe}}
-  changes: [devices]
+  changes: [create_devices]
 
 CDI needs no links:
   probe: {devices: *unlinked}
@@ -140,7 +140,7 @@ no-cgroups with the legacy hook:
     toolkit: {lines: {nvidia-container-cli.no-cgroups: 2}}
   findings:
     toolkit.denies_devices: {says: ["config.toml:2: no-cgroups = true"], impact: down, fix: restart}
-  changes: [toolkit]
+  changes: [configure_toolkit]
 
 no-cgroups under MicroK8s's containerd:
   probe:
@@ -154,7 +154,7 @@ no-cgroups under MicroK8s's containerd:
         absent: []
         live: {default: runc, options: {runc: {}, nvidia: {BinaryName: nvidia-container-runtime}}}
   findings: {toolkit.denies_devices: {impact: down, fix: restart}}
-  changes: [toolkit]
+  changes: [configure_toolkit]
 
 a table of the toolkit's file is a number:
   probe: {driver: {toolkit_config: "nvidia-container-runtime = 1"}}
@@ -192,7 +192,7 @@ the nvidia handler's shim is gone:
         absent: [containerd-shim-runc-v1]
         dump: !edit ["nvidia]\nruntime_type = \"io.containerd.runc.v2", "nvidia]\nruntime_type = \"io.containerd.runc.v1"]
   findings: {runtime.missing: {impact: down, fix: restart}}
-  changes: [runtime]
+  changes: [configure_runtime]
 
 the mode is Tegra's:
   probe: {driver: {toolkit_config: !edit ['"auto"', '"csv"']}}
@@ -201,7 +201,7 @@ the mode is Tegra's:
 CDI mode has no spec:
   probe: {driver: {toolkit_config: !edit ['"auto"', '"cdi"']}}
   findings: {toolkit.cdi_spec: {impact: down, fix: safe}}
-  changes: [passthrough]
+  changes: [write_cdi_specs]
 
 both ways of asking for a GPU are refused:
   probe: {driver: &refuses {toolkit_config: accept-nvidia-visible-devices-envvar-when-unprivileged = false}}
@@ -295,7 +295,7 @@ Docker calls the hook in any mode, so it needs the links:
         live: &docker_handlers {default: runc, options: {nvidia: {path: /usr/bin/nvidia-container-runtime}}}
         configured: *docker_handlers
   findings: {toolkit.dev_char: {fix: safe}}
-  changes: [devices]
+  changes: [create_devices]
 
 Docker on cgroupfs needs none:
   probe: {devices: *unlinked, runtime: {docker: {<<: *docker, uses_cgroupfs: true}}}

@@ -8,12 +8,12 @@ nvidia_uvm is not loaded:
       nodes: {/dev/nvidia-uvm: !without , /dev/nvidia-uvm-tools: !without }
   findings:
     driver.uvm: {says: [nvidia_uvm is not loaded, /dev/nvidia-uvm is missing], impact: down, fix: safe}
-  changes: [devices]
+  changes: [create_devices]
 
 the setuid helper would load it for the host alone:
   probe: {devices: {<<: *no_uvm, setuid_helper: true}}
   findings: {driver.uvm: {says: [containers], impact: at_risk, fix: safe}}
-  changes: [devices]
+  changes: [create_devices]
 
 another's driver is only reported:
   settings: {driver: {owner: external}, pin: true}
@@ -28,7 +28,7 @@ the setuid helper loads it for another's driver too:
 Docker has left a folder in the place of a GPU's node:
   probe: {devices: {nodes: {/dev/nvidia0: {is_folder: true, mode: 493}}}}
   findings: {driver.device_nodes: {impact: down, fix: safe}}
-  changes: [devices]
+  changes: [create_devices]
 
 a rule keeps nvidia_uvm out:
   probe:
@@ -45,17 +45,17 @@ a rule keeps nvidia_uvm out:
 Docker has left a folder in the node's place:
   probe: {devices: {nodes: {/dev/nvidia-uvm: {is_folder: true, mode: 493}}}}
   findings: {driver.uvm: {says: [is a folder], fix: safe}}
-  changes: [devices]
+  changes: [create_devices]
 
 the node has the major number of an earlier load:
   probe: {devices: {nodes: {/dev/nvidia-uvm: {major: 234}}}}
   findings: {driver.uvm: {says: [earlier load], fix: safe}}
-  changes: [devices]
+  changes: [create_devices]
 
 nvidia_uvm was loaded by hand:
   probe: {devices: {uvm_loader: null}}
   findings: {driver.uvm_next_boot: {impact: at_risk, fix: safe}}
-  changes: [devices]
+  changes: [create_devices]
 
 the next kernel lacks nvidia_uvm:
   probe: {kernel: {next_boot: {modules: [nouveau]}}}
@@ -64,7 +64,7 @@ the next kernel lacks nvidia_uvm:
 nothing made the GPUs' nodes at boot:
   probe: {devices: &no_nodes {nodes: {/dev/nvidiactl: !without , /dev/nvidia3: !without }}}
   findings: {driver.device_nodes: {says: [/dev/nvidiactl and the nodes of 1], fix: safe}}
-  changes: [devices]
+  changes: [create_devices]
 
 the setuid helper makes them for whoever asks:
   probe: {devices: {<<: *no_nodes, setuid_helper: true}}

@@ -63,7 +63,7 @@ nvidia-persistenced has failed:
     driver: {persistenced: {ActiveState: failed, log: "NUMA: Failed to enable NUMA memory Auto-Online"}}
   findings:
     persistence.off: {says: [nvidia-persistenced.service has failed, NUMA memory], fix: restart}
-  changes: [persistence]
+  changes: [set_persistence]
 
 branch 570 is not installed for a GPU that it does not list:
   settings: {driver: {version: "570"}}

@@ -8,8 +8,8 @@ import json
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from provisioner.facts.parse import parse
-from provisioner.inventory.model import Node
+from provisioner.components.facts import parse
+from provisioner.components.node import Node
 from provisioner.plan.plan import assess
 
 FOLDER = Path(__file__).parent

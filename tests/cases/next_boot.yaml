@@ -15,13 +15,13 @@ nova_core holds the GPUs, and only nouveau is blacklisted:
   findings:
     kernel.nouveau_allowed: {says: [nova_core is not blacklisted], fix: safe}
     driver.not_loaded: {says: [nova_core has the GPUs], impact: down, fix: reboot}
-  changes: [kernel, reboot]
+  changes: [rebuild_initramfs, reboot]
 
 the next kernel brings nova_core:
   probe: {kernel: {next_boot: {modules: [nouveau, nova_core, nvidia_uvm], rules: *nouveau_alone}}}
   findings:
     kernel.nouveau_allowed: {says: [nova_core], impact: at_risk, fix: safe}
-  changes: [kernel]
+  changes: [rebuild_initramfs]
 
 a kernel without nova_core needs no blacklist for it:
   probe: {kernel: {next_boot: {rules: *nouveau_alone}}}
@@ -30,7 +30,7 @@ a kernel without nova_core needs no blacklist for it:
 an alias does not keep nouveau out:
   probe: {kernel: {next_boot: {rules: [[alias, nouveau, "off", "/etc/modprobe.d/site.conf:1"]]}}}
   findings: {kernel.nouveau_allowed: {fix: safe}}
-  changes: [kernel]
+  changes: [rebuild_initramfs]
 
 the next boot's arguments keep both rivals out:
   probe:
@@ -45,7 +45,7 @@ the initramfs lets nova_core in:
   probe:
     kernel: {next_boot: {modules: [nova_core, nvidia_uvm], initramfs: {rivals: [nova_core]}}}
   findings: {kernel.nouveau_in_initramfs: {says: [nova_core], fix: safe}}
-  changes: [kernel]
+  changes: [rebuild_initramfs]
 
 the driver is blacklisted on a node that works:
   probe:
@@ -131,7 +131,7 @@ the initramfs holds the previous module, which is loaded:
   findings:
     kernel.initramfs: {says: [holds module 580.95.05], fix: safe}
     driver.mismatch: {impact: down, fix: reboot}
-  changes: [kernel, reboot]
+  changes: [rebuild_initramfs, reboot]
 
 another's driver keeps its stale initramfs:
   settings: {driver: {owner: external}, pin: true}
@@ -145,12 +145,12 @@ the initramfs holds the installed module:
 the initramfs is cut short:
   probe: {kernel: {next_boot: {initramfs: {error: "cpio: premature end of archive"}}}}
   findings: {kernel.initramfs: {says: [premature end], impact: at_risk, fix: safe}}
-  changes: [kernel]
+  changes: [rebuild_initramfs]
 
 the next kernel has no initramfs:
   probe: {kernel: {next_boot: {initramfs: {path: ""}}}}
   findings: {kernel.initramfs: {says: [has no initramfs], fix: safe}}
-  changes: [kernel]
+  changes: [rebuild_initramfs]
 
 a node that boots without an initramfs needs none:
   probe: {kernel: {next_boot: {initramfs: {path: ""}, boots_from_initramfs: false}}}
@@ -206,7 +206,7 @@ the claim was removed, and the initramfs still has it:
       next_boot:
         initramfs: {claims: [[options, vfio_pci, "ids=10de:20b5", "/etc/modprobe.d/vfio.conf:1"]]}
   findings: {kernel.initramfs: {says: ["/etc/modprobe.d/vfio.conf:1"], fix: safe}}
-  changes: [kernel]
+  changes: [rebuild_initramfs]
 
 the initramfs still claims another device:
   probe:

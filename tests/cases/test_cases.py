@@ -6,7 +6,7 @@ A case is:
       settings: the inventory's, beyond `driver.version: "580"`
       probe: merged into the reply; `!without`, `!exactly VALUE` and `!edit [OLD, NEW]` replace
       findings: every finding, each with the fields that matter; `says` are parts of its summary
-      changes: the roles of the plan's changes, in order
+      changes: the steps of the plan's changes, in order
 
 The archive of these nodes is empty. Decisions about packages are in tests/packaging.
 """
@@ -58,4 +58,4 @@ def test_case(name):
         for words in expected.pop("says", ()):
             assert words in finding.summary
         assert {key: described(finding)[key] for key in expected} == expected, finding.id
-    assert [change.fix.role for change in plan.changes] == case.get("changes", [])
+    assert [change.fix.step for change in plan.changes] == case.get("changes", [])

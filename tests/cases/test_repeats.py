@@ -28,7 +28,7 @@ def after_a_useless_reboot():
 
 
 def roles(status):
-    return [change.fix.role for change in status.plan.changes]
+    return [change.fix.step for change in status.plan.changes]
 
 
 def test_the_reboot_is_not_repeated_and_the_node_is_still_down():
@@ -43,7 +43,7 @@ def test_harmless_repairs_go_on():
     unheld = {
         "packages": {"listing": Replacement("edit", ["hi |nvidia-utils", "ii |nvidia-utils"])}
     }
-    assert roles(status_of(merged(after_a_useless_reboot(), unheld))) == ["pins"]
+    assert roles(status_of(merged(after_a_useless_reboot(), unheld))) == ["set_holds"]
 
 
 @pytest.mark.parametrize(
@@ -72,9 +72,9 @@ def test_the_attempt_is_forgotten_once_its_finding_has_gone():
 
 def test_an_attempt_that_is_kept_keeps_its_time():
     status = status_of(after_a_useless_reboot())
-    [earlier] = status.facts.journal.failed_disruptions
-    gone = replace(earlier, finding="persistence.off", role="persistence")
-    journal = replace(status.facts.journal, failed_disruptions=(earlier, gone))
+    [earlier] = status.facts.host.journal.failed_disruptions
+    gone = replace(earlier, finding="persistence.off", role="set_persistence")
+    journal = replace(status.facts.host.journal, failed_disruptions=(earlier, gone))
     status.facts = replace(status.facts, journal=journal)
     news = Memory(status.node).journal_updates(status, is_persons_run=False)
     assert news == {"failed_disruptions": [asdict(earlier)]}
@@ -95,7 +95,7 @@ def test_a_node_that_was_right_as_found_has_its_gpus_counted_and_no_other_is_tou
     no_journal = {"state": {"gpus": [], "recent": [], "intent": None}}
     right = status_of(no_journal)
     updates = Memory(right.node).journal_updates(right, is_persons_run=True)
-    assert updates == {"gpus": [gpu.address for gpu in right.facts.pci]}
+    assert updates == {"gpus": [gpu.address for gpu in right.facts.gpus.pci]}
     wrong = status_of(merged(NOT_LOADED, no_journal))
     assert Memory(wrong.node).journal_updates(wrong, is_persons_run=True) == {}
 

@@ -9,7 +9,7 @@ from lab.kubernetes.operator import Operator
 from provisioner.cluster import environment
 from provisioner.cluster.live import Live
 from provisioner.cluster.tools import Tools
-from provisioner.inventory.cluster import Cluster
+from provisioner.components.kubernetes.settings import Cluster
 from tests.cluster.bed import POLICY
 from tests.nodes.fleet import until
 

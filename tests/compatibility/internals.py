@@ -8,12 +8,14 @@ import click
 
 from provisioner.cli import main
 from provisioner.cli.options import Options
+from provisioner.components.boot.probe import command_line as arguments
+from provisioner.components.host import probe as host
 from provisioner.engine.events import Outcome
-from provisioner.engine.runner import Engine
+from provisioner.engine.runner import AnsibleEngine
 from provisioner.inventory.load import load
-from provisioner.remote import arguments, journal, lease, session
-from provisioner.remote.managers import dnf
-from provisioner.remote.probe import host
+from provisioner.packaging.node import dnf
+from provisioner.remote import journal, lease, session
+from provisioner.engine import calls
 
 COMMAND = main
 
@@ -77,31 +79,44 @@ class Node:
     def attach(self, monkeypatch):
         monkeypatch.setattr(journal, "FOLDER", str(self.folder))
         monkeypatch.setattr(lease, "WORKING", str(self.folder / "working"))
-        monkeypatch.setattr(Engine, "run", self._run)
+        monkeypatch.setattr(AnsibleEngine, "call", self._call_each)
+        monkeypatch.setattr(AnsibleEngine, "change", self._change_each)
 
-    def _run(self, playbook, hosts, *_, **__):
-        return {node.name: self._play(variables) for node, variables in hosts.items()}
+    def _call_each(self, each):
+        return {
+            node.name: Outcome({"changed": False, **self._reply(call)})
+            for node, call in each.items()
+        }
 
-    def _play(self, variables):
-        outcome = Outcome(reply={"changed": False})
-        if "provisioner_lock" in variables:
-            outcome.reply |= session.lock(**variables["provisioner_lock"])
-        if "provisioner_journal" in variables:
-            assert self.facts_after_pass, f"a pass was not expected: {variables}"
-            session.begin(**variables["provisioner_journal"])
-            session.finish(variables["provisioner_run"])
-            self.facts, outcome.roles = self.facts_after_pass, variables["provisioner_roles"]
-        outcome.reply |= self._call(
-            variables["provisioner_call"], variables["provisioner_arguments"]
-        )
-        return outcome
+    def _change_each(self, passes, *_):
+        return {node.name: self._change(work) for node, work in passes.items()}
 
-    def _call(self, name, given):
-        if name == "probe.collect":
-            return {"probe": {**self.facts["probe"], "state": host.state()}}
-        if name == "questions.answer":
-            return {"answers": {key: self.facts["answers"][key] for key in given["questions"]}}
-        return getattr(session, name.removeprefix("session."))(**given)
+    def _change(self, work):
+        assert self.facts_after_pass, f"a pass was not expected: {work}"
+        session.begin(**vars(work.begin))
+        session.finish(work.run)
+        self.facts = self.facts_after_pass
+        return Outcome(self._probe(), steps=[fix.step for fix in work.fixes])
+
+    def _probe(self):
+        return {"probe": {**self.facts["probe"], "state": host.state()}}
+
+    def _reply(self, call):
+        match call:
+            case calls.Probe():
+                return self._probe()
+            case calls.Lock():
+                return session.lock(**vars(call)) | self._probe()
+            case calls.AskQuestions():
+                return {"answers": {key: self.facts["answers"][key] for key in call.questions}}
+        functions = {
+            calls.Unlock: session.unlock,
+            calls.NoteTurn: session.note,
+            calls.AwaitWork: session.await_work,
+            calls.Pause: session.pause,
+            calls.History: session.history,
+        }
+        return functions[type(call)](**vars(call))
 
     def kernel_arguments_of_ours(self):
         return arguments.ours()

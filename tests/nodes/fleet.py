@@ -17,6 +17,7 @@ from lab.host import podman, unmet_need
 from lab.kubernetes.programs import search_path
 from provisioner.remote import bundle
 from tests.beds import missing
+from provisioner.remote import probe
 
 PROVISIONER = [sys.executable, "-m", "provisioner"]
 EVERYTHING = ("--yes", "--allow", "reboot")
@@ -113,8 +114,12 @@ class Fleet:
     def copy(self, source, target, node="gpu01"):
         podman("cp", source, f"{self.lab.container(node)}:{target}")
 
-    def call(self, name, python=None, node="gpu01", **arguments):
-        script = bundle.script({"call": name, "arguments": arguments})
+    def probe(self, python=None, **options):
+        components = bundle.probing_components()
+        return self.call(probe.collect, python, components=components, options=options)["probe"]
+
+    def call(self, function, python=None, node="gpu01", **arguments):
+        script = bundle.script(function, arguments)
         return bundle.reply(
             self.sh(f"{python} -I -S -B -" if python else bundle.COMMAND, node, script)
         )

@@ -9,10 +9,10 @@ from itertools import takewhile
 from pathlib import Path
 
 from lab import nodes
-from provisioner.components.finding import Disruption
 from provisioner.engine import export, playbooks, variables
-from provisioner.engine.runner import Engine
+from provisioner.engine.runner import AnsibleEngine
 from provisioner.inventory.load import load
+from provisioner.model.finding import Disruption
 from provisioner.rollout import passes
 from provisioner.rollout.identity import Identity
 from provisioner.rollout.survey import Survey
@@ -57,12 +57,12 @@ def fix_for(role, fleet):
             fleet.apply(4, allow="safe")
         fleet.sh(BREAKAGE[role])
     status = Status(load(fleet.inventory).nodes["gpu01"])
-    with Engine(1) as engine:
+    with AnsibleEngine(1) as engine:
         while True:
             Survey(engine, Identity()).look([status])
             steps = status.plan.next_pass(Disruption.REBOOT)
             assert steps, f"no plan leads to the role {role}: {status.failure}"
-            earlier = list(takewhile(lambda change: change.fix.role != role, steps))
+            earlier = list(takewhile(lambda change: change.fix.step != role, steps))
             if not earlier:
                 return {status.node: passes.role_variables(status, steps[:1])}
             playbook = playbooks.one_pass(passes.roles({status: earlier}), exported=True)

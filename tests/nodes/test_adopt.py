@@ -3,6 +3,7 @@
 import json
 
 import yaml
+from provisioner.components.runtime.probe import cri
 
 BY_THE_GUIDE = """
 export DEBIAN_FRONTEND=noninteractive
@@ -39,7 +40,7 @@ def test_the_guides_node_is_discovered_and_needs_no_disruption(boot):
     fleet.sh(AFTER_THE_REBOOT)
     fleet.sh("echo lab:sudo-secret | chpasswd; echo 'lab ALL=(ALL) ALL' > /etc/sudoers.d/lab")
     # As a kubelet would have: containerd writes its id when it is first asked.
-    fleet.call("cri.handlers", address="/run/containerd/containerd.sock")
+    fleet.call(cri.handlers, address="/run/containerd/containerd.sock")
     address, before = fleet.lab.addresses["gpu01"], fleet.files()
     fleet.inventory.unlink()
 

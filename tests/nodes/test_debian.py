@@ -5,6 +5,7 @@ import tomllib
 import pytest
 
 from tests.nodes.fleet import CONFIG
+from provisioner.components.runtime.probe import cri
 
 
 @pytest.mark.slow
@@ -37,7 +38,7 @@ def test_debians_own_driver_is_built_and_containerd_keeps_its_settings(boot):
     assert runtimes.pop("nvidia")["options"] == options
     assert after == before
     assert fleet.sh(f"grep '^#' {CONFIG}") == comment
-    running = fleet.call("cri.handlers", address="/run/containerd/containerd.sock")
+    running = fleet.call(cri.handlers, address="/run/containerd/containerd.sock")
     assert (running["default"], running["options"]["nvidia"]) == ("runc", options)
     assert fleet.apply().node()["state"] == "ok"
 

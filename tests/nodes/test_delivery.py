@@ -59,7 +59,7 @@ def test_plain_ansible_carries_out_the_rendered_pass(boot, tmp_path):
     safe = fleet.run("render", "-o", "out", expect=0)
     assert "left out [restart]" in safe.out
     assert "takes no lock" in safe.out
-    assert "role runtime" not in (fleet.folder / "out/playbook.yml").read_text()
+    assert "configure_runtime" not in (fleet.folder / "out/playbook.yml").read_text()
 
     rendered = fleet.run("render", "-o", "out", "--allow", "reboot", "--json", expect=0)
     fleet.playbook("out", "--syntax-check", python=python)
@@ -89,8 +89,8 @@ def test_the_probe_sees_the_same_under_python_3_6(boot, python36):
     python = f"LD_LIBRARY_PATH={prefix}/lib {prefix}/bin/python3.6"
     assert fleet.sh(f"{python} -V").startswith("Python 3.6")
 
-    old = fleet.call("probe.collect", python=python, peer_to_peer=True)["probe"]
-    new = fleet.call("probe.collect", peer_to_peer=True)["probe"]
+    old = fleet.probe(python, smi={"peer_to_peer": True})
+    new = fleet.probe(smi={"peer_to_peer": True})
     assert old["host"].pop("python") != new["host"].pop("python")
     assert old["state"].pop("now") <= new["state"].pop("now")
     assert old == new

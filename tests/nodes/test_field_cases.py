@@ -53,7 +53,7 @@ def edit_hardware(fleet, change):
 
 
 def test_the_data_cases_start_from_what_the_probe_really_says(fleet):
-    live = fleet.call("probe.collect")["probe"]
+    live = fleet.probe()
     recorded = json.loads((CASES / "healthy.json").read_text())
     for section in ("devices", "toolkit"):
         assert live[section] == recorded[section]
@@ -81,10 +81,10 @@ def test_08_mig_without_instances(fleet, restored, afterwards):
     result = fleet.check(3)
     assert result.finding("mig.no_instances")["gpus"] == ["0000:27:00.0"]
     assert result.finding("gpus.prohibited")["gpus"] == ["0000:37:00.0"]
-    assert fleet.call("probe.collect")["probe"]["smi"]["instances_maker"] is None
+    assert fleet.probe()["smi"]["instances_maker"] is None
     fleet.write("/etc/cron.d/mig", "@reboot root nvidia-smi mig -i 0 -cgi 9 -C\n")
     afterwards("rm /etc/cron.d/mig")
-    assert fleet.call("probe.collect")["probe"]["smi"]["instances_maker"] == "/etc/cron.d/mig"
+    assert fleet.probe()["smi"]["instances_maker"] == "/etc/cron.d/mig"
 
 
 def test_10_and_25_nvidia_uvm_and_the_links_come_back_and_last(fleet, restored):

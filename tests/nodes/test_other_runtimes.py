@@ -7,6 +7,7 @@ import pytest
 
 from lab import debian
 from tests.nodes.fleet import slow, until
+from provisioner.components.runtime.probe import daemons
 
 BINARY = "/usr/bin/nvidia-container-runtime"
 DAEMON = "/etc/docker/daemon.json"
@@ -20,7 +21,7 @@ SETTINGS = {
 
 
 def live(fleet, kind, address):
-    return fleet.call("daemons.live", kind=kind, address=address)
+    return fleet.call(daemons.live, kind=kind, address=address)
 
 
 def docker(fleet):

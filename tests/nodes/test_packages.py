@@ -15,7 +15,7 @@ def field_case(fleet, name):
 
 
 def probe(fleet):
-    return fleet.call("probe.collect")["probe"]
+    return fleet.probe()
 
 
 def add_modules(fleet, tmp_path, kernel):

@@ -8,11 +8,11 @@ from pathlib import Path
 import pytest
 
 from lab.host import unmet_need
-from provisioner.plan.order import FIXES
+from provisioner.components.order import FIXES
 from tests.beds import ROOT, missing
 
 
-@pytest.mark.parametrize("role", [fix.role for fix in FIXES])
+@pytest.mark.parametrize("role", [fix.step for fix in FIXES])
 def test_scenario(role, tmp_path):
     if need := unmet_need():
         missing(need)

@@ -6,6 +6,7 @@ import pytest
 
 from lab import debian
 from tests.nodes.fleet import CONFIG, slow, until
+from provisioner.components.runtime.probe import cri
 
 SECRET = "hunter2-registry-marker"
 CRI = 'plugins."io.containerd.grpc.v1.cri"'
@@ -26,7 +27,7 @@ def login(plugin):
 
 
 def live(fleet, address="/run/containerd/containerd.sock"):
-    return fleet.call("cri.handlers", address=address)
+    return fleet.call(cri.handlers, address=address)
 
 
 def start(fleet, files, major=1):

@@ -10,8 +10,8 @@ import pytest
 
 from lab.kubernetes import web
 from lab.promtool import find
+from provisioner.components.node import Node
 from provisioner.engine.events import Failure
-from provisioner.inventory.model import Node
 from provisioner.report import page, prometheus, webhook
 from provisioner.status import Status
 from tests.beds import ROOT, missing

@@ -5,10 +5,11 @@ import re
 import subprocess
 
 from lab.debs import architecture
-from provisioner.facts.parse import parse
-from provisioner.remote import journal, questions
-from provisioner.remote.managers import apt, exclusions
-from provisioner.remote.probe import modules, packages
+from provisioner.components.facts import parse
+from provisioner.components.packages import probe as packages
+from provisioner.components.packages.probe import modules
+from provisioner.packaging.node import apt, exclusions, questions
+from provisioner.remote import journal
 from tests.packaging import archive
 from tests.unit.world import World, unit
 
@@ -95,7 +96,7 @@ class AptNode(World):
 
     def carry_out(self, plan):
         """Do what the plan names and nothing else, hold what it holds, and reboot."""
-        fix = next(change.fix for change in plan.changes if change.fix.role == "packages")
+        fix = next(change.fix for change in plan.changes if change.fix.step == "transact")
         for operation in fix.operations:
             name, _, version = operation.partition("=")
             if version:

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from provisioner.components.finding import Disruption
+from provisioner.model.finding import Disruption
 from tests.packaging.archive import NEW_KERNEL, OLD_KERNEL
 from tests.unit.world import find, ids
 

@@ -3,8 +3,11 @@
 import unittest
 from unittest import mock
 
+from provisioner.components.boot.probe import udev
+from provisioner.components.driver.probe import devices, libraries
+from provisioner.components.gpus import probe as gpus
+from provisioner.components.runtime.probe import containerd, kubelet
 from provisioner.remote import evidence, modprobe
-from provisioner.remote.probe import containerd, devices, gpus, kubelet, libraries, udev
 from provisioner.remote.shell import Output
 
 

@@ -8,32 +8,39 @@ import time
 import unittest
 
 from provisioner import remote
+from provisioner.components.runtime.probe.containerd import complaint, is_public
+from provisioner.packaging.node import apt, dnf
 from provisioner.remote import bundle, network, probe, redact, shell
-from provisioner.remote.managers import apt, dnf
-from provisioner.remote.probe.containerd import complaint, is_public
+import ast
+from provisioner.remote import redact
 
 CRI = 'plugins."io.containerd.grpc.v1.cri"'
 
 
 class Bundle(unittest.TestCase):
-    def call(self, name, **arguments):
-        script = bundle.script({"call": name, "arguments": arguments})
+    def call(self, function, **arguments):
+        return self.run_script(bundle.script(function, arguments))
+
+    def run_script(self, script):
         output = subprocess.check_output(
             [sys.executable, "-I", "-S", "-B", "-"], input=script.encode()
         )
         return bundle.reply("Welcome!\n" + output.decode() + "logout\n")
 
-    def test_every_module_loads(self):
-        found = pkgutil.walk_packages(remote.__path__, "provisioner.remote.")
-        modules = [importlib.import_module(name).__name__ for _, name, _ in found]
-        self.assertIn("provisioner.remote.probe.gpus", modules)
+    def test_every_module_loads_from_the_bundle_alone(self):
+        names = list(ast.literal_eval(bundle.sources()))
+        self.assertIn("provisioner.components.gpus.probe", names)
+        imports = f"for name in {names}: __import__(name)\nserve("
+        script = bundle.script(redact.urls, {"text": "loaded"})
+        before, _, after = script.rpartition("serve(")
+        self.assertEqual(self.run_script(before + imports + after), "loaded")
 
     def test_text_makes_the_round_trip(self):
         text = "''' \"\"\" \\ {x} \u00e9\n" + bundle.MARKER
-        self.assertEqual(self.call("redact.urls", text=text), text)
+        self.assertEqual(self.call(redact.urls, text=text), text)
 
     def test_an_error_is_a_reply(self):
-        self.assertIn("TypeError", self.call("redact.urls")["msg"])
+        self.assertIn("TypeError", self.call(redact.urls)["msg"])
 
     def test_a_reply_that_was_cut_short_is_none(self):
         self.assertIsNone(bundle.reply(bundle.MARKER + '{"probe": '))

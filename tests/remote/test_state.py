@@ -7,9 +7,8 @@ import time
 import unittest
 from unittest import mock
 
-from provisioner.remote import circumstances, journal, lease, session, shell
-from provisioner.remote.actions import files
-from provisioner.remote.probe import host
+from provisioner.components.host import probe as host
+from provisioner.remote import circumstances, files, journal, lease, session, shell
 
 
 def holder(token):

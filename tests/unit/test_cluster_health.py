@@ -17,8 +17,8 @@ from provisioner.cluster import (
 )
 from provisioner.cluster.live import Live
 from provisioner.cluster.steps import View
-from provisioner.components.finding import Refusal
 from provisioner.inventory.load import load
+from provisioner.model.finding import Refusal
 from tests.beds import ROOT
 
 READY = [{"type": "Ready", "status": "True"}]

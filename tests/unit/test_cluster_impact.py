@@ -3,7 +3,7 @@
 import pytest
 
 from provisioner.cluster import mig, node_health, releases
-from provisioner.components.finding import Impact
+from provisioner.model.finding import Impact
 from tests.unit.test_cluster_health import described, item
 
 

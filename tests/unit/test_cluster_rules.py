@@ -6,9 +6,9 @@ from click.testing import CliRunner
 
 from provisioner.catalog import mig
 from provisioner.cli import main
-from provisioner.facts.cluster import Membership
+from provisioner.components.kubernetes.facts import Membership
+from provisioner.components.node import Node
 from provisioner.inventory.load import load
-from provisioner.inventory.model import Node
 from provisioner.plan.plan import assess
 from tests.unit.world import World, find, ids
 

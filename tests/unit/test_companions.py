@@ -2,7 +2,7 @@
 
 import pytest
 
-from provisioner.components.finding import Disruption
+from provisioner.model.finding import Disruption
 from tests.unit.test_driver import FLAT
 from tests.unit.test_red_hat import CDN, OLD, RedHat, request
 from tests.unit.world import DRIVER, KERNEL, NEWER, World, find, ids, installs, ubuntu_driver
@@ -47,7 +47,7 @@ def to(world, version, **driver):
 
 def outcome(world, plan):
     """The driver's packages afterwards, and whether all of them are held."""
-    fix = next(change.fix for change in plan.changes if change.fix.role == "packages")
+    fix = next(change.fix for change in plan.changes if change.fix.step == "transact")
     after = world.installed | dict(x.split("=") for x in fix.operations if "=" in x)
     kept = {n: v for n, v in after.items() if f"{n}-" not in fix.operations and "linux-" not in n}
     kept = {n: v for n, v in kept.items() if not n.startswith(("kernel", "gcc", "cuda-compat"))}

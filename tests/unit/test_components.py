@@ -1,8 +1,8 @@
 import pytest
 
-from provisioner.catalog.packages import gpu_stack
-from provisioner.components.finding import Disruption
-from provisioner.components.gpus import workloads
+from provisioner.components.gpus.assess import workloads
+from provisioner.model.finding import Disruption
+from provisioner.packaging.catalog import gpu_stack
 from tests.unit.world import KERNEL, TOOLKIT, World, find, ids
 
 

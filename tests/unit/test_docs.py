@@ -6,10 +6,10 @@ import pytest
 import yaml
 from click.testing import CliRunner
 
-from provisioner.catalog import findings
 from provisioner.cli import main
-from provisioner.inventory.model import Settings
-from provisioner.plan.order import FIXES
+from provisioner.components.node import Settings
+from provisioner.components.order import FIXES
+from provisioner.model import explanations as findings
 from provisioner.report import reference
 from tests.beds import ROOT
 
@@ -72,8 +72,3 @@ def test_every_link_leads_somewhere():
     for page in PAGES:
         for target in re.findall(r"\]\(([^)#]+)", page.read_text()):
             assert (page.parent / target).exists(), f"{page.name}: {target}"
-
-
-def test_every_role_has_a_scenario():
-    scenarios = {path.parent.name for path in ROOT.glob("molecule/*/molecule.yml")}
-    assert scenarios == {fix.role for fix in FIXES}

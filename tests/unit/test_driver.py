@@ -1,7 +1,7 @@
 import pytest
 
-from provisioner.components.finding import Disruption
-from provisioner.inventory.model import Node
+from provisioner.components.node import Node
+from provisioner.model.finding import Disruption
 from provisioner.rollout.identity import Identity
 from provisioner.rollout.permission import Permission
 from provisioner.status import Status
@@ -210,9 +210,9 @@ def test_a_library_that_no_package_owns_is_left_alone():
 
 def test_no_reboot_is_planned_without_a_module_for_the_next_kernel():
     world = World().converged().load("580.95.05")
-    assert [c.fix.role for c in world.plan().changes] == ["reboot"]
+    assert [c.fix.step for c in world.plan().changes] == ["reboot"]
     world.add_kernel(NEWER)
-    assert "reboot" not in [c.fix.role for c in world.plan().changes]
+    assert "reboot" not in [c.fix.step for c in world.plan().changes]
 
 
 def test_replacing_a_loaded_drivers_packages_is_a_reboot_and_adding_a_module_is_not():

@@ -6,11 +6,11 @@ import signal
 
 import pytest
 
+from provisioner.components.node import Node
 from provisioner.engine import playbooks
 from provisioner.engine.log import KEPT, Log
-from provisioner.engine.runner import Engine
-from provisioner.inventory.model import Node
-from provisioner.rollout.calls import call
+from provisioner.engine.runner import AnsibleEngine
+from provisioner.engine.calls import Probe
 
 # Nothing connects to it: these plays have no task that would.
 NODE = Node(name="unused.invalid")
@@ -18,7 +18,7 @@ NODE = Node(name="unused.invalid")
 
 def test_a_play_that_reaches_no_node_is_a_failure_and_signals_stay_ours():
     handler = signal.getsignal(signal.SIGINT)
-    with Engine(1) as engine:
+    with AnsibleEngine(1) as engine:
         outcomes = engine.run("- {hosts: nobody, gather_facts: false}", {NODE: {}}, "probe")
     assert "no result came back" in outcomes[NODE.name].failure.cause
     assert signal.getsignal(signal.SIGINT) is handler
@@ -29,7 +29,7 @@ def test_text_stays_text_and_the_parents_environment_stays_out(text, monkeypatch
     monkeypatch.setenv("PARENT", "leaked")
     message = "{{ [value.inner[0], lookup('env', 'PARENT')] | to_json | b64encode }}"
     play = f'- {{hosts: all, gather_facts: false, tasks: [{{fail: {{msg: "{message}"}}}}]}}'
-    with Engine(1) as engine:
+    with AnsibleEngine(1) as engine:
         outcome = engine.run(play, {NODE: {"value": {"inner": (text,)}}}, "probe")[NODE.name]
     assert json.loads(base64.b64decode(outcome.failure.cause)) == [text, ""]
 
@@ -41,9 +41,9 @@ def test_a_sweep_of_more_nodes_than_forks_keeps_no_connection(
     (tmp_path / "ssh").write_text(f'#!/bin/sh\necho "$*" >> {tmp_path}/calls\nexit 255\n')
     (tmp_path / "ssh").chmod(0o755)
     monkeypatch.setenv("PATH", str(tmp_path), prepend=":")
-    hosts = {Node(name=f"{name}.invalid"): call("probe.collect", 9) for name in "ab"}
-    with Engine(forks) as engine:
-        engine.run(playbooks.query(), hosts, "probe")
+    hosts = {Node(name=f"{name}.invalid"): Probe({}) for name in "ab"}
+    with AnsibleEngine(forks) as engine:
+        engine.call(hosts)
     calls = [x for x in (tmp_path / "calls").read_text().splitlines() if ".invalid" in x]
     assert ["ControlPersist" in line for line in calls] == [is_kept] * 2
 

@@ -8,10 +8,11 @@ import tomlkit
 from hypothesis import given
 from hypothesis import strategies as st
 
-from provisioner.catalog.versions import package_order, satisfies
-from provisioner.facts import store
-from provisioner.facts.parse import FactsError
-from provisioner.remote import grub, redact
+from provisioner.components.boot.probe import grub
+from provisioner.model.reply import FactsError
+from provisioner.packaging.versions import package_order, satisfies
+from provisioner.plan import saved_facts as store
+from provisioner.remote import redact
 from tests.beds import missing
 from tests.unit.world import World
 

@@ -10,9 +10,9 @@ import click
 import pytest
 from click.testing import CliRunner
 
-from provisioner.catalog import findings
 from provisioner.cli import main
-from provisioner.components.finding import Finding, Impact, Refusal
+from provisioner.model import explanations as findings
+from provisioner.model.finding import Finding, Impact, Refusal
 
 CATALOG = findings.everything()
 PROSE = ("cause", "evidence", "meanwhile", "cure", "prevention")

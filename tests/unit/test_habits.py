@@ -11,12 +11,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from provisioner.cli import main
-from provisioner.facts import nvidia
+from provisioner.components.boot.probe import grub
+from provisioner.components.gpus import facts as nvidia
 from provisioner.inventory import names
 from provisioner.inventory.errors import InventoryError
 from provisioner.inventory.load import load
-from provisioner.inventory.secrets import SecretError
-from provisioner.remote import grub
+from provisioner.model.kernel_module import module_on_disk
+from provisioner.model.secrets import SecretError
 from tests.nodes.fleet import PROVISIONER
 
 CLEAN = """\
@@ -174,5 +175,5 @@ WORDS += ["linux /vmlinuz-1", "set default=", "version: 1", "sig_key: ", "AB:", 
 def test_the_parsers_take_any_text(text):
     smi = nvidia.smi({"query": {"rc": 1, "out": text, "err": ""}, "banner": text})
     assert smi.failed and smi.error
-    assert (module := nvidia.module_on_disk(text)) is None or module.version
+    assert (module := module_on_disk(text)) is None or module.version
     assert grub.next_kernel(grub.outline(text), [], ["1"], "1")[0]

@@ -12,7 +12,7 @@ from provisioner.cli import main
 from provisioner.inventory import document, names
 from provisioner.inventory.errors import InventoryError
 from provisioner.inventory.load import load
-from provisioner.inventory.secrets import SecretError
+from provisioner.model.secrets import SecretError
 
 BASE = 'defaults: {driver: {version: "580"}}\n'
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from provisioner.components.finding import Disruption
+from provisioner.model.finding import Disruption
 from tests.unit.test_platform import hgx
 from tests.unit.test_red_hat import CDN, NEW, OLD, OPERATOR, RedHat, request
 from tests.unit.world import DRIVER, KERNEL, NEWER, World, find, ids, installs, ubuntu_driver
@@ -96,7 +96,7 @@ def test_no_reboot_leads_into_a_kernel_that_lacks_a_module():
     assert f"dkms install zfs/2.2.2 -k {NEWER}" in find(plan, STRANDED).summary
     assert (plan.changes, plan.withholds) == ([], True)
     assert find(plan, "rollout.reboot_withheld").observed == STRANDED
-    assert [change.fix.role for change in has(world, NEWER, zfs).plan().changes] == ["reboot"]
+    assert [change.fix.step for change in has(world, NEWER, zfs).plan().changes] == ["reboot"]
 
 
 def test_a_kernel_that_someone_else_installed_gets_the_modules():

@@ -2,8 +2,8 @@ import re
 
 import pytest
 
-from provisioner.rollout.console import ConsoleError, Screen, Terminal
-from provisioner.rollout.mokmanager import Declined, Walk, has_started
+from provisioner.console.mokmanager import Declined, Walk, has_started
+from provisioner.console.terminal import ConsoleError, Screen, Terminal
 from tests.beds import reference
 
 MENU = "Perform MOK management"

@@ -4,8 +4,8 @@ import os
 
 import pytest
 
-from provisioner.remote.actions import driver
-from provisioner.remote.managers import exclusions
+from provisioner.components.driver.actions import build as driver
+from provisioner.packaging.node import exclusions
 from provisioner.remote.shell import Failure
 
 

@@ -4,9 +4,10 @@ from types import SimpleNamespace
 
 import pytest
 
-from provisioner.catalog import packages, systems
-from provisioner.remote.actions import boot
-from provisioner.remote.actions.fabric import edited
+from provisioner.components.boot.actions import reboot as boot
+from provisioner.components.fabric_manager.actions import edited
+from provisioner.packaging import catalog as packages
+from provisioner.packaging import distributions as systems
 from provisioner.remote.shell import Output
 from tests.unit.world import DRIVER, NEWER, World, find, ids, installs, ubuntu_driver, unit
 

@@ -46,7 +46,7 @@ class RedHat(World):
 
 
 def request(plan):
-    return next(change.fix.request for change in plan.changes if change.fix.role == "packages")
+    return next(change.fix.request for change in plan.changes if change.fix.step == "transact")
 
 
 def added(plan):
@@ -124,9 +124,9 @@ def test_a_node_is_registered_only_when_the_inventory_says_so():
     """Field reports 28 and 29."""
     world = RedHat().headers(OLD, RHUI).driver()
     world.raw["subscription"]["registered"] = False
-    assert "subscription" not in [change.fix.role for change in world.plan().changes]
+    assert "subscribe" not in [change.fix.step for change in world.plan().changes]
     credentials = {"org": "1", "activation_key": {"env": "KEY"}}
-    assert [change.fix.role for change in world.plan(rhel=credentials).changes] == ["subscription"]
+    assert [change.fix.step for change in world.plan(rhel=credentials).changes] == ["subscribe"]
     world.raw["subscription"].update(registered=True, organisation="2")
     assert (ids(world.plan(rhel=credentials))[0], world.plan(rhel=credentials).changes) == (
         "subscription.conflict",
@@ -145,7 +145,7 @@ def test_a_new_kernel_without_a_module_gets_one_before_any_reboot():
     world.add_kernel(f"{NEW}.x86_64", headers=True)
     plan = world.plan()
     assert find(plan, "driver.next_boot").fix.kernel == f"{NEW}.x86_64"
-    assert "reboot" not in [change.fix.role for change in plan.changes]
+    assert "reboot" not in [change.fix.step for change in plan.changes]
     kernels = {f"kernel-{OLD}.x86_64", f"kernel-core-{NEW}.x86_64", "kernel-headers"}
     assert kernels <= {*find(plan, "pins.missing").fix.hold}
 
@@ -206,7 +206,7 @@ def test_red_hats_own_signed_driver_needs_neither_dkms_nor_nvidias_repository(en
     world.offer({"nvidia-driver-cuda": f"3:{DRIVER}-1.el10"}, index=own[1])
     plan = world.plan(driver={"source": source})
     assert installs(plan) == {module, "nvidia-driver-cuda"}
-    assert [change.fix.role for change in plan.changes] == ["packages"]
+    assert [change.fix.step for change in plan.changes] == ["transact"]
     assert request(plan).enable == (() if enabled else tuple(own))
 
 
@@ -221,7 +221,7 @@ def test_a_key_that_is_built_into_the_kernel_is_trusted():
     assert "driver.untrusted_module" in ids(world.plan(persistence=False, pin=False))
     world.raw["signing"]["built_in"].append(f"{signer}: 55e1cef88193e60419f0b0ec379c49f77545acf0")
     plan = world.plan(persistence=False, pin=False)
-    assert [change.fix.role for change in plan.changes] == ["reboot"]
+    assert [change.fix.step for change in plan.changes] == ["reboot"]
 
 
 def excluding(text, patterns, **more):

@@ -11,11 +11,12 @@ from click.testing import CliRunner
 from rich.console import Console
 
 from provisioner.cli import main
-from provisioner.components.finding import Disruption, Finding, Impact
-from provisioner.components.fixes import Reboot, SetHolds
+from provisioner.components.boot.fixes import Reboot
+from provisioner.components.node import Node
+from provisioner.components.pins.fixes import SetHolds
 from provisioner.engine.events import Failure, Outcome
-from provisioner.engine.runner import Engine
-from provisioner.inventory.model import Node
+from provisioner.engine.runner import AnsibleEngine
+from provisioner.model.finding import Disruption, Finding, Impact
 from provisioner.plan.plan import Plan
 from provisioner.report import documents, page, prometheus, text, webhook
 from provisioner.report.terminal import Terminal
@@ -230,10 +231,10 @@ def run(tmp_path, monkeypatch):
     (tmp_path / "inventory.yaml").write_text(inventory)
 
     def command(reply, *argv):
-        def answer(self, playbook, hosts, *_):
+        def answer(self, playbook, hosts, *_, **__):
             return {each.name: Outcome(reply) for each in hosts}
 
-        monkeypatch.setattr(Engine, "run", answer)
+        monkeypatch.setattr(AnsibleEngine, "run", answer)
         return CliRunner().invoke(main, [*argv, "-i", tmp_path / "inventory.yaml"])
 
     return command

@@ -1,7 +1,7 @@
 import pytest
 
-from provisioner.components import repositories
-from provisioner.inventory.model import Node
+from provisioner.components.node import Node
+from provisioner.components.repositories import assess as repositories
 from tests.unit.test_driver import FLAT
 from tests.unit.world import DRIVER, KERNEL, World, find, ids, ubuntu_driver
 
@@ -87,7 +87,7 @@ def test_a_dead_mirror_is_not_added_and_does_not_stop_other_repairs():
     world.unreachable, world.held = ["mirror.example.com"], set()
     plan = world.plan(repositories=MIRROR)
     assert "404" in find(plan, "repositories.unreachable").summary
-    assert [change.fix.role for change in plan.changes] == ["pins"]
+    assert [change.fix.step for change in plan.changes] == ["set_holds"]
 
 
 NVIDIAS_KEY = "/usr/share/keyrings/nvidia-container-toolkit-keyring.gpg"

@@ -6,14 +6,13 @@ import pytest
 import yaml
 
 from provisioner.cluster.steps import Step
-from provisioner.components.finding import Disruption, Finding
-from provisioner.components.fixes import Fix
+from provisioner.components.host.facts import Lock
+from provisioner.components.node import Node
+from provisioner.components.order import FIXES
 from provisioner.engine.events import Failure
-from provisioner.engine.playbooks import ROLES
-from provisioner.facts import store
-from provisioner.facts.model import Lock
-from provisioner.inventory.model import Node
-from provisioner.plan.order import FIXES
+from provisioner.model.finding import Disruption, Finding
+from provisioner.model.fix import Fix
+from provisioner.plan import saved_facts as store
 from provisioner.plan.plan import Plan
 from provisioner.rollout import verify
 from provisioner.rollout.identity import Identity
@@ -23,27 +22,15 @@ from tests.unit.world import CONFIG, DRIVER, KERNEL, World, ubuntu_driver, unit
 
 
 def roles(changes):
-    return [change.fix.role for change in changes]
-
-
-def test_every_fix_has_a_place_in_the_order_and_a_role():
-    assert set(FIXES) == set(Fix.__subclasses__()) - {Step}
-    assert sorted(fix.role for fix in FIXES) == sorted(os.listdir(ROLES))
-
-
-@pytest.mark.parametrize("fix", FIXES)
-def test_a_fixs_fields_are_its_roles_arguments(fix):
-    specs = yaml.safe_load((ROLES / fix.role / "meta/argument_specs.yml").read_text())
-    options = specs["argument_specs"]["main"]["options"]
-    assert set(options) == {f"{fix.role}_{field.name}" for field in fields(fix)}
+    return [change.fix.step for change in changes]
 
 
 def test_a_reboot_goes_alone_and_last():
     world = World().converged().load("580.95.05").runtime({})
     world.held = set()
     plan = world.plan()
-    assert roles(plan.next_pass(Disruption.SAFE)) == ["pins"]
-    assert roles(plan.next_pass(Disruption.REBOOT)) == ["pins", "runtime"]
+    assert roles(plan.next_pass(Disruption.SAFE)) == ["set_holds"]
+    assert roles(plan.next_pass(Disruption.REBOOT)) == ["set_holds", "configure_runtime"]
 
 
 def test_nothing_passes_a_prerequisite_that_is_not_permitted():
@@ -51,7 +38,7 @@ def test_nothing_passes_a_prerequisite_that_is_not_permitted():
     plan = world.offer_prebuilt(KERNEL, "595.91.07", "595-server-open").plan(
         driver={"version": "595"}
     )
-    assert roles(plan.changes) == ["packages", "runtime"]
+    assert roles(plan.changes) == ["transact", "configure_runtime"]
     assert plan.next_pass(Disruption.RESTART) == []
 
 

@@ -3,7 +3,7 @@ import tomllib
 import pytest
 from provisioner_merge import MergeError, merge
 
-from provisioner.components.containerd import section
+from provisioner.components.runtime.containerd import section
 from tests.unit.world import BINARY, CONFIG, CRI, World, find, handler, ids, unit
 
 CRI_3 = "plugins.'io.containerd.cri.v1.runtime'"
@@ -84,7 +84,7 @@ def test_no_runtime_is_a_warning_and_a_named_one_waits_while_the_rest_goes_on():
     assert ids(world.plan(), "warning") == ["runtime.none"]
     plan = world.plan(runtime={"kind": "containerd"})
     assert find(plan, "runtime.absent").waits
-    assert [change.fix.role for change in plan.changes] == ["pins"]
+    assert [change.fix.step for change in plan.changes] == ["set_holds"]
     world.raw["runtime"]["units"]["containerd.service"] = unit(
         "containerd.service", active="failed"
     )

@@ -6,11 +6,12 @@ import tomllib
 import pytest
 
 from provisioner.catalog import gpus
-from provisioner.components.containerd import section
-from provisioner.facts import nvidia
-from provisioner.facts.model import Gpu, Module
+from provisioner.components.gpus import facts as nvidia
+from provisioner.components.gpus.facts import Gpu
+from provisioner.components.runtime.containerd import section
+from provisioner.components.runtime.probe.containerd import is_public
+from provisioner.model.kernel_module import Module, loaded_module
 from provisioner.remote import redact
-from provisioner.remote.probe.containerd import is_public
 from tests.cases.healthy import planned
 from tests.unit.world import CONFIG, World, ids
 
@@ -104,8 +105,8 @@ def test_peer_to_peer_with_spaces(sample):
 
 
 def test_loaded_modules(sample):
-    assert nvidia.loaded_module(sample("proc-version-open.txt")) == Module("580.178.04", "open")
-    assert nvidia.loaded_module(sample("proc-version-proprietary.txt")) == Module(
+    assert loaded_module(sample("proc-version-open.txt")) == Module("580.178.04", "open")
+    assert loaded_module(sample("proc-version-proprietary.txt")) == Module(
         "535.154.05", "proprietary"
     )
 
@@ -127,7 +128,7 @@ def test_the_toolkits_stock_config_accepts_the_environment(sample):
     world = World().converged()
     text = redact.toml(sample("toolkit-config.reconstructed.toml"), lambda _: False)
     world.raw["driver"]["toolkit_config"] = text
-    assert world.facts().toolkit_config["nvidia-container-cli"]["load-kmods"] is True
+    assert world.facts().toolkit.config["nvidia-container-cli"]["load-kmods"] is True
     assert ids(world.plan(toolkit={"refuse_env_requests": True})) == ["toolkit.env_accepted"]
     assert ids(world.plan(toolkit={"refuse_env_requests": False})) == []
 

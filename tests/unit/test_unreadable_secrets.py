@@ -8,9 +8,10 @@ import yaml
 from click.testing import CliRunner
 
 from provisioner.cli import main
+from provisioner.components.node import Node
 from provisioner.engine import variables
-from provisioner.engine.runner import Engine
-from provisioner.inventory.model import Node
+from provisioner.engine.runner import AnsibleEngine
+from provisioner.engine.calls import AskQuestions, Unlock
 
 UNSET = {"ssh": {"become_password": {"env": "UNSET_PASSWORD"}}}
 COMMANDS = [["check"], ["plan"], ["apply", "--yes"], ["remediate"], ["history"], ["resume"]]
@@ -28,7 +29,7 @@ def played(monkeypatch):
             data = {"host": name, "res": {"msg": "no route to host"}}
             handle({"event": "runner_on_unreachable", "event_data": data})
 
-    monkeypatch.setattr(Engine, "_run_here", play)
+    monkeypatch.setattr(AnsibleEngine, "_run_here", play)
     return plays
 
 
@@ -66,11 +67,11 @@ def test_it_is_tried_once_and_fails_only_the_plays_that_need_it(tmp_path, played
     password = {"command": ["sh", "-c", f"echo tried >> {tmp_path}/tries; exit 7"]}
     proxy = {"url": "http://proxy.invalid:3128", "username": "svc", "password": password}
     nodes = [Node(name="a", proxy=proxy), Node(name="b", proxy=proxy), Node(name="c")]
-    with Engine(2) as engine:
+    with AnsibleEngine(2) as engine:
         for _ in range(2):
-            outcomes = engine.run("", {node: variables.network(node) for node in nodes}, "changed")
+            outcomes = engine.call({node: AskQuestions({}) for node in nodes})
         # As for an unlock, which downloads nothing.
-        engine.run("", {node: {} for node in nodes}, "changed")
+        engine.call({node: Unlock("run", returned=False) for node in nodes})
     assert [outcomes[name].failure.lacks_secret for name in "abc"] == [True, True, False]
     assert outcomes["b"].failure.cause == "the command sh exited 7"
     assert played == [["c"], ["c"], ["a", "b", "c"]]

@@ -5,10 +5,10 @@ import re
 from dataclasses import replace
 from fnmatch import fnmatchcase
 
-from provisioner.facts.parse import parse
-from provisioner.inventory.model import Node
+from provisioner.components.facts import parse
+from provisioner.components.gpus.probe import FIELDS
+from provisioner.components.node import Node
 from provisioner.plan.plan import assess
-from provisioner.remote.probe.gpus import FIELDS
 
 KERNEL, NEWER = "6.8.0-90-generic", "6.8.0-94-generic"
 DRIVER = "580.178.04"
@@ -214,5 +214,5 @@ def find(plan, id):
 
 
 def installs(plan):
-    transaction = next(change.fix for change in plan.changes if change.fix.role == "packages")
+    transaction = next(change.fix for change in plan.changes if change.fix.step == "transact")
     return {item.split("=")[0] for item in transaction.request.install}

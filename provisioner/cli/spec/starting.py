@@ -104,8 +104,8 @@ def explain(id: str, as_json: bool) -> None:
     """Say what a finding means, how to repair it, and how to keep it away."""
     from dataclasses import asdict
 
-    from provisioner.catalog import findings
     from provisioner.inventory.messages import suggestion
+    from provisioner.model import explanations as findings
     from provisioner.report.explain import explanation
 
     known = findings.everything()

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 
-from provisioner.components import advice, next_boot
-from provisioner.components.finding import Finding
-from provisioner.components.fixes import RebuildInitramfs
-from provisioner.facts.model import Facts
-from provisioner.facts.next_boot import NextBoot
-from provisioner.inventory.model import Node
+from provisioner.components import advice
+from provisioner.components.boot import blockers as next_boot
+from provisioner.components.boot.facts import NextBoot
+from provisioner.components.boot.fixes import RebuildInitramfs
+from provisioner.components.facts import Facts
+from provisioner.components.node import Node
+from provisioner.model.finding import Finding
 from provisioner.remote.modprobe import RIVALS, keeping_from_devices
 
 
@@ -71,5 +72,5 @@ def _stale_claims(node: Node, facts: Facts) -> list[str]:
     return [
         rule.quoted
         for rule in facts.boot.setup.initramfs.claims
-        if any(next_boot.names_gpu(rule.value, gpu.device) for gpu in facts.pci)
+        if any(next_boot.names_gpu(rule.value, gpu.device) for gpu in facts.gpus.pci)
     ]

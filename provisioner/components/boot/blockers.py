@@ -7,13 +7,13 @@ import re
 from collections.abc import Iterator
 
 from provisioner.catalog import gpus as catalog
-from provisioner.catalog.versions import satisfies
 from provisioner.components import advice
-from provisioner.components.finding import Finding, Impact
-from provisioner.facts.model import Facts
-from provisioner.inventory.model import Node
+from provisioner.components.boot.probe.next_boot import DEBIAN_NAMES
+from provisioner.components.facts import Facts
+from provisioner.components.node import Node
+from provisioner.model.finding import Finding, Impact
+from provisioner.packaging.versions import satisfies
 from provisioner.remote import modprobe
-from provisioner.remote.probe.next_boot import DEBIAN_NAMES
 
 
 def assess(node: Node, facts: Facts) -> Iterator[Finding]:
@@ -25,7 +25,7 @@ def assess(node: Node, facts: Facts) -> Iterator[Finding]:
 
 
 def _impact(facts: Facts) -> Impact:
-    return Impact.AT_RISK if facts.smi.gpus else Impact.DOWN
+    return Impact.AT_RISK if facts.gpus.answering else Impact.DOWN
 
 
 def uvm_blocks(facts: Facts) -> list[str]:
@@ -67,7 +67,7 @@ def _claimed(node: Node, facts: Facts) -> Iterator[Finding]:
     settings = {rule.quoted: rule.value for rule in modprobe.claims(setup.rules)}
     settings |= {f"the kernel argument {word}": word for word in setup.arguments}
     causes, addresses = {}, {}
-    for gpu in facts.pci:
+    for gpu in facts.gpus.pci:
         found = [place for place, value in settings.items() if names_gpu(value, gpu.device)]
         for path, driver in setup.overrides.items():
             if path.endswith(gpu.address) and driver != "nvidia":
@@ -92,9 +92,11 @@ def _claimed(node: Node, facts: Facts) -> Iterator[Finding]:
 def _firmware(node: Node, facts: Facts) -> Iterator[Finding]:
     module = facts.boot.module
     # The proprietary module can usually do without the GPU's system processor.
-    if not module or (module.flavor != "open" and (facts.smi.gpus or not facts.driver.loaded)):
+    if not module or (
+        module.flavor != "open" and (facts.gpus.answering or not facts.driver.loaded)
+    ):
         return
-    needed = {"gsp.bin", *(catalog.firmware_file(gpu.device) for gpu in facts.pci)}
+    needed = {"gsp.bin", *(catalog.firmware_file(gpu.device) for gpu in facts.gpus.pci)}
     for path, package in facts.boot.setup.missing_firmware.items():
         if path.rpartition("/")[2] in needed:
             summary = (
@@ -105,7 +107,7 @@ def _firmware(node: Node, facts: Facts) -> Iterator[Finding]:
             stays = not node.driver.version or satisfies(module.version, node.driver.version)
             yield Finding(
                 "driver.firmware",
-                advice.with_evidence(summary, facts.smi.kernel_log),
+                advice.with_evidence(summary, facts.gpus.smi.kernel_log),
                 "missing",
                 path,
                 impact=_impact(facts),

@@ -4,6 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from provisioner.components.boot.probe import grub
+from provisioner.model.kernel_module import Module, module_on_disk
+from provisioner.model.reply import FactsError, Raw
 from provisioner.remote import modprobe
 from provisioner.remote.modprobe import Rule
 
@@ -40,7 +43,17 @@ class NextBoot:
         return modprobe.blocking(self.rules, module)
 
 
-def parse(kernel: Mapping[str, Any]) -> NextBoot:
+@dataclass(frozen=True)
+class Boot:
+    running: str
+    next: str
+    takes_newest: bool  # whether a newly installed kernel would become the default
+    headers: frozenset[str]  # the kernels that have them
+    module: Module | None  # of the next kernel
+    setup: NextBoot
+
+
+def _setup(kernel: Mapping[str, Any]) -> NextBoot:
     if "next_boot" not in kernel:
         return _from_nouveau_alone(kernel)
     raw, image = kernel["next_boot"], kernel["next_boot"]["initramfs"]
@@ -71,4 +84,22 @@ def _from_nouveau_alone(kernel: Mapping[str, Any]) -> NextBoot:
         modules=frozenset({"nouveau", "nvidia_uvm"}),
         rivals_loaded=("nouveau",) if kernel["nouveau_loaded"] else (),
         initramfs=Initramfs(rivals=("nouveau",) if kernel["loads_nouveau"] else ()),
+    )
+
+
+def parse_boot(reply: Raw) -> Boot:
+    raw = reply["kernel"]
+    running, images = raw["running"], raw["images"]
+    chosen, takes_newest = grub.next_kernel(raw["grub_menu"], raw["grub_env"], images, running)
+    if chosen not in (running, *images):
+        raise FactsError(
+            f"GRUB's default is kernel {chosen}, which is not in /boot: run update-grub"
+        )
+    return Boot(
+        running=running,
+        next=chosen,
+        takes_newest=takes_newest,
+        headers=frozenset(raw["headers"]),
+        module=module_on_disk(raw["modinfo"]),
+        setup=_setup(raw),
     )

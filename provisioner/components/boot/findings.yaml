@@ -1,4 +1,4 @@
-# The fields are described in __init__.py. After a change, run `make docs`.
+# model/explanations.py describes the fields. After a change, run `make generate`.
 
 kernel.nouveau_allowed:
   impact: at_risk
@@ -109,49 +109,6 @@ kernel.headers_unknown:
     Restore the repository or the node's proxy, then run `provisioner check --limit NODE`.
   prevention: >-
     Keep a mirror of the distribution's archive near the nodes.
-
-kernel.arguments:
-  impact: drift
-  fix: safe
-  cause: >-
-    The next boot lacks a wanted kernel argument, or has one of ours that is no longer wanted.
-  evidence: >-
-    Read the default entry in `/boot/grub/grub.cfg`, or run `sudo grubby --info DEFAULT`.
-  meanwhile: >-
-    Nothing changes before the next boot, which would use the wrong arguments.
-  cure: >-
-    Run `provisioner apply --limit NODE`. Add `--allow reboot` to put the arguments into effect too.
-  prevention: >-
-    Set arguments in `kernel.args`, and keep other tools from rewriting them.
-
-kernel.arguments_pending:
-  impact: drift
-  fix: reboot
-  cause: >-
-    The wanted kernel arguments are set for the next boot, and the running kernel has others.
-  evidence: >-
-    Compare `/proc/cmdline` with the boot loader's default entry.
-  meanwhile: >-
-    The node behaves as it did under the old arguments.
-  cure: >-
-    Run `provisioner apply --limit NODE --allow reboot`.
-  prevention: >-
-    Pass `--allow reboot` to the run that changes `kernel.args`.
-
-kernel.boot_loader:
-  impact: drift
-  fix: by hand
-  cause: >-
-    Kernel arguments are wanted, and neither GRUB nor grubby has an entry for the next kernel.
-  evidence: >-
-    Run `command -v update-grub grubby` and `cat /proc/cmdline` on the node.
-  meanwhile: >-
-    The node runs without the wanted arguments.
-  cure: >-
-    Set the arguments in the node's own boot loader and reboot it, then run `provisioner check
-    --limit NODE`.
-  prevention: >-
-    Put the arguments into the image or the network boot configuration of such nodes.
 
 kernel.initramfs:
   impact: at_risk

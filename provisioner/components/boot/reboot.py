@@ -2,12 +2,12 @@
 
 from dataclasses import replace
 
-from provisioner.components import secure_boot
-from provisioner.components.finding import Disruption, Finding
-from provisioner.components.fixes import Reboot
-from provisioner.facts.model import Facts
-from provisioner.inventory.model import Node
-from provisioner.inventory.values import seconds
+from provisioner.components.boot.fixes import Reboot
+from provisioner.components.facts import Facts
+from provisioner.components.node import Node
+from provisioner.components.secure_boot import assess as secure_boot
+from provisioner.model.finding import Disruption, Finding
+from provisioner.model.values import seconds
 
 
 def when_safe(node: Node, facts: Facts, finding: Finding) -> Finding:
@@ -18,5 +18,5 @@ def when_safe(node: Node, facts: Facts, finding: Finding) -> Finding:
     if not proved and node.driver.owner in ("host", "external"):
         summary = f"{finding.summary}, once the next kernel has a module that it will load"
         return replace(finding, summary=summary)
-    fix = Reboot(facts.boot_id, seconds(node.reboot_timeout))
+    fix = Reboot(facts.host.boot_id, seconds(node.reboot_timeout))
     return replace(finding, fix=fix, disruption=Disruption.REBOOT)

@@ -3,15 +3,21 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from provisioner.catalog import gpus, packages
-from provisioner.catalog.gpus import Flavor
-from provisioner.catalog.versions import branch, satisfies
-from provisioner.components import driver_repair, fabric, outage, secure_boot, transaction
-from provisioner.components.finding import Disruption, Finding, Impact, Later, Refusal
-from provisioner.components.fixes import Reboot
-from provisioner.facts.model import Facts, Module
-from provisioner.inventory.model import Node
-from provisioner.inventory.values import seconds
+from provisioner.catalog import gpus
+from provisioner.components.boot.fixes import Reboot
+from provisioner.components.driver import outage
+from provisioner.components.driver import repair as driver_repair
+from provisioner.components.fabric_manager import assess as fabric
+from provisioner.components.facts import Facts
+from provisioner.components.node import Node
+from provisioner.components.packages import assess as transaction
+from provisioner.components.secure_boot import assess as secure_boot
+from provisioner.model.finding import Disruption, Finding, Impact, Later, Refusal
+from provisioner.model.kernel_module import Module
+from provisioner.model.values import seconds
+from provisioner.packaging import catalog as packages
+from provisioner.packaging.catalog import Flavor
+from provisioner.packaging.versions import branch, satisfies
 
 
 def assess(node: Node, facts: Facts) -> Iterator[Finding | Later]:
@@ -52,7 +58,7 @@ def refuse_runfile(facts: Facts) -> None:
 def _flavors(node: Node, facts: Facts) -> tuple[Flavor, ...]:
     """The flavours that the inventory, the branch and every GPU accept, the preferred one first."""
     number = branch(node.driver.version)
-    kinds = sorted({gpus.architecture(gpu.device) for gpu in facts.pci}, key=lambda a: a.name)
+    kinds = sorted({gpus.architecture(gpu.device) for gpu in facts.gpus.pci}, key=lambda a: a.name)
     for kind in kinds:
         if not kind.first_branch <= number <= kind.last_branch:
             old = number > kind.last_branch
@@ -77,8 +83,8 @@ def _flavors(node: Node, facts: Facts) -> tuple[Flavor, ...]:
 def _unlisted_devices(node: Node, facts: Facts) -> Iterator[Finding]:
     """A branch that does not list a GPU is never installed for it, but may be seen to run it."""
     number, loaded = branch(node.driver.version), facts.driver.loaded
-    answering = {gpu.address for gpu in facts.smi.gpus}
-    for device in sorted({gpu.device for gpu in facts.pci}):
+    answering = {gpu.address for gpu in facts.gpus.answering}
+    for device in sorted({gpu.device for gpu in facts.gpus.pci}):
         first = gpus.FIRST_LISTED_BRANCH.get(device, 0)
         if number >= first:
             continue
@@ -86,7 +92,7 @@ def _unlisted_devices(node: Node, facts: Facts) -> Iterator[Finding]:
         summary = (
             f"NVIDIA lists the {gpus.model(device)} from branch {first} on, and not in {number}"
         )
-        all_answer = all(gpu.address in answering for gpu in facts.pci if gpu.device == device)
+        all_answer = all(gpu.address in answering for gpu in facts.gpus.pci if gpu.device == device)
         if not (loaded and satisfies(loaded.version, node.driver.version) and all_answer):
             summary += ": change driver.version"
             raise Refusal("driver.unsupported_gpu", summary, str(number), wanted)
@@ -106,7 +112,7 @@ def _on_disk(node: Node, facts: Facts, flavors: tuple[Flavor, ...]) -> Finding |
     if module is None or module.version != library:
         observed = f"module {module.version}" if module else "no module"
         lack = f"the next kernel, {kernel}, has {observed} for driver {library}"
-        if facts.smi.gpus:
+        if facts.gpus.answering:
             summary = f"works now, but will not survive the next reboot: {lack}"
             return Finding("driver.next_boot", summary, observed, library)
         return Finding("driver.module_missing", lack, observed, library)
@@ -135,9 +141,9 @@ def _in_memory(
         problem = outage.wrong_module(facts, wanted)
     elif loaded.flavor not in flavors:
         summary = f"the {loaded.flavor} module is loaded, but the {module.flavor} one is installed"
-        impact = Impact.DRIFT if facts.smi.gpus else Impact.DOWN
+        impact = Impact.DRIFT if facts.gpus.answering else Impact.DOWN
         problem = Finding("driver.mismatch", summary, loaded.flavor, module.flavor, impact=impact)
-    elif facts.boot.setup.rivals_loaded and len(facts.smi.gpus) < len(facts.pci):
+    elif facts.boot.setup.rivals_loaded and len(facts.gpus.answering) < len(facts.gpus.pci):
         summary = f"{' and '.join(facts.boot.setup.rivals_loaded)} holds a GPU"
         problem = Finding("kernel.nouveau_loaded", summary, "loaded", "not loaded")
     else:
@@ -152,5 +158,5 @@ def _in_memory(
         else:
             yield from secure_boot.get_accepted(node, facts, module)
     elif problem:
-        fix = Reboot(facts.boot_id, seconds(node.reboot_timeout))
+        fix = Reboot(facts.host.boot_id, seconds(node.reboot_timeout))
         yield replace(problem, fix=fix, disruption=Disruption.REBOOT)

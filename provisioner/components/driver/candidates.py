@@ -4,18 +4,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from provisioner.catalog import package_names
-from provisioner.catalog import packages as catalog
-from provisioner.catalog.gpus import Flavor
-from provisioner.catalog.packages import Origin, Recipe
-from provisioner.catalog.versions import branch, numbers, satisfies, upstream
-from provisioner.components import secure_boot
-from provisioner.components.families import family
-from provisioner.components.families.base import Choice, Family, Target
-from provisioner.components.finding import Refusal
-from provisioner.facts.model import Facts
-from provisioner.facts.packages import Offer, Offers
-from provisioner.inventory.model import Node
+from provisioner.components.facts import Facts
+from provisioner.components.node import Node
+from provisioner.components.packages.families import family
+from provisioner.components.packages.families.base import Choice, Family, Target
+from provisioner.components.secure_boot import assess as secure_boot
+from provisioner.model.finding import Refusal
+from provisioner.packaging import catalog, package_names
+from provisioner.packaging.catalog import Flavor, Origin, Recipe
+from provisioner.packaging.offers import Offer, Offers
+from provisioner.packaging.versions import branch, numbers, satisfies, upstream
 
 _PLACES = {"distro": "the distribution's archive", "nvidia": "NVIDIA's repository"}
 
@@ -45,7 +43,7 @@ class DriverCandidates:
     @property
     def extras(self) -> tuple[str, ...]:
         """What Fabric Manager needs that has version numbers of its own."""
-        return catalog.NVLINK5 if self.with_fabric and self.facts.nvlink5 else ()
+        return catalog.NVLINK5 if self.with_fabric and self.facts.gpus.nvlink5 else ()
 
     @cached_property
     def recipes(self) -> list[tuple[Recipe, Flavor]]:

@@ -3,19 +3,21 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from provisioner.catalog import package_names
-from provisioner.catalog import packages as catalog
-from provisioner.catalog.gpus import Flavor
-from provisioner.catalog.packages import Origin
-from provisioner.catalog.versions import satisfies, upstream
-from provisioner.components import companions, driver_request, exclusions, fabric, repositories
-from provisioner.components.driver_candidates import DriverCandidates
-from provisioner.components.families import family
-from provisioner.components.families.base import Choice, Name
-from provisioner.components.finding import Finding, Refusal, Wish
-from provisioner.facts.model import Facts
-from provisioner.facts.packages import Offers
-from provisioner.inventory.model import Node
+from provisioner.components.driver import companions
+from provisioner.components.driver import request as driver_request
+from provisioner.components.driver.candidates import DriverCandidates
+from provisioner.components.fabric_manager import assess as fabric
+from provisioner.components.facts import Facts
+from provisioner.components.node import Node
+from provisioner.components.packages import exclusions
+from provisioner.components.packages.families import family
+from provisioner.components.packages.families.base import Choice, Name
+from provisioner.components.repositories import assess as repositories
+from provisioner.model.finding import Finding, Refusal, Wish
+from provisioner.packaging import catalog, package_names
+from provisioner.packaging.catalog import Flavor, Origin
+from provisioner.packaging.offers import Offers
+from provisioner.packaging.versions import satisfies, upstream
 
 
 def choose(node: Node, facts: Facts, flavors: tuple[Flavor, ...], is_sound: bool = False) -> Wish:
@@ -53,7 +55,7 @@ def _places(node: Node, facts: Facts) -> Iterator[tuple[Origin, tuple[Name, ...]
     origins = family(node, facts).driver_repositories()
     yield from (item for item in origins.items() if node.driver.source in ("auto", item[0]))
     # nvlsm has version numbers of its own, so NVIDIA's serves the distribution's driver too.
-    lacks_nvlsm = facts.nvlink5 and "nvlsm" not in facts.packages.installed
+    lacks_nvlsm = facts.gpus.nvlink5 and "nvlsm" not in facts.packages.installed
     may_borrow = (
         "distro" in origins and node.driver.source == "auto" and facts.packages.has_relations
     )
@@ -118,7 +120,7 @@ def _unobtainable_after(node: Node, facts: Facts, offers: Offers) -> str:
 def _combined(refusals: list[Finding], node: Node, facts: Facts) -> Refusal:
     """One refusal that gives each origin's reason, under the most telling id."""
     if not refusals:
-        summary = f"{facts.os} has no driver from driver.source: {node.driver.source}"
+        summary = f"{facts.host.os} has no driver from driver.source: {node.driver.source}"
         return Refusal("driver.unavailable", summary, "none", node.driver.version)
     telling = ("kernel.unsupported", "fabric_manager.unavailable")
     first = next((r for r in refusals if r.id in telling), refusals[0])

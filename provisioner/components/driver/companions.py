@@ -5,13 +5,12 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
-from provisioner.catalog import package_names
-from provisioner.catalog import packages as catalog
-from provisioner.catalog.versions import branch, upstream
-from provisioner.components.driver_candidates import DriverCandidates
-from provisioner.components.families.base import Choice
-from provisioner.components.finding import Refusal
-from provisioner.facts.model import Facts
+from provisioner.components.driver.candidates import DriverCandidates
+from provisioner.components.facts import Facts
+from provisioner.components.packages.families.base import Choice
+from provisioner.model.finding import Refusal
+from provisioner.packaging import catalog, package_names
+from provisioner.packaging.versions import branch, upstream
 
 
 @dataclass(frozen=True)

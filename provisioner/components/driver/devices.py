@@ -3,22 +3,23 @@
 import re
 from collections.abc import Iterator
 
-from provisioner.components import advice, next_boot
-from provisioner.components.finding import Finding, Impact
-from provisioner.components.fixes import CreateDevices
-from provisioner.facts.model import Facts
-from provisioner.facts.userspace import DeviceNode, Devices
-from provisioner.inventory.model import Node
-from provisioner.remote.probe.devices import UVM_NODES
+from provisioner.components import advice
+from provisioner.components.boot import blockers as next_boot
+from provisioner.components.driver.facts import DeviceNode, Devices
+from provisioner.components.driver.fixes import CreateDevices
+from provisioner.components.driver.probe.devices import UVM_NODES
+from provisioner.components.facts import Facts
+from provisioner.components.node import Node
+from provisioner.model.finding import Finding, Impact
 
 _READ_WRITE = 0o6
 
 
 def assess(node: Node, facts: Facts) -> Iterator[Finding]:
-    if node.driver.owner in ("host", "external") and facts.devices and facts.smi.gpus:
-        yield from _unified_memory(node, facts, facts.devices)
-        yield from _gpu_nodes(node, facts, facts.devices)
-        yield from _access(facts, facts.devices)
+    if node.driver.owner in ("host", "external") and facts.driver.devices and facts.gpus.answering:
+        yield from _unified_memory(node, facts, facts.driver.devices)
+        yield from _gpu_nodes(node, facts, facts.driver.devices)
+        yield from _access(facts, facts.driver.devices)
 
 
 def repair(node: Node, facts: Facts, need_links: bool = False) -> CreateDevices | None:
@@ -29,7 +30,7 @@ def repair(node: Node, facts: Facts, need_links: bool = False) -> CreateDevices 
 def _can_load(facts: Facts) -> bool:
     boot = facts.boot
     lacks_module = boot.next == boot.running and "nvidia_uvm" not in boot.setup.modules
-    is_loaded = facts.devices is not None and facts.devices.uvm_loaded
+    is_loaded = facts.driver.devices is not None and facts.driver.devices.uvm_loaded
     return is_loaded or not (lacks_module or next_boot.uvm_blocks(facts))
 
 
@@ -73,8 +74,8 @@ def _gpu_nodes(node: Node, facts: Facts, found: Devices) -> Iterator[Finding]:
     present = [path for path, device in found.nodes.items() if not device.is_folder]
     numbered = [path for path in present if path.removeprefix("/dev/nvidia").isdigit()]
     lacking = [] if "/dev/nvidiactl" in present else ["/dev/nvidiactl"]
-    if len(numbered) < len(facts.smi.gpus):
-        lacking.append(f"the nodes of {len(facts.smi.gpus) - len(numbered)} GPUs")
+    if len(numbered) < len(facts.gpus.answering):
+        lacking.append(f"the nodes of {len(facts.gpus.answering) - len(numbered)} GPUs")
     if lacking and not found.setuid_helper:
         observed = " and ".join(lacking)
         summary = f"/dev lacked {observed}, which only root can make: CUDA fails for everyone else"

@@ -1,12 +1,12 @@
-"""What a GPU job needs beside the module: libraries, device nodes and the toolkit's programs."""
+"""The driver in memory, with its libraries, device nodes and daemons."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
-from provisioner.remote.probe.libraries import version_of
-
-Raw = Mapping[str, Any]
+from provisioner.components.driver.probe.libraries import version_of
+from provisioner.model.kernel_module import Module, loaded_module
+from provisioner.model.reply import Raw
+from provisioner.model.unit import Unit, parse_unit
 
 
 @dataclass(frozen=True)
@@ -39,10 +39,16 @@ class Devices:
 
 
 @dataclass(frozen=True)
-class ToolkitFiles:
-    lines: Mapping[str, int]  # where config.toml sets each dotted key
-    absent: frozenset[str]  # of its own programs, and of those that config.toml names
-    plugin_uses_cdi: bool
+class Driver:
+    loaded: Module | None
+    library: str | None
+    has_smi: bool
+    has_uninstaller: bool
+    kernel_log: str
+    persistenced: Unit | None
+    fabric_manager: Unit | None
+    libraries: Libraries | None = None
+    devices: Devices | None = None  # only while the driver is loaded
 
 
 def libraries(driver: Raw) -> Libraries | None:
@@ -76,7 +82,17 @@ def devices(raw: Raw | None) -> Devices | None:
     return Devices(**{**raw, "nodes": nodes, "unlinked": tuple(raw["unlinked"])})
 
 
-def toolkit_files(raw: Raw | None) -> ToolkitFiles | None:
-    if not raw:
-        return None
-    return ToolkitFiles(raw["lines"], frozenset(raw["absent"]), raw["plugin_uses_cdi"])
+def parse_driver(reply: Raw) -> Driver:
+    raw = reply["driver"]
+    loaded = loaded_module(raw["loaded"])
+    return Driver(
+        loaded=loaded,
+        library=installed_version(raw, loaded.version if loaded else None),
+        libraries=libraries(raw),
+        devices=devices(reply.get("devices")),
+        has_smi=bool(raw["smi"]),
+        has_uninstaller=raw["uninstaller"],
+        kernel_log=raw["kernel_log"],
+        persistenced=parse_unit(raw["persistenced"]) if "Id" in raw["persistenced"] else None,
+        fabric_manager=parse_unit(raw["fabric_manager"]) if raw["fabric_manager"] else None,
+    )

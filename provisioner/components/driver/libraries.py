@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
-from provisioner.catalog.versions import numbers
 from provisioner.components import advice
-from provisioner.components.finding import Finding
-from provisioner.facts.model import Facts
-from provisioner.facts.userspace import Libraries
-from provisioner.inventory.model import Node
-from provisioner.remote.probe.libraries import CUDA, NVML, version_of
+from provisioner.components.driver.facts import Libraries
+from provisioner.components.driver.probe.libraries import CUDA, NVML, version_of
+from provisioner.components.facts import Facts
+from provisioner.components.node import Node
+from provisioner.model.finding import Finding
+from provisioner.packaging.versions import numbers
 
 
 def has_stray_nvml(facts: Facts) -> bool:

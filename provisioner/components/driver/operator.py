@@ -2,15 +2,18 @@
 
 from collections.abc import Iterator
 
-from provisioner.catalog import packages as catalog
-from provisioner.components import driver, exclusions, repositories, subscription
-from provisioner.components.families import family
-from provisioner.components.finding import Disruption, Finding, Later, Refusal, Wish
-from provisioner.components.fixes import Reboot
-from provisioner.facts.model import Facts
-from provisioner.facts.questions import Request
-from provisioner.inventory.model import Node
-from provisioner.inventory.values import seconds
+from provisioner.components.boot.fixes import Reboot
+from provisioner.components.driver import assess as driver
+from provisioner.components.facts import Facts
+from provisioner.components.node import Node
+from provisioner.components.packages import exclusions
+from provisioner.components.packages.families import family
+from provisioner.components.repositories import assess as repositories
+from provisioner.components.subscription import assess as subscription
+from provisioner.model.finding import Disruption, Finding, Later, Refusal, Wish
+from provisioner.model.values import seconds
+from provisioner.packaging import catalog
+from provisioner.packaging.questions import Request
 
 
 def assess(node: Node, facts: Facts) -> Iterator[Finding | Later]:
@@ -38,7 +41,7 @@ def assess(node: Node, facts: Facts) -> Iterator[Finding | Later]:
     else:
         return
     if boot.next in published:
-        fix = Reboot(facts.boot_id, seconds(node.reboot_timeout))
+        fix = Reboot(facts.host.boot_id, seconds(node.reboot_timeout))
         yield Finding(*reason, boot.running, "a reboot", fix=fix, disruption=Disruption.REBOOT)
     else:
         yield Later("reboot into the new kernel", Disruption.REBOOT)

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 
-from provisioner.components import advice, libraries
-from provisioner.components.finding import Finding
-from provisioner.components.gpus import on_host
-from provisioner.facts.model import Facts
-from provisioner.inventory.model import Node
+from provisioner.components import advice
+from provisioner.components.driver import libraries
+from provisioner.components.facts import Facts
+from provisioner.components.gpus.assess import on_host
+from provisioner.components.node import Node
+from provisioner.model.finding import Finding
 
 # What a reboot mends, once the driver on disk is right.
 MENDED_BY_REBOOT = ("driver.not_loaded", "driver.mismatch")
@@ -16,7 +17,7 @@ def wrong_module(facts: Facts, installed: str) -> Finding | None:
     loaded = facts.driver.loaded
     if loaded is None:
         summary = f"driver {installed} is installed, but not loaded"
-        bound = sorted({gpu.driver for gpu in facts.pci} - {""})
+        bound = sorted({gpu.driver for gpu in facts.gpus.pci} - {""})
         if holders := facts.boot.setup.rivals_loaded or bound:
             summary += f": {' and '.join(holders)} has the GPUs"
         summary = advice.with_evidence(summary, facts.driver.kernel_log.splitlines())
@@ -29,7 +30,7 @@ def wrong_module(facts: Facts, installed: str) -> Finding | None:
 
 def silent_gpus(node: Node, facts: Facts) -> Iterator[Finding]:
     """A stray NVML silences nvidia-smi, and has a finding of its own."""
-    smi = facts.smi
+    smi = facts.gpus.smi
     if not (smi.gpus or smi.hung or libraries.has_stray_nvml(facts)) and on_host(node, facts):
         summary = f"the driver is loaded, but no GPU answers: {smi.error}"
         summary = advice.with_evidence(summary, smi.kernel_log)
@@ -39,7 +40,7 @@ def silent_gpus(node: Node, facts: Facts) -> Iterator[Finding]:
 def unreported(node: Node, facts: Facts, findings: Sequence[Finding]) -> Iterator[Finding]:
     """The driver's component stops at its first quarrel, which may be a mere difference."""
     installed = facts.driver.library
-    if node.driver.owner not in ("host", "external") or not installed or not facts.pci:
+    if node.driver.owner not in ("host", "external") or not installed or not facts.gpus.pci:
         return
     if any(f.is_outage and f.id.startswith("driver.") for f in findings):
         return

@@ -3,14 +3,17 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from provisioner.catalog import package_names, packages
-from provisioner.catalog.gpus import Flavor
-from provisioner.catalog.versions import upstream
-from provisioner.components import driver_choice, enrollment, secure_boot
-from provisioner.components.finding import Deferred, Disruption, Finding, Later, Refusal, Wish
-from provisioner.components.fixes import BuildModule
-from provisioner.facts.model import Facts
-from provisioner.inventory.model import Node
+from provisioner.components.driver import choice as driver_choice
+from provisioner.components.driver.fixes import BuildModule
+from provisioner.components.facts import Facts
+from provisioner.components.node import Node
+from provisioner.components.secure_boot import assess as secure_boot
+from provisioner.components.secure_boot import enrollment
+from provisioner.model.finding import Deferred, Disruption, Finding, Later, Refusal, Wish
+from provisioner.packaging import catalog as packages
+from provisioner.packaging import package_names
+from provisioner.packaging.catalog import Flavor
+from provisioner.packaging.versions import upstream
 
 
 def mend(
@@ -70,14 +73,19 @@ def _can_build(node: Node, facts: Facts, flavors: tuple[Flavor, ...]) -> bool:
 
 
 def _can_enroll(node: Node, facts: Facts) -> bool:
-    return facts.signing.detailed and enrollment.is_possible(node)
+    return facts.secure_boot.detailed and enrollment.is_possible(node)
 
 
 def signed_alternative(node: Node, facts: Facts, flavors: tuple[Flavor, ...]) -> Wish | None:
     """Ubuntu's prebuilt modules in place of DKMS's, since they need no key."""
     free = node.driver.owner == "host" and node.driver.modules == "auto"
-    chosen = node.secure_boot.signing.key or facts.signing.pending
-    if not free or chosen or not facts.signing.detailed or not facts.os.startswith("ubuntu"):
+    chosen = node.secure_boot.signing.key or facts.secure_boot.pending
+    if (
+        not free
+        or chosen
+        or not facts.secure_boot.detailed
+        or not facts.host.os.startswith("ubuntu")
+    ):
         return None
     change = {"modules": "prebuilt", "version": facts.driver.library}
     node = node.model_copy(update={"driver": node.driver.model_copy(update=change)})

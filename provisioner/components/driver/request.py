@@ -2,13 +2,12 @@
 
 import re
 
-from provisioner.catalog import package_names
-from provisioner.catalog import packages as catalog
-from provisioner.catalog.versions import branch, satisfies, upstream
-from provisioner.components import companions
-from provisioner.components.driver_candidates import DriverCandidates
-from provisioner.components.families.base import Choice
-from provisioner.facts.questions import Request
+from provisioner.components.driver import companions
+from provisioner.components.driver.candidates import DriverCandidates
+from provisioner.components.packages.families.base import Choice
+from provisioner.packaging import catalog, package_names
+from provisioner.packaging.questions import Request
+from provisioner.packaging.versions import branch, satisfies, upstream
 
 
 def build(candidates: DriverCandidates, choice: Choice) -> Request:

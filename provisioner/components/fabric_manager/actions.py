@@ -5,12 +5,14 @@ import re
 import time
 from typing import Dict
 
-from ..detach import detached
-from ..probe import fabric, gpus
-from ..probe.fabric import MODE, SOCKET, UNIT
-from ..probe.units import last_words, show
-from ..shell import Failure, Reply, make_folder, must, put, read, read_bytes, run
-from . import files, persistence
+from provisioner.components.fabric_manager import probe as fabric
+from provisioner.components.fabric_manager.probe import MODE, SOCKET, UNIT
+from provisioner.components.gpus import probe as gpus
+from provisioner.components.persistence import actions as persistence
+from provisioner.remote import files
+from provisioner.remote.detach import detached
+from provisioner.remote.shell import Failure, Reply, make_folder, must, put, read, read_bytes, run
+from provisioner.remote.units import last_words, show
 
 READY_SECONDS = 120
 _MODULES = ("mlx5_core", "ib_umad")

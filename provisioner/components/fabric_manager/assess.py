@@ -6,19 +6,20 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
-from provisioner.catalog import package_names
-from provisioner.catalog import packages as catalog
-from provisioner.catalog.versions import upstream
-from provisioner.components import gpus, repositories
-from provisioner.components.families import family
-from provisioner.components.finding import Disruption, Finding, Later, Wish
-from provisioner.components.fixes import ConfigureFabric
-from provisioner.facts import nvidia
-from provisioner.facts.model import Facts, Unit
-from provisioner.facts.platform import Fabric
-from provisioner.facts.questions import Request
-from provisioner.inventory.model import Node
-from provisioner.remote.probe.fabric import MODE, SOCKET
+from provisioner.components.fabric_manager.facts import Fabric
+from provisioner.components.fabric_manager.fixes import ConfigureFabric
+from provisioner.components.fabric_manager.probe import MODE, SOCKET
+from provisioner.components.facts import Facts
+from provisioner.components.gpus import assess as gpus
+from provisioner.components.gpus import facts as nvidia
+from provisioner.components.node import Node
+from provisioner.components.packages.families import family
+from provisioner.components.repositories import assess as repositories
+from provisioner.model.finding import Disruption, Finding, Later, Wish
+from provisioner.model.unit import Unit
+from provisioner.packaging import catalog, package_names
+from provisioner.packaging.questions import Request
+from provisioner.packaging.versions import upstream
 
 _STOPPED = Finding(
     "fabric_manager.stopped",
@@ -30,7 +31,7 @@ _STOPPED = Finding(
 
 def is_ours(node: Node, facts: Facts) -> bool:
     wanted = node.driver.owner == "host" and node.fabric_manager.enabled is not False
-    return wanted and bool(facts.nvswitches) and facts.fabric is not None
+    return wanted and bool(facts.gpus.nvswitches) and facts.fabric_manager is not None
 
 
 def package_problem(facts: Facts) -> Finding | None:
@@ -45,7 +46,9 @@ def package_problem(facts: Facts) -> Finding | None:
         observed = ", ".join(sorted(found))
         summary = f"Fabric Manager {observed} cannot start beside driver {library}"
         return Finding("fabric_manager.version", summary, observed, library)
-    if lacking := " and ".join(n for n in catalog.NVLINK5 if facts.nvlink5 and n not in installed):
+    if lacking := " and ".join(
+        n for n in catalog.NVLINK5 if facts.gpus.nvlink5 and n not in installed
+    ):
         summary = f"Fabric Manager needs {lacking} for NVLink 5"
         return Finding("fabric_manager.missing", summary, f"no {lacking}", lacking)
     return None
@@ -55,26 +58,26 @@ def assess(node: Node, facts: Facts) -> Iterator[Finding | Later]:
     settings, unit = node.fabric_manager, facts.driver.fabric_manager
     if settings.enabled is False or node.driver.owner == "guest":
         return
-    if not facts.nvswitches:
+    if not facts.gpus.nvswitches:
         if settings.enabled is True or settings.mode == "partitioned":
             summary = "the inventory expects NVSwitches, and there are none: nothing is installed"
             yield Finding("fabric_manager.no_switch", summary, "0", "1 or more")
-    elif facts.fabric and is_ours(node, facts):
+    elif facts.fabric_manager and is_ours(node, facts):
         yield from _kernel_module(node, facts)
         if not package_problem(facts):
-            yield from _service(node, facts, facts.fabric)
+            yield from _service(node, facts, facts.fabric_manager)
             return
-        if facts.smi.gpus and not (unit and unit.active):
+        if facts.gpus.answering and not (unit and unit.active):
             yield _stopped(unit)
         if settings.mode == "partitioned" and facts.driver.loaded:
             yield Later("restart Fabric Manager in partitioned mode", Disruption.RESTART)
-    elif facts.smi.gpus:
+    elif facts.gpus.answering:
         if not (unit and unit.active):
             problem = package_problem(facts)
             yield from [problem] if problem and problem.id == "fabric_manager.version" else []
             yield _stopped(unit)
-        elif facts.fabric:
-            yield from (replace(f, fix=None) for f in _service(node, facts, facts.fabric))
+        elif facts.fabric_manager:
+            yield from (replace(f, fix=None) for f in _service(node, facts, facts.fabric_manager))
 
 
 def _stopped(unit: Unit | None) -> Finding:
@@ -88,7 +91,7 @@ def _kernel_module(node: Node, facts: Facts) -> Iterator[Finding]:
     """On NVLink 5, Fabric Manager reaches the switches through ib_umad."""
     release = facts.boot.next
     modules = facts.packages.modules.get(release)
-    if not (facts.nvlink5 and modules and "ib_umad" in modules.lacks):
+    if not (facts.gpus.nvlink5 and modules and "ib_umad" in modules.lacks):
         return
     package = family(node, facts).extra_modules(release)
     summary = f"Fabric Manager needs the module ib_umad, which kernel {release} does not have"
@@ -118,7 +121,7 @@ def _service(node: Node, facts: Facts, fabric: Fabric) -> Iterator[Finding]:
     present = {MODE: "0", SOCKET: "", **fabric.settings}
     wrong = [key for key, value in wanted.items() if present[key] != value]
     can_start = bool(loaded and loaded.version == facts.driver.library)
-    fix = ConfigureFabric(wanted, facts.nvlink5, can_start, reset=False)
+    fix = ConfigureFabric(wanted, facts.gpus.nvlink5, can_start, reset=False)
     # Starting it trains the links anew, under whatever runs on them.
     busy = can_start and (unit.active or gpus.workloads(facts))
     found = partial(Finding, fix=fix, disruption=Disruption.RESTART if busy else Disruption.SAFE)
@@ -137,19 +140,19 @@ def _service(node: Node, facts: Facts, fabric: Fabric) -> Iterator[Finding]:
     elif node.driver.owner == "host" and (
         unit.state == "disabled"
         or fabric.socket_folder != folder
-        or (facts.nvlink5 and not fabric.has_umad)
+        or (facts.gpus.nvlink5 and not fabric.has_umad)
     ):
         summary = "Fabric Manager would not start at the next boot"
         yield Finding("fabric_manager.next_boot", summary, "not set up", "set up", fix=fix)
     # In partitioned mode, a GPU joins the fabric only with its partition.
-    elif can_start and not partitioned and facts.smi.gpus and (fault := health(fabric)):
+    elif can_start and not partitioned and facts.gpus.answering and (fault := health(fabric)):
         mendable = settings.reset_gpus and not fault.unknown
         yield _with_reset(facts, fault, fix) if mendable else fault
 
 
 def _with_reset(facts: Facts, finding: Finding, fix: ConfigureFabric) -> Finding:
     """No flag overrides this: a reset under a process can wedge the GPU."""
-    names = {name for name in facts.gpu_users.values() if not gpus.OWN_DAEMONS.fullmatch(name)}
+    names = {name for name in facts.gpus.users.values() if not gpus.OWN_DAEMONS.fullmatch(name)}
     if names:
         summary = f"{finding.summary}. The reset waits for {', '.join(sorted(names))} to end"
         return replace(finding, summary=summary, fix=None, waits=True)

@@ -6,22 +6,28 @@ IMEX's unit is never started from here. It has to stay masked where the DRA driv
 from collections.abc import Iterator
 from dataclasses import replace
 
-from provisioner.catalog import package_names
-from provisioner.catalog.versions import satisfies, upstream
-from provisioner.components import driver_choice, fabric
-from provisioner.components.finding import Deferred, Finding, Refusal
-from provisioner.facts.model import Facts
-from provisioner.inventory.model import Node
-from provisioner.remote.probe.fabric import RACK_GPUS
+from provisioner.components.driver import choice as driver_choice
+from provisioner.components.fabric_manager import assess as fabric
+from provisioner.components.fabric_manager.probe import RACK_GPUS
+from provisioner.components.facts import Facts
+from provisioner.components.node import Node
+from provisioner.model.finding import Deferred, Finding, Refusal
+from provisioner.packaging import package_names
+from provisioner.packaging.versions import satisfies, upstream
 
 
 def assess(node: Node, facts: Facts) -> Iterator[Finding]:
-    if node.driver.owner == "guest" or not any(gpu.device in RACK_GPUS for gpu in facts.pci):
+    if node.driver.owner == "guest" or not any(gpu.device in RACK_GPUS for gpu in facts.gpus.pci):
         return
-    was_asked = facts.fabric and facts.fabric.query and not facts.nvswitches
-    if facts.fabric and was_asked and facts.smi.gpus and node.fabric_manager.enabled is not False:
+    was_asked = facts.fabric_manager and facts.fabric_manager.query and not facts.gpus.nvswitches
+    if (
+        facts.fabric_manager
+        and was_asked
+        and facts.gpus.answering
+        and node.fabric_manager.enabled is not False
+    ):
         advice = "see the Fabric Manager that runs on the rack's switch trays"
-        if fault := fabric.health(facts.fabric, advice):
+        if fault := fabric.health(facts.fabric_manager, advice):
             yield fault
     if facts.driver.library and facts.packages.has_relations and node.driver.owner != "operator":
         yield from _version(node, facts, facts.driver.library)

@@ -6,9 +6,9 @@ import re
 import shutil
 from typing import Dict
 
-from ..shell import Output, Reply, read, run
-from .gpus import SMI_SECONDS
-from .units import show
+from provisioner.components.gpus.probe import SMI_SECONDS
+from provisioner.remote.shell import Output, Reply, read, run
+from provisioner.remote.units import show
 
 UNIT = "nvidia-fabricmanager.service"
 SOCKET_FOLDER = "/etc/tmpfiles.d/provisioner-fabric.conf"
@@ -62,3 +62,6 @@ def settings(text: str) -> Dict[str, str]:
 def query() -> Output:
     fields = "--query-gpu=index,fabric.state,fabric.status"
     return run(["nvidia-smi", fields, "--format=csv"], SMI_SECONDS)
+
+
+SECTIONS = {"fabric": collect}

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from itertools import permutations
 
 from provisioner.catalog import gpus as catalog
-from provisioner.catalog.versions import numbers
 from provisioner.components import advice
-from provisioner.components.finding import Finding, Impact
-from provisioner.facts.model import Facts
-from provisioner.inventory.model import Node
+from provisioner.components.facts import Facts
+from provisioner.components.node import Node
+from provisioner.model.finding import Finding, Impact
+from provisioner.packaging.versions import numbers
 
 # These keep a GPU open without doing anyone's work on it. The kernel cuts names to 15 characters.
 _MONITORS = re.compile(
@@ -22,19 +22,21 @@ OWN_DAEMONS = re.compile(r"nvidia-persiste.*|nv-fabricmanag.*")
 
 def on_host(node: Node, facts: Facts) -> int:
     """How many GPUs the host's driver should see. A claim may have taken some for a VM."""
-    claimed = sum(node.hosts_virtual_machines and "vfio" in gpu.driver for gpu in facts.pci)
-    return len(facts.pci) - claimed
+    claimed = sum(node.hosts_virtual_machines and "vfio" in gpu.driver for gpu in facts.gpus.pci)
+    return len(facts.gpus.pci) - claimed
 
 
 def workloads(facts: Facts) -> list[str]:
     """The names of the processes that are using a GPU."""
-    return sorted({name for name in facts.gpu_users.values() if not _MONITORS.fullmatch(name)})
+    return sorted({name for name in facts.gpus.users.values() if not _MONITORS.fullmatch(name)})
 
 
 def assess(node: Node, facts: Facts) -> Iterator[Finding]:
-    if facts.smi.hung:
-        summary = f"{facts.smi.error}: a GPU or the driver is wedged, see the node's kernel log"
-        summary = advice.with_evidence(summary, facts.smi.kernel_log)
+    if facts.gpus.smi.hung:
+        summary = (
+            f"{facts.gpus.smi.error}: a GPU or the driver is wedged, see the node's kernel log"
+        )
+        summary = advice.with_evidence(summary, facts.gpus.smi.kernel_log)
         yield Finding(
             "gpus.hung",
             summary,
@@ -47,7 +49,7 @@ def assess(node: Node, facts: Facts) -> Iterator[Finding]:
     wanted = node.gpus
     yield from _presence(node, facts)
     yield from _models(node, facts)
-    if facts.smi.gpus:
+    if facts.gpus.answering:
         yield from _floors(node, facts)
         if node.gpus.peer_to_peer:
             yield from _peer_to_peer(facts)
@@ -59,7 +61,7 @@ def assess(node: Node, facts: Facts) -> Iterator[Finding]:
 
 
 def _presence(node: Node, facts: Facts) -> Iterator[Finding]:
-    found, wanted = len(facts.pci), node.gpus.count
+    found, wanted = len(facts.gpus.pci), node.gpus.count
     if wanted and found != wanted:
         cause = "a hardware fault, not repairable from here" if found < wanted else "fix gpus.count"
         impact = Impact.DOWN if found < wanted else Impact.DRIFT
@@ -67,29 +69,29 @@ def _presence(node: Node, facts: Facts) -> Iterator[Finding]:
         yield Finding("gpus.count", summary, str(found), str(wanted), impact=impact)
     elif not wanted:
         yield from _gone(facts)
-    short = len(facts.smi.gpus) < on_host(node, facts) and not facts.boot.setup.rivals_loaded
-    if addresses := tuple(gpu.address for gpu in facts.pci if not gpu.on_bus):
+    short = len(facts.gpus.answering) < on_host(node, facts) and not facts.boot.setup.rivals_loaded
+    if addresses := tuple(gpu.address for gpu in facts.gpus.pci if not gpu.on_bus):
         fallen = ", ".join(addresses)
         summary = f"GPU {fallen} has fallen off the bus: power-cycle the node, then check the GPU"
-        summary = advice.with_evidence(summary, facts.smi.kernel_log)
+        summary = advice.with_evidence(summary, facts.gpus.smi.kernel_log)
         # A guest's crash does this to a healthy GPU, which has a finding of its own.
         if node.driver.owner != "guest":
             yield Finding("gpus.off_bus", summary, fallen, "every GPU on the bus", gpus=addresses)
-    elif facts.smi.gpus and (facts.smi.failed or short):
-        answering = {gpu.address for gpu in facts.smi.gpus}
-        silent = tuple(gpu.address for gpu in facts.pci if gpu.address not in answering)
-        cause = facts.smi.error or f"{', '.join(silent)} may be bound to another driver"
-        count = str(len(facts.smi.gpus))
+    elif facts.gpus.answering and (facts.gpus.smi.failed or short):
+        answering = {gpu.address for gpu in facts.gpus.answering}
+        silent = tuple(gpu.address for gpu in facts.gpus.pci if gpu.address not in answering)
+        cause = facts.gpus.smi.error or f"{', '.join(silent)} may be bound to another driver"
+        count = str(len(facts.gpus.answering))
         summary = f"{count} of {found} GPUs answer: {cause}"
-        summary = advice.with_evidence(summary, facts.smi.kernel_log)
+        summary = advice.with_evidence(summary, facts.gpus.smi.kernel_log)
         yield Finding("gpus.lost", summary, count, str(found), gpus=silent)
 
 
 def _gone(facts: Facts) -> Iterator[Finding]:
     """A GPU that is dead at power-on is not on the bus at all, and the rest look healthy."""
-    present, before = [gpu.address for gpu in facts.pci], facts.journal.gpus
-    device, found = facts.pci[0].device, len(present)
-    on_board = catalog.on_baseboard(device, found, facts.nvswitches, facts.nvlink5) or 0
+    present, before = [gpu.address for gpu in facts.gpus.pci], facts.host.journal.gpus
+    device, found = facts.gpus.pci[0].device, len(present)
+    on_board = catalog.on_baseboard(device, found, facts.gpus.nvswitches, facts.gpus.nvlink5) or 0
     gone = tuple(address for address in before if address not in present)
     if len(before) > found:
         wanted, reason = len(before), f"it has had {len(before)}"
@@ -114,8 +116,8 @@ def _words(text: str) -> str:
 
 
 def _models(node: Node, facts: Facts) -> Iterator[Finding]:
-    reported = [gpu.name for gpu in facts.smi.gpus if gpu.name]
-    names = reported or [catalog.model(g.device) or f"10de:{g.device:04x}" for g in facts.pci]
+    reported = [gpu.name for gpu in facts.gpus.answering if gpu.name]
+    names = reported or [catalog.model(g.device) or f"10de:{g.device:04x}" for g in facts.gpus.pci]
     observed = ", ".join(f"{count} x {name}" for name, count in sorted(Counter(names).items()))
     if len(set(names)) > 1:
         summary = f"has several kinds of GPU ({observed}), which Kubernetes cannot tell apart"
@@ -126,7 +128,7 @@ def _models(node: Node, facts: Facts) -> Iterator[Finding]:
         wrong = any(_words(model) not in _words(name) for name in reported)
     else:
         # The id gives only the short name, so `A100 80GB` must pass until the driver can tell.
-        known = [_words(name) for gpu in facts.pci if (name := catalog.model(gpu.device))]
+        known = [_words(name) for gpu in facts.gpus.pci if (name := catalog.model(gpu.device))]
         named = any(_words(name) in _words(model) for name in catalog.MODELS)
         wrong = named and any(name not in _words(model) for name in known)
     if wrong:
@@ -134,9 +136,9 @@ def _models(node: Node, facts: Facts) -> Iterator[Finding]:
 
 
 def _floors(node: Node, facts: Facts) -> Iterator[Finding]:
-    capabilities = [gpu.compute_capability or "" for gpu in facts.smi.gpus]
+    capabilities = [gpu.compute_capability or "" for gpu in facts.gpus.answering]
     for id, what, floor, observed in (
-        ("gpus.cuda", "the driver's CUDA version", node.gpus.min_cuda, facts.smi.cuda),
+        ("gpus.cuda", "the driver's CUDA version", node.gpus.min_cuda, facts.gpus.smi.cuda),
         (
             "gpus.compute_capability",
             "the lowest compute capability",
@@ -152,8 +154,8 @@ def _floors(node: Node, facts: Facts) -> Iterator[Finding]:
 
 def _peer_to_peer(facts: Facts) -> Iterator[Finding]:
     # A GPU in MIG mode has no peer-to-peer path by design.
-    pairs = list(permutations([gpu.index for gpu in facts.smi.gpus if not gpu.mig], 2))
-    matrix = facts.smi.peer_to_peer
+    pairs = list(permutations([gpu.index for gpu in facts.gpus.answering if not gpu.mig], 2))
+    matrix = facts.gpus.smi.peer_to_peer
     if pairs and matrix is None:
         summary = "the peer-to-peer paths could not be read"
         yield Finding("gpus.peer_to_peer", summary, "unknown", "OK", unknown=True)

@@ -1,15 +1,63 @@
-"""Parsers for nvidia-smi, the driver's files and the PCI bus."""
+"""The GPUs, as the PCI bus and nvidia-smi report them."""
 
 import re
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any
 
-from provisioner.facts.model import Gpu, Module, PciGpu, Smi
-from provisioner.remote.probe.kernel import serial
+from provisioner.model.reply import Raw
 from provisioner.remote.shell import TIMED_OUT
 
 _ABSENT = re.compile(r"\[?(N/A|Not Supported)\]?")
-_VERSION = r"\d{3}(?:\.\d+)+"
+
+
+@dataclass(frozen=True)
+class PciGpu:
+    address: str
+    device: int
+    on_bus: bool = True
+    driver: str = ""  # the kernel driver that it is bound to
+
+
+@dataclass(frozen=True)
+class Gpu:
+    """A GPU as nvidia-smi reports it. A value that it does not have is None."""
+
+    index: int
+    address: str | None
+    name: str | None
+    compute_capability: str | None
+    persistence: bool | None
+    mig: bool
+    is_prohibited: bool = False  # by its compute mode
+
+
+@dataclass(frozen=True)
+class Smi:
+    gpus: tuple[Gpu, ...] = ()
+    error: str = ""
+    failed: bool = False
+    hung: bool = False
+    cuda: str | None = None
+    peer_to_peer: Mapping[tuple[int, int], str] | None = None
+    mig_instances: Mapping[int, int] | None = None  # by the GPU's index, if any is in MIG mode
+    mig_maker: str | None = None  # the file that makes instances at boot
+    kernel_log: tuple[str, ...] = ()  # read if a GPU does not answer
+
+
+@dataclass(frozen=True)
+class GpuFacts:
+    pci: tuple[PciGpu, ...]
+    smi: Smi
+    users: Mapping[int, str]  # the names of the processes that have a GPU open, by their ids
+    nvswitches: int
+    nvlink5: bool
+    rdma: bool
+
+    @property
+    def answering(self) -> tuple[Gpu, ...]:
+        """Those that nvidia-smi lists without a fault."""
+        return self.smi.gpus
 
 
 def pci_devices(devices: Mapping[str, Mapping[str, str]]) -> tuple[tuple[PciGpu, ...], int]:
@@ -100,28 +148,16 @@ def peer_matrix(text: str) -> dict[tuple[int, int], str]:
     }
 
 
-def loaded_module(text: str | None) -> Module | None:
-    """From /proc/driver/nvidia/version, whose layout differs between the flavours."""
-    if not text:
-        return None
-    found = re.search(rf"^NVRM version:.*?\s({_VERSION})\s", text + "\n", re.MULTILINE)
-    if not found:
-        raise ValueError("/proc/driver/nvidia/version names no version")
-    return Module(found[1], "open" if "Open Kernel Module" in text else "proprietary")
-
-
-def module_on_disk(modinfo: str | None) -> Module | None:
-    fields = dict(re.findall(r"(?m)^(\w+):[ \t]*(.*)$", modinfo or ""))
-    if not fields.get("version"):
-        return None
-    flavor_is_open = "GPL" in fields.get("license", "")
-    built_here = bool(
-        re.search(r"/dkms/|/(extra|weak-updates)/nvidia\.ko", fields.get("filename", ""))
-    )
-    return Module(
-        fields["version"],
-        "open" if flavor_is_open else "proprietary",
-        built_here,
-        fields.get("signer", ""),
-        serial(modinfo or ""),
+def parse_gpus(raw: Raw) -> GpuFacts:
+    bus = raw["pci"]
+    gpus, nvswitches = pci_devices(bus["devices"])
+    switch_managers = bus.get("switch_managers", 0)
+    has_infiniband = any(each["class"].startswith("0x0207") for each in bus["devices"].values())
+    return GpuFacts(
+        pci=gpus,
+        smi=smi(raw["smi"]),
+        users={int(pid): name for pid, name in raw["smi"]["holders"].items()},
+        nvswitches=nvswitches + switch_managers,
+        nvlink5=bool(switch_managers),
+        rdma=bus["rdma"] or has_infiniband,
     )

@@ -3,14 +3,15 @@
 from collections.abc import Iterator
 
 from provisioner.catalog.gpus import architecture
-from provisioner.components.finding import Finding
-from provisioner.facts.model import Facts, Gpu
-from provisioner.inventory.model import Node
+from provisioner.components.facts import Facts
+from provisioner.components.gpus.facts import Gpu
+from provisioner.components.node import Node
+from provisioner.model.finding import Finding
 
 
 def assess(node: Node, facts: Facts) -> Iterator[Finding]:
     yield from _mig(node, facts)
-    if closed := [gpu for gpu in facts.smi.gpus if gpu.is_prohibited]:
+    if closed := [gpu for gpu in facts.gpus.answering if gpu.is_prohibited]:
         indexes = ",".join(str(gpu.index) for gpu in closed)
         summary = (
             f"GPU {_named(closed)} is in the compute mode Prohibited, so CUDA refuses it: "
@@ -28,10 +29,10 @@ def _named(gpus: list[Gpu]) -> str:
 
 
 def _mig(node: Node, facts: Facts) -> Iterator[Finding]:
-    instances = facts.smi.mig_instances
+    instances = facts.gpus.smi.mig_instances
     if instances is None:
         return
-    in_mig_mode = [gpu for gpu in facts.smi.gpus if gpu.mig]
+    in_mig_mode = [gpu for gpu in facts.gpus.answering if gpu.mig]
     if unlisted := [gpu for gpu in in_mig_mode if gpu.index not in instances]:
         summary = f"GPU {_named(unlisted)} is in MIG mode, and `nvidia-smi -L` does not list it"
         yield Finding("mig.no_instances", summary, "unknown", "instances", unknown=True)
@@ -57,10 +58,10 @@ def _mig(node: Node, facts: Facts) -> Iterator[Finding]:
 
 def _mode_outlasts_reboots(facts: Facts) -> bool:
     """Later generations lose the mode with the instances, and come back as whole GPUs."""
-    return any(architecture(gpu.device).name == "Ampere" for gpu in facts.pci)
+    return any(architecture(gpu.device).name == "Ampere" for gpu in facts.gpus.pci)
 
 
 def _has_maker(node: Node, facts: Facts) -> bool:
     """Beside a kubelet, an Operator's mig-manager or a DRA driver may well be the one."""
-    is_in_cluster = node.kubernetes.mig_layout or facts.kubelet_endpoint is not None
-    return bool(facts.smi.mig_maker or is_in_cluster)
+    is_in_cluster = node.kubernetes.mig_layout or facts.runtime.kubelet_endpoint is not None
+    return bool(facts.gpus.smi.mig_maker or is_in_cluster)

@@ -7,9 +7,9 @@ import re
 from contextlib import suppress
 from typing import Dict, List, Optional
 
-from .. import evidence
-from ..shell import TIMED_OUT, Output, Reply, read, read_bytes, run
-from .boot_files import boot_file_with
+from provisioner.remote import evidence
+from provisioner.remote.boot_files import boot_file_with
+from provisioner.remote.shell import TIMED_OUT, Output, Reply, read, read_bytes, run
 
 FIELDS = "index,pci.bus_id,name,driver_version,compute_cap,persistence_mode,mig.mode.current"
 # Without persistence mode, one call takes some three seconds per GPU.
@@ -51,7 +51,7 @@ def _manages_switches(adapter: str) -> bool:
         return False
 
 
-def smi(peer_to_peer: bool) -> Reply:
+def smi(peer_to_peer: bool = False) -> Reply:
     result: Reply = {"holders": holders()}
     # Run as root, nvidia-smi loads the module if it can, and the probe must change nothing.
     if os.path.exists("/proc/driver/nvidia/version"):
@@ -132,3 +132,6 @@ def _target(link: str) -> str:
         return os.readlink(link)
     except OSError:
         return ""
+
+
+SECTIONS = {"pci": pci, "smi": smi}

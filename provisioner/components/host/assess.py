@@ -3,25 +3,27 @@
 from collections.abc import Iterator
 from typing import Literal
 
-from provisioner.catalog.systems import MACHINES, SYSTEMS, find
-from provisioner.components.finding import Finding
-from provisioner.facts.model import Facts
-from provisioner.inventory.model import Node
+from provisioner.components.facts import Facts
+from provisioner.components.node import Node
+from provisioner.model.finding import Finding
+from provisioner.packaging.distributions import MACHINES, SYSTEMS, find
 
 
 def assess(node: Node, facts: Facts) -> Iterator[Finding]:
-    if not find(facts.os) or facts.machine not in MACHINES:
-        observed = f"{facts.os} on {facts.machine}"
+    if not find(facts.host.os) or facts.host.machine not in MACHINES:
+        observed = f"{facts.host.os} on {facts.host.machine}"
         wanted = f"{', '.join(SYSTEMS)}, on {' or '.join(MACHINES)}"
         summary = f"{observed} is not supported, so nothing is changed. Supported: {wanted}"
         yield Finding("system.unsupported", summary, observed, wanted, blocks=True)
-    elif node.os and not f"{facts.os}.".startswith(f"{node.os}."):
-        summary = f"runs {facts.os}, but the inventory says {node.os}: is this the right machine?"
-        yield Finding("system.os", summary, facts.os, node.os, blocks=True)
-    elif not facts.pci:
+    elif node.os and not f"{facts.host.os}.".startswith(f"{node.os}."):
+        summary = (
+            f"runs {facts.host.os}, but the inventory says {node.os}: is this the right machine?"
+        )
+        yield Finding("system.os", summary, facts.host.os, node.os, blocks=True)
+    elif not facts.gpus.pci:
         summary = "no NVIDIA GPU is on the PCI bus, so nothing is changed"
         yield Finding("gpus.none", summary, "0", str(node.gpus.count or "1 or more"), blocks=True)
-    elif lock := facts.lock:
+    elif lock := facts.host.lock:
         until = "its package work ends" if lock.working else "it ends or its lock expires"
         summary = f"another run holds the node ({lock.owner}): try again when {until}"
         observed = f"{lock.owner}, for up to {lock.remaining} s more"
@@ -30,12 +32,12 @@ def assess(node: Node, facts: Facts) -> Iterator[Finding]:
 
 def left_behind(facts: Facts, has_work: bool) -> Iterator[Finding]:
     """What a person or an earlier run has said of the node."""
-    if facts.journal.turn:
+    if facts.host.journal.turn:
         summary = "a rollout took the node out of service, and has not returned it: apply again"
         yield Finding("rollout.unfinished", summary, "out of service", "in service")
-    if pause := facts.journal.paused:
+    if pause := facts.host.journal.paused:
         summary = f"paused by {pause['owner']} at {pause['since']}: {pause['reason']}"
-        holds = has_work or bool(facts.journal.turn)
+        holds = has_work or bool(facts.host.journal.turn)
         severity: Literal["error", "warning"] = "error" if holds else "warning"
         yield Finding(
             "rollout.paused", summary, "paused", "resumed", severity, blocks=True, waits=holds

@@ -1,4 +1,4 @@
-# The fields are described in __init__.py. After a change, run `make docs`.
+# model/explanations.py describes the fields. After a change, run `make generate`.
 
 system.unsupported:
   impact: drift
@@ -28,3 +28,35 @@ system.os:
     Correct the node's `os` or its `address`, then run `provisioner check --limit NODE`.
   prevention: >-
     Change `os` when you reinstall or upgrade a node.
+
+lock.held:
+  impact: drift
+  fix: wait
+  cause: >-
+    Another run holds the node.
+  evidence: >-
+    `/var/lib/provisioner/lock.json` on the node names the owner, and `provisioner history --limit
+    NODE` shows its work.
+  meanwhile: >-
+    The other run may be changing the node. This one neither assesses nor changes it.
+  cure: >-
+    Wait for that run to end. If you know that it is dead, run `provisioner apply --limit NODE
+    --break-lock`.
+  prevention: >-
+    Give people and timers that work at the same time different nodes, with `--limit`.
+
+facts.incomplete:
+  impact: drift
+  fix: stops
+  cause: >-
+    The saved facts lack an answer that the inventory now needs, such as the packages of another
+    branch.
+  evidence: >-
+    The node's file in the folder given to `--facts` holds what was asked when it was saved.
+  meanwhile: >-
+    The node is not affected. Only the offline plan is missing.
+  cure: >-
+    Run `provisioner check --save-facts DIR` with the present inventory, then `provisioner plan
+    --facts DIR`.
+  prevention: >-
+    Save the facts again after changing the inventory.

@@ -3,8 +3,8 @@
 import os
 import sys
 
-from .. import circumstances, journal, lease
-from ..shell import Failure, Reply, read
+from provisioner.remote import circumstances, journal, lease
+from provisioner.remote.shell import Failure, Reply, read
 
 
 def collect() -> Reply:
@@ -46,3 +46,6 @@ def state() -> Reply:
             if entry.get("command") not in ("pause", "resume")
         ],
     }
+
+
+SECTIONS = {"host": collect, "state": state}

@@ -2,10 +2,11 @@
 
 from typing import List
 
-from .. import arguments, journal
-from ..arguments import DROP_IN, REMOVED, name_of
-from ..detach import detached
-from ..shell import Failure, Reply, must, put, read
+from provisioner.components.boot.probe import command_line as arguments
+from provisioner.components.boot.probe.command_line import DROP_IN, REMOVED, name_of
+from provisioner.remote import journal
+from provisioner.remote.detach import detached
+from provisioner.remote.shell import Failure, Reply, must, put, read
 
 
 def converge(release: str, args: List[str], iommu: List[str], check: bool) -> Reply:

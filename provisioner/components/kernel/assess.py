@@ -3,20 +3,20 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from provisioner.catalog import boot
-from provisioner.components import reboot
-from provisioner.components.finding import Disruption, Finding, Impact, Later
-from provisioner.components.fixes import SetArguments
-from provisioner.facts.model import Facts
-from provisioner.facts.platform import Firmware
-from provisioner.inventory.model import Node
-from provisioner.remote.arguments import name_of
+from provisioner.components.boot import reboot
+from provisioner.components.boot.probe.command_line import name_of
+from provisioner.components.facts import Facts
+from provisioner.components.kernel import known_arguments as boot
+from provisioner.components.kernel.facts import Firmware
+from provisioner.components.kernel.fixes import SetArguments
+from provisioner.components.node import Node
+from provisioner.model.finding import Disruption, Finding, Impact, Later
 
 _FIRMWARE = "turn on VT-d, AMD-Vi or the SMMU in the firmware's setup"
 
 
 def assess(node: Node, facts: Facts) -> Iterator[Finding | Later]:
-    kernel, firmware = node.kernel, facts.firmware
+    kernel, firmware = node.kernel, facts.kernel
     if not firmware or not {*map(name_of, kernel.args)} <= {*firmware.names}:
         if kernel.args or kernel.iommu:
             summary = "these facts do not tell the kernel arguments that the inventory asks for"

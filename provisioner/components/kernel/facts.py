@@ -1,10 +1,9 @@
-"""A node's kernel arguments, IOMMU, fabric and CDI specs. Saved facts may lack each of them."""
+"""The node's kernel arguments, its IOMMU, and whether it can run virtual machines."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
-Raw = Mapping[str, Any]
+from provisioner.model.reply import Raw
 
 
 @dataclass(frozen=True)
@@ -22,17 +21,6 @@ class Firmware:
     iommu_offered: bool  # by the firmware's tables
 
 
-@dataclass(frozen=True)
-class Fabric:
-    config: str = ""
-    settings: Mapping[str, str] | None = None
-    listens: bool = False
-    socket_folder: str | None = None  # our tmpfiles entry
-    has_umad: bool = False
-    query: Raw | None = None
-
-
-@dataclass(frozen=True)
-class Passthrough:
-    specs: Mapping[str, list[str]]
-    dcgm: list[str] | None  # None if not asked for
+def parse_kernel(raw: Raw) -> Firmware | None:
+    """None for saved facts that lack the section."""
+    return Firmware(**raw["firmware"]) if "firmware" in raw else None

@@ -5,16 +5,17 @@ import os
 import re
 from typing import List
 
-from .. import arguments
-from ..shell import Reply, read
-from . import kernel
+from provisioner.components.boot import probe as kernel
+from provisioner.components.boot.probe import command_line as arguments
+from provisioner.remote.shell import Reply, read
+from typing import Sequence
 
 _IOMMU = ("intel_iommu", "amd_iommu", "iommu")
 # Where Intel's, AMD's, Arm's and virtio's firmware describe an IOMMU.
 _TABLES = ("DMAR", "IVRS", "IORT", "VIOT")
 
 
-def collect(names: List[str]) -> Reply:
+def collect(names: Sequence[str] = ()) -> Reply:
     """Arguments can hold secrets, so only ours and those with one of `names` are passed on."""
     ours, removed = arguments.ours(), (read(arguments.REMOVED) or "").split()
     added = ours["args"] + ours["iommu"]
@@ -41,3 +42,6 @@ def collect(names: List[str]) -> Reply:
         "iommu_offered": not os.path.isdir(tables)
         or any(os.path.exists(tables + name) for name in _TABLES),
     }
+
+
+SECTIONS = {"firmware": collect}

@@ -14,12 +14,12 @@ from pydantic import (
 )
 
 from provisioner.catalog import mig
-from provisioner.catalog.versions import numbers
-from provisioner.inventory import values
-from provisioner.inventory.document import typed
-from provisioner.inventory.secrets import Secret
-from provisioner.inventory.section import Section
-from provisioner.inventory.values import Lowered, matching
+from provisioner.model import values
+from provisioner.model.scalars import typed
+from provisioner.model.secrets import Secret
+from provisioner.model.section import Section
+from provisioner.model.values import Lowered, matching
+from provisioner.packaging.versions import numbers
 
 _LABEL = r"[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?"
 

@@ -3,12 +3,14 @@
 from contextlib import contextmanager
 from typing import Any, Dict, Iterator, List
 
-from .. import journal, managers, space
-from ..detach import detached
-from ..managers.base import Manager, Wish
-from ..probe.packages import REBOOT_OWED
-from ..shell import Failure, Reply, put
-from . import pins
+from provisioner.components.packages.probe import REBOOT_OWED
+from provisioner.components.pins import actions as pins
+from provisioner.packaging import node as managers
+from provisioner.packaging.node import space
+from provisioner.packaging.node.base import Manager, Wish
+from provisioner.remote import journal
+from provisioner.remote.detach import detached
+from provisioner.remote.shell import Failure, Reply, put
 
 
 def transact(

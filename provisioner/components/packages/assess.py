@@ -4,23 +4,19 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from provisioner.catalog.versions import satisfies, upstream
-from provisioner.components import (
-    companions,
-    exclusions,
-    guards,
-    kernel_modules,
-    pins,
-    repositories,
-)
-from provisioner.components.families import family
-from provisioner.components.finding import Finding, Refusal, Wish
-from provisioner.components.fixes import Transact
-from provisioner.components.solution import Solution, disruption
-from provisioner.facts import questions
-from provisioner.facts.model import Facts
-from provisioner.facts.questions import Request
-from provisioner.inventory.model import Node
+from provisioner.components.driver import companions
+from provisioner.components.facts import Facts
+from provisioner.components.node import Node
+from provisioner.components.packages import exclusions, guards, kernel_modules
+from provisioner.components.packages.families import family
+from provisioner.components.packages.fixes import Transact
+from provisioner.components.packages.solution import Solution, disruption
+from provisioner.components.pins import assess as pins
+from provisioner.components.repositories import assess as repositories
+from provisioner.model.finding import Finding, Refusal, Wish
+from provisioner.packaging import questions
+from provisioner.packaging.questions import Request
+from provisioner.packaging.versions import satisfies, upstream
 
 
 def assess(node: Node, facts: Facts) -> Iterator[Finding]:

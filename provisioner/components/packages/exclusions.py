@@ -4,8 +4,9 @@ import re
 from collections.abc import Collection, Iterable
 from fnmatch import fnmatchcase
 
-from provisioner.facts.model import Facts
-from provisioner.facts.packages import Exclusion, Offers
+from provisioner.components.facts import Facts
+from provisioner.components.packages.facts import Exclusion
+from provisioner.packaging.offers import Offers
 
 
 def of_hidden(facts: Facts, everything: Offers, visible: Offers, wanted: Collection[str]) -> str:

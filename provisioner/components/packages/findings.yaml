@@ -1,4 +1,4 @@
-# The fields are described in __init__.py. After a change, run `make docs`.
+# model/explanations.py describes the fields. After a change, run `make generate`.
 
 packages.interrupted:
   impact: at_risk

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
-from provisioner.catalog import package_names
-from provisioner.catalog import packages as catalog
-from provisioner.catalog.versions import branch, kernel_order, upstream
-from provisioner.components import companions, secure_boot
-from provisioner.components.finding import Finding, Refusal, Wish
-from provisioner.components.solution import Solution
-from provisioner.inventory.model import Node
+from provisioner.components.driver import companions
+from provisioner.components.node import Node
+from provisioner.components.packages.solution import Solution
+from provisioner.components.secure_boot import assess as secure_boot
+from provisioner.model.finding import Finding, Refusal, Wish
+from provisioner.packaging import catalog, package_names
+from provisioner.packaging.versions import branch, kernel_order, upstream
 
 
 def check(node: Node, wish: Wish, solution: Solution) -> None:

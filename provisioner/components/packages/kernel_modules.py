@@ -4,15 +4,17 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
-from provisioner.catalog import packages as catalog
-from provisioner.catalog.versions import without_machine
-from provisioner.components import repositories
-from provisioner.components.families import family
-from provisioner.components.finding import Finding, Refusal, Wish
-from provisioner.facts.model import Facts
-from provisioner.facts.packages import Offers, ThirdPartyModule
-from provisioner.facts.questions import Request, Source
-from provisioner.inventory.model import Node
+from provisioner.components.facts import Facts
+from provisioner.components.node import Node
+from provisioner.components.packages.facts import ThirdPartyModule
+from provisioner.components.packages.families import family
+from provisioner.components.repositories import assess as repositories
+from provisioner.model.finding import Finding, Refusal, Wish
+from provisioner.packaging import catalog
+from provisioner.packaging.offers import Offers
+from provisioner.packaging.questions import Request
+from provisioner.packaging.sources import Source
+from provisioner.packaging.versions import without_machine
 
 STRANDED = "packages.stranded_modules"
 _NOT_THIRD_PARTY = re.compile(

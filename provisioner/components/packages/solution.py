@@ -4,12 +4,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
-from provisioner.catalog import package_names
-from provisioner.catalog import packages as catalog
-from provisioner.catalog.versions import kernel_order
-from provisioner.components import gpus
-from provisioner.components.finding import Disruption, Wish
-from provisioner.facts.model import Facts
+from provisioner.components.facts import Facts
+from provisioner.components.gpus import assess as gpus
+from provisioner.model.finding import Disruption, Wish
+from provisioner.packaging import catalog, package_names
+from provisioner.packaging.versions import kernel_order
 
 _FABRIC = ("fabric", "nscq", "nvsdm", "nvlsm", "imex")
 

@@ -3,8 +3,8 @@
 import os
 from typing import List
 
-from ..probe import passthrough
-from ..shell import Reply, make_folder, must
+from provisioner.components.passthrough import probe as passthrough
+from provisioner.remote.shell import Reply, make_folder, must
 
 
 def converge(specs: List[str], driver: str, units: List[str], check: bool) -> Reply:

@@ -3,23 +3,25 @@
 from collections.abc import Iterator
 
 from provisioner.catalog.gpus import FIRST_DRA_BRANCH
-from provisioner.catalog.versions import branch
-from provisioner.components import containerd, runtime
-from provisioner.components.finding import Disruption, Finding
-from provisioner.components.fixes import PreparePassthrough
-from provisioner.facts.model import Facts
-from provisioner.facts.platform import Firmware, Passthrough
-from provisioner.inventory.model import Node
+from provisioner.components.facts import Facts
+from provisioner.components.kernel.facts import Firmware
+from provisioner.components.node import Node
+from provisioner.components.passthrough.facts import Passthrough
+from provisioner.components.passthrough.fixes import StopDcgm
+from provisioner.components.runtime import assess as runtime
+from provisioner.components.runtime import containerd
+from provisioner.model.finding import Disruption, Finding
+from provisioner.packaging.versions import branch
 
 
 def assess(node: Node, facts: Facts) -> Iterator[Finding]:
     if not node.hosts_virtual_machines:
         return
-    if not (facts.firmware and facts.passthrough) or facts.passthrough.dcgm is None:
+    if not (facts.kernel and facts.passthrough) or facts.passthrough.dcgm is None:
         summary = "these facts were saved without cluster.sandbox: kubevirt"
         yield Finding("facts.incomplete", summary, blocks=True, unknown=True)
         return
-    yield from _machine(facts.firmware)
+    yield from _machine(facts.kernel)
     loaded = facts.driver.loaded
     if loaded and node.driver.owner != "host" and branch(loaded.version) < FIRST_DRA_BRANCH:
         summary = f"the DRA driver needs driver {FIRST_DRA_BRANCH} or later, not {loaded.version}"
@@ -38,7 +40,7 @@ def _machine(firmware: Firmware) -> Iterator[Finding]:
 
 
 def _runtime(node: Node, facts: Facts) -> Iterator[Finding]:
-    if not (used := facts.runtimes.get(runtime.in_use(node, facts) or "")):
+    if not (used := facts.runtime.running.get(runtime.in_use(node, facts) or "")):
         return
     if used.kind == "docker":
         summary = "Kubernetes cannot pass CDI devices to Docker: use containerd or CRI-O"
@@ -59,13 +61,13 @@ def _holders(facts: Facts, found: Passthrough) -> Iterator[Finding]:
             summary,
             ", ".join(found.dcgm),
             "off",
-            fix=PreparePassthrough(units=tuple(found.dcgm)),
+            fix=StopDcgm(units=tuple(found.dcgm)),
             disruption=Disruption.RESTART,
         )
-    elif any(name in ("nv-hostengine", "dcgm-exporter") for name in facts.gpu_users.values()):
+    elif any(name in ("nv-hostengine", "dcgm-exporter") for name in facts.gpus.users.values()):
         summary = "DCGM runs here outside systemd, and holds the GPUs open: remove its pod"
         yield Finding("passthrough.dcgm", summary, "running", "off")
-    users = facts.gpu_users.items()
+    users = facts.gpus.users.items()
     named = [f"{name} ({pid})" for pid, name in users if not name.startswith(("nv-fab", "qemu"))]
     if holders := ", ".join(sorted(named)):
         summary = f"no GPU that is open can be bound to vfio-pci, and these have one: {holders}"

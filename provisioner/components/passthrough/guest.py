@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from provisioner.components import operator, reboot
-from provisioner.components.finding import Finding, Later
-from provisioner.facts.model import Facts
-from provisioner.inventory.model import Node
+from provisioner.components.boot import reboot
+from provisioner.components.driver import operator
+from provisioner.components.facts import Facts
+from provisioner.components.node import Node
+from provisioner.model.finding import Finding, Later
 
 
 def assess(node: Node, facts: Facts) -> Iterator[Finding | Later]:
@@ -14,14 +15,14 @@ def assess(node: Node, facts: Facts) -> Iterator[Finding | Later]:
         return
     removal = list(operator.no_host_driver(facts, "which keeps the GPUs from the guests"))
     yield from removal
-    if silent := tuple(gpu.address for gpu in facts.pci if not gpu.on_bus):
+    if silent := tuple(gpu.address for gpu in facts.gpus.pci if not gpu.on_bus):
         wedged = ", ".join(silent)
         summary = f"GPU {wedged} does not answer, as after a guest's crash: only a reboot helps"
         finding = Finding("gpus.wedged", summary, wedged, "answering", gpus=silent)
         yield reboot.when_safe(node, facts, finding)
     # Xen's pciback is how a guest holds a device.
-    for name in sorted({gpu.driver for gpu in facts.pci} - {"", "pciback"}):
-        addresses = tuple(gpu.address for gpu in facts.pci if gpu.driver == name)
+    for name in sorted({gpu.driver for gpu in facts.gpus.pci} - {"", "pciback"}):
+        addresses = tuple(gpu.address for gpu in facts.gpus.pci if gpu.driver == name)
         summary = f"GPU {', '.join(addresses)} is bound to {name}, so no guest can have it"
         bound = Finding("gpus.bound", summary, name, "no driver", gpus=addresses)
         if name not in ("nvidia", "nouveau", "nova_core", "NovaCore"):

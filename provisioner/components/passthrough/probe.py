@@ -4,13 +4,13 @@ import glob
 import re
 from typing import Dict, List
 
-from ..shell import Reply, read
-from .units import show
+from provisioner.remote.shell import Reply, read
+from provisioner.remote.units import show
 
 _DCGM = ("nvidia-dcgm", "dcgm", "dcgm-exporter", "nvidia-dcgm-exporter")
 
 
-def collect(sandbox: bool) -> Reply:
+def collect(sandbox: bool = False) -> Reply:
     return {"specs": specs(), "dcgm": dcgm() if sandbox else None}
 
 
@@ -33,3 +33,6 @@ def dcgm() -> List[str]:
         for name, unit in units.items()
         if unit["ActiveState"] in ("active", "activating") or unit["UnitFileState"] == "enabled"
     )
+
+
+SECTIONS = {"passthrough": collect}

@@ -1,8 +1,8 @@
 """Restart nvidia-persistenced."""
 
-from ..probe.gpus import SMI_SECONDS
-from ..probe.units import last_words
-from ..shell import Failure, Reply, must, run
+from provisioner.components.gpus.probe import SMI_SECONDS
+from provisioner.remote.shell import Failure, Reply, must, run
+from provisioner.remote.units import last_words
 
 UNIT = "nvidia-persistenced.service"
 

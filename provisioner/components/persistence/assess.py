@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator
 
 from provisioner.components import advice
-from provisioner.components.finding import Disruption, Finding, Later
-from provisioner.components.fixes import SetPersistence
-from provisioner.facts.model import Facts
-from provisioner.inventory.model import Node
+from provisioner.components.facts import Facts
+from provisioner.components.node import Node
+from provisioner.components.persistence.fixes import SetPersistence
+from provisioner.model.finding import Disruption, Finding, Later
 
 _DAEMON = "nvidia-persistenced.service"
 _MODE = re.compile(r"\s+--(no-)?persistence-mode(?=\s|$)")
@@ -17,20 +17,20 @@ def assess(node: Node, facts: Facts) -> Iterator[Finding | Later]:
     if node.driver.owner != "host" and not node.persistence:
         return
     unit = facts.driver.persistenced
-    if not facts.smi.gpus:
+    if not facts.gpus.answering:
         if node.persistence and not facts.driver.loaded:
             yield Later("turn persistence mode on, if it is off", Disruption.RESTART)
         return
     # The daemon's default is on, and the last flag wins.
     daemon_persists = unit is not None and _MODE.findall(unit.command)[-1:] != ["no-"]
-    wrong = sum(gpu.persistence is (not node.persistence) for gpu in facts.smi.gpus)
+    wrong = sum(gpu.persistence is (not node.persistence) for gpu in facts.gpus.answering)
     if not wrong:
         if (
             node.persistence
             and unit
             and unit.active
             and not daemon_persists
-            and facts.journal.recent
+            and facts.host.journal.recent
         ):
             # Ours was deleted. The daemon still runs with it, and so is not restarted.
             command = f"{_MODE.sub('', unit.command)} --persistence-mode"
@@ -48,9 +48,8 @@ def assess(node: Node, facts: Facts) -> Iterator[Finding | Later]:
     observed, wanted = ("Disabled", "Enabled") if node.persistence else ("Enabled", "Disabled")
     id = "persistence.off" if node.persistence else "persistence.on"
     effect = "every start of a GPU program is slow" if node.persistence else "they are held open"
-    summary = (
-        f"persistence mode is {observed.lower()} on {wrong} of {len(facts.smi.gpus)} GPUs: {effect}"
-    )
+    total = len(facts.gpus.answering)
+    summary = f"persistence mode is {observed.lower()} on {wrong} of {total} GPUs: {effect}"
     if unit is None or unit.state == "masked" or not unit.command:
         reason = "is not installed" if unit is None else "is masked"
         yield Finding(id, f"{summary}, and nvidia-persistenced {reason}", observed, wanted)

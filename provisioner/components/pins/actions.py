@@ -2,8 +2,9 @@
 
 from typing import Iterable, List, Set
 
-from .. import journal, managers
-from ..shell import Reply
+from provisioner.packaging import node as managers
+from provisioner.remote import journal
+from provisioner.remote.shell import Reply
 
 
 def _selected(status: str) -> Set[str]:

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator, Mapping
 
-from provisioner.catalog.packages import VERSIONLOCK, followers, gpu_stack
-from provisioner.components import repositories
-from provisioner.components.finding import Finding, Wish
-from provisioner.components.fixes import SetHolds
-from provisioner.facts.model import Facts
-from provisioner.facts.questions import Request
-from provisioner.inventory.model import Node
+from provisioner.components.facts import Facts
+from provisioner.components.node import Node
+from provisioner.components.pins.fixes import SetHolds
+from provisioner.components.repositories import assess as repositories
+from provisioner.model.finding import Finding, Wish
+from provisioner.packaging.catalog import VERSIONLOCK, followers, gpu_stack
+from provisioner.packaging.questions import Request
 
 
 def stack(facts: Facts) -> set[str]:

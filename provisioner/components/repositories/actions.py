@@ -2,8 +2,8 @@
 
 from typing import Any, Dict, List
 
-from ..network import Network
-from ..shell import Reply, put, read_bytes
+from provisioner.remote.network import Network
+from provisioner.remote.shell import Reply, put, read_bytes
 
 
 def write(sources: List[Dict[str, Any]], network: Dict[str, Any], check: bool) -> Reply:

@@ -3,17 +3,18 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from provisioner.catalog.systems import MACHINES
-from provisioner.components import exclusions, subscription
-from provisioner.components.families import family
-from provisioner.components.families.base import Name, same
-from provisioner.components.finding import Deferred, Finding, Refusal
-from provisioner.components.fixes import WriteRepositories
-from provisioner.facts import packages
-from provisioner.facts.model import Facts
-from provisioner.facts.packages import Offers
-from provisioner.facts.questions import Source
-from provisioner.inventory.model import Node
+from provisioner.components.facts import Facts
+from provisioner.components.node import Node
+from provisioner.components.packages import exclusions
+from provisioner.components.packages import facts as packages
+from provisioner.components.packages.families import family
+from provisioner.components.packages.families.base import Name, same
+from provisioner.components.repositories.fixes import WriteRepositories
+from provisioner.components.subscription import assess as subscription
+from provisioner.model.finding import Deferred, Finding, Refusal
+from provisioner.packaging.distributions import MACHINES
+from provisioner.packaging.offers import Offers
+from provisioner.packaging.sources import Source, SourceEntry, source_uris
 
 
 def assess(node: Node, facts: Facts) -> Iterator[Finding]:
@@ -31,7 +32,7 @@ def assess(node: Node, facts: Facts) -> Iterator[Finding]:
 
 def _conflicts(facts: Facts) -> Iterator[Finding]:
     """apt stops at one repository with two keys. A file of ours gives way, and no other can."""
-    first: dict[tuple[str, str], packages.SourceEntry] = {}
+    first: dict[tuple[str, str], SourceEntry] = {}
     for entry in facts.packages.sources:
         if not entry.signed_by.startswith("/") or "/provisioner-" in entry.file:
             continue
@@ -48,11 +49,13 @@ def _conflicts(facts: Facts) -> Iterator[Finding]:
 
 def _duplicate(source: Source, facts: Facts) -> str:
     """Why our file has to go, if it is because another file now lists the same repository."""
-    architecture = MACHINES[facts.machine][0]
+    architecture = MACHINES[facts.host.machine][0]
     entries = [entry for entry in facts.packages.sources if entry.enabled]
     for ours in (entry for entry in entries if entry.file == source.path and not source.text):
         for other in (entry for entry in entries if entry.file != source.path):
-            uri = other.uri.replace("$(ARCH)", architecture).replace("$basearch", facts.machine)
+            uri = other.uri.replace("$(ARCH)", architecture).replace(
+                "$basearch", facts.host.machine
+            )
             if not same(uri, ours.uri) or source.name == "distro":
                 continue
             summary = f"{other.file} lists the {source.name} repository too"
@@ -64,7 +67,7 @@ def _duplicate(source: Source, facts: Facts) -> str:
 
 def finding(source: Source, facts: Facts) -> Finding:
     fix = WriteRepositories((source.described(),))
-    wanted = ", ".join(packages.uris(source)) or "no file"
+    wanted = ", ".join(source_uris(source)) or "no file"
     if source.path in facts.packages.files:
         summary = f"our file for the {source.name} repository, or its key, is not as it should be"
         summary = _duplicate(source, facts) or summary

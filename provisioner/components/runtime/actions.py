@@ -5,11 +5,11 @@ import tempfile
 import time
 from typing import Any, Callable, Dict, List, Optional, Set, Tuple
 
-from .. import daemons
-from ..detach import detached
-from ..probe.containerd import complaint, dump_command
-from ..shell import Failure, Reply, put, run
-from .files import decode, swap
+from provisioner.components.runtime.probe import daemons
+from provisioner.components.runtime.probe.containerd import complaint, dump_command
+from provisioner.remote.detach import detached
+from provisioner.remote.files import decode, swap
+from provisioner.remote.shell import Failure, Reply, put, run
 
 RETURN_SECONDS = 60
 Daemon = Dict[str, Any]

@@ -3,17 +3,15 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from provisioner.components import (
-    advice,
-    containerd,
-    handlers,
-    runtime_containerd,
-    runtime_foreign,
-    runtime_others,
-)
-from provisioner.components.finding import Finding, Impact, Refusal
-from provisioner.facts.model import Facts, Runtime
-from provisioner.inventory.model import Node
+from provisioner.components import advice
+from provisioner.components.facts import Facts
+from provisioner.components.node import Node
+from provisioner.components.runtime import containerd, handlers
+from provisioner.components.runtime import containerd_handler as runtime_containerd
+from provisioner.components.runtime import foreign as runtime_foreign
+from provisioner.components.runtime import other_handlers as runtime_others
+from provisioner.components.runtime.facts import Runtime
+from provisioner.model.finding import Finding, Impact, Refusal
 
 # A word in the kubelet's endpoint, and the runtime that it means. The first that matches counts.
 _ENDPOINTS = {
@@ -30,7 +28,7 @@ _BUNDLED = ("k0s", "rke2", "k3s")
 
 def assess(node: Node, facts: Facts) -> Iterator[Finding]:
     named, used = node.runtime.kind, _kubelets(facts)
-    root, wanted = facts.kubelet_root, node.kubelet_root
+    root, wanted = facts.runtime.kubelet_root, node.kubelet_root
     if root and root != wanted and (node.cluster or node.runtime.kubelet_root):
         summary = f"the kubelet's root is {root}, not {wanted}: set runtime.kubelet_root"
         yield Finding("runtime.kubelet_root", summary, root, wanted)
@@ -40,7 +38,7 @@ def assess(node: Node, facts: Facts) -> Iterator[Finding]:
         summary = f"the inventory says {named}, but the kubelet uses {used}: correct runtime.kind"
         raise Refusal("runtime.conflict", summary, used, named)
     kind = in_use(node, facts)
-    runtime, other = facts.runtimes.get(kind or ""), facts.other_runtime
+    runtime, other = facts.runtime.running.get(kind or ""), facts.runtime.other
     is_known_but_stopped = kind in (*_ENDPOINTS.values(), *_BUNDLED) and not runtime
     if other and (other.live or not is_known_but_stopped):
         yield from runtime_foreign.assess(node, other)
@@ -52,7 +50,7 @@ def assess(node: Node, facts: Facts) -> Iterator[Finding]:
     component = runtime_containerd if kind in ("containerd", "k0s") else runtime_others
     repairs = list(component.assess(node, facts, runtime)) if node.toolkit.owner == "host" else []
     yield from _default_handler(runtime, repairs)
-    if runtime.unit in facts.left_out_of_boot:
+    if runtime.unit in facts.runtime.left_out_of_boot:
         summary = (
             f"{runtime.unit} is disabled, so no container would start after a reboot: "
             f"run `systemctl enable {runtime.unit}`"
@@ -69,7 +67,7 @@ def _impact(finding: Finding, runtime: Runtime, facts: Facts) -> Impact:
         return finding.impact
     binary = handlers.binary_of(runtime.live.options.get("nvidia", {})) if runtime.live else ""
     shim = handlers.shim_of(containerd.configured(runtime).options.get("nvidia", {}))
-    if shim in runtime.absent or not handlers.is_nvidias(binary, facts.absent_binaries):
+    if shim in runtime.absent or not handlers.is_nvidias(binary, facts.runtime.absent_binaries):
         return Impact.DOWN
     return min(finding.impact, Impact.AT_RISK)
 
@@ -99,8 +97,8 @@ def in_use(node: Node, facts: Facts) -> str | None:
 
 
 def _kubelets(facts: Facts) -> str | None:
-    endpoint = facts.kubelet_endpoint
-    bundled = next((kind for kind in _BUNDLED if kind in facts.runtimes), None)
+    endpoint = facts.runtime.kubelet_endpoint
+    bundled = next((kind for kind in _BUNDLED if kind in facts.runtime.running), None)
     if not endpoint:
         return bundled or (None if endpoint is None else "containerd")
     kind = next((kind for word, kind in _ENDPOINTS.items() if word in endpoint), endpoint)
@@ -109,18 +107,20 @@ def _kubelets(facts: Facts) -> str | None:
 
 def _likeliest(facts: Facts) -> str | None:
     """With no kubelet yet. A containerd beside Docker is there for Docker."""
-    return next((kind for kind in ("crio", "docker", "containerd") if kind in facts.runtimes), None)
+    return next(
+        (kind for kind in ("crio", "docker", "containerd") if kind in facts.runtime.running), None
+    )
 
 
 def _not_running(node: Node, facts: Facts, kind: str | None) -> Finding:
     if node.runtime.kind != "auto":
         summary = f"{kind} is not running: install and start it, then apply again"
-        summary = advice.with_journal(summary, "Its unit", facts.runtime_units.get(kind or ""))
+        summary = advice.with_journal(summary, "Its unit", facts.runtime.units.get(kind or ""))
         return Finding("runtime.absent", summary, "not running", kind or "", waits=True)
     if kind and "/" in kind:
         summary = f"the kubelet's runtime at {kind} is unknown: give it an nvidia handler by hand"
         return Finding("runtime.unsupported", summary, kind, "a known runtime", "warning")
-    units = facts.runtime_units.items()
+    units = facts.runtime.units.items()
     stopped = [name for name, unit in units if unit.state == "enabled" and not unit.active]
     if name := kind or next(iter(stopped), None):
         summary = f"{name} should be running, but is not"

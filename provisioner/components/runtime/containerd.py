@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 from functools import reduce
 from typing import Any
 
-from provisioner.facts.model import Handlers, Runtime
+from provisioner.components.runtime.facts import Handlers, Runtime
 
 Table = Mapping[str, Any]
 

@@ -5,20 +5,22 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from provisioner.components import containerd, handlers
-from provisioner.components.containerd import Table, meaningful
-from provisioner.components.finding import Disruption, Finding
-from provisioner.components.fixes import ConfigureRuntime, Daemon, Setting
-from provisioner.components.handlers import BINARY
-from provisioner.facts.model import Facts, Runtime
-from provisioner.inventory.model import Node
+from provisioner.components.facts import Facts
+from provisioner.components.node import Node
+from provisioner.components.runtime import containerd, handlers
+from provisioner.components.runtime.containerd import Table, meaningful
+from provisioner.components.runtime.facts import Runtime
+from provisioner.components.runtime.fixes import ConfigureRuntime, Daemon
+from provisioner.components.runtime.handlers import BINARY
+from provisioner.model.finding import Disruption, Finding
+from provisioner.model.fix import Setting
 
 
 def assess(node: Node, facts: Facts, runtime: Runtime) -> Iterator[Finding]:
     if obstacle := _obstacle(node, runtime):
         yield obstacle
     elif runtime.managed:
-        yield from _handler(node, runtime, facts.absent_binaries)
+        yield from _handler(node, runtime, facts.runtime.absent_binaries)
 
 
 def _obstacle(node: Node, runtime: Runtime) -> Finding | None:

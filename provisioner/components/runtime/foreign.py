@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from provisioner.components import handlers
-from provisioner.components.finding import Finding
-from provisioner.facts.model import OtherRuntime
-from provisioner.inventory.model import Node
+from provisioner.components.node import Node
+from provisioner.components.runtime import handlers
+from provisioner.components.runtime.facts import OtherRuntime
+from provisioner.model.finding import Finding
 
 _MICROK8S = "/var/snap/microk8s/"
 _MICROK8S_TEMPLATE = "/var/snap/microk8s/current/args/containerd-template.toml"

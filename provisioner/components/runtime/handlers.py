@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from provisioner.components.finding import Finding
-from provisioner.components.fixes import Setting
-from provisioner.facts.model import Handlers
-from provisioner.inventory.model import Node
+from provisioner.components.node import Node
+from provisioner.components.runtime.facts import Handlers
+from provisioner.model.finding import Finding
+from provisioner.model.fix import Setting
 
 BINARY = "/usr/bin/nvidia-container-runtime"
 Options = Mapping[str, Any]

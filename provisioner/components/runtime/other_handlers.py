@@ -4,12 +4,14 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-from provisioner.components import handlers
-from provisioner.components.finding import Disruption, Finding
-from provisioner.components.fixes import ConfigureRuntime, Daemon, Setting
-from provisioner.components.handlers import BINARY
-from provisioner.facts.model import Facts, Handlers, Runtime
-from provisioner.inventory.model import Node
+from provisioner.components.facts import Facts
+from provisioner.components.node import Node
+from provisioner.components.runtime import handlers
+from provisioner.components.runtime.facts import Handlers, Runtime
+from provisioner.components.runtime.fixes import ConfigureRuntime, Daemon
+from provisioner.components.runtime.handlers import BINARY
+from provisioner.model.finding import Disruption, Finding
+from provisioner.model.fix import Setting
 
 _CRIO = ("crio", "runtime")
 _BINARY_KEYS = {"docker": "path", "crio": "runtime_path"}
@@ -28,7 +30,7 @@ def assess(node: Node, facts: Facts, runtime: Runtime) -> Iterator[Finding]:
 
     key = _BINARY_KEYS.get(kind, "BinaryName")
     binary = configured.options.get("nvidia", {}).get(key) or ""
-    is_missing = not handlers.is_nvidias(binary, facts.absent_binaries)
+    is_missing = not handlers.is_nvidias(binary, facts.runtime.absent_binaries)
     default = configured.default or live.default
     usual = "crun" if "crun" in live.options and kind == "crio" else "runc"
     wanted = handlers.wanted_default(node, default, usual)

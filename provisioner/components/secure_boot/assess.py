@@ -5,13 +5,15 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from provisioner.catalog import certificates
-from provisioner.components import enrollment
-from provisioner.components.finding import Disruption, Finding, Later, Wish
-from provisioner.components.fixes import BuildModule, SetSigningKey
-from provisioner.facts.model import Facts, Module
-from provisioner.facts.questions import Request
-from provisioner.facts.signing import Key
-from provisioner.inventory.model import Node
+from provisioner.components.driver.fixes import BuildModule
+from provisioner.components.facts import Facts
+from provisioner.components.node import Node
+from provisioner.components.secure_boot import enrollment
+from provisioner.components.secure_boot.facts import Key
+from provisioner.components.secure_boot.fixes import SetSigningKey
+from provisioner.model.finding import Disruption, Finding, Later, Wish
+from provisioner.model.kernel_module import Module
+from provisioner.packaging.questions import Request
 
 Items = Iterator[Finding | Later]
 UNTRUSTED = Finding(
@@ -25,7 +27,7 @@ UNTRUSTED = Finding(
 
 def assess(node: Node, facts: Facts) -> Items:
     """The inventory's own key. The driver asks for any other, once it knows that it needs one."""
-    signing, module = facts.signing, facts.boot.module
+    signing, module = facts.secure_boot, facts.boot.module
     if node.driver.owner != "host" or not signing.enforced or not signing.detailed:
         return
     if not (key := _given(node, facts)):
@@ -57,7 +59,7 @@ def assess(node: Node, facts: Facts) -> Items:
 
 def refuses_dkms(node: Node, facts: Facts) -> bool:
     """Whether a module that DKMS built now would not load."""
-    if not facts.signing.enforced or facts.signing.dkms_is_trusted:
+    if not facts.secure_boot.enforced or facts.secure_boot.dkms_is_trusted:
         return False
     key = _given(node, facts) if node.secure_boot.signing.key else None
     return not (key and key.state == "trusted")
@@ -65,7 +67,7 @@ def refuses_dkms(node: Node, facts: Facts) -> bool:
 
 def refuses_prebuilt(node: Node, facts: Facts) -> bool:
     """Ubuntu's kernels trust its modules. NVIDIA's, for RHEL, need NVIDIA's key enrolled."""
-    signing, module = facts.signing, facts.boot.module
+    signing, module = facts.secure_boot, facts.boot.module
     if not (signing.enforced and signing.detailed) or facts.system.manager != "dnf":
         return False
     works = module and not module.dkms and accepts(facts, module)
@@ -75,7 +77,7 @@ def refuses_prebuilt(node: Node, facts: Facts) -> bool:
 
 def accepts(facts: Facts, module: Module) -> bool:
     """Whether the next kernel will load its module."""
-    signing, loaded = facts.signing, facts.driver.loaded
+    signing, loaded = facts.secure_boot, facts.driver.loaded
     if not signing.enforced or not (module.dkms or facts.system.manager == "dnf"):
         return True
     if not module.dkms and signing.has_built_in(module.signer):
@@ -90,7 +92,7 @@ def accepts(facts: Facts, module: Module) -> bool:
 
 def get_accepted(node: Node, facts: Facts, module: Module) -> Items:
     """What it takes for a module that `accepts` refuses."""
-    if not facts.signing.detailed:
+    if not facts.secure_boot.detailed:
         yield replace(UNTRUSTED, waits=True)
         return
     signer = f"signed by `{module.signer}`, which is not trusted" if module.signer else "not signed"
@@ -110,7 +112,7 @@ def get_accepted(node: Node, facts: Facts, module: Module) -> Items:
 
 def get_dkms_trusted(node: Node, facts: Facts, module: Module | None = None) -> Items:
     """A key for DKMS, `module` signed with it, and the key enrolled: whichever comes next."""
-    signing = facts.signing
+    signing = facts.secure_boot
     if node.secure_boot.signing.key:
         return
     if missing := _tools(facts):
@@ -133,9 +135,9 @@ def get_dkms_trusted(node: Node, facts: Facts, module: Module | None = None) -> 
 
 def unattended_request(node: Node, facts: Facts) -> Finding | None:
     """Why the node must not be rebooted from here: MokManager would ask, and nobody answer."""
-    pending = facts.signing.pending
+    pending = facts.secure_boot.pending
     if node.secure_boot.console.is_given:
-        ours = (_given(node, facts), facts.signing.dkms)
+        ours = (_given(node, facts), facts.secure_boot.dkms)
         pending -= {key.certificate.fingerprint for key in ours if key}
     return enrollment.foreign_request(pending) if pending else None
 
@@ -143,11 +145,11 @@ def unattended_request(node: Node, facts: Facts) -> Finding | None:
 def _given(node: Node, facts: Facts) -> Key | None:
     if not (file := node.secure_boot.signing.certificate):
         return None
-    return facts.signing.key(certificates.parse(base64.b64decode(file.content)))
+    return facts.secure_boot.key(certificates.parse(base64.b64decode(file.content)))
 
 
 def _tools(facts: Facts) -> Finding | None:
-    if not (missing := tuple(sorted({"mokutil", "openssl"} - facts.signing.tools))):
+    if not (missing := tuple(sorted({"mokutil", "openssl"} - facts.secure_boot.tools))):
         return None
     summary = f"Secure Boot is on, and its keys need {' and '.join(missing)}"
     wish = Wish(Request(install=missing))

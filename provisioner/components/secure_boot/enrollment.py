@@ -4,12 +4,13 @@ import base64
 from collections.abc import Iterator
 from dataclasses import replace
 
-from provisioner.components.finding import Disruption, Finding
-from provisioner.components.fixes import Reboot, StageKey
-from provisioner.facts.model import Facts
-from provisioner.facts.signing import Key
-from provisioner.inventory.model import Node
-from provisioner.inventory.values import seconds
+from provisioner.components.boot.fixes import Reboot
+from provisioner.components.facts import Facts
+from provisioner.components.node import Node
+from provisioner.components.secure_boot.facts import Key
+from provisioner.components.secure_boot.fixes import StageKey
+from provisioner.model.finding import Disruption, Finding
+from provisioner.model.values import seconds
 
 _STEPS = """\
 1. Open the node's console, drain the node, and reboot it.
@@ -26,7 +27,7 @@ def is_possible(node: Node) -> bool:
 def enroll(node: Node, facts: Facts, key: Key) -> Iterator[Finding]:
     settings, certificate = node.secure_boot, key.certificate
     name, encoded = f"the key `{certificate.name}`", base64.b64encode(certificate.der).decode()
-    others = facts.signing.pending - {certificate.fingerprint}
+    others = facts.secure_boot.pending - {certificate.fingerprint}
     summary = f"the firmware does not trust {name}"
     lack = Finding("secure_boot.not_enrolled", summary, key.state, certificate.fingerprint)
     if key.state == "blocked":
@@ -35,7 +36,7 @@ def enroll(node: Node, facts: Facts, key: Key) -> Iterator[Finding]:
     elif settings.console.is_given and others:
         yield from (lack, foreign_request(others))
     elif settings.console.is_given:
-        reboot = Reboot(facts.boot_id, seconds(node.reboot_timeout), encoded)
+        reboot = Reboot(facts.host.boot_id, seconds(node.reboot_timeout), encoded)
         yield replace(lack, fix=reboot, disruption=Disruption.REBOOT)
     elif key.state == "pending":
         yield _pending(node, facts, name, StageKey(encoded), len(others))
@@ -60,7 +61,7 @@ def _pending(node: Node, facts: Facts, name: str, stage: StageKey, others: int) 
     summary = f"{name} waits for a person to confirm it.{company}\n{steps}"
     finding = Finding("secure_boot.pending", summary, "staged", "enrolled", waits=True)
     # Nothing tells which password a request has, so each run stages it once with today's.
-    if ours and not facts.signing.staged_now:
+    if ours and not facts.secure_boot.staged_now:
         return replace(finding, observed="staged earlier", fix=stage)
     return finding
 

@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 from provisioner.catalog import certificates
 from provisioner.catalog.certificates import Certificate
+from provisioner.model.reply import Raw
 
 State = Literal["absent", "pending", "trusted", "blocked"]
 _TRUSTED = re.compile("already enrolled|already in db|built-in trusted")
@@ -59,7 +60,7 @@ class Signing:
         return None if serial is not None else False
 
 
-def parse(raw: Mapping[str, Any]) -> Signing:
+def parse_secure_boot(raw: Raw) -> Signing:
     if (section := raw.get("signing")) is None:
         answer = raw["driver"].get("mok", "")
         enforced = raw["driver"].get("secure_boot") and "validation is disabled" not in answer

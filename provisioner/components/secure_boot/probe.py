@@ -9,7 +9,7 @@ import tempfile
 from contextlib import contextmanager
 from typing import Iterator, List, Optional, Tuple
 
-from ..shell import Reply, read, read_bytes, run
+from provisioner.remote.shell import Reply, read, read_bytes, run
 
 SECURE_BOOT = "/sys/firmware/efi/efivars/SecureBoot-8be4df61-93ca-11d2-aa0d-00e098032b8c"
 # A request lasts until the next boot, and so does this note of the run that staged it.
@@ -19,7 +19,7 @@ _UPSTREAM = ("/var/lib/dkms/mok.pub", "/var/lib/dkms/mok.key")
 _IDENTITY = re.compile(r"(?m)^\s*(SHA1 Fingerprint:.*|Serial Number:\s*\S.*|Subject:.*)")
 
 
-def collect(certificate: Optional[str]) -> Reply:
+def collect(certificate: Optional[str] = None) -> Reply:
     """`certificate` is the inventory's, to be tested too."""
     if not os.path.isdir("/sys/firmware/efi"):
         return {"enforced": False}
@@ -95,3 +95,6 @@ def dkms_paths() -> Tuple[str, str]:
     if "signing_key" in named:
         public = _UPSTREAM[0]
     return named.get("certificate", public), named.get("signing_key", private)
+
+
+SECTIONS = {"signing": collect}

@@ -4,10 +4,10 @@ import json
 import subprocess
 from typing import Any, Dict, List
 
-from ..network import Network
-from ..probe.subscription import PROGRAM, collect
-from ..redact import HIDDEN
-from ..shell import Failure, Reply, read, run, tail
+from provisioner.components.subscription.probe import PROGRAM, collect
+from provisioner.remote.network import Network
+from provisioner.remote.redact import HIDDEN
+from provisioner.remote.shell import Failure, Reply, read, run, tail
 
 # subscription-manager takes credentials only as arguments. It is a Python script, so they can be
 # handed to it inside its own process, where the process list does not show them. There they can
@@ -32,7 +32,7 @@ def converge(
     release: str, credentials: Dict[str, Any], network: Dict[str, Any], check: bool
 ) -> Reply:
     link = Network(network)
-    state = collect(bool(release), link)
+    state = collect(bool(release), network)
     steps: List[List[str]] = [] if state["manage_repos"] else [["config", "--rhsm.manage_repos=1"]]
     if release and release not in state.get("release", "").split():
         steps.append(["release", "--set=" + release])

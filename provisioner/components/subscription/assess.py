@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 
-from provisioner.components.families.dnf import RED_HAT_FILE
-from provisioner.components.finding import Finding, Refusal
-from provisioner.components.fixes import Subscribe
-from provisioner.facts.model import Facts
-from provisioner.inventory.model import Node, Rhel
+from provisioner.components.facts import Facts
+from provisioner.components.node import Node
+from provisioner.components.packages.families.dnf import RED_HAT_FILE
+from provisioner.components.subscription.fixes import Subscribe
+from provisioner.components.subscription.settings import Rhel
+from provisioner.model.finding import Finding, Refusal
 
 
 def is_wanted(node: Node) -> bool:

@@ -4,13 +4,14 @@ import glob
 import os
 import re
 
-from ..network import Network
-from ..shell import Reply, read, run
+from provisioner.remote.network import Network
+from provisioner.remote.shell import Reply, read, run
+from typing import Optional
 
 PROGRAM = "/usr/sbin/subscription-manager"
 
 
-def collect(ask_server: bool, network: Network) -> Reply:
+def collect(ask_server: bool = False, network: Optional[Reply] = None) -> Reply:
     if not os.path.exists(PROGRAM):
         return {}
     switches = re.findall(r"(?m)^\s*manage_repos\s*[=:]\s*(\S+)", read("/etc/rhsm/rhsm.conf") or "")
@@ -20,13 +21,17 @@ def collect(ask_server: bool, network: Network) -> Reply:
         "entitled": bool(glob.glob("/etc/pki/entitlement/*.pem")),
     }
     if result["registered"] and ask_server:
-        identity = run([PROGRAM, "identity"], 60, network.environment())
+        link = Network(network or {})
+        identity = run([PROGRAM, "identity"], 60, link.environment())
         organisation = re.search(r"(?m)^org ID: *(.*)", identity.out)
         result["organisation"] = organisation and organisation.group(1).strip()
-        result["error"] = network.scrub(identity.tail(2)) if identity.rc else ""
+        result["error"] = link.scrub(identity.tail(2)) if identity.rc else ""
         result["release"] = (
             ""
             if identity.rc
-            else run([PROGRAM, "release", "--show"], 60, network.environment()).out
+            else run([PROGRAM, "release", "--show"], 60, link.environment()).out
         )
     return result
+
+
+SECTIONS = {"subscription": collect}

@@ -5,14 +5,18 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from provisioner.catalog.versions import numbers, upstream
-from provisioner.components import advice, devices, runtime
-from provisioner.components.finding import Disruption, Finding, Impact
-from provisioner.components.fixes import ConfigureToolkit, Setting
-from provisioner.components.toolkit import CONFIG, ENVIRONMENT, INVALID_CONFIG, MOUNTS
-from provisioner.facts.model import Facts, OtherRuntime, Runtime
-from provisioner.facts.userspace import ToolkitFiles
-from provisioner.inventory.model import Node
+from provisioner.components import advice
+from provisioner.components.driver import devices
+from provisioner.components.facts import Facts
+from provisioner.components.node import Node
+from provisioner.components.runtime import assess as runtime
+from provisioner.components.runtime.facts import OtherRuntime, Runtime
+from provisioner.components.toolkit.assess import CONFIG, ENVIRONMENT, INVALID_CONFIG, MOUNTS
+from provisioner.components.toolkit.facts import ToolkitFiles
+from provisioner.components.toolkit.fixes import ConfigureToolkit
+from provisioner.model.finding import Disruption, Finding, Impact
+from provisioner.model.fix import Setting
+from provisioner.packaging.versions import numbers, upstream
 
 _BASE_PACKAGE = "nvidia-container-toolkit-base"
 _CLI, _RUNTIME = "nvidia-container-cli", "nvidia-container-runtime"
@@ -44,7 +48,7 @@ class _Settings:
 
 
 def assess(node: Node, facts: Facts) -> Iterator[Finding]:
-    version, files = facts.packages.installed.get(_BASE_PACKAGE), facts.toolkit_files
+    version, files = facts.packages.installed.get(_BASE_PACKAGE), facts.toolkit.files
     if node.toolkit.owner != "host" or not version or not files:
         return
     is_whole = _BASE_PACKAGE not in facts.packages.broken
@@ -52,15 +56,15 @@ def assess(node: Node, facts: Facts) -> Iterator[Finding]:
         cure = advice.reinstall(facts, _BASE_PACKAGE, "")
         summary = f"{lost} is gone from the toolkit, so GPU containers cannot start: {cure}"
         yield Finding("toolkit.damaged", summary, lost, "present")
-    if facts.toolkit_config is None:
+    if facts.toolkit.config is None:
         yield INVALID_CONFIG
         return
 
-    settings = _Settings(facts.toolkit_config, files)
+    settings = _Settings(facts.toolkit.config, files)
     mode = settings.get(f"{_RUNTIME}.mode", "auto")
     if mode == "auto":
         mode = "legacy" if numbers(upstream(version)) < _FIRST_WITH_CDI else "jit-cdi"
-    used = facts.other_runtime or facts.runtimes.get(runtime.in_use(node, facts) or "")
+    used = facts.runtime.other or facts.runtime.running.get(runtime.in_use(node, facts) or "")
     # `docker run --gpus` calls the hook, whatever the mode.
     uses_hook = mode == "legacy" or (isinstance(used, Runtime) and used.kind == "docker")
     if uses_hook:
@@ -185,11 +189,11 @@ def _has_systemd_cgroups(used: Runtime | OtherRuntime) -> bool:
 
 
 def _device_links(node: Node, facts: Facts) -> Iterator[Finding]:
-    if facts.devices and facts.devices.unlinked and facts.smi.gpus:
+    if facts.driver.devices and facts.driver.devices.unlinked and facts.gpus.answering:
         summary = (
             "/dev/char has no links to the GPUs' nodes. With the toolkit's legacy hook and "
             "systemd's cgroups, `systemctl daemon-reload` takes the GPUs from running containers"
         )
-        observed = ", ".join(facts.devices.unlinked)
+        observed = ", ".join(facts.driver.devices.unlinked)
         fix = devices.repair(node, facts, need_links=True)
         yield Finding("toolkit.dev_char", summary, observed, "linked", fix=fix)

@@ -4,14 +4,15 @@ import posixpath
 from collections.abc import Iterator
 from dataclasses import replace
 
-from provisioner.catalog.packages import TOOLKIT
-from provisioner.catalog.versions import package_order, upstream
-from provisioner.components import repositories
-from provisioner.components.finding import Deferred, Disruption, Finding, Impact, Refusal, Wish
-from provisioner.components.fixes import ConfigureToolkit, Setting
-from provisioner.facts.model import Facts
-from provisioner.facts.questions import Request
-from provisioner.inventory.model import Node
+from provisioner.components.facts import Facts
+from provisioner.components.node import Node
+from provisioner.components.repositories import assess as repositories
+from provisioner.components.toolkit.fixes import ConfigureToolkit
+from provisioner.model.finding import Deferred, Disruption, Finding, Impact, Refusal, Wish
+from provisioner.model.fix import Setting
+from provisioner.packaging.catalog import TOOLKIT
+from provisioner.packaging.questions import Request
+from provisioner.packaging.versions import package_order, upstream
 
 CONFIG = "/etc/nvidia-container-runtime/config.toml"
 MOUNTS = "accept-nvidia-visible-devices-as-volume-mounts"
@@ -47,7 +48,7 @@ def _packages(node: Node, facts: Facts) -> Finding | None:
     if missing := [name for name in TOOLKIT if name not in installed]:
         what = ", ".join(missing) if installed else "the NVIDIA Container Toolkit"
         # Where no containers run, no job misses it.
-        impact = Impact.DOWN if facts.runtimes or facts.other_runtime else Impact.DRIFT
+        impact = Impact.DOWN if facts.runtime.running or facts.runtime.other else Impact.DRIFT
         summary = f"{what} is not installed"
         return Finding("toolkit.missing", summary, observed, wanted or "installed", impact=impact)
     if versions[1:]:
@@ -95,14 +96,14 @@ def _wish(node: Node, facts: Facts) -> Wish:
 
 def _low_level_runtime(facts: Facts) -> Iterator[Finding]:
     """The toolkit looks for runc and crun on PATH, and CRI-O's packages keep theirs elsewhere."""
-    crio = facts.runtimes.get("crio")
-    if not (crio and crio.live) or facts.toolkit_config is None:
+    crio = facts.runtime.running.get("crio")
+    if not (crio and crio.live) or facts.toolkit.config is None:
         return
     handlers = crio.live.options
     usual = handlers.get(crio.live.default) if crio.live.default != "nvidia" else None
     path = (usual or handlers.get("crun") or handlers.get("runc") or {}).get("runtime_path", "")
     table = "nvidia-container-runtime"
-    listed = facts.toolkit_config.get(table, {}).get("runtimes", ["runc", "crun"])
+    listed = facts.toolkit.config.get(table, {}).get("runtimes", ["runc", "crun"])
     if path and not posixpath.dirname(path).endswith("bin") and path not in listed:
         fix = ConfigureToolkit(CONFIG, (Setting((table, "runtimes"), [path, *listed]),))
         summary = f"the toolkit does not know CRI-O's {path}, so its containers cannot start"
@@ -110,7 +111,7 @@ def _low_level_runtime(facts: Facts) -> Iterator[Finding]:
 
 
 def is_about_to_refuse(node: Node, facts: Facts) -> bool:
-    accepts = (facts.toolkit_config or {}).get(ENVIRONMENT, True) is not False
+    accepts = (facts.toolkit.config or {}).get(ENVIRONMENT, True) is not False
     return node.toolkit.owner == "host" and bool(node.toolkit.refuse_env_requests) and accepts
 
 
@@ -123,7 +124,7 @@ def _too_early(node: Node, facts: Facts) -> str:
 
 
 def _requests(node: Node, refuse: bool, facts: Facts) -> Iterator[Finding]:
-    config = facts.toolkit_config
+    config = facts.toolkit.config
     if config is None:
         yield INVALID_CONFIG
         return
@@ -155,7 +156,7 @@ def _requests(node: Node, refuse: bool, facts: Facts) -> Iterator[Finding]:
         fix = ConfigureToolkit(CONFIG, (Setting((ENVIRONMENT,), True),))
         summary = "GPU requests by environment are refused, but the inventory accepts them"
         yield Finding("toolkit.env_refused", summary, "refused", "accepted", fix=fix)
-    if refuse and facts.rdma:
+    if refuse and facts.gpus.rdma:
         summary = (
             "refusing requests by environment does not cover RDMA devices: a container that has "
             "a GPU can add them with NVIDIA_MOFED, beyond the reach of network policy"

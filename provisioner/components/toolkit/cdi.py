@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from provisioner.catalog.versions import numbers, upstream
-from provisioner.components.finding import Finding
-from provisioner.components.fixes import PreparePassthrough
-from provisioner.components.toolkit_access import setting
-from provisioner.facts.model import Facts
-from provisioner.inventory.model import Node
+from provisioner.components.facts import Facts
+from provisioner.components.node import Node
+from provisioner.components.toolkit.fixes import WriteCdiSpecs
+from provisioner.components.toolkit.access import setting
+from provisioner.model.finding import Finding
+from provisioner.packaging.versions import numbers, upstream
 
 
 def assess(node: Node, facts: Facts) -> Iterator[Finding]:
@@ -16,22 +16,22 @@ def assess(node: Node, facts: Facts) -> Iterator[Finding]:
     if (
         node.toolkit.owner != "host"
         or specs is None
-        or not (toolkit and version and facts.smi.gpus)
+        or not (toolkit and version and facts.gpus.answering)
     ):
         return
     if stale := tuple(path for path, versions in specs.items() if versions not in ([], [version])):
         summary = f"{', '.join(stale)} is not for driver {version}, so containers fail to start"
-        fix = PreparePassthrough(stale, version)
+        fix = WriteCdiSpecs(stale, version)
         yield Finding("toolkit.cdi_spec", summary, "stale", version, fix=fix)
     elif not specs and (node.hosts_virtual_machines or _is_in_cdi_mode(facts)):
         # From 1.18, the toolkit writes this one again at every boot and driver change.
         folder = "/var/run" if numbers(upstream(toolkit)) >= (1, 18) else "/etc"
-        fix = PreparePassthrough((f"{folder}/cdi/nvidia.yaml",), version)
+        fix = WriteCdiSpecs((f"{folder}/cdi/nvidia.yaml",), version)
         yield Finding("toolkit.cdi_spec", "the GPUs have no CDI spec", "none", version, fix=fix)
 
 
 def _is_in_cdi_mode(facts: Facts) -> bool:
     """The toolkit then knows no GPU but those of a spec, which a device plugin may bring."""
-    mode: object = setting(facts.toolkit_config or {}, "nvidia-container-runtime.mode")
-    has_own = facts.toolkit_files is not None and facts.toolkit_files.plugin_uses_cdi
+    mode: object = setting(facts.toolkit.config or {}, "nvidia-container-runtime.mode")
+    has_own = facts.toolkit.files is not None and facts.toolkit.files.plugin_uses_cdi
     return mode == "cdi" and not has_own

@@ -5,7 +5,7 @@ import os
 import re
 import shutil
 
-from ..shell import Reply, read
+from provisioner.remote.shell import Reply, read
 
 CONFIG = "/etc/nvidia-container-runtime/config.toml"
 # Their values are paths and names, and never secrets.
@@ -41,3 +41,6 @@ def collect() -> Reply:
 def _is_runnable(name: str) -> bool:
     # The toolkit takes either of Ubuntu's two names for ldconfig.
     return bool(shutil.which(name) or shutil.which(re.sub(r"\.real$", "", name)))
+
+
+SECTIONS = {"toolkit": collect}

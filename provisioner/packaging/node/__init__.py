@@ -6,11 +6,11 @@ import tempfile
 from contextlib import contextmanager
 from typing import Any, Dict, Iterator, Type
 
-from ..network import Network
-from ..shell import read
-from .apt import Apt
-from .base import Manager
-from .dnf import Dnf
+from provisioner.packaging.node.apt import Apt
+from provisioner.packaging.node.base import Manager
+from provisioner.packaging.node.dnf import Dnf
+from provisioner.remote.network import Network
+from provisioner.remote.shell import read
 
 
 def kind() -> Type[Manager]:

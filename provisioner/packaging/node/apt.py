@@ -7,11 +7,11 @@ import shutil
 from fnmatch import fnmatchcase
 from typing import Dict, List, Sequence, Set
 
-from ..network import Network
-from ..redact import repository_urls
-from ..shell import Failure, Output, Reply, must, read, run
-from . import exclusions
-from .base import Installed, Manager, Sources, Wish, spellings
+from provisioner.packaging.node import exclusions
+from provisioner.packaging.node.base import Installed, Manager, Sources, Wish, spellings
+from provisioner.remote.network import Network
+from provisioner.remote.redact import repository_urls
+from provisioner.remote.shell import Failure, Output, Reply, must, read, run
 
 SOURCES = "/etc/apt/sources.list.d"
 LISTS = "/var/lib/apt/lists/"

@@ -6,8 +6,8 @@ import time
 from abc import ABC, abstractmethod
 from typing import Any, Callable, Dict, List, NamedTuple, Sequence, Set
 
-from ..network import Network
-from ..shell import Failure, Output, Reply, make_folder, put, read, run, tail
+from provisioner.remote.network import Network
+from provisioner.remote.shell import Failure, Output, Reply, make_folder, put, read, run, tail
 
 LOG = "/var/log/provisioner/packages.log"
 HOUR = 3600

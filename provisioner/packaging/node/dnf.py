@@ -7,12 +7,19 @@ import shutil
 from fnmatch import fnmatchcase
 from typing import Dict, List, Sequence, Set
 
-from .. import journal
-from ..network import Network
-from ..shell import Failure, Output, Reply, put, read, run
-from . import exclusions
-from .base import Installed, Manager, Sources, Wish
-from .rpms import PLUGINS, Rpm, installed_rpms, lock_lines, lock_list, locks_without
+from provisioner.packaging.node import exclusions
+from provisioner.packaging.node.base import Installed, Manager, Sources, Wish
+from provisioner.packaging.node.rpms import (
+    PLUGINS,
+    Rpm,
+    installed_rpms,
+    lock_lines,
+    lock_list,
+    locks_without,
+)
+from provisioner.remote import journal
+from provisioner.remote.network import Network
+from provisioner.remote.shell import Failure, Output, Reply, put, read, run
 
 REPOSITORIES = "/etc/yum.repos.d"
 _CANDIDATES = ("kernel*", "*nvidia*", "cuda-drivers*", "dkms", "gcc-c++", "nvlsm", "libnvsdm*")

@@ -5,8 +5,8 @@ import os
 import re
 from typing import Iterator, List, Tuple
 
-from ..shell import Reply, read
-from .rpms import lock_list
+from provisioner.packaging.node.rpms import lock_list
+from provisioner.remote.shell import Reply, read
 
 PREFERENCES = "/etc/apt/preferences"
 

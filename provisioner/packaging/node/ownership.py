@@ -2,7 +2,7 @@
 
 import shutil
 
-from .shell import TIMED_OUT, Failure, Output, run
+from provisioner.remote.shell import TIMED_OUT, Failure, Output, run
 
 
 def owner(path: str) -> str:

@@ -2,9 +2,9 @@
 
 from typing import Any, Callable, Dict, List, Sequence
 
-from . import managers
-from .managers.base import Manager, Sources
-from .shell import Failure, Reply, outcome
+from provisioner.packaging import node as managers
+from provisioner.packaging.node.base import Manager, Sources
+from provisioner.remote.shell import Failure, Reply, outcome
 
 
 def answer(questions: Dict[str, Dict[str, Any]], network: Dict[str, Any]) -> Reply:

@@ -9,7 +9,7 @@ import re
 from fnmatch import fnmatchcase
 from typing import List, NamedTuple, Sequence
 
-from ..shell import must, read
+from provisioner.remote.shell import must, read
 
 PLUGINS = "/etc/dnf/plugins"
 _SIDE_BY_SIDE = re.compile(r"kernel(-64k|-rt)?(-core|-devel|-modules(-core|-extra)?|-uki-virt)?")

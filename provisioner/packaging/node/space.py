@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from typing import Dict, List
 
-from .shell import Failure
+from provisioner.remote.shell import Failure
 
 _MB = 10**6
 _UNITS = {"": 1, "k": 10**3, "M": _MB, "G": 10**9}

@@ -2,10 +2,12 @@
 
 import shutil
 
-from .. import initramfs, modprobe, space
-from ..detach import detached
-from ..probe.kernel import module
-from ..shell import Reply, must
+from provisioner.components.boot.probe import initramfs
+from provisioner.packaging.node import space
+from provisioner.remote import modprobe
+from provisioner.remote.detach import detached
+from provisioner.remote.modinfo import module
+from provisioner.remote.shell import Reply, must
 
 
 def rebuild_initramfs(release: str, is_missing: bool, force: bool, check: bool) -> Reply:

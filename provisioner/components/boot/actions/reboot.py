@@ -3,9 +3,9 @@
 import os
 import time
 
-from ..probe.gpus import SMI_SECONDS
-from ..shell import Failure, Reply, run
-from . import fabric
+from provisioner.components.fabric_manager import actions as fabric
+from provisioner.components.gpus.probe import SMI_SECONDS
+from provisioner.remote.shell import Failure, Reply, run
 
 GRACE_SECONDS = 60
 

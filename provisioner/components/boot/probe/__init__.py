@@ -1,19 +1,13 @@
 """Installed kernels, and the NVIDIA module and initramfs of the one that boots next."""
 
 import glob
-import os
 import re
 import shutil
-from typing import List, Optional, Tuple
+from typing import List, Tuple
 
-from .. import grub, initramfs
-from ..shell import Reply, must, read, run
-from . import next_boot
-
-_MODULE = re.compile(rf"(?m)^((?:\S*/)?{initramfs.MODULE_FILE}):")
-_FIELDS = re.compile(
-    r"(?m)^(?:(?:filename|version|license|signer|firmware):.*|sig_key:.*(?:\n\t.*)*)"
-)
+from provisioner.components.boot.probe import grub, next_boot
+from provisioner.remote.modinfo import module
+from provisioner.remote.shell import Reply, must, read
 
 
 def _boot_loader() -> Tuple[str, List[str], List[str], str]:
@@ -60,19 +54,4 @@ def _grubby_menu(images: List[str]) -> str:
     return menu if "vmlinuz-" in default else ""
 
 
-def module(release: str) -> Optional[str]:
-    """modinfo's view of the module that modprobe would load on this kernel."""
-    folder = f"/lib/modules/{release}"
-    for name in _MODULE.findall(read(folder + "/modules.dep") or ""):
-        done = run(["modinfo", os.path.join(folder, name)], 60)
-        if done.rc < 0:
-            raise OSError(done.err)
-        if done.rc == 0:
-            return "\n".join(_FIELDS.findall(done.out))
-    return None
-
-
-def serial(modinfo: str) -> Optional[int]:
-    """The serial number of the certificate whose key signed the module."""
-    found = re.search(r"(?m)^sig_key:[ \t]*((?:[0-9A-F]{2}(?::\s*)?)+)", modinfo)
-    return int(re.sub(r"[:\s]", "", found.group(1)), 16) if found else None
+SECTIONS = {"kernel": collect}

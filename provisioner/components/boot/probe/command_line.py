@@ -5,8 +5,8 @@ import re
 import shutil
 from typing import Dict, List, Optional
 
-from . import journal
-from .shell import must, read
+from provisioner.remote import journal
+from provisioner.remote.shell import must, read
 
 DROP_IN = "/etc/default/grub.d/zz-provisioner.cfg"
 # Arguments that were removed since the node booted.

@@ -6,12 +6,11 @@ import shutil
 import tempfile
 from typing import List, Sequence
 
-from . import modprobe
-from .modprobe import Rule, keeping_from_devices
-from .shell import MISSING, TIMED_OUT, Failure, Reply, must, read, run
+from provisioner.remote import modprobe
+from provisioner.remote.modinfo import MODULE_FILE
+from provisioner.remote.modprobe import Rule, keeping_from_devices
+from provisioner.remote.shell import MISSING, TIMED_OUT, Failure, Reply, must, read, run
 
-# Debian renames the module.
-MODULE_FILE = r"nvidia(?:-current|-tesla(?:-\d+)?)?(?:-open)?\.ko[.\w]*"
 _SECONDS = 120
 
 

@@ -5,9 +5,11 @@ import os
 import re
 from typing import Dict, List, Optional
 
-from .. import arguments, initramfs, modprobe, ownership
-from ..shell import Reply, read
-from . import udev
+from provisioner.components.boot.probe import command_line as arguments
+from provisioner.components.boot.probe import initramfs, udev
+from provisioner.packaging.node import ownership
+from provisioner.remote import modprobe
+from provisioner.remote.shell import Reply, read
 
 # The driver's module is plain `nvidia` everywhere else.
 DEBIAN_NAMES = ("nvidia_current", "nvidia_current_open")

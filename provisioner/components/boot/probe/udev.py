@@ -6,7 +6,7 @@ import re
 from fnmatch import fnmatchcase
 from typing import Dict, Optional
 
-from ..shell import read
+from provisioner.remote.shell import read
 
 _EFFECT = re.compile(r'ATTR\{(driver_override|remove)\}\s*=\s*"([^"]+)"')
 _CONDITION = re.compile(r'([\w{}/]+)\s*([=!])=\s*"([^"]*)"')

@@ -3,11 +3,11 @@
 import os
 import re
 
-from ..detach import detached
-from ..managers.apt import QUIET
-from ..managers.base import build_log
-from ..probe.kernel import module, serial
-from ..shell import Failure, Output, Reply, run
+from provisioner.packaging.node.apt import QUIET
+from provisioner.packaging.node.base import build_log
+from provisioner.remote.detach import detached
+from provisioner.remote.modinfo import module, serial
+from provisioner.remote.shell import Failure, Output, Reply, run
 
 
 def _dkms(*argv: str) -> Output:

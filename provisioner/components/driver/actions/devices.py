@@ -1,7 +1,7 @@
 """Load nvidia_uvm and make its device nodes, now and at every boot."""
 
-from ..probe import devices
-from ..shell import Failure, Reply, must, put, read, run
+from provisioner.components.driver.probe import devices
+from provisioner.remote.shell import Failure, Reply, must, put, read, run
 
 SCRIPT = "/usr/local/sbin/provisioner-nvidia-devices"
 UNIT = "provisioner-nvidia-devices.service"

@@ -4,10 +4,12 @@ import os
 import shutil
 from typing import List
 
-from .. import evidence, redact
-from ..shell import Reply, read
-from . import libraries, toolkit
-from .units import exec_lines, show
+from provisioner.components.driver.probe import libraries
+from provisioner.components.toolkit import probe as toolkit
+from provisioner.remote import evidence, redact
+from provisioner.remote.shell import Reply, read
+from provisioner.remote.units import exec_lines, show
+from provisioner.components.driver.probe import devices
 
 
 def collect() -> Reply:
@@ -32,3 +34,8 @@ def collect() -> Reply:
 
 def _is_public(path: List[str]) -> bool:
     return any(key in toolkit.PUBLIC_KEYS for key in path[-1:])
+
+
+# Run as root, nvidia-smi makes the nodes that are missing, which would hide that they were.
+FIRST_SECTIONS = {"devices": devices.collect}
+SECTIONS = {"driver": collect}

@@ -6,8 +6,8 @@ import re
 import stat
 from typing import Optional
 
-from ..shell import Reply, read
-from .boot_files import active_lines, boot_file_with, boot_files
+from provisioner.remote.boot_files import active_lines, boot_file_with, boot_files
+from provisioner.remote.shell import Reply, read
 
 UVM_NODES = ("/dev/nvidia-uvm", "/dev/nvidia-uvm-tools")
 _LOADS_UVM = re.compile(

@@ -6,8 +6,8 @@ import re
 import stat
 from typing import Dict, List, Optional
 
-from .. import ownership
-from ..shell import Reply, must, read
+from provisioner.packaging.node import ownership
+from provisioner.remote.shell import Reply, must, read
 
 NVML, CUDA = "libnvidia-ml.so.1", "libcuda.so.1"
 

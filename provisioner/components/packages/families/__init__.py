@@ -1,10 +1,10 @@
 """All that differs between apt and dnf systems, behind one interface."""
 
-from provisioner.components.families.apt import Apt
-from provisioner.components.families.base import Family
-from provisioner.components.families.dnf import Dnf
-from provisioner.facts.model import Facts
-from provisioner.inventory.model import Node
+from provisioner.components.facts import Facts
+from provisioner.components.node import Node
+from provisioner.components.packages.families.apt import Apt
+from provisioner.components.packages.families.base import Family
+from provisioner.components.packages.families.dnf import Dnf
 
 
 def family(node: Node, facts: Facts) -> Family:

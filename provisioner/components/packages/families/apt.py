@@ -3,14 +3,15 @@
 import re
 from dataclasses import replace
 
-from provisioner.catalog import package_names
-from provisioner.catalog import packages as catalog
-from provisioner.catalog.packages import Origin
-from provisioner.catalog.systems import CUDA_URL, MACHINES, NVIDIA_KEYRINGS, TOOLKIT_URL
-from provisioner.catalog.versions import numbers, package_order
-from provisioner.components.families.base import Choice, Family, Name, Target, newest, same
-from provisioner.facts.packages import Offers, is_in_place, key_digest
-from provisioner.facts.questions import Request, Source
+from provisioner.components.packages.facts import is_in_place
+from provisioner.components.packages.families.base import Choice, Family, Name, Target, newest, same
+from provisioner.packaging import catalog, package_names
+from provisioner.packaging.catalog import Origin
+from provisioner.packaging.distributions import CUDA_URL, MACHINES, NVIDIA_KEYRINGS, TOOLKIT_URL
+from provisioner.packaging.offers import Offers
+from provisioner.packaging.questions import Request
+from provisioner.packaging.sources import Source, key_digest
+from provisioner.packaging.versions import numbers, package_order
 from provisioner.remote.redact import HIDDEN
 
 
@@ -31,7 +32,7 @@ class Apt(Family):
     def source(self, name: Name) -> Source:
         if name == "distro":
             return self._archive()
-        architecture, cuda_architecture = MACHINES[self.facts.machine]
+        architecture, cuda_architecture = MACHINES[self.facts.host.machine]
         if name == "cuda":
             url, tail = (
                 self.settings(name).url or CUDA_URL,

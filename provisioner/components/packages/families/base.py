@@ -4,14 +4,16 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import Literal
 
-from provisioner.catalog.gpus import Flavor
-from provisioner.catalog.packages import Origin, Recipe
-from provisioner.components.finding import Refusal
-from provisioner.facts import packages, questions
-from provisioner.facts.model import Facts
-from provisioner.facts.packages import Offer, Offers, SourceEntry
-from provisioner.facts.questions import Answer, Request, Source
-from provisioner.inventory.model import Node, Repository
+from provisioner.components.facts import Facts
+from provisioner.components.node import Node
+from provisioner.components.packages import facts as packages
+from provisioner.components.repositories.settings import Repository
+from provisioner.model.finding import Refusal
+from provisioner.packaging import questions
+from provisioner.packaging.catalog import Flavor, Origin, Recipe
+from provisioner.packaging.offers import Offer, Offers, parse_offers
+from provisioner.packaging.questions import Answer, Request
+from provisioner.packaging.sources import Source, SourceEntry, source_uris
 from provisioner.remote.redact import repository_urls
 
 Name = Literal["distro", "cuda", "toolkit", "epel", "rocky_vault"]
@@ -137,7 +139,7 @@ class Family(ABC):
         """Which of the sources answer. The first one must."""
         causes = [questions.failure(a) for a in self.facts.ask(*map(questions.reach, sources))]
         if causes[0]:
-            name, where = sources[0].name, ", ".join(packages.uris(sources[0]))
+            name, where = sources[0].name, ", ".join(source_uris(sources[0]))
             summary = f"the {name} repository at {where} cannot be used; see repositories.{name}"
             raise Refusal("repositories.unreachable", f"{summary}\n{causes[0]}", causes[0], where)
         return [not cause for cause in causes]
@@ -147,14 +149,14 @@ class Family(ABC):
     ) -> tuple[Offers, str]:
         """The packages that the node could get, and the package manager's complaints."""
         answer = self._listing(sources, pattern, globs)
-        return self.with_origins(packages.offers(answer)), answer["trouble"]
+        return self.with_origins(parse_offers(answer)), answer["trouble"]
 
     def offers_with_hidden(
         self, sources: tuple[Source, ...], pattern: str, globs: tuple[str, ...] = ()
     ) -> Offers:
         """What the node could get if its own configuration excluded nothing."""
         answer = self._listing(sources, pattern, globs)
-        return self.with_origins(packages.offers(answer, with_hidden=True))
+        return self.with_origins(parse_offers(answer, with_hidden=True))
 
     def _listing(self, sources: tuple[Source, ...], pattern: str, globs: tuple[str, ...]) -> Answer:
         [answer] = self.facts.ask(questions.offers(sources, pattern, globs, self.turned_on()))

@@ -3,9 +3,15 @@
 import re
 from dataclasses import replace
 
-from provisioner.catalog.packages import Origin, is_dkms
-from provisioner.catalog.systems import CUDA_URL, EPEL_URL, MACHINES, TOOLKIT_URL, VAULT_URL
-from provisioner.catalog.versions import (
+from provisioner.components.packages import facts as packages
+from provisioner.components.packages.families.base import Choice, Family, Name, Target
+from provisioner.model.finding import Refusal
+from provisioner.packaging.catalog import Origin, is_dkms
+from provisioner.packaging.distributions import CUDA_URL, EPEL_URL, MACHINES, TOOLKIT_URL, VAULT_URL
+from provisioner.packaging.offers import Offers
+from provisioner.packaging.questions import Request
+from provisioner.packaging.sources import Source, SourceEntry, source_entries
+from provisioner.packaging.versions import (
     branch,
     kernel_order,
     numbers,
@@ -13,11 +19,6 @@ from provisioner.catalog.versions import (
     upstream,
     without_machine,
 )
-from provisioner.components.families.base import Choice, Family, Name, Target
-from provisioner.components.finding import Refusal
-from provisioner.facts import packages
-from provisioner.facts.packages import Offers, SourceEntry
-from provisioner.facts.questions import Request, Source
 
 RED_HAT_FILE = "/etc/yum.repos.d/redhat.repo"
 # Rocky's own repositories, which always carry the current minor release.
@@ -65,7 +66,7 @@ class Dnf(Family):
     def source(self, name: Name) -> Source:
         if name == "rocky_vault":
             return self._vault()
-        major, machine = self.system.version, self.facts.machine
+        major, machine = self.system.version, self.facts.host.machine
         cuda = f"/{self.system.cuda_folder}/{MACHINES[machine][1]}"
         default, tails, key = {
             "cuda": (CUDA_URL, [cuda], f"{cuda}/{self.system.cuda_key}"),
@@ -89,7 +90,9 @@ class Dnf(Family):
         folders = [self.system.epel_folder] if self.facts.packages.has_relations else []
         if self.settings("epel").url or not folders:
             folders.append(self.system.version)
-        return [f"/{folder}/Everything/{self.facts.machine}" for folder in dict.fromkeys(folders)]
+        return [
+            f"/{folder}/Everything/{self.facts.host.machine}" for folder in dict.fromkeys(folders)
+        ]
 
     def _first_that_answers(self, sources: list[Source]) -> Source:
         in_place = [s for s in sources if packages.is_in_place(s, self.facts.packages)]
@@ -113,7 +116,7 @@ class Dnf(Family):
 
     def _vault(self) -> Source:
         name: Name = "rocky_vault"
-        minor = self.facts.os.removeprefix("rocky-")
+        minor = self.facts.host.os.removeprefix("rocky-")
         by_hand = any(_is_vault(entry) and f"/{minor}/" in entry.uri for entry in self.theirs(name))
         if by_hand or not self._needs_vault(minor):
             return self.blank(name)
@@ -239,7 +242,7 @@ class Dnf(Family):
 
     def _entries(self, sources: tuple[Source, ...]) -> list[SourceEntry]:
         paths = {source.path for source in sources}
-        added = [e for source in sources for e in packages.source_entries(source.path, source.text)]
+        added = [e for source in sources for e in source_entries(source.path, source.text)]
         return [
             *(entry for entry in self.facts.packages.sources if entry.file not in paths),
             *added,

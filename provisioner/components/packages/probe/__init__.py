@@ -5,10 +5,11 @@ import os
 import re
 from typing import List, Set
 
-from .. import journal, managers, redact
-from ..managers.base import Installed
-from ..shell import Reply, read_bytes
-from . import modules
+from provisioner.components.packages.probe import modules
+from provisioner.packaging import node as managers
+from provisioner.packaging.node.base import Installed
+from provisioner.remote import journal, redact
+from provisioner.remote.shell import Reply, read_bytes
 
 # Gone after any boot, which is when the debt is paid.
 REBOOT_OWED = "/run/provisioner.reboot"
@@ -64,3 +65,6 @@ def _of_the_driver(installed: List[Installed]) -> Set[str]:
 
 def _digest(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()
+
+
+SECTIONS = {"packages": collect}

@@ -5,8 +5,8 @@ import os
 import re
 from typing import Dict, List, Set, Type
 
-from ..managers.base import Manager
-from ..shell import Reply, read
+from provisioner.packaging.node.base import Manager
+from provisioner.remote.shell import Reply, read
 
 _MODULE = re.compile(r"(?:.*/)?([^/]+)\.ko(?:\.(?:gz|xz|zst))?")
 _DRIVER = re.compile(r"nvidia(_current|_tesla(_\d+)?)?(_open)?(_uvm|_drm|_modeset|_peermem)?")

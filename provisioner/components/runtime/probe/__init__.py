@@ -8,10 +8,9 @@ import shutil
 from contextlib import suppress
 from typing import Callable, Dict, List, Optional
 
-from .. import daemons
-from ..shell import Reply, read, read_bytes
-from . import containerd, kubelet
-from .units import option, show
+from provisioner.components.runtime.probe import containerd, daemons, kubelet
+from provisioner.remote.shell import Reply, read, read_bytes
+from provisioner.remote.units import option, show
 
 # Each unit's kind of runtime.
 _UNITS = {
@@ -185,3 +184,6 @@ _DESCRIBERS: Dict[str, Callable[[List[str], str], Reply]] = {
     "k3s": _rancher,
     "rke2": _rancher,
 }
+
+
+SECTIONS = {"runtime": collect}

@@ -5,10 +5,10 @@ import os
 import re
 from typing import Dict, List, Optional
 
-from .. import redact
-from ..daemons import SECRET, live
-from ..shell import Reply, read, run, tail
-from .units import option
+from provisioner.components.runtime.probe.daemons import SECRET, live
+from provisioner.remote import redact
+from provisioner.remote.shell import Reply, read, run, tail
+from provisioner.remote.units import option
 
 _PUBLIC = ("imports", "disabled_plugins", "default_runtime_name", "address", "enable_cdi")
 

@@ -5,8 +5,9 @@ import re
 import socket
 from typing import Any, Dict, Optional
 
-from . import cri, redact
-from .shell import Reply
+from provisioner.components.runtime.probe import cri
+from provisioner.remote import redact
+from provisioner.remote.shell import Reply
 
 SECRET = re.compile("pass|token|secret|auth|credential|env", re.IGNORECASE)
 

@@ -6,8 +6,8 @@ import re
 from contextlib import suppress
 from typing import List
 
-from ..shell import Reply, read
-from .units import option
+from provisioner.remote.shell import Reply, read
+from provisioner.remote.units import option
 
 # MicroK8s's argument files name its folders by the snap's variables.
 _SNAP = {"SNAP_COMMON": "/var/snap/microk8s/common", "SNAP_DATA": "/var/snap/microk8s/current"}

@@ -5,9 +5,9 @@ import hashlib
 import re
 from typing import Dict
 
-from .. import lease
-from ..probe.signing import STAGED, as_file, listing
-from ..shell import Failure, Reply, must, put, read, run
+from provisioner.components.secure_boot.probe import STAGED, as_file, listing
+from provisioner.remote import lease
+from provisioner.remote.shell import Failure, Reply, must, put, read, run
 
 # Finite, so that a node that nobody attends boots in the end.
 COUNTDOWN_SECONDS = 120

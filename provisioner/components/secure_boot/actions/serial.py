@@ -8,7 +8,7 @@ import time
 from contextlib import suppress
 from typing import List
 
-from .shell import Reply, read
+from provisioner.remote.shell import Reply, read
 
 
 def announce(text: str) -> Reply:

@@ -6,9 +6,9 @@ import socket
 import tempfile
 from typing import Dict
 
-from .. import journal
-from ..probe.signing import as_file, dkms_paths, is_configurable
-from ..shell import Failure, Reply, must, put, read_bytes, run
+from provisioner.components.secure_boot.probe import as_file, dkms_paths, is_configurable
+from provisioner.remote import journal
+from provisioner.remote.shell import Failure, Reply, must, put, read_bytes, run
 
 DROP_IN = "/etc/dkms/framework.conf.d/provisioner.conf"
 _PUBLIC, _PRIVATE = "/etc/dkms/provisioner/mok.der", "/etc/dkms/provisioner/mok.key"

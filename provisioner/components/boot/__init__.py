@@ -1,0 +1,1 @@
+"""The next boot: its kernel and initramfs, the rival drivers, and the reboot itself."""

@@ -1,0 +1,1 @@
+"""Changes to the next boot, which run on the node."""

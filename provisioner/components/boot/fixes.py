@@ -1,0 +1,40 @@
+"""What the boot role can be asked to do."""
+
+from dataclasses import dataclass
+from typing import Self
+
+from provisioner.model.fix import Fix
+
+
+@dataclass(frozen=True)
+class RebuildInitramfs(Fix):
+    role = "boot"
+    step = "rebuild_initramfs"
+    release: str
+    blacklist: bool  # the rival drivers, first
+    is_missing: bool
+
+    def merged(self, other: Self) -> Self:
+        blacklist = self.blacklist or other.blacklist
+        return type(self)(self.release, blacklist, self.is_missing or other.is_missing)
+
+    def summary(self) -> str:
+        if self.blacklist:
+            return "blacklist nouveau and nova_core, and rebuild the initramfs"
+        return "rebuild the initramfs"
+
+
+@dataclass(frozen=True)
+class Reboot(Fix):
+    role = "boot"
+    step = "reboot"
+    runs_last = True
+    boot_id: str  # of the boot to end
+    timeout: int
+    enrolls: str = ""  # a certificate, which is staged first and confirmed at the console
+
+    def merged(self, other: Self) -> Self:
+        return self if self.enrolls else other
+
+    def summary(self) -> str:
+        return "reboot" + ", and enroll the key at the console" * bool(self.enrolls)

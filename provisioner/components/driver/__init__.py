@@ -1,0 +1,1 @@
+"""NVIDIA's driver, with its libraries and device nodes."""

@@ -1,0 +1,1 @@
+"""Changes to the driver, which run on the node."""

@@ -1,0 +1,1 @@
+"""Fabric Manager and IMEX, which connect GPUs through NVSwitches."""

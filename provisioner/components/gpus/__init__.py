@@ -1,0 +1,1 @@
+"""The GPUs on the bus, against what the inventory expects of them."""

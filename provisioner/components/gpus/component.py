@@ -1,0 +1,17 @@
+"""The gpus component's entry in order.py."""
+
+from provisioner.components.component import Component, ProbeOptions
+from provisioner.components.node import Node
+from provisioner.components.gpus import assess, modes
+
+
+def _probe_options(node: Node) -> ProbeOptions:
+    return {"smi": {"peer_to_peer": node.gpus.peer_to_peer}}
+
+
+COMPONENT = Component(
+    "gpus",
+    assessments=(assess.assess, modes.assess),
+    probe_options=_probe_options,
+    safeguards=(assess.assess,),
+)

@@ -1,0 +1,1 @@
+"""The machine itself: its system, and what earlier runs have recorded on it."""

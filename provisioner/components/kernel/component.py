@@ -1,0 +1,24 @@
+"""The kernel component's entry in order.py."""
+
+from provisioner.components.component import Component, ProbeOptions
+from provisioner.components.node import Node
+from provisioner.components.kernel import assess
+from provisioner.components.boot.probe.command_line import name_of
+from provisioner.components.kernel.fixes import SetArguments
+
+
+def _probe_options(node: Node) -> ProbeOptions:
+    names = [name_of(word) for word in node.kernel.args]
+    if node.kernel.iommu:
+        names.append("iommu")
+    return {"firmware": {"names": names}}
+
+
+COMPONENT = Component(
+    "kernel",
+    assessments=(assess.assess,),
+    fixes=(SetArguments,),
+    probe_options=_probe_options,
+    variables={"kernel": "kernel"},
+    needs=("boot", "packages", "subscription"),
+)

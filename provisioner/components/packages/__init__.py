@@ -1,0 +1,1 @@
+"""The one package transaction that serves every other component."""

@@ -1,0 +1,16 @@
+"""The packages component's entry in order.py."""
+
+from provisioner.components.component import Component, ProbeOptions
+from provisioner.components.node import Node
+from provisioner.components.packages import assess, kernel_modules
+from provisioner.components.packages.fixes import Transact
+
+
+
+
+COMPONENT = Component(
+    "packages",
+    assessments=(assess.assess, kernel_modules.assess),
+    fixes=(Transact,),
+    needs=("subscription",),
+)

@@ -1,0 +1,1 @@
+"""Nodes whose GPUs go to virtual machines."""

@@ -1,0 +1,17 @@
+"""CDI specs, and DCGM's units."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from provisioner.model.reply import Raw
+
+
+@dataclass(frozen=True)
+class Passthrough:
+    specs: Mapping[str, list[str]]
+    dcgm: list[str] | None  # None if not asked for
+
+
+def parse_passthrough(raw: Raw) -> Passthrough | None:
+    """None for saved facts that lack the section."""
+    return Passthrough(**raw["passthrough"]) if "passthrough" in raw else None

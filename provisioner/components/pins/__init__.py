@@ -1,0 +1,1 @@
+"""Holds that keep the GPU stack from being upgraded piece by piece."""

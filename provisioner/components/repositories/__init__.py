@@ -1,0 +1,1 @@
+"""The package repositories that the driver and the toolkit come from."""

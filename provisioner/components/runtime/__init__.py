@@ -1,0 +1,1 @@
+"""The nvidia handler of the node's container runtime."""

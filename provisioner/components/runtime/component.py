@@ -1,0 +1,16 @@
+"""The runtime component's entry in order.py."""
+
+from provisioner.components.component import Component, ProbeOptions
+from provisioner.components.node import Node
+from provisioner.components.runtime import assess
+from provisioner.components.runtime.fixes import ConfigureRuntime
+
+
+
+
+COMPONENT = Component(
+    "runtime",
+    assessments=(assess.assess,),
+    fixes=(ConfigureRuntime,),
+    variables={"runtime": "runtime"},
+)

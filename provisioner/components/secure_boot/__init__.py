@@ -1,0 +1,1 @@
+"""Module signing, and the enrollment of keys."""

@@ -1,0 +1,1 @@
+"""Changes to the signing keys, which run on the node."""

@@ -1,0 +1,1 @@
+"""A RHEL node's registration with Red Hat."""

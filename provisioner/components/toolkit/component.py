@@ -1,0 +1,17 @@
+"""The toolkit component's entry in order.py."""
+
+from provisioner.components.component import Component, ProbeOptions
+from provisioner.components.node import Node
+from provisioner.components.toolkit import assess, access, cdi
+from provisioner.components.toolkit.fixes import ConfigureToolkit, WriteCdiSpecs
+
+
+
+
+COMPONENT = Component(
+    "toolkit",
+    assessments=(assess.assess, access.assess, cdi.assess),
+    fixes=(ConfigureToolkit, WriteCdiSpecs),
+    variables={"toolkit": "toolkit"},
+    needs=("subscription",),
+)

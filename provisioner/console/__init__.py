@@ -1,0 +1,1 @@
+"""A node's serial console, and the walk through MokManager on it."""

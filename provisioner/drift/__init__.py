@@ -1,0 +1,1 @@
+"""Unattended repairs, and the timer that runs them."""

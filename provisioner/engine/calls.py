@@ -1,0 +1,166 @@
+"""What the loop can ask of a node. A call's fields are the arguments of its plugin."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
+
+from provisioner.components.component import ProbeOptions
+from provisioner.components.node import Node
+from provisioner.components.order import COMPONENTS
+from provisioner.packaging.questions import Request
+from provisioner.remote.probe import DEADLINE_SECONDS
+
+
+@dataclass(frozen=True)
+class Call:
+    plugin: ClassVar[str]  # in the collection provisioner.gpu
+    title: ClassVar[str]  # of its task, and so the step that a failure names
+    expects: ClassVar[str] = "changed"  # a node whose reply lacks this key has failed
+
+    @property
+    def seconds(self) -> int:
+        """How long the node may take."""
+        return 120
+
+    @property
+    def needs_network(self) -> bool:
+        return False
+
+
+@dataclass(frozen=True)
+class Probe(Call):
+    plugin = expects = "probe"
+    title = "Probe the node"
+    options: ProbeOptions
+
+    @classmethod
+    def of(cls, node: Node) -> Self:
+        options: ProbeOptions = {}
+        for component in COMPONENTS:
+            options |= component.probe_options(node)
+        return cls(options)
+
+    @property
+    def seconds(self) -> int:
+        return DEADLINE_SECONDS + 60
+
+    @property
+    def needs_network(self) -> bool:
+        return any("network" in section for section in self.options.values())
+
+
+@dataclass(frozen=True)
+class AskQuestions(Call):
+    plugin = "package_query"
+    title = "Ask the node about its packages"
+    expects = "answers"
+    questions: Mapping[str, Mapping[str, Any]]  # each one's fields, by its key
+
+    @property
+    def seconds(self) -> int:
+        return 900 * len(self.questions)
+
+    @property
+    def needs_network(self) -> bool:
+        return True
+
+
+@dataclass(frozen=True)
+class Download(Call):
+    plugin = "package_download"
+    title = "Download packages"
+    request: Request
+    operations: tuple[str, ...]
+
+    @property
+    def seconds(self) -> int:
+        return 2 * 3600
+
+    @property
+    def needs_network(self) -> bool:
+        return True
+
+
+@dataclass(frozen=True)
+class Lock(Call):
+    """An engine follows it with the probe, since any earlier look is older than the lock."""
+
+    plugin = "lock"
+    title = "Take the lock"
+    expects = "probe"
+    holder: Mapping[str, str]
+    replaces: str | None  # the token of a run that is known to be dead
+
+
+@dataclass(frozen=True)
+class Unlock(Call):
+    """Each of the last three fields replaces what the journal has, unless it is None."""
+
+    plugin = "unlock"
+    title = "Release the lock"
+    run: str
+    returned: bool  # the node is back in service
+    intent: str | None = None
+    gpus: list[str] | None = None
+    failed_disruptions: list[dict[str, str]] | None = None
+
+    @property
+    def seconds(self) -> int:
+        return 60
+
+
+@dataclass(frozen=True)
+class BeginPass(Call):
+    plugin = "begin_pass"
+    title = "Record the pass in the journal"
+    entry: Mapping[str, Any]
+    away: int  # the seconds that its reboot may take
+    reboot_for: list[dict[str, str]]
+
+
+@dataclass(frozen=True)
+class NoteTurn(Call):
+    """Renews the lock. Unless `turn` is None, it also records what is owed to the node."""
+
+    plugin = "note_turn"
+    title = "Record the turn in the journal"
+    run: str
+    turn: Mapping[str, Any] | None
+
+
+@dataclass(frozen=True)
+class AwaitWork(Call):
+    plugin = "await_work"
+    title = "Wait for package work"
+    limit: int
+
+    @property
+    def seconds(self) -> int:
+        return self.limit + 60
+
+
+@dataclass(frozen=True)
+class Announce(Call):
+    plugin = "console_announce"
+    title = "Write to the console"
+    expects = "ports"
+    text: str
+
+    @property
+    def seconds(self) -> int:
+        return 60
+
+
+@dataclass(frozen=True)
+class Pause(Call):
+    plugin = "pause"
+    title = "Record the pause in the journal"
+    entry: Mapping[str, Any]
+    reason: str | None  # None resumes
+
+
+@dataclass(frozen=True)
+class History(Call):
+    plugin = "history"
+    title = "Read the journal"
+    expects = "entries"

@@ -1,1 +1,0 @@
-"""What a node is like: the model, and the parsers of what the probe returns."""

@@ -1,0 +1,32 @@
+"""A whole inventory, once it is validated."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from provisioner.components.kubernetes.settings import Cluster
+from provisioner.components.node import Node
+from provisioner.inventory.errors import Location, Problem
+from provisioner.inventory.rollout import Drift, Rollout
+
+VERSION = 1
+
+
+@dataclass(frozen=True)
+class Inventory:
+    nodes: dict[str, Node]
+    rollout: Rollout
+    digest: str
+    cluster: Cluster | None = None
+    warnings: tuple[Problem, ...] = ()
+    line_of: Callable[[Location], int] = lambda _: 0
+    drift: Drift = field(default_factory=Drift)
+    origin: Callable[[str, tuple[str, ...]], Location | None] = lambda *_: None
+
+    @property
+    def managed(self) -> list[Node]:
+        return [node for node in self.nodes.values() if node.managed]
+
+    @property
+    def serving(self) -> list[Node]:
+        """The nodes whose GPUs are for the cluster."""
+        return [node for node in self.nodes.values() if not node.kubernetes.exclude]

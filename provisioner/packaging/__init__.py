@@ -1,0 +1,1 @@
+"""apt and dnf: the distributions, package names and versions, sources and offers."""
