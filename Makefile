@@ -9,7 +9,7 @@ AS_ROOT := sudo --preserve-env=CI,PROVISIONER_REFERENCE,PROVISIONER_LAB_CACHE,PY
 	env "PATH=$(PATH)" PYTHONDONTWRITEBYTECODE=1
 endif
 
-.PHONY: setup system demo test lint test-unit test-packaging test-cluster test-nodes test-slow test-pairs test-vm test-faults bench docs clean
+.PHONY: setup system demo test lint test-unit test-packaging test-cluster test-nodes test-slow test-pairs test-vm test-faults bench generate clean
 .NOTPARALLEL:
 
 setup: system .venv/.dev
@@ -22,7 +22,7 @@ system:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: set PYTHON")'
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --editable .
-	$(BIN)/python -m compileall -q provisioner playbooks lab
+	$(BIN)/python -m compileall -q provisioner plugins lab
 	@touch $@
 
 .venv/.dev: .venv/.product
@@ -42,7 +42,7 @@ lint: .venv/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	ANSIBLE_ACTION_PLUGINS=playbooks/action_plugins $(BIN)/ansible-lint --offline roles playbooks molecule
+	$(BIN)/ansible-lint --offline roles playbooks molecule
 
 test-unit: .venv/.dev
 	$(BIN)/pytest -q -n 2 tests/unit tests/cases tests/remote tests/compatibility
@@ -77,7 +77,7 @@ bench: setup
 	$(BIN)/pip install --quiet --editable '.[bench]'
 	$(AS_ROOT) $(BIN)/python -m benchmarks
 
-docs: .venv/.product
+generate: .venv/.product
 	$(BIN)/python -m provisioner.report.reference docs
 
 clean:

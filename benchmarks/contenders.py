@@ -11,7 +11,7 @@ from benchmarks.timing import BIN, PROVISIONER, Cost, measure
 from provisioner.engine.variables import ssh_options
 from provisioner.inventory.load import load
 from provisioner.remote import bundle
-from provisioner.remote import probe
+from provisioner.remote.probe import collect
 
 HERE, FORKS = Path(__file__).parent, 20
 
@@ -29,7 +29,7 @@ class Contenders:
         return measure(PROVISIONER, *argv, *own, memory=memory, XDG_STATE_HOME=state)
 
     def floor(self) -> Cost:
-        script = bundle.script(probe.collect, {"components": bundle.probing_components()})
+        script = bundle.script(collect, {"components": bundle.probing_components()})
         remote = f"sudo sh -c {json.dumps(bundle.COMMAND).replace('$', chr(92) + '$')}"
 
         def probe(address: str | None) -> None:

@@ -1,4 +1,4 @@
-# What `schema` and docs/settings.md say. After a change, run `make docs`.
+# What `schema` and docs/settings.md say. After a change, run `make generate`.
 - names: [address]
   values: the node's name
   meaning: Host name or IP address

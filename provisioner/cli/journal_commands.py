@@ -6,12 +6,11 @@ from typing import Any
 from provisioner.cli.loading import print_json, refuse
 from provisioner.cli.options import Options
 from provisioner.cli.session import OUT, Session, connected, refuse_if_all_lack_secrets
-from provisioner.engine import playbooks
+from provisioner.engine.calls import Call, History, Pause
 from provisioner.engine.events import Outcome
 from provisioner.inventory.errors import Problem
 from provisioner.inventory.names import compress
 from provisioner.report.text import bounded, bounded_document
-from provisioner.engine.calls import Call, History, Pause
 
 
 def _ask(session: Session, call: Call) -> dict[str, Outcome]:

@@ -136,7 +136,10 @@ def connected(options: Options, preflight: Callable[[], None] = lambda: None) ->
         preflight()
     except OSError as error:
         refuse(options, Problem(0, "", str(error)))
-    with interruptible(), AnsibleEngine(options.forks, _echo if options.verbose else None) as engine:
+    with (
+        interruptible(),
+        AnsibleEngine(options.forks, _echo if options.verbose else None) as engine,
+    ):
         survey = Survey(engine, Identity(options.break_lock), options.retry)
         yield Session(options, inventory, [Status(node) for node in nodes], survey, engine.log.path)
 

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from typing import Annotated
+from typing import Annotated, Any
 
 from pydantic import Field
 
@@ -19,14 +19,8 @@ from provisioner.components.secure_boot.settings import SecureBoot
 from provisioner.components.subscription.settings import Rhel
 from provisioner.components.toolkit.settings import Toolkit
 from provisioner.model import values
-from provisioner.model.section import Section
+from provisioner.model.section import NotIntent, Section, outside_intent
 from provisioner.model.values import Lowered
-from typing import Annotated
-from provisioner.model.section import NotIntent
-from typing import Annotated
-from provisioner.model.section import NotIntent
-from typing import Any
-from provisioner.model.section import outside_intent
 
 
 class Settings(Section):

@@ -1,6 +1,7 @@
 """The order of everything. Each component has one line here."""
 
 from provisioner.components.boot.component import COMPONENT as BOOT
+from provisioner.components.boot.fixes import Reboot
 from provisioner.components.driver.component import COMPONENT as DRIVER
 from provisioner.components.fabric_manager.component import COMPONENT as FABRIC_MANAGER
 from provisioner.components.gpus.component import COMPONENT as GPUS
@@ -14,7 +15,6 @@ from provisioner.components.runtime.component import COMPONENT as RUNTIME
 from provisioner.components.secure_boot.component import COMPONENT as SECURE_BOOT
 from provisioner.components.subscription.component import COMPONENT as SUBSCRIPTION
 from provisioner.components.toolkit.component import COMPONENT as TOOLKIT
-from provisioner.components.boot.fixes import Reboot
 from provisioner.model.fix import Fix
 
 # They are assessed in this order, and their fixes run in it. Before any of them, host/assess.py

@@ -9,10 +9,9 @@ from typing import Self
 from provisioner.components.node import Node
 from provisioner.console import mokmanager
 from provisioner.console.terminal import Console, ConsoleError
-from provisioner.engine import playbooks
+from provisioner.engine.calls import Announce
 from provisioner.engine.protocol import Engine
 from provisioner.model.secrets import Known, Secret
-from provisioner.engine.calls import Announce
 
 PROOF_TRIES, PROOF_SECONDS = 3, 5
 

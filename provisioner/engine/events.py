@@ -2,8 +2,8 @@
 
 import re
 from dataclasses import dataclass, field
-from typing import Any
 from pathlib import PurePath
+from typing import Any
 
 _ADVICE = {
     r"HOST IDENTIFICATION HAS CHANGED|Host key for .* has changed": (

@@ -3,7 +3,8 @@
 import base64
 import shlex
 import shutil
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
+from itertools import chain
 from pathlib import Path
 
 import tomlkit
@@ -11,11 +12,9 @@ import tomlkit
 from provisioner.components.connection.settings import ExecutionNode
 from provisioner.components.node import Node
 from provisioner.engine import playbooks, variables
-from provisioner.model.secrets import Known, Secret
-from itertools import chain
-from collections.abc import Sequence
-from provisioner.remote import bundle
 from provisioner.model.fix import Fix
+from provisioner.model.secrets import Known, Secret
+from provisioner.remote import bundle
 
 _MARKER = ".provisioner-render"
 # Ansible looks here, beside the playbook, before it looks anywhere else.

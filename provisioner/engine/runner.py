@@ -4,6 +4,7 @@ import hashlib
 import os
 import re
 import secrets
+import shlex
 import shutil
 import sys
 import tempfile
@@ -19,13 +20,12 @@ import psutil
 
 from provisioner.components.node import Node
 from provisioner.engine import playbooks, site, variables
+from provisioner.engine.calls import Call, Lock, Probe
 from provisioner.engine.events import Failure, Outcome
 from provisioner.engine.log import Log
+from provisioner.engine.protocol import Cancelled, Pass
 from provisioner.engine.variables import Variables
 from provisioner.model.secrets import Secret, SecretError
-import shlex
-from provisioner.engine.protocol import Cancelled, Pass
-from provisioner.engine.calls import Call, Lock, Probe
 
 _Hosts = Mapping[Node, Variables]
 # All that Ansible and ssh inherit. ansible-runner writes the environment to disk.
@@ -197,7 +197,9 @@ class AnsibleEngine:
                 self.cancel.set()
                 raise
 
-    def _job(self, folder: Path, playbook: str, hosts: _Hosts, keeps_connections: bool) -> dict[str, Any]:
+    def _job(
+        self, folder: Path, playbook: str, hosts: _Hosts, keeps_connections: bool
+    ) -> dict[str, Any]:
         """Write the project, and return ansible-runner's arguments for it."""
         is_here = not next(iter(hosts)).execution_node.name
         # Ansible's own socket names would confuse equal addresses behind different bastions.
@@ -212,8 +214,8 @@ class AnsibleEngine:
         (folder / "project/ansible.cfg").write_text(_CONFIG.format(paths=""))
         has_secrets = '"__ansible_vault"' in inventory
         return {
-            "playbook": str(folder / "project/playbook.yml") if is_here else "playbook.yml",
-            "inventory": str(folder / "inventory.json") if is_here else "inventory.json",
+            "playbook": str(folder / "project/playbook.yml"),
+            "inventory": str(folder / "inventory.json"),
             "forks": self._forks,
             "envvars": {
                 "ANSIBLE_CONFIG": str(self._folder / "ansible.cfg") if is_here else "ansible.cfg",

@@ -3,18 +3,16 @@
 import json
 import shlex
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import asdict
 from typing import Any
 
+from provisioner.components import private
 from provisioner.components.connection.settings import Ssh
 from provisioner.components.node import Node
-from provisioner.components.secure_boot.fixes import SetSigningKey, StageKey
-from provisioner.components.subscription.fixes import Subscribe
-from provisioner.model.fix import Fix
-from provisioner.model.secrets import Secret
-from dataclasses import asdict
-from provisioner.components import private
 from provisioner.engine.calls import Call, Probe
 from provisioner.engine.protocol import Pass
+from provisioner.model.fix import Fix
+from provisioner.model.secrets import Secret
 
 Variables = dict[str, Any]
 KNOWN_HOSTS = "./known_hosts"

@@ -1,7 +1,8 @@
 """The base of every mapping of settings."""
 
-from pydantic import BaseModel, ConfigDict
 from typing import Any
+
+from pydantic import BaseModel, ConfigDict
 
 
 class Section(BaseModel):

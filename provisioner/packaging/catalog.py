@@ -189,5 +189,3 @@ def recipes(system: System, origin: Origin, branch: int, flavor: Flavor) -> list
             f"nvidia-dkms{tail}{opened}",
         )
     ]
-
-

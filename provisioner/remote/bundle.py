@@ -3,9 +3,7 @@
 import json
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, Dict, List, Optional
-from typing import Tuple
-from typing import Callable
+from typing import Any, Callable, Dict, List, Optional, Tuple
 
 MARKER = "provisioner-reply:"
 PACKAGE = Path(__file__).parents[1]
@@ -66,6 +64,8 @@ def sources() -> str:
     """A Python literal that maps each module's name to whether it is a package, and its text."""
     modules: Dict[str, Tuple[bool, str]] = {}
     for path in files():
+        if path == Path("remote/bundle.py"):
+            continue
         for folder in path.parents:
             modules.setdefault(".".join(("provisioner", *folder.parts)), (True, ""))
         is_package = path.name == "__init__.py"

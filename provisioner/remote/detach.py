@@ -7,10 +7,11 @@ import signal
 from typing import Callable
 
 from provisioner.remote import lease
-from provisioner.remote.shell import Failure, Reply, outcome
+from provisioner.remote.shell import Failure, outcome
 
 
-def detached(work: Callable[[], Reply]) -> Reply:
+def detached(work: Callable[[], object]) -> None:
+    """Wait for the work, and raise its failure if it has one."""
     reading, writing = os.pipe()
     if os.fork() == 0:
         try:
@@ -22,7 +23,7 @@ def detached(work: Callable[[], Reply]) -> Reply:
                 os.dup2(nowhere, descriptor)
             with open(lease.WORKING, "w") as guard:
                 fcntl.flock(guard, fcntl.LOCK_EX)
-                result = outcome(work)
+                result = outcome(lambda: {"result": work()})
             with os.fdopen(writing, "w") as pipe:
                 json.dump(result, pipe)
         finally:
@@ -32,5 +33,6 @@ def detached(work: Callable[[], Reply]) -> Reply:
         text = pipe.read()
     if not text:
         raise Failure("the step's process on the node was killed")
-    reply: Reply = json.loads(text)
-    return reply
+    reply = json.loads(text)
+    if reply.get("failed"):
+        raise Failure(reply["msg"])

@@ -65,7 +65,7 @@ def _with_circumstances(attempt: Dict[str, Any]) -> Dict[str, Any]:
     return dict(attempt, files=files, when=attempt["when"] or journal.now())
 
 
-def note(run: str, turn: Optional[Dict[str, Any]]) -> Reply:
+def note(run: str, turn: Optional[Dict[str, Any]] = None) -> Reply:
     """Keep the lock, and record what is owed to a node that is taken out of service."""
     lease.renew(run)
     if turn is not None:

@@ -29,6 +29,13 @@ def tail(text: str, lines: int) -> str:
     return "\n".join([line for line in text.splitlines() if line.strip()][-lines:])
 
 
+def change(diff: List[str], check: bool, work: Callable[[], object]) -> Reply:
+    """An action's reply. `diff` lists what is due, and `work` does it unless this is a check."""
+    if diff and not check:
+        work()
+    return {"changed": bool(diff), "diff": diff}
+
+
 def outcome(work: Callable[[], Reply]) -> Reply:
     try:
         return work()

@@ -5,7 +5,7 @@ import re
 from typing import Dict, List, Optional, Sequence
 
 from provisioner.remote import evidence
-from provisioner.remote.shell import must, run
+from provisioner.remote.shell import Reply, change, must, run
 
 _PROPERTIES = "Id,LoadState,ActiveState,UnitFileState,NeedDaemonReload,Result"
 
@@ -48,3 +48,10 @@ def exec_lines(name: str) -> List[str]:
 def option(argv: List[str], names: str) -> Optional[str]:
     found = re.search(rf" (?:{names})[= ](\S+)", " ".join(argv))
     return found.group(1) if found else None
+
+
+def enable(unit: str, check: bool) -> Reply:
+    is_enabled = run(["systemctl", "is-enabled", unit]).rc == 0
+    diff = [] if is_enabled else [f"+ start {unit} at boot"]
+    # A reload can cut running containers off from their GPUs, and the next boot needs none.
+    return change(diff, check, lambda: must(["systemctl", "enable", "--no-reload", unit]))

@@ -23,12 +23,13 @@ def _node(status: Status) -> dict[str, Any]:
     ]
     if failure:
         findings.append([failure.step, failure.cause, "failure"])
+    model = next((gpu.name for gpu in facts.gpus.answering), "unknown") if facts else ""
     versions = facts and {
         "System": facts.host.os,
         "Kernel": facts.boot.running,
         "Driver": facts.driver.loaded.version if facts.driver.loaded else "not loaded",
         "Toolkit": upstream(facts.packages.installed.get("nvidia-container-toolkit", "none")),
-        "GPUs": f"{len(facts.gpus.pci)} x {next((gpu.name for gpu in facts.gpus.answering), 'unknown')}",
+        "GPUs": f"{len(facts.gpus.pci)} x {model}",
     }
     return {
         "name": status.name,

@@ -1,29 +1,25 @@
 """Take nodes through pass after pass, under their locks, until nothing permitted is left."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 from typing import Any
 
 from provisioner.components.boot.fixes import Reboot
-from provisioner.components.order import FIXES
 from provisioner.components.packages.fixes import Transact
 from provisioner.console.attendant import Attendant
 from provisioner.console.terminal import ConsoleError
-from provisioner.engine import playbooks, variables
+from provisioner.engine.calls import BeginPass, Download, Lock, NoteTurn, Unlock
 from provisioner.engine.events import Failure, Outcome
-from provisioner.engine.variables import Variables
+from provisioner.engine.protocol import Pass
 from provisioner.inventory.model import Inventory
 from provisioner.model.finding import Disruption, Finding
-from provisioner.model.secrets import SecretError
+from provisioner.model.secrets import Secret, SecretError
 from provisioner.plan.plan import Change
 from provisioner.rollout import verify
 from provisioner.rollout.memory import Memory
 from provisioner.rollout.permission import Permission
 from provisioner.rollout.survey import Survey
 from provisioner.status import Status
-from provisioner.engine.calls import BeginPass, Download, Lock, NoteTurn, Unlock
-from provisioner.engine.protocol import Pass
-from provisioner.model.secrets import Secret
 
 MAX_PASSES = 12
 Passes = Mapping[Status, Sequence[Change]]

@@ -12,7 +12,7 @@ from provisioner.components.facts import Facts, parse
 from provisioner.components.kubernetes.facts import Membership
 from provisioner.components.node import Node
 from provisioner.components.toolkit import assess as toolkit
-from provisioner.engine import playbooks, variables
+from provisioner.engine.calls import AskQuestions, AwaitWork, Probe
 from provisioner.engine.events import Failure, Outcome
 from provisioner.engine.protocol import Engine
 from provisioner.model.reply import FactsError, Raw
@@ -20,7 +20,6 @@ from provisioner.plan import saved_facts as store
 from provisioner.plan.plan import Plan, assess
 from provisioner.rollout.identity import Identity
 from provisioner.status import Status
-from provisioner.engine.calls import AskQuestions, AwaitWork, Probe
 
 MAX_ROUNDS = 10
 ORPHAN_SECONDS = 900

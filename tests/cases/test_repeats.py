@@ -75,7 +75,7 @@ def test_an_attempt_that_is_kept_keeps_its_time():
     [earlier] = status.facts.host.journal.failed_disruptions
     gone = replace(earlier, finding="persistence.off", role="set_persistence")
     journal = replace(status.facts.host.journal, failed_disruptions=(earlier, gone))
-    status.facts = replace(status.facts, journal=journal)
+    status.facts = replace(status.facts, host=replace(status.facts.host, journal=journal))
     news = Memory(status.node).journal_updates(status, is_persons_run=False)
     assert news == {"failed_disruptions": [asdict(earlier)]}
 

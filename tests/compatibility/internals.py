@@ -10,12 +10,12 @@ from provisioner.cli import main
 from provisioner.cli.options import Options
 from provisioner.components.boot.probe import command_line as arguments
 from provisioner.components.host import probe as host
+from provisioner.engine import calls
 from provisioner.engine.events import Outcome
 from provisioner.engine.runner import AnsibleEngine
 from provisioner.inventory.load import load
 from provisioner.packaging.node import dnf
 from provisioner.remote import journal, lease, session
-from provisioner.engine import calls
 
 COMMAND = main
 

@@ -15,9 +15,8 @@ import yaml
 from lab import nodes
 from lab.host import podman, unmet_need
 from lab.kubernetes.programs import search_path
-from provisioner.remote import bundle
+from provisioner.remote import bundle, probe
 from tests.beds import missing
-from provisioner.remote import probe
 
 PROVISIONER = [sys.executable, "-m", "provisioner"]
 EVERYTHING = ("--yes", "--allow", "reboot")

@@ -3,6 +3,7 @@
 import json
 
 import yaml
+
 from provisioner.components.runtime.probe import cri
 
 BY_THE_GUIDE = """

@@ -4,8 +4,8 @@ import tomllib
 
 import pytest
 
-from tests.nodes.fleet import CONFIG
 from provisioner.components.runtime.probe import cri
+from tests.nodes.fleet import CONFIG
 
 
 @pytest.mark.slow

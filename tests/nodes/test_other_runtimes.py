@@ -6,8 +6,8 @@ import tomllib
 import pytest
 
 from lab import debian
-from tests.nodes.fleet import slow, until
 from provisioner.components.runtime.probe import daemons
+from tests.nodes.fleet import slow, until
 
 BINARY = "/usr/bin/nvidia-container-runtime"
 DAEMON = "/etc/docker/daemon.json"

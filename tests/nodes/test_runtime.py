@@ -5,8 +5,8 @@ import tomllib
 import pytest
 
 from lab import debian
-from tests.nodes.fleet import CONFIG, slow, until
 from provisioner.components.runtime.probe import cri
+from tests.nodes.fleet import CONFIG, slow, until
 
 SECRET = "hunter2-registry-marker"
 CRI = 'plugins."io.containerd.grpc.v1.cri"'

@@ -1,18 +1,14 @@
 """The probe's parts. Plain unittest, since these also run under Python 3.6."""
 
-import importlib
-import pkgutil
+import ast
 import subprocess
 import sys
 import time
 import unittest
 
-from provisioner import remote
 from provisioner.components.runtime.probe.containerd import complaint, is_public
 from provisioner.packaging.node import apt, dnf
 from provisioner.remote import bundle, network, probe, redact, shell
-import ast
-from provisioner.remote import redact
 
 CRI = 'plugins."io.containerd.grpc.v1.cri"'
 

@@ -8,7 +8,6 @@ from click.testing import CliRunner
 
 from provisioner.cli import main
 from provisioner.components.node import Settings
-from provisioner.components.order import FIXES
 from provisioner.model import explanations as findings
 from provisioner.report import reference
 from tests.beds import ROOT
@@ -40,7 +39,7 @@ def test_every_setting_is_documented():
 
 def test_the_references_are_current():
     for name, text in reference.pages().items():
-        assert (ROOT / "docs" / name).read_text() == text, "run `make docs`"
+        assert (ROOT / "docs" / name).read_text() == text, "run `make generate`"
 
 
 def test_every_finding_is_explained():
@@ -58,7 +57,7 @@ def test_the_schema_takes_every_example_and_no_misspelt_key():
 
 
 def test_every_finding_is_documented():
-    folders = ("components", "plan", "rollout", "cluster")
+    folders = ("components", "plan", "rollout", "cluster", "drift")
     # These name Helm values, settings and files, which look like ids.
     others = ("values", "objections", "render")
     paths = [path for name in folders for path in (ROOT / "provisioner" / name).rglob("*.py")]

@@ -7,10 +7,9 @@ import signal
 import pytest
 
 from provisioner.components.node import Node
-from provisioner.engine import playbooks
+from provisioner.engine.calls import Probe
 from provisioner.engine.log import KEPT, Log
 from provisioner.engine.runner import AnsibleEngine
-from provisioner.engine.calls import Probe
 
 # Nothing connects to it: these plays have no task that would.
 NODE = Node(name="unused.invalid")

@@ -3,7 +3,7 @@
 import json
 import re
 import shlex
-from dataclasses import asdict, replace
+from dataclasses import replace
 from typing import get_args, get_type_hints
 
 import click
@@ -40,7 +40,9 @@ def test_every_error_has_a_command_in_its_cure():
 
 def test_the_commands_and_flags_that_it_names_exist():
     for id, entry in CATALOG.items():
-        for line in re.findall(r"`provisioner ([^`]+)`", " ".join(asdict(entry).values())):
+        for line in re.findall(
+            r"`provisioner ([^`]+)`", " ".join(getattr(entry, part) for part in PROSE)
+        ):
             command, words = main, shlex.split(line)
             while isinstance(command, click.Group):
                 command = command.get_command(click.Context(command), words.pop(0))

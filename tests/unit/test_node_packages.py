@@ -17,7 +17,7 @@ def test_dkms_is_told_to_ask_nothing(tmp_path, monkeypatch):
     monkeypatch.delenv("DEBIAN_FRONTEND", raising=False)
     monkeypatch.setattr(driver, "detached", lambda work: work())
     with pytest.raises(Failure, match="frontend: noninteractive"):
-        driver.build("0.0-none", "580.1", "", check=False)
+        driver.build_module("0.0-none", "580.1", "", check=False)
 
 
 def test_every_kind_of_dnf_exclusion_is_found_with_its_line(monkeypatch):

@@ -213,7 +213,11 @@ def test_no_output_is_flooded_by_a_node(posted, tmp_path):
     loud = replace(UNHELD, summary=FLOOD, observed=FLOOD, fix=SetHolds(hold=(FLOOD,)))
     fleet = [
         node("a", loud, held=replace(NO_PERMISSION, summary=FLOOD)),
-        node("c", facts=replace(FACTS, os=FLOOD), failure=Failure("probe the node", FLOOD)),
+        node(
+            "c",
+            facts=replace(FACTS, host=replace(FACTS.host, os=FLOOD)),
+            failure=Failure("probe the node", FLOOD),
+        ),
     ]
     for report in ("check", "plan", "apply"):
         lines = shown(report, fleet)

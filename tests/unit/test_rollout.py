@@ -1,17 +1,12 @@
 import os
 import subprocess
-from dataclasses import fields
 
 import pytest
-import yaml
 
-from provisioner.cluster.steps import Step
 from provisioner.components.host.facts import Lock
 from provisioner.components.node import Node
-from provisioner.components.order import FIXES
 from provisioner.engine.events import Failure
 from provisioner.model.finding import Disruption, Finding
-from provisioner.model.fix import Fix
 from provisioner.plan import saved_facts as store
 from provisioner.plan.plan import Plan
 from provisioner.rollout import verify

@@ -1,8 +1,8 @@
 import tomllib
 
 import pytest
-from provisioner_merge import MergeError, merge
 
+from plugins.plugin_utils.merge import MergeError, merge
 from provisioner.components.runtime.containerd import section
 from tests.unit.world import BINARY, CONFIG, CRI, World, find, handler, ids, unit
 
@@ -15,7 +15,7 @@ K0S = "/etc/k0s/containerd.d/nvidia.toml"
 def mended(world, files, id="runtime.missing", **settings):
     """The file that the fix edits, and its parsed content afterwards."""
     fix = find(world.plan(**settings), id).fix
-    text, _ = merge(files.get(fix.path, "").encode(), fix.variables()["runtime_settings"])
+    text, _ = merge(files.get(fix.path, "").encode(), fix.variables()["settings"])
     return fix.path, tomllib.loads(text.decode())
 
 

@@ -9,9 +9,8 @@ from click.testing import CliRunner
 
 from provisioner.cli import main
 from provisioner.components.node import Node
-from provisioner.engine import variables
-from provisioner.engine.runner import AnsibleEngine
 from provisioner.engine.calls import AskQuestions, Unlock
+from provisioner.engine.runner import AnsibleEngine
 
 UNSET = {"ssh": {"become_password": {"env": "UNSET_PASSWORD"}}}
 COMMANDS = [["check"], ["plan"], ["apply", "--yes"], ["remediate"], ["history"], ["resume"]]

@@ -1,12 +1,8 @@
 """The boot component's entry in order.py."""
 
-from provisioner.components.component import Component, ProbeOptions
-from provisioner.components.node import Node
 from provisioner.components.boot import assess, blockers
-from provisioner.components.boot.fixes import RebuildInitramfs, Reboot
-
-
-
+from provisioner.components.boot.fixes import Reboot, RebuildInitramfs
+from provisioner.components.component import Component
 
 COMPONENT = Component(
     "boot",

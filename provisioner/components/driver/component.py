@@ -1,12 +1,8 @@
 """The driver component's entry in order.py."""
 
-from provisioner.components.component import Component, ProbeOptions
-from provisioner.components.node import Node
-from provisioner.components.driver import assess, libraries, devices, operator
+from provisioner.components.component import Component
+from provisioner.components.driver import assess, devices, libraries, operator
 from provisioner.components.driver.fixes import BuildModule, CreateDevices
-
-
-
 
 COMPONENT = Component(
     "driver",

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from typing import Self
 
-from provisioner.components.driver.actions import devices
 from provisioner.model.fix import Fix
 
 
@@ -34,4 +33,7 @@ class CreateDevices(Fix):
         return "load nvidia_uvm and make the device nodes and their links, now and at every boot"
 
     def diff(self) -> list[str]:
-        return [f"+ {devices.SCRIPT}", f"+ {devices.UNIT}"]
+        return [
+            "+ /usr/local/sbin/provisioner-nvidia-devices",
+            "+ provisioner-nvidia-devices.service",
+        ]

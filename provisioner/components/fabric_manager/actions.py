@@ -11,14 +11,23 @@ from provisioner.components.gpus import probe as gpus
 from provisioner.components.persistence import actions as persistence
 from provisioner.remote import files
 from provisioner.remote.detach import detached
-from provisioner.remote.shell import Failure, Reply, make_folder, must, put, read, read_bytes, run
+from provisioner.remote.shell import (
+    Failure,
+    Reply,
+    change,
+    make_folder,
+    must,
+    read,
+    read_bytes,
+    run,
+)
 from provisioner.remote.units import last_words, show
 
 READY_SECONDS = 120
 _MODULES = ("mlx5_core", "ib_umad")
 
 
-def converge(
+def configure(
     settings: Dict[str, str], nvlink5: bool, start: bool, reset: bool, check: bool
 ) -> Reply:
     path = fabric.config_path()
@@ -26,19 +35,22 @@ def converge(
     if old is None:
         raise Failure(f"{path} is missing: reinstall Fabric Manager's package")
     new = edited(old, settings)
-    ours = {fabric.MODULES_FILE: "".join(m + "\n" for m in _MODULES)} if nvlink5 else {}
     socket = settings.get(SOCKET)
-    if socket is not None:
-        ours[fabric.SOCKET_FOLDER] = f"d {os.path.dirname(socket)}\n" if socket else ""
     unit = show([UNIT]).get(UNIT, {})
     enable = unit.get("UnitFileState") == "disabled"
     deaf = bool(socket) and not os.path.exists(socket or "")
     restart = start and (new != old or reset or deaf or unit.get("ActiveState") != "active")
     load = nvlink5 and fabric.needs_umad_now()
-    stale = any((read(name) or "") != text for name, text in ours.items())
-    due = new != old or stale or enable or restart or load
+    diff = [f"+ {key}={value}" for key, value in settings.items() if new != old]
+    steps = {
+        f"+ load {' and '.join(_MODULES)}": load,
+        f"+ start {UNIT} at boot": enable,
+        "~ reset the GPUs": reset and start,
+        f"~ restart {UNIT}": restart,
+    }
+    diff += [step for step, is_due in steps.items() if is_due]
 
-    def work() -> Reply:
+    def work() -> None:
         if reset:
             _refuse_holders()
         if load:
@@ -49,8 +61,6 @@ def converge(
             must(["systemctl", "stop", UNIT], 300)
         try:
             files.swap(path, old, new)
-            for name, text in ours.items():
-                put(name, text.encode() or None)
             if socket:
                 make_folder(os.path.dirname(socket))
             if reset and start:
@@ -61,9 +71,8 @@ def converge(
                 run(["systemctl", "start", UNIT], 300)
         if restart:
             _verify()
-        return {"changed": True}
 
-    return {"changed": due} if check or not due else detached(work)
+    return change(diff, check, lambda: detached(work))
 
 
 def edited(data: bytes, settings: Dict[str, str]) -> bytes:

@@ -1,12 +1,8 @@
 """The fabric_manager component's entry in order.py."""
 
-from provisioner.components.component import Component, ProbeOptions
-from provisioner.components.node import Node
+from provisioner.components.component import Component
 from provisioner.components.fabric_manager import assess, imex
 from provisioner.components.fabric_manager.fixes import ConfigureFabric
-
-
-
 
 COMPONENT = Component(
     "fabric_manager",

@@ -1,7 +1,10 @@
 """What the fabric_manager role can be asked to do."""
 
+import posixpath
 from dataclasses import dataclass
+from typing import Any
 
+from provisioner.components.fabric_manager.probe import SOCKET
 from provisioner.model.fix import Fix, file_diff
 
 
@@ -13,6 +16,12 @@ class ConfigureFabric(Fix):
     nvlink5: bool
     start: bool  # it cannot start before the driver is loaded
     reset: bool
+
+    def variables(self) -> dict[str, Any]:
+        # Without the key, whatever the file says of a socket stays, and so does its folder.
+        socket = self.settings.get(SOCKET)
+        folder = None if socket is None else posixpath.dirname(socket)
+        return super().variables() | {"socket_folder": folder}
 
     def summary(self) -> str:
         verb = "configure and start" if self.start else "configure"

@@ -1,8 +1,8 @@
 """The gpus component's entry in order.py."""
 
 from provisioner.components.component import Component, ProbeOptions
-from provisioner.components.node import Node
 from provisioner.components.gpus import assess, modes
+from provisioner.components.node import Node
 
 
 def _probe_options(node: Node) -> ProbeOptions:

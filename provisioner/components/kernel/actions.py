@@ -6,10 +6,10 @@ from provisioner.components.boot.probe import command_line as arguments
 from provisioner.components.boot.probe.command_line import DROP_IN, REMOVED, name_of
 from provisioner.remote import journal
 from provisioner.remote.detach import detached
-from provisioner.remote.shell import Failure, Reply, must, put, read
+from provisioner.remote.shell import Failure, Reply, change, must, put, read
 
 
-def converge(release: str, args: List[str], iommu: List[str], check: bool) -> Reply:
+def set_arguments(release: str, args: List[str], iommu: List[str], check: bool) -> Reply:
     before, configured = arguments.ours(), arguments.configured(release)
     if configured is None:
         raise Failure(f"the boot loader has no entry for kernel {release}")
@@ -20,7 +20,7 @@ def converge(release: str, args: List[str], iommu: List[str], check: bool) -> Re
     in_place = set(new) <= set(configured) and all(last[name_of(word)] in new for word in new)
     due = before != {"args": args, "iommu": iommu} or not (durable and in_place)
 
-    def work() -> Reply:
+    def work() -> None:
         # Recorded first, so that an interrupted run leaves no argument that nobody owns.
         added = [word for word in new if word not in old]
         _record(before["args"] + added, before["iommu"])
@@ -32,9 +32,9 @@ def converge(release: str, args: List[str], iommu: List[str], check: bool) -> Re
         else:
             _grubby(configured or [], old, new)
         _record(args, iommu)
-        return {"changed": True}
 
-    return {"changed": due} if check or not due else detached(work)
+    diff = [f"- our arguments: {' '.join(old)}", f"+ our arguments: {' '.join(new)}"]
+    return change(diff if due else [], check, lambda: detached(work))
 
 
 def _record(args: List[str], iommu: List[str]) -> None:

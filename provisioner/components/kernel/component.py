@@ -1,10 +1,10 @@
 """The kernel component's entry in order.py."""
 
-from provisioner.components.component import Component, ProbeOptions
-from provisioner.components.node import Node
-from provisioner.components.kernel import assess
 from provisioner.components.boot.probe.command_line import name_of
+from provisioner.components.component import Component, ProbeOptions
+from provisioner.components.kernel import assess
 from provisioner.components.kernel.fixes import SetArguments
+from provisioner.components.node import Node
 
 
 def _probe_options(node: Node) -> ProbeOptions:

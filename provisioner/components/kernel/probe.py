@@ -3,12 +3,11 @@
 import glob
 import os
 import re
-from typing import List
+from typing import List, Sequence
 
 from provisioner.components.boot import probe as kernel
 from provisioner.components.boot.probe import command_line as arguments
 from provisioner.remote.shell import Reply, read
-from typing import Sequence
 
 _IOMMU = ("intel_iommu", "amd_iommu", "iommu")
 # Where Intel's, AMD's, Arm's and virtio's firmware describe an IOMMU.

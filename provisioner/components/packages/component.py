@@ -1,12 +1,8 @@
 """The packages component's entry in order.py."""
 
-from provisioner.components.component import Component, ProbeOptions
-from provisioner.components.node import Node
+from provisioner.components.component import Component
 from provisioner.components.packages import assess, kernel_modules
 from provisioner.components.packages.fixes import Transact
-
-
-
 
 COMPONENT = Component(
     "packages",

@@ -1,7 +1,6 @@
 """What the passthrough role can be asked to do."""
 
 from dataclasses import dataclass
-from typing import Self
 
 from provisioner.model.fix import Fix
 

@@ -1,18 +1,19 @@
 """Restart nvidia-persistenced."""
 
 from provisioner.components.gpus.probe import SMI_SECONDS
-from provisioner.remote.shell import Failure, Reply, must, run
+from provisioner.remote.shell import Failure, Reply, change, must, run
 from provisioner.remote.units import last_words
 
 UNIT = "nvidia-persistenced.service"
 
 
-def restart(mode: str, enable: bool, reload: bool, check: bool) -> Reply:
+def set_mode(mode: str, enable: bool, reload: bool, check: bool) -> Reply:
     modes = must(
         ["nvidia-smi", "--query-gpu=persistence_mode", "--format=csv,noheader"], SMI_SECONDS
     )
     due = set(modes.split()) - {"[N/A]"} != {mode}
-    if due and not check:
+
+    def work() -> None:
         # A daemon-reload can cut running containers off from their GPUs, so it is never done idly.
         if enable:
             must(["systemctl", "enable", "--no-reload", UNIT])
@@ -23,4 +24,5 @@ def restart(mode: str, enable: bool, reload: bool, check: bool) -> Reply:
         if restarted.rc:
             said = last_words(UNIT) or [restarted.tail(2)]
             raise Failure("\n".join([f"{UNIT} has failed. Its journal says:", *said]))
-    return {"changed": due}
+
+    return change([f"~ restart {UNIT}, for the mode {mode}"] if due else [], check, work)

@@ -1,12 +1,8 @@
 """The persistence component's entry in order.py."""
 
-from provisioner.components.component import Component, ProbeOptions
-from provisioner.components.node import Node
+from provisioner.components.component import Component
 from provisioner.components.persistence import assess
 from provisioner.components.persistence.fixes import SetPersistence
-
-
-
 
 COMPONENT = Component(
     "persistence",

@@ -1,12 +1,8 @@
 """The pins component's entry in order.py."""
 
-from provisioner.components.component import Component, ProbeOptions
-from provisioner.components.node import Node
+from provisioner.components.component import Component
 from provisioner.components.pins import assess
 from provisioner.components.pins.fixes import SetHolds
-
-
-
 
 COMPONENT = Component(
     "pins",

@@ -3,10 +3,10 @@
 from typing import Any, Dict, List
 
 from provisioner.remote.network import Network
-from provisioner.remote.shell import Reply, put, read_bytes
+from provisioner.remote.shell import Reply, change, put, read_bytes
 
 
-def write(sources: List[Dict[str, Any]], network: Dict[str, Any], check: bool) -> Reply:
+def write_sources(sources: List[Dict[str, Any]], network: Dict[str, Any], check: bool) -> Reply:
     files = []
     # Every key is in hand before the first file is written, so a failure leaves apt as it was.
     for source in sources:
@@ -17,6 +17,9 @@ def write(sources: List[Dict[str, Any]], network: Dict[str, Any], check: bool) -
             files.append((source["shared_key_path"], key))
         files.append((source["path"], source["text"].encode() or None))
     stale = [(path, data) for path, data in files if read_bytes(path) != data]
-    for path, data in [] if check else stale:
-        put(path, data)
-    return {"changed": bool(stale)}
+
+    def work() -> None:
+        for path, data in stale:
+            put(path, data)
+
+    return change([f"+ {path}" if data else f"- {path}" for path, data in stale], check, work)

@@ -1,12 +1,8 @@
 """The repositories component's entry in order.py."""
 
-from provisioner.components.component import Component, ProbeOptions
-from provisioner.components.node import Node
+from provisioner.components.component import Component
 from provisioner.components.repositories import assess
 from provisioner.components.repositories.fixes import WriteRepositories
-
-
-
 
 COMPONENT = Component(
     "repositories",

@@ -1,10 +1,10 @@
 """The settings of mirrors, and of the proxy that leads to them."""
 
+from typing import Annotated
+
 from provisioner.model import values
 from provisioner.model.secrets import Secret
-from provisioner.model.section import Section
-from typing import Annotated
-from provisioner.model.section import NotIntent
+from provisioner.model.section import NotIntent, Section
 
 
 class Repository(Section):

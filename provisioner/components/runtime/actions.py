@@ -3,13 +3,14 @@
 import re
 import tempfile
 import time
+from functools import partial
 from typing import Any, Callable, Dict, List, Optional, Set, Tuple
 
 from provisioner.components.runtime.probe import daemons
 from provisioner.components.runtime.probe.containerd import complaint, dump_command
 from provisioner.remote.detach import detached
 from provisioner.remote.files import decode, swap
-from provisioner.remote.shell import Failure, Reply, put, run
+from provisioner.remote.shell import Failure, Reply, change, put, run
 
 RETURN_SECONDS = 60
 Daemon = Dict[str, Any]
@@ -18,14 +19,14 @@ Daemon = Dict[str, Any]
 def activate(
     path: str, old: Optional[str], new: Optional[str], daemon: Daemon, check: bool
 ) -> Reply:
-    if old == new and _is_active(daemon):
-        return {"changed": False}
-    if check:
-        return {"changed": True}
-    return detached(lambda: _activate(path, decode(old), decode(new), daemon))
+    diff = []
+    if old != new or not _is_active(daemon):
+        diff.append(f"~ {path}" if daemon["is_current"] else f"~ restart {daemon['unit']}")
+    work = partial(_activate, path, decode(old), decode(new), daemon)
+    return change(diff, check, lambda: detached(work))
 
 
-def _activate(path: str, old: Optional[bytes], new: Optional[bytes], daemon: Daemon) -> Reply:
+def _activate(path: str, old: Optional[bytes], new: Optional[bytes], daemon: Daemon) -> None:
     if not _live(daemon):
         raise Failure(f"the runtime does not answer at {daemon['address']}, so nothing was changed")
     if daemon["kind"] == "k0s":
@@ -45,11 +46,11 @@ def _activate(path: str, old: Optional[bytes], new: Optional[bytes], daemon: Dae
             put(path, old)
             raise Failure(f"{error}. {path} was restored, and nothing was restarted") from None
         if daemon["is_current"]:
-            return {"changed": True}
+            return
         _restart(daemon)
 
     if _wait(lambda: _is_active(daemon)):
-        return {"changed": True}
+        return
     put(path, old)
     _restart(daemon)
     state = "is running again" if _wait(lambda: bool(_live(daemon))) else "is STILL DOWN"

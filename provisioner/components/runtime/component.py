@@ -1,12 +1,8 @@
 """The runtime component's entry in order.py."""
 
-from provisioner.components.component import Component, ProbeOptions
-from provisioner.components.node import Node
+from provisioner.components.component import Component
 from provisioner.components.runtime import assess
 from provisioner.components.runtime.fixes import ConfigureRuntime
-
-
-
 
 COMPONENT = Component(
     "runtime",

@@ -8,12 +8,8 @@ from pydantic import Field, PlainValidator, ValidationInfo
 from provisioner.catalog import certificates
 from provisioner.model import values
 from provisioner.model.secrets import Secret
-from provisioner.model.section import Section
+from provisioner.model.section import NotIntent, Section
 from provisioner.model.values import PublicFile
-from typing import Annotated
-from provisioner.model.section import NotIntent
-from typing import Annotated
-from provisioner.model.section import NotIntent
 
 
 def _certificate(value: Any, info: ValidationInfo) -> PublicFile:

@@ -7,7 +7,7 @@ from typing import Any, Dict, List
 from provisioner.components.subscription.probe import PROGRAM, collect
 from provisioner.remote.network import Network
 from provisioner.remote.redact import HIDDEN
-from provisioner.remote.shell import Failure, Reply, read, run, tail
+from provisioner.remote.shell import Failure, Reply, change, read, run, tail
 
 # subscription-manager takes credentials only as arguments. It is a Python script, so they can be
 # handed to it inside its own process, where the process list does not show them. There they can
@@ -28,7 +28,7 @@ runpy.run_path(sys.argv[0], run_name="__main__")
 """
 
 
-def converge(
+def subscribe(
     release: str, credentials: Dict[str, Any], network: Dict[str, Any], check: bool
 ) -> Reply:
     link = Network(network)
@@ -39,14 +39,17 @@ def converge(
     if steps or not state["entitled"] or "[" not in (read("/etc/yum.repos.d/redhat.repo") or ""):
         # The second makes subscription-manager write redhat.repo, which we never do.
         steps += [["refresh"], ["repos", "--list"]]
-    if not check:
+
+    def work() -> None:
         if not state["registered"]:
             _register(credentials, link)
         for step in steps:
             done = run([PROGRAM, *step], 300, link.environment())
             if done.rc:
                 raise Failure(link.scrub(f"subscription-manager {step[0]} failed: {done.tail(4)}"))
-    return {"changed": bool(steps) or not state["registered"]}
+
+    due = steps if state["registered"] else [["register"], *steps]
+    return change([f"~ subscription-manager {' '.join(step)}" for step in due], check, work)
 
 
 def _register(credentials: Dict[str, Any], link: Network) -> None:

@@ -3,10 +3,10 @@
 import glob
 import os
 import re
+from typing import Optional
 
 from provisioner.remote.network import Network
 from provisioner.remote.shell import Reply, read, run
-from typing import Optional
 
 PROGRAM = "/usr/sbin/subscription-manager"
 
@@ -27,9 +27,7 @@ def collect(ask_server: bool = False, network: Optional[Reply] = None) -> Reply:
         result["organisation"] = organisation and organisation.group(1).strip()
         result["error"] = link.scrub(identity.tail(2)) if identity.rc else ""
         result["release"] = (
-            ""
-            if identity.rc
-            else run([PROGRAM, "release", "--show"], 60, link.environment()).out
+            "" if identity.rc else run([PROGRAM, "release", "--show"], 60, link.environment()).out
         )
     return result
 

@@ -1,12 +1,8 @@
 """The toolkit component's entry in order.py."""
 
-from provisioner.components.component import Component, ProbeOptions
-from provisioner.components.node import Node
-from provisioner.components.toolkit import assess, access, cdi
+from provisioner.components.component import Component
+from provisioner.components.toolkit import access, assess, cdi
 from provisioner.components.toolkit.fixes import ConfigureToolkit, WriteCdiSpecs
-
-
-
 
 COMPONENT = Component(
     "toolkit",

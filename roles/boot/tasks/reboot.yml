@@ -1,17 +1,13 @@
 ---
-- name: Stage the key
-  on_node:
-    call: actions.mok.stage
-    arguments:
-      certificate: "{{ reboot_enrolls }}"
-    mok: true
-  when: reboot_enrolls != ""
+- name: Stage the key that the command confirms at the console
+  provisioner.gpu.mok_request:
+    certificate: "{{ provisioner_plan.changes.reboot.enrolls }}"
+  when: provisioner_plan.changes.reboot.enrolls != ""
 
 - name: Reboot, and wait for a new boot id
-  reboot_node:
-    boot_id: "{{ reboot_boot_id }}"
-    timeout: "{{ reboot_timeout }}"
+  provisioner.gpu.reboot:
+    boot_id: "{{ provisioner_plan.changes.reboot.boot_id }}"
+    timeout: "{{ provisioner_plan.changes.reboot.timeout }}"
 
 - name: Wait for the services and the GPUs
-  on_node:
-    call: actions.boot.settle
+  provisioner.gpu.settled_boot:

@@ -1,21 +1,13 @@
 ---
 - name: Blacklist nouveau and nova_core
-  on_node:
-    call: actions.files.write
-    arguments:
-      path: /etc/modprobe.d/provisioner-nouveau.conf
-      text: |
-        # Managed by provisioner.
-        blacklist nouveau
-        blacklist nova_core
-        options nouveau modeset=0
-  when: kernel_blacklist
-  register: kernel_blacklist_file
+  provisioner.gpu.managed_file:
+    path: /etc/modprobe.d/provisioner-nouveau.conf
+    template: nouveau.conf.j2
+  when: provisioner_plan.changes.rebuild_initramfs.blacklist
+  register: boot_blacklist
 
 - name: Rebuild the initramfs unless it leads to the installed driver
-  on_node:
-    call: actions.kernel.rebuild_initramfs
-    arguments:
-      release: "{{ kernel_release }}"
-      is_missing: "{{ kernel_is_missing }}"
-      force: "{{ kernel_blacklist_file is changed }}"
+  provisioner.gpu.initramfs:
+    release: "{{ provisioner_plan.changes.rebuild_initramfs.release }}"
+    is_missing: "{{ provisioner_plan.changes.rebuild_initramfs.is_missing }}"
+    force: "{{ boot_blacklist is changed }}"

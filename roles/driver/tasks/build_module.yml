@@ -1,8 +1,6 @@
 ---
-- name: Build the module
-  on_node:
-    call: actions.driver.build
-    arguments:
-      kernel: "{{ driver_kernel }}"
-      version: "{{ driver_version }}"
-      signer: "{{ driver_signer }}"
+- name: Build the module for the next kernel
+  provisioner.gpu.dkms_module:
+    version: "{{ provisioner_plan.changes.build_module.version }}"
+    kernel: "{{ provisioner_plan.changes.build_module.kernel }}"
+    signer: "{{ provisioner_plan.changes.build_module.signer }}"

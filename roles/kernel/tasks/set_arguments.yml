@@ -1,8 +1,6 @@
 ---
-- name: Set the arguments
-  on_node:
-    call: actions.arguments.converge
-    arguments:
-      release: "{{ arguments_release }}"
-      args: "{{ arguments_args }}"
-      iommu: "{{ arguments_iommu }}"
+- name: Set our kernel arguments for the next boot
+  provisioner.gpu.kernel_arguments:
+    release: "{{ provisioner_plan.changes.set_arguments.release }}"
+    args: "{{ provisioner_plan.changes.set_arguments.args }}"
+    iommu: "{{ provisioner_plan.changes.set_arguments.iommu }}"

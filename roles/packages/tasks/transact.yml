@@ -1,10 +1,7 @@
 ---
-- name: Run the transaction
-  on_node:
-    call: actions.packages.transact
-    arguments:
-      wish: "{{ packages_request }}"
-      expect: "{{ packages_operations }}"
-      hold: "{{ packages_hold }}"
-      owes_reboot: "{{ packages_owes_reboot }}"
-    network: true
+- name: Install and remove the packages in one transaction, and hold the stack
+  provisioner.gpu.package_transaction:
+    request: "{{ provisioner_plan.changes.transact.request }}"
+    operations: "{{ provisioner_plan.changes.transact.operations }}"
+    hold: "{{ provisioner_plan.changes.transact.hold }}"
+    owes_reboot: "{{ provisioner_plan.changes.transact.owes_reboot }}"

@@ -1,8 +1,4 @@
 ---
-- name: Write the specs, and stop the units
-  on_node:
-    call: actions.passthrough.converge
-    arguments:
-      specs: "{{ passthrough_specs }}"
-      driver: "{{ passthrough_driver }}"
-      units: "{{ passthrough_units }}"
+- name: Turn DCGM off, so that it holds no GPU open
+  provisioner.gpu.dcgm_off:
+    units: "{{ provisioner_plan.changes.stop_dcgm.units }}"

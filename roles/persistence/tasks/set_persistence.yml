@@ -1,20 +1,12 @@
 ---
-- name: Override the command line
-  on_node:
-    call: actions.files.write
-    arguments:
-      path: /etc/systemd/system/nvidia-persistenced.service.d/zz-provisioner.conf
-      text: |
-        # Managed by provisioner.
-        [Service]
-        ExecStart=
-        ExecStart={{ persistence_command }}
+- name: Start the daemon in the wanted mode at boot
+  provisioner.gpu.systemd_drop_in:
+    unit: nvidia-persistenced.service
+    template: persistenced.conf.j2
   register: persistence_drop_in
 
 - name: Restart the daemon unless every GPU has the mode
-  on_node:
-    call: actions.persistence.restart
-    arguments:
-      mode: "{{ persistence_mode }}"
-      enable: "{{ persistence_enable }}"
-      reload: "{{ persistence_drop_in is changed or persistence_reload }}"
+  provisioner.gpu.persistence_mode:
+    mode: "{{ provisioner_plan.changes.set_persistence.mode }}"
+    enable: "{{ provisioner_plan.changes.set_persistence.enable }}"
+    reload: "{{ persistence_drop_in is changed or provisioner_plan.changes.set_persistence.reload }}"

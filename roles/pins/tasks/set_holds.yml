@@ -1,7 +1,5 @@
 ---
-- name: Set the holds
-  on_node:
-    call: actions.pins.converge
-    arguments:
-      held: "{{ pins_hold }}"
-      released: "{{ pins_release }}"
+- name: Hold the GPU stack, and release the holds that are no longer wanted
+  provisioner.gpu.package_holds:
+    hold: "{{ provisioner_plan.changes.set_holds.hold }}"
+    release: "{{ provisioner_plan.changes.set_holds.release }}"

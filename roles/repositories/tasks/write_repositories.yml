@@ -1,7 +1,4 @@
 ---
 - name: Write the sources and their keys
-  on_node:
-    call: actions.repositories.write
-    arguments:
-      sources: "{{ repositories_sources }}"
-    network: true
+  provisioner.gpu.repository_files:
+    sources: "{{ provisioner_plan.changes.write_repositories.sources }}"

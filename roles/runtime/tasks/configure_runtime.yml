@@ -1,8 +1,6 @@
 ---
-- name: Merge, validate and restart
-  merge_file:
-    path: "{{ runtime_path }}"
-    settings: "{{ runtime_settings }}"
-    writer: actions.runtime.activate
-    arguments:
-      daemon: "{{ runtime_daemon }}"
+- name: Merge the nvidia handler in, validate the result and restart the runtime
+  provisioner.gpu.runtime_settings:
+    path: "{{ provisioner_plan.changes.configure_runtime.path }}"
+    settings: "{{ provisioner_plan.changes.configure_runtime.settings }}"
+    daemon: "{{ provisioner_plan.changes.configure_runtime.daemon }}"

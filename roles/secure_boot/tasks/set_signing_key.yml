@@ -1,7 +1,4 @@
 ---
-- name: Install or create the key
-  on_node:
-    call: actions.signing.converge
-    arguments:
-      certificate: "{{ signing_certificate }}"
-    signing_key: true
+- name: Install the fleet's key for DKMS, or create one
+  provisioner.gpu.signing_key:
+    certificate: "{{ provisioner_plan.changes.set_signing_key.certificate }}"

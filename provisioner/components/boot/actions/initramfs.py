@@ -7,25 +7,23 @@ from provisioner.packaging.node import space
 from provisioner.remote import modprobe
 from provisioner.remote.detach import detached
 from provisioner.remote.modinfo import module
-from provisioner.remote.shell import Reply, must
+from provisioner.remote.shell import Reply, change, must
 
 
 def rebuild_initramfs(release: str, is_missing: bool, force: bool, check: bool) -> Reply:
     """`is_missing` says that the kernel has no image, and needs one."""
     image = initramfs.path_of(release)
 
-    def work() -> Reply:
+    def work() -> None:
         space.require("", [])
         if shutil.which("update-initramfs"):
             must(["update-initramfs", "-u" if image else "-c", "-k", release], 900)
         else:
             must(["dracut", "--force", image or f"/boot/initramfs-{release}.img", release], 900)
-        return {"changed": True}
 
     is_due = (force or _is_stale(release)) if image else is_missing
-    if check or not is_due:
-        return {"changed": is_due}
-    return detached(work)
+    diff = [f"~ build the initramfs of {release}"] if is_due else []
+    return change(diff, check, lambda: detached(work))
 
 
 def _is_stale(release: str) -> bool:

@@ -10,7 +10,7 @@ from provisioner.remote.shell import Failure, Reply, run
 GRACE_SECONDS = 60
 
 
-def restart(check: bool) -> Reply:
+def restart() -> Reply:
     done = run(["systemctl", "reboot", "--message=Rebooted by provisioner"], 60)
     # A signal is no refusal: the shutdown may get to systemctl first.
     if done.rc > 0:

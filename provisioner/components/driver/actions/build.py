@@ -7,7 +7,7 @@ from provisioner.packaging.node.apt import QUIET
 from provisioner.packaging.node.base import build_log
 from provisioner.remote.detach import detached
 from provisioner.remote.modinfo import module, serial
-from provisioner.remote.shell import Failure, Output, Reply, run
+from provisioner.remote.shell import Failure, Output, Reply, change, run
 
 
 def _dkms(*argv: str) -> Output:
@@ -15,7 +15,7 @@ def _dkms(*argv: str) -> Output:
     return run(["dkms", *argv], 3600, QUIET)
 
 
-def build(kernel: str, version: str, signer: str, check: bool) -> Reply:
+def build_module(kernel: str, version: str, signer: str, check: bool) -> Reply:
     """`signer` is the serial number, in hexadecimal, that the module's signature must have."""
 
     def is_built() -> bool:
@@ -24,7 +24,7 @@ def build(kernel: str, version: str, signer: str, check: bool) -> Reply:
     def is_signed() -> bool:
         return not signer or serial(module(kernel) or "") == int(signer, 16)
 
-    def work() -> Reply:
+    def work() -> None:
         # A module whose file was lost stays `installed` for DKMS, and needs --force.
         known = re.findall(r"(?m)^(nvidia[\w-]*/[\d.]+)[,:]", run(["dkms", "status"]).out)
         names = sorted({name for name in known if name.endswith("/" + version)})
@@ -42,8 +42,7 @@ def build(kernel: str, version: str, signer: str, check: bool) -> Reply:
             raise Failure(f"DKMS built no {version} module for {kernel}:\n{cause}")
         if not is_signed():
             raise Failure(f"DKMS did not sign the module with its key:\n{done.tail(5)}")
-        return {"changed": True}
 
-    if is_built() and is_signed():
-        return {"changed": False}
-    return {"changed": True} if check else detached(work)
+    is_done = is_built() and is_signed()
+    diff = [] if is_done else [f"+ module {version} for kernel {kernel}"]
+    return change(diff, check, lambda: detached(work))

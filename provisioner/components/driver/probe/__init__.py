@@ -4,12 +4,11 @@ import os
 import shutil
 from typing import List
 
-from provisioner.components.driver.probe import libraries
+from provisioner.components.driver.probe import devices, libraries
 from provisioner.components.toolkit import probe as toolkit
 from provisioner.remote import evidence, redact
 from provisioner.remote.shell import Reply, read
 from provisioner.remote.units import exec_lines, show
-from provisioner.components.driver.probe import devices
 
 
 def collect() -> Reply:

@@ -3,25 +3,29 @@
 import base64
 import hashlib
 import re
-from typing import Dict
+from typing import Dict, Optional
 
 from provisioner.components.secure_boot.probe import STAGED, as_file, listing
 from provisioner.remote import lease
-from provisioner.remote.shell import Failure, Reply, must, put, read, run
+from provisioner.remote.shell import Failure, Reply, change, must, put, read, run
 
 # Finite, so that a node that nobody attends boots in the end.
 COUNTDOWN_SECONDS = 120
 
 
-def stage(certificate: str, mok: Dict[str, str], check: bool) -> Reply:
+def stage_key(certificate: str, run_id: Optional[str], mok: Dict[str, str], check: bool) -> Reply:
     der = base64.b64decode(certificate)
     fingerprint = ":".join(re.findall("..", hashlib.sha1(der).hexdigest()))
-    holder = (lease.current() or {}).get("token", "no run")
+    holder = run_id or (lease.current() or {}).get("token", "no run")
     pending = fingerprint in listing("--list-new")
     due = fingerprint not in listing("--list-enrolled") and not (pending and read(STAGED) == holder)
-    if check or not due:
-        return {"changed": due}
-    with as_file(der) as path, as_file(_hash(mok["password"])) as hashed:
+    diff = [f"+ a request to enroll {fingerprint}"] if due else []
+    return change(diff, check, lambda: _request(der, fingerprint, mok["password"], holder))
+
+
+def _request(der: bytes, fingerprint: str, password: str, holder: str) -> None:
+    pending = fingerprint in listing("--list-new")
+    with as_file(der) as path, as_file(_hash(password)) as hashed:
         if pending:
             # Importing again would keep the old password, and --revoke-import drops every key.
             # For a key that is only pending, this takes it alone out of the request.
@@ -33,7 +37,6 @@ def stage(certificate: str, mok: Dict[str, str], check: bool) -> Reply:
         raise Failure(f"mokutil did not stage the key: {said.strip() or 'no reason given'}")
     must(["mokutil", "--timeout", str(COUNTDOWN_SECONDS)])
     put(STAGED, holder.encode(), 0o600)
-    return {"changed": True}
 
 
 def _hash(password: str) -> bytes:

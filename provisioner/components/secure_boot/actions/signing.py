@@ -8,7 +8,7 @@ from typing import Dict
 
 from provisioner.components.secure_boot.probe import as_file, dkms_paths, is_configurable
 from provisioner.remote import journal
-from provisioner.remote.shell import Failure, Reply, must, put, read_bytes, run
+from provisioner.remote.shell import Failure, Reply, change, must, put, read_bytes, run
 
 DROP_IN = "/etc/dkms/framework.conf.d/provisioner.conf"
 _PUBLIC, _PRIVATE = "/etc/dkms/provisioner/mok.der", "/etc/dkms/provisioner/mok.key"
@@ -26,14 +26,12 @@ extendedKeyUsage = codeSigning
 """
 
 
-def converge(certificate: str, signing_key: Dict[str, str], check: bool) -> Reply:
+def set_signing_key(certificate: str, signing_key: Dict[str, str], check: bool) -> Reply:
     """Install the fleet's pair. Without a certificate, make a pair if there is none."""
     if certificate:
         return _install(base64.b64decode(certificate), signing_key["pem"].encode() + b"\n", check)
     due = not all(map(os.path.exists, dkms_paths()))
-    if due and not check:
-        _create()
-    return {"changed": due}
+    return change(["+ a new key for DKMS"] if due else [], check, _create)
 
 
 def _create() -> None:
@@ -55,7 +53,8 @@ def _install(certificate: bytes, key: bytes, check: bool) -> Reply:
     if derived.out != stated:
         raise Failure("secure_boot.signing.key does not belong to secure_boot.signing.certificate")
     due = [read_bytes(path) for path in dkms_paths()] != [certificate, key]
-    if due and not check:
+
+    def work() -> None:
         public, private = (_PUBLIC, _PRIVATE) if is_configurable() else dkms_paths()
         _replace(private, key)
         _replace(public, certificate)
@@ -63,7 +62,8 @@ def _install(certificate: bytes, key: bytes, check: bool) -> Reply:
             put(DROP_IN, f'mok_signing_key="{private}"\nmok_certificate="{public}"\n'.encode())
         if dkms_paths() != (public, private):
             raise Failure(f"a file after {DROP_IN} sets another key for DKMS: remove that setting")
-    return {"changed": due}
+
+    return change(["+ the fleet's key for DKMS"] if due else [], check, work)
 
 
 def _replace(path: str, data: bytes) -> None:

@@ -1,0 +1,11 @@
+"""Wait for package work that outlived its run."""
+
+from ..modules.await_work import DOCUMENTATION
+from ..plugin_utils.node_action import NodeAction
+
+from provisioner.remote.session import await_work
+
+
+class ActionModule(NodeAction):
+    documentation = DOCUMENTATION
+    function = staticmethod(await_work)

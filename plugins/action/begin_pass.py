@@ -1,0 +1,12 @@
+"""Record in the journal that a pass begins."""
+
+from ..modules.begin_pass import DOCUMENTATION
+from ..plugin_utils.node_action import RecordAction
+
+from provisioner.remote.session import begin
+
+
+class ActionModule(RecordAction):
+    documentation = DOCUMENTATION
+    function = staticmethod(begin)
+    effect = "add the pass to the journal"

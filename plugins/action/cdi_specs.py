@@ -1,0 +1,11 @@
+"""Generate CDI specs for the loaded driver."""
+
+from ..modules.cdi_specs import DOCUMENTATION
+from ..plugin_utils.node_action import ChangeAction
+
+from provisioner.components.toolkit.actions import write_cdi_specs
+
+
+class ActionModule(ChangeAction):
+    documentation = DOCUMENTATION
+    function = staticmethod(write_cdi_specs)

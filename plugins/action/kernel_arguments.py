@@ -1,0 +1,11 @@
+"""Set our kernel arguments, and leave everyone else's."""
+
+from ..modules.kernel_arguments import DOCUMENTATION
+from ..plugin_utils.node_action import ChangeAction
+
+from provisioner.components.kernel.actions import set_arguments
+
+
+class ActionModule(ChangeAction):
+    documentation = DOCUMENTATION
+    function = staticmethod(set_arguments)

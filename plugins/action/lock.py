@@ -1,0 +1,12 @@
+"""Take the node's lock, or extend it."""
+
+from ..modules.lock import DOCUMENTATION
+from ..plugin_utils.node_action import RecordAction
+
+from provisioner.remote.session import lock
+
+
+class ActionModule(RecordAction):
+    documentation = DOCUMENTATION
+    function = staticmethod(lock)
+    effect = "take the lock"

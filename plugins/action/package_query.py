@@ -1,0 +1,12 @@
+"""Ask apt or dnf what is on offer, and what a request would do."""
+
+from ..modules.package_query import DOCUMENTATION
+from ..plugin_utils.node_action import NodeAction
+
+from provisioner.packaging.node.questions import answer
+
+
+class ActionModule(NodeAction):
+    documentation = DOCUMENTATION
+    function = staticmethod(answer)
+    private = ("network",)

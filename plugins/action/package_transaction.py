@@ -1,0 +1,12 @@
+"""Run one solved package transaction."""
+
+from ..modules.package_transaction import DOCUMENTATION
+from ..plugin_utils.node_action import ChangeAction
+
+from provisioner.components.packages.actions import transact
+
+
+class ActionModule(ChangeAction):
+    documentation = DOCUMENTATION
+    function = staticmethod(transact)
+    private = ("network",)

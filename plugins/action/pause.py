@@ -1,0 +1,12 @@
+"""Pause a node, or resume it."""
+
+from ..modules.pause import DOCUMENTATION
+from ..plugin_utils.node_action import RecordAction
+
+from provisioner.remote.session import pause
+
+
+class ActionModule(RecordAction):
+    documentation = DOCUMENTATION
+    function = staticmethod(pause)
+    effect = "record the pause, or its end"

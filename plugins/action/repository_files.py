@@ -1,0 +1,12 @@
+"""Write our repository files and their signing keys."""
+
+from ..modules.repository_files import DOCUMENTATION
+from ..plugin_utils.node_action import ChangeAction
+
+from provisioner.components.repositories.actions import write_sources
+
+
+class ActionModule(ChangeAction):
+    documentation = DOCUMENTATION
+    function = staticmethod(write_sources)
+    private = ("network",)

@@ -1,0 +1,11 @@
+"""Wait until a node that has booted can be judged."""
+
+from ..modules.settled_boot import DOCUMENTATION
+from ..plugin_utils.node_action import ChangeAction
+
+from provisioner.components.boot.actions.reboot import settle
+
+
+class ActionModule(ChangeAction):
+    documentation = DOCUMENTATION
+    function = staticmethod(settle)

@@ -1,0 +1,30 @@
+"""The documentation and arguments of the action plugin `await_work`."""
+
+from ..module_utils.declared import check_and_refuse
+
+DOCUMENTATION = """
+module: await_work
+short_description: Wait for package work that outlived its run
+description:
+  - It changes nothing, and returns at the limit even if the work goes on.
+options:
+  limit:
+    description: The most seconds to wait.
+    type: int
+    required: true
+extends_documentation_fragment: provisioner.gpu.node_action
+"""
+
+EXAMPLES = """
+- name: Wait for package work that outlived its run
+  provisioner.gpu.await_work:
+    limit: 900
+"""
+
+
+def main() -> None:
+    check_and_refuse(DOCUMENTATION)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,36 @@
+"""The documentation and arguments of the action plugin `cdi_specs`."""
+
+from ..module_utils.declared import check_and_refuse
+
+DOCUMENTATION = """
+module: cdi_specs
+short_description: Generate CDI specs for the loaded driver
+description:
+  - Runs nvidia-ctk for each file that is missing, or that names another driver.
+options:
+  paths:
+    description: The files.
+    type: list
+    elements: str
+    required: true
+  driver:
+    description: The version that they must name.
+    type: str
+    required: true
+extends_documentation_fragment: provisioner.gpu.node_action
+"""
+
+EXAMPLES = """
+- name: Generate CDI specs for the loaded driver
+  provisioner.gpu.cdi_specs:
+    paths: [/var/run/cdi/nvidia.yaml]
+    driver: 580.178.04
+"""
+
+
+def main() -> None:
+    check_and_refuse(DOCUMENTATION)
+
+
+if __name__ == "__main__":
+    main()

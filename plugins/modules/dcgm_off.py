@@ -1,0 +1,31 @@
+"""The documentation and arguments of the action plugin `dcgm_off`."""
+
+from ..module_utils.declared import check_and_refuse
+
+DOCUMENTATION = """
+module: dcgm_off
+short_description: Stop and disable DCGM's units
+description:
+  - DCGM holds the GPUs open, so that none can be given to a virtual machine.
+options:
+  units:
+    description: The units to turn off, if they run or are enabled.
+    type: list
+    elements: str
+    required: true
+extends_documentation_fragment: provisioner.gpu.node_action
+"""
+
+EXAMPLES = """
+- name: Stop and disable DCGM's units
+  provisioner.gpu.dcgm_off:
+    units: [nvidia-dcgm.service]
+"""
+
+
+def main() -> None:
+    check_and_refuse(DOCUMENTATION)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,43 @@
+"""The documentation and arguments of the action plugin `runtime_settings`."""
+
+from ..module_utils.declared import check_and_refuse
+
+DOCUMENTATION = """
+module: runtime_settings
+short_description: Change a container runtime's configuration so that it works or is as it was
+description:
+  - >-
+    Merges the keys, has the runtime validate the result, restarts it, and asks it for its
+    handlers. If any of that fails, the old file is restored.
+options:
+  path:
+    description: The file. It is JSON if its name ends in .json or .yaml, and otherwise TOML.
+    type: str
+    required: true
+  settings:
+    description: Each C(key), as a list of names, with its C(value).
+    type: list
+    elements: dict
+    required: true
+  daemon:
+    description: The unit to restart, and what the runtime must report afterwards.
+    type: dict
+    required: true
+extends_documentation_fragment: provisioner.gpu.node_action
+"""
+
+EXAMPLES = """
+- name: Change a container runtime's configuration so that it works or is as it was
+  provisioner.gpu.runtime_settings:
+    path: "{{ provisioner_plan.changes.configure_runtime.path }}"
+    settings: "{{ provisioner_plan.changes.configure_runtime.settings }}"
+    daemon: "{{ provisioner_plan.changes.configure_runtime.daemon }}"
+"""
+
+
+def main() -> None:
+    check_and_refuse(DOCUMENTATION)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,27 @@
+"""The documentation and arguments of the action plugin `settled_boot`."""
+
+from ..module_utils.declared import check_and_refuse
+
+DOCUMENTATION = """
+module: settled_boot
+short_description: Wait until a node that has booted can be judged
+description:
+  - >-
+    Waits for systemd, for nvidia-smi to reach the driver, and for the fabric. Whether they are
+    well is for the probe to say.
+options: {}
+extends_documentation_fragment: provisioner.gpu.node_action
+"""
+
+EXAMPLES = """
+- name: Wait until a node that has booted can be judged
+  provisioner.gpu.settled_boot:
+"""
+
+
+def main() -> None:
+    check_and_refuse(DOCUMENTATION)
+
+
+if __name__ == "__main__":
+    main()

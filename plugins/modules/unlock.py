@@ -1,0 +1,47 @@
+"""The documentation and arguments of the action plugin `unlock`."""
+
+from ..module_utils.declared import check_and_refuse
+
+DOCUMENTATION = """
+module: unlock
+short_description: Release the node's lock, and leave what the run has learnt in the journal
+description:
+  - >-
+    A pass of this run that never ended is marked as failed. The command uses it, and the roles
+    do not.
+options:
+  run:
+    description: The token of the run that holds the lock.
+    type: str
+    required: true
+  returned:
+    description: Whether the node is back in service.
+    type: bool
+    default: false
+  intent:
+    description: The digest of the settings that the node now matches.
+    type: str
+  gpus:
+    description: The bus addresses of the node's GPUs.
+    type: list
+    elements: str
+  failed_disruptions:
+    description: The reboots and restarts that did not help.
+    type: list
+    elements: dict
+extends_documentation_fragment: provisioner.gpu.node_action
+"""
+
+EXAMPLES = """
+- name: Release the node's lock, and leave what the run has learnt in the journal
+  provisioner.gpu.unlock:
+    run: "{{ provisioner_run }}"
+"""
+
+
+def main() -> None:
+    check_and_refuse(DOCUMENTATION)
+
+
+if __name__ == "__main__":
+    main()
