@@ -4,7 +4,7 @@ import pytest
 
 from provisioner.cluster import mig, node_health, releases
 from provisioner.model.finding import Impact
-from tests.unit.test_cluster_health import described, item
+from tests.unit.cluster.test_health import described, item
 
 
 @pytest.mark.parametrize(("gpus", "impact"), [("0", Impact.DOWN), ("8", Impact.DRIFT)])

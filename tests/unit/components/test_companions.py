@@ -3,8 +3,8 @@
 import pytest
 
 from provisioner.model.finding import Disruption
-from tests.unit.test_driver import FLAT
-from tests.unit.test_red_hat import CDN, OLD, RedHat, request
+from tests.unit.components.test_driver import FLAT
+from tests.unit.components.test_red_hat import CDN, OLD, RedHat, request
 from tests.unit.world import DRIVER, KERNEL, NEWER, World, find, ids, installs, ubuntu_driver
 
 V570, V595 = "570.211.01", "595.91.07"

@@ -3,8 +3,8 @@
 import pytest
 
 from provisioner.model.finding import Disruption
-from tests.unit.test_platform import hgx
-from tests.unit.test_red_hat import CDN, NEW, OLD, OPERATOR, RedHat, request
+from tests.unit.components.test_platform import hgx
+from tests.unit.components.test_red_hat import CDN, NEW, OLD, OPERATOR, RedHat, request
 from tests.unit.world import DRIVER, KERNEL, NEWER, World, find, ids, installs, ubuntu_driver
 
 STRANDED = "packages.stranded_modules"

@@ -2,7 +2,7 @@ import pytest
 
 from provisioner.components.node import Node
 from provisioner.components.repositories import assess as repositories
-from tests.unit.test_driver import FLAT
+from tests.unit.components.test_driver import FLAT
 from tests.unit.world import DRIVER, KERNEL, World, find, ids, ubuntu_driver
 
 LIST, SOURCES = "/etc/apt/sources.list", "/etc/apt/sources.list.d/x.sources"
