@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from provisioner.catalog import gpus, operator
-from provisioner.cluster import drivers, images, manifests, smoke
+from provisioner.cluster.checks import smoke
+from provisioner.cluster.desired import drivers, images, manifests
 from provisioner.components.node import Node
 from provisioner.inventory.model import Inventory
 from provisioner.packaging import catalog as packages

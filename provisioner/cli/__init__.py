@@ -4,7 +4,11 @@ import gc
 
 import click
 
-from provisioner.cli.spec import cluster, nodes, starting, upkeep
+from provisioner.cli.cluster import commands as cluster
+from provisioner.cli.drift import commands as drift
+from provisioner.cli.journal import commands as journal
+from provisioner.cli.nodes import commands as nodes
+from provisioner.cli.starting import commands as starting
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"]})
@@ -23,6 +27,6 @@ def main() -> None:
     gc.set_threshold(100_000)  # most objects last for the whole run
 
 
-for subject in (starting, nodes, upkeep, cluster):
+for subject in (starting, nodes, drift, journal, cluster):
     for command in subject.COMMANDS:
         main.add_command(command)

@@ -9,7 +9,7 @@ from typing import Any, NoReturn
 import click
 
 from provisioner.cli.options import Options
-from provisioner.cluster import objections
+from provisioner.cluster.desired import objections
 from provisioner.cluster.merge import dig
 from provisioner.components.node import Node, Settings
 from provisioner.inventory import names

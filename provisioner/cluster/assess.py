@@ -3,9 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
-from provisioner.cluster import (
+from provisioner.cluster.checks import (
     health,
-    manifests,
     mig,
     mke,
     node_health,
@@ -14,10 +13,11 @@ from provisioner.cluster import (
     releases,
     symptoms,
 )
-from provisioner.cluster.live import Live
+from provisioner.cluster.client.live import Live
+from provisioner.cluster.client.tools import Tools
+from provisioner.cluster.desired import manifests
 from provisioner.cluster.merge import dig
 from provisioner.cluster.steps import View
-from provisioner.cluster.tools import Tools
 from provisioner.components.node import Node
 from provisioner.inventory.model import Inventory
 from provisioner.model.finding import Finding, Impact, Refusal

@@ -4,11 +4,12 @@ import json
 import time
 from collections.abc import Callable
 
-from provisioner.cluster import mig
-from provisioner.cluster.live import advertised, is_ready, labels_of, name_of
+from provisioner.cluster.checks import mig
+from provisioner.cluster.client.errors import ClusterError
+from provisioner.cluster.client.fields import advertised, is_ready, labels_of, name_of
+from provisioner.cluster.client.tools import Tools
 from provisioner.cluster.merge import Document, dig
 from provisioner.cluster.steps import poll
-from provisioner.cluster.tools import ClusterError, Tools
 from provisioner.inventory.rollout import Drain
 from provisioner.model.values import seconds
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import TypeVar
 
-from provisioner.cluster.live import Live
+from provisioner.cluster.client.live import Live
 from provisioner.cluster.merge import Document
 from provisioner.components.kubernetes.settings import Cluster
 from provisioner.components.node import Node

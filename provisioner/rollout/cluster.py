@@ -6,10 +6,13 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from provisioner.cluster import assess, smoke
-from provisioner.cluster.live import is_available, name_of, remember
+from provisioner.cluster import assess
+from provisioner.cluster.checks import smoke
+from provisioner.cluster.client.errors import ClusterError
+from provisioner.cluster.client.fields import is_available, name_of
+from provisioner.cluster.client.record import remember
+from provisioner.cluster.client.tools import Tools
 from provisioner.cluster.steps import Phase, Step, View
-from provisioner.cluster.tools import ClusterError, Tools
 from provisioner.components.kubernetes.settings import Cluster
 from provisioner.components.node import Node
 from provisioner.engine.events import Failure

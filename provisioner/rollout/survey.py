@@ -5,9 +5,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from provisioner.cluster import environment
-from provisioner.cluster.live import Live
-from provisioner.cluster.tools import ClusterError, Tools
+from provisioner.cluster.checks import environment
+from provisioner.cluster.client.errors import ClusterError
+from provisioner.cluster.client.live import Live
+from provisioner.cluster.client.tools import Tools
 from provisioner.components.facts import Facts, parse
 from provisioner.components.kubernetes.facts import Membership
 from provisioner.components.node import Node

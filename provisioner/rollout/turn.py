@@ -7,7 +7,8 @@ import time
 from typing import Any
 
 from provisioner.cluster import drain
-from provisioner.cluster.tools import ClusterError, Tools
+from provisioner.cluster.client.errors import ClusterError
+from provisioner.cluster.client.tools import Tools
 from provisioner.engine.events import Failure
 from provisioner.engine.protocol import Cancelled
 from provisioner.inventory.rollout import Rollout

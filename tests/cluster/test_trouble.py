@@ -6,9 +6,9 @@ import time
 
 from lab.kubernetes import programs
 from lab.kubernetes.operator import Operator
-from provisioner.cluster import environment
-from provisioner.cluster.live import Live
-from provisioner.cluster.tools import Tools
+from provisioner.cluster.checks import environment
+from provisioner.cluster.client.live import Live
+from provisioner.cluster.client.tools import Tools
 from provisioner.components.kubernetes.settings import Cluster
 from tests.cluster.bed import POLICY
 from tests.nodes.fleet import until

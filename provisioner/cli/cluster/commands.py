@@ -30,9 +30,9 @@ def cluster() -> None:
 @output
 def cluster_render(output: Path, **options: Any) -> None:
     """Write Helm values and manifests, offline."""
-    from provisioner.cli import cluster_commands
+    from provisioner.cli.cluster import run
 
-    sys.exit(cluster_commands.render(Options(limit=None, **options), output))
+    sys.exit(run.render(Options(limit=None, **options), output))
 
 
 @cluster.command("check")
@@ -43,9 +43,9 @@ def cluster_render(output: Path, **options: Any) -> None:
 @vault
 def cluster_check(smoke: bool, **options: Any) -> None:
     """Report the cluster's drift and health."""
-    from provisioner.cli import cluster_commands
+    from provisioner.cli.cluster import run
 
-    sys.exit(cluster_commands.check(Options(**options), smoke))
+    sys.exit(run.check(Options(**options), smoke))
 
 
 @cluster.command("plan")
@@ -55,9 +55,9 @@ def cluster_check(smoke: bool, **options: Any) -> None:
 @vault
 def cluster_plan(**options: Any) -> None:
     """Show what `cluster apply` would do. Changes nothing."""
-    from provisioner.cli import cluster_commands
+    from provisioner.cli.cluster import run
 
-    sys.exit(cluster_commands.plan(Options(**options)))
+    sys.exit(run.plan(Options(**options)))
 
 
 @cluster.command("apply")
@@ -70,9 +70,9 @@ def cluster_plan(**options: Any) -> None:
 @vault
 def cluster_apply(yes: bool, **options: Any) -> None:
     """Show the plan, ask, converge the cluster and verify."""
-    from provisioner.cli import cluster_commands
+    from provisioner.cli.cluster import run
 
-    sys.exit(cluster_commands.apply(Options(**options), yes))
+    sys.exit(run.apply(Options(**options), yes))
 
 
 COMMANDS = (cluster,)

@@ -9,7 +9,7 @@ import click
 from provisioner.cli.loading import print_json, refuse, selection
 from provisioner.cli.options import Options
 from provisioner.cli.session import ERR, OUT, confirmed, interruptible, needs_terminal, tell
-from provisioner.cluster import render as files
+from provisioner.cluster.desired import render as files
 from provisioner.components.kubernetes.settings import Cluster
 from provisioner.components.node import Node
 from provisioner.inventory.errors import Problem

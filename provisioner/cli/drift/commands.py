@@ -26,7 +26,7 @@ from provisioner.cli.options import Options
 @verbose
 def remediate(**options: Any) -> None:
     """Check, then make the repairs that `drift` permits."""
-    from provisioner.cli.remediate import remediate
+    from provisioner.cli.drift.remediate import remediate
 
     sys.exit(remediate(Options(**options)))
 
@@ -50,7 +50,7 @@ def schedule(
     every: str | None, action: str | None, user: bool | None, env_file: Path | None, **options: Any
 ) -> None:
     """Run `remediate` from a systemd timer."""
-    from provisioner.cli.schedule import Schedule, schedule
+    from provisioner.cli.drift.schedule import Schedule, schedule
 
     for_user = os.geteuid() != 0 if user is None else user
     sys.exit(
@@ -58,44 +58,4 @@ def schedule(
     )
 
 
-@click.command()
-@inventory
-@limit
-@as_json
-@click.option(
-    "--last", type=click.IntRange(1), default=20, show_default=True, help="Entries a node."
-)
-@connecting
-def history(last: int, **options: Any) -> None:
-    """Show what this tool has done to each node."""
-    from provisioner.cli import journal_commands
-
-    sys.exit(journal_commands.history(Options(**options), last))
-
-
-@click.command()
-@inventory
-@limit
-@as_json
-@click.option("--reason", required=True, metavar="TEXT", help="Shown to whoever is held back.")
-@connecting
-def pause(reason: str, **options: Any) -> None:
-    """Hold nodes back from every run."""
-    from provisioner.cli import journal_commands
-
-    sys.exit(journal_commands.pause(Options(**options), reason))
-
-
-@click.command()
-@inventory
-@limit
-@as_json
-@connecting
-def resume(**options: Any) -> None:
-    """End a pause."""
-    from provisioner.cli import journal_commands
-
-    sys.exit(journal_commands.pause(Options(**options), None))
-
-
-COMMANDS = (remediate, schedule, history, pause, resume)
+COMMANDS = (remediate, schedule)

@@ -4,8 +4,8 @@ import fcntl
 import time
 from collections.abc import Iterator
 
-from provisioner.cli.commands import converge
 from provisioner.cli.loading import print_json
+from provisioner.cli.nodes.run import converge
 from provisioner.cli.options import Options
 from provisioner.cli.session import Session, report, surveyed, tell
 from provisioner.drift.veto import Veto

@@ -47,9 +47,9 @@ def validate(show: str | None, **options: Any) -> None:
 @verbose
 def check(save_facts: Path | None, html: Path | None, **options: Any) -> None:
     """Report drift and health. Changes nothing."""
-    from provisioner.cli import commands
+    from provisioner.cli.nodes import run
 
-    sys.exit(commands.check(Options(**options), save_facts, html))
+    sys.exit(run.check(Options(**options), save_facts, html))
 
 
 @click.command()
@@ -66,9 +66,9 @@ def check(save_facts: Path | None, html: Path | None, **options: Any) -> None:
 @verbose
 def plan(facts: Path | None, **options: Any) -> None:
     """Show what apply would do. Changes nothing."""
-    from provisioner.cli import commands
+    from provisioner.cli.nodes import run
 
-    sys.exit(commands.plan(Options(**options), facts))
+    sys.exit(run.plan(Options(**options), facts))
 
 
 @click.command()
@@ -82,9 +82,9 @@ def plan(facts: Path | None, **options: Any) -> None:
 @verbose
 def render(output: Path, **options: Any) -> None:
     """Write the next pass as a plain Ansible playbook."""
-    from provisioner.cli import commands
+    from provisioner.cli.nodes import run
 
-    sys.exit(commands.render(Options(**options), output))
+    sys.exit(run.render(Options(**options), output))
 
 
 @click.command()
@@ -101,9 +101,9 @@ def render(output: Path, **options: Any) -> None:
 @verbose
 def apply(yes: bool, **options: Any) -> None:
     """Show the plan, ask, converge and verify."""
-    from provisioner.cli import commands
+    from provisioner.cli.nodes import run
 
-    sys.exit(commands.apply(Options(**options), yes))
+    sys.exit(run.apply(Options(**options), yes))
 
 
 COMMANDS = (validate, check, plan, render, apply)

@@ -33,18 +33,14 @@ _KEY = click.Path(exists=True, dir_okay=False, resolve_path=True)
 @connecting
 def init(hosts: tuple[str, ...], platform: str | None, discover: bool, **options: Any) -> None:
     """Write a first inventory. Changes no node."""
-    from provisioner.cli import adopting
+    from provisioner.cli.starting import run
 
     if discover != bool(hosts) or (discover and platform):
         raise click.UsageError("give either --platform, or --discover with one or more hosts")
     names = ("user", "key_file", "known_hosts_file", "bastion")
     ssh = {f"ssh.{name}": options.pop(name) for name in names}
     own = Options(limit=None, as_json=False, **options)
-    sys.exit(
-        adopting.from_nodes(own, hosts, ssh)
-        if discover
-        else adopting.start(own, platform or "plain")
-    )
+    sys.exit(run.from_nodes(own, hosts, ssh) if discover else run.start(own, platform or "plain"))
 
 
 @click.command("import")
@@ -73,9 +69,9 @@ def import_(inventory: Path, **choices: Any) -> None:
     in order, as Ansible merges them.
     """
     from provisioner.adopt.imported import Request
-    from provisioner.cli import adopting
+    from provisioner.cli.starting import run
 
-    sys.exit(adopting.from_files(Options(inventory, None, False), Request(**choices)))
+    sys.exit(run.from_files(Options(inventory, None, False), Request(**choices)))
 
 
 @click.command("mirror-list")
@@ -84,9 +80,9 @@ def import_(inventory: Path, **choices: Any) -> None:
 @as_json
 def mirror_list(**options: Any) -> None:
     """List what an air gap must mirror."""
-    from provisioner.cli import adopting
+    from provisioner.cli.starting import run
 
-    sys.exit(adopting.mirror_list(Options(**options)))
+    sys.exit(run.mirror_list(Options(**options)))
 
 
 @click.command()

@@ -1,7 +1,8 @@
 """Whether a node can refuse GPU requests by environment without starving what runs on it."""
 
 from provisioner.catalog import operator
-from provisioner.cluster.live import Live, name_of, variable
+from provisioner.cluster.client.fields import name_of, variable
+from provisioner.cluster.client.live import Live
 from provisioner.cluster.merge import Document, dig
 from provisioner.packaging.versions import numbers
 

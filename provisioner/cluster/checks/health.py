@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from functools import cache
 
 from provisioner.catalog import operator
-from provisioner.cluster import drivers, environment, images, values
-from provisioner.cluster.live import is_ready
+from provisioner.cluster.checks import environment
+from provisioner.cluster.client.fields import is_ready
+from provisioner.cluster.desired import drivers, images, values
 from provisioner.cluster.merge import Document, dig, leaves
 from provisioner.cluster.steps import View
 from provisioner.model.finding import Finding, Refusal

@@ -7,11 +7,14 @@ from functools import partial
 import yaml
 
 from provisioner.catalog import mig as catalog
-from provisioner.cluster import nodes, values
-from provisioner.cluster.live import Live, advertised, is_ready, labels_of, name_of, remember
+from provisioner.cluster.checks import nodes
+from provisioner.cluster.client.errors import ClusterError
+from provisioner.cluster.client.fields import advertised, is_ready, labels_of, name_of
+from provisioner.cluster.client.live import Live
+from provisioner.cluster.client.record import remember
+from provisioner.cluster.desired import values
 from provisioner.cluster.merge import Document, dig
 from provisioner.cluster.steps import Phase, Step, View, poll
-from provisioner.cluster.tools import ClusterError
 from provisioner.components.kubernetes.settings import Cluster
 from provisioner.components.node import Node
 from provisioner.model.finding import Disruption, Finding, Impact

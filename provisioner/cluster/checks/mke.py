@@ -12,9 +12,9 @@ from typing import Any
 import tomlkit
 from tomlkit.exceptions import TOMLKitError
 
-from provisioner.cluster.live import remember
+from provisioner.cluster.client.errors import ClusterError
+from provisioner.cluster.client.record import remember
 from provisioner.cluster.steps import Phase, Step, View
-from provisioner.cluster.tools import ClusterError
 from provisioner.components.kubernetes.settings import Mke
 from provisioner.model.finding import Disruption, Finding
 

@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from provisioner.cluster import mig
-from provisioner.cluster.live import advertised, is_ready, labels_of
+from provisioner.cluster.checks import mig
+from provisioner.cluster.client.fields import advertised, is_ready, labels_of
 from provisioner.cluster.merge import Document, dig
 from provisioner.cluster.steps import View
 from provisioner.components.node import Node

@@ -2,11 +2,14 @@
 
 from collections.abc import Iterator
 
-from provisioner.cluster import drivers, merge
-from provisioner.cluster.live import advertised, labels_of, remember
+from provisioner.cluster import merge
+from provisioner.cluster.client.errors import ClusterError
+from provisioner.cluster.client.fields import advertised, labels_of
+from provisioner.cluster.client.record import remember
+from provisioner.cluster.client.tools import Tools
+from provisioner.cluster.desired import drivers
 from provisioner.cluster.merge import Document
 from provisioner.cluster.steps import Phase, Step, View, poll
-from provisioner.cluster.tools import ClusterError, Tools
 from provisioner.components.node import Node
 from provisioner.model.finding import Disruption, Finding
 from provisioner.model.values import seconds

@@ -3,11 +3,14 @@
 from collections.abc import Iterator
 from functools import partial
 
-from provisioner.cluster import manifests, merge
-from provisioner.cluster.live import name_of, remember
+from provisioner.cluster import merge
+from provisioner.cluster.client.fields import name_of
+from provisioner.cluster.client.paths import path_of
+from provisioner.cluster.client.record import remember
+from provisioner.cluster.client.tools import Tools
+from provisioner.cluster.desired import manifests
 from provisioner.cluster.merge import Document, dig
 from provisioner.cluster.steps import Phase, Step, View
-from provisioner.cluster.tools import Tools, path_of
 from provisioner.model.finding import Disruption, Finding, Impact, Refusal
 
 _PHASES = {

@@ -10,8 +10,11 @@ from functools import partial
 import yaml
 
 from provisioner.catalog import operator
-from provisioner.cluster import environment, merge, values
-from provisioner.cluster.live import remember, variable
+from provisioner.cluster import merge
+from provisioner.cluster.checks import environment
+from provisioner.cluster.client.fields import variable
+from provisioner.cluster.client.record import remember
+from provisioner.cluster.desired import values
 from provisioner.cluster.merge import Document, dig
 from provisioner.cluster.steps import Phase, Step, View
 from provisioner.model.finding import Disruption, Finding, Impact, Refusal

@@ -6,12 +6,15 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 
-from provisioner.cluster import manifests, symptoms
-from provisioner.cluster.live import advertised
+from provisioner.cluster.checks import symptoms
+from provisioner.cluster.client.errors import ClusterError
+from provisioner.cluster.client.fields import advertised
+from provisioner.cluster.client.paths import path_of
+from provisioner.cluster.client.tools import Tools
+from provisioner.cluster.desired import manifests
+from provisioner.cluster.desired.values import mirrored
 from provisioner.cluster.merge import Document, dig
 from provisioner.cluster.steps import View, poll
-from provisioner.cluster.tools import ClusterError, Tools, path_of
-from provisioner.cluster.values import mirrored
 from provisioner.components.node import Node
 from provisioner.model.finding import Finding, Impact
 from provisioner.model.values import seconds

@@ -4,10 +4,10 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
-from provisioner.cluster.live import is_ready, labels_of, name_of, uses_gpus
+from provisioner.cluster.client.errors import ClusterError
+from provisioner.cluster.client.fields import is_ready, labels_of, name_of, uses_gpus
 from provisioner.cluster.merge import Document, dig
 from provisioner.cluster.steps import View
-from provisioner.cluster.tools import ClusterError
 from provisioner.model.finding import Finding
 
 _CAUSES = {

@@ -5,50 +5,12 @@ from collections import defaultdict
 from functools import cached_property
 from typing import Any
 
-from provisioner.cluster import manifests
+from provisioner.cluster.client.fields import advertised, labels_of, uses_gpus
+from provisioner.cluster.client.paths import path_of
+from provisioner.cluster.client.record import RECORD, entries_of
+from provisioner.cluster.client.tools import Tools
+from provisioner.cluster.desired import manifests
 from provisioner.cluster.merge import Document, dig
-from provisioner.cluster.tools import ClusterError, Tools, path_of
-
-RECORD, RECORD_VERSION = "provisioner-applied", 1
-_GPU_RESOURCES = ("nvidia.com/", "kamiwaza.ai/vram-")
-
-
-def name_of(item: Document) -> str:
-    return "/".join(filter(None, [item["metadata"].get("namespace"), item["metadata"]["name"]]))
-
-
-def labels_of(item: Document | None) -> dict[str, str]:
-    return dig(item, "metadata", "labels") or {}
-
-
-def is_ready(item: Document | None, condition: str = "Ready") -> bool:
-    conditions = dig(item, "status", "conditions") or ()
-    return any(c["type"] == condition and c["status"] == "True" for c in conditions)
-
-
-def is_available(node: Document) -> bool:
-    return is_ready(node) and not node["spec"].get("unschedulable")
-
-
-def advertised(node: Document | None) -> dict[str, int]:
-    """The GPU resources of which the node has any."""
-    counts = (dig(node, "status", "allocatable") or {}).items()
-    ours = {k: int(v.replace("k", "000")) for k, v in counts if k.startswith(_GPU_RESOURCES)}
-    return {name: count for name, count in ours.items() if count}
-
-
-def variable(workload: Document | None, name: str) -> str | None:
-    """From the environment of a pod, or of a DaemonSet's pods."""
-    spec = dig(workload, "spec", "template", "spec") or dig(workload, "spec") or {}
-    entries = [entry for c in spec.get("containers", ()) for entry in c.get("env", ())]
-    return next((entry.get("value") for entry in entries if entry["name"] == name), None)
-
-
-def uses_gpus(pod: Document) -> bool:
-    spec = pod["spec"]
-    limits = [name for c in spec["containers"] for name in dig(c, "resources", "limits") or ()]
-    wants = spec.get("resourceClaims") or any(name.startswith(_GPU_RESOURCES) for name in limits)
-    return bool(wants) and dig(pod, "status", "phase") not in ("Succeeded", "Failed")
 
 
 class Live:
@@ -141,30 +103,4 @@ class Live:
     @cached_property
     def record(self) -> Document:
         """The shape of what this tool has set, by object, release and node."""
-        return _entries(self.get(path_of(manifests.new("ConfigMap", RECORD, self.namespace))))
-
-
-def _entries(stored: Document | None) -> Document:
-    if not stored:
-        return {}
-    try:
-        document = json.loads(stored["data"]["record.json"])
-        if document["version"] > RECORD_VERSION:
-            raise ClusterError(
-                f"the ConfigMap {RECORD} is from a newer release: upgrade provisioner"
-            )
-        return dict(document["entries"])
-    except (LookupError, TypeError, ValueError):
-        raise ClusterError(f"the ConfigMap {RECORD} is damaged: restore or delete it") from None
-
-
-def remember(tools: Tools, entries: Document) -> None:
-    """An empty entry is forgotten."""
-    blank = manifests.new("ConfigMap", RECORD, tools.cluster.namespace)
-
-    def change(stored: Document | None) -> Document:
-        kept = {key: shape for key, shape in (_entries(stored) | entries).items() if shape}
-        text = json.dumps({"version": RECORD_VERSION, "entries": kept}, sort_keys=True)
-        return (stored or blank) | {"data": {"record.json": text}}
-
-    tools.edit(path_of(blank), change)
+        return entries_of(self.get(path_of(manifests.new("ConfigMap", RECORD, self.namespace))))

@@ -8,6 +8,8 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
+from provisioner.cluster.client.errors import ClusterError
+from provisioner.cluster.client.paths import folder_of, path_of
 from provisioner.cluster.merge import Document
 from provisioner.components.kubernetes.settings import Cluster
 
@@ -20,28 +22,7 @@ _CAUSES = {
         "the API server cannot be reached"
     ),
 }
-_PLURALS = {"ClusterPolicy": "clusterpolicies", "RuntimeClass": "runtimeclasses"}
 _WRITING = "?fieldManager=provisioner&fieldValidation=Strict"
-
-
-class ClusterError(Exception):
-    """The cluster could not be read or changed."""
-
-    def __init__(self, message: str, reason: str = "") -> None:
-        super().__init__(message)
-        self.reason = reason  # the API server's, such as NotFound; or Unreachable
-
-
-def folder_of(item: Document) -> str:
-    """The API path of the collection that holds an object."""
-    api, namespace = item["apiVersion"], item["metadata"].get("namespace")
-    plural = _PLURALS.get(item["kind"], item["kind"].lower() + "s")
-    within = f"/namespaces/{namespace}" if namespace else ""
-    return f"/{'apis' if '/' in api else 'api'}/{api}{within}/{plural}"
-
-
-def path_of(item: Document) -> str:
-    return f"{folder_of(item)}/{item['metadata']['name']}"
 
 
 def _run(argv: list[str], stdin: str, seconds: float) -> str:

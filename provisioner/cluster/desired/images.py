@@ -8,7 +8,7 @@ from http.client import HTTPException
 from json import load
 
 from provisioner.catalog import operator
-from provisioner.cluster import drivers, values
+from provisioner.cluster.desired import drivers, values
 from provisioner.cluster.merge import dig
 from provisioner.components.kubernetes.settings import Cluster
 from provisioner.inventory.model import Inventory

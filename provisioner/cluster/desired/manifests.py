@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from provisioner.catalog import operator
-from provisioner.cluster import drivers, values
+from provisioner.cluster.desired import drivers, values
 from provisioner.cluster.merge import Document, dig
 from provisioner.components.kubernetes.settings import Claim, Cluster
 from provisioner.inventory.model import Inventory

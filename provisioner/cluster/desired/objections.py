@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from provisioner.catalog import operator
-from provisioner.cluster import values
+from provisioner.cluster.desired import values
 from provisioner.cluster.merge import dig, leaves
 from provisioner.components.kubernetes.settings import Cluster
 from provisioner.inventory.errors import Problem, dotted

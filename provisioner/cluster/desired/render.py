@@ -5,7 +5,8 @@ from typing import Any
 
 import yaml
 
-from provisioner.cluster import images, manifests, mke, values
+from provisioner.cluster.checks import mke
+from provisioner.cluster.desired import images, manifests, values
 from provisioner.cluster.merge import Document
 from provisioner.components.kubernetes.settings import Cluster
 from provisioner.inventory.model import Inventory

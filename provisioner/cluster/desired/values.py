@@ -8,7 +8,7 @@ from typing import Any
 import yaml
 
 from provisioner.catalog import operator
-from provisioner.cluster import drivers
+from provisioner.cluster.desired import drivers
 from provisioner.cluster.merge import Document, dig, merged, nested
 from provisioner.components.kubernetes.settings import Cluster
 from provisioner.inventory.model import Inventory

@@ -6,7 +6,8 @@ import pytest
 import yaml
 
 from provisioner.catalog import operator
-from provisioner.cluster import merge, render
+from provisioner.cluster import merge
+from provisioner.cluster.desired import render
 from provisioner.inventory.load import load
 from tests.beds import ROOT, reference
 

@@ -4,10 +4,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from provisioner.cluster import (
+from provisioner.cluster.checks import (
     environment,
     health,
-    manifests,
     mig,
     node_health,
     nodes,
@@ -15,7 +14,8 @@ from provisioner.cluster import (
     smoke,
     symptoms,
 )
-from provisioner.cluster.live import Live
+from provisioner.cluster.client.live import Live
+from provisioner.cluster.desired import manifests
 from provisioner.cluster.steps import View
 from provisioner.inventory.load import load
 from provisioner.model.finding import Refusal

@@ -2,7 +2,7 @@
 
 import pytest
 
-from provisioner.cluster import mig, node_health, releases
+from provisioner.cluster.checks import mig, node_health, releases
 from provisioner.model.finding import Impact
 from tests.unit.cluster.test_health import described, item
 

@@ -1,0 +1,1 @@
+"""The `cluster` commands: render, check, plan and apply."""

@@ -1,0 +1,1 @@
+"""The commands that keep a fleet right without a person: remediate and schedule."""

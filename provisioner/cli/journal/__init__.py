@@ -1,0 +1,1 @@
+"""The commands that only read or write a node's journal: history, pause and resume."""

@@ -1,0 +1,1 @@
+"""The commands that converge nodes: check, plan, render and apply."""

@@ -1,0 +1,1 @@
+"""Compare the cluster with what is desired. Each finding carries the step that mends it."""

@@ -1,0 +1,1 @@
+"""What the inventory implies for the cluster. Nothing here reads the cluster."""
