@@ -25,8 +25,8 @@ from provisioner.report import documents
 from provisioner.report.progress import Progress
 from provisioner.report.terminal import Terminal
 from provisioner.report.text import bounded, printable
-from provisioner.rollout.identity import Identity
-from provisioner.rollout.survey import Survey
+from provisioner.rollout.nodes.identity import Identity
+from provisioner.rollout.nodes.survey import Survey
 from provisioner.status import Status
 
 OUT = Console(soft_wrap=True, highlight=False)

@@ -9,7 +9,7 @@ from provisioner.components.secure_boot.assess import unattended_request
 from provisioner.inventory.rollout import Rollout
 from provisioner.model.finding import Disruption, Finding
 from provisioner.plan.plan import Change
-from provisioner.rollout.identity import Identity
+from provisioner.rollout.nodes.identity import Identity
 from provisioner.status import Status
 
 DECLINED = Finding("rollout.permission", "the plan was not confirmed", waits=True)

@@ -5,7 +5,7 @@ from dataclasses import asdict, replace
 import pytest
 
 from provisioner.report.remedies import unchanged
-from provisioner.rollout.memory import Memory
+from provisioner.rollout.nodes.memory import Memory
 from provisioner.status import Status
 from tests.cases.healthy import Replacement, merged, planned
 

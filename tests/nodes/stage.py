@@ -13,9 +13,9 @@ from provisioner.engine import export, playbooks, variables
 from provisioner.engine.runner import AnsibleEngine
 from provisioner.inventory.load import load
 from provisioner.model.finding import Disruption
-from provisioner.rollout import passes
-from provisioner.rollout.identity import Identity
-from provisioner.rollout.survey import Survey
+from provisioner.rollout.nodes import changes as passes
+from provisioner.rollout.nodes.identity import Identity
+from provisioner.rollout.nodes.survey import Survey
 from provisioner.status import Status
 from tests.nodes.fleet import Fleet
 

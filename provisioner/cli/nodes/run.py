@@ -26,11 +26,11 @@ from provisioner.remote.shell import put
 from provisioner.report import page
 from provisioner.report.progress import Progress
 from provisioner.report.terminal import Terminal
-from provisioner.rollout import apply as rollout
-from provisioner.rollout import passes
+from provisioner.rollout.nodes import apply as rollout
+from provisioner.rollout.nodes import changes as passes
+from provisioner.rollout.nodes.survey import from_saved
+from provisioner.rollout.nodes.turn import is_left_down
 from provisioner.rollout.permission import DECLINED, Permission
-from provisioner.rollout.survey import from_saved
-from provisioner.rollout.turn import is_left_down
 from provisioner.status import Status, exit_code
 
 

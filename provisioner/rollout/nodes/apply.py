@@ -8,11 +8,11 @@ from provisioner.engine.events import Failure
 from provisioner.inventory.model import Inventory
 from provisioner.inventory.names import compress
 from provisioner.model.finding import Disruption, Finding
-from provisioner.rollout.fleet import Fleet
-from provisioner.rollout.passes import Converger
+from provisioner.rollout.nodes.changes import Converger
+from provisioner.rollout.nodes.fleet import Fleet
+from provisioner.rollout.nodes.turn import Turn, is_left_down
 from provisioner.rollout.permission import outside_window
 from provisioner.rollout.slots import Ending, Slots
-from provisioner.rollout.turn import Turn, is_left_down
 from provisioner.status import Status
 
 # Each node in a slot has an ansible-playbook process to itself.

@@ -15,10 +15,10 @@ from provisioner.inventory.model import Inventory
 from provisioner.model.finding import Disruption, Finding
 from provisioner.model.secrets import Secret, SecretError
 from provisioner.plan.plan import Change
-from provisioner.rollout import verify
-from provisioner.rollout.memory import Memory
+from provisioner.rollout.nodes import verify
+from provisioner.rollout.nodes.memory import Memory
+from provisioner.rollout.nodes.survey import Survey
 from provisioner.rollout.permission import Permission
-from provisioner.rollout.survey import Survey
 from provisioner.status import Status
 
 MAX_PASSES = 12

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
-from provisioner.cluster import drain
 from provisioner.cluster.client.errors import ClusterError
 from provisioner.cluster.client.fields import is_available, is_ready
 from provisioner.cluster.client.live import Live
 from provisioner.cluster.client.tools import Tools
 from provisioner.cluster.merge import Document
 from provisioner.inventory.model import Inventory
+from provisioner.rollout.schedulers import kubernetes as drain
 from provisioner.rollout.slots import Candidate
 from provisioner.status import Status
 

@@ -19,7 +19,7 @@ from provisioner.engine.protocol import Engine
 from provisioner.model.reply import FactsError, Raw
 from provisioner.plan import saved_facts as store
 from provisioner.plan.plan import Plan, assess
-from provisioner.rollout.identity import Identity
+from provisioner.rollout.nodes.identity import Identity
 from provisioner.status import Status
 
 MAX_ROUNDS = 10

@@ -6,7 +6,6 @@ What is owed on the way back is in the node's journal before it is incurred.
 import time
 from typing import Any
 
-from provisioner.cluster import drain
 from provisioner.cluster.client.errors import ClusterError
 from provisioner.cluster.client.tools import Tools
 from provisioner.engine.events import Failure
@@ -14,8 +13,10 @@ from provisioner.engine.protocol import Cancelled
 from provisioner.inventory.rollout import Rollout
 from provisioner.model.finding import Disruption, Finding
 from provisioner.model.values import Program, seconds
-from provisioner.rollout import hooks, verify
-from provisioner.rollout.passes import Converger
+from provisioner.rollout.nodes import verify
+from provisioner.rollout.nodes.changes import Converger
+from provisioner.rollout.schedulers import hooks
+from provisioner.rollout.schedulers import kubernetes as drain
 from provisioner.rollout.slots import Ending
 from provisioner.status import Status
 

@@ -9,9 +9,9 @@ from provisioner.engine.events import Failure
 from provisioner.model.finding import Disruption, Finding
 from provisioner.plan import saved_facts as store
 from provisioner.plan.plan import Plan
-from provisioner.rollout import verify
-from provisioner.rollout.identity import Identity
-from provisioner.rollout.survey import from_saved
+from provisioner.rollout.nodes import verify
+from provisioner.rollout.nodes.identity import Identity
+from provisioner.rollout.nodes.survey import from_saved
 from provisioner.status import Status, exit_code
 from tests.unit.world import CONFIG, DRIVER, KERNEL, World, ubuntu_driver, unit
 

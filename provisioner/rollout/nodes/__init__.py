@@ -1,0 +1,1 @@
+"""The loop's work on nodes. apply.py has the whole procedure."""
