@@ -40,6 +40,22 @@ class Trait(Enum):
     Decisions ask `finding.has(...)`, and never read an id or a summary.
     """
 
+    # For judging a node after a disruption.
+    GPU_SERVICE = "gpu_service"  # it is about a part that GPU work needs
+    CONTAINER_RUNTIME = "container_runtime"  # it can be seen whether or not the GPUs answer
+    NO_RUNTIME = "no_runtime"  # a warning on a new node, but a fault on one that had a runtime
+    EXPLAINS_SILENT_GPUS = "explains_silent_gpus"  # it may be why GPUs do not answer after a boot
+    MENDED_BY_REBOOT = "mended_by_reboot"  # once the driver on disk is right
+    MENDED_BY_MIG_MANAGER = "mended_by_mig_manager"  # if the node has a MIG layout
+
+    # For deciding whether a run may work on a node.
+    LOCKED = "locked"  # another run holds the node
+    PAUSED = "paused"  # a person has said to leave the node alone
+    UNFINISHED_TURN = "unfinished_turn"  # an earlier run has not returned the node to service
+    NO_ROLLBACK = "no_rollback"  # the change could not be undone
+    CHANGES_VERSION = "changes_version"  # its fix installs another version, which a person decides
+    FIRST_SETUP = "first_setup"  # it is what a node shows that was never provisioned
+
     TRANSIENT = "transient"  # it clears by itself, given time
 
 

@@ -93,6 +93,7 @@ rollout.drain:
 rollout.unfinished:
   impact: at_risk
   fix: by hand
+  traits: [unfinished_turn]
   cause: >-
     A run took the node out of service, and did not return it. The run was cut off, or the node
     failed during its turn.
@@ -109,6 +110,7 @@ rollout.unfinished:
 rollout.paused:
   impact: drift
   fix: wait
+  traits: [paused]
   cause: >-
     Someone has paused the node. It is a warning while no change is due.
   evidence: >-

@@ -3,6 +3,7 @@
 kernel.nouveau_allowed:
   impact: at_risk
   fix: safe
+  traits: [explains_silent_gpus]
   cause: >-
     nouveau, or its successor nova_core, is not blacklisted, so it can take the GPUs at boot.
   evidence: >-
@@ -17,6 +18,7 @@ kernel.nouveau_allowed:
 kernel.nouveau_in_initramfs:
   impact: at_risk
   fix: safe
+  traits: [explains_silent_gpus]
   cause: >-
     The next kernel's initramfs has nouveau or nova_core, and lacks the blacklist.
   evidence: >-
@@ -32,6 +34,7 @@ kernel.nouveau_in_initramfs:
 kernel.nouveau_loaded:
   impact: down
   fix: reboot
+  traits: [explains_silent_gpus]
   cause: >-
     nouveau or nova_core is loaded, and keeps NVIDIA's driver from a GPU.
   evidence: >-
@@ -48,6 +51,7 @@ kernel.nouveau_loaded:
 kernel.outdated:
   impact: drift
   fix: reboot
+  traits: [explains_silent_gpus, changes_version]
   cause: >-
     The node moves to a newer kernel, because the driver needs it or `kernel.upgrade` is `full`.
   evidence: >-
@@ -63,6 +67,7 @@ kernel.outdated:
 kernel.unsupported:
   impact: at_risk
   fix: stops
+  traits: [explains_silent_gpus]
   cause: >-
     Neither a prebuilt module nor headers can be had for the kernel. The summary names kernels that
     would work.
@@ -81,6 +86,7 @@ kernel.unsupported:
 kernel.headers_gone:
   impact: at_risk
   fix: reboot
+  traits: [explains_silent_gpus]
   cause: >-
     The driver container can get headers for the next kernel, but not for the running one.
   evidence: >-
@@ -97,6 +103,7 @@ kernel.headers_gone:
 kernel.headers_unknown:
   impact: at_risk
   fix: stops
+  traits: [explains_silent_gpus]
   cause: >-
     The repository with the kernel's headers did not answer, so it is unknown whether the driver
     container can build.
@@ -113,6 +120,7 @@ kernel.headers_unknown:
 kernel.initramfs:
   impact: at_risk
   fix: safe
+  traits: [explains_silent_gpus]
   cause: >-
     The next kernel's initramfs holds another version of the driver or a claim on the GPUs that has
     since been removed, cannot be read, or is missing.
@@ -131,6 +139,7 @@ kernel.initramfs:
 kernel.gpu_claimed:
   impact: at_risk
   fix: by hand
+  traits: [explains_silent_gpus]
   cause: >-
     vfio-pci, pci-stub, a driverctl override or a udev rule takes a GPU at boot, before NVIDIA's
     driver can. The node is not rebooted while that holds.

@@ -3,6 +3,7 @@
 driver.missing:
   impact: down
   fix: safe
+  traits: [gpu_service, explains_silent_gpus, first_setup]
   cause: >-
     No NVIDIA driver is installed. The node was never provisioned, or its driver packages were
     removed.
@@ -20,6 +21,7 @@ driver.missing:
 driver.incomplete:
   impact: at_risk
   fix: safe
+  traits: [gpu_service, explains_silent_gpus]
   cause: >-
     The driver is installed without `nvidia-smi` or `nvidia-persistenced`.
   evidence: >-
@@ -35,6 +37,7 @@ driver.incomplete:
 driver.version:
   impact: drift
   fix: reboot
+  traits: [gpu_service, explains_silent_gpus, changes_version]
   cause: >-
     The installed driver is not the one that `driver.version` asks for. Either the inventory has
     changed, or something has upgraded the node.
@@ -53,6 +56,7 @@ driver.version:
 driver.flavor:
   impact: drift
   fix: reboot
+  traits: [gpu_service, explains_silent_gpus, changes_version]
   cause: >-
     The installed modules are open where proprietary ones are wanted, or the reverse.
   evidence: >-
@@ -69,6 +73,7 @@ driver.flavor:
 driver.modules:
   impact: drift
   fix: reboot
+  traits: [gpu_service, explains_silent_gpus, changes_version]
   cause: >-
     The modules are built by DKMS where `driver.modules` asks for prebuilt ones, or the reverse.
   evidence: >-
@@ -83,6 +88,7 @@ driver.modules:
 driver.module_missing:
   impact: down
   fix: safe
+  traits: [gpu_service, explains_silent_gpus]
   cause: >-
     The next kernel has no module of the driver's version, and no GPU answers now. Usually a kernel
     was installed without a matching module, or a DKMS build failed.
@@ -100,6 +106,7 @@ driver.module_missing:
 driver.next_boot:
   impact: at_risk
   fix: safe
+  traits: [gpu_service, explains_silent_gpus]
   cause: >-
     The GPUs work now, but the next kernel has no module of the driver's version.
   evidence: >-
@@ -116,6 +123,7 @@ driver.next_boot:
 driver.not_loaded:
   impact: down
   fix: reboot
+  traits: [gpu_service, explains_silent_gpus, mended_by_reboot]
   cause: >-
     The driver's module is installed, but not loaded.
   evidence: >-
@@ -132,6 +140,7 @@ driver.not_loaded:
 driver.mismatch:
   impact: down
   fix: reboot
+  traits: [gpu_service, explains_silent_gpus, mended_by_reboot]
   cause: >-
     The loaded module is not the installed one. The driver's packages were replaced, often by an
     unattended upgrade, and the node has not rebooted since.
@@ -150,6 +159,7 @@ driver.mismatch:
 driver.unresponsive:
   impact: down
   fix: by hand
+  traits: [gpu_service, explains_silent_gpus]
   cause: >-
     The module is loaded, and no GPU answers.
   evidence: >-
@@ -167,6 +177,7 @@ driver.unresponsive:
 driver.on_host:
   impact: at_risk
   fix: reboot
+  traits: [gpu_service, explains_silent_gpus, first_setup]
   cause: >-
     The host has a driver of its own, although the GPUs are for the Operator's driver or for guests.
   evidence: >-
@@ -183,6 +194,7 @@ driver.on_host:
 driver.still_loaded:
   impact: down
   fix: reboot
+  traits: [gpu_service, explains_silent_gpus]
   cause: >-
     The host's driver was removed, but its module is still in memory.
   evidence: >-
@@ -198,6 +210,7 @@ driver.still_loaded:
 driver.not_ours:
   impact: drift
   fix: stops
+  traits: [gpu_service, explains_silent_gpus]
   cause: >-
     A package transaction would change a driver that `driver.owner: external` leaves to someone
     else.
@@ -214,6 +227,7 @@ driver.not_ours:
 driver.runfile:
   impact: at_risk
   fix: stops
+  traits: [gpu_service, explains_silent_gpus]
   cause: >-
     The driver came from a runfile or was copied by hand, and no package owns it.
   evidence: >-
@@ -230,6 +244,7 @@ driver.runfile:
 driver.unavailable:
   impact: drift
   fix: stops
+  traits: [gpu_service, explains_silent_gpus]
   cause: >-
     No repository has the wanted driver. The summary lists the versions on offer.
   evidence: >-
@@ -247,6 +262,7 @@ driver.unavailable:
 driver.other_branch:
   impact: drift
   fix: stops
+  traits: [gpu_service, explains_silent_gpus]
   cause: >-
     Asking for the wanted branch would install another. Ubuntu turns a retired branch's packages
     into transitional ones that lead to its successor.
@@ -263,6 +279,7 @@ driver.other_branch:
 driver.versions_differ:
   impact: drift
   fix: stops
+  traits: [gpu_service, explains_silent_gpus]
   cause: >-
     The transaction would install parts of the driver at different versions. A mirror may be half
     synchronised, or two repositories may offer the same package.
@@ -280,6 +297,7 @@ driver.versions_differ:
 driver.unsupported_gpu:
   impact: drift
   fix: stops
+  traits: [gpu_service, explains_silent_gpus]
   cause: >-
     The inventory's branch or flavour cannot run the node's GPUs. It is only a warning where a
     branch that does not list a GPU is seen to run it.
@@ -296,6 +314,7 @@ driver.unsupported_gpu:
 driver.untrusted_module:
   impact: at_risk
   fix: reboot
+  traits: [gpu_service, explains_silent_gpus]
   cause: >-
     Secure Boot would refuse the driver's module, because the firmware does not trust its signer.
   evidence: >-
@@ -313,6 +332,7 @@ driver.untrusted_module:
 driver.blocked:
   impact: at_risk
   fix: by hand
+  traits: [gpu_service, explains_silent_gpus]
   cause: >-
     A modprobe rule or a kernel argument keeps NVIDIA's driver from loading at boot. The node is not
     rebooted while it is there.
@@ -331,6 +351,7 @@ driver.blocked:
 driver.firmware:
   impact: at_risk
   fix: by hand
+  traits: [gpu_service, explains_silent_gpus]
   cause: >-
     The firmware that the driver loads into the GPUs is missing from `/lib/firmware`. The node is
     not rebooted without it.
@@ -348,6 +369,7 @@ driver.firmware:
 driver.stray_library:
   impact: down
   fix: by hand
+  traits: [gpu_service, explains_silent_gpus]
   cause: >-
     The loader gives programs an NVML or CUDA library that is not the driver's. It is often left by
     a runfile, or is one of the CUDA toolkit's stubs.
@@ -367,6 +389,7 @@ driver.stray_library:
 driver.library_missing:
   impact: down
   fix: by hand
+  traits: [gpu_service, explains_silent_gpus]
   cause: >-
     The driver's `libcuda.so.1` cannot be found, although NVML can.
   evidence: >-
@@ -382,6 +405,7 @@ driver.library_missing:
 driver.uvm:
   impact: down
   fix: safe
+  traits: [gpu_service, explains_silent_gpus]
   cause: >-
     The `nvidia_uvm` module is not loaded, or its device nodes are missing or wrong.
   evidence: >-
@@ -398,6 +422,7 @@ driver.uvm:
 driver.uvm_next_boot:
   impact: at_risk
   fix: safe
+  traits: [gpu_service, explains_silent_gpus]
   cause: >-
     `nvidia_uvm` would not be loaded at the next boot: nothing loads it, or the next kernel lacks
     it.
@@ -415,6 +440,7 @@ driver.uvm_next_boot:
 driver.device_nodes:
   impact: down
   fix: safe
+  traits: [gpu_service, explains_silent_gpus]
   cause: >-
     `/dev/nvidiactl` or a GPU's own device node was missing when the node was probed.
   evidence: >-
@@ -431,6 +457,7 @@ driver.device_nodes:
 driver.device_access:
   impact: down
   fix: by hand
+  traits: [gpu_service, explains_silent_gpus]
   cause: >-
     Only root may open the GPUs' device nodes.
   evidence: >-

@@ -3,6 +3,7 @@
 fabric_manager.missing:
   impact: down
   fix: safe
+  traits: [gpu_service]
   cause: >-
     The node has NVSwitches, and lacks Fabric Manager or a package that it needs for NVLink 5.
   evidence: >-
@@ -18,6 +19,7 @@ fabric_manager.missing:
 fabric_manager.version:
   impact: down
   fix: restart
+  traits: [gpu_service]
   cause: >-
     Fabric Manager's version is not exactly the driver's, so it refuses to start.
   evidence: >-
@@ -34,6 +36,7 @@ fabric_manager.version:
 fabric_manager.unavailable:
   impact: drift
   fix: stops
+  traits: [gpu_service]
   cause: >-
     No repository has Fabric Manager at the wanted driver's version, so neither is touched.
   evidence: >-
@@ -49,6 +52,7 @@ fabric_manager.unavailable:
 fabric_manager.stopped:
   impact: down
   fix: safe
+  traits: [gpu_service]
   cause: >-
     The node has NVSwitches, and Fabric Manager is not running.
   evidence: >-
@@ -66,6 +70,7 @@ fabric_manager.stopped:
 fabric_manager.mode:
   impact: at_risk
   fix: restart
+  traits: [gpu_service]
   cause: >-
     Fabric Manager is not configured for the mode that `fabric_manager.mode` names.
   evidence: >-
@@ -82,6 +87,7 @@ fabric_manager.mode:
 fabric_manager.socket:
   impact: down
   fix: restart
+  traits: [gpu_service]
   cause: >-
     Fabric Manager runs in partitioned mode, but does not listen on `fabric_manager.socket`.
   evidence: >-
@@ -96,6 +102,7 @@ fabric_manager.socket:
 fabric_manager.next_boot:
   impact: at_risk
   fix: safe
+  traits: [gpu_service]
   cause: >-
     Fabric Manager would not start at the next boot. Its unit is disabled, or its socket's folder or
     `ib_umad` is not set up for boot.
@@ -112,6 +119,7 @@ fabric_manager.next_boot:
 fabric_manager.unhealthy:
   impact: down
   fix: restart
+  traits: [gpu_service]
   cause: >-
     A GPU has not joined the NVLink fabric, or its state could not be read.
   evidence: >-
@@ -128,6 +136,7 @@ fabric_manager.unhealthy:
 fabric_manager.no_switch:
   impact: at_risk
   fix: by hand
+  traits: [gpu_service]
   cause: >-
     The inventory expects NVSwitches, and the node shows none.
   evidence: >-
@@ -145,6 +154,7 @@ fabric_manager.no_switch:
 fabric_manager.kernel_module:
   impact: at_risk
   fix: safe
+  traits: [gpu_service]
   cause: >-
     Fabric Manager needs the module `ib_umad` on NVLink 5 boards, and the next kernel was installed
     without it. Ubuntu has it in `linux-modules-extra`.

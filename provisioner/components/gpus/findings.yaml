@@ -3,6 +3,7 @@
 gpus.none:
   impact: down
   fix: stops
+  traits: [gpu_service, explains_silent_gpus]
   cause: >-
     No NVIDIA GPU is on the PCI bus.
   evidence: >-
@@ -19,6 +20,7 @@ gpus.none:
 gpus.hung:
   impact: down
   fix: stops
+  traits: [gpu_service, explains_silent_gpus]
   cause: >-
     `nvidia-smi` did not finish in time, so a GPU or the driver is wedged.
   evidence: >-
@@ -36,6 +38,7 @@ gpus.hung:
 gpus.count:
   impact: down
   fix: by hand
+  traits: [gpu_service, explains_silent_gpus]
   cause: >-
     The number of GPUs on the PCI bus is not `gpus.count`. Too few means a hardware fault, and too
     many a wrong inventory.
@@ -54,6 +57,7 @@ gpus.count:
 gpus.model:
   impact: drift
   fix: by hand
+  traits: [gpu_service, explains_silent_gpus]
   cause: >-
     The GPUs are not the model that `gpus.model` names.
   evidence: >-
@@ -68,6 +72,7 @@ gpus.model:
 gpus.cuda:
   impact: drift
   fix: by hand
+  traits: [gpu_service, explains_silent_gpus]
   cause: >-
     The driver's CUDA version is below `gpus.min_cuda`, or could not be read.
   evidence: >-
@@ -84,6 +89,7 @@ gpus.cuda:
 gpus.compute_capability:
   impact: drift
   fix: by hand
+  traits: [gpu_service, explains_silent_gpus]
   cause: >-
     A GPU's compute capability is below `gpus.min_compute_capability`, or could not be read.
   evidence: >-
@@ -100,6 +106,7 @@ gpus.compute_capability:
 gpus.peer_to_peer:
   impact: at_risk
   fix: by hand
+  traits: [gpu_service, explains_silent_gpus]
   cause: >-
     Some pair of GPUs has no peer-to-peer path although `gpus.peer_to_peer` expects one, or the
     paths could not be read.
@@ -116,6 +123,7 @@ gpus.peer_to_peer:
 gpus.off_bus:
   impact: down
   fix: by hand
+  traits: [gpu_service, explains_silent_gpus]
   cause: >-
     A GPU has fallen off the PCI bus.
   evidence: >-
@@ -131,6 +139,7 @@ gpus.off_bus:
 gpus.lost:
   impact: down
   fix: by hand
+  traits: [gpu_service, explains_silent_gpus]
   cause: >-
     A GPU is on the PCI bus, but does not answer or reports an error.
   evidence: >-
@@ -146,6 +155,7 @@ gpus.lost:
 gpus.mixed:
   impact: drift
   fix: none
+  traits: [gpu_service, explains_silent_gpus]
   cause: >-
     The node has several kinds of GPU. This is a warning.
   evidence: >-
@@ -160,6 +170,7 @@ gpus.mixed:
 gpus.unverified:
   impact: drift
   fix: none
+  traits: [gpu_service, explains_silent_gpus]
   cause: >-
     The host has no `nvidia-smi`, so only the GPUs' count and model are checked. This is a warning
     on nodes whose driver is the Operator's or a guest's.
@@ -175,6 +186,7 @@ gpus.unverified:
 gpus.bound:
   impact: down
   fix: reboot
+  traits: [gpu_service, explains_silent_gpus]
   cause: >-
     A GPU that is for guests is bound to a driver on the host.
   evidence: >-
@@ -191,6 +203,7 @@ gpus.bound:
 gpus.wedged:
   impact: down
   fix: reboot
+  traits: [gpu_service, explains_silent_gpus]
   cause: >-
     A GPU that is for guests no longer answers, as happens after a guest's crash.
   evidence: >-
@@ -205,6 +218,7 @@ gpus.wedged:
 gpus.missing:
   impact: down
   fix: by hand
+  traits: [gpu_service, explains_silent_gpus]
   cause: >-
     The node has fewer GPUs on its bus than it has had before, or than its baseboard carries.
   evidence: >-
@@ -221,6 +235,7 @@ gpus.missing:
 gpus.prohibited:
   impact: down
   fix: by hand
+  traits: [gpu_service, explains_silent_gpus]
   cause: >-
     A GPU is in the compute mode Prohibited.
   evidence: >-
@@ -235,6 +250,7 @@ gpus.prohibited:
 mig.no_instances:
   impact: down
   fix: by hand
+  traits: [gpu_service, mended_by_mig_manager]
   cause: >-
     A GPU is in MIG mode, and has no instances. On an A100 the mode survives a reboot, and the
     instances do not.
@@ -252,6 +268,7 @@ mig.no_instances:
 mig.next_boot:
   impact: at_risk
   fix: by hand
+  traits: [gpu_service]
   cause: >-
     An Ampere GPU has MIG instances, and no enabled unit or boot script was found that makes them.
     This is a warning, since something that the probe cannot see may do so.

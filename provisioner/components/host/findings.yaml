@@ -32,6 +32,7 @@ system.os:
 lock.held:
   impact: drift
   fix: wait
+  traits: [locked]
   cause: >-
     Another run holds the node.
   evidence: >-

@@ -33,6 +33,7 @@ iommu.firmware:
 kernel.arguments:
   impact: drift
   fix: safe
+  traits: [explains_silent_gpus]
   cause: >-
     The next boot lacks a wanted kernel argument, or has one of ours that is no longer wanted.
   evidence: >-
@@ -47,6 +48,7 @@ kernel.arguments:
 kernel.arguments_pending:
   impact: drift
   fix: reboot
+  traits: [explains_silent_gpus]
   cause: >-
     The wanted kernel arguments are set for the next boot, and the running kernel has others.
   evidence: >-
@@ -61,6 +63,7 @@ kernel.arguments_pending:
 kernel.boot_loader:
   impact: drift
   fix: by hand
+  traits: [explains_silent_gpus]
   cause: >-
     Kernel arguments are wanted, and neither GRUB nor grubby has an entry for the next kernel.
   evidence: >-

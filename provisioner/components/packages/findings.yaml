@@ -81,6 +81,7 @@ packages.damaged:
 packages.no_rollback:
   impact: drift
   fix: by hand
+  traits: [no_rollback]
   cause: >-
     No repository has the version that is being replaced, so the upgrade could not be undone. This
     is a warning, and the upgrade waits for consent.

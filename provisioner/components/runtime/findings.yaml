@@ -3,6 +3,7 @@
 runtime.missing:
   impact: down
   fix: restart
+  traits: [gpu_service, container_runtime]
   cause: >-
     The container runtime has no working `nvidia` handler. Often another tool has rewritten its
     configuration.
@@ -19,6 +20,7 @@ runtime.missing:
 runtime.options:
   impact: at_risk
   fix: restart
+  traits: [gpu_service, container_runtime]
   cause: >-
     The `nvidia` handler's options differ from runc's, most often in `SystemdCgroup`.
   evidence: >-
@@ -33,6 +35,7 @@ runtime.options:
 runtime.default:
   impact: drift
   fix: restart
+  traits: [gpu_service, container_runtime]
   cause: >-
     The default runtime is not what `runtime.default` asks for.
   evidence: >-
@@ -49,6 +52,7 @@ runtime.default:
 runtime.restart_needed:
   impact: at_risk
   fix: restart
+  traits: [gpu_service, container_runtime]
   cause: >-
     The runtime's daemon runs with another configuration than its files have.
   evidence: >-
@@ -64,6 +68,7 @@ runtime.restart_needed:
 runtime.absent:
   impact: down
   fix: by hand
+  traits: [gpu_service, container_runtime]
   cause: >-
     The runtime that `runtime.kind` names is not running.
   evidence: >-
@@ -80,6 +85,7 @@ runtime.absent:
 runtime.stopped:
   impact: down
   fix: by hand
+  traits: [gpu_service, container_runtime]
   cause: >-
     A container runtime that is enabled, or that the kubelet uses, is not running.
   evidence: >-
@@ -94,6 +100,7 @@ runtime.stopped:
 runtime.unresponsive:
   impact: at_risk
   fix: by hand
+  traits: [gpu_service, container_runtime]
   cause: >-
     The runtime is running, but it or its CRI plugin does not answer, so its handlers are unknown.
   evidence: >-
@@ -109,6 +116,7 @@ runtime.unresponsive:
 runtime.conflict:
   impact: drift
   fix: stops
+  traits: [gpu_service, container_runtime]
   cause: >-
     The kubelet uses another runtime than `runtime.kind` names.
   evidence: >-
@@ -124,6 +132,7 @@ runtime.conflict:
 runtime.config_invalid:
   impact: at_risk
   fix: by hand
+  traits: [gpu_service, container_runtime]
   cause: >-
     The runtime's configuration is invalid, so the daemon would not survive a restart.
   evidence: >-
@@ -139,6 +148,7 @@ runtime.config_invalid:
 runtime.config_outdated:
   impact: at_risk
   fix: by hand
+  traits: [gpu_service, container_runtime]
   cause: >-
     containerd 2 has a version 1 configuration, whose runtimes it ignores.
   evidence: >-
@@ -154,6 +164,7 @@ runtime.config_outdated:
 runtime.cri_disabled:
   impact: down
   fix: by hand
+  traits: [gpu_service, container_runtime]
   cause: >-
     containerd's CRI plugin is turned off, as Docker's package leaves it. Under `runtime.kind: auto`
     this is only a warning.
@@ -170,6 +181,7 @@ runtime.cri_disabled:
 runtime.unmanaged:
   impact: at_risk
   fix: by hand
+  traits: [gpu_service, container_runtime]
   cause: >-
     A hand-written k0s file, or a flag of the runtime's unit, overrides what the tool would write.
   evidence: >-
@@ -186,6 +198,7 @@ runtime.unmanaged:
 runtime.none:
   impact: drift
   fix: none
+  traits: [gpu_service, container_runtime, no_runtime]
   cause: >-
     No container runtime is running. This is a warning.
   evidence: >-
@@ -201,6 +214,7 @@ runtime.none:
 runtime.unsupported:
   impact: drift
   fix: none
+  traits: [gpu_service, container_runtime]
   cause: >-
     The kubelet uses a runtime that the tool does not know, and that does not tell its handlers.
     This is a warning.
@@ -216,6 +230,7 @@ runtime.unsupported:
 runtime.nvidia_is_default:
   impact: drift
   fix: none
+  traits: [gpu_service, container_runtime]
   cause: >-
     `nvidia` is the default runtime, and the inventory does not say whether it should be. This is a
     warning.
@@ -233,6 +248,7 @@ runtime.nvidia_is_default:
 runtime.k0s_upgrade:
   impact: at_risk
   fix: none
+  traits: [gpu_service, container_runtime]
   cause: >-
     The containerd drop-in is of version 2, which k0s 1.36 refuses. This is a warning.
   evidence: >-
@@ -248,6 +264,7 @@ runtime.k0s_upgrade:
 runtime.kubelet_root:
   impact: at_risk
   fix: by hand
+  traits: [gpu_service, container_runtime]
   cause: >-
     The kubelet's root folder is not the one that the Operator is told.
   evidence: >-
@@ -264,6 +281,7 @@ runtime.kubelet_root:
 runtime.cdi:
   impact: down
   fix: restart
+  traits: [gpu_service, container_runtime]
   cause: >-
     A KubeVirt node's containerd has CDI turned off.
   evidence: >-
@@ -278,6 +296,7 @@ runtime.cdi:
 runtime.default_missing:
   impact: down
   fix: by hand
+  traits: [gpu_service, container_runtime]
   cause: >-
     The runtime's default handler runs a program that does not exist. It is often the wrapper of a
     GPU Operator that was removed.
@@ -295,6 +314,7 @@ runtime.default_missing:
 runtime.foreign:
   impact: down
   fix: by hand
+  traits: [gpu_service, container_runtime]
   cause: >-
     The kubelet uses a runtime that the tool cannot configure, such as MicroK8s's, and it has no
     handler for the toolkit.
@@ -312,6 +332,7 @@ runtime.foreign:
 runtime.next_boot:
   impact: at_risk
   fix: by hand
+  traits: [gpu_service, container_runtime]
   cause: >-
     The runtime's unit is running, but it is disabled, and no other service or socket starts it.
   evidence: >-

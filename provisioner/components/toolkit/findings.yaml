@@ -3,6 +3,7 @@
 toolkit.missing:
   impact: down
   fix: safe
+  traits: [first_setup]
   cause: >-
     A package of the NVIDIA Container Toolkit is not installed.
   evidence: >-
@@ -19,6 +20,7 @@ toolkit.missing:
 toolkit.version:
   impact: drift
   fix: restart
+  traits: [changes_version]
   cause: >-
     The installed toolkit is not the one that `toolkit.version` asks for.
   evidence: >-
