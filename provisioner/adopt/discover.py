@@ -4,9 +4,9 @@ from provisioner.adopt.compose import Flat
 from provisioner.catalog import gpus
 from provisioner.catalog.operator import KUBELET_ROOT
 from provisioner.components.facts import Facts
-from provisioner.components.toolkit.assess import ENVIRONMENT, MOUNTS
+from provisioner.components.toolkit.config import ENVIRONMENT, MOUNTS
 from provisioner.packaging import catalog as packages
-from provisioner.packaging import distributions as systems
+from provisioner.packaging import distributions
 from provisioner.packaging.versions import branch
 
 
@@ -51,7 +51,12 @@ def settings(facts: Facts) -> Flat:
 
 def mirrors(facts: Facts) -> set[str]:
     """Where an earlier inventory pointed the node, in place of a vendor's own repository."""
-    usual = (systems.CUDA_URL, systems.TOOLKIT_URL, systems.EPEL_URL, systems.VAULT_URL)
+    usual = (
+        distributions.CUDA_URL,
+        distributions.TOOLKIT_URL,
+        distributions.EPEL_URL,
+        distributions.VAULT_URL,
+    )
     return {
         entry.uri
         for entry in facts.packages.sources

@@ -8,9 +8,9 @@ from provisioner.cluster.desired import drivers, images, manifests
 from provisioner.components.node import Node
 from provisioner.inventory.model import Inventory
 from provisioner.packaging import catalog as packages
-from provisioner.packaging import distributions as systems
+from provisioner.packaging import distributions
 from provisioner.packaging.catalog import Origin
-from provisioner.packaging.distributions import System
+from provisioner.packaging.distributions import Distribution
 from provisioner.packaging.versions import branch
 
 KINDS = ("repositories", "packages", "charts", "images")
@@ -23,13 +23,13 @@ def needed(inventory: Inventory, nodes: list[Node]) -> dict[str, list[str]]:
     found = set(_cluster(inventory))
     kinds = {(node.intent, node.os): node for node in nodes if node.managed}
     for node in kinds.values():
-        known = systems.find(node.os or "")
-        for system in [known] if known else systems.SYSTEMS.values():
+        known = distributions.find(node.os or "")
+        for system in [known] if known else distributions.DISTRIBUTIONS.values():
             found.update(_node(node, system))
     return {kind: sorted(item for own, item in found if own == kind) for kind in KINDS}
 
 
-def _node(node: Node, system: System) -> Items:
+def _node(node: Node, system: Distribution) -> Items:
     is_apt, wanted = system.manager == "apt", []
     if is_apt:
         parts = f"{','.join(system.suites)} {','.join(system.components)}"
@@ -37,10 +37,10 @@ def _node(node: Node, system: System) -> Items:
     else:
         yield "repositories", f"{node.os or system.name} {','.join(system.components)}"
         if (pool := drivers.pool_of(node)).vault:
-            yield "repositories", f"{systems.VAULT_URL}/{pool.os.removeprefix('rocky-')}"
+            yield "repositories", f"{distributions.VAULT_URL}/{pool.os.removeprefix('rocky-')}"
         wanted += [packages.VERSIONLOCK] * node.pin
     if node.toolkit.owner == "host":
-        yield "repositories", f"{systems.TOOLKIT_URL}/stable/{'deb' if is_apt else 'rpm'}"
+        yield "repositories", f"{distributions.TOOLKIT_URL}/stable/{'deb' if is_apt else 'rpm'}"
         version = f"={node.toolkit.version}" if node.toolkit.version else ""
         wanted += [name + version for name in packages.TOOLKIT]
     if node.driver.owner in ("host", "operator"):
@@ -52,17 +52,17 @@ def _node(node: Node, system: System) -> Items:
             yield "repositories", f"{node.os or system.name} Extensions,Supplementary"
         for origin in (origin for origin in origins if node.driver.source in ("auto", origin)):
             if origin == "nvidia":
-                yield "repositories", f"{systems.CUDA_URL}/{system.cuda_folder}"
+                yield "repositories", f"{distributions.CUDA_URL}/{system.cuda_folder}"
             wanted += _driver(node, system, origin)
         if not is_apt and node.driver.modules != "prebuilt" and "distro" not in origins:
             # A node that was set up from a mirror's plain `10` goes on reading it.
             for folder in (system.epel_folder, system.version):
-                yield "repositories", f"{systems.EPEL_URL}/{folder}/Everything"
+                yield "repositories", f"{distributions.EPEL_URL}/{folder}/Everything"
         wanted += ["mokutil", "openssl"]
     yield from (("packages", f"{system.name} {name}") for name in wanted)
 
 
-def _driver(node: Node, system: System, origin: Origin) -> Iterator[str]:
+def _driver(node: Node, system: Distribution, origin: Origin) -> Iterator[str]:
     number, driver = branch(node.driver.version), node.driver
     for flavor in (f for f in gpus.branch_flavors(number) if driver.flavor in ("auto", f)):
         recipe = packages.recipes(system, origin, number, flavor)[0]

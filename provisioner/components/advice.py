@@ -24,7 +24,7 @@ def reinstall(facts: Facts, package: str, unknown: str) -> str:
     """`unknown` describes the package, for a file that none of them owns."""
     if not package:
         return f"install {unknown}"
-    if facts.system.manager == "dnf":
+    if facts.distribution.manager == "dnf":
         return f"run `dnf reinstall {package}`"
     version = facts.packages.installed.get(package)
     wanted = f"{package}={version}" if version else package

@@ -4,21 +4,21 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields
 from typing import TypeVar
 
-from provisioner.components.boot.facts import Boot, parse_boot
-from provisioner.components.driver.facts import Driver, parse_driver
-from provisioner.components.fabric_manager.facts import Fabric, parse_fabric_manager
+from provisioner.components.boot.facts import BootFacts, parse_boot
+from provisioner.components.driver.facts import DriverFacts, parse_driver
+from provisioner.components.fabric_manager.facts import FabricManagerFacts, parse_fabric_manager
 from provisioner.components.gpus.facts import GpuFacts, parse_gpus
 from provisioner.components.host.facts import HostFacts, parse_host
-from provisioner.components.kernel.facts import Firmware, parse_kernel
+from provisioner.components.kernel.facts import KernelFacts, parse_kernel
 from provisioner.components.kubernetes.facts import Membership
-from provisioner.components.packages.facts import Packages, parse_packages
-from provisioner.components.passthrough.facts import Passthrough, parse_passthrough
+from provisioner.components.packages.facts import PackageFacts, parse_packages
+from provisioner.components.passthrough.facts import PassthroughFacts, parse_passthrough
 from provisioner.components.runtime.facts import RuntimeFacts, parse_runtime
-from provisioner.components.secure_boot.facts import Signing, parse_secure_boot
-from provisioner.components.subscription.facts import Subscription, parse_subscription
+from provisioner.components.secure_boot.facts import SecureBootFacts, parse_secure_boot
+from provisioner.components.subscription.facts import SubscriptionFacts, parse_subscription
 from provisioner.components.toolkit.facts import ToolkitFacts, parse_toolkit
 from provisioner.model.reply import FactsError, Raw
-from provisioner.packaging.distributions import System, find
+from provisioner.packaging.distributions import Distribution, find
 from provisioner.packaging.questions import Answer, Question, Unanswered, failure
 
 _Parsed = TypeVar("_Parsed")
@@ -34,14 +34,14 @@ def parsed_by(parser: Callable[[Raw], _Parsed]) -> _Parsed:
 class Facts:
     host: HostFacts = parsed_by(parse_host)
     gpus: GpuFacts = parsed_by(parse_gpus)
-    subscription: Subscription | None = parsed_by(parse_subscription)
-    boot: Boot = parsed_by(parse_boot)
-    kernel: Firmware | None = parsed_by(parse_kernel)
-    secure_boot: Signing = parsed_by(parse_secure_boot)
-    packages: Packages = parsed_by(parse_packages)
-    driver: Driver = parsed_by(parse_driver)
-    fabric_manager: Fabric | None = parsed_by(parse_fabric_manager)
-    passthrough: Passthrough | None = parsed_by(parse_passthrough)
+    subscription: SubscriptionFacts | None = parsed_by(parse_subscription)
+    boot: BootFacts = parsed_by(parse_boot)
+    kernel: KernelFacts | None = parsed_by(parse_kernel)
+    secure_boot: SecureBootFacts = parsed_by(parse_secure_boot)
+    packages: PackageFacts = parsed_by(parse_packages)
+    driver: DriverFacts = parsed_by(parse_driver)
+    fabric_manager: FabricManagerFacts | None = parsed_by(parse_fabric_manager)
+    passthrough: PassthroughFacts | None = parsed_by(parse_passthrough)
     toolkit: ToolkitFacts = parsed_by(parse_toolkit)
     runtime: RuntimeFacts = parsed_by(parse_runtime)
 
@@ -50,10 +50,10 @@ class Facts:
     answers: Mapping[str, Answer] = field(default_factory=dict)
 
     @property
-    def system(self) -> System:
-        if not (system := find(self.host.os)):
+    def distribution(self) -> Distribution:
+        if not (distribution := find(self.host.os)):
             raise LookupError(f"{self.host.os} is not supported")
-        return system
+        return distribution
 
     @property
     def may_be_serving(self) -> bool:

@@ -84,10 +84,12 @@ def _version_change(status: Status, facts: Facts) -> str:
             ):
                 return f"a package would be replaced ({name.rstrip('-')})"
         # What comes back must be what was there.
-        wishes = [
-            reason.wish.driver for reason in change.reasons if reason.wish and reason.wish.driver
+        package_requests = [
+            reason.package_request.driver
+            for reason in change.reasons
+            if reason.package_request and reason.package_request.driver
         ]
         had = facts.driver.library or (facts.driver.loaded and facts.driver.loaded.version)
-        if any(version != had for version in wishes):
-            return f"driver {wishes[0]} would be installed"
+        if any(version != had for version in package_requests):
+            return f"driver {package_requests[0]} would be installed"
     return ""

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Self
 from provisioner.components.component import ProbeOptions
 from provisioner.components.node import Node
 from provisioner.components.order import COMPONENTS
-from provisioner.packaging.questions import Request
+from provisioner.packaging.questions import Transaction
 from provisioner.remote.probe import DEADLINE_SECONDS
 
 
@@ -69,7 +69,7 @@ class AskQuestions(Call):
 class Download(Call):
     plugin = "package_download"
     title = "Download packages"
-    request: Request
+    request: Transaction
     operations: tuple[str, ...]
 
     @property

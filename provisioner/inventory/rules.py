@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from provisioner.catalog import gpus
 from provisioner.components.node import Node
 from provisioner.inventory import firmware
-from provisioner.packaging import distributions as systems
-from provisioner.packaging import versions
+from provisioner.packaging import distributions, versions
 
 
 def broken(node: Node) -> Iterator[tuple[str, str]]:
@@ -56,7 +55,7 @@ def broken(node: Node) -> Iterator[tuple[str, str]]:
 
 def _driver(node: Node) -> Iterator[tuple[str, str]]:
     driver = node.driver
-    system = systems.find(node.os or "")
+    system = distributions.find(node.os or "")
     if driver.owner == "operator":
         if node.persistence:
             yield "persistence", "is the driver container's business with driver.owner: operator"

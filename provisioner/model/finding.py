@@ -6,7 +6,7 @@ from typing import Literal, cast
 
 from provisioner.model import explanations
 from provisioner.model.fix import Fix
-from provisioner.packaging.questions import Request
+from provisioner.packaging.questions import Transaction
 from provisioner.packaging.sources import Source
 
 
@@ -64,14 +64,14 @@ _FROM_CATALOG = cast(Impact, None)
 
 
 @dataclass(frozen=True)
-class Wish:
-    """Packages that a component wants. The plan merges all wishes into one transaction."""
+class PackageRequest:
+    """Packages that a component wants. The plan merges all requests into one transaction."""
 
-    request: Request = field(default_factory=Request)
+    transaction: Transaction = field(default_factory=Transaction)
     sources: tuple[Source, ...] = ()
     driver: str | None = None  # the version that the node must end up with
     kernel: str | None = None  # the kernel that will boot afterwards
-    strands: str = ""  # what it replaces that no repository has any more
+    unobtainable_after: str = ""  # what it replaces that no repository has any more
 
 
 @dataclass(frozen=True)
@@ -83,7 +83,7 @@ class Finding:
     severity: Literal["error", "warning"] = "error"
     fix: Fix | None = None
     disruption: Disruption = Disruption.SAFE  # of the fix
-    wish: Wish | None = None
+    package_request: PackageRequest | None = None
     blocks: bool = False  # nothing on the node is changed while this holds
     forbids_reboot: bool = False  # the node would not come back whole while this holds
     is_withheld: bool = False  # it has a fix, which was taken away since it could not help

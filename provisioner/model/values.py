@@ -19,7 +19,7 @@ from pydantic import (
     ValidationInfo,
 )
 
-from provisioner.packaging.distributions import SYSTEMS, find
+from provisioner.packaging.distributions import DISTRIBUTIONS, find
 from provisioner.remote.network import dearmor
 
 _HOST = r"(?:[A-Za-z0-9_][A-Za-z0-9_.-]*|\[[0-9A-Fa-f:.]+\])"
@@ -133,7 +133,7 @@ def _program(value: Any, info: ValidationInfo) -> Program:
 def _system(text: str) -> str:
     if not find(text) or not re.fullmatch(r"[a-z]+-\d+(\.\d+)?", text):
         raise ValueError(
-            f"must be one of {', '.join(SYSTEMS)}, or a minor release such as rhel-9.6"
+            f"must be one of {', '.join(DISTRIBUTIONS)}, or a minor release such as rhel-9.6"
         )
     return text
 

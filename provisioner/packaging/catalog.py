@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Literal
 
-from provisioner.packaging.distributions import System
+from provisioner.packaging.distributions import Distribution
 from provisioner.packaging.versions import kernel_order, upstream
 
 Flavor = Literal["open", "proprietary"]
@@ -143,23 +143,31 @@ class Recipe:
     prebuilt: str | None = None  # how the names of prebuilt modules start
 
 
-def fabric_manager(system: System, origin: Origin, branch: int, recipe: Recipe) -> str | None:
+def fabric_manager(
+    distribution: Distribution, origin: Origin, branch: int, recipe: Recipe
+) -> str | None:
     """The package that goes with a driver. Ubuntu builds it for the -server series alone."""
-    if origin == "distro" and system.manager == "apt":
+    if origin == "distro" and distribution.manager == "apt":
         return f"nvidia-fabricmanager-{branch}" if recipe.required[0].endswith("-server") else None
     if branch >= 580:
         return "nvidia-fabricmanager"
-    return "nvidia-fabric-manager" if system.manager == "dnf" else f"nvidia-fabricmanager-{branch}"
+    return (
+        "nvidia-fabric-manager"
+        if distribution.manager == "dnf"
+        else f"nvidia-fabricmanager-{branch}"
+    )
 
 
-def recipes(system: System, origin: Origin, branch: int, flavor: Flavor) -> list[Recipe]:
+def recipes(
+    distribution: Distribution, origin: Origin, branch: int, flavor: Flavor
+) -> list[Recipe]:
     opened = "-open" if flavor == "open" else ""
-    if system.manager == "dnf":
+    if distribution.manager == "dnf":
         dkms = f"kmod-nvidia{opened or '-latest'}-dkms"
         return [
             Recipe(("nvidia-driver-cuda",), ("nvidia-persistenced",), dkms, f"kmod-nvidia{opened}-")
         ]
-    if system.id == "debian":
+    if distribution.id == "debian":
         extras = ("nvidia-persistenced", "libnvidia-encode1")
         if origin == "distro":
             libraries = ("libnvidia-ml1", "libcuda1", "nvidia-smi")

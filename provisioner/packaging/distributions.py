@@ -21,7 +21,7 @@ Manager = Literal["apt", "dnf"]
 
 
 @dataclass(frozen=True)
-class System:
+class Distribution:
     id: Literal["ubuntu", "debian", "rhel", "rocky"]
     version: str  # without the minor release, for RHEL and Rocky
     cuda_key: str
@@ -74,21 +74,21 @@ class System:
 
 
 _RED_HAT_KEYS = {"8": "D42D0685.pub", "9": "D42D0685.pub", "10": "CDF6BA43.pub"}
-SYSTEMS = {
-    system.name: system
-    for system in (
-        System("ubuntu", "22.04", "3bf863cc.pub", "jammy"),
-        System("ubuntu", "24.04", "3bf863cc.pub", "noble"),
-        System("ubuntu", "26.04", "60DF8A40.pub", "resolute"),
-        System("debian", "12", "3bf863cc.pub", "bookworm"),
-        System("debian", "13", "8793F200.pub", "trixie"),
-        *(System("rhel", major, key) for major, key in _RED_HAT_KEYS.items()),
-        *(System("rocky", major, key) for major, key in _RED_HAT_KEYS.items()),
+DISTRIBUTIONS = {
+    distribution.name: distribution
+    for distribution in (
+        Distribution("ubuntu", "22.04", "3bf863cc.pub", "jammy"),
+        Distribution("ubuntu", "24.04", "3bf863cc.pub", "noble"),
+        Distribution("ubuntu", "26.04", "60DF8A40.pub", "resolute"),
+        Distribution("debian", "12", "3bf863cc.pub", "bookworm"),
+        Distribution("debian", "13", "8793F200.pub", "trixie"),
+        *(Distribution("rhel", major, key) for major, key in _RED_HAT_KEYS.items()),
+        *(Distribution("rocky", major, key) for major, key in _RED_HAT_KEYS.items()),
     )
 }
 
 
-def find(name: str) -> System | None:
+def find(name: str) -> Distribution | None:
     """`rhel-9.6` is a release of `rhel-9`."""
-    major = SYSTEMS.get(name.partition(".")[0])
-    return major if major and major.manager == "dnf" else SYSTEMS.get(name)
+    major = DISTRIBUTIONS.get(name.partition(".")[0])
+    return major if major and major.manager == "dnf" else DISTRIBUTIONS.get(name)

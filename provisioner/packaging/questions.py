@@ -13,7 +13,7 @@ Answer = Mapping[str, Any]
 
 
 @dataclass(frozen=True)
-class Request:
+class Transaction:
     """What the package manager is told."""
 
     install: tuple[str, ...] = ()
@@ -67,7 +67,7 @@ def offers(
     return Question(kind="offers", sources=described, pattern=pattern, **added)
 
 
-def solve(sources: tuple[Source, ...], request: Request, release: frozenset[str]) -> Question:
+def solve(sources: tuple[Source, ...], request: Transaction, release: frozenset[str]) -> Question:
     """What would this request do, with our own holds released?"""
     described = [source.described() for source in sources]
     return Question(kind="solve", sources=described, release=sorted(release), **asdict(request))

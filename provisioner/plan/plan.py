@@ -11,8 +11,7 @@ from provisioner.components.facts import Facts
 from provisioner.components.host import assess as system
 from provisioner.components.node import Node
 from provisioner.components.order import COMPONENTS, FIXES
-from provisioner.components.packages import assess as transaction
-from provisioner.components.packages import kernel_modules
+from provisioner.components.packages import kernel_modules, transaction
 from provisioner.model.finding import Deferred, Disruption, Finding, Later, Refusal
 from provisioner.model.fix import Fix
 from provisioner.packaging.questions import Question, Unanswered
@@ -101,7 +100,11 @@ def assess(node: Node, facts: Facts) -> Plan:
                     later.append(item)
                 else:
                     findings.append(item)
-    if any(f.wish for f in findings) and not questions and not any(f.blocks for f in findings):
+    if (
+        any(f.package_request for f in findings)
+        and not questions
+        and not any(f.blocks for f in findings)
+    ):
         with listening():
             findings = transaction.resolve(node, facts, findings)
     findings = kernel_modules.forbidding_reboots(facts, findings)

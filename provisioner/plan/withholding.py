@@ -74,4 +74,6 @@ def _needs_reboot(finding: Finding) -> bool:
 
 
 def _without_fix(finding: Finding) -> Finding:
-    return replace(finding, fix=None, wish=None, disruption=Disruption.SAFE, is_withheld=True)
+    return replace(
+        finding, fix=None, package_request=None, disruption=Disruption.SAFE, is_withheld=True
+    )

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
-from provisioner.components.gpus.assess import workloads
-from provisioner.components.secure_boot.assess import unattended_request
+from provisioner.components.gpus.usage import workloads
+from provisioner.components.secure_boot.trust import unattended_request
 from provisioner.inventory.rollout import Rollout
 from provisioner.model.finding import Disruption, Finding
 from provisioner.plan.plan import Change

@@ -5,7 +5,7 @@ import tomllib
 
 import pytest
 
-from provisioner.components.toolkit.assess import CONFIG, ENVIRONMENT, MOUNTS
+from provisioner.components.toolkit.config import CONFIG, ENVIRONMENT, MOUNTS
 from tests.nodes.fleet import until
 
 DROP_INS = "/etc/systemd/system/nvidia-persistenced.service.d"

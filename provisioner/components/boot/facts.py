@@ -44,7 +44,7 @@ class NextBoot:
 
 
 @dataclass(frozen=True)
-class Boot:
+class BootFacts:
     running: str
     next: str
     takes_newest: bool  # whether a newly installed kernel would become the default
@@ -87,7 +87,7 @@ def _from_nouveau_alone(kernel: Mapping[str, Any]) -> NextBoot:
     )
 
 
-def parse_boot(reply: Raw) -> Boot:
+def parse_boot(reply: Raw) -> BootFacts:
     raw = reply["kernel"]
     running, images = raw["running"], raw["images"]
     chosen, takes_newest = grub.next_kernel(raw["grub_menu"], raw["grub_env"], images, running)
@@ -95,7 +95,7 @@ def parse_boot(reply: Raw) -> Boot:
         raise FactsError(
             f"GRUB's default is kernel {chosen}, which is not in /boot: run update-grub"
         )
-    return Boot(
+    return BootFacts(
         running=running,
         next=chosen,
         takes_newest=takes_newest,

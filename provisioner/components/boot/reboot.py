@@ -5,16 +5,14 @@ from dataclasses import replace
 from provisioner.components.boot.fixes import Reboot
 from provisioner.components.facts import Facts
 from provisioner.components.node import Node
-from provisioner.components.secure_boot import assess as secure_boot
+from provisioner.components.secure_boot import trust
 from provisioner.model.finding import Disruption, Finding
 from provisioner.model.values import seconds
 
 
 def when_safe(node: Node, facts: Facts, finding: Finding) -> Finding:
     module = facts.boot.module
-    proved = (
-        module and module.version == facts.driver.library and secure_boot.accepts(facts, module)
-    )
+    proved = module and module.version == facts.driver.library and trust.accepts(facts, module)
     if not proved and node.driver.owner in ("host", "external"):
         summary = f"{finding.summary}, once the next kernel has a module that it will load"
         return replace(finding, summary=summary)

@@ -7,11 +7,15 @@ from provisioner.catalog import gpus
 from provisioner.components.boot.fixes import Reboot
 from provisioner.components.driver import outage
 from provisioner.components.driver import repair as driver_repair
-from provisioner.components.fabric_manager import assess as fabric
+from provisioner.components.driver.removal import refuse_runfile
+from provisioner.components.fabric_manager.installation import (
+    fabric_package_problem,
+    manages_fabric_manager,
+)
 from provisioner.components.facts import Facts
 from provisioner.components.node import Node
 from provisioner.components.packages import assess as transaction
-from provisioner.components.secure_boot import assess as secure_boot
+from provisioner.components.secure_boot import key_setup, trust
 from provisioner.model.finding import Disruption, Finding, Impact, Later, Refusal
 from provisioner.model.kernel_module import Module
 from provisioner.model.values import seconds
@@ -41,18 +45,6 @@ def _verify(node: Node, facts: Facts) -> Iterator[Finding]:
     elif module := facts.boot.module:
         found = _in_memory(node, facts, module, flavors)
         yield from (replace(item, fix=None) for item in found if isinstance(item, Finding))
-
-
-def refuse_runfile(facts: Facts) -> None:
-    driver = facts.driver
-    packaged = any(packages.in_lockstep(*item) for item in facts.packages.installed.items())
-    if driver.has_uninstaller or (driver.library and not packaged):
-        observed = driver.library or "unknown"
-        summary = (
-            f"driver {observed} came from a runfile or by hand, not from packages, and is left "
-            "alone: remove it with nvidia-uninstall, then apply again"
-        )
-        raise Refusal("driver.runfile", summary, observed, "a packaged driver")
 
 
 def _flavors(node: Node, facts: Facts) -> tuple[Flavor, ...]:
@@ -128,7 +120,7 @@ def _on_disk(node: Node, facts: Facts, flavors: tuple[Flavor, ...]) -> Finding |
     # Finished through the driver's own choice, so that no part of it comes in another version.
     if any(packages.in_lockstep(n, facts.packages.installed[n]) for n in facts.packages.broken):
         return next(transaction.assess(node, facts), None)
-    return fabric.package_problem(facts) if fabric.is_ours(node, facts) else None
+    return fabric_package_problem(facts) if manages_fabric_manager(node, facts) else None
 
 
 def _in_memory(
@@ -149,14 +141,14 @@ def _in_memory(
     else:
         problem = None
         yield from outage.silent_gpus(node, facts)
-    if not secure_boot.accepts(facts, module):
+    if not trust.accepts(facts, module):
         yield from [problem] if problem else []
-        if wish := driver_repair.signed_alternative(node, facts, flavors):
+        if package_request := driver_repair.signed_alternative(node, facts, flavors):
             summary = "Secure Boot refuses the DKMS module, and signed ones are on offer"
-            yield replace(secure_boot.UNTRUSTED, summary=summary, wish=wish)
+            yield replace(trust.UNTRUSTED, summary=summary, package_request=package_request)
             yield from [Later(f"reboot to load driver {wanted}", Disruption.REBOOT)] * bool(problem)
         else:
-            yield from secure_boot.get_accepted(node, facts, module)
+            yield from key_setup.steps_to_accept(node, facts, module)
     elif problem:
         fix = Reboot(facts.host.boot_id, seconds(node.reboot_timeout))
         yield replace(problem, fix=fix, disruption=Disruption.REBOOT)

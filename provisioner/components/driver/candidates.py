@@ -8,7 +8,7 @@ from provisioner.components.facts import Facts
 from provisioner.components.node import Node
 from provisioner.components.packages.families import family
 from provisioner.components.packages.families.base import Choice, Family, Target
-from provisioner.components.secure_boot import assess as secure_boot
+from provisioner.components.secure_boot import trust
 from provisioner.model.finding import Refusal
 from provisioner.packaging import catalog, package_names
 from provisioner.packaging.catalog import Flavor, Origin, Recipe
@@ -47,7 +47,7 @@ class DriverCandidates:
 
     @cached_property
     def recipes(self) -> list[tuple[Recipe, Flavor]]:
-        number, system = branch(self.node.driver.version), self.facts.system
+        number, system = branch(self.node.driver.version), self.facts.distribution
         found = [
             (recipe, flavor)
             for flavor in self.flavors
@@ -69,7 +69,7 @@ class DriverCandidates:
     def _add_fabric(self, recipe: Recipe) -> Recipe | None:
         """A version then counts only if it can be had of both."""
         number = branch(self.node.driver.version)
-        name = catalog.fabric_manager(self.facts.system, self.origin, number, recipe)
+        name = catalog.fabric_manager(self.facts.distribution, self.origin, number, recipe)
         if not name or (self.extras and "nvlsm" not in {*self.offers, *self.installed}):
             return None
         libraries = ["libnvidia-nscq", "libnvsdm"] if self.extras else ["libnvidia-nscq"]
@@ -141,10 +141,10 @@ class DriverCandidates:
         if node.driver.modules != "auto":
             return [node.driver.modules == "prebuilt"]
         has_dkms = any(map(catalog.is_dkms, self.installed))
-        if has_dkms and not secure_boot.refuses_dkms(node, facts):
+        if has_dkms and not trust.refuses_dkms(node, facts):
             return [False, True]
         # A distribution's kernels trust its own modules.
-        if self.origin == "nvidia" and secure_boot.refuses_prebuilt(node, facts):
+        if self.origin == "nvidia" and trust.refuses_prebuilt(node, facts):
             return [False, True]
         return [True, False]
 
@@ -177,7 +177,7 @@ class DriverCandidates:
             return self._no_fabric(alone, hidden_by)
         complete = [(r, version) for r, _ in self.recipes for version in self.versions(r)]
         # Red Hat has prebuilt modules only.
-        is_red_hats = self.origin == "distro" and self.facts.system.manager == "dnf"
+        is_red_hats = self.origin == "distro" and self.facts.distribution.manager == "dnf"
         if any(is_red_hats or self.has(recipe.dkms, version) for recipe, version in complete):
             return self._no_module(hidden_by)
         wanted, place = self.node.driver.version, _PLACES[self.origin]

@@ -6,28 +6,30 @@ from dataclasses import replace
 from provisioner.components.driver import companions
 from provisioner.components.driver import request as driver_request
 from provisioner.components.driver.candidates import DriverCandidates
-from provisioner.components.fabric_manager import assess as fabric
+from provisioner.components.fabric_manager.installation import manages_fabric_manager
 from provisioner.components.facts import Facts
 from provisioner.components.node import Node
 from provisioner.components.packages import exclusions
 from provisioner.components.packages.families import family
 from provisioner.components.packages.families.base import Choice, Name
-from provisioner.components.repositories import assess as repositories
-from provisioner.model.finding import Finding, Refusal, Wish
+from provisioner.components.repositories.sources import find_offers
+from provisioner.model.finding import Finding, PackageRequest, Refusal
 from provisioner.packaging import catalog, package_names
 from provisioner.packaging.catalog import Flavor, Origin
 from provisioner.packaging.offers import Offers
 from provisioner.packaging.versions import satisfies, upstream
 
 
-def choose(node: Node, facts: Facts, flavors: tuple[Flavor, ...], is_sound: bool = False) -> Wish:
+def choose(
+    node: Node, facts: Facts, flavors: tuple[Flavor, ...], is_sound: bool = False
+) -> PackageRequest:
     """`is_sound` says that the driver itself may stay, and only its companions are wrong."""
-    ours, with_fabric = family(node, facts), fabric.is_ours(node, facts)
+    ours, with_fabric = family(node, facts), manages_fabric_manager(node, facts)
     pattern, globs = _wanted_names(node, facts)
     refusals: dict[Origin, Finding] = {}
     for origin, needed in _places(node, facts):
         try:
-            offers, sources, trouble = repositories.offers(node, facts, needed, pattern, globs)
+            offers, sources, trouble = find_offers(node, facts, needed, pattern, globs)
         except Refusal as refusal:
             refusals.setdefault(origin, refusal.finding)
             break
@@ -40,7 +42,7 @@ def choose(node: Node, facts: Facts, flavors: tuple[Flavor, ...], is_sound: bool
             # EPEL is there only for DKMS.
             sources = tuple(s for s in sources if s.name != "epel" or not choice.prebuilt)
             gone = _unobtainable_after(node, facts, offers)
-            return Wish(request, sources, choice.version, choice.target.release, gone)
+            return PackageRequest(request, sources, choice.version, choice.target.release, gone)
         cause = _hidden_by(with_hidden, offers, is_sound)
         refusals.setdefault(origin, candidates.refusal(trouble, cause).finding)
         # An archive that is down for an hour must not move the node to another source for good.
@@ -59,7 +61,7 @@ def _places(node: Node, facts: Facts) -> Iterator[tuple[Origin, tuple[Name, ...]
     may_borrow = (
         "distro" in origins and node.driver.source == "auto" and facts.packages.has_relations
     )
-    if lacks_nvlsm and may_borrow and fabric.is_ours(node, facts):
+    if lacks_nvlsm and may_borrow and manages_fabric_manager(node, facts):
         yield "distro", ("cuda",)
 
 

@@ -39,7 +39,7 @@ class Devices:
 
 
 @dataclass(frozen=True)
-class Driver:
+class DriverFacts:
     loaded: Module | None
     library: str | None
     has_smi: bool
@@ -82,10 +82,10 @@ def devices(raw: Raw | None) -> Devices | None:
     return Devices(**{**raw, "nodes": nodes, "unlinked": tuple(raw["unlinked"])})
 
 
-def parse_driver(reply: Raw) -> Driver:
+def parse_driver(reply: Raw) -> DriverFacts:
     raw = reply["driver"]
     loaded = loaded_module(raw["loaded"])
-    return Driver(
+    return DriverFacts(
         loaded=loaded,
         library=installed_version(raw, loaded.version if loaded else None),
         libraries=libraries(raw),

@@ -3,17 +3,17 @@
 from collections.abc import Iterator
 
 from provisioner.components.boot.fixes import Reboot
-from provisioner.components.driver import assess as driver
+from provisioner.components.driver.removal import no_host_driver
 from provisioner.components.facts import Facts
 from provisioner.components.node import Node
 from provisioner.components.packages import exclusions
 from provisioner.components.packages.families import family
-from provisioner.components.repositories import assess as repositories
+from provisioner.components.repositories.sources import find_offers, source_finding
 from provisioner.components.subscription import assess as subscription
-from provisioner.model.finding import Disruption, Finding, Later, Refusal, Wish
+from provisioner.model.finding import Disruption, Finding, Later, PackageRequest, Refusal
 from provisioner.model.values import seconds
 from provisioner.packaging import catalog
-from provisioner.packaging.questions import Request
+from provisioner.packaging.questions import Transaction
 
 
 def assess(node: Node, facts: Facts) -> Iterator[Finding | Later]:
@@ -47,29 +47,13 @@ def assess(node: Node, facts: Facts) -> Iterator[Finding | Later]:
         yield Later("reboot into the new kernel", Disruption.REBOOT)
 
 
-def no_host_driver(facts: Facts, reason: str) -> Iterator[Finding | Later]:
-    driver.refuse_runfile(facts)
-    # The container's own module is loaded without any package, and is not drift.
-    parts = {n: v for n, v in facts.packages.installed.items() if catalog.is_driver_part(n, v)}
-    # Desktop programs link to this library, with or without a driver.
-    parts = {n: v for n, v in parts.items() if not n.startswith("libxnvctrl")}
-    if any(catalog.in_lockstep(n, v) or catalog.PREBUILT.fullmatch(n) for n, v in parts.items()):
-        summary = f"a driver is installed on the host, {reason}"
-        wish = Wish(Request(remove=tuple(sorted(parts))))
-        yield Finding(
-            "driver.on_host", summary, facts.driver.library or min(parts), "none", wish=wish
-        )
-        if facts.driver.loaded:
-            yield Later("reboot to unload the host's driver", Disruption.REBOOT)
-
-
 def _headers(node: Node, facts: Facts) -> tuple[set[str], list[Finding]]:
     """The kernels whose headers the container can get, and the work that takes.
 
     A copy on the host doesn't count, and an archive can drop them any day, so this always asks.
     """
     ours, boot = family(node, facts), facts.boot
-    everything, sources, trouble = repositories.offers(node, facts, (), ours.kernel_pattern())
+    everything, sources, trouble = find_offers(node, facts, (), ours.kernel_pattern())
     seen = ours.container_sources()
     offers = {
         name: visible
@@ -84,17 +68,23 @@ def _headers(node: Node, facts: Facts) -> tuple[set[str], list[Finding]]:
     if boot.next in published:
         # Only Rocky's vault is for the container's sake. Missing components are not.
         needed = [source for source in sources if source.name != "distro"]
-        return published, [repositories.finding(source, facts) for source in needed]
+        return published, [source_finding(source, facts) for source in needed]
 
     lack = f"the driver container can get no headers for kernel {boot.next}"
     for target in ours.targets(offers)[1:]:
         if headers := ours.published_headers(offers, target.release):
-            wish = Wish(
-                Request(install=(*target.install, *headers)), sources, kernel=target.release
+            package_request = PackageRequest(
+                Transaction(install=(*target.install, *headers)), sources, kernel=target.release
             )
             summary = f"{lack}, so it gives way to {target.release}"
             return published, [
-                Finding("kernel.outdated", summary, boot.next, target.release, wish=wish)
+                Finding(
+                    "kernel.outdated",
+                    summary,
+                    boot.next,
+                    target.release,
+                    package_request=package_request,
+                )
             ]
     where = (
         "; only other repositories have them"

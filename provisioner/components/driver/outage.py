@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from provisioner.components import advice
 from provisioner.components.driver import libraries
 from provisioner.components.facts import Facts
-from provisioner.components.gpus.assess import on_host
+from provisioner.components.gpus.usage import on_host
 from provisioner.components.node import Node
 from provisioner.model.finding import Finding
 

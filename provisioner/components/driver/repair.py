@@ -7,9 +7,8 @@ from provisioner.components.driver import choice as driver_choice
 from provisioner.components.driver.fixes import BuildModule
 from provisioner.components.facts import Facts
 from provisioner.components.node import Node
-from provisioner.components.secure_boot import assess as secure_boot
-from provisioner.components.secure_boot import enrollment
-from provisioner.model.finding import Deferred, Disruption, Finding, Later, Refusal, Wish
+from provisioner.components.secure_boot import enrollment, key_setup, trust
+from provisioner.model.finding import Deferred, Disruption, Finding, Later, PackageRequest, Refusal
 from provisioner.packaging import catalog as packages
 from provisioner.packaging import package_names
 from provisioner.packaging.catalog import Flavor
@@ -27,33 +26,45 @@ def mend(
     else:
         try:
             is_sound = problem.id.startswith("fabric_manager.")
-            wish = driver_choice.choose(node, facts, flavors, is_sound)
+            package_request = driver_choice.choose(node, facts, flavors, is_sound)
         except (Refusal, Deferred):
             yield problem
             raise
         # A module that no package of the transaction brings would be built by the installed DKMS.
-        install = wish.request.install
+        install = package_request.transaction.install
         uses_dkms = any(map(packages.is_dkms, install)) or (
             lacks_module
             and any(map(packages.is_dkms, package_names.real(facts.packages.installed)))
             and not any(map(packages.PREBUILT.fullmatch, install))
         )
-        if loaded and uses_dkms and secure_boot.refuses_dkms(node, facts):
+        if loaded and uses_dkms and trust.refuses_dkms(node, facts):
             if not _can_enroll(node, facts):
-                yield from (problem, replace(secure_boot.UNTRUSTED, blocks=True))
+                yield from (problem, replace(trust.UNTRUSTED, blocks=True))
                 return
             # A driver that works is not given up before its successor's key is trusted.
             if (module := facts.boot.module) and module.version == library:
                 yield problem
-                yield from secure_boot.get_dkms_trusted(node, facts)
-                yield Later(f"install driver {wish.driver}, and reboot", Disruption.REBOOT)
+                yield from key_setup.steps_to_trust_dkms(node, facts)
+                yield Later(
+                    f"install driver {package_request.driver}, and reboot", Disruption.REBOOT
+                )
                 return
-        yield replace(problem, wish=wish)
-        if wish.kernel != kernel:
-            reason = "kernel.upgrade is full" if wish.request.upgrade else "the modules need it"
-            summary = f"kernel {kernel} gives way to {wish.kernel}: {reason}"
-            yield Finding("kernel.outdated", summary, kernel, wish.kernel or "", wish=wish)
-        version = wish.driver or ""
+        yield replace(problem, package_request=package_request)
+        if package_request.kernel != kernel:
+            reason = (
+                "kernel.upgrade is full"
+                if package_request.transaction.upgrade
+                else "the modules need it"
+            )
+            summary = f"kernel {kernel} gives way to {package_request.kernel}: {reason}"
+            yield Finding(
+                "kernel.outdated",
+                summary,
+                kernel,
+                package_request.kernel or "",
+                package_request=package_request,
+            )
+        version = package_request.driver or ""
     if not loaded or loaded.version != version or loaded.flavor not in flavors:
         yield Later(f"reboot to load driver {version}", Disruption.REBOOT)
 
@@ -66,7 +77,7 @@ def _can_build(node: Node, facts: Facts, flavors: tuple[Flavor, ...]) -> bool:
         for name, version in facts.packages.installed.items()
     )
     headers = facts.boot.next in facts.boot.headers
-    useless = facts.driver.loaded and secure_boot.refuses_dkms(node, facts)
+    useless = facts.driver.loaded and trust.refuses_dkms(node, facts)
     if useless and _can_enroll(node, facts):
         useless = signed_alternative(node, facts, flavors) is not None
     return has_source and headers and node.driver.modules != "prebuilt" and not useless
@@ -76,7 +87,9 @@ def _can_enroll(node: Node, facts: Facts) -> bool:
     return facts.secure_boot.detailed and enrollment.is_possible(node)
 
 
-def signed_alternative(node: Node, facts: Facts, flavors: tuple[Flavor, ...]) -> Wish | None:
+def signed_alternative(
+    node: Node, facts: Facts, flavors: tuple[Flavor, ...]
+) -> PackageRequest | None:
     """Ubuntu's prebuilt modules in place of DKMS's, since they need no key."""
     free = node.driver.owner == "host" and node.driver.modules == "auto"
     chosen = node.secure_boot.signing.key or facts.secure_boot.pending

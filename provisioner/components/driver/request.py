@@ -6,11 +6,11 @@ from provisioner.components.driver import companions
 from provisioner.components.driver.candidates import DriverCandidates
 from provisioner.components.packages.families.base import Choice
 from provisioner.packaging import catalog, package_names
-from provisioner.packaging.questions import Request
+from provisioner.packaging.questions import Transaction
 from provisioner.packaging.versions import branch, satisfies, upstream
 
 
-def build(candidates: DriverCandidates, choice: Choice) -> Request:
+def build(candidates: DriverCandidates, choice: Choice) -> Transaction:
     if not candidates.facts.packages.has_relations:
         return _as_first_released(candidates, choice)
     installed, prefer = candidates.installed, _preferences(candidates, choice)
@@ -34,7 +34,7 @@ def build(candidates: DriverCandidates, choice: Choice) -> Request:
         if upstream(version) == choice.version and prefer.get(name, version) == version
     }
     install = tuple(sorted(wanted - right))
-    return Request(
+    return Transaction(
         install, tuple(sorted(remove - needed)), prefer, candidates.upgrades_everything()
     )
 
@@ -123,7 +123,7 @@ def _loose_versions(candidates: DriverCandidates, name: str) -> list[str]:
     return [version for version in offered if not catalog.in_lockstep(name, version)]
 
 
-def _as_first_released(candidates: DriverCandidates, choice: Choice) -> Request:
+def _as_first_released(candidates: DriverCandidates, choice: Choice) -> Transaction:
     """The one request that facts saved by the first release hold an answer to.
 
     Only `plan --facts` comes here. Such facts lack what it takes to find companions.
@@ -152,4 +152,4 @@ def _as_first_released(candidates: DriverCandidates, choice: Choice) -> Request:
         elif outdated:
             wanted.add(name)
     upgrade = candidates.upgrades_everything()
-    return Request(tuple(sorted(wanted)), tuple(sorted(remove)), prefer, upgrade)
+    return Transaction(tuple(sorted(wanted)), tuple(sorted(remove)), prefer, upgrade)

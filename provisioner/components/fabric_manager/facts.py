@@ -7,7 +7,7 @@ from provisioner.model.reply import Raw
 
 
 @dataclass(frozen=True)
-class Fabric:
+class FabricManagerFacts:
     config: str = ""
     settings: Mapping[str, str] | None = None
     listens: bool = False
@@ -16,6 +16,6 @@ class Fabric:
     query: Raw | None = None
 
 
-def parse_fabric_manager(raw: Raw) -> Fabric | None:
+def parse_fabric_manager(raw: Raw) -> FabricManagerFacts | None:
     """None for saved facts that lack the section."""
-    return Fabric(**raw["fabric"]) if "fabric" in raw else None
+    return FabricManagerFacts(**raw["fabric"]) if "fabric" in raw else None

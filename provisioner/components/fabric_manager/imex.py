@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from provisioner.components.driver import choice as driver_choice
-from provisioner.components.fabric_manager import assess as fabric
+from provisioner.components.fabric_manager.health import fabric_fault
 from provisioner.components.fabric_manager.probe import RACK_GPUS
 from provisioner.components.facts import Facts
 from provisioner.components.node import Node
@@ -27,7 +27,7 @@ def assess(node: Node, facts: Facts) -> Iterator[Finding]:
         and node.fabric_manager.enabled is not False
     ):
         advice = "see the Fabric Manager that runs on the rack's switch trays"
-        if fault := fabric.health(facts.fabric_manager, advice):
+        if fault := fabric_fault(facts.fabric_manager, advice):
             yield fault
     if facts.driver.library and facts.packages.has_relations and node.driver.owner != "operator":
         yield from _version(node, facts, facts.driver.library)
@@ -57,7 +57,7 @@ def _version(node: Node, facts: Facts, library: str) -> Iterator[Finding]:
         "dkms" if module.dkms else "prebuilt",
     )
     try:
-        wish = (
+        package_request = (
             driver_choice.choose(node, facts, (module.flavor,), is_sound=True)
             if is_as_wanted
             else None
@@ -66,4 +66,9 @@ def _version(node: Node, facts: Facts, library: str) -> Iterator[Finding]:
         yield problem
         raise
     # IMEX is no reason to change the driver.
-    yield replace(problem, wish=wish if wish and wish.driver == library else None)
+    yield replace(
+        problem,
+        package_request=package_request
+        if package_request and package_request.driver == library
+        else None,
+    )

@@ -8,27 +8,10 @@ from itertools import permutations
 from provisioner.catalog import gpus as catalog
 from provisioner.components import advice
 from provisioner.components.facts import Facts
+from provisioner.components.gpus.usage import on_host
 from provisioner.components.node import Node
 from provisioner.model.finding import Finding, Impact
 from provisioner.packaging.versions import numbers
-
-# These keep a GPU open without doing anyone's work on it. The kernel cuts names to 15 characters.
-_MONITORS = re.compile(
-    r"nvidia-(persiste.*|smi|powerd|imex|device-p.*|gridd)|nv-(fabricmanag.*|hostengine)"
-    r"|dcgm-exporter|gpu-feature-dis.*|gpu-kubelet-plu.*|nvtop"
-)
-OWN_DAEMONS = re.compile(r"nvidia-persiste.*|nv-fabricmanag.*")
-
-
-def on_host(node: Node, facts: Facts) -> int:
-    """How many GPUs the host's driver should see. A claim may have taken some for a VM."""
-    claimed = sum(node.hosts_virtual_machines and "vfio" in gpu.driver for gpu in facts.gpus.pci)
-    return len(facts.gpus.pci) - claimed
-
-
-def workloads(facts: Facts) -> list[str]:
-    """The names of the processes that are using a GPU."""
-    return sorted({name for name in facts.gpus.users.values() if not _MONITORS.fullmatch(name)})
 
 
 def assess(node: Node, facts: Facts) -> Iterator[Finding]:

@@ -6,13 +6,13 @@ from typing import Literal
 from provisioner.components.facts import Facts
 from provisioner.components.node import Node
 from provisioner.model.finding import Finding
-from provisioner.packaging.distributions import MACHINES, SYSTEMS, find
+from provisioner.packaging.distributions import DISTRIBUTIONS, MACHINES, find
 
 
 def assess(node: Node, facts: Facts) -> Iterator[Finding]:
     if not find(facts.host.os) or facts.host.machine not in MACHINES:
         observed = f"{facts.host.os} on {facts.host.machine}"
-        wanted = f"{', '.join(SYSTEMS)}, on {' or '.join(MACHINES)}"
+        wanted = f"{', '.join(DISTRIBUTIONS)}, on {' or '.join(MACHINES)}"
         summary = f"{observed} is not supported, so nothing is changed. Supported: {wanted}"
         yield Finding("system.unsupported", summary, observed, wanted, blocks=True)
     elif node.os and not f"{facts.host.os}.".startswith(f"{node.os}."):

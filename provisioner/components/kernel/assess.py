@@ -7,7 +7,7 @@ from provisioner.components.boot import reboot
 from provisioner.components.boot.probe.command_line import name_of
 from provisioner.components.facts import Facts
 from provisioner.components.kernel import known_arguments as boot
-from provisioner.components.kernel.facts import Firmware
+from provisioner.components.kernel.facts import KernelFacts
 from provisioner.components.kernel.fixes import SetArguments
 from provisioner.components.node import Node
 from provisioner.model.finding import Disruption, Finding, Impact, Later
@@ -66,7 +66,7 @@ def _holds(word: str, line: Sequence[str], wanted: Sequence[str]) -> bool:
     return word in namesakes and namesakes[-1] in wanted
 
 
-def _iommu_words(node: Node, firmware: Firmware) -> tuple[str, ...]:
+def _iommu_words(node: Node, firmware: KernelFacts) -> tuple[str, ...]:
     ours = tuple(firmware.ours["iommu"])
     if node.kernel.iommu is None:
         words = ours
@@ -79,7 +79,7 @@ def _iommu_words(node: Node, firmware: Firmware) -> tuple[str, ...]:
     return tuple(word for word in words if name_of(word) not in named)
 
 
-def _no_groups(firmware: Firmware, comes: bool) -> Finding:
+def _no_groups(firmware: KernelFacts, comes: bool) -> Finding:
     off = [word for word in firmware.running if word in boot.IOMMU_OFF]
     if comes and firmware.iommu_offered:
         id, cause = "iommu.off", "the kernel has not been told to use it"

@@ -7,7 +7,7 @@ from provisioner.model.reply import Raw
 
 
 @dataclass(frozen=True)
-class Firmware:
+class KernelFacts:
     names: list[str]  # only arguments with these names are known
     running: list[str]
     configured: list[str] | None  # for the next boot; None if not asked for, or not readable
@@ -21,6 +21,6 @@ class Firmware:
     iommu_offered: bool  # by the firmware's tables
 
 
-def parse_kernel(raw: Raw) -> Firmware | None:
+def parse_kernel(raw: Raw) -> KernelFacts | None:
     """None for saved facts that lack the section."""
-    return Firmware(**raw["firmware"]) if "firmware" in raw else None
+    return KernelFacts(**raw["firmware"]) if "firmware" in raw else None

@@ -7,14 +7,14 @@ from provisioner.components.packages.probe import REBOOT_OWED
 from provisioner.components.pins import actions as pins
 from provisioner.packaging import node as managers
 from provisioner.packaging.node import space
-from provisioner.packaging.node.base import Manager, Wish
+from provisioner.packaging.node.base import Manager, Transaction
 from provisioner.remote import journal
 from provisioner.remote.detach import detached
 from provisioner.remote.shell import Failure, Reply, change, put
 
 
 def transact(
-    request: Wish,
+    request: Transaction,
     operations: List[str],
     hold: List[str],
     owes_reboot: bool,
@@ -46,7 +46,9 @@ def transact(
     return change(diff, check, lambda: detached(work))
 
 
-def download(request: Wish, operations: List[str], network: Dict[str, Any], check: bool) -> Reply:
+def download(
+    request: Transaction, operations: List[str], network: Dict[str, Any], check: bool
+) -> Reply:
     """All of a transaction that is harmless, so that no node is drained only to fail at it."""
 
     def work() -> None:
@@ -92,7 +94,7 @@ def _outstanding(operations: List[str]) -> List[str]:
     return [operation for operation in operations if not is_done(operation)]
 
 
-def _confirm(manager: Manager, request: Wish, operations: List[str]) -> None:
+def _confirm(manager: Manager, request: Transaction, operations: List[str]) -> None:
     manager.prepare(request)
     unplanned = sorted(set(manager.simulate(request)) - set(operations))
     if unplanned:

@@ -36,7 +36,7 @@ class KernelModules:
 
 
 @dataclass(frozen=True)
-class Packages:
+class PackageFacts:
     installed: Mapping[str, str]  # only kernel, NVIDIA, held and broken packages
     held: frozenset[str]
     broken: frozenset[str]
@@ -57,7 +57,7 @@ class Packages:
     modules: Mapping[str, KernelModules] = field(default_factory=dict)  # by kernel release
 
 
-def parse_packages(reply: Raw) -> Packages:
+def parse_packages(reply: Raw) -> PackageFacts:
     raw, our_holds = reply["packages"], reply["state"]["holds"]
     architecture = MACHINES.get(reply["host"]["machine"], ("",))[0]
     states, installed = {}, {}
@@ -66,7 +66,7 @@ def parse_packages(reply: Raw) -> Packages:
         if package_architecture in (architecture, "all") or ":" in name:
             states[name], installed[name] = status, version
     files = raw.get("sources", {})
-    return Packages(
+    return PackageFacts(
         installed=installed,
         held=frozenset(name for name, status in states.items() if status[0] == "h"),
         broken=frozenset(name for name, status in states.items() if status[1] != "i"),
@@ -100,7 +100,7 @@ def parse_packages(reply: Raw) -> Packages:
     )
 
 
-def is_in_place(source: Source, packages: Packages) -> bool:
+def is_in_place(source: Source, packages: PackageFacts) -> bool:
     digest = packages.key_digests.get(source.key_path)
     if source.key_data:
         has_key = digest == key_digest(source)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from provisioner.model.fix import Fix
-from provisioner.packaging.questions import Request
+from provisioner.packaging.questions import Transaction
 
 
 @dataclass(frozen=True)
@@ -11,7 +11,7 @@ class Transact(Fix):
     role = "packages"
     step = "transact"
     prerequisite = True
-    request: Request
+    request: Transaction
     operations: tuple[str, ...]  # as simulated: `name=version` and `name-`
     hold: tuple[str, ...]
     owes_reboot: bool = False  # it removes a driver that stays loaded

@@ -5,27 +5,27 @@ from collections.abc import Iterator
 from provisioner.components.driver import companions
 from provisioner.components.node import Node
 from provisioner.components.packages.solution import Solution
-from provisioner.components.secure_boot import assess as secure_boot
-from provisioner.model.finding import Finding, Refusal, Wish
+from provisioner.components.secure_boot import trust
+from provisioner.model.finding import Finding, PackageRequest, Refusal
 from provisioner.packaging import catalog, package_names
 from provisioner.packaging.versions import branch, kernel_order, upstream
 
 
-def check(node: Node, wish: Wish, solution: Solution) -> None:
+def check(node: Node, package_request: PackageRequest, solution: Solution) -> None:
     facts = solution.facts
     _refuse_held(solution)
     _refuse_collateral(node, solution)
     if node.driver.owner == "external":
         _refuse_touching_driver(solution)
-    if wish.driver:
-        _refuse_wrong_driver(wish, solution)
+    if package_request.driver:
+        _refuse_wrong_driver(package_request, solution)
     else:
         _refuse_split_driver(solution)
-    if wish.driver or facts.packages.has_relations:
-        _refuse_unplanned_kernel(wish, solution)
+    if package_request.driver or facts.packages.has_relations:
+        _refuse_unplanned_kernel(package_request, solution)
     if facts.packages.has_relations and node.driver.owner == "host":
-        _refuse_unplanned_modules(node, wish, solution)
-        _refuse_lost_companions(wish, solution)
+        _refuse_unplanned_modules(node, package_request, solution)
+        _refuse_lost_companions(package_request, solution)
 
 
 def warnings(node: Node, solution: Solution) -> Iterator[Finding]:
@@ -71,8 +71,8 @@ def _refuse_touching_driver(solution: Solution) -> None:
         raise Refusal("driver.not_ours", summary, theirs, "untouched")
 
 
-def _refuse_wrong_driver(wish: Wish, solution: Solution) -> None:
-    wanted, prefer = wish.driver or "", wish.request.prefer
+def _refuse_wrong_driver(package_request: PackageRequest, solution: Solution) -> None:
+    wanted, prefer = package_request.driver or "", package_request.transaction.prefer
     for name, version in sorted(solution.added.items()):
         is_new = solution.facts.packages.installed.get(name) != version
         if not (is_new and catalog.in_lockstep(name, version)):
@@ -99,8 +99,8 @@ def _refuse_split_driver(solution: Solution) -> None:
             raise Refusal("driver.versions_differ", summary, version, library or "")
 
 
-def _refuse_unplanned_kernel(wish: Wish, solution: Solution) -> None:
-    planned = wish.kernel or solution.facts.boot.next
+def _refuse_unplanned_kernel(package_request: PackageRequest, solution: Solution) -> None:
+    planned = package_request.kernel or solution.facts.boot.next
     if kernel_order(solution.kernel) > kernel_order(planned):
         summary = (
             f"the transaction would also install kernel {solution.kernel}, with no module proved"
@@ -108,9 +108,14 @@ def _refuse_unplanned_kernel(wish: Wish, solution: Solution) -> None:
         raise Refusal("kernel.unsupported", summary, solution.kernel, planned)
 
 
-def _refuse_unplanned_modules(node: Node, wish: Wish, solution: Solution) -> None:
+def _refuse_unplanned_modules(
+    node: Node, package_request: PackageRequest, solution: Solution
+) -> None:
     """A dependency can bring DKMS, or the other flavour, which nothing has checked."""
-    facts, asked = solution.facts, {item.split("=")[0] for item in wish.request.install}
+    facts, asked = (
+        solution.facts,
+        {item.split("=")[0] for item in package_request.transaction.install},
+    )
     flavors = {catalog.flavor_of(name) for name in asked if catalog.is_module(name)}
     for name, version in sorted(solution.added.items()):
         is_new = upstream(facts.packages.installed.get(name, "")) != upstream(version)
@@ -122,7 +127,7 @@ def _refuse_unplanned_modules(node: Node, wish: Wish, solution: Solution) -> Non
             reason = "those modules are of the other flavour"
         elif node.driver.modules == "prebuilt":
             reason = "driver.modules is prebuilt"
-        elif secure_boot.refuses_dkms(node, facts):
+        elif trust.refuses_dkms(node, facts):
             reason = "Secure Boot would refuse the module that DKMS builds"
         else:
             reason = "that is not the module that was chosen"
@@ -150,7 +155,9 @@ def _succeeded(solution: Solution, driver: str) -> set[str]:
 
 def _dropped_metapackages(solution: Solution) -> list[str]:
     facts = solution.facts
-    if facts.system.id != "ubuntu" or not any(map(catalog.PREBUILT.fullmatch, solution.after)):
+    if facts.distribution.id != "ubuntu" or not any(
+        map(catalog.PREBUILT.fullmatch, solution.after)
+    ):
         return []
     purposes = set(map(package_names.purpose, solution.after))
     gone = companions.installed(facts) & solution.removed if facts.packages.has_relations else set()
@@ -161,10 +168,10 @@ def _dropped_metapackages(solution: Solution) -> list[str]:
     )
 
 
-def _refuse_lost_companions(wish: Wish, solution: Solution) -> None:
+def _refuse_lost_companions(package_request: PackageRequest, solution: Solution) -> None:
     facts = solution.facts
-    if wish.driver:
-        kept = _succeeded(solution, wish.driver)
+    if package_request.driver:
+        kept = _succeeded(solution, package_request.driver)
         lost = companions.lost(facts, kept, _dropped_metapackages(solution))
     else:
         gone = catalog.followers(package_names.real(facts.packages.installed)) & solution.removed
@@ -174,4 +181,4 @@ def _refuse_lost_companions(wish: Wish, solution: Solution) -> None:
             f"the transaction would leave the node without a working {listed}, so nothing is "
             "changed: see what they conflict with, or remove what the node does not need"
         )
-        raise Refusal("packages.no_successor", summary, listed, wish.driver or "kept")
+        raise Refusal("packages.no_successor", summary, listed, package_request.driver or "kept")

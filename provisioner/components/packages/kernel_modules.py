@@ -8,11 +8,11 @@ from provisioner.components.facts import Facts
 from provisioner.components.node import Node
 from provisioner.components.packages.facts import ThirdPartyModule
 from provisioner.components.packages.families import family
-from provisioner.components.repositories import assess as repositories
-from provisioner.model.finding import Finding, Refusal, Wish
+from provisioner.components.repositories.sources import pending_base_sources
+from provisioner.model.finding import Finding, PackageRequest, Refusal
 from provisioner.packaging import catalog
 from provisioner.packaging.offers import Offers
-from provisioner.packaging.questions import Request
+from provisioner.packaging.questions import Transaction
 from provisioner.packaging.sources import Source
 from provisioner.packaging.versions import without_machine
 
@@ -41,21 +41,28 @@ def assess(node: Node, facts: Facts) -> Iterator[Finding]:
     if not (lacking := _lacking(facts, release)):
         return
     names = _listed([module.name for _, module in lacking])
-    sources = repositories.base(node, facts)
+    sources = pending_base_sources(node, facts)
     move = _plan(node, facts, sources, release)
     summary = f"the next kernel, {release}, lacks third parties' modules that this one has"
     if move.stranded:
         summary = f"{summary}, so the node is not rebooted from here: {move.described()}"
         yield Finding(STRANDED, summary, names, f"built for {release}")
     else:
-        wish = Wish(Request(install=tuple(sorted(move.install))), sources)
-        yield Finding(STRANDED, f"{summary}: {names}", names, f"built for {release}", wish=wish)
+        package_request = PackageRequest(Transaction(install=tuple(sorted(move.install))), sources)
+        yield Finding(
+            STRANDED,
+            f"{summary}: {names}",
+            names,
+            f"built for {release}",
+            package_request=package_request,
+        )
 
 
 def forbidding_reboots(facts: Facts, findings: list[Finding]) -> list[Finding]:
     """While the next kernel lacks a module, only a change that brings it may lead to a reboot."""
     moves_on = any(
-        f.fix and f.wish and f.wish.kernel not in (None, facts.boot.next) for f in findings
+        f.fix and f.package_request and f.package_request.kernel not in (None, facts.boot.next)
+        for f in findings
     )
     if moves_on:
         return findings
@@ -64,20 +71,22 @@ def forbidding_reboots(facts: Facts, findings: list[Finding]) -> list[Finding]:
     ]
 
 
-def brought_along(node: Node, facts: Facts, wish: Wish) -> Wish:
-    """The wish, with all that its new kernel needs of what the node has."""
-    if not wish.kernel or wish.kernel == facts.boot.next:
-        return wish
-    move = _plan(node, facts, wish.sources, wish.kernel)
+def brought_along(node: Node, facts: Facts, package_request: PackageRequest) -> PackageRequest:
+    """The same request, with all that its new kernel needs of what the node has."""
+    if not package_request.kernel or package_request.kernel == facts.boot.next:
+        return package_request
+    move = _plan(node, facts, package_request.sources, package_request.kernel)
     if move.stranded:
         summary = (
-            f"the move to kernel {wish.kernel} would leave behind {move.described()}. Provide "
-            "them for that kernel, or set kernel.upgrade: never"
+            f"the move to kernel {package_request.kernel} would leave behind "
+            f"{move.described()}. Provide them for that kernel, or set kernel.upgrade: never"
         )
         names = _listed([name for names in move.stranded.values() for name in names])
-        raise Refusal(STRANDED, summary, names, f"built for {wish.kernel}")
-    install = tuple(sorted({*wish.request.install, *move.install}))
-    return replace(wish, request=replace(wish.request, install=install))
+        raise Refusal(STRANDED, summary, names, f"built for {package_request.kernel}")
+    install = tuple(sorted({*package_request.transaction.install, *move.install}))
+    return replace(
+        package_request, transaction=replace(package_request.transaction, install=install)
+    )
 
 
 def _lacking(facts: Facts, target: str) -> list[tuple[str, ThirdPartyModule]]:

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from provisioner.components.facts import Facts
-from provisioner.components.gpus import assess as gpus
-from provisioner.model.finding import Disruption, Wish
+from provisioner.components.gpus.usage import workloads
+from provisioner.model.finding import Disruption, PackageRequest
 from provisioner.packaging import catalog, package_names
 from provisioner.packaging.versions import kernel_order
 
@@ -44,14 +44,14 @@ class Solution:
         return max([boot.next, *releases], key=kernel_order) if boot.takes_newest else boot.next
 
 
-def disruption(wish: Wish, solution: Solution) -> Disruption:
+def disruption(package_request: PackageRequest, solution: Solution) -> Disruption:
     facts = solution.facts
     installed, loaded = facts.packages.installed, facts.driver.loaded
     replaced = solution.touched & installed.keys()
     fabric = {name for name in replaced if any(word in name for word in _FABRIC)}
-    kernels = {solution.kernel, wish.kernel or solution.kernel}
+    kernels = {solution.kernel, package_request.kernel or solution.kernel}
     moves_kernel = facts.packages.has_relations and kernels != {facts.boot.next}
-    if wish.request.upgrade or moves_kernel:
+    if package_request.transaction.upgrade or moves_kernel:
         return Disruption.REBOOT
     if loaded:
         swaps = any(
@@ -59,11 +59,11 @@ def disruption(wish: Wish, solution: Solution) -> Disruption:
             or (catalog.PREBUILT.fullmatch(name) and name.endswith(facts.boot.running))
             for name in replaced - fabric - package_names.transitional(installed)
         )
-        if swaps or (wish.driver and wish.driver != loaded.version):
+        if swaps or (package_request.driver and package_request.driver != loaded.version):
             return Disruption.REBOOT
     # Packages' scripts reload systemd, which can cut running containers off from their GPUs.
     scripts = solution.touched | facts.packages.broken
-    if gpus.workloads(facts) or any(map(catalog.WORKLOAD_SERVICES.fullmatch, scripts)):
+    if workloads(facts) or any(map(catalog.WORKLOAD_SERVICES.fullmatch, scripts)):
         return Disruption.RESTART
     if loaded and replaced & {*catalog.TOOLKIT, *fabric}:
         return Disruption.RESTART

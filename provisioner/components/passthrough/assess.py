@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 from provisioner.catalog.gpus import FIRST_DRA_BRANCH
 from provisioner.components.facts import Facts
-from provisioner.components.kernel.facts import Firmware
+from provisioner.components.kernel.facts import KernelFacts
 from provisioner.components.node import Node
-from provisioner.components.passthrough.facts import Passthrough
+from provisioner.components.passthrough.facts import PassthroughFacts
 from provisioner.components.passthrough.fixes import StopDcgm
-from provisioner.components.runtime import assess as runtime
 from provisioner.components.runtime import containerd
+from provisioner.components.runtime.selection import runtime_in_use
 from provisioner.model.finding import Disruption, Finding
 from provisioner.packaging.versions import branch
 
@@ -30,7 +30,7 @@ def assess(node: Node, facts: Facts) -> Iterator[Finding]:
     yield from _holders(facts, facts.passthrough)
 
 
-def _machine(firmware: Firmware) -> Iterator[Finding]:
+def _machine(firmware: KernelFacts) -> Iterator[Finding]:
     if "hypervisor" in firmware.flags:
         summary = "passthrough needs bare metal, and this node is a virtual machine"
         yield Finding("passthrough.virtual_machine", summary, "a virtual machine", "bare metal")
@@ -40,7 +40,7 @@ def _machine(firmware: Firmware) -> Iterator[Finding]:
 
 
 def _runtime(node: Node, facts: Facts) -> Iterator[Finding]:
-    if not (used := facts.runtime.running.get(runtime.in_use(node, facts) or "")):
+    if not (used := facts.runtime.running.get(runtime_in_use(node, facts) or "")):
         return
     if used.kind == "docker":
         summary = "Kubernetes cannot pass CDI devices to Docker: use containerd or CRI-O"
@@ -53,7 +53,7 @@ def _runtime(node: Node, facts: Facts) -> Iterator[Finding]:
     yield Finding("passthrough.runtime", summary, "no CDI", "CDI")
 
 
-def _holders(facts: Facts, found: Passthrough) -> Iterator[Finding]:
+def _holders(facts: Facts, found: PassthroughFacts) -> Iterator[Finding]:
     if found.dcgm:
         summary = "DCGM holds the GPUs open, so none can be bound to vfio-pci"
         yield Finding(

@@ -7,11 +7,11 @@ from provisioner.model.reply import Raw
 
 
 @dataclass(frozen=True)
-class Passthrough:
+class PassthroughFacts:
     specs: Mapping[str, list[str]]
     dcgm: list[str] | None  # None if not asked for
 
 
-def parse_passthrough(raw: Raw) -> Passthrough | None:
+def parse_passthrough(raw: Raw) -> PassthroughFacts | None:
     """None for saved facts that lack the section."""
-    return Passthrough(**raw["passthrough"]) if "passthrough" in raw else None
+    return PassthroughFacts(**raw["passthrough"]) if "passthrough" in raw else None

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from provisioner.components.boot import reboot
-from provisioner.components.driver import operator
+from provisioner.components.driver.removal import no_host_driver
 from provisioner.components.facts import Facts
 from provisioner.components.node import Node
 from provisioner.model.finding import Finding, Later
@@ -13,7 +13,7 @@ from provisioner.model.finding import Finding, Later
 def assess(node: Node, facts: Facts) -> Iterator[Finding | Later]:
     if node.driver.owner != "guest":
         return
-    removal = list(operator.no_host_driver(facts, "which keeps the GPUs from the guests"))
+    removal = list(no_host_driver(facts, "which keeps the GPUs from the guests"))
     yield from removal
     if silent := tuple(gpu.address for gpu in facts.gpus.pci if not gpu.on_bus):
         wedged = ", ".join(silent)

@@ -1,26 +1,19 @@
 """Driver, modules, toolkit and kernel are held as one, so that no upgrade splits them."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 from provisioner.components.facts import Facts
 from provisioner.components.node import Node
 from provisioner.components.pins.fixes import SetHolds
-from provisioner.components.repositories import assess as repositories
-from provisioner.model.finding import Finding, Wish
-from provisioner.packaging.catalog import VERSIONLOCK, followers, gpu_stack
-from provisioner.packaging.questions import Request
-
-
-def stack(facts: Facts) -> set[str]:
-    return stack_of(facts.packages.installed, {facts.boot.running, facts.boot.next})
-
-
-def stack_of(installed: Mapping[str, str], kernels: set[str]) -> set[str]:
-    return gpu_stack(installed, kernels) | followers(installed)
+from provisioner.components.pins.stack import installed_stack
+from provisioner.components.repositories.sources import pending_base_sources
+from provisioner.model.finding import Finding, PackageRequest
+from provisioner.packaging.catalog import VERSIONLOCK
+from provisioner.packaging.questions import Transaction
 
 
 def assess(node: Node, facts: Facts) -> Iterator[Finding]:
-    wanted = stack(facts) if node.pin else set()
+    wanted = installed_stack(facts) if node.pin else set()
     if node.pin and not facts.packages.can_hold:
         yield _plugin(node, facts)
     # On a bare node, the transaction that installs the driver places the holds.
@@ -41,6 +34,8 @@ def _plugin(node: Node, facts: Facts) -> Finding:
     if VERSIONLOCK in facts.packages.installed:
         summary = "dnf's versionlock plugin is turned off, so nothing is held: turn it on"
         return Finding("pins.plugin", summary, "off", "on")
-    wish = Wish(Request(install=(VERSIONLOCK,)), repositories.base(node, facts))
+    package_request = PackageRequest(
+        Transaction(install=(VERSIONLOCK,)), pending_base_sources(node, facts)
+    )
     summary = "dnf's versionlock plugin is not installed, so nothing is held"
-    return Finding("pins.plugin", summary, "absent", "installed", wish=wish)
+    return Finding("pins.plugin", summary, "absent", "installed", package_request=package_request)

@@ -11,23 +11,17 @@ from provisioner.components.runtime import containerd_handler as runtime_contain
 from provisioner.components.runtime import foreign as runtime_foreign
 from provisioner.components.runtime import other_handlers as runtime_others
 from provisioner.components.runtime.facts import Runtime
+from provisioner.components.runtime.selection import (
+    BUNDLED,
+    ENDPOINTS,
+    runtime_in_use,
+    runtime_of_kubelet,
+)
 from provisioner.model.finding import Finding, Impact, Refusal
-
-# A word in the kubelet's endpoint, and the runtime that it means. The first that matches counts.
-_ENDPOINTS = {
-    "dockershim": "docker",
-    "cri-dockerd": "docker",
-    "crio": "crio",
-    "/k0s/": "k0s",
-    "/k3s/": "k3s",
-    "/run/containerd/": "containerd",
-}
-# These bring their own kubelet and their own containerd.
-_BUNDLED = ("k0s", "rke2", "k3s")
 
 
 def assess(node: Node, facts: Facts) -> Iterator[Finding]:
-    named, used = node.runtime.kind, _kubelets(facts)
+    named, used = node.runtime.kind, runtime_of_kubelet(facts)
     root, wanted = facts.runtime.kubelet_root, node.kubelet_root
     if root and root != wanted and (node.cluster or node.runtime.kubelet_root):
         summary = f"the kubelet's root is {root}, not {wanted}: set runtime.kubelet_root"
@@ -37,9 +31,9 @@ def assess(node: Node, facts: Facts) -> Iterator[Finding]:
     if used and named not in ("auto", used):
         summary = f"the inventory says {named}, but the kubelet uses {used}: correct runtime.kind"
         raise Refusal("runtime.conflict", summary, used, named)
-    kind = in_use(node, facts)
+    kind = runtime_in_use(node, facts)
     runtime, other = facts.runtime.running.get(kind or ""), facts.runtime.other
-    is_known_but_stopped = kind in (*_ENDPOINTS.values(), *_BUNDLED) and not runtime
+    is_known_but_stopped = kind in (*ENDPOINTS.values(), *BUNDLED) and not runtime
     if other and (other.live or not is_known_but_stopped):
         yield from runtime_foreign.assess(node, other)
         return
@@ -89,27 +83,6 @@ def _default_handler(runtime: Runtime, repairs: list[Finding]) -> Iterator[Findi
         if repair.fix and is_wrapper:
             finding = replace(finding, fix=repair.fix, disruption=repair.disruption)
     yield finding
-
-
-def in_use(node: Node, facts: Facts) -> str | None:
-    named = node.runtime.kind
-    return _kubelets(facts) or (_likeliest(facts) if named == "auto" else named)
-
-
-def _kubelets(facts: Facts) -> str | None:
-    endpoint = facts.runtime.kubelet_endpoint
-    bundled = next((kind for kind in _BUNDLED if kind in facts.runtime.running), None)
-    if not endpoint:
-        return bundled or (None if endpoint is None else "containerd")
-    kind = next((kind for word, kind in _ENDPOINTS.items() if word in endpoint), endpoint)
-    return "rke2" if (kind, bundled) == ("k3s", "rke2") else kind
-
-
-def _likeliest(facts: Facts) -> str | None:
-    """With no kubelet yet. A containerd beside Docker is there for Docker."""
-    return next(
-        (kind for kind in ("crio", "docker", "containerd") if kind in facts.runtime.running), None
-    )
 
 
 def _not_running(node: Node, facts: Facts, kind: str | None) -> Finding:

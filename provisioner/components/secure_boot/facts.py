@@ -21,7 +21,7 @@ class Key:
 
 
 @dataclass(frozen=True)
-class Signing:
+class SecureBootFacts:
     enforced: bool = False
     pending: frozenset[str] = frozenset()  # fingerprints
     dkms_is_trusted: bool = False
@@ -60,14 +60,14 @@ class Signing:
         return None if serial is not None else False
 
 
-def parse_secure_boot(raw: Raw) -> Signing:
+def parse_secure_boot(raw: Raw) -> SecureBootFacts:
     if (section := raw.get("signing")) is None:
         answer = raw["driver"].get("mok", "")
         enforced = raw["driver"].get("secure_boot") and "validation is disabled" not in answer
-        return Signing(bool(enforced), dkms_is_trusted=bool(_TRUSTED.search(answer)))
+        return SecureBootFacts(bool(enforced), dkms_is_trusted=bool(_TRUSTED.search(answer)))
     pending = frozenset(re.findall(r"Fingerprint: *(\S+)", section.get("pending", "")))
     dkms = _key(section, "dkms", pending)
-    return Signing(
+    return SecureBootFacts(
         enforced=section["enforced"],
         pending=pending,
         dkms_is_trusted=bool(dkms and dkms.state == "trusted"),

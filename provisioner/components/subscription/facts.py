@@ -7,7 +7,7 @@ from provisioner.model.reply import Raw
 
 
 @dataclass(frozen=True)
-class Subscription:
+class SubscriptionFacts:
     registered: bool
     manage_repos: bool
     entitled: bool
@@ -16,13 +16,13 @@ class Subscription:
     error: str
 
 
-def parse_subscription(reply: Raw) -> Subscription | None:
+def parse_subscription(reply: Raw) -> SubscriptionFacts | None:
     """None on a node without subscription-manager."""
     raw = reply.get("subscription")
     if not raw:
         return None
     release = re.search(r"Release: *(\S+)", raw.get("release", ""))
-    return Subscription(
+    return SubscriptionFacts(
         registered=raw["registered"],
         manage_repos=raw["manage_repos"],
         entitled=raw["entitled"],

@@ -9,9 +9,15 @@ from provisioner.components import advice
 from provisioner.components.driver import devices
 from provisioner.components.facts import Facts
 from provisioner.components.node import Node
-from provisioner.components.runtime import assess as runtime
 from provisioner.components.runtime.facts import OtherRuntime, Runtime
-from provisioner.components.toolkit.assess import CONFIG, ENVIRONMENT, INVALID_CONFIG, MOUNTS
+from provisioner.components.runtime.selection import runtime_in_use
+from provisioner.components.toolkit.config import (
+    CONFIG,
+    ENVIRONMENT,
+    INVALID_CONFIG,
+    MOUNTS,
+    setting,
+)
 from provisioner.components.toolkit.facts import ToolkitFiles
 from provisioner.components.toolkit.fixes import ConfigureToolkit
 from provisioner.model.finding import Disruption, Finding, Impact
@@ -24,13 +30,6 @@ _HOOK_PROGRAMS = {_CLI: "libnvidia-container-tools", f"{_RUNTIME}-hook": "nvidia
 # From this release on, the mode `auto` no longer means the legacy hook.
 _FIRST_WITH_CDI = (1, 18)
 _FIRST_WITH_HOST_LDCONFIG = (1, 18)
-
-
-def setting(config: Mapping[str, Any], key: str, default: Any = None) -> Any:
-    """One value of config.toml, by its dotted key."""
-    table, _, name = key.rpartition(".")
-    section = config.get(table) if table else config
-    return section.get(name, default) if isinstance(section, dict) else default
 
 
 class _Settings:
@@ -64,7 +63,7 @@ def assess(node: Node, facts: Facts) -> Iterator[Finding]:
     mode = settings.get(f"{_RUNTIME}.mode", "auto")
     if mode == "auto":
         mode = "legacy" if numbers(upstream(version)) < _FIRST_WITH_CDI else "jit-cdi"
-    used = facts.runtime.other or facts.runtime.running.get(runtime.in_use(node, facts) or "")
+    used = facts.runtime.other or facts.runtime.running.get(runtime_in_use(node, facts) or "")
     # `docker run --gpus` calls the hook, whatever the mode.
     uses_hook = mode == "legacy" or (isinstance(used, Runtime) and used.kind == "docker")
     if uses_hook:

@@ -6,20 +6,20 @@ from dataclasses import replace
 
 from provisioner.components.facts import Facts
 from provisioner.components.node import Node
-from provisioner.components.repositories import assess as repositories
+from provisioner.components.repositories.sources import find_offers
+from provisioner.components.toolkit.config import (
+    CONFIG,
+    ENVIRONMENT,
+    INVALID_CONFIG,
+    MOUNTS,
+    is_about_to_refuse,
+)
 from provisioner.components.toolkit.fixes import ConfigureToolkit
-from provisioner.model.finding import Deferred, Disruption, Finding, Impact, Refusal, Wish
+from provisioner.model.finding import Deferred, Disruption, Finding, Impact, PackageRequest, Refusal
 from provisioner.model.fix import Setting
 from provisioner.packaging.catalog import TOOLKIT
-from provisioner.packaging.questions import Request
+from provisioner.packaging.questions import Transaction
 from provisioner.packaging.versions import package_order, upstream
-
-CONFIG = "/etc/nvidia-container-runtime/config.toml"
-MOUNTS = "accept-nvidia-visible-devices-as-volume-mounts"
-ENVIRONMENT = "accept-nvidia-visible-devices-envvar-when-unprivileged"
-INVALID_CONFIG = Finding(
-    "toolkit.config_invalid", f"{CONFIG} is not valid TOML: mend it", "invalid", "TOML"
-)
 
 
 def assess(node: Node, facts: Facts) -> Iterator[Finding]:
@@ -27,7 +27,7 @@ def assess(node: Node, facts: Facts) -> Iterator[Finding]:
         return
     if problem := _packages(node, facts):
         try:
-            yield replace(problem, wish=_wish(node, facts))
+            yield replace(problem, package_request=_wish(node, facts))
         except (Refusal, Deferred):
             yield problem
             raise
@@ -61,8 +61,8 @@ def _packages(node: Node, facts: Facts) -> Finding | None:
     return None
 
 
-def _wish(node: Node, facts: Facts) -> Wish:
-    offers, sources, trouble = repositories.offers(node, facts, ("toolkit",), "|".join(TOOLKIT))
+def _wish(node: Node, facts: Facts) -> PackageRequest:
+    offers, sources, trouble = find_offers(node, facts, ("toolkit",), "|".join(TOOLKIT))
     installed, wanted = _installed(facts), node.toolkit.version
     complete = set.intersection(
         *({*(o.version for o in offers.get(name, [])), installed.get(name, "")} for name in TOOLKIT)
@@ -88,10 +88,14 @@ def _wish(node: Node, facts: Facts) -> Wish:
     gone = {
         v for name, v in installed.items() if v not in {o.version for o in offers.get(name, [])}
     }
-    strands = (
+    unobtainable_after = (
         "".join(f"toolkit {upstream(v)}" for v in sorted(gone - {version})[:1]) if wanted else ""
     )
-    return Wish(Request(install, prefer=dict.fromkeys(TOOLKIT, version)), sources, strands=strands)
+    return PackageRequest(
+        Transaction(install, prefer=dict.fromkeys(TOOLKIT, version)),
+        sources,
+        unobtainable_after=unobtainable_after,
+    )
 
 
 def _low_level_runtime(facts: Facts) -> Iterator[Finding]:
@@ -108,11 +112,6 @@ def _low_level_runtime(facts: Facts) -> Iterator[Finding]:
         fix = ConfigureToolkit(CONFIG, (Setting((table, "runtimes"), [path, *listed]),))
         summary = f"the toolkit does not know CRI-O's {path}, so its containers cannot start"
         yield Finding("toolkit.low_level_runtime", summary, ", ".join(listed), path, fix=fix)
-
-
-def is_about_to_refuse(node: Node, facts: Facts) -> bool:
-    accepts = (facts.toolkit.config or {}).get(ENVIRONMENT, True) is not False
-    return node.toolkit.owner == "host" and bool(node.toolkit.refuse_env_requests) and accepts
 
 
 def _too_early(node: Node, facts: Facts) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from provisioner.components.facts import Facts
 from provisioner.components.node import Node
-from provisioner.components.toolkit.access import setting
+from provisioner.components.toolkit.config import setting
 from provisioner.components.toolkit.fixes import WriteCdiSpecs
 from provisioner.model.finding import Finding
 from provisioner.packaging.versions import numbers, upstream

@@ -8,7 +8,7 @@ from fnmatch import fnmatchcase
 from typing import Dict, List, Sequence, Set
 
 from provisioner.packaging.node import exclusions
-from provisioner.packaging.node.base import Installed, Manager, Sources, Wish, spellings
+from provisioner.packaging.node.base import Installed, Manager, Sources, Transaction, spellings
 from provisioner.remote.network import Network
 from provisioner.remote.redact import repository_urls
 from provisioner.remote.shell import Failure, Output, Reply, must, read, run
@@ -216,32 +216,32 @@ class Apt(Manager):
             for version in re.findall(r"(?m)^ [ *]{3} (\S+) -\d+$", table)
         ]
 
-    def prepare(self, wish: Wish) -> None:
+    def prepare(self, transaction: Transaction) -> None:
         text = "".join(
             f"Package: {name}\nPin: version {version}\nPin-Priority: 1001\n\n"
-            for name, version in sorted(wish["prefer"].items())
+            for name, version in sorted(transaction["prefer"].items())
         )
         text += read(exclusions.PREFERENCES) or ""
         self._set(f'Dir::Etc::preferences "{self.file("preferences", text.encode())}";')
 
-    def _request(self, wish: Wish, *options: str) -> List[str]:
-        options += ("--allow-downgrades", *["--fix-broken"] * bool(wish["finish"]))
-        options += ("--reinstall",) * wish["reinstall"]
-        action = "dist-upgrade" if wish["upgrade"] else "install"
-        names = [*wish["install"], *(name + "-" for name in wish["remove"])]
+    def _request(self, transaction: Transaction, *options: str) -> List[str]:
+        options += ("--allow-downgrades", *["--fix-broken"] * bool(transaction["finish"]))
+        options += ("--reinstall",) * transaction["reinstall"]
+        action = "dist-upgrade" if transaction["upgrade"] else "install"
+        names = [*transaction["install"], *(name + "-" for name in transaction["remove"])]
         return self._command("apt-get", *options, action, "--", *names)
 
-    def simulate(self, wish: Wish) -> List[str]:
-        done = run(self._request(wish, "--simulate"), 300)
+    def simulate(self, transaction: Transaction) -> List[str]:
+        done = run(self._request(transaction, "--simulate"), 300)
         if done.rc:
             raise Failure(self.complaints(done))
         return operations(done.out)
 
-    def download(self, wish: Wish) -> str:
-        return self.fetch(self._request(wish, "--assume-yes", "--download-only"))
+    def download(self, transaction: Transaction) -> str:
+        return self.fetch(self._request(transaction, "--assume-yes", "--download-only"))
 
-    def carry_out(self, wish: Wish) -> None:
-        self.logged(self._request(wish, "--assume-yes"), QUIET)
+    def carry_out(self, transaction: Transaction) -> None:
+        self.logged(self._request(transaction, "--assume-yes"), QUIET)
 
     def recover(self, strict: bool) -> bool:
         if not (os.listdir("/var/lib/dpkg/updates") or run(["dpkg", "--audit"], 60).out.strip()):

@@ -11,7 +11,7 @@ from provisioner.remote.shell import Failure, Output, Reply, make_folder, put, r
 
 LOG = "/var/log/provisioner/packages.log"
 HOUR = 3600
-Wish = Dict[str, Any]
+Transaction = Dict[str, Any]
 Sources = Sequence[Dict[str, Any]]
 
 
@@ -70,19 +70,19 @@ class Manager(ABC):
         """The versions of the matching packages, and under `hidden` those that are excluded."""
 
     @abstractmethod
-    def prepare(self, wish: Wish) -> None:
-        """Apply the wish's preferences and choice of repositories, to our own commands only."""
+    def prepare(self, transaction: Transaction) -> None:
+        """Apply its preferences and its choice of repositories, to our own commands only."""
 
     @abstractmethod
-    def simulate(self, wish: Wish) -> List[str]:
-        """What the wish would do, as `name=version` and `name-`."""
+    def simulate(self, transaction: Transaction) -> List[str]:
+        """What the transaction would do, as `name=version` and `name-`."""
 
     @abstractmethod
-    def download(self, wish: Wish) -> str:
+    def download(self, transaction: Transaction) -> str:
         """Into the node's own cache. Returns what was said of the space that the packages take."""
 
     @abstractmethod
-    def carry_out(self, wish: Wish) -> None:
+    def carry_out(self, transaction: Transaction) -> None:
         """From the cache, so that the packages' scripts never see the proxy's login."""
 
     def enable(self, repositories: Sequence[str]) -> None:

@@ -8,7 +8,7 @@ from fnmatch import fnmatchcase
 from typing import Dict, List, Sequence, Set
 
 from provisioner.packaging.node import exclusions
-from provisioner.packaging.node.base import Installed, Manager, Sources, Wish
+from provisioner.packaging.node.base import Installed, Manager, Sources, Transaction
 from provisioner.packaging.node.rpms import (
     PLUGINS,
     Rpm,
@@ -199,28 +199,28 @@ class Dnf(Manager):
         shown = set(map(tuple, visible))
         return {"rpms": everything, "hidden": [r for r in everything if tuple(r) not in shown]}
 
-    def prepare(self, wish: Wish) -> None:
-        self.enable(wish["enable"])
-        self._options += ["--disablerepo=" + name for name in wish["disable"]]
+    def prepare(self, transaction: Transaction) -> None:
+        self.enable(transaction["enable"])
+        self._options += ["--disablerepo=" + name for name in transaction["disable"]]
         # The stream is enabled only for real, so until then its packages have to be made visible.
-        self._set(*(name + ".module_hotfixes=1" for name in wish["unfiltered"]))
-        prefer = wish["prefer"]
+        self._set(*(name + ".module_hotfixes=1" for name in transaction["unfiltered"]))
+        prefer = transaction["prefer"]
         names = [_spec(name) for name in sorted(prefer)]
         others = [Rpm(*row[:4]) for row in self._available(names)] if names else []
         unwanted = {rpm.spec for rpm in others if prefer.get(rpm.name, rpm.version) != rpm.version}
         self._options += ["--exclude=" + spec for spec in sorted(unwanted)]
 
-    def _steps(self, wish: Wish) -> List[List[str]]:
-        specs = [_spec(item) for item in wish["install"]]
-        steps = [["upgrade"]] if wish["upgrade"] else []
+    def _steps(self, transaction: Transaction) -> List[List[str]]:
+        specs = [_spec(item) for item in transaction["install"]]
+        steps = [["upgrade"]] if transaction["upgrade"] else []
         # What a new driver replaces cannot go first: half of the driver would go with it.
-        if wish["remove"] and not wish["replaces"]:
-            steps.insert(0, ["remove", *map(_spec, wish["remove"])])
+        if transaction["remove"] and not transaction["replaces"]:
+            steps.insert(0, ["remove", *map(_spec, transaction["remove"])])
         return [*steps, ["install", "--allowerasing", *specs]] if specs else steps
 
-    def simulate(self, wish: Wish) -> List[str]:
-        found = {name + "-" for name in wish["remove"]}
-        for step in self._steps(wish):
+    def simulate(self, transaction: Transaction) -> List[str]:
+        found = {name + "-" for name in transaction["remove"]}
+        for step in self._steps(transaction):
             done = self.online(self._command("--assumeno", *step))
             if done.rc and "Operation aborted" not in done.out + done.err:
                 raise Failure(self.complaints(done))
@@ -228,10 +228,10 @@ class Dnf(Manager):
         self.simulated = sorted(found)
         return self.simulated
 
-    def download(self, wish: Wish) -> str:
+    def download(self, transaction: Transaction) -> str:
         # Otherwise each step would delete the downloads of the next.
         self._set("keepcache=1")
-        steps = [step for step in self._steps(wish) if step[0] != "remove"]
+        steps = [step for step in self._steps(transaction) if step[0] != "remove"]
         return "".join(self.fetch(self._command("-y", "--downloadonly", *step)) for step in steps)
 
     def recover(self, strict: bool) -> bool:
@@ -254,11 +254,11 @@ class Dnf(Manager):
             record["transaction"] = None
         return bool(planned)
 
-    def carry_out(self, wish: Wish) -> None:
+    def carry_out(self, transaction: Transaction) -> None:
         with journal.editing() as record:
             record["transaction"] = self.simulated
         try:
-            self._carry_out(wish)
+            self._carry_out(transaction)
         finally:
             with journal.editing() as record:
                 record["transaction"] = None
@@ -268,14 +268,21 @@ class Dnf(Manager):
         done = self.online(self._command("--assumeyes", "module", "list", "nvidia-driver"))
         return "No matching Modules" not in done.out + done.err
 
-    def _carry_out(self, wish: Wish) -> None:
-        if wish["stream"] and self._has_streams():
-            for step in (["reset", "nvidia-driver"], ["enable", "nvidia-driver:" + wish["stream"]]):
+    def _carry_out(self, transaction: Transaction) -> None:
+        if transaction["stream"] and self._has_streams():
+            for step in (
+                ["reset", "nvidia-driver"],
+                ["enable", "nvidia-driver:" + transaction["stream"]],
+            ):
                 self.logged(self._command("--assumeyes", "module", *step), {})
-        for step in self._steps(wish):
+        for step in self._steps(transaction):
             self.logged(self._command("--assumeyes", *step), {})
         # `dnf install` removes only what conflicts. rpm refuses if anything needs the rest.
-        rest = [f"{r.spec}.{r.architecture}" for r in installed_rpms() if r.name in wish["remove"]]
+        rest = [
+            f"{r.spec}.{r.architecture}"
+            for r in installed_rpms()
+            if r.name in transaction["remove"]
+        ]
         if rest:
             self.logged(["rpm", "--erase", "--", *rest], {})
         self.online(self._command("clean", "packages"))

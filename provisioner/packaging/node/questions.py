@@ -37,12 +37,12 @@ def _offers(
     return dict(manager.offers(pattern, globs), trouble=trouble)
 
 
-def _solve(manager: Manager, sources: Sources, release: List[str], **wish: Any) -> Reply:
+def _solve(manager: Manager, sources: Sources, release: List[str], **transaction: Any) -> Reply:
     manager.isolate(sources, with_own=True)
     manager.disregard_holds(release)
     manager.refresh(strict=False)
-    manager.prepare(wish)
-    return {"operations": manager.simulate(wish)}
+    manager.prepare(transaction)
+    return {"operations": manager.simulate(transaction)}
 
 
 _KINDS: Dict[str, Callable[..., Reply]] = {"reach": _reach, "offers": _offers, "solve": _solve}

@@ -191,8 +191,10 @@ def _enrolls(change: Change) -> bool:
 def _keep_resolved_version(status: Status) -> None:
     """Install the version that the plan showed, even if the archive moves on during the run."""
     for finding in status.plan.findings:
-        if finding.wish and finding.wish.driver:
-            driver = status.node.driver.model_copy(update={"version": finding.wish.driver})
+        if finding.package_request and finding.package_request.driver:
+            driver = status.node.driver.model_copy(
+                update={"version": finding.package_request.driver}
+            )
             status.node = status.node.model_copy(update={"driver": driver})
 
 

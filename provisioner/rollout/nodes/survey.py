@@ -12,7 +12,7 @@ from provisioner.cluster.client.tools import Tools
 from provisioner.components.facts import Facts, parse
 from provisioner.components.kubernetes.facts import Membership
 from provisioner.components.node import Node
-from provisioner.components.toolkit import assess as toolkit
+from provisioner.components.toolkit.config import is_about_to_refuse
 from provisioner.engine.calls import AskQuestions, AwaitWork, Probe
 from provisioner.engine.events import Failure, Outcome
 from provisioner.engine.protocol import Engine
@@ -97,7 +97,7 @@ def _consult_cluster(statuses: Sequence[Status]) -> None:
     live, error = None, ""
     for status in statuses:
         node, facts = status.node, status.facts
-        if not (node.cluster and facts and toolkit.is_about_to_refuse(node, facts)):
+        if not (node.cluster and facts and is_about_to_refuse(node, facts)):
             continue
         live, obstacle = live or Live(Tools(node.cluster)), ""
         try:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from provisioner.components.boot.fixes import Reboot
 from provisioner.components.driver import outage
 from provisioner.components.facts import Facts
-from provisioner.components.gpus.assess import on_host
+from provisioner.components.gpus.usage import on_host
 from provisioner.engine.events import Failure
 from provisioner.plan.plan import Change
 from provisioner.status import Status

@@ -110,7 +110,7 @@ def test_a_pinning_package_gets_its_successor():
 def test_a_companion_that_lags_holds_the_driver_to_an_earlier_patch():
     newest = ["libnvidia-compute", "nvidia-dkms-open"]
     world = from_nvidia(DRIVER).offer(dict.fromkeys(newest, "595.99.01-1"), index=FLAT)
-    assert find(to(world, "595", source="nvidia"), "driver.version").wish.driver == V595
+    assert find(to(world, "595", source="nvidia"), "driver.version").package_request.driver == V595
     assert "packages.no_successor" in ids(to(world, "595.99.01", source="nvidia"))
 
 

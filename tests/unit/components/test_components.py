@@ -1,6 +1,6 @@
 import pytest
 
-from provisioner.components.gpus.assess import workloads
+from provisioner.components.gpus.usage import workloads
 from provisioner.model.finding import Disruption
 from provisioner.packaging.catalog import gpu_stack
 from tests.unit.world import KERNEL, TOOLKIT, World, find, ids
@@ -111,14 +111,17 @@ def test_the_toolkit_keeps_an_installed_version_and_evens_out_its_packages():
         world.offer(dict.fromkeys(TOOLKIT, version))
     assert ids(world.plan()) == []
     world.installed["libnvidia-container1"] = "1.19.1-1"
-    assert set(find(world.plan(), "toolkit.mixed").wish.request.install) == {
+    assert set(find(world.plan(), "toolkit.mixed").package_request.transaction.install) == {
         f"{n}=1.20.1-1" for n in TOOLKIT
     }
     assert "1.21.0" in find(world.plan(toolkit={"version": "9.9.9"}), "toolkit.unavailable").summary
     for name in TOOLKIT:
         del world.installed[name]
     plan = world.plan(toolkit={"owner": "host"})
-    assert "libnvidia-container1=1.21.0-1" in find(plan, "toolkit.missing").wish.request.install
+    assert (
+        "libnvidia-container1=1.21.0-1"
+        in find(plan, "toolkit.missing").package_request.transaction.install
+    )
 
 
 def test_a_setting_in_the_wrong_table_does_not_count():

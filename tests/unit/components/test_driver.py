@@ -89,9 +89,9 @@ def test_a_full_upgrade_goes_only_with_a_driver_change_and_needs_a_reboot():
 
 def test_the_newest_of_the_branch_is_taken_unless_the_version_is_exact():
     world = stocked().offer(ubuntu_driver("580.95.05")).offer({f"linux-headers-{KERNEL}": "1"})
-    assert find(world.plan(), "driver.missing").wish.driver == DRIVER
+    assert find(world.plan(), "driver.missing").package_request.driver == DRIVER
     assert (
-        find(world.plan(driver={"version": "580.95.05"}), "driver.missing").wish.driver
+        find(world.plan(driver={"version": "580.95.05"}), "driver.missing").package_request.driver
         == "580.95.05"
     )
     refusal = find(world.plan(driver={"version": "580.1"}), "driver.unavailable")
@@ -104,10 +104,15 @@ def test_debians_open_module_holds_the_libraries_back_to_its_own_version():
     world.offer(dict.fromkeys(libraries, "535.309.01-0+deb12u1"))
     world.offer(dict.fromkeys([*libraries, "nvidia-open-kernel-dkms"], "535.261.03-1"))
     world.offer({"nvidia-persistenced": "535.171.04-1~deb12u1"})
-    wish = find(world.plan(driver={"version": "535", "flavor": "open"}), "driver.missing").wish
-    assert wish.request.prefer["libcuda1"] == "535.261.03-1"
-    assert "nvidia-persistenced" in wish.request.install
-    assert find(world.plan(driver={"version": "535"}), "driver.missing").wish.driver == "535.309.01"
+    package_request = find(
+        world.plan(driver={"version": "535", "flavor": "open"}), "driver.missing"
+    ).package_request
+    assert package_request.transaction.prefer["libcuda1"] == "535.261.03-1"
+    assert "nvidia-persistenced" in package_request.transaction.install
+    assert (
+        find(world.plan(driver={"version": "535"}), "driver.missing").package_request.driver
+        == "535.309.01"
+    )
 
 
 @pytest.mark.parametrize(
@@ -148,7 +153,7 @@ def test_nvidias_repository_has_its_own_names(os, machine, version, names, url):
 def test_a_package_of_the_same_name_is_not_taken_from_the_other_source():
     world = World().offer(ubuntu_driver(DRIVER, series="")).offer({f"linux-headers-{KERNEL}": "1"})
     world.offer({"libnvidia-compute-580": f"{DRIVER}-1ubuntu1"}, index=FLAT)
-    prefer = find(world.plan(), "driver.missing").wish.request.prefer
+    prefer = find(world.plan(), "driver.missing").package_request.transaction.prefer
     assert prefer["libnvidia-compute-580"] == f"{DRIVER}-0ubuntu0.24.04.1"
 
 
@@ -260,7 +265,7 @@ def test_an_archive_that_is_down_does_not_move_the_node_to_nvidias_repository():
 def test_backports_and_proposed_are_not_preferred():
     world = stocked().offer({f"linux-headers-{KERNEL}": "1"})
     world.offer(ubuntu_driver("580.200.01"), index="http://archive noble-proposed/restricted amd64")
-    assert find(world.plan(), "driver.missing").wish.driver == DRIVER
+    assert find(world.plan(), "driver.missing").package_request.driver == DRIVER
 
 
 def test_a_missing_tool_is_restored_without_changing_the_kind_of_module():

@@ -7,7 +7,7 @@ import pytest
 from provisioner.components.boot.actions import reboot as boot
 from provisioner.components.fabric_manager.actions import edited
 from provisioner.packaging import catalog as packages
-from provisioner.packaging import distributions as systems
+from provisioner.packaging import distributions
 from provisioner.remote.shell import Output
 from tests.unit.world import DRIVER, NEWER, World, find, ids, installs, ubuntu_driver, unit
 
@@ -87,7 +87,7 @@ def test_it_is_never_installed_without_a_switch():
     ],
 )
 def test_the_packages_name(system, origin, branch, name):
-    where = (systems.find(system), origin, branch)
+    where = (distributions.find(system), origin, branch)
     assert packages.fabric_manager(*where, packages.recipes(*where, "open")[0]) == name
 
 

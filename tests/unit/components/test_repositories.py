@@ -1,7 +1,7 @@
 import pytest
 
 from provisioner.components.node import Node
-from provisioner.components.repositories import assess as repositories
+from provisioner.components.repositories.sources import pending_sources
 from tests.unit.components.test_driver import FLAT
 from tests.unit.world import DRIVER, KERNEL, World, find, ids, ubuntu_driver
 
@@ -13,7 +13,7 @@ MIRROR = {"toolkit": {"url": "https://mirror.example.com/tk"}}
 def added(os, files):
     world = World(os)
     world.raw["packages"]["sources"] = files
-    return "".join(s.text for s in repositories.pending(Node(name="n"), world.facts(), "distro"))
+    return "".join(s.text for s in pending_sources(Node(name="n"), world.facts(), "distro"))
 
 
 def test_missing_components_are_added_to_the_archive_and_not_to_a_ppa():

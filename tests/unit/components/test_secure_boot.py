@@ -4,7 +4,7 @@ import pytest
 
 from provisioner.catalog import certificates
 from provisioner.components.node import Node
-from provisioner.components.secure_boot.assess import unattended_request
+from provisioner.components.secure_boot.trust import unattended_request
 from tests.keys import pair
 from tests.unit.world import DRIVER, KERNEL, World, find, ids, installs, ubuntu_driver
 

@@ -8,4 +8,4 @@ from provisioner.components.packages.families.dnf import Dnf
 
 
 def family(node: Node, facts: Facts) -> Family:
-    return (Dnf if facts.system.manager == "dnf" else Apt)(node, facts)
+    return (Dnf if facts.distribution.manager == "dnf" else Apt)(node, facts)

@@ -9,7 +9,7 @@ from provisioner.packaging import catalog, package_names
 from provisioner.packaging.catalog import Origin
 from provisioner.packaging.distributions import CUDA_URL, MACHINES, NVIDIA_KEYRINGS, TOOLKIT_URL
 from provisioner.packaging.offers import Offers
-from provisioner.packaging.questions import Request
+from provisioner.packaging.questions import Transaction
 from provisioner.packaging.sources import Source, key_digest
 from provisioner.packaging.versions import numbers, package_order
 from provisioner.remote.redact import HIDDEN
@@ -36,9 +36,9 @@ class Apt(Family):
         if name == "cuda":
             url, tail = (
                 self.settings(name).url or CUDA_URL,
-                f"/{self.system.cuda_folder}/{cuda_architecture}",
+                f"/{self.distribution.cuda_folder}/{cuda_architecture}",
             )
-            key_url = f"{url}{tail}/{self.system.cuda_key}"
+            key_url = f"{url}{tail}/{self.distribution.cuda_key}"
         else:
             url, tail = self.settings(name).url or TOOLKIT_URL, f"/stable/deb/{architecture}"
             key_url = f"{url}/gpgkey"
@@ -68,14 +68,18 @@ class Apt(Family):
         return present == our_copy and not is_named
 
     def _archive_uris(self) -> set[str]:
-        system, url = self.system, self.settings("distro").url
-        entries = [entry for entry in self.theirs("distro") if entry.suite in system.suites]
+        distribution, url = self.distribution, self.settings("distro").url
+        entries = [entry for entry in self.theirs("distro") if entry.suite in distribution.suites]
         if url:
             return {entry.uri for entry in entries if same(entry.uri, url)}
         # PPAs also call themselves `noble main`, but have no pocket for updates or security.
         return {
-            e.uri for e in entries if e.suite != system.codename or e.signed_by == system.keyring
-        } or {e.uri for e in entries if e.uri.endswith(system.id) and "launchpad" not in e.uri}
+            e.uri
+            for e in entries
+            if e.suite != distribution.codename or e.signed_by == distribution.keyring
+        } or {
+            e.uri for e in entries if e.uri.endswith(distribution.id) and "launchpad" not in e.uri
+        }
 
     def _archive(self) -> Source:
         """The components that the node's archive lacks. It is in use, and so needs no proof."""
@@ -83,14 +87,16 @@ class Apt(Family):
         if url and not uris:
             return self._mirror(url)
         entries = [
-            e for e in self.theirs("distro") if e.uri in uris and e.suite in self.system.suites
+            e
+            for e in self.theirs("distro")
+            if e.uri in uris and e.suite in self.distribution.suites
         ]
         stanzas = {}
         for entry in entries:
             present = {
                 c for other in entries if other.suite == entry.suite for c in other.components
             }
-            missing = tuple(name for name in self.system.components if name not in present)
+            missing = tuple(name for name in self.distribution.components if name not in present)
             if missing and "main" in entry.components and HIDDEN not in entry.uri:
                 # apt insists on the same key for every entry of one archive and suite.
                 stanzas[entry.suite] = _stanza(entry.uri, entry.suite, missing, entry.signed_by)
@@ -98,9 +104,11 @@ class Apt(Family):
 
     def _mirror(self, url: str) -> Source:
         """A mirror of the archive, with those pockets that it has."""
-        system, source = self.system, self.keyed("distro")
-        key = source.key_path if self.settings("distro").key else system.keyring
-        stanzas = [_stanza(url, suite, system.components, key) for suite in system.suites]
+        distribution, source = self.distribution, self.keyed("distro")
+        key = source.key_path if self.settings("distro").key else distribution.keyring
+        stanzas = [
+            _stanza(url, suite, distribution.components, key) for suite in distribution.suites
+        ]
         written = self.facts.packages.files.get(source.path, "")
         if stanzas[0] in written:
             present = [stanza in written for stanza in stanzas]
@@ -127,7 +135,9 @@ class Apt(Family):
         # Up to 580, NVIDIA's names are those of Ubuntu's desktop series.
         installed = package_names.real(packages.installed)
         name = next((n for n in installed if re.fullmatch(r"libnvidia-compute-\d+", n)), None)
-        if not name or not any(self.system.cuda_folder in entry.uri for entry in packages.sources):
+        if not name or not any(
+            self.distribution.cuda_folder in entry.uri for entry in packages.sources
+        ):
             return False
         if packages.has_relations:
             offers, _ = self.offers((), "libnvidia-compute.*")
@@ -199,7 +209,7 @@ class Apt(Family):
                 return tuple(f"{o.name}={o.version}" for o in (offer, *leading[:1]))
         return ()
 
-    def for_driver(self, request: Request, choice: Choice, offers: Offers) -> Request:
+    def for_driver(self, request: Transaction, choice: Choice, offers: Offers) -> Transaction:
         if not (choice.prebuilt and choice.modules):
             return request
         # The modules need these at exactly their own version, which may not be the newest.

@@ -12,7 +12,7 @@ from provisioner.model.finding import Refusal
 from provisioner.packaging import questions
 from provisioner.packaging.catalog import Flavor, Origin, Recipe
 from provisioner.packaging.offers import Offer, Offers, parse_offers
-from provisioner.packaging.questions import Answer, Request
+from provisioner.packaging.questions import Answer, Transaction
 from provisioner.packaging.sources import Source, SourceEntry, source_uris
 from provisioner.remote.redact import repository_urls
 
@@ -39,7 +39,7 @@ class Choice:
 
 class Family(ABC):
     def __init__(self, node: Node, facts: Facts) -> None:
-        self.node, self.facts, self.system = node, facts, facts.system
+        self.node, self.facts, self.distribution = node, facts, facts.distribution
 
     @abstractmethod
     def repositories(self) -> dict[Name, bool]:
@@ -78,7 +78,7 @@ class Family(ABC):
         """The packages with a prebuilt module of this driver for this kernel, if any."""
 
     @abstractmethod
-    def for_driver(self, request: Request, choice: Choice, offers: Offers) -> Request:
+    def for_driver(self, request: Transaction, choice: Choice, offers: Offers) -> Transaction:
         """The request, with what this family's package manager needs to know of the choice."""
 
     @abstractmethod
@@ -97,7 +97,7 @@ class Family(ABC):
         """The node's disabled repositories that the inventory's driver comes from."""
         return ()
 
-    def scoped(self, request: Request, sources: tuple[Source, ...]) -> Request:
+    def scoped(self, request: Transaction, sources: tuple[Source, ...]) -> Transaction:
         """The request, told which of the node's repositories to use."""
         return request
 
@@ -108,13 +108,15 @@ class Family(ABC):
         return [Target(self.facts.boot.next), *([newer] if newer else [])]
 
     def blank(self, name: Name) -> Source:
-        return Source(name, "", self.system.manager)
+        return Source(name, "", self.distribution.manager)
 
     def keyed(self, name: Name, default_url: str = "") -> Source:
         key = self.settings(name).key
         if key and key.content:
-            return Source(name, "", self.system.manager, key_data=key.content)
-        return Source(name, "", self.system.manager, key_url=key.location if key else default_url)
+            return Source(name, "", self.distribution.manager, key_data=key.content)
+        return Source(
+            name, "", self.distribution.manager, key_url=key.location if key else default_url
+        )
 
     def settings(self, name: Name) -> Repository:
         settings: Repository = getattr(self.node.repositories, name)

@@ -9,7 +9,7 @@ from provisioner.model.finding import Refusal
 from provisioner.packaging.catalog import Origin, is_dkms
 from provisioner.packaging.distributions import CUDA_URL, EPEL_URL, MACHINES, TOOLKIT_URL, VAULT_URL
 from provisioner.packaging.offers import Offers
-from provisioner.packaging.questions import Request
+from provisioner.packaging.questions import Transaction
 from provisioner.packaging.sources import Source, SourceEntry, source_entries
 from provisioner.packaging.versions import (
     branch,
@@ -59,17 +59,17 @@ class Dnf(Family):
             "toolkit": bool(given.toolkit.url) and node.toolkit.owner == "host",
             "epel": False,
         }
-        if self.system.id == "rocky":
+        if self.distribution.id == "rocky":
             wanted["rocky_vault"] = node.rocky.vault is True
         return wanted
 
     def source(self, name: Name) -> Source:
         if name == "rocky_vault":
             return self._vault()
-        major, machine = self.system.version, self.facts.host.machine
-        cuda = f"/{self.system.cuda_folder}/{MACHINES[machine][1]}"
+        major, machine = self.distribution.version, self.facts.host.machine
+        cuda = f"/{self.distribution.cuda_folder}/{MACHINES[machine][1]}"
         default, tails, key = {
-            "cuda": (CUDA_URL, [cuda], f"{cuda}/{self.system.cuda_key}"),
+            "cuda": (CUDA_URL, [cuda], f"{cuda}/{self.distribution.cuda_key}"),
             "toolkit": (TOOLKIT_URL, [f"/stable/rpm/{machine}"], "/gpgkey"),
             "epel": (EPEL_URL, self._epel_folders(), f"/RPM-GPG-KEY-EPEL-{major}"),
         }[name]
@@ -87,9 +87,9 @@ class Dnf(Family):
 
     def _epel_folders(self) -> list[str]:
         """The right one. A site's own mirror may have only CentOS Stream's, which then will do."""
-        folders = [self.system.epel_folder] if self.facts.packages.has_relations else []
+        folders = [self.distribution.epel_folder] if self.facts.packages.has_relations else []
         if self.settings("epel").url or not folders:
-            folders.append(self.system.version)
+            folders.append(self.distribution.version)
         return [
             f"/{folder}/Everything/{self.facts.host.machine}" for folder in dict.fromkeys(folders)
         ]
@@ -121,10 +121,10 @@ class Dnf(Family):
         if by_hand or not self._needs_vault(minor):
             return self.blank(name)
         source, url = self.keyed(name), self.settings(name).url or VAULT_URL
-        key = source.key_path if self.settings(name).key else self.system.keyring
+        key = source.key_path if self.settings(name).key else self.distribution.keyring
         sections = [
             _section(f"vault-{part.lower()}", f"{url}/{minor}/{part}/$basearch/os", key)
-            for part in self.system.components
+            for part in self.distribution.components
         ]
         return self.proved(replace(source, text="\n".join(sections)))
 
@@ -142,7 +142,7 @@ class Dnf(Family):
         return not self._kernels(offers, same_minor=True) and not (trouble and not offers)
 
     def base_repositories(self) -> tuple[Name, ...]:
-        return ("rocky_vault",) if self.system.id == "rocky" else ()
+        return ("rocky_vault",) if self.distribution.id == "rocky" else ()
 
     def driver_repositories(self) -> dict[Origin, tuple[Name, ...]]:
         has_dkms = numbers(upstream(self.facts.packages.installed.get("dkms", ""))) >= _OLDEST_DKMS
@@ -155,8 +155,10 @@ class Dnf(Family):
     def _may_use_red_hats_driver(self) -> bool:
         """If the inventory asks for it, or the node has its repositories on and no DKMS driver."""
         packages, driver = self.facts.packages, self.node.driver
-        if driver.source == "distro" or not (self.system.has_own_driver and packages.has_relations):
-            return self.system.has_own_driver and driver.source == "distro"
+        if driver.source == "distro" or not (
+            self.distribution.has_own_driver and packages.has_relations
+        ):
+            return self.distribution.has_own_driver and driver.source == "distro"
         is_on = any(e.enabled and _RED_HAT_DRIVER.fullmatch(e.suite) for e in packages.sources)
         return is_on and driver.modules != "dkms" and not any(map(is_dkms, packages.installed))
 
@@ -199,7 +201,7 @@ class Dnf(Family):
         return sorted((r for r in found if not same_minor or _same_minor(r, now)), key=self._age)
 
     def newer_kernel(self, offers: Offers) -> Target | None:
-        whole_system = self.node.kernel.upgrade == "full" and self.system.id == "rhel"
+        whole_system = self.node.kernel.upgrade == "full" and self.distribution.id == "rhel"
         now = self.facts.boot.next
         for release in self._kernels(offers, same_minor=not whole_system)[-1:]:
             if self._age(release) > self._age(now):
@@ -228,9 +230,9 @@ class Dnf(Family):
             versions = [each for each in versions if _is_built_for(each, release)]
         return (name,) if versions else ()
 
-    def for_driver(self, request: Request, choice: Choice, offers: Offers) -> Request:
+    def for_driver(self, request: Transaction, choice: Choice, offers: Offers) -> Transaction:
         kind = "-open" if choice.flavor == "open" else "" if choice.prebuilt else "-dkms"
-        stream = f"{branch(choice.version)}{kind}" if self.system.has_streams else ""
+        stream = f"{branch(choice.version)}{kind}" if self.distribution.has_streams else ""
         # EPEL's dkms asks for this one, and its newest version would bring a newer kernel.
         matched = {f"{self._kernel}-devel-matched": choice.target.release.rsplit(".", 1)[0]}
         library = offers.get(choice.recipe.required[0], [])
@@ -248,7 +250,7 @@ class Dnf(Family):
             *added,
         ]
 
-    def scoped(self, request: Request, sources: tuple[Source, ...]) -> Request:
+    def scoped(self, request: Transaction, sources: tuple[Source, ...]) -> Transaction:
         entries = self._entries(sources)
         if any(entry.enabled and _is_vault(entry) for entry in entries):
             # Or a compiler's dependencies would take the system to the current minor release.
@@ -263,9 +265,9 @@ class Dnf(Family):
 
     def container_sources(self) -> set[str]:
         entries = self.facts.packages.sources
-        if self.system.id == "rhel":
+        if self.distribution.id == "rhel":
             return {entry.suite for entry in entries if entry.file == RED_HAT_FILE}
-        ours = {f"provisioner-vault-{part.lower()}" for part in self.system.components}
+        ours = {f"provisioner-vault-{part.lower()}" for part in self.distribution.components}
         return {*_ROLLING, *ours, *(entry.suite for entry in entries if _is_vault(entry))}
 
 
