@@ -18,7 +18,7 @@ from provisioner.inventory.load import load
 from provisioner.inventory.messages import suggestion
 from provisioner.inventory.model import Inventory
 from provisioner.model.secrets import VAULT_PASSWORDS, Known
-from provisioner.report import reference
+from provisioner.model.section import setting_names
 from provisioner.report.text import printable
 
 
@@ -85,7 +85,7 @@ def show(options: Options, name: str) -> int:
     if not (node := inventory.nodes.get(name)):
         refuse(options, Problem(0, "--show", f"names no node{suggestion(name, inventory.nodes)}"))
     values, rows = node.model_dump(mode="json"), {}
-    for setting in reference.setting_names(Settings):
+    for setting in setting_names(Settings):
         path = tuple(setting.split("."))
         place = inventory.origin(name, path)
         where = f"{dotted(place[: -len(path)])}, line {inventory.line_of(place)}" if place else ""

@@ -26,23 +26,60 @@ from provisioner.model.values import Lowered
 class Settings(Section):
     """What `defaults`, a group or a node may say."""
 
-    managed: Annotated[bool, NotIntent] = True
-    address: Annotated[values.Host | None, NotIntent] = None
-    os: Annotated[Annotated[values.SystemName, Lowered] | None, NotIntent] = None
+    managed: Annotated[bool, NotIntent] = Field(
+        default=True,
+        description=(
+            "Whether provisioner works on the node. `false` is for a node of the cluster that is "
+            "never reached over SSH. See docs/cluster.md."
+        ),
+    )
+    address: Annotated[values.Host | None, NotIntent] = Field(
+        default=None,
+        description="The node's host name or IP address. The default is the node's name.",
+    )
+    os: Annotated[Annotated[values.SystemName, Lowered] | None, NotIntent] = Field(
+        default=None,
+        description=(
+            "The system that the node is expected to run, such as `ubuntu-24.04`, `debian-12`, "
+            "`rhel-9` or `rocky-9.6`. A node that runs something else is not touched. `cluster "
+            "render` and `mirror-list` use it too."
+        ),
+    )
     ssh: Annotated[Ssh, NotIntent] = Ssh()
     execution_node: Annotated[ExecutionNode, NotIntent] = ExecutionNode()
     gpus: Annotated[Gpus, NotIntent] = Gpus()
     driver: Driver = Driver()
-    persistence: bool = True
+    persistence: bool = Field(
+        default=True,
+        description=(
+            "Whether the GPUs are kept in persistence mode. `false` turns it off. When the "
+            "driver's owner is not `host`, the default is to leave it alone."
+        ),
+    )
     toolkit: Toolkit = Toolkit()
     runtime: Runtime = Runtime()
-    pin: bool = True
+    pin: bool = Field(
+        default=True,
+        description=(
+            "Whether to hold the driver, its modules, the toolkit and the kernel at their "
+            "versions. `false` releases the holds that provisioner placed, and is the default "
+            "when the driver's owner is not `host`."
+        ),
+    )
     kernel: Kernel = Kernel()
     secure_boot: SecureBoot = SecureBoot()
     fabric_manager: FabricManager = FabricManager()
-    reboot_timeout: Annotated[values.Duration, NotIntent] = "30m"
+    reboot_timeout: Annotated[values.Duration, NotIntent] = Field(
+        default="30m",
+        description=(
+            "How long to wait for the node to come back from a reboot, in `h`, `m` and `s`."
+        ),
+    )
     repositories: Repositories = Repositories()
-    ca_file: Annotated[values.Certificates | None, NotIntent] = None
+    ca_file: Annotated[values.Certificates | None, NotIntent] = Field(
+        default=None,
+        description="The path of a file of extra certificate authorities, in PEM form.",
+    )
     proxy: Annotated[Proxy, NotIntent] = Proxy()
     rhel: Rhel = Rhel()
     rocky: Rocky = Rocky()

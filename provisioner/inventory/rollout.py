@@ -39,10 +39,32 @@ Clock = Annotated[
 
 
 class Window(Section):
-    days: Annotated[tuple[Annotated[str, AfterValidator(_day)], ...], Field(min_length=1)] = DAYS
-    start: Clock = Field(default="00:00", alias="from")
-    end: Clock = Field(default="00:00", alias="to")
-    timezone: Annotated[str, AfterValidator(_zone)] = "UTC"
+    """When a node may begin a disruption, by the wall clock."""
+
+    days: Annotated[tuple[Annotated[str, AfterValidator(_day)], ...], Field(min_length=1)] = Field(
+        default=DAYS,
+        description=(
+            "The days on which the window opens. A window that passes midnight belongs to its "
+            "first day."
+        ),
+    )
+    start: Clock = Field(
+        default="00:00",
+        alias="from",
+        description="The time of day at which the window opens.",
+    )
+    end: Clock = Field(
+        default="00:00",
+        alias="to",
+        description=(
+            "The time of day at which the window closes. If it is not after the opening time, "
+            "the window closes on the next day."
+        ),
+    )
+    timezone: Annotated[str, AfterValidator(_zone)] = Field(
+        default="UTC",
+        description="The time zone of the window's days and times, such as `Europe/Berlin`.",
+    )
 
     @property
     def is_given(self) -> bool:
@@ -63,21 +85,65 @@ class Window(Section):
 
 
 class Drain(Section):
-    timeout: values.Duration = "10m"
-    delete_emptydir: bool = False
-    force: bool = False
+    """How a Kubernetes node is drained before it is disrupted."""
+
+    timeout: values.Duration = Field(
+        default="10m",
+        description="How long a drain may take.",
+    )
+    delete_emptydir: bool = Field(
+        default=False,
+        description="Whether a drain may evict pods that have local data.",
+    )
+    force: bool = Field(
+        default=False,
+        description="Whether a drain may evict pods that have no controller.",
+    )
 
 
 class Hooks(Section):
-    before: values.Command | None = None
-    after: values.Command | None = None
-    timeout: values.Duration = "1h"
+    """Commands that run around each node's disruption. See docs/upgrades.md#hooks."""
+
+    before: values.Command | None = Field(
+        default=None,
+        description=(
+            "A command to run before each node's disruption, as a list of the program and its "
+            "arguments."
+        ),
+    )
+    after: values.Command | None = Field(
+        default=None,
+        description=(
+            "A command to run after each node's disruption, as a list of the program and its "
+            "arguments."
+        ),
+    )
+    timeout: values.Duration = Field(
+        default="1h",
+        description="How long a hook may take.",
+    )
 
 
 class Rollout(Section):
-    allow: Annotated[Literal["safe", "restart", "reboot"], Lowered] = "safe"
-    max_unavailable: values.Budget = 1
-    max_failures: Annotated[int, Field(ge=0)] = 0
+    """How disruptive changes are spread over the fleet. See docs/upgrades.md."""
+
+    allow: Annotated[Literal["safe", "restart", "reboot"], Lowered] = Field(
+        default="safe",
+        description="The most that `apply --yes` may disrupt a node when `--allow` is not given.",
+    )
+    max_unavailable: values.Budget = Field(
+        default=1,
+        description=(
+            "How many nodes may be disrupted at once: a count, or a percentage of the whole "
+            "inventory. A percentage is rounded down, but never to less than 1."
+        ),
+    )
+    max_failures: Annotated[int, Field(ge=0)] = Field(
+        default=0,
+        description=(
+            "No new node is disrupted once more than this many have failed after a disruption."
+        ),
+    )
     window: Window = Window()
     drain: Drain = Drain()
     hooks: Hooks = Hooks()
@@ -90,7 +156,24 @@ class Rollout(Section):
 
 
 class Drift(Section):
-    repair: Annotated[Literal["report", "safe", "restart", "reboot"], Lowered] = "report"
-    max_nodes: Annotated[int, Field(ge=1)] = 5
-    prometheus_file: values.LocalPath | None = None
-    webhook: Secret | None = None
+    """What `remediate` repairs, and where it reports. See docs/drift.md."""
+
+    repair: Annotated[Literal["report", "safe", "restart", "reboot"], Lowered] = Field(
+        default="report",
+        description=(
+            "The most that `remediate` may disrupt a node to repair it. With `report`, it "
+            "repairs nothing."
+        ),
+    )
+    max_nodes: Annotated[int, Field(ge=1)] = Field(
+        default=5,
+        description="How many nodes one run of `remediate` may disrupt.",
+    )
+    prometheus_file: values.LocalPath | None = Field(
+        default=None,
+        description="The path of a file to which Prometheus metrics are written after each run.",
+    )
+    webhook: Secret | None = Field(
+        default=None,
+        description="The URL of a Slack-compatible webhook, which is told of each change.",
+    )

@@ -52,6 +52,14 @@ class Secret(BaseModel):
         self._folder = str((info.context or {}).get("folder", "."))
         return self
 
+    @classmethod
+    def __get_pydantic_json_schema__(cls, *_: Any) -> dict[str, Any]:
+        return {
+            "title": "Secret",
+            "type": ["object", "string"],  # an editor takes a !vault value for a string
+            "propertyNames": {"enum": list(cls.model_fields)},
+        }
+
     @model_serializer
     def reference(self) -> dict[str, Any]:
         return {name: "..." if name == "vault" else value for name, value in self if value}

@@ -1,5 +1,6 @@
 """The base of every mapping of settings."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict
@@ -16,6 +17,15 @@ class NotIntent:
 
     Such a setting says how the node is reached, or what to expect of it, and not what it is to be.
     """
+
+
+def setting_names(section: type[Section], prefix: str = "") -> Iterator[str]:
+    """The full name of each setting, such as `driver.version`."""
+    for name, setting in section.model_fields.items():
+        if isinstance(setting.default, Section):
+            yield from setting_names(type(setting.default), f"{prefix}{name}.")
+        else:
+            yield prefix + (setting.alias or name)
 
 
 def outside_intent(section: type[Section]) -> dict[str, Any]:

@@ -167,7 +167,9 @@ Host = Annotated[
 User = Annotated[str, matching(_USER, "a user name")]
 SystemName = Annotated[str, AfterValidator(_system)]
 Minor = Annotated[str, matching(r"\d{1,2}\.\d{1,2}", 'a minor release such as "9.6"')]
-Switch = Annotated[Literal["auto"] | bool, PlainValidator(_switch)]
+Switch = Annotated[
+    Literal["auto"] | bool, PlainValidator(_switch, json_schema_input_type=Literal["auto"] | bool)
+]
 Bastion = Annotated[str, matching(rf"({_USER}@)?{_HOST}(:\d{{1,5}})?", "[user@]host[:port]")]
 Domain = Annotated[str, matching(r"[\w.:-]+", "a host name, a domain suffix or an address")]
 Words = Annotated[str, matching(r"\w[\w .+-]*", "a model name such as H100")]
@@ -196,11 +198,13 @@ RepositoryUrl = Annotated[str, AfterValidator(url("https", "http", "file"))]
 HttpsUrl = Annotated[str, AfterValidator(url("https"))]
 NodePath = Annotated[str, matching(r"(/\w[\w.-]*)+", "an absolute path on the node")]
 ProxyUrl = Annotated[str, AfterValidator(url("http", "https"))]
-SigningKey = Annotated[PublicFile, PlainValidator(_key), AS_LOCATION]
-Certificates = Annotated[PublicFile, PlainValidator(_certificates), AS_LOCATION]
-Budget = Annotated[int | str, PlainValidator(_budget)]
+SigningKey = Annotated[PublicFile, PlainValidator(_key, json_schema_input_type=str), AS_LOCATION]
+Certificates = Annotated[
+    PublicFile, PlainValidator(_certificates, json_schema_input_type=str), AS_LOCATION
+]
+Budget = Annotated[int | str, PlainValidator(_budget, json_schema_input_type=int | str)]
 Command = Annotated[
     Program,
-    PlainValidator(_program),
+    PlainValidator(_program, json_schema_input_type=list[str]),
     PlainSerializer(lambda p: list(p.argv), return_type=list[str]),
 ]

@@ -8,7 +8,9 @@ from click.testing import CliRunner
 
 from provisioner.cli import main
 from provisioner.components.node import Settings
+from provisioner.inventory.schema import FLEET_SECTIONS
 from provisioner.model import explanations as findings
+from provisioner.model.section import setting_names
 from provisioner.report import reference
 from tests.beds import ROOT
 
@@ -32,9 +34,11 @@ def test_every_example_is_valid(text, tmp_path):
 
 
 def test_every_setting_is_documented():
-    models = {"": Settings, **{f"{name}.": model for name, model in reference.SECTIONS.items()}}
-    names = {name for key, model in models.items() for name in reference.setting_names(model, key)}
-    assert first_column("settings.md") == names
+    models = {"": Settings, **{f"{name}.": model for name, model in FLEET_SECTIONS.items()}}
+    names = {name for key, model in models.items() for name in setting_names(model, key)}
+    assert names <= first_column("settings.md")
+    rows = (ROOT / "docs/settings.md").read_text().splitlines()
+    assert [row for row in rows if row.startswith("| `") and not row.endswith(". |")] == []
 
 
 def test_the_references_are_current():

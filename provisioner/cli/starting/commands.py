@@ -88,9 +88,9 @@ def mirror_list(**options: Any) -> None:
 @click.command()
 def schema() -> None:
     """Print the inventory's JSON Schema, for editors."""
-    from provisioner.report import reference
+    from provisioner.inventory.schema import inventory_schema
 
-    click.echo(json.dumps(reference.schema(), indent=2))
+    click.echo(json.dumps(inventory_schema(), indent=2))
 
 
 @click.command()

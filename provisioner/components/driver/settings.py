@@ -2,14 +2,49 @@
 
 from typing import Annotated, Literal
 
+from pydantic import Field
+
 from provisioner.model import values
 from provisioner.model.section import Section
 from provisioner.model.values import Lowered
 
 
 class Driver(Section):
-    owner: Annotated[Literal["host", "operator", "guest", "external"], Lowered] = "host"
-    version: values.DriverVersion = ""
-    source: Annotated[Literal["auto", "distro", "nvidia"], Lowered] = "auto"
-    flavor: Annotated[Literal["auto", "open", "proprietary"], Lowered] = "auto"
-    modules: Annotated[Literal["auto", "prebuilt", "dkms"], Lowered] = "auto"
+    """The NVIDIA driver."""
+
+    owner: Annotated[Literal["host", "operator", "guest", "external"], Lowered] = Field(
+        default="host",
+        description=(
+            "Who provides the driver. With `host`, provisioner installs it. With `operator`, the "
+            "GPU Operator's container brings it. With `guest`, it runs in a guest and the host "
+            "has none. With `external`, someone else installs it and it is only verified. See "
+            "docs/passthrough.md#edera for guests."
+        ),
+    )
+    version: values.DriverVersion = Field(
+        default="",
+        description=(
+            'A branch such as `"580"`, or a full version such as `"580.178.04"`. Any installed '
+            "version of a branch satisfies it, and new nodes get the newest. It is required when "
+            "the driver's owner is `host`."
+        ),
+    )
+    source: Annotated[Literal["auto", "distro", "nvidia"], Lowered] = Field(
+        default="auto",
+        description=(
+            "Where the driver is installed from: the distribution's repositories or NVIDIA's. "
+            "`auto` prefers the distribution. The source of a driver that is already right is "
+            "not checked."
+        ),
+    )
+    flavor: Annotated[Literal["auto", "open", "proprietary"], Lowered] = Field(
+        default="auto",
+        description="Whether to use the open or the proprietary kernel modules.",
+    )
+    modules: Annotated[Literal["auto", "prebuilt", "dkms"], Lowered] = Field(
+        default="auto",
+        description=(
+            "Whether the kernel modules come prebuilt, or are built on the node by DKMS. "
+            "Prebuilt modules exist for Ubuntu and RHEL."
+        ),
+    )

@@ -9,8 +9,31 @@ from provisioner.model.section import Section
 
 
 class Gpus(Section):
-    count: Annotated[int, Field(ge=1)] | None = None
-    model: values.Words | None = None
-    min_cuda: values.Decimal | None = None
-    min_compute_capability: values.Decimal | None = None
-    peer_to_peer: bool = False
+    """What the node's GPUs are expected to be."""
+
+    count: Annotated[int, Field(ge=1)] | None = Field(
+        default=None,
+        description="How many GPUs must be on the PCI bus.",
+    )
+    model: values.Words | None = Field(
+        default=None,
+        description=(
+            "The model that the GPUs must be. Whole words are matched, so `A10` does not match "
+            "an A100."
+        ),
+    )
+    min_cuda: values.Decimal | None = Field(
+        default=None,
+        description='The lowest CUDA version that the driver must support, such as `"13.0"`.',
+    )
+    min_compute_capability: values.Decimal | None = Field(
+        default=None,
+        description='The lowest compute capability that every GPU must have, such as `"8.0"`.',
+    )
+    peer_to_peer: bool = Field(
+        default=False,
+        description=(
+            "Whether to require a peer-to-peer path between each pair of GPUs that are not in "
+            "MIG mode."
+        ),
+    )

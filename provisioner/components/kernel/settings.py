@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator
+from pydantic import AfterValidator, Field
 
 from provisioner.components.boot.probe.command_line import name_of
 from provisioner.components.kernel import known_arguments as boot
@@ -28,6 +28,28 @@ Argument = Annotated[
 
 
 class Kernel(Section):
-    upgrade: Annotated[Literal["if-needed", "never", "full"], Lowered] = "if-needed"
-    args: tuple[Argument, ...] = ()
-    iommu: bool | None = None
+    """The Linux kernel and its command line."""
+
+    upgrade: Annotated[Literal["if-needed", "never", "full"], Lowered] = Field(
+        default="if-needed",
+        description=(
+            "When the kernel may be upgraded. `if-needed` moves to a newer kernel only to get a "
+            "driver module for it. `full` upgrades the whole system along with a new driver "
+            "version."
+        ),
+    )
+    args: tuple[Argument, ...] = Field(
+        default=(),
+        description=(
+            "Arguments to add to the kernel's command line. An argument that is taken off this "
+            "list is removed from the node, if provisioner added it. See "
+            "docs/passthrough.md#kernel-arguments."
+        ),
+    )
+    iommu: bool | None = Field(
+        default=None,
+        description=(
+            "`true` requires the node to have IOMMU groups. `false` removes the kernel arguments "
+            "that provisioner added for them. If it is not set, the IOMMU is left alone."
+        ),
+    )

@@ -10,6 +10,7 @@ from pydantic import (
     PlainSerializer,
     PlainValidator,
     ValidationInfo,
+    WithJsonSchema,
     model_validator,
 )
 
@@ -49,6 +50,10 @@ def _devices(value: Any) -> str | tuple[int, ...]:
     return tuple(map(int, items))
 
 
+def _as_list(value: Any) -> Any:
+    return [value] if isinstance(value, str) else value
+
+
 def _release(prefix: str) -> BeforeValidator:
     return BeforeValidator(lambda v: prefix + v.lstrip("vV") if isinstance(v, str) else v)
 
@@ -71,42 +76,127 @@ Registry = Annotated[
     str,
     matching(r"[a-z0-9][a-z0-9.-]*(:\d+)?(/[a-z0-9][\w.-]*)*", "a host and path, with no scheme"),
 ]
-Chart = Annotated[str, PlainValidator(_chart)]
+Chart = Annotated[str, PlainValidator(_chart, json_schema_input_type=str)]
 FreeForm = Annotated[dict[str, Any], BeforeValidator(_free_form)]
 Profile = Annotated[str, matching(mig.PROFILE, "a MIG profile such as 3g.40gb")]
 DeviceId = Annotated[str, matching(r"0x[0-9A-Fa-f]{8}", "a device id such as 0x20B510DE")]
+DeviceFilter = Annotated[
+    tuple[DeviceId, ...],
+    BeforeValidator(_as_list),
+    WithJsonSchema({"type": ["array", "string"], "items": {"type": ["string", "number"]}}),
+]
+Devices = Annotated[
+    str | tuple[int, ...],
+    PlainValidator(_devices, json_schema_input_type=str | list[int]),
+    PlainSerializer(lambda devices: devices),
+]
 Index = Annotated[int, Field(ge=0, le=99)]
 
 
 class Kubernetes(Section):
-    """Of one node."""
+    """The node's place in the Kubernetes cluster."""
 
-    node_name: LongName | None = None
-    exclude: bool = False
-    remove_taints: bool = False
-    mig_layout: LayoutName | None = None
+    node_name: LongName | None = Field(
+        default=None,
+        description=(
+            "The name of the node's Node object. The default is the node's name, in lower case."
+        ),
+    )
+    exclude: bool = Field(
+        default=False,
+        description="Whether to keep the GPU Operator and the VRAM plugin off the node.",
+    )
+    remove_taints: bool = Field(
+        default=False,
+        description=(
+            "Whether to remove the node's NoSchedule and NoExecute taints, other than "
+            "Kubernetes' own."
+        ),
+    )
+    mig_layout: LayoutName | None = Field(
+        default=None,
+        description=(
+            "The name of the node's MIG layout: one of `cluster.mig_layouts`, or one of the GPU "
+            "Operator's stock layouts."
+        ),
+    )
 
 
 class Operator(Section):
-    version: Tag | None = None
-    chart: Chart | None = None
-    release: Name | None = None
-    namespace: Name | None = None
-    cdi: bool | None = None
-    registry: Registry | None = None
-    pull_secrets: tuple[LongName, ...] = ()
-    values: FreeForm = Field(default_factory=dict)
+    """The NVIDIA GPU Operator."""
+
+    version: Tag | None = Field(
+        default=None,
+        description=(
+            "The version of the Operator's chart, such as `v26.7.0`. It is required, unless the "
+            "cluster is named only so that nodes can be drained."
+        ),
+    )
+    chart: Chart | None = Field(
+        default=None,
+        description=(
+            "Where the chart is, as a path, a URL or `repo/name`. The default is NVIDIA's "
+            "repository."
+        ),
+    )
+    release: Name | None = Field(
+        default=None,
+        description=(
+            "The name of the Helm release. The default is that of the release that is installed."
+        ),
+    )
+    namespace: Name | None = Field(
+        default=None,
+        description=(
+            "The Operator's namespace. The default is `gpu-operator`, or `nvidia-gpu-operator` "
+            "on OpenShift."
+        ),
+    )
+    cdi: bool | None = Field(
+        default=None,
+        description=(
+            "Whether the Operator uses the Container Device Interface. The default is `true`, "
+            "except on MKE."
+        ),
+    )
+    registry: Registry | None = Field(
+        default=None,
+        description="The host of a registry mirror, in which each image keeps its path.",
+    )
+    pull_secrets: tuple[LongName, ...] = Field(
+        default=(),
+        description="The names of existing Secrets with which images are pulled from the mirror.",
+    )
+    values: FreeForm = Field(
+        default_factory=dict,
+        description=(
+            "More Helm values or, on OpenShift, more of the ClusterPolicy's spec. A value that "
+            "contradicts the inventory is an error. They are written to `values.yaml`, so keep "
+            "secrets out of them."
+        ),
+    )
 
 
 class MigEntry(Section):
-    devices: Annotated[
-        str | tuple[int, ...], PlainValidator(_devices), PlainSerializer(lambda v: v)
-    ]
-    enabled: bool = Field(alias="mig-enabled")
-    instances: dict[Profile, Annotated[int, Field(ge=0)]] | None = Field(None, alias="mig-devices")
-    only: Annotated[
-        tuple[DeviceId, ...] | None, BeforeValidator(lambda v: [v] if isinstance(v, str) else v)
-    ] = Field(None, alias="device-filter")
+    """How some of a node's GPUs are partitioned, in mig-parted's format."""
+
+    devices: Devices = Field(
+        description="The GPUs that the entry is for: `all`, or a list of indices such as `[0, 1]`.",
+    )
+    enabled: bool = Field(
+        alias="mig-enabled",
+        description="Whether these GPUs are in MIG mode.",
+    )
+    instances: dict[Profile, Annotated[int, Field(ge=0)]] | None = Field(
+        default=None,
+        alias="mig-devices",
+        description="How many instances of each profile a GPU has, such as `{3g.40gb: 2}`.",
+    )
+    only: DeviceFilter | None = Field(
+        default=None,
+        alias="device-filter",
+        description="Limits the entry to GPUs with these PCI device ids, such as `0x20B510DE`.",
+    )
 
     @model_validator(mode="after")
     def _agrees(self) -> "MigEntry":
@@ -121,48 +211,162 @@ class MigEntry(Section):
 
 
 class Claim(Section):
-    gpus: Annotated[int, Field(ge=1, le=32)] = 1
-    partitioned: bool = False
-    namespace: Name = "default"
+    """A request for GPUs that a virtual machine can use."""
+
+    gpus: Annotated[int, Field(ge=1, le=32)] = Field(
+        default=1,
+        description="How many GPUs the claim asks for.",
+    )
+    partitioned: bool = Field(
+        default=False,
+        description="Whether the GPUs must form one partition of the NVSwitch fabric.",
+    )
+    namespace: Name = Field(
+        default="default",
+        description="The namespace of the claim's ResourceClaimTemplate.",
+    )
 
 
 class KubeVirt(Section):
-    version: Tag | None = None
-    claims: dict[Name, Claim] = Field(default_factory=dict)
+    """KubeVirt, which passes GPUs through to virtual machines."""
+
+    version: Tag | None = Field(
+        default=None,
+        description=(
+            "KubeVirt's version, such as `v1.9.0`. It decides which feature gates are needed."
+        ),
+    )
+    claims: dict[Name, Claim] = Field(
+        default_factory=dict,
+        description="Requests for GPUs, by name. Each becomes a ResourceClaimTemplate.",
+    )
 
 
 class VramPlugin(Section):
-    version: Version | None = None
-    gpu_indices: tuple[Index, ...] = ()
-    chart: Chart | None = None
-    values: FreeForm = Field(default_factory=dict)
+    """Kamiwaza's VRAM plugin, which shares a GPU between pods."""
+
+    version: Version | None = Field(
+        default=None,
+        description="The version of the plugin's chart. Setting it installs the plugin.",
+    )
+    gpu_indices: tuple[Index, ...] = Field(
+        default=(),
+        description="The indices of the GPUs that the plugin shares. The default is all of them.",
+    )
+    chart: Chart | None = Field(
+        default=None,
+        description="Where the plugin's chart is, as a path, a URL or `repo/name`.",
+    )
+    values: FreeForm = Field(
+        default_factory=dict,
+        description="More Helm values for the plugin's chart.",
+    )
 
 
 class Mke(Section):
-    url: values.HttpsUrl | None = None
-    version: Version | None = None
-    username: values.Login | None = None
-    password: Secret | None = None
-    ca_file: values.Certificates | None = None
+    """Mirantis Kubernetes Engine 3."""
+
+    url: values.HttpsUrl | None = Field(
+        default=None,
+        description=(
+            "The https URL of MKE's API. Without it, you merge `mke.toml` into MKE's "
+            "configuration yourself."
+        ),
+    )
+    version: Version | None = Field(
+        default=None,
+        description=(
+            'MKE\'s version, such as `"3.9.7"`. A combination of versions that Mirantis has not '
+            "validated gives a warning."
+        ),
+    )
+    username: values.Login | None = Field(
+        default=None,
+        description="The user to log in to MKE's API as.",
+    )
+    password: Secret | None = Field(
+        default=None,
+        description="The password for MKE's API.",
+    )
+    ca_file: values.Certificates | None = Field(
+        default=None,
+        description=(
+            "The path of the certificate authorities that MKE's API is checked against, in PEM "
+            "form."
+        ),
+    )
 
 
 class Smoke(Section):
-    registry: Registry | None = None
-    namespace: Name = "default"
+    """The pods that test the cluster's GPUs."""
+
+    registry: Registry | None = Field(
+        default=None,
+        description="The host of a registry mirror for the test pods' images.",
+    )
+    namespace: Name = Field(
+        default="default",
+        description=(
+            "The namespace of the test pods. If Pod Security refuses a pod there, the pod gets a "
+            "namespace of its own."
+        ),
+    )
 
 
 class Cluster(Section):
-    platform: Annotated[Literal["kubernetes", "mke", "openshift"], Lowered] = "kubernetes"
-    kubeconfig: values.LocalPath | None = None
-    context: values.Login | None = None
-    version: Version | None = None
-    allocation: Annotated[Literal["device-plugin", "dra"], Lowered] | None = None
-    compute_domains: bool | None = None
-    sandbox: Annotated[Literal["none", "kubevirt", "edera"], Lowered] = "none"
-    timeout: values.Duration = "10m"
+    """The Kubernetes cluster that the nodes belong to. See docs/cluster.md."""
+
+    platform: Annotated[Literal["kubernetes", "mke", "openshift"], Lowered] = Field(
+        default="kubernetes",
+        description=(
+            "The kind of cluster. On OpenShift, only the ClusterPolicy of an Operator that is "
+            "already installed is managed."
+        ),
+    )
+    kubeconfig: values.LocalPath | None = Field(
+        default=None,
+        description="The path of the kubeconfig file. The default is kubectl's own.",
+    )
+    context: values.Login | None = Field(
+        default=None,
+        description="The kubeconfig context to use. The default is kubectl's own.",
+    )
+    version: Version | None = Field(
+        default=None,
+        description=(
+            'The Kubernetes version, such as `"1.34.9"`, for the rules and the rendering that '
+            "work offline. If the live cluster has another minor version, the run stops."
+        ),
+    )
+    allocation: Annotated[Literal["device-plugin", "dra"], Lowered] | None = Field(
+        default=None,
+        description=(
+            "How pods are given GPUs. The default is `device-plugin`, or `dra` when the sandbox "
+            "is `kubevirt`."
+        ),
+    )
+    compute_domains: bool | None = Field(
+        default=None,
+        description="Whether DRA's ComputeDomains are turned on.",
+    )
+    sandbox: Annotated[Literal["none", "kubevirt", "edera"], Lowered] = Field(
+        default="none",
+        description=(
+            "What isolates the workloads that use GPUs. See docs/passthrough.md for what it "
+            "needs of the hosts."
+        ),
+    )
+    timeout: values.Duration = Field(
+        default="10m",
+        description="How long to wait for Helm, the Operator, a MIG change or a test pod.",
+    )
     operator: Operator = Operator()
     mig_layouts: dict[LayoutName, Annotated[tuple[MigEntry, ...], Field(min_length=1)]] = Field(
-        default_factory=dict
+        default_factory=dict,
+        description=(
+            "MIG layouts by name, each a list of entries in mig-parted's format. They replace "
+            "the Operator's stock layouts."
+        ),
     )
     kubevirt: KubeVirt = KubeVirt()
     vram_plugin: VramPlugin = VramPlugin()

@@ -1,4 +1,4 @@
-"""The settings of a node's kernel, Secure Boot and NVSwitch fabric, with their rules."""
+"""The settings of Secure Boot: the key that signs modules, and how it is enrolled."""
 
 import base64
 from typing import Annotated, Any
@@ -20,25 +20,60 @@ def _certificate(value: Any, info: ValidationInfo) -> PublicFile:
         raise ValueError(f"{path} is not an X.509 certificate in DER or PEM form") from None
 
 
-Certificate = Annotated[PublicFile, PlainValidator(_certificate), values.AS_LOCATION]
+Certificate = Annotated[
+    PublicFile, PlainValidator(_certificate, json_schema_input_type=str), values.AS_LOCATION
+]
 
 
 class Signing(Section):
-    certificate: Certificate | None = None
-    key: Annotated[Secret | None, NotIntent] = None
+    """One key that signs the modules of the whole fleet. See docs/secure-boot.md#a-fleet-key."""
+
+    certificate: Certificate | None = Field(
+        default=None,
+        description="The path of the fleet key's X.509 certificate, in DER or PEM form.",
+    )
+    key: Annotated[Secret | None, NotIntent] = Field(
+        default=None,
+        description="The fleet key's private key, in PEM form.",
+    )
 
 
 class Ipmi(Section):
-    address: values.Host | None = None
-    port: Annotated[int, Field(ge=1, le=65535)] = 623
-    user: values.User | None = None
-    password: Secret | None = None
-    cipher_suite: Annotated[int, Field(ge=1, le=17)] | None = None
+    """The node's BMC, whose serial console is reached over IPMI."""
+
+    address: values.Host | None = Field(
+        default=None,
+        description="The BMC's host name or IP address.",
+    )
+    port: Annotated[int, Field(ge=1, le=65535)] = Field(
+        default=623,
+        description="The BMC's port, which is passed to ipmitool as `-p`.",
+    )
+    user: values.User | None = Field(
+        default=None,
+        description="The user to log in to the BMC as.",
+    )
+    password: Secret | None = Field(
+        default=None,
+        description="The password for the BMC.",
+    )
+    cipher_suite: Annotated[int, Field(ge=1, le=17)] | None = Field(
+        default=None,
+        description="The cipher suite, which is passed to ipmitool as `-C`.",
+    )
 
 
 class Console(Section):
+    """The serial console, to enroll a key unattended. See docs/secure-boot.md#with-a-console."""
+
     ipmi: Ipmi = Ipmi()
-    command: values.Command | None = None
+    command: values.Command | None = Field(
+        default=None,
+        description=(
+            "A command that attaches to the node's serial console, as a list of the program and "
+            "its arguments. It is used in place of IPMI."
+        ),
+    )
 
     @property
     def is_given(self) -> bool:
@@ -46,6 +81,14 @@ class Console(Section):
 
 
 class SecureBoot(Section):
-    mok_password: Annotated[Secret | None, NotIntent] = None
+    """How modules come to be trusted under Secure Boot. See docs/secure-boot.md."""
+
+    mok_password: Annotated[Secret | None, NotIntent] = Field(
+        default=None,
+        description=(
+            "The one-time password that confirms a key's enrollment at the console. Setting it "
+            "lets `apply` stage an enrollment."
+        ),
+    )
     signing: Signing = Signing()
     console: Annotated[Console, NotIntent] = Console()

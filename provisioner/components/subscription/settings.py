@@ -2,14 +2,36 @@
 
 from typing import Annotated
 
+from pydantic import Field
+
 from provisioner.model import values
 from provisioner.model.secrets import Secret
 from provisioner.model.section import NotIntent, Section
 
 
 class Rhel(Section):
-    org: Annotated[values.Login | None, NotIntent] = None
-    activation_key: Annotated[Secret | None, NotIntent] = None
-    username: Annotated[values.Login | None, NotIntent] = None
-    password: Annotated[Secret | None, NotIntent] = None
-    release: values.Minor | None = None
+    """How RHEL is registered. Other systems ignore it. See docs/red-hat.md#registering-rhel."""
+
+    org: Annotated[values.Login | None, NotIntent] = Field(
+        default=None,
+        description=(
+            "The Red Hat organization to register the node with. It is required with an "
+            "activation key."
+        ),
+    )
+    activation_key: Annotated[Secret | None, NotIntent] = Field(
+        default=None,
+        description="The activation key to register the node with.",
+    )
+    username: Annotated[values.Login | None, NotIntent] = Field(
+        default=None,
+        description="The Red Hat login to register the node with, in place of an activation key.",
+    )
+    password: Annotated[Secret | None, NotIntent] = Field(
+        default=None,
+        description="The password of the Red Hat login.",
+    )
+    release: values.Minor | None = Field(
+        default=None,
+        description='The minor release to lock the subscription to, such as `"9.6"`.',
+    )
