@@ -13,7 +13,7 @@ from lab.systems import HARDWARE, SYSTEMS, why_it_cannot_converge
 def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m lab", description="Throwaway GPU nodes.")
     commands = parser.add_subparsers(dest="command", required=True)
-    up = commands.add_parser("up", help="boot bare nodes and write DIR/inventory.yaml")
+    up = commands.add_parser("up", help="boot bare nodes and write their inventories in DIR")
     enter = commands.add_parser("exec", help="run a command on a node, as root")
     down = commands.add_parser("down", help="remove the nodes")
     commands.add_parser("clean", help="remove every lab, and the cached images and packages")

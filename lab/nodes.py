@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-from lab import images, network
+from lab import ansible_hosts, images, network
 from lab.host import CACHE, LIMITS, PODMAN, LabError, keygen, podman, unmet_need
 from lab.signing import public_key
 from lab.systems import HARDWARE, SYSTEMS, System, driver_for
@@ -20,6 +20,7 @@ from lab.vm.machine import Vm
 
 STATE = "lab.json"
 WRITTEN = (
+    "ansible-hosts.yaml",
     "inventory.yaml",
     "known_hosts",
     "id_ed25519",
@@ -108,7 +109,9 @@ def up(
             _start_all(containers, snapshot or bare, mirror, hardware, count)
         (folder / "vendor.asc").write_text(public_key("vendor"))
         (folder / "activation_key").write_text(ACTIVATION_KEY)
-        (folder / "inventory.yaml").write_text(_inventory(lab, system, hardware))
+        inventory = _inventory(lab, system, hardware)
+        (folder / "inventory.yaml").write_text(inventory)
+        (folder / "ansible-hosts.yaml").write_text(ansible_hosts.of(inventory, folder.absolute()))
     except BaseException:
         down(folder)
         raise

@@ -45,6 +45,11 @@ class NodeAction(ActionBase):  # type: ignore[misc]
 
     def private_groups(self, names: Sequence[str]) -> dict[str, Any]:
         """Read here, a password is never a task's argument, so no event or log can hold it."""
+        plan = self.variables.get("provisioner_plan", {})
+        if names and plan.get("role") and plan.get("changes"):
+            from .role_settings import RoleSettings  # only a role's own run has all that it needs
+
+            return RoleSettings(self, plan["role"]).private_groups(names)
         return {name: self.variable(f"provisioner_{name}", {}) for name in names}
 
     def call(

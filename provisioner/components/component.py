@@ -32,6 +32,8 @@ class Component:
     variables: Mapping[str, str] = field(default_factory=dict)
     # The components that the role converges too, since its own work builds on theirs.
     needs: tuple[str, ...] = ()
+    # If so, the role also registers the node, and takes the repositories' variables.
+    installs_packages: bool = False
     # What the role checks in place of the components that it leaves out.
     when_alone: tuple[Assessment, ...] = ()
     # What every role checks, since it can stop all changes or forbid a reboot.

@@ -89,6 +89,8 @@ class Settings(Section):
 class Node(Settings):
     name: str = Field(exclude=True)
     group: Annotated[tuple[str, ...], NotIntent] = ()
+    # The component whose role is converging this node alone, from someone's own playbook.
+    only_component: str | None = Field(default=None, exclude=True)
     cluster: Cluster | None = Field(default=None, exclude=True)
 
     @property

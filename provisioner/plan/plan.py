@@ -10,12 +10,12 @@ from provisioner.components.driver import outage
 from provisioner.components.facts import Facts
 from provisioner.components.host import assess as system
 from provisioner.components.node import Node
-from provisioner.components.order import COMPONENTS, FIXES
+from provisioner.components.order import FIXES
 from provisioner.components.packages import kernel_modules, transaction
 from provisioner.model.finding import Deferred, Disruption, Finding, Later, Refusal
 from provisioner.model.fix import Fix
 from provisioner.packaging.questions import Question, Unanswered
-from provisioner.plan import withholding
+from provisioner.plan import scope, withholding
 
 
 @dataclass(frozen=True)
@@ -78,6 +78,7 @@ def assess(node: Node, facts: Facts) -> Plan:
         # Under another run's lock, an outage is that run's work in progress.
         outages = () if facts.host.lock else outage.unreported(node, facts, refused)
         return Plan((*refused, *outages))
+    node, part = scope.as_found(node, facts), scope.of(node.only_component)
     findings: list[Finding] = []
     later: list[Later] = []
     questions: dict[str, Question] = {}
@@ -93,25 +94,32 @@ def assess(node: Node, facts: Facts) -> Plan:
         except Unanswered as unanswered:
             questions.update({question.key: question for question in unanswered.questions})
 
-    for assessment in (each for component in COMPONENTS for each in component.assessments):
+    for assessment in part.assessments:
         with listening():
             for item in assessment(node, facts):
                 if isinstance(item, Later):
                     later.append(item)
                 else:
                     findings.append(item)
-    if (
-        any(f.package_request for f in findings)
-        and not questions
-        and not any(f.blocks for f in findings)
-    ):
+    obstacles = [
+        item
+        for safeguard in part.safeguards
+        for item in safeguard(node, facts)
+        if isinstance(item, Finding) and (item.blocks or item.forbids_reboot)
+    ]
+    findings += obstacles
+    wants_packages = any(finding.package_request for finding in findings)
+    if wants_packages and not questions and not any(f.blocks for f in findings):
         with listening():
             findings = transaction.resolve(node, facts, findings)
     findings = kernel_modules.forbidding_reboots(facts, findings)
-    findings += list(outage.unreported(node, facts, findings))
+    if part.includes("driver"):
+        findings += list(outage.unreported(node, facts, findings))
     findings = withholding.without_useless(node, facts, findings)
     if any(finding.forbids_reboot for finding in findings):
         later = [item for item in later if item.disruption < Disruption.REBOOT]
+    # Once it has held back any reboot, another component's fault is no fault of this part.
+    findings = [f for f in findings if f.blocks or f not in obstacles]
     findings += system.left_behind(facts, any(finding.fix for finding in findings))
     if questions:
         summary = "the node must be asked about its packages, and these facts hold no answer"

@@ -9,6 +9,7 @@ COMPONENT = Component(
     assessments=(assess.assess, libraries.assess, devices.assess, operator.assess),
     fixes=(BuildModule, CreateDevices),
     variables={"driver": "driver"},
-    needs=("subscription", "boot", "secure_boot", "packages"),
+    needs=("boot", "secure_boot", "packages"),
     safeguards=(libraries.assess,),
+    installs_packages=True,
 )

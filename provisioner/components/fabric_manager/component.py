@@ -1,7 +1,7 @@
 """The fabric_manager component's entry in order.py."""
 
 from provisioner.components.component import Component
-from provisioner.components.fabric_manager import assess, imex
+from provisioner.components.fabric_manager import alone, assess, imex
 from provisioner.components.fabric_manager.fixes import ConfigureFabric
 
 COMPONENT = Component(
@@ -9,5 +9,6 @@ COMPONENT = Component(
     assessments=(assess.assess, imex.assess),
     fixes=(ConfigureFabric,),
     variables={"fabric_manager": "fabric_manager"},
-    needs=("subscription",),
+    installs_packages=True,
+    when_alone=(alone.assess,),
 )

@@ -20,5 +20,6 @@ COMPONENT = Component(
     fixes=(SetArguments,),
     probe_options=_probe_options,
     variables={"kernel": "kernel"},
-    needs=("boot", "packages", "subscription"),
+    needs=("boot", "packages"),
+    installs_packages=True,
 )

@@ -8,5 +8,5 @@ COMPONENT = Component(
     "packages",
     assessments=(assess.assess, kernel_modules.assess),
     fixes=(Transact,),
-    needs=("subscription",),
+    installs_packages=True,
 )

@@ -9,5 +9,5 @@ COMPONENT = Component(
     assessments=(assess.assess,),
     fixes=(SetHolds,),
     variables={"pin": "pins_enabled"},
-    needs=("subscription",),
+    installs_packages=True,
 )

@@ -1,7 +1,7 @@
 """The runtime component's entry in order.py."""
 
 from provisioner.components.component import Component
-from provisioner.components.runtime import assess
+from provisioner.components.runtime import alone, assess
 from provisioner.components.runtime.fixes import ConfigureRuntime
 
 COMPONENT = Component(
@@ -9,4 +9,5 @@ COMPONENT = Component(
     assessments=(assess.assess,),
     fixes=(ConfigureRuntime,),
     variables={"runtime": "runtime"},
+    when_alone=(alone.assess,),
 )

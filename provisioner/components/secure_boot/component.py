@@ -2,7 +2,7 @@
 
 from provisioner.components.component import Component, ProbeOptions
 from provisioner.components.node import Node
-from provisioner.components.secure_boot import assess
+from provisioner.components.secure_boot import alone, assess
 from provisioner.components.secure_boot.fixes import SetSigningKey, StageKey
 
 
@@ -17,4 +17,5 @@ COMPONENT = Component(
     fixes=(SetSigningKey, StageKey),
     probe_options=_probe_options,
     variables={"secure_boot": "secure_boot"},
+    when_alone=(alone.assess,),
 )

@@ -9,5 +9,5 @@ COMPONENT = Component(
     assessments=(assess.assess, access.assess, cdi.assess),
     fixes=(ConfigureToolkit, WriteCdiSpecs),
     variables={"toolkit": "toolkit"},
-    needs=("subscription",),
+    installs_packages=True,
 )
