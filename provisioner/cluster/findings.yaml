@@ -233,6 +233,7 @@ cluster.environment:
 cluster.plugin_strategy:
   impact: at_risk
   fix: restart
+  traits: [transient]
   cause: >-
     The device plugin passes GPUs by environment, which the nodes are to refuse.
   evidence: >-
@@ -249,6 +250,7 @@ cluster.plugin_strategy:
 cluster.policy:
   impact: at_risk
   fix: by hand
+  traits: [transient]
   cause: >-
     The Operator's policy, or one of its drivers, is not ready.
   evidence: >-
@@ -264,6 +266,7 @@ cluster.policy:
 cluster.pod:
   impact: at_risk
   fix: by hand
+  traits: [transient]
   cause: >-
     One of the Operator's pods is not ready, or cannot be created. The summary gives the cause if it
     is a known one.
@@ -297,6 +300,7 @@ cluster.policy_edited:
 cluster.device_class:
   impact: down
   fix: by hand
+  traits: [transient]
   cause: >-
     A DeviceClass that the DRA driver should have made does not exist.
   evidence: >-
@@ -312,6 +316,7 @@ cluster.device_class:
 cluster.role_binding:
   impact: at_risk
   fix: by hand
+  traits: [transient]
   cause: >-
     The Operator has not made a ClusterRoleBinding that its DRA pods need on OpenShift.
   evidence: >-
@@ -444,6 +449,7 @@ node.orchestrator:
 node.gpus:
   impact: down
   fix: by hand
+  traits: [transient]
   cause: >-
     The Node advertises no GPU, or another number than it should have.
   evidence: >-
@@ -459,6 +465,7 @@ node.gpus:
 node.vram:
   impact: down
   fix: by hand
+  traits: [transient]
   cause: >-
     The VRAM plugin shares nothing of one of the node's GPUs.
   evidence: >-
@@ -475,6 +482,7 @@ node.vram:
 node.resource_slice:
   impact: down
   fix: by hand
+  traits: [transient]
   cause: >-
     The node's ResourceSlices list no GPU, or another number than `gpus.count`.
   evidence: >-
@@ -491,6 +499,7 @@ node.resource_slice:
 node.partitions:
   impact: down
   fix: by hand
+  traits: [transient]
   cause: >-
     The node's VFIO devices lack Fabric Manager's partitions.
   evidence: >-

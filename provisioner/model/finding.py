@@ -57,6 +57,7 @@ class Trait(Enum):
     FIRST_SETUP = "first_setup"  # it is what a node shows that was never provisioned
 
     TRANSIENT = "transient"  # it clears by itself, given time
+    UNSUITABLE = "unsuitable"  # the machine has no GPU, or not a system that we can work on
 
 
 # No finding keeps this value: it is replaced as the finding is made.
@@ -92,6 +93,7 @@ class Finding:
     unknown: bool = False  # the node could not be assessed
     impact: Impact = _FROM_CATALOG  # give it only where it depends on the node's state
     gpus: tuple[str, ...] = ()  # the bus addresses of the GPUs concerned, if it is about some
+    extra_traits: tuple[Trait, ...] = ()  # those that depend on the state, beside its id's own
 
     def __post_init__(self) -> None:
         if self.impact is _FROM_CATALOG:
@@ -102,6 +104,8 @@ class Finding:
         return self.impact is Impact.DOWN and self.severity == "error"
 
     def has(self, trait: Trait) -> bool:
+        if trait in self.extra_traits:
+            return True
         entry = explanations.find(self.id)
         return entry is not None and trait.value in entry.traits
 

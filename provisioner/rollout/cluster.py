@@ -17,7 +17,7 @@ from provisioner.components.kubernetes.settings import Cluster
 from provisioner.components.node import Node
 from provisioner.engine.events import Failure
 from provisioner.inventory.model import Inventory
-from provisioner.model.finding import Disruption, Finding
+from provisioner.model.finding import Disruption, Finding, Trait
 from provisioner.model.secrets import SecretError
 from provisioner.model.values import seconds
 from provisioner.plan.plan import Change, Plan
@@ -27,17 +27,6 @@ from provisioner.status import Status
 MAX_PASSES = 16
 # How long the Operator has to show a first pod.
 START_SECONDS = 5
-# What the Operator clears by itself, given time.
-_TRANSIENT = (
-    *("cluster.policy", "cluster.pod", "cluster.device_class", "cluster.role_binding"),
-    *(
-        "cluster.plugin_strategy",
-        "node.gpus",
-        "node.vram",
-        "node.resource_slice",
-        "node.partitions",
-    ),
-)
 
 
 @dataclass(frozen=True)
@@ -78,7 +67,7 @@ class ClusterRun:
             self._view = assess.look(self._inventory, self._tools, self._selected)
             found = assess.assess(self._view)
         except (ClusterError, SecretError) as error:
-            unreachable = getattr(error, "reason", "") in ("Unreachable", "Timeout")
+            unreachable = isinstance(error, ClusterError) and error.is_unreachable
             self.cluster.failure = Failure("read the cluster", str(error), unreachable)
             return
         is_blocked = any(finding.blocks for finding in found[None])
@@ -206,7 +195,7 @@ class ClusterRun:
         while self._view and not any(status.failure for status in self.statuses):
             findings = [finding for status in self.statuses for finding in status.plan.findings]
             steps = [_step(change) for status in self.statuses for change in status.plan.changes]
-            late = any(f.id in _TRANSIENT or "first accept" in f.summary for f in findings)
+            late = any(finding.has(Trait.TRANSIENT) for finding in findings)
             patience = limit if self._view.live.operands else min(limit, START_SECONDS)
             is_next = any(step.phase == Phase.RESOURCES for step in steps)
             if is_next or not late or time.monotonic() - start > patience:

@@ -16,6 +16,7 @@ from provisioner.cli.session import surveyed, tell
 from provisioner.engine.playbooks import EXAMPLES
 from provisioner.inventory.errors import InventoryError, Problem
 from provisioner.inventory.load import load
+from provisioner.model.finding import Trait
 from provisioner.report.text import printable
 
 _EXAMPLES = {"mke": "mke-operator", "kubevirt": "kubevirt-dra", "openshift": "openshift-dra"}
@@ -69,9 +70,7 @@ def from_nodes(options: Options, hosts: tuple[str, ...], ssh: compose.Flat) -> i
             statuses = session.statuses
     nodes, kinds, mirrors = {}, {}, set()
     for status in statuses:
-        refused = next(
-            (f for f in status.findings if f.id.startswith(("system.", "gpus.none"))), None
-        )
+        refused = next((f for f in status.findings if f.has(Trait.UNSUITABLE)), None)
         if status.facts and not refused:
             used = status.node.ssh.model_dump(exclude={"become_password"}, exclude_none=True)
             own = {f"ssh.{key}": value for key, value in used.items()}

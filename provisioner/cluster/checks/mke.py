@@ -12,7 +12,7 @@ from typing import Any
 import tomlkit
 from tomlkit.exceptions import TOMLKitError
 
-from provisioner.cluster.client.errors import ClusterError
+from provisioner.cluster.client.errors import ClusterError, Reason
 from provisioner.cluster.client.record import remember
 from provisioner.cluster.steps import Phase, Step, View
 from provisioner.components.kubernetes.settings import Mke
@@ -95,7 +95,11 @@ class Client:
                 )
             except ClusterError as error:
                 # A token lasts an hour, and other logins can end it sooner.
-                if is_last or error.reason != "401" or not self.__dict__.pop("_token", None):
+                if (
+                    is_last
+                    or error.reason is not Reason.UNAUTHORIZED
+                    or not self.__dict__.pop("_token", None)
+                ):
                     raise
         raise AssertionError
 
@@ -114,7 +118,8 @@ class Client:
                 401: "rejects cluster.mke.username or its password",
                 403: "needs cluster.mke.username to be an administrator",
             }.get(error.code, f"answers {error.code} to {method} {path}")
-            raise ClusterError(f"MKE at {url} {cause}", str(error.code)) from None
+            kind_of_error = Reason.UNAUTHORIZED if error.code == 401 else Reason.OTHER
+            raise ClusterError(f"MKE at {url} {cause}", kind_of_error) from None
         except (OSError, HTTPException, ValueError) as error:
             reason = getattr(error, "reason", error)
             hint = ": set cluster.mke.ca_file" * isinstance(reason, ssl.SSLCertVerificationError)

@@ -7,8 +7,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 
-import yaml
-
 from provisioner.catalog import operator
 from provisioner.cluster import merge
 from provisioner.cluster.checks import environment
@@ -17,7 +15,7 @@ from provisioner.cluster.client.record import remember
 from provisioner.cluster.desired import values
 from provisioner.cluster.merge import Document, dig
 from provisioner.cluster.steps import Phase, Step, View
-from provisioner.model.finding import Disruption, Finding, Impact, Refusal
+from provisioner.model.finding import Disruption, Finding, Impact, Refusal, Trait
 from provisioner.model.values import seconds
 
 _TOOLKIT = "nvidia-container-toolkit-daemonset"
@@ -95,18 +93,15 @@ def _converge(view: View, release: _Release) -> Iterator[Finding]:
         return
     if os.path.isabs(release.source[0]):
         # Helm ignores --version for a file.
-        version = str(
-            yaml.safe_load(live.tools.helm("show", "chart", release.source[0]))["version"]
-        )
+        version = live.tools.chart_version(release.source[0])
         if version.lstrip("v") != release.version.lstrip("v"):
             summary = f"{release.source[0]} is {version}, but the values are for {release.version}"
             yield Finding("cluster.chart_version", summary, version, release.version, "warning")
     key, old = f"release/{release.chart}", live.values(installed) if installed else {}
     new = merge.merged(old, release.values, live.record.get(key))
-    if installed and (wait := _too_early_to_refuse(view, old, new)):
+    if installed and (postponed := _postponed_refusal(view, old, new)):
         new = _with_environment_as_before(old, new)
-        summary = f"the toolkit refuses requests by environment only after this: {wait}"
-        yield Finding("cluster.environment", summary, "accepted", "refused", waits=True)
+        yield postponed
     lines = merge.diff(old, new, release.private)
     if installed and not re.search(rf"-v?{re.escape(version.lstrip('v'))}$", installed["chart"]):
         lines.insert(0, f"~ chart: {installed['chart']} to {version}")
@@ -145,18 +140,36 @@ def _upgrade(view: View, release: _Release, name: str, wanted: Document) -> None
     remember(tools, {f"release/{release.chart}": merge.shape(release.values)})
 
 
-def _too_early_to_refuse(view: View, old: Document, new: Document) -> str:
-    """The guide's order: accept mounts, move the plugin, redeploy the pods, and refuse last."""
-    before, after = (dict(merge.leaves(document)).get(_REFUSES) for document in (old, new))
-    if after != "false" or before == "false":
-        return ""
+def _postponed_refusal(view: View, old: Document, new: Document) -> Finding | None:
+    """Why the toolkit cannot start to refuse requests by environment yet, if it is to start.
+
+    The safe order is to accept mounts, move the plugin, redeploy the pods, and refuse last.
+    """
+    was_refusing = dict(merge.leaves(old)).get(_REFUSES) == "false"
+    will_refuse = dict(merge.leaves(new)).get(_REFUSES) == "false"
+    if was_refusing or not will_refuse:
+        return None
     toolkit = view.live.daemon_sets.get(_TOOLKIT)
-    status = dig(toolkit, "status") or {}
-    rolling = status.get("updatedNumberScheduled", 0) < status.get("desiredNumberScheduled", 0)
-    if toolkit and (variable(toolkit, values.ACCEPTS_MOUNTS) != "true" or rolling):
-        return "its pods must first accept volume mounts"
-    obstacles = (environment.obstacle(view.live, node) for node in sorted(view.live.nodes))
-    return next(filter(None, obstacles), "")
+    if toolkit and not _accepts_mounts_everywhere(toolkit):
+        # The Operator rolls this out by itself.
+        return _refusal_waits("its pods must first accept volume mounts", Trait.TRANSIENT)
+    for node in sorted(view.live.nodes):
+        if obstacle := environment.obstacle(view.live, node):
+            return _refusal_waits(obstacle)
+    return None
+
+
+def _accepts_mounts_everywhere(toolkit: Document) -> bool:
+    status = toolkit.get("status") or {}
+    is_rolling = status.get("updatedNumberScheduled", 0) < status.get("desiredNumberScheduled", 0)
+    return variable(toolkit, values.ACCEPTS_MOUNTS) == "true" and not is_rolling
+
+
+def _refusal_waits(obstacle: str, *traits: Trait) -> Finding:
+    summary = f"the toolkit refuses requests by environment only after this: {obstacle}"
+    return Finding(
+        "cluster.environment", summary, "accepted", "refused", waits=True, extra_traits=traits
+    )
 
 
 def _with_environment_as_before(old: Document, new: Document) -> Document:

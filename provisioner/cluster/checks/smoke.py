@@ -7,7 +7,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field
 
 from provisioner.cluster.checks import symptoms
-from provisioner.cluster.client.errors import ClusterError
+from provisioner.cluster.client.errors import ClusterError, Reason
 from provisioner.cluster.client.fields import advertised
 from provisioner.cluster.client.paths import path_of
 from provisioner.cluster.client.tools import Tools
@@ -113,7 +113,7 @@ def _execute(view: View, item: Document, test: Test, cleanup: ExitStack) -> tupl
     try:
         pod = start(view.cluster.smoke.namespace)
     except ClusterError as error:
-        if "violates PodSecurity" not in str(error):
+        if error.reason is not Reason.POD_SECURITY:
             return str(error), False
         labels = {"labels": manifests.PRIVILEGED}
         _make(tools, manifests.new("Namespace", name, metadata=labels), cleanup)

@@ -1,6 +1,5 @@
 """The cluster as it is. Each part is read once, when it is first needed."""
 
-import json
 from collections import defaultdict
 from functools import cached_property
 from typing import Any
@@ -92,12 +91,12 @@ class Live:
     @cached_property
     def releases(self) -> list[Document]:
         options = ("--all-namespaces", "--deployed", "--failed", "--pending", "--max=10000")
-        return list(json.loads(self.tools.helm("list", *options, "--output=json")))
+        return list(self.tools.helm_json("list", *options))
 
     def values(self, release: Document) -> Document:
         where = (release["name"], f"--namespace={release['namespace']}")
         if (key := " ".join(where)) not in self._read:
-            self._read[key] = json.loads(self.tools.helm("get", "values", *where, "--output=json"))
+            self._read[key] = self.tools.helm_json("get", "values", *where)
         return self._read[key] or {}
 
     @cached_property

@@ -1,133 +1,155 @@
-"""The user's kubectl and helm. Each failure becomes a message that names its cause."""
+"""Run the user's kubectl and helm. Every failure is raised as a ClusterError."""
 
+import copy
 import json
-import re
 import shutil
 import subprocess
 from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
-from provisioner.cluster.client.errors import ClusterError
+import yaml
+
+from provisioner.cluster.client import failures
+from provisioner.cluster.client.errors import ClusterError, Reason
 from provisioner.cluster.client.paths import folder_of, path_of
 from provisioner.cluster.merge import Document
 from provisioner.components.kubernetes.settings import Cluster
 
-SECONDS = 60
-_CAUSES = {
-    r"Unauthorized|must be logged in|provide credentials": "the cluster rejects the credentials",
-    r"[Ff]orbidden: User|\(Forbidden\).* cannot ": "the kubeconfig's user lacks a right",
-    r"x509|tls: ": "the API server's certificate is not trusted",
-    r"refused|no such host|Unable to connect|unreachable|deadline exceeded|i/o timeout": (
-        "the API server cannot be reached"
-    ),
-}
-_WRITING = "?fieldManager=provisioner&fieldValidation=Strict"
+_TIME_LIMIT = 60  # seconds
+_WRITE_ATTEMPTS = 9
+_WRITE_OPTIONS = "?fieldManager=provisioner&fieldValidation=Strict"
 
 
-def _run(argv: list[str], stdin: str, seconds: float) -> str:
-    name = argv[0]
+def _run(argv: list[str], stdin: str = "", seconds: float = _TIME_LIMIT) -> str:
+    program = argv[0]
     try:
-        # In a session of its own, a write is not cut short by the terminal's Ctrl-C.
-        done = subprocess.run(
+        result = subprocess.run(
             argv,
             input=stdin,
             capture_output=True,
-            text=True,
+            encoding="utf-8",
+            errors="replace",
             timeout=seconds,
+            # In a session of its own, a write is not cut short by the terminal's Ctrl-C.
             start_new_session=True,
         )
     except FileNotFoundError:
-        raise ClusterError(f"{name} is not on PATH: install it") from None
+        raise ClusterError(f"{program} is not on PATH: install it") from None
     except OSError as error:
-        raise ClusterError(f"{name} cannot be run: {error.strerror}") from None
+        raise ClusterError(f"{program} cannot be run: {error.strerror}") from None
     except subprocess.TimeoutExpired:
-        message = f"the API server cannot be reached: {name} had no answer in {seconds:g} s"
-        raise ClusterError(message, "Timeout") from None
-    if not done.returncode:
-        return done.stdout
-    lines = [x for x in done.stderr.splitlines() if x.strip() and not re.match(r"[EWI]\d{4} ", x)]
-    said = "\n".join(lines[-6:]) or f"{name} exited {done.returncode}"
-    reason = re.search(r"from server \((\w+)\)", said)
-    cause = next((text for pattern, text in _CAUSES.items() if re.search(pattern, said)), "")
-    unreachable = "Unreachable" if "reached" in cause else ""
-    raise ClusterError(f"{cause}: {said}" if cause else said, reason[1] if reason else unreachable)
+        message = f"the API server cannot be reached: {program} had no answer in {seconds:g} s"
+        raise ClusterError(message, Reason.TIMEOUT) from None
+    if result.returncode != 0:
+        raise failures.error_from(program, result.returncode, result.stderr)
+    return result.stdout
+
+
+def _parse_reply(path: str, reply: str) -> Any:
+    try:
+        return json.loads(reply)
+    except ValueError:
+        raise ClusterError(f"what answers for {path} is not a Kubernetes API server") from None
 
 
 class Tools:
+    """kubectl and helm, pointed at the inventory's cluster. Nothing is cached."""
+
     def __init__(self, cluster: Cluster) -> None:
         self.cluster = cluster
 
-    def _options(self, context: str) -> list[str]:
-        given = {"--kubeconfig": self.cluster.kubeconfig, context: self.cluster.context}
-        return [f"{name}={value}" for name, value in given.items() if value]
+    def _connection_flags(self, context_flag: str) -> list[str]:
+        flags = {"--kubeconfig": self.cluster.kubeconfig, context_flag: self.cluster.context}
+        return [f"{flag}={value}" for flag, value in flags.items() if value]
 
     @cached_property
     def _kubectl(self) -> list[str]:
-        name = "oc" if shutil.which("oc") and not shutil.which("kubectl") else "kubectl"
-        argv = [name, *self._options("--context")]
-        # With no context, kubectl would try localhost.
+        program = "oc" if shutil.which("oc") and not shutil.which("kubectl") else "kubectl"
+        argv = [program, *self._connection_flags("--context")]
+        # Make sure that there is a context. Without one, kubectl would try localhost.
         try:
-            _run([*argv, "config", "view", "--minify", "--output=jsonpath={.kind}"], "", SECONDS)
+            _run([*argv, "config", "view", "--minify", "--output=jsonpath={.kind}"])
         except ClusterError as error:
-            if not shutil.which(name):
+            if not shutil.which(program):
                 raise
-            message = (
+            raise ClusterError(
                 f"no cluster is configured: set cluster.kubeconfig and cluster.context ({error})"
-            )
-            raise ClusterError(message) from None
-        return [*argv, "--request-timeout=30s"]
+            ) from None
+        return [*argv, "--request-timeout=30s", failures.LOG_THE_STATUS]
 
-    def kubectl(self, *argv: str, stdin: str = "", seconds: float = SECONDS) -> str:
+    def kubectl(self, *argv: str, stdin: str = "", seconds: float = _TIME_LIMIT) -> str:
         return _run([*self._kubectl, *argv], stdin, seconds)
 
-    def helm(self, *argv: str, stdin: str = "", seconds: float = SECONDS) -> str:
-        return _run(["helm", *self._options("--kube-context"), *argv], stdin, seconds)
+    def helm(self, *argv: str, stdin: str = "", seconds: float = _TIME_LIMIT) -> str:
+        return _run(["helm", *self._connection_flags("--kube-context"), *argv], stdin, seconds)
+
+    def helm_json(self, *argv: str) -> Any:
+        output = self.helm(*argv, "--output=json")
+        try:
+            return json.loads(output)
+        except ValueError:
+            raise ClusterError(f"`helm {argv[0]}` printed something that is not JSON") from None
+
+    def chart_version(self, path: str) -> str:
+        """The version of the chart in a local file or folder."""
+        output = self.helm("show", "chart", path)
+        try:
+            return str(yaml.safe_load(output)["version"])
+        except (yaml.YAMLError, LookupError, TypeError):
+            raise ClusterError(f"`helm show chart` printed no version for {path}") from None
 
     def get(self, path: str) -> Any:
-        """None if there is no such object, or no such kind."""
+        """The object at an API path, or None if there is no such object or no such kind."""
         try:
-            return json.loads(self.kubectl("get", "--raw", path))
+            return _parse_reply(path, self.kubectl("get", "--raw", path))
         except ClusterError as error:
-            if error.reason == "NotFound":
+            if error.reason is Reason.NOT_FOUND:
                 return None
             raise
-        except ValueError:
-            raise ClusterError(f"what answers for {path} is not a Kubernetes API server") from None
 
     def items(self, path: str) -> list[Document]:
         return list((self.get(path) or {}).get("items") or ())
 
-    def post(self, path: str, body: Document, seconds: float = SECONDS) -> Any:
+    def post(self, path: str, body: Document, seconds: float = _TIME_LIMIT) -> Any:
         argv = ("create", "--raw", path, "-f", "-")
-        return json.loads(self.kubectl(*argv, stdin=json.dumps(body), seconds=seconds))
+        return _parse_reply(path, self.kubectl(*argv, stdin=json.dumps(body), seconds=seconds))
 
     def create(self, item: Document) -> Any:
-        return self.post(folder_of(item) + _WRITING, item)
+        return self.post(folder_of(item) + _WRITE_OPTIONS, item)
 
     def replace(self, item: Document) -> None:
-        """Refused with a Conflict if the object has changed since it was read."""
-        self.kubectl(
-            "replace", "--raw", path_of(item) + _WRITING, "-f", "-", stdin=json.dumps(item)
-        )
+        """Fails with Reason.CONFLICT if the object has changed since it was read."""
+        path = path_of(item) + _WRITE_OPTIONS
+        self.kubectl("replace", "--raw", path, "-f", "-", stdin=json.dumps(item))
 
     def edit(self, path: str, change: Callable[[Any], Document | None]) -> Document | None:
-        """Read, change and write, again if someone wrote in between. Returns what was written."""
-        for attempt in range(8, -1, -1):
-            old = self.get(path)
-            new: Document | None = change(json.loads(json.dumps(old)))
+        """Read an object, change it and write it. Start again if someone else wrote in between.
+
+        `change` is given a copy of the object, or None if there is none. It returns the object as
+        it should be, or None to write nothing. That is also what this method returns.
+        """
+        for _ in range(_WRITE_ATTEMPTS - 1):
             try:
-                if new and new != old:
-                    self.replace(new) if old else self.create(new)
-                return new
+                return self._edit_once(path, change)
             except ClusterError as error:
-                if error.reason not in ("Conflict", "AlreadyExists") or not attempt:
+                if error.reason not in (Reason.CONFLICT, Reason.ALREADY_EXISTS):
                     raise
-        return None
+        return self._edit_once(path, change)
+
+    def _edit_once(self, path: str, change: Callable[[Any], Document | None]) -> Document | None:
+        old = self.get(path)
+        new = change(copy.deepcopy(old))
+        if new and not old:
+            self.create(new)
+        elif new and new != old:
+            self.replace(new)
+        return new
 
     def delete(self, path: str) -> None:
+        """An object that is gone already is no error."""
         try:
             self.kubectl("delete", "--raw", path)
         except ClusterError as error:
-            if error.reason != "NotFound":
+            if error.reason is not Reason.NOT_FOUND:
                 raise

@@ -3,7 +3,7 @@
 gpus.none:
   impact: down
   fix: stops
-  traits: [gpu_service, explains_silent_gpus]
+  traits: [gpu_service, explains_silent_gpus, unsuitable]
   cause: >-
     No NVIDIA GPU is on the PCI bus.
   evidence: >-

@@ -3,6 +3,7 @@
 system.unsupported:
   impact: drift
   fix: stops
+  traits: [unsuitable]
   cause: >-
     The operating system or the architecture is not supported. The summary lists those that are.
   evidence: >-
@@ -18,6 +19,7 @@ system.unsupported:
 system.os:
   impact: drift
   fix: stops
+  traits: [unsuitable]
   cause: >-
     The node runs another operating system than `os` says, so it may be the wrong machine.
   evidence: >-

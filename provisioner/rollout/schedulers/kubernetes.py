@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 
 from provisioner.cluster.checks import mig
-from provisioner.cluster.client.errors import ClusterError
+from provisioner.cluster.client.errors import ClusterError, Reason
 from provisioner.cluster.client.fields import advertised, is_ready, labels_of, name_of
 from provisioner.cluster.client.tools import Tools
 from provisioner.cluster.merge import Document, dig
@@ -118,9 +118,9 @@ class Member:
             # Told to come back later, kubectl goes on trying for minutes.
             self._tools.post(path, body, min(max(deadline - time.monotonic(), 5), 15))
         except ClusterError as error:
-            if error.reason in ("TooManyRequests", "InternalError", "Timeout"):
+            if error.reason in (Reason.TOO_MANY_REQUESTS, Reason.INTERNAL_ERROR, Reason.TIMEOUT):
                 return f"a disruption budget did not let {name_of(pod)} go"
-            if error.reason not in ("NotFound", "Conflict"):
+            if error.reason not in (Reason.NOT_FOUND, Reason.CONFLICT):
                 raise
         return ""
 
