@@ -1,6 +1,6 @@
 """What a component tells the rest of the program about itself."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -11,6 +11,8 @@ from provisioner.model.fix import Fix
 
 # It does no I/O. What the facts do not hold, it gets through `facts.ask`.
 Assessment = Callable[[Node, Facts], Iterable[Finding | Later]]
+# For each rule that a node's settings break: the setting to point at, and what to do about it.
+BrokenRules = Iterator[tuple[str, str]]
 # The keyword arguments of sections of the probe, by the section's name.
 ProbeOptions = dict[str, dict[str, Any]]
 
@@ -19,12 +21,17 @@ def _no_options(node: Node) -> ProbeOptions:
     return {}
 
 
+def _no_rules(node: Node) -> BrokenRules:
+    return iter(())
+
+
 @dataclass(frozen=True)
 class Component:
     name: str  # of its folder, and of its role if it has fixes
     assessments: tuple[Assessment, ...]
     fixes: tuple[type[Fix], ...] = ()  # in the order in which they run
     probe_options: Callable[[Node], ProbeOptions] = _no_options
+    rules: Callable[[Node], BrokenRules] = _no_rules  # across settings, checked before any SSH
 
     # The rest matters only when its role is used alone, from someone's own playbook.
 

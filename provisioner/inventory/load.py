@@ -9,9 +9,10 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
+from provisioner.components.kubernetes import cluster_rules
 from provisioner.components.kubernetes.settings import Cluster
 from provisioner.components.node import Node, Settings
-from provisioner.inventory import cluster_rules, document, messages, names, rules
+from provisioner.inventory import document, messages, names, rules
 from provisioner.inventory.errors import InventoryError, Location, Problem, dotted
 from provisioner.inventory.layers import Layer, depth, overlay, place_of, without
 from provisioner.inventory.model import VERSION, Inventory

@@ -2,7 +2,7 @@
 
 from provisioner.components.boot.probe.command_line import name_of
 from provisioner.components.component import Component, ProbeOptions
-from provisioner.components.kernel import assess
+from provisioner.components.kernel import assess, rules
 from provisioner.components.kernel.fixes import SetArguments
 from provisioner.components.node import Node
 
@@ -16,6 +16,7 @@ def _probe_options(node: Node) -> ProbeOptions:
 
 COMPONENT = Component(
     "kernel",
+    rules=rules.broken,
     assessments=(assess.assess,),
     fixes=(SetArguments,),
     probe_options=_probe_options,

@@ -2,7 +2,7 @@
 
 from provisioner.components.component import Component, ProbeOptions
 from provisioner.components.node import Node
-from provisioner.components.passthrough import assess, guest
+from provisioner.components.passthrough import assess, guest, rules
 from provisioner.components.passthrough.fixes import StopDcgm
 
 
@@ -12,6 +12,7 @@ def _probe_options(node: Node) -> ProbeOptions:
 
 COMPONENT = Component(
     "passthrough",
+    rules=rules.broken,
     assessments=(assess.assess, guest.assess),
     fixes=(StopDcgm,),
     probe_options=_probe_options,

@@ -2,11 +2,12 @@
 
 from provisioner.components.component import Component
 from provisioner.components.driver import working
-from provisioner.components.persistence import assess
+from provisioner.components.persistence import assess, rules
 from provisioner.components.persistence.fixes import SetPersistence
 
 COMPONENT = Component(
     "persistence",
+    rules=rules.broken,
     assessments=(assess.assess,),
     fixes=(SetPersistence,),
     variables={"persistence": "persistence_enabled"},

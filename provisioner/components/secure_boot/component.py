@@ -2,7 +2,7 @@
 
 from provisioner.components.component import Component, ProbeOptions
 from provisioner.components.node import Node
-from provisioner.components.secure_boot import alone, assess
+from provisioner.components.secure_boot import alone, assess, rules
 from provisioner.components.secure_boot.fixes import SetSigningKey, StageKey
 
 
@@ -13,6 +13,7 @@ def _probe_options(node: Node) -> ProbeOptions:
 
 COMPONENT = Component(
     "secure_boot",
+    rules=rules.broken,
     assessments=(assess.assess,),
     fixes=(SetSigningKey, StageKey),
     probe_options=_probe_options,

@@ -2,7 +2,7 @@
 
 from provisioner.components.component import Component, ProbeOptions
 from provisioner.components.node import Node
-from provisioner.components.subscription import assess
+from provisioner.components.subscription import assess, rules
 from provisioner.components.subscription.fixes import Subscribe
 
 
@@ -15,6 +15,7 @@ def _probe_options(node: Node) -> ProbeOptions:
 
 COMPONENT = Component(
     "subscription",
+    rules=rules.broken,
     assessments=(assess.assess,),
     fixes=(Subscribe,),
     probe_options=_probe_options,
