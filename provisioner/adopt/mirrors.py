@@ -14,7 +14,6 @@ from provisioner.packaging.distributions import Distribution
 from provisioner.packaging.versions import branch
 
 KINDS = ("repositories", "packages", "charts", "images")
-_ARCHIVES = {"ubuntu": "http://archive.ubuntu.com/ubuntu", "debian": "http://deb.debian.org/debian"}
 Items = Iterator[tuple[str, str]]
 
 
@@ -33,7 +32,7 @@ def _node(node: Node, system: Distribution) -> Items:
     is_apt, wanted = system.manager == "apt", []
     if is_apt:
         parts = f"{','.join(system.suites)} {','.join(system.components)}"
-        yield "repositories", f"{_ARCHIVES[system.id]} {parts}"
+        yield "repositories", f"{system.archive_url} {parts}"
     else:
         yield "repositories", f"{node.os or system.name} {','.join(system.components)}"
         if (pool := drivers.pool_of(node)).vault:
@@ -65,11 +64,11 @@ def _node(node: Node, system: Distribution) -> Items:
 def _driver(node: Node, system: Distribution, origin: Origin) -> Iterator[str]:
     number, driver = branch(node.driver.version), node.driver
     for flavor in (f for f in gpus.branch_flavors(number) if driver.flavor in ("auto", f)):
-        recipe = packages.recipes(system, origin, number, flavor)[0]
+        recipe = system.recipes(origin, number, flavor)[0]
         yield from (*recipe.required, *recipe.optional)
         yield from [recipe.dkms, "dkms"] * (driver.modules != "prebuilt")
         yield from [f"{recipe.prebuilt}*"] * bool(recipe.prebuilt and driver.modules != "dkms")
-        manager = packages.fabric_manager(system, origin, number, recipe)
+        manager = recipe.fabric_manager
         if manager and node.fabric_manager.enabled is not False:
             yield from (manager, *packages.NVLINK5)
 

@@ -2,10 +2,8 @@
 
 import re
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass
 from typing import Literal
 
-from provisioner.packaging.distributions import Distribution
 from provisioner.packaging.versions import kernel_order, upstream
 
 Flavor = Literal["open", "proprietary"]
@@ -131,69 +129,3 @@ def gpu_stack(names: Collection[str], kernels: Collection[str]) -> set[str]:
         return name in metas or bool(_KERNEL_PARTS.fullmatch(name)) or is_nvidias(name)
 
     return set(filter(belongs, names))
-
-
-@dataclass(frozen=True)
-class Recipe:
-    """One way to name a compute driver. The first required package carries the libraries."""
-
-    required: tuple[str, ...]
-    optional: tuple[str, ...]
-    dkms: str
-    prebuilt: str | None = None  # how the names of prebuilt modules start
-
-
-def fabric_manager(
-    distribution: Distribution, origin: Origin, branch: int, recipe: Recipe
-) -> str | None:
-    """The package that goes with a driver. Ubuntu builds it for the -server series alone."""
-    if origin == "distro" and distribution.manager == "apt":
-        return f"nvidia-fabricmanager-{branch}" if recipe.required[0].endswith("-server") else None
-    if branch >= 580:
-        return "nvidia-fabricmanager"
-    return (
-        "nvidia-fabric-manager"
-        if distribution.manager == "dnf"
-        else f"nvidia-fabricmanager-{branch}"
-    )
-
-
-def recipes(
-    distribution: Distribution, origin: Origin, branch: int, flavor: Flavor
-) -> list[Recipe]:
-    opened = "-open" if flavor == "open" else ""
-    if distribution.manager == "dnf":
-        dkms = f"kmod-nvidia{opened or '-latest'}-dkms"
-        return [
-            Recipe(("nvidia-driver-cuda",), ("nvidia-persistenced",), dkms, f"kmod-nvidia{opened}-")
-        ]
-    if distribution.id == "debian":
-        extras = ("nvidia-persistenced", "libnvidia-encode1")
-        if origin == "distro":
-            libraries = ("libnvidia-ml1", "libcuda1", "nvidia-smi")
-            return [Recipe(libraries, extras, f"nvidia{opened}-kernel-dkms")]
-        return [Recipe(("nvidia-driver-cuda",), extras, f"nvidia-kernel{opened}-dkms")]
-    if origin == "distro":
-        return [
-            Recipe(
-                (
-                    f"libnvidia-compute-{series}",
-                    f"nvidia-headless-no-dkms-{series}{opened}",
-                    f"nvidia-utils-{series}",
-                ),
-                (f"libnvidia-encode-{series}",),
-                f"nvidia-dkms-{series}{opened}",
-                f"linux-modules-nvidia-{series}{opened}-",
-            )
-            for series in (f"{branch}-server", str(branch))
-        ]
-    tail = f"-{branch}" if branch <= 580 else ""
-    # Which package holds nvidia-smi and the daemon differs between releases.
-    tools = ("nvidia-persistenced", f"nvidia-utils{tail}", f"nvidia-compute-utils{tail}")
-    return [
-        Recipe(
-            (f"libnvidia-compute{tail}",),
-            (*tools, f"libnvidia-encode{tail}"),
-            f"nvidia-dkms{tail}{opened}",
-        )
-    ]

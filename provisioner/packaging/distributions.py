@@ -1,7 +1,16 @@
-"""The supported operating systems, and where their repositories are."""
+"""The supported operating systems, as data.
 
-from dataclasses import dataclass
-from typing import Literal
+To add a distribution or a release, add a record to `DISTRIBUTIONS`. Other code reads the record's
+fields, and never compares its id or version. What differs between apt and dnf themselves is in
+components/packages/families and packaging/node.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Literal, NamedTuple
+
+from provisioner.packaging import recipes
+from provisioner.packaging.catalog import Flavor, Origin
+from provisioner.packaging.recipes import Recipe, Recipes
 
 CUDA_URL = "https://developer.download.nvidia.com/compute/cuda/repos"
 TOOLKIT_URL = "https://nvidia.github.io/libnvidia-container"
@@ -14,81 +23,186 @@ NVIDIA_KEYRINGS = {
     "toolkit": "/usr/share/keyrings/nvidia-container-toolkit-keyring.gpg",
 }
 
-# The kernel's name for a machine, to apt's and to the CUDA repository's.
-MACHINES = {"x86_64": ("amd64", "x86_64"), "aarch64": ("arm64", "sbsa")}
+
+class Machine(NamedTuple):
+    """What repositories call a CPU architecture."""
+
+    apt: str
+    cuda: str
+
+
+# By the kernel's name for it.
+MACHINES = {
+    "x86_64": Machine(apt="amd64", cuda="x86_64"),
+    "aarch64": Machine(apt="arm64", cuda="sbsa"),
+}
 
 Manager = Literal["apt", "dnf"]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Distribution:
-    id: Literal["ubuntu", "debian", "rhel", "rocky"]
-    version: str  # without the minor release, for RHEL and Rocky
-    cuda_key: str
-    codename: str = ""
+    id: str  # ID in /etc/os-release
+    version: str  # VERSION_ID, without the minor release where there are such
+    manager: Manager
+    has_minor_releases: bool = False  # `rhel-9.6` is then a release of `rhel-9`
+
+    # Its own repositories.
+    components: tuple[str, ...]  # the parts of them that the driver needs
+    keyring: str = ""  # the file on the node with their key, for a mirror or the vault
+    codename: str = ""  # apt's name for the release
+    archive_url: str = ""  # of apt's archive
+    vault_url: str = ""  # where a minor release goes once the mirrors have dropped it
+    has_subscription: bool = False  # they come through subscription-manager
+    full_upgrade_changes_minor_release: bool = False
+
+    # Other repositories.
+    cuda_folder: str  # in NVIDIA's CUDA repository
+    cuda_key: str  # the file in that folder that holds its key
+    epel_folder: str = ""  # DKMS comes from there
+    has_streams: bool = False  # NVIDIA's repository has a dnf module stream for each branch
+
+    # The driver.
+    nvidia_driver: Recipes  # how NVIDIA's repository names it
+    own_driver: Recipes | None = None  # how the distribution names it, if it has one
+    own_driver_has_dkms: bool = True
+    prebuilt_modules_from: tuple[Origin, ...] = ()
+    trusts_packaged_modules: bool = False  # under Secure Boot, with no key to enroll
+    has_dkms_metapackages: bool = False  # nvidia-driver-* and nvidia-headless-* can bring DKMS
 
     @property
     def name(self) -> str:
         return f"{self.id}-{self.version}"
 
     @property
-    def manager(self) -> Manager:
-        return "apt" if self.codename else "dnf"
-
-    @property
-    def cuda_folder(self) -> str:
-        return (self.id if self.codename else "rhel") + self.version.replace(".", "")
-
-    @property
-    def epel_folder(self) -> str:
-        """From 10 on, the plain number serves CentOS Stream, which is a minor release ahead."""
-        return f"{self.version}z" if int(self.version) >= 10 else self.version
-
-    @property
     def suites(self) -> tuple[str, ...]:
         return self.codename, f"{self.codename}-updates", f"{self.codename}-security"
 
     @property
-    def components(self) -> tuple[str, ...]:
-        """The parts of the archive that the driver needs."""
-        return {
-            "ubuntu": ("main", "restricted", "universe", "multiverse"),
-            "debian": ("main", "contrib", "non-free", "non-free-firmware"),
-        }.get(self.id, ("BaseOS", "AppStream", "PowerTools" if self.version == "8" else "CRB"))
-
-    @property
-    def keyring(self) -> str:
-        if self.id == "rocky":
-            name = "rockyofficial" if self.version == "8" else f"Rocky-{self.version}"
-            return f"/etc/pki/rpm-gpg/RPM-GPG-KEY-{name}"
-        return f"/usr/share/keyrings/{self.id}-archive-keyring.gpg"
-
-    @property
     def has_own_driver(self) -> bool:
-        """Red Hat ships signed modules from 10.1 on. Rocky and older releases have none."""
-        return self.manager == "apt" or (self.id == "rhel" and int(self.version) >= 10)
+        return self.own_driver is not None
 
-    @property
-    def has_streams(self) -> bool:
-        return self.manager == "dnf" and self.version in ("8", "9")
+    def recipes(self, origin: Origin, branch: int, flavor: Flavor) -> list[Recipe]:
+        """The ways to install this driver from this origin, the preferred one first."""
+        driver = self.own_driver if origin == "distro" else self.nvidia_driver
+        return driver(branch, flavor) if driver else []
 
 
-_RED_HAT_KEYS = {"8": "D42D0685.pub", "9": "D42D0685.pub", "10": "CDF6BA43.pub"}
+_UBUNTU_22 = Distribution(
+    id="ubuntu",
+    version="22.04",
+    manager="apt",
+    components=("main", "restricted", "universe", "multiverse"),
+    keyring="/usr/share/keyrings/ubuntu-archive-keyring.gpg",
+    codename="jammy",
+    archive_url="http://archive.ubuntu.com/ubuntu",
+    cuda_folder="ubuntu2204",
+    cuda_key="3bf863cc.pub",
+    nvidia_driver=recipes.nvidia_for_ubuntu,
+    own_driver=recipes.ubuntu_archive,
+    prebuilt_modules_from=("distro",),
+    trusts_packaged_modules=True,
+    has_dkms_metapackages=True,
+)
+_UBUNTU_24 = replace(_UBUNTU_22, version="24.04", codename="noble", cuda_folder="ubuntu2404")
+_UBUNTU_26 = replace(
+    _UBUNTU_22,
+    version="26.04",
+    codename="resolute",
+    cuda_folder="ubuntu2604",
+    cuda_key="60DF8A40.pub",
+)
+
+_DEBIAN_12 = Distribution(
+    id="debian",
+    version="12",
+    manager="apt",
+    components=("main", "contrib", "non-free", "non-free-firmware"),
+    keyring="/usr/share/keyrings/debian-archive-keyring.gpg",
+    codename="bookworm",
+    archive_url="http://deb.debian.org/debian",
+    cuda_folder="debian12",
+    cuda_key="3bf863cc.pub",
+    nvidia_driver=recipes.nvidia_for_debian,
+    own_driver=recipes.debian_archive,
+    trusts_packaged_modules=True,
+)
+_DEBIAN_13 = replace(
+    _DEBIAN_12, version="13", codename="trixie", cuda_folder="debian13", cuda_key="8793F200.pub"
+)
+
+_RHEL_9 = Distribution(
+    id="rhel",
+    version="9",
+    manager="dnf",
+    has_minor_releases=True,
+    components=("BaseOS", "AppStream", "CRB"),
+    has_subscription=True,
+    full_upgrade_changes_minor_release=True,
+    cuda_folder="rhel9",
+    cuda_key="D42D0685.pub",
+    epel_folder="9",
+    has_streams=True,
+    nvidia_driver=recipes.rpms,
+    prebuilt_modules_from=("nvidia",),
+)
+_RHEL_8 = replace(
+    _RHEL_9,
+    version="8",
+    components=("BaseOS", "AppStream", "PowerTools"),
+    cuda_folder="rhel8",
+    epel_folder="8",
+)
+_RHEL_10 = replace(
+    _RHEL_9,
+    version="10",
+    cuda_folder="rhel10",
+    cuda_key="CDF6BA43.pub",
+    # The plain `10` serves CentOS Stream, which is a minor release ahead.
+    epel_folder="10z",
+    has_streams=False,
+    # Red Hat ships signed modules from 10.1 on.
+    own_driver=recipes.rpms,
+    own_driver_has_dkms=False,
+    prebuilt_modules_from=("distro", "nvidia"),
+)
+
+
+def _rocky(rhel: Distribution, key_name: str) -> Distribution:
+    """Rocky rebuilds RHEL, without the subscription and without Red Hat's driver."""
+    return replace(
+        rhel,
+        id="rocky",
+        keyring=f"/etc/pki/rpm-gpg/RPM-GPG-KEY-{key_name}",
+        vault_url=VAULT_URL,
+        has_subscription=False,
+        full_upgrade_changes_minor_release=False,
+        own_driver=None,
+        prebuilt_modules_from=("nvidia",),
+    )
+
+
 DISTRIBUTIONS = {
     distribution.name: distribution
     for distribution in (
-        Distribution("ubuntu", "22.04", "3bf863cc.pub", "jammy"),
-        Distribution("ubuntu", "24.04", "3bf863cc.pub", "noble"),
-        Distribution("ubuntu", "26.04", "60DF8A40.pub", "resolute"),
-        Distribution("debian", "12", "3bf863cc.pub", "bookworm"),
-        Distribution("debian", "13", "8793F200.pub", "trixie"),
-        *(Distribution("rhel", major, key) for major, key in _RED_HAT_KEYS.items()),
-        *(Distribution("rocky", major, key) for major, key in _RED_HAT_KEYS.items()),
+        _UBUNTU_22,
+        _UBUNTU_24,
+        _UBUNTU_26,
+        _DEBIAN_12,
+        _DEBIAN_13,
+        _RHEL_8,
+        _RHEL_9,
+        _RHEL_10,
+        _rocky(_RHEL_8, key_name="rockyofficial"),
+        _rocky(_RHEL_9, key_name="Rocky-9"),
+        _rocky(_RHEL_10, key_name="Rocky-10"),
     )
 }
 
 
 def find(name: str) -> Distribution | None:
-    """`rhel-9.6` is a release of `rhel-9`."""
+    """The record for a name such as `ubuntu-24.04`, `rhel-9` or `rhel-9.6`."""
     major = DISTRIBUTIONS.get(name.partition(".")[0])
-    return major if major and major.manager == "dnf" else DISTRIBUTIONS.get(name)
+    if major and major.has_minor_releases:
+        return major
+    return DISTRIBUTIONS.get(name)

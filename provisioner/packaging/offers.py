@@ -4,10 +4,13 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 
 from provisioner.packaging.catalog import Origin
 from provisioner.packaging.questions import Answer
-from provisioner.packaging.versions import package_order
+from provisioner.packaging.versions import deb_order, rpm_order
+
+_OPTIONAL_POCKET = re.compile(r"-(backports|proposed)\S*/")
 
 
 @dataclass(frozen=True)
@@ -24,16 +27,19 @@ Offers = Mapping[str, list[Offer]]
 
 def parse_offers(answer: Answer, with_hidden: bool = False) -> Offers:
     """Each package's versions, newest first. Hidden are those that the node's settings exclude."""
-    found = defaultdict(list)
+    is_from_dnf = "rpms" in answer
+    offers = _dnf_offers(answer) if is_from_dnf else _apt_offers(answer)
+    order = rpm_order if is_from_dnf else deb_order
     hidden = set() if with_hidden else {tuple(row) for row in answer.get("hidden", ())}
-    for offer in _dnf_offers(answer) if "rpms" in answer else _apt_offers(answer):
-        if not hidden & {
-            (offer.name, offer.version),
-            (offer.name, offer.version, offer.repository),
-        }:
+    found = defaultdict(list)
+    for offer in offers:
+        # apt hides a version everywhere, and dnf in one repository.
+        hidden_everywhere = (offer.name, offer.version) in hidden
+        if not hidden_everywhere and (offer.name, offer.version, offer.repository) not in hidden:
             found[offer.name].append(offer)
     for versions in found.values():
-        versions.sort(key=lambda offer: package_order(offer.version), reverse=True)
+        if len(versions) > 1:
+            versions.sort(key=lambda offer: order(offer.version), reverse=True)
     return dict(found)
 
 
@@ -44,17 +50,29 @@ def _dnf_offers(answer: Answer) -> Iterator[Offer]:
 
 
 def _apt_offers(answer: Answer) -> Iterator[Offer]:
-    depends = {}
-    for record in re.split(r"(?m)^(?=Package: )", answer["records"]):
-        fields = dict(re.findall(r"(?m)^(\w+): (.*)", record))
-        depends[fields.get("Package"), fields.get("Version")] = fields.get("Depends", "")
+    depends = _dependencies(answer["records"])
     rows = re.findall(r"(\S+) \| +(\S+) \| (.*) Packages", answer["madison"])
-    # apt leaves these pockets alone unless a package is nowhere else, and so do we.
-    regular = {row for row in rows if not re.search(r"-(backports|proposed)\S*/", row[2])}
-    names = {name for name, _, _ in regular}
-    for name, version, index in (row for row in rows if row in regular or row[0] not in names):
+    in_regular_pockets = {name for name, _, index in rows if not _OPTIONAL_POCKET.search(index)}
+    for name, version, index in rows:
+        # apt leaves these pockets alone unless a package is nowhere else, and so do we.
+        if name in in_regular_pockets and _OPTIONAL_POCKET.search(index):
+            continue
         # A distribution's index is `URI suite/component architecture`. NVIDIA's are flat.
         words = index.split()
         origin: Origin = "distro" if len(words) == 3 else "nvidia"
         needs = depends.get((name.partition(":")[0], version), "")
         yield Offer(name, version, origin, words[0].rstrip("/"), needs)
+
+
+# One answer is read many times, and most nodes of a fleet give the same one.
+@lru_cache(32)
+def _dependencies(records: str) -> dict[tuple[str, str], str]:
+    """The Depends field of each of apt-cache's records, by the package's name and version."""
+    from debian.deb822 import Deb822  # slow, and not needed for a converged node
+
+    # The node sends three fields of each record, without the empty lines between records.
+    paragraphs = map(Deb822, re.split(r"(?m)^(?=Package: )", records))
+    return {
+        (record.get("Package", ""), record.get("Version", "")): record.get("Depends", "")
+        for record in paragraphs
+    }

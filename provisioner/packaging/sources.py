@@ -1,21 +1,23 @@
-"""Repository files: ours, and the entries of any."""
+"""The repository files that this tool writes, and the entries of any repository file."""
 
 import base64
 import hashlib
 import re
-from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
+from functools import lru_cache
 
 from provisioner.packaging.distributions import Manager
+from provisioner.packaging.node import ini
 from provisioner.remote.network import stored
 
-_PLACES = {
-    "apt": (
-        "/etc/apt/sources.list.d/provisioner-{}.sources",
-        "/etc/apt/keyrings/provisioner-{}.gpg",
-    ),
-    "dnf": ("/etc/yum.repos.d/provisioner-{}.repo", "/etc/pki/rpm-gpg/RPM-GPG-KEY-provisioner-{}"),
+_FILES = {
+    "apt": "/etc/apt/sources.list.d/provisioner-{}.sources",
+    "dnf": "/etc/yum.repos.d/provisioner-{}.repo",
+}
+_KEY_FILES = {
+    "apt": "/etc/apt/keyrings/provisioner-{}.gpg",
+    "dnf": "/etc/pki/rpm-gpg/RPM-GPG-KEY-provisioner-{}",
 }
 
 
@@ -32,11 +34,11 @@ class Source:
 
     @property
     def path(self) -> str:
-        return _PLACES[self.manager][0].format(self.name)
+        return _FILES[self.manager].format(self.name)
 
     @property
     def key_path(self) -> str:
-        return _PLACES[self.manager][1].format(self.name)
+        return _KEY_FILES[self.manager].format(self.name)
 
     def described(self) -> dict[str, str]:
         fields = {**asdict(self), "path": self.path, "key_path": self.key_path}
@@ -56,42 +58,54 @@ class SourceEntry:
 
 
 def key_digest(source: Source) -> str:
-    """That of the key's file, if the inventory holds the key itself."""
+    """The digest that the key's file must have. Empty unless the inventory holds the key itself."""
+    if not source.key_data:
+        return ""
     key = stored(base64.b64decode(source.key_data), source.key_path)
-    return hashlib.sha256(key).hexdigest() if source.key_data else ""
+    return hashlib.sha256(key).hexdigest()
 
 
 def source_uris(source: Source) -> list[str]:
     return sorted({entry.uri for entry in source_entries(source.path, source.text)})
 
 
-def source_entries(path: str, text: str) -> Iterator[SourceEntry]:
-    return (_dnf_entries if path.endswith(".repo") else _apt_entries)(path, text)
+# Across a fleet, most of these files are the same.
+@lru_cache(256)
+def source_entries(path: str, text: str) -> tuple[SourceEntry, ...]:
+    if path.endswith(".repo"):
+        return tuple(_repo_entries(path, text))
+    if path.endswith(".sources"):
+        return tuple(_deb822_entries(path, text))
+    return tuple(_one_line_entries(path, text))
 
 
-def _dnf_entries(path: str, text: str) -> Iterator[SourceEntry]:
-    for id, body in re.findall(r"(?ms)^\[([^]\n]+)\](.*?)(?=^\[|\Z)", text):
-        fields = dict(re.findall(r"(?m)^(\w+)[ \t]*=[ \t]*(\S*)", body))
-        uri = fields.get("baseurl") or fields.get("mirrorlist") or fields.get("metalink", "")
-        enabled = fields.get("enabled", "1").lower() in ("1", "true", "yes")
-        yield SourceEntry(path, uri.rstrip("/"), id, enabled=enabled)
+def _repo_entries(path: str, text: str) -> Iterator[SourceEntry]:
+    for id, options in ini.sections(text).items():
+        uris = options.get("baseurl") or options.get("mirrorlist") or options.get("metalink", "")
+        yield SourceEntry(
+            path, ini.first_word(uris).rstrip("/"), id, enabled=ini.is_enabled(options)
+        )
 
 
-def _apt_entries(path: str, text: str) -> Iterator[SourceEntry]:
-    if not path.endswith(".sources"):
-        for options, uri, suite, rest in re.findall(
-            r"(?m)^[ \t]*deb[ \t]+(?:\[([^]]*)\][ \t]+)?(\S+)[ \t]+(\S+)(.*)", text
-        ):
-            key = re.search(r"signed-by=(\S+)", options)
-            yield SourceEntry(
-                path, uri.rstrip("/"), suite, tuple(rest.split()), key[1] if key else ""
-            )
-        return
-    for stanza in re.split(r"\n[ \t\r]*\n", text):
-        pairs = re.findall(r"(?m)^([\w-]+):[ \t]*(.*(?:\n[ \t].*)*)", stanza)
-        fields = defaultdict(str, {name.lower(): value.rstrip() for name, value in pairs})
-        if "deb" in fields["types"].split() and fields["enabled"].lower() not in ("no", "false"):
-            components = tuple(fields["components"].split())
-            for uri in fields["uris"].split():
-                for suite in fields["suites"].split():
-                    yield SourceEntry(path, uri.rstrip("/"), suite, components, fields["signed-by"])
+def _deb822_entries(path: str, text: str) -> Iterator[SourceEntry]:
+    from debian.deb822 import Deb822  # slow, and not needed for every node
+
+    # Deb822.iter_paragraphs would stop at the first paragraph that has no field.
+    for stanza in map(Deb822, re.split(r"\n[ \t\r]*\n", text)):
+        is_enabled = stanza.get("Enabled", "").lower() not in ("no", "false")
+        if not is_enabled or "deb" not in stanza.get("Types", "").split():
+            continue
+        components = tuple(stanza.get("Components", "").split())
+        signed_by = stanza.get("Signed-By", "").rstrip()
+        for uri in stanza.get("URIs", "").split():
+            for suite in stanza.get("Suites", "").split():
+                yield SourceEntry(path, uri.rstrip("/"), suite, components, signed_by)
+
+
+def _one_line_entries(path: str, text: str) -> Iterator[SourceEntry]:
+    """The format of sources.list, which python-debian does not read."""
+    line = r"(?m)^[ \t]*deb[ \t]+(?:\[([^]]*)\][ \t]+)?(\S+)[ \t]+(\S+)(.*)"
+    for options, uri, suite, components in re.findall(line, text):
+        key = re.search(r"signed-by=(\S+)", options)
+        signed_by = key[1] if key else ""
+        yield SourceEntry(path, uri.rstrip("/"), suite, tuple(components.split()), signed_by)

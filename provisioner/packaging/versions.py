@@ -1,6 +1,7 @@
 """Driver, kernel and package versions."""
 
 import re
+from typing import Any
 
 
 def numbers(version: str) -> tuple[int, ...]:
@@ -34,18 +35,37 @@ def without_machine(release: str) -> str:
     return re.sub(r"\.(x86_64|aarch64)(\+64k)?$", "", release)
 
 
-def package_order(version: str) -> tuple[object, ...]:
-    """A sort key that follows dpkg: `~` sorts before the end, and letters before the rest."""
+def deb_order(version: str) -> Any:
+    """A sort key that orders the versions of packages as dpkg does."""
+    from debian.debian_support import Version  # slow, and not needed for a converged node
 
-    def runs(text: str) -> list[tuple[list[int], int]]:
-        return [
-            (
-                [-1 if c == "~" else ord(c) + 256 * (not c.isalpha()) for c in word] + [0],
-                int(n or 0),
-            )
-            for word, n in re.findall(r"(\D*)(\d*)", text)
-        ]
+    # apt lists a version with characters that dpkg's policy forbids, and Version refuses it.
+    return Version(re.sub(r"[^A-Za-z0-9.+:~-]", ".", version))
 
+
+def rpm_order(version: str) -> Any:
+    """A sort key that orders the versions of packages as rpm does, which is not as dpkg does.
+
+    For rpm, `1.1.el9` is later than `1.el9`, and `el9_6` is the same as `el9.6`.
+    """
     epoch, _, rest = version.rpartition(":")
-    revision = rest.rpartition("-")[2] if "-" in rest else "0"
-    return int(epoch or 0), runs(upstream(rest)), runs(revision)
+    own_version, _, release = rest.partition("-")
+    return int(epoch or 0), _rpm_segments(own_version), _rpm_segments(release)
+
+
+def _rpm_segments(text: str) -> list[tuple[int, int | str]]:
+    """Each run of letters or digits, after the rank of its kind. Separators do not count."""
+    tilde, end, caret, letters, digits = range(5)
+    segments: list[tuple[int, int | str]] = []
+    for segment in re.findall(r"[~^]|[A-Za-z]+|[0-9]+", text):
+        if segment.isdigit():
+            segments.append((digits, int(segment)))
+        elif segment.isalpha():
+            segments.append((letters, segment))
+        else:
+            segments.append((tilde if segment == "~" else caret, ""))
+    return [*segments, (end, "")]
+
+
+# By the package manager.
+PACKAGE_ORDER = {"apt": deb_order, "dnf": rpm_order}

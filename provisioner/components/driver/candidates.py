@@ -11,8 +11,9 @@ from provisioner.components.packages.families.base import Choice, Family, Target
 from provisioner.components.secure_boot import trust
 from provisioner.model.finding import Refusal
 from provisioner.packaging import catalog, package_names
-from provisioner.packaging.catalog import Flavor, Origin, Recipe
+from provisioner.packaging.catalog import Flavor, Origin
 from provisioner.packaging.offers import Offer, Offers
+from provisioner.packaging.recipes import Recipe
 from provisioner.packaging.versions import branch, numbers, satisfies, upstream
 
 _PLACES = {"distro": "the distribution's archive", "nvidia": "NVIDIA's repository"}
@@ -47,11 +48,11 @@ class DriverCandidates:
 
     @cached_property
     def recipes(self) -> list[tuple[Recipe, Flavor]]:
-        number, system = branch(self.node.driver.version), self.facts.distribution
+        number = branch(self.node.driver.version)
         found = [
             (recipe, flavor)
             for flavor in self.flavors
-            for recipe in catalog.recipes(system, self.origin, number, flavor)
+            for recipe in self.facts.distribution.recipes(self.origin, number, flavor)
         ]
         if self.facts.packages.has_relations and self._has_desktop_series():
             found.sort(key=lambda pair: pair[0].required[0].endswith("-server"))
@@ -69,7 +70,7 @@ class DriverCandidates:
     def _add_fabric(self, recipe: Recipe) -> Recipe | None:
         """A version then counts only if it can be had of both."""
         number = branch(self.node.driver.version)
-        name = catalog.fabric_manager(self.facts.distribution, self.origin, number, recipe)
+        name = recipe.fabric_manager
         if not name or (self.extras and "nvlsm" not in {*self.offers, *self.installed}):
             return None
         libraries = ["libnvidia-nscq", "libnvsdm"] if self.extras else ["libnvidia-nscq"]
@@ -82,7 +83,7 @@ class DriverCandidates:
         """The driver stays as it is, whatever has become of its modules in the archive."""
         module, here = self.facts.boot.module, Target(self.facts.boot.next)
         for recipe, flavor in self.recipes:
-            fits = module and module.flavor == flavor and recipe.required[0] in self.installed
+            fits = module and module.flavor == flavor and recipe.libraries in self.installed
             if module and fits and module.version in self.versions(recipe):
                 return Choice(recipe, module.version, flavor, here, (), not module.dkms)
         return None
@@ -101,13 +102,13 @@ class DriverCandidates:
 
     def retired_for(self, recipe: Recipe) -> int | None:
         """The branch that has taken over, if the newest library package only leads there."""
-        newest = next(iter(self.all_offered(recipe.required[0])), None)
+        newest = next(iter(self.all_offered(recipe.libraries)), None)
         return package_names.leads_to(newest.name, newest.depends) if newest else None
 
     def versions(self, recipe: Recipe) -> list[str]:
         """Complete versions that the inventory accepts: the installed one, then newest first."""
         wanted, current = self.node.driver.version, self.facts.driver.library
-        found = {upstream(offer.version) for offer in self.offered(recipe.required[0])}
+        found = {upstream(offer.version) for offer in self.offered(recipe.libraries)}
         # What is left of a retired branch is a frozen build, which has to be asked for in full.
         if self.retired_for(recipe) and "." not in wanted and self.facts.packages.has_relations:
             found = set()
@@ -176,9 +177,8 @@ class DriverCandidates:
         if alone := next(replace(self, with_fabric=False).choices(), None):
             return self._no_fabric(alone, hidden_by)
         complete = [(r, version) for r, _ in self.recipes for version in self.versions(r)]
-        # Red Hat has prebuilt modules only.
-        is_red_hats = self.origin == "distro" and self.facts.distribution.manager == "dnf"
-        if any(is_red_hats or self.has(recipe.dkms, version) for recipe, version in complete):
+        prebuilt_only = self.origin == "distro" and not self.facts.distribution.own_driver_has_dkms
+        if any(prebuilt_only or self.has(recipe.dkms, version) for recipe, version in complete):
             return self._no_module(hidden_by)
         wanted, place = self.node.driver.version, _PLACES[self.origin]
         for recipe, _ in self.recipes:
@@ -186,7 +186,7 @@ class DriverCandidates:
                 summary = (
                     f"branch {branch(wanted)} is retired in {place}, and would install {successor}"
                 )
-                if frozen := self.offered(recipe.required[0]):
+                if frozen := self.offered(recipe.libraries):
                     last = upstream(frozen[0].version)
                     summary += f". Its build {last} gets no fixes: name it in full to have it"
                 return Refusal("driver.other_branch", summary, str(successor), wanted)

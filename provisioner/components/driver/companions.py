@@ -86,7 +86,7 @@ def _likeness(name: str, other: str, choice: Choice) -> tuple[bool, ...]:
     return (
         other in (*recipe.required, *recipe.optional),
         catalog.flavor_of(other) == choice.flavor,
-        ("-server" in other) == ("-server" in recipe.required[0]),
+        ("-server" in other) == ("-server" in recipe.libraries),
         other == name,
         bool(package_names.named_branch(other)) == bool(package_names.named_branch(name)),
     )

@@ -12,6 +12,7 @@ from provisioner.model.finding import Deferred, Disruption, Finding, Later, Pack
 from provisioner.packaging import catalog as packages
 from provisioner.packaging import package_names
 from provisioner.packaging.catalog import Flavor
+from provisioner.packaging.distributions import Distribution
 from provisioner.packaging.versions import upstream
 
 
@@ -97,7 +98,7 @@ def signed_alternative(
         not free
         or chosen
         or not facts.secure_boot.detailed
-        or not facts.host.os.startswith("ubuntu")
+        or not _has_signed_modules(facts.distribution)
     ):
         return None
     change = {"modules": "prebuilt", "version": facts.driver.library}
@@ -106,3 +107,7 @@ def signed_alternative(
         return driver_choice.choose(node, facts, flavors)
     except Refusal:
         return None
+
+
+def _has_signed_modules(distribution: Distribution) -> bool:
+    return distribution.trusts_packaged_modules and "distro" in distribution.prebuilt_modules_from

@@ -95,7 +95,7 @@ def _preferences(candidates: DriverCandidates, choice: Choice) -> dict[str, str]
         ranked = offered + present if changes_flavor else present + offered
         return [version for version in ranked if upstream(version) == choice.version]
 
-    revision = versions(choice.recipe.required[0])[0]
+    revision = versions(choice.recipe.libraries)[0]
     # A full upgrade is no reason for another toolkit.
     prefer = {name: installed[name] for name in catalog.TOOLKIT if name in installed}
     for name in _preferable(candidates):

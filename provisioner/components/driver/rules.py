@@ -25,10 +25,14 @@ def _unavailable_on_system(node: Node) -> BrokenRules:
         return
     if driver.source == "distro" and not distribution.has_own_driver:
         yield "driver.source", f"cannot be distro: {node.os} takes its driver from NVIDIA"
-    if driver.modules == "prebuilt" and distribution.id == "debian":
+    if driver.modules == "prebuilt" and not distribution.prebuilt_modules_from:
         yield "driver.modules", f"{node.os} has no prebuilt modules"
-    if driver.modules == "prebuilt" and driver.source == "nvidia" and distribution.id == "ubuntu":
-        yield "driver.modules", "prebuilt modules come from Ubuntu, not driver.source: nvidia"
+    only_its_own = distribution.prebuilt_modules_from == ("distro",)
+    if driver.modules == "prebuilt" and driver.source == "nvidia" and only_its_own:
+        yield (
+            "driver.modules",
+            f"prebuilt modules come from {distribution.id.title()}, not driver.source: nvidia",
+        )
 
 
 def _unavailable_in_branch(node: Node) -> BrokenRules:

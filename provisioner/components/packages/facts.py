@@ -59,7 +59,8 @@ class PackageFacts:
 
 def parse_packages(reply: Raw) -> PackageFacts:
     raw, our_holds = reply["packages"], reply["state"]["holds"]
-    architecture = MACHINES.get(reply["host"]["machine"], ("",))[0]
+    machine = MACHINES.get(reply["host"]["machine"])
+    architecture = machine.apt if machine else ""
     states, installed = {}, {}
     for line in raw.get("listing", "").splitlines():
         status, name, package_architecture, version = line.split("|")

@@ -155,7 +155,7 @@ def _succeeded(solution: Solution, driver: str) -> set[str]:
 
 def _dropped_metapackages(solution: Solution) -> list[str]:
     facts = solution.facts
-    if facts.distribution.id != "ubuntu" or not any(
+    if not facts.distribution.has_dkms_metapackages or not any(
         map(catalog.PREBUILT.fullmatch, solution.after)
     ):
         return []

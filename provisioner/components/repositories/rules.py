@@ -2,6 +2,7 @@
 
 from provisioner.components.component import BrokenRules
 from provisioner.components.node import Node
+from provisioner.packaging import distributions
 
 
 def broken(node: Node) -> BrokenRules:
@@ -25,7 +26,8 @@ def _mirrors(node: Node) -> BrokenRules:
             )
     if mirrors.distro.key and not mirrors.distro.url:
         yield "repositories.distro.url", "is required with repositories.distro.key"
-    if mirrors.distro.url and node.os and node.os.startswith(("rhel", "rocky")):
+    distribution = distributions.find(node.os or "")
+    if mirrors.distro.url and distribution and distribution.manager != "apt":
         yield "repositories.distro.url", f"is for Ubuntu and Debian, but os is {node.os}"
 
 

@@ -16,7 +16,7 @@ from provisioner.packaging.sources import Source, source_uris
 
 def _duplicate(source: Source, facts: Facts) -> str:
     """Why our file has to go, if it is because another file now lists the same repository."""
-    architecture = MACHINES[facts.host.machine][0]
+    architecture = MACHINES[facts.host.machine].apt
     entries = [entry for entry in facts.packages.sources if entry.enabled]
     for ours in (entry for entry in entries if entry.file == source.path and not source.text):
         for other in (entry for entry in entries if entry.file != source.path):

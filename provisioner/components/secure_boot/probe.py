@@ -14,8 +14,10 @@ from provisioner.remote.shell import Reply, read, read_bytes, run
 SECURE_BOOT = "/sys/firmware/efi/efivars/SecureBoot-8be4df61-93ca-11d2-aa0d-00e098032b8c"
 # A request lasts until the next boot, and so does this note of the run that staged it.
 STAGED = "/run/provisioner-mok-staged"
-_UBUNTU = ("/var/lib/shim-signed/mok/MOK.der", "/var/lib/shim-signed/mok/MOK.priv")
-_UPSTREAM = ("/var/lib/dkms/mok.pub", "/var/lib/dkms/mok.key")
+# Where DKMS keeps its certificate and key, and the exceptions that it makes by os-release's ID.
+# The controller's record of a distribution cannot say this: it is chosen from the probe's reply.
+_USUAL_PAIR = ("/var/lib/dkms/mok.pub", "/var/lib/dkms/mok.key")
+_PAIRS = {"ubuntu": ("/var/lib/shim-signed/mok/MOK.der", "/var/lib/shim-signed/mok/MOK.priv")}
 _IDENTITY = re.compile(r"(?m)^\s*(SHA1 Fingerprint:.*|Serial Number:\s*\S.*|Subject:.*)")
 
 
@@ -85,15 +87,15 @@ def is_configurable() -> bool:
 
 def dkms_paths() -> Tuple[str, str]:
     """The certificate, and the private key."""
-    is_ubuntu = re.search(r"(?m)^ID=\W?ubuntu", read("/etc/os-release") or "")
-    public, private = _UBUNTU if is_ubuntu else _UPSTREAM
+    distribution = re.search(r"(?m)^ID=\W?(\w+)", read("/etc/os-release") or "")
+    public, private = _PAIRS.get(distribution.group(1) if distribution else "", _USUAL_PAIR)
     files = ["/etc/dkms/framework.conf", *sorted(glob.glob("/etc/dkms/framework.conf.d/*.conf"))]
     text = "\n".join(read(path) or "" for path in files)
     named = dict(re.findall(r"(?m)^\s*mok_(certificate|signing_key)=[\"']?([^\"'\s]+)", text))
     if named and not is_configurable():
         return public, private
     if "signing_key" in named:
-        public = _UPSTREAM[0]
+        public = _USUAL_PAIR[0]
     return named.get("certificate", public), named.get("signing_key", private)
 
 

@@ -30,7 +30,7 @@ def refuses_dkms(node: Node, facts: Facts) -> bool:
 def refuses_prebuilt(node: Node, facts: Facts) -> bool:
     """Ubuntu's kernels trust its modules. NVIDIA's, for RHEL, need NVIDIA's key enrolled."""
     signing, module = facts.secure_boot, facts.boot.module
-    if not (signing.enforced and signing.detailed) or facts.distribution.manager != "dnf":
+    if not (signing.enforced and signing.detailed) or facts.distribution.trusts_packaged_modules:
         return False
     works = module and not module.dkms and accepts(facts, module)
     given = node.secure_boot.signing.certificate and not node.secure_boot.signing.key
@@ -40,7 +40,9 @@ def refuses_prebuilt(node: Node, facts: Facts) -> bool:
 def accepts(facts: Facts, module: Module) -> bool:
     """Whether the next kernel will load its module."""
     signing, loaded = facts.secure_boot, facts.driver.loaded
-    if not signing.enforced or not (module.dkms or facts.distribution.manager == "dnf"):
+    if not signing.enforced:
+        return True
+    if not module.dkms and facts.distribution.trusts_packaged_modules:
         return True
     if not module.dkms and signing.has_built_in(module.signer):
         return True

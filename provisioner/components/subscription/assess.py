@@ -15,7 +15,7 @@ def is_wanted(node: Node) -> bool:
 
 
 def assess(node: Node, facts: Facts) -> Iterator[Finding]:
-    if facts.distribution.id != "rhel" or not is_wanted(node):
+    if not facts.distribution.has_subscription or not is_wanted(node):
         return
     state, rhel = facts.subscription, node.rhel
     if state is None:

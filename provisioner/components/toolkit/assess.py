@@ -19,7 +19,7 @@ from provisioner.model.finding import Deferred, Disruption, Finding, Impact, Pac
 from provisioner.model.fix import Setting
 from provisioner.packaging.catalog import TOOLKIT
 from provisioner.packaging.questions import Transaction
-from provisioner.packaging.versions import package_order, upstream
+from provisioner.packaging.versions import PACKAGE_ORDER, upstream
 
 
 def assess(node: Node, facts: Facts) -> Iterator[Finding]:
@@ -77,6 +77,7 @@ def _wish(node: Node, facts: Facts) -> PackageRequest:
             else "~" not in version or version in installed.values()
         )
     ]
+    package_order = PACKAGE_ORDER[facts.distribution.manager]
     if not fitting:
         listed = ", ".join(map(upstream, sorted(complete, key=package_order)[-8:])) or "none"
         summary = f"toolkit {wanted or 'packages'} cannot be had; versions on offer: {listed}"

@@ -7,7 +7,7 @@ import shutil
 from fnmatch import fnmatchcase
 from typing import Dict, List, Sequence, Set
 
-from provisioner.packaging.node import exclusions
+from provisioner.packaging.node import exclusions, ini
 from provisioner.packaging.node.base import Installed, Manager, Sources, Transaction
 from provisioner.packaging.node.rpms import (
     PLUGINS,
@@ -41,6 +41,20 @@ def _unfinished() -> Dict[str, str]:
     """The versions that a transaction of ours was installing when it was cut off."""
     operations = journal.load().get("transaction") or ()
     return dict(operation.split("=") for operation in operations if "=" in operation)
+
+
+def _public_text(path: str) -> str:
+    """A .repo file. Someone else's may hold a password, so only a few of its options are kept."""
+    text = read(path) or ""
+    if "/provisioner-" in path:
+        return text
+    lines = []
+    for id, options in ini.sections(text).items():
+        lines.append(f"[{id}]")
+        for name in ("baseurl", "mirrorlist", "metalink", "enabled"):
+            if name in options:
+                lines.append(f"{name}={ini.first_word(options[name])}")
+    return "\n".join(lines)
 
 
 class Dnf(Manager):
@@ -90,15 +104,9 @@ class Dnf(Manager):
 
     @classmethod
     def configuration(cls) -> Reply:
-        def outline(path: str) -> str:
-            text = read(path) or ""
-            kept = re.findall(r"(?m)^(?:\[.*|(?:baseurl|mirrorlist|metalink|enabled)\s*=.*)", text)
-            return text if "/provisioner-" in path else "\n".join(kept)
-
+        paths = sorted(glob.glob(REPOSITORIES + "/*.repo"))
         return {
-            "sources": {
-                path: outline(path) for path in sorted(glob.glob(REPOSITORIES + "/*.repo"))
-            },
+            "sources": {path: _public_text(path) for path in paths},
             "keys": glob.glob("/etc/pki/rpm-gpg/RPM-GPG-KEY-provisioner-*"),
             "exclusions": exclusions.of_dnf(),
             "can_hold": bool(lock_list()),

@@ -9,6 +9,7 @@ import re
 from fnmatch import fnmatchcase
 from typing import List, NamedTuple, Sequence
 
+from provisioner.packaging.node import ini
 from provisioner.remote.shell import must, read
 
 PLUGINS = "/etc/dnf/plugins"
@@ -54,11 +55,8 @@ def installed_rpms() -> List[Rpm]:
 
 def lock_list() -> str:
     """The file of locks, or nothing if the plugin is absent or off."""
-    settings = dict(
-        re.findall(r"(?m)^(\w+)\s*=\s*(\S+)", read(PLUGINS + "/versionlock.conf") or "")
-    )
-    is_on = settings.get("enabled", "1").lower() in ("1", "true", "yes")
-    return str(settings.get("locklist", "")) if is_on else ""
+    options = ini.sections(read(PLUGINS + "/versionlock.conf") or "").get("main", {})
+    return ini.first_word(options.get("locklist", "")) if ini.is_enabled(options) else ""
 
 
 def lock_lines() -> List[str]:

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from provisioner.components.boot.probe import grub
 from provisioner.model.reply import FactsError
-from provisioner.packaging.versions import package_order, satisfies
+from provisioner.packaging.versions import deb_order, satisfies
 from provisioner.plan import saved_facts as store
 from provisioner.remote import redact
 from tests.beds import missing
@@ -94,7 +94,7 @@ def test_packages_sort_as_dpkg_sorts_them(first, second):
     if not shutil.which("dpkg"):
         missing("no dpkg to compare with")
     older = subprocess.run(["dpkg", "--compare-versions", first, "lt", second]).returncode == 0
-    assert (package_order(first) < package_order(second)) == older
+    assert (deb_order(first) < deb_order(second)) == older
 
 
 KEYS = st.text("abc.\"' =#[", min_size=1, max_size=4)

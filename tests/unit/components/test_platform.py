@@ -6,7 +6,6 @@ import pytest
 
 from provisioner.components.boot.actions import reboot as boot
 from provisioner.components.fabric_manager.actions import edited
-from provisioner.packaging import catalog as packages
 from provisioner.packaging import distributions
 from provisioner.remote.shell import Output
 from tests.unit.world import DRIVER, NEWER, World, find, ids, installs, ubuntu_driver, unit
@@ -87,8 +86,8 @@ def test_it_is_never_installed_without_a_switch():
     ],
 )
 def test_the_packages_name(system, origin, branch, name):
-    where = (distributions.find(system), origin, branch)
-    assert packages.fabric_manager(*where, packages.recipes(*where, "open")[0]) == name
+    recipe = distributions.find(system).recipes(origin, branch, "open")[0]
+    assert recipe.fabric_manager == name
 
 
 def test_only_whole_keys_are_edited():

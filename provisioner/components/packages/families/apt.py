@@ -11,7 +11,7 @@ from provisioner.packaging.distributions import CUDA_URL, MACHINES, NVIDIA_KEYRI
 from provisioner.packaging.offers import Offers
 from provisioner.packaging.questions import Transaction
 from provisioner.packaging.sources import Source, key_digest
-from provisioner.packaging.versions import numbers, package_order
+from provisioner.packaging.versions import deb_order, numbers
 from provisioner.remote.redact import HIDDEN
 
 
@@ -32,17 +32,16 @@ class Apt(Family):
     def source(self, name: Name) -> Source:
         if name == "distro":
             return self._archive()
-        architecture, cuda_architecture = MACHINES[self.facts.host.machine]
+        machine = MACHINES[self.facts.host.machine]
         if name == "cuda":
-            url, tail = (
-                self.settings(name).url or CUDA_URL,
-                f"/{self.distribution.cuda_folder}/{cuda_architecture}",
-            )
+            url = self.settings(name).url or CUDA_URL
+            tail = f"/{self.distribution.cuda_folder}/{machine.cuda}"
             key_url = f"{url}{tail}/{self.distribution.cuda_key}"
         else:
-            url, tail = self.settings(name).url or TOOLKIT_URL, f"/stable/deb/{architecture}"
+            url = self.settings(name).url or TOOLKIT_URL
+            tail = f"/stable/deb/{machine.apt}"
             key_url = f"{url}/gpgkey"
-        uris = [entry.uri.replace("$(ARCH)", architecture) for entry in self.theirs(name)]
+        uris = [entry.uri.replace("$(ARCH)", machine.apt) for entry in self.theirs(name)]
         if self.has_own(name, uris, url, tail):
             return self.blank(name)
         source = self.keyed(name, key_url)
@@ -158,7 +157,7 @@ class Apt(Family):
         def fit(name: str) -> tuple[object, ...]:
             version = installed[f"linux-image-{name}"]
             same_series = numbers(version)[:2] == numbers(release)[:2]
-            return _module_flavour(name).startswith(variant), same_series, package_order(version)
+            return _module_flavour(name).startswith(variant), same_series, deb_order(version)
 
         return max(catalog.kernel_flavours(installed), key=fit, default=variant)
 

@@ -10,9 +10,10 @@ from provisioner.components.packages import facts as packages
 from provisioner.components.repositories.settings import Repository
 from provisioner.model.finding import Refusal
 from provisioner.packaging import questions
-from provisioner.packaging.catalog import Flavor, Origin, Recipe
+from provisioner.packaging.catalog import Flavor, Origin
 from provisioner.packaging.offers import Offer, Offers, parse_offers
 from provisioner.packaging.questions import Answer, Transaction
+from provisioner.packaging.recipes import Recipe
 from provisioner.packaging.sources import Source, SourceEntry, source_uris
 from provisioner.remote.redact import repository_urls
 

@@ -7,7 +7,7 @@ from provisioner.components.packages import facts as packages
 from provisioner.components.packages.families.base import Choice, Family, Name, Target
 from provisioner.model.finding import Refusal
 from provisioner.packaging.catalog import Origin, is_dkms
-from provisioner.packaging.distributions import CUDA_URL, EPEL_URL, MACHINES, TOOLKIT_URL, VAULT_URL
+from provisioner.packaging.distributions import CUDA_URL, EPEL_URL, MACHINES, TOOLKIT_URL
 from provisioner.packaging.offers import Offers
 from provisioner.packaging.questions import Transaction
 from provisioner.packaging.sources import Source, SourceEntry, source_entries
@@ -59,7 +59,7 @@ class Dnf(Family):
             "toolkit": bool(given.toolkit.url) and node.toolkit.owner == "host",
             "epel": False,
         }
-        if self.distribution.id == "rocky":
+        if self.distribution.vault_url:
             wanted["rocky_vault"] = node.rocky.vault is True
         return wanted
 
@@ -67,7 +67,7 @@ class Dnf(Family):
         if name == "rocky_vault":
             return self._vault()
         major, machine = self.distribution.version, self.facts.host.machine
-        cuda = f"/{self.distribution.cuda_folder}/{MACHINES[machine][1]}"
+        cuda = f"/{self.distribution.cuda_folder}/{MACHINES[machine].cuda}"
         default, tails, key = {
             "cuda": (CUDA_URL, [cuda], f"{cuda}/{self.distribution.cuda_key}"),
             "toolkit": (TOOLKIT_URL, [f"/stable/rpm/{machine}"], "/gpgkey"),
@@ -116,11 +116,12 @@ class Dnf(Family):
 
     def _vault(self) -> Source:
         name: Name = "rocky_vault"
-        minor = self.facts.host.os.removeprefix("rocky-")
+        minor = self.facts.host.os.removeprefix(f"{self.distribution.id}-")
         by_hand = any(_is_vault(entry) and f"/{minor}/" in entry.uri for entry in self.theirs(name))
         if by_hand or not self._needs_vault(minor):
             return self.blank(name)
-        source, url = self.keyed(name), self.settings(name).url or VAULT_URL
+        source = self.keyed(name)
+        url = self.settings(name).url or self.distribution.vault_url
         key = source.key_path if self.settings(name).key else self.distribution.keyring
         sections = [
             _section(f"vault-{part.lower()}", f"{url}/{minor}/{part}/$basearch/os", key)
@@ -142,7 +143,7 @@ class Dnf(Family):
         return not self._kernels(offers, same_minor=True) and not (trouble and not offers)
 
     def base_repositories(self) -> tuple[Name, ...]:
-        return ("rocky_vault",) if self.distribution.id == "rocky" else ()
+        return ("rocky_vault",) if self.distribution.vault_url else ()
 
     def driver_repositories(self) -> dict[Origin, tuple[Name, ...]]:
         has_dkms = numbers(upstream(self.facts.packages.installed.get("dkms", ""))) >= _OLDEST_DKMS
@@ -201,9 +202,10 @@ class Dnf(Family):
         return sorted((r for r in found if not same_minor or _same_minor(r, now)), key=self._age)
 
     def newer_kernel(self, offers: Offers) -> Target | None:
-        whole_system = self.node.kernel.upgrade == "full" and self.distribution.id == "rhel"
+        is_full = self.node.kernel.upgrade == "full"
+        may_change_minor = is_full and self.distribution.full_upgrade_changes_minor_release
         now = self.facts.boot.next
-        for release in self._kernels(offers, same_minor=not whole_system)[-1:]:
+        for release in self._kernels(offers, same_minor=not may_change_minor)[-1:]:
             if self._age(release) > self._age(now):
                 old, new = (r.removesuffix("+64k") for r in (now, release))
                 parts = [
@@ -235,7 +237,7 @@ class Dnf(Family):
         stream = f"{branch(choice.version)}{kind}" if self.distribution.has_streams else ""
         # EPEL's dkms asks for this one, and its newest version would bring a newer kernel.
         matched = {f"{self._kernel}-devel-matched": choice.target.release.rsplit(".", 1)[0]}
-        library = offers.get(choice.recipe.required[0], [])
+        library = offers.get(choice.recipe.libraries, [])
         unfiltered = {
             o.repository for o in library if satisfies(upstream(o.version), choice.version)
         }
@@ -265,7 +267,7 @@ class Dnf(Family):
 
     def container_sources(self) -> set[str]:
         entries = self.facts.packages.sources
-        if self.distribution.id == "rhel":
+        if self.distribution.has_subscription:
             return {entry.suite for entry in entries if entry.file == RED_HAT_FILE}
         ours = {f"provisioner-vault-{part.lower()}" for part in self.distribution.components}
         return {*_ROLLING, *ours, *(entry.suite for entry in entries if _is_vault(entry))}
