@@ -45,7 +45,7 @@ lint: .venv/.dev
 	$(BIN)/ansible-lint --offline roles playbooks molecule
 
 test-unit: .venv/.dev
-	$(BIN)/pytest -q -n 2 tests/unit tests/cases tests/remote tests/compatibility
+	$(BIN)/pytest -q -n 2 tests/unit tests/cases tests/loop tests/remote tests/compatibility
 
 # The planner against real apt, over Canonical's own package metadata.
 test-packaging: .venv/.dev

@@ -1,0 +1,23 @@
+import pytest
+
+from tests.loop.fakes.machine import node_code_in_memory
+from tests.loop.fleet import Fleet
+
+
+@pytest.fixture
+def healthy(tmp_path, monkeypatch):
+    """Makes a fleet on which nothing is due. Keywords are the top level of its inventory."""
+    with node_code_in_memory(monkeypatch):
+        yield lambda count=1, **settings: Fleet(tmp_path, count, settings)
+
+
+@pytest.fixture
+def upgrading(healthy):
+    """Makes a fleet of working nodes that each need a new driver, and then a reboot."""
+
+    def make(count=1, **settings):
+        fleet = healthy(count, **settings)
+        fleet.driver = "595"
+        return fleet
+
+    return make

@@ -1,0 +1,88 @@
+"""As much of Kubernetes as a drain uses, in the place of kubectl."""
+
+import copy
+
+from provisioner.cluster.client.errors import ClusterError, Reason
+from provisioner.cluster.client.tools import Tools
+
+
+class FakeApiServer(Tools):
+    """Each machine is a Node whose kubelet reports at once, unless it is in `silent`."""
+
+    def __init__(self, machines, history):
+        self.cluster = None  # the inventory's, once there is one
+        self.nodes = {}
+        self.pods = []
+        self.protected = set()  # pods that a disruption budget does not let go
+        self.silent = set()  # Nodes whose status no longer changes
+        self.is_reachable = True
+        self._machines, self._history = machines, history
+        for name in machines:
+            self.join(name)
+
+    def join(self, name):
+        self.nodes[name] = {
+            "apiVersion": "v1",
+            "kind": "Node",
+            "metadata": {"name": name, "labels": {}, "annotations": {}},
+            "spec": {},
+            "status": {"conditions": [{"type": "Ready", "status": "True"}]},
+        }
+
+    def make_control_plane(self, name):
+        self.nodes[name]["metadata"]["labels"]["node-role.kubernetes.io/control-plane"] = ""
+
+    def make_not_ready(self, name):
+        self.nodes[name]["status"]["conditions"] = [{"type": "Ready", "status": "False"}]
+
+    def start_pod(self, node, name, owner="ReplicaSet", **spec):
+        """Its process uses the node's GPUs."""
+        metadata = {"name": name, "namespace": "default", "uid": name}
+        if owner:
+            metadata["ownerReferences"] = [{"kind": owner, "controller": True}]
+        self.pods.append({"metadata": metadata, "spec": {"nodeName": node, **spec}})
+        self._machines[node].jobs.append(name)
+
+    @property
+    def cordoned(self):
+        return {name for name, item in self.nodes.items() if item["spec"].get("unschedulable")}
+
+    def get(self, path):
+        self._connect()
+        if path == "/api/v1/nodes":
+            return {"items": [self._reported(name) for name in self.nodes]}
+        if path.startswith("/api/v1/pods?"):
+            node = path.rpartition("%3D")[2]
+            return {"items": [pod for pod in self.pods if pod["spec"]["nodeName"] == node]}
+        return self._reported(path.removeprefix("/api/v1/nodes/"))
+
+    def replace(self, item):
+        self._connect()
+        name = item["metadata"]["name"]
+        if bool(item["spec"].get("unschedulable")) != (name in self.cordoned):
+            self._history.record(name, "uncordon" if name in self.cordoned else "cordon")
+        self.nodes[name] = item
+
+    def post(self, path, body, seconds=None):
+        """An eviction."""
+        self._connect()
+        name = body["metadata"]["name"]
+        if name in self.protected:
+            raise ClusterError("Cannot evict pod", Reason.TOO_MANY_REQUESTS)
+        if "dryRun" not in body["deleteOptions"]:
+            [pod] = [pod for pod in self.pods if pod["metadata"]["name"] == name]
+            node = pod["spec"]["nodeName"]
+            self._history.record(node, "evict")
+            self.pods.remove(pod)
+            self._machines[node].jobs.remove(name)
+
+    def _connect(self):
+        if not self.is_reachable:
+            raise ClusterError("the API server cannot be reached", Reason.UNREACHABLE)
+
+    def _reported(self, name):
+        item, machine = self.nodes[name], self._machines.get(name)
+        if machine and name not in self.silent:
+            item["status"]["nodeInfo"] = {"bootID": machine.boot_id}
+            item["status"]["allocatable"] = {"nvidia.com/gpu": str(machine.gpus)}
+        return copy.deepcopy(item)

@@ -1,0 +1,117 @@
+"""Fake machines with an inventory, and the real loop to run over them."""
+
+import json
+import threading
+from types import SimpleNamespace
+from unittest import mock
+
+from provisioner.cli.drift import remediate
+from provisioner.inventory.load import load
+from provisioner.model.finding import Disruption
+from provisioner.rollout.nodes import apply, changes
+from provisioner.rollout.nodes.identity import Identity
+from provisioner.rollout.nodes.survey import Survey
+from provisioner.rollout.permission import Permission
+from provisioner.status import Status, exit_code
+from tests.loop.fakes.api_server import FakeApiServer
+from tests.loop.fakes.clock import FakeClock
+from tests.loop.fakes.engine import FakeEngine
+from tests.loop.fakes.history import History
+from tests.loop.fakes.machine import Machine
+
+
+class Result(dict):
+    """Each node's `Status` at the end of a run, by its name."""
+
+    @property
+    def exit_code(self):
+        return exit_code(self.values())
+
+    @property
+    def states(self):
+        return [status.state for status in self.values()]
+
+    @property
+    def held(self):
+        """The id of the reason that each node's work was left undone."""
+        return {name: status.held.id for name, status in self.items() if status.held}
+
+
+class Fleet:
+    """Healthy machines, named gpu01 onwards. `settings` are the top level of the inventory."""
+
+    def __init__(self, folder, count, settings):
+        self.folder, self.settings = folder, settings
+        self.driver = "580"  # "595" makes an upgrade due: a transaction, and then a reboot
+        self.clock = FakeClock()
+        self.history = History()
+        self.winding_down = threading.Event()  # the first Ctrl-C sets it
+        names = [f"gpu{number:02}" for number in range(1, count + 1)]
+        self.machines = {name: Machine(name, self.clock) for name in names}
+        self.api = None
+        self.engine = None  # of the last run
+        self.result = None  # of the last run, even if it was interrupted
+
+    def __getitem__(self, name):
+        return self.machines[name]
+
+    def __iter__(self):
+        return iter(self.machines.values())
+
+    def join_kubernetes(self):
+        self.settings["cluster"] = {"kubeconfig": "/dev/null", "timeout": "5m"}
+        self.api = FakeApiServer(self.machines, self.history)
+        return self.api
+
+    def most_in_turn(self):
+        """The most nodes that were ever between a disruptive step and their unlocking."""
+        in_turn, most = set(), 0
+        for name, event in self.history.events:
+            if event in ("transact", "set_persistence", "reboot"):
+                in_turn.add(name)
+            elif event == "unlock":
+                in_turn.discard(name)
+            most = max(most, len(in_turn))
+        return most
+
+    def apply(self, allow="reboot", *, ignore_busy=False, no_rollback=False, **options):
+        def permit(inventory, identity):
+            return Permission(Disruption[allow.upper()], ignore_busy, identity, no_rollback)
+
+        return self._run(permit, **options)
+
+    def remediate(self, **options):
+        def permit(inventory, identity):
+            survey = SimpleNamespace(identity=identity)
+            return remediate._permission(SimpleNamespace(inventory=inventory, survey=survey))
+
+        return self._run(permit, **options)
+
+    def inventory(self):
+        defaults = {"driver": {"version": self.driver, "owner": "host"}}
+        defaults |= {"toolkit": {"owner": "host"}, **self.settings.get("defaults", {})}
+        nodes = {name: {} for name in self.machines}
+        path = self.folder / "inventory.yaml"
+        path.write_text(json.dumps({**self.settings, "defaults": defaults, "nodes": nodes}))
+        return load(path)
+
+    def _run(self, permit, limit=None, retry=False, break_lock=False):
+        inventory, identity = self.inventory(), Identity(break_lock)
+        statuses = [Status(inventory.nodes[name]) for name in limit or inventory.nodes]
+        self.result = Result({status.name: status for status in statuses})
+        self.engine = FakeEngine(self.machines, self.history)
+        if self.api:
+            self.api.cluster = inventory.cluster
+        survey = Survey(self.engine, identity, retry)
+        survey.look(statuses)
+        survey.await_orphans(statuses)
+        converger = changes.Converger(survey, permit(inventory, identity), inventory, lambda *_: 0)
+        with (
+            mock.patch("provisioner.rollout.nodes.fleet.Tools", lambda _: self.api),
+            mock.patch("provisioner.rollout.nodes.turn.time", self.clock),
+            mock.patch("provisioner.rollout.schedulers.kubernetes.time", self.clock),
+            mock.patch("provisioner.cluster.steps.time", self.clock),
+            mock.patch("provisioner.rollout.permission.datetime", now=lambda _: self.clock.now()),
+        ):
+            apply.apply(converger, inventory, statuses, self.winding_down)
+        return self.result
