@@ -1,4 +1,0 @@
----
-# The settings are in .config/molecule/config.yml.
-platforms:
-  - name: gpu01
