@@ -42,7 +42,7 @@ lint: .venv/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/ansible-lint --offline roles playbooks molecule
+	$(BIN)/ansible-lint galaxy.yml execution-environment.yml meta molecule playbooks plugins roles
 
 test-unit: .venv/.dev
 	$(BIN)/pytest -q -n 2 tests/unit tests/cases tests/loop tests/remote tests/compatibility
@@ -79,6 +79,7 @@ bench: setup
 
 generate: .venv/.product
 	$(BIN)/python -m provisioner.report.reference docs
+	$(BIN)/python -m provisioner.collection.generate roles
 
 clean:
 	$(AS_ROOT) $(PYTHON) -m lab clean

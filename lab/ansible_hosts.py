@@ -29,6 +29,7 @@ def of(inventory: str, folder: Path) -> str:
         "ansible_user": defaults["ssh"]["user"],
         "ansible_ssh_common_args": shlex.join(word for x in options for word in ("-o", x)),
         "provisioner_defaults": site,
+        "lab_folder": str(folder),
     }
     hosts = {name: _host(node) for name, node in document["nodes"].items()}
     return yaml.safe_dump({"gpu": {"hosts": hosts, "vars": variables}})

@@ -1,5 +1,6 @@
 ---
-# Shared by every scenario. A scenario is named after its role, and has only its tests.
+# Shared by every scenario. A scenario is named after its role. Its converge.yml uses the role as a
+# playbook would, and its prepare.yml, if it has one, puts the node into the state to start from.
 driver:
   name: default
   options:
@@ -7,14 +8,14 @@ driver:
 prerun: false
 ansible:
   env:
-    ANSIBLE_ROLES_PATH: ${MOLECULE_PROJECT_DIRECTORY}/roles
-    ANSIBLE_ACTION_PLUGINS: ${MOLECULE_PROJECT_DIRECTORY}/playbooks/action_plugins
+    # A lab's next node may have the same address, so no connection is kept for long.
+    ANSIBLE_SSH_ARGS: -o ControlMaster=auto -o ControlPersist=10s
+    ANSIBLE_PIPELINING: "true"
   playbooks:
     create: ../shared/create.yml
-    converge: ../shared/converge.yml
     side_effect: ../shared/unchanged.yml
     destroy: ../shared/destroy.yml
 verifier:
   name: testinfra
 scenario:
-  test_sequence: [destroy, create, check, side_effect, converge, idempotence, verify, destroy]
+  test_sequence: [create, prepare, check, side_effect, converge, idempotence, verify, destroy]

@@ -1,4 +1,4 @@
 ---
-# The settings are in .config/molecule/config.yml.
+# The other settings are in .config/molecule/config.yml.
 platforms:
   - name: gpu01

@@ -1,10 +1,10 @@
 ---
-- name: Boot a node, and plan the role's fix
+- name: Boot a bare lab node
   hosts: localhost
   connection: local
   gather_facts: false
   tasks:
-    - name: Boot a node, and plan the role's fix
+    - name: Boot a bare lab node
       ansible.builtin.command:
         argv: ["{{ ansible_playbook_python }}", -m, tests.nodes.stage, up]
         chdir: "{{ lookup('ansible.builtin.env', 'MOLECULE_PROJECT_DIRECTORY') }}"

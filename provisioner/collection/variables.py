@@ -55,6 +55,10 @@ def of_component(name: str) -> list[Variable]:
     ]
 
 
+def of_every_component() -> list[Variable]:
+    return [variable for component in COMPONENTS for variable in of_component(component.name)]
+
+
 def sources_of(role: str) -> list[str]:
     """The components whose variables a role reads, its own first."""
     if role == WHOLE_NODE:

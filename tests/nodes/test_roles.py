@@ -8,11 +8,11 @@ from pathlib import Path
 import pytest
 
 from lab.host import unmet_need
-from provisioner.components.order import FIXES
+from provisioner.collection.variables import ROLES
 from tests.beds import ROOT, missing
 
 
-@pytest.mark.parametrize("role", [fix.step for fix in FIXES])
+@pytest.mark.parametrize("role", ROLES)
 def test_scenario(role, tmp_path):
     if need := unmet_need():
         missing(need)

@@ -3,3 +3,10 @@ def test_it_is_set_up_for_partitions(host):
     assert {"FABRIC_MODE=1", "FABRIC_MODE_RESTART=0", "UNIX_SOCKET_PATH="} <= set(lines)
     assert "FM_CMD_UNIX_SOCKET_PATH=/run/nvidia-fabricmanager/socket" in lines
     assert host.service("nvidia-fabricmanager").is_enabled
+
+
+def test_it_runs_at_the_drivers_version_and_listens(host):
+    assert host.service("nvidia-fabricmanager").is_running
+    assert "580.178.04" in host.check_output("nv-fabricmanager --version")
+    assert host.file("/run/nvidia-fabricmanager/socket").exists
+    assert host.file("/etc/tmpfiles.d/provisioner-fabric.conf").contains("d /run/nvidia-fabric")

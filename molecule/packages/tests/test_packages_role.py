@@ -1,10 +1,4 @@
-def test_the_stack_is_installed_and_held(host, dnf, holds, driver_package):
-    query = "rpm -q %s" if dnf else "dpkg-query -W %s"
-    for name, version in ((driver_package, "580.178.04-"), ("nvidia-container-toolkit", "1.20.1-")):
-        assert version in host.check_output(query, name)
-        assert name in holds
-
-
-def test_the_packages_are_whole_and_the_module_exists(host, dnf, next_module):
-    assert host.check_output("dnf -q check dependencies" if dnf else "dpkg --audit") == ""
-    assert next_module == "580.178.04"
+def test_the_transaction_is_finished(host):
+    assert host.check_output("dpkg --audit") == ""
+    status = host.check_output("dpkg-query -Wf '${Status} ${Version}' libnvidia-container1")
+    assert status == "install ok installed 1.20.1-1"

@@ -1,11 +1,13 @@
-def test_the_repositories_verify_and_offer_their_packages(host, dnf, driver_package):
+def test_the_repositories_verify_and_offer_their_packages(host, dnf):
     if dnf:
         assert host.run("dnf -y --setopt='*.skip_if_unavailable=0' makecache").succeeded
     else:
         assert host.run("apt-get update --error-on=any").succeeded
     ask = "dnf -qy repoquery --disable-modular-filtering %s" if dnf else "apt-cache madison %s"
     assert "1.20.1-1" in host.check_output(ask, "nvidia-container-toolkit")
-    assert "580.178.04" in host.check_output(ask, driver_package)
+    assert "580.178.04" in host.check_output(
+        ask, "nvidia-driver-cuda" if dnf else "libnvidia-compute-580"
+    )
 
 
 def test_the_key_is_named_by_its_own_repository_only(host, dnf):

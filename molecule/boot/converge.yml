@@ -1,0 +1,7 @@
+---
+- name: Converge
+  hosts: gpu
+  become: true
+  gather_facts: false
+  roles:
+    - role: provisioner.gpu.boot

@@ -1,0 +1,22 @@
+---
+- name: Install the driver and the toolkit, and run DCGM
+  hosts: gpu
+  become: true
+  gather_facts: false
+  roles:
+    - role: provisioner.gpu.driver
+      driver_version: "580"
+      provisioner_allow: reboot
+    - role: provisioner.gpu.toolkit
+      provisioner_sandbox: kubevirt
+  tasks:
+    - name: Start a unit of DCGM's name
+      ansible.builtin.raw: |
+        set -e
+        printf '%s\n' '[Service]' 'ExecStart=/bin/sleep infinity' '[Install]' 'WantedBy=multi-user.target' \
+          > /etc/systemd/system/nvidia-dcgm.service
+        systemctl enable --now nvidia-dcgm
+      changed_when: true
+
+- name: Note the node's state
+  ansible.builtin.import_playbook: ../shared/remember.yml
