@@ -6,7 +6,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from lab import debian, python36, redhat, rpms, ubuntu, vendor
+from lab import debian, pythons, redhat, rpms, ubuntu, vendor
 from lab.debs import Package
 from lab.host import (
     CACHE,
@@ -158,7 +158,7 @@ def _dnf_parts(system: System, parts: Path, packages: list[Package]) -> None:
     name, text = redhat.repository_file(system, MIRROR)
     (parts / name).write_text(text)
     if system.major == 8:
-        if not (python := python36.find()):
+        if not (python := pythons.find(pythons.OLDEST_ON_A_NODE)):
             raise LabError("RHEL 8 nodes need a Python 3.6: install it with pyenv or micromamba")
         prefix = run(python, "-c", "import sys; print(sys.prefix)").strip()
         unused = shutil.ignore_patterns("test", "site-packages", "*.a", "*.opt-?.pyc")

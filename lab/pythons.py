@@ -1,4 +1,4 @@
-"""Find a Python 3.6, the oldest that a node may have. `python -m lab.python36` installs one."""
+"""Find the other Pythons that the tests need. `python -m lab.pythons` installs those missing."""
 
 import os
 import shutil
@@ -8,20 +8,41 @@ from pathlib import Path
 
 from lab.host import run, say
 
-INSTALLED = Path(sys.prefix, "python3.6")
+OLDEST_ON_A_NODE = "3.6"
+FOR_THE_NEWEST_ANSIBLE = "3.13"
 
 
-def find() -> Path | None:
+def find(version: str) -> Path | None:
+    name = f"python{version}"
     pyenv = Path(os.environ.get("PYENV_ROOT") or Path.home() / ".pyenv")
-    candidates = [INSTALLED / "bin/python3.6", *pyenv.glob("versions/3.6*/bin/python3.6")]
-    for path in [*candidates, Path(shutil.which("python3.6") or "")]:
+    candidates = [
+        _own_prefix(version) / "bin" / name,
+        *pyenv.glob(f"versions/{version}*/bin/{name}"),
+        Path(shutil.which(name) or ""),
+    ]
+    for path in candidates:
         if path.is_file() and subprocess.run([path, "-V"], capture_output=True).returncode == 0:
             return path
     return None
 
 
-if __name__ == "__main__" and not find():
+def how_to_get(version: str) -> str:
+    return f"no Python {version}: install it with pyenv, or install micromamba and run `make setup`"
+
+
+def _own_prefix(version: str) -> Path:
+    return Path(sys.prefix, f"python{version}")
+
+
+def _install(version: str) -> None:
     if shutil.which("micromamba"):
-        run("micromamba", "create", "-y", "-p", INSTALLED, "-c", "conda-forge", "python=3.6")
+        place = ("-p", _own_prefix(version), "-c", "conda-forge")
+        run("micromamba", "create", "-y", *place, f"python={version}")
     else:
-        say("no Python 3.6: its tests will skip. Install it with pyenv, or install micromamba")
+        say(f"{how_to_get(version)}. Until then its tests skip")
+
+
+if __name__ == "__main__":
+    for wanted in (OLDEST_ON_A_NODE, FOR_THE_NEWEST_ANSIBLE):
+        if not find(wanted):
+            _install(wanted)

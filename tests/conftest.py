@@ -4,8 +4,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from lab import python36 as finder
-from tests.beds import missing
+from lab import pythons
+from tests.beds import missing, other_python
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -22,7 +22,7 @@ def sample():
 
 @pytest.fixture(scope="session")
 def python36():
-    return finder.find() or missing("no Python 3.6: install it with pyenv, or install micromamba")
+    return other_python(pythons.OLDEST_ON_A_NODE)
 
 
 @pytest.fixture(autouse=True)

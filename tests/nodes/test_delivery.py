@@ -1,19 +1,22 @@
 """The product as others get it: installed elsewhere, or rendered for plain Ansible."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
 
 import pytest
+import yaml
 
+from lab import pythons
 from lab.host import run
-from tests.beds import ROOT
-from tests.nodes.fleet import CONFIG, slow
+from tests.beds import ROOT, other_python
+from tests.nodes.fleet import CONFIG
 
 
-def environment(folder, *requirements):
-    run(sys.executable, "-m", "venv", folder)
+def environment(folder, *requirements, python=sys.executable):
+    run(python, "-m", "venv", folder)
     run(folder / "bin/pip", "install", "--quiet", *requirements)
     return folder / "bin"
 
@@ -30,15 +33,42 @@ def repository(folder):
     return folder
 
 
-@pytest.mark.parametrize("form", ["wheel", slow("git")])
-def test_an_installed_copy_converges_a_node_with_its_bin_off_the_path(boot, tmp_path, form):
-    source = repository(tmp_path / "source")
-    requirement = f"git+file://{source}"
-    if form == "wheel":
-        run(sys.executable, "-m", "build", "--outdir", tmp_path, source)
-        requirement = next(tmp_path.glob("*.whl"))
-    folder = environment(tmp_path / "my env", requirement)
+def accepted_ansible():
+    """The first release that the collection accepts, and the last minor version."""
+    accepted = yaml.safe_load((ROOT / "meta/runtime.yml").read_text())["requires_ansible"]
+    oldest, refused_minor = re.fullmatch(r">=([\d.]+),<2\.(\d+)\.0", accepted).groups()
+    return {"oldest": oldest, "newest": f"2.{int(refused_minor) - 1}.*"}
+
+
+@pytest.fixture(scope="module")
+def wheel(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("wheel")
+    source = repository(folder / "source")
+    run(sys.executable, "-m", "build", "--outdir", folder, source)
     shutil.rmtree(source)
+    return next(folder.glob("*.whl"))
+
+
+@pytest.mark.xdist_group("wheel")
+@pytest.mark.parametrize("age", ["oldest", "newest"])
+def test_the_wheel_converges_a_node_with_each_end_of_the_range_of_ansible(
+    boot, tmp_path, wheel, age
+):
+    python = other_python(pythons.FOR_THE_NEWEST_ANSIBLE) if age == "newest" else sys.executable
+    ansible = f"ansible-core=={accepted_ansible()[age]}"
+    folder = environment(tmp_path / "my env", wheel, ansible, python=python)
+    assert_converges_with_its_bin_off_the_path(folder, boot, tmp_path)
+
+
+@pytest.mark.slow
+def test_a_copy_that_was_installed_from_git_converges_a_node(boot, tmp_path):
+    source = repository(tmp_path / "source")
+    folder = environment(tmp_path / "my env", f"git+file://{source}")
+    shutil.rmtree(source)
+    assert_converges_with_its_bin_off_the_path(folder, boot, tmp_path)
+
+
+def assert_converges_with_its_bin_off_the_path(folder, boot, tmp_path):
     assert subprocess.run([folder / "python", "-c", "import lab"], cwd="/").returncode == 1
 
     fleet = boot()
