@@ -11,7 +11,7 @@ NAME = "station"
 PACKAGES = (
     "systemd,systemd-sysv,dbus,openssh-server,openssh-client,procps,receptor,ansible-core,"
     "python3-ansible-runner,python3-click,python3-cryptography,python3-psutil,python3-pydantic,"
-    "python3-pyte,python3-rich,python3-tomlkit"
+    "python3-debian,python3-pyte,python3-rich,python3-tomlkit"
 )
 RECEPTOR_PORT = 27199
 _ROOT = Path(__file__).parents[1]
