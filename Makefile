@@ -27,7 +27,7 @@ system:
 
 .venv/.dev: .venv/.product
 	$(BIN)/pip install --quiet --editable '.[dev]'
-	$(BIN)/python -m lab.python36
+	$(BIN)/python -m lab.pythons
 	$(BIN)/python -m lab.kubernetes.programs
 	$(BIN)/python -m lab.promtool
 	@touch $@
@@ -56,7 +56,8 @@ test-cluster: .venv/.dev
 
 # Molecule's scenarios are among these. Nodes spend much of their time waiting, hence three workers.
 test-nodes: setup
-	$(AS_ROOT) $(BIN)/pytest -q -p no:cacheprovider -n 3 --dist loadgroup --durations 5 -m "$(WHICH)" tests/nodes
+	$(AS_ROOT) $(BIN)/pytest -q -p no:cacheprovider -n 3 --dist loadgroup --no-loadscope-reorder \
+		--durations 5 -m "$(WHICH)" tests/nodes
 
 test-slow:
 	$(MAKE) test-nodes WHICH=slow

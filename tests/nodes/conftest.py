@@ -4,17 +4,58 @@ import pytest
 
 from tests.cluster.bed import api_server
 from tests.nodes.fleet import booted
+from tests.nodes.snapshots import Snapshots
+
+SNAPSHOTS = pytest.StashKey[Snapshots]()
+# The run ends soonest if the longest tests start first, and Molecule's short ones fill the gaps.
+LONGEST = (
+    "test_debian",
+    "test_red_hat",
+    "test_secure_boot",
+    "test_runtime",
+    "test_field_cases",
+    "test_fabric",
+    "test_upgrade",
+    "test_drift_table",
+    "test_faults",
+    "test_operator",
+)
+
+
+def pytest_configure(config):
+    from_controller = getattr(config, "workerinput", {})
+    config.stash[SNAPSHOTS] = Snapshots(from_controller.get("snapshots"))
+
+
+def pytest_configure_node(node):
+    node.workerinput["snapshots"] = node.config.stash[SNAPSHOTS].run_id
+
+
+def pytest_unconfigure(config):
+    if "snapshots" not in getattr(config, "workerinput", {}):
+        config.stash[SNAPSHOTS].remove()
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Tests that share a node run in order on one worker, and the longest tests start early."""
+    """Tests that share a node run in order on one worker."""
     for item in items:
         if "fleet" in item.fixturenames:
             item.add_marker(pytest.mark.xdist_group(item.path.stem))
-    items.sort(
-        key=lambda item: item.path.stem not in ("test_debian", "test_upgrade", "test_red_hat")
-    )
+    items.sort(key=_place_in_the_run)
+
+
+def _place_in_the_run(item):
+    if item.path.stem in LONGEST:
+        return LONGEST.index(item.path.stem)
+    if item.path.stem == "test_roles":
+        return len(LONGEST) + 1
+    return len(LONGEST)
+
+
+@pytest.fixture(scope="session")
+def snapshots(pytestconfig):
+    return pytestconfig.stash[SNAPSHOTS]
 
 
 @pytest.fixture
@@ -26,19 +67,30 @@ def boot(tmp_path):
         )
 
 
+@pytest.fixture
+def boot_converged(boot, snapshots):
+    """Boots a lab for this test alone, on which `apply` has run with the lab's own inventory."""
+
+    def start(os_name="ubuntu-24.04", hardware="a100-pcie", count=1):
+        snapshot = snapshots.of(os_name, hardware)
+        return boot(os_name, hardware=hardware, count=count, snapshot=snapshot)
+
+    return start
+
+
 @pytest.fixture(scope="module")
-def _converged(tmp_path_factory):
-    with booted(tmp_path_factory.mktemp("lab")) as fleet:
-        fleet.apply()
+def _shared_node(tmp_path_factory, snapshots):
+    snapshot = snapshots.of("ubuntu-24.04", "a100-pcie")
+    with booted(tmp_path_factory.mktemp("lab"), snapshot=snapshot) as fleet:
         yield fleet
 
 
 @pytest.fixture
-def fleet(_converged):
+def fleet(_shared_node):
     """A converged node that the tests of one file share. Each must leave it converged."""
-    yield _converged
-    _converged.configure()
-    _converged.check(0)
+    yield _shared_node
+    _shared_node.configure()
+    _shared_node.check(0)
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ import os
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,6 +17,7 @@ from lab.host import podman, unmet_need
 from lab.kubernetes.programs import search_path
 from provisioner.remote import bundle, probe
 from tests.beds import missing
+from tests.nodes.shell import Shell
 
 PROVISIONER = [sys.executable, "-m", "provisioner"]
 EVERYTHING = ("--yes", "--allow", "reboot")
@@ -52,6 +53,7 @@ class Fleet:
         self.lab, self.folder = lab, lab.folder
         self.inventory = lab.folder / "inventory.yaml"
         self._original = yaml.safe_load(self.inventory.read_text())
+        self._shells = {}
 
     def configure(self, nodes=None, rollout=None, cluster=None, drift=None, **defaults):
         """Replace any earlier settings with these, on top of the lab's own inventory."""
@@ -102,10 +104,19 @@ class Fleet:
         return done.stdout
 
     def sh(self, script, node="gpu01", stdin="", check=True):
-        command = self.lab.command(node, "sh", "-ec", script)
-        done = subprocess.run(command, input=stdin, capture_output=True, text=True)
+        if isinstance(self.lab, nodes.Lab):
+            shell = self._shells.setdefault(node, Shell(self.lab.command(node, "sh")))
+            done = shell.run(script, stdin)
+        else:
+            # An open connection to a virtual machine would hang when that is reset.
+            command = self.lab.command(node, "sh", "-ec", script)
+            done = subprocess.run(command, input=stdin, capture_output=True, text=True)
         assert not (check and done.returncode), done.stdout + done.stderr
         return done.stdout.strip()
+
+    def close_shells(self):
+        for shell in self._shells.values():
+            shell.close()
 
     def write(self, path, text, node="gpu01"):
         self.sh(f'mkdir -p "$(dirname {path})"; cat > {path}', node, text)
@@ -131,6 +142,10 @@ class Fleet:
         self.sh("systemctl reboot", node, check=False)
         until(lambda: self.boot_id(node) not in ("", before))
         self.lab.await_boot(node)
+
+    def unload_driver(self, node="gpu01"):
+        """The cheapest way to have a converged node need a reboot."""
+        self.sh("rm -r /sys/module/nvidia /proc/driver/nvidia", node)
 
     def pid(self, unit, node="gpu01"):
         return self.sh(f"systemctl show --value -p MainPID {unit}", node)
@@ -180,7 +195,8 @@ def until(condition, seconds=300):
 def booted(folder, os_name="ubuntu-24.04", **options):
     if need := unmet_need():
         missing(need)
-    try:
-        yield Fleet(nodes.up(folder, os_name, **options))
-    finally:
-        nodes.down(folder)
+    with ExitStack() as stack:
+        stack.callback(nodes.down, folder)
+        fleet = Fleet(nodes.up(folder, os_name, **options))
+        stack.callback(fleet.close_shells)
+        yield fleet
