@@ -300,3 +300,8 @@ Docker calls the hook in any mode, so it needs the links:
 Docker on cgroupfs needs none:
   probe: {devices: *unlinked, runtime: {docker: {<<: *docker, uses_cgroupfs: true}}}
   findings: {}
+
+refusing requests by environment can break running workloads:
+  settings: {toolkit: {refuse_env_requests: true}}
+  findings: {toolkit.env_accepted: {fix: restart}}
+  changes: [configure_toolkit]

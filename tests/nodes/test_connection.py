@@ -18,10 +18,12 @@ PROXY = "proxy-marker/@:{{ x }}%41"
 MARKERS = re.compile(rb"sudo-marker|proxy-marker|parent-marker")
 
 
-def test_a_bad_node_costs_only_itself(boot):
-    fleet = boot(count=4)
+def test_a_bad_node_costs_only_itself(boot_converged):
+    fleet = boot_converged(count=4)
     fleet.configure(rollout={"max_unavailable": 4})
-    fleet.apply(0, "--limit", "gpu02")
+    for name in ("gpu01", "gpu04"):
+        fleet.unload_driver(name)
+    before = (fleet.boot_id("gpu04"), fleet.files("gpu04"))
     fleet.sh("touch /etc/lab/wedged", "gpu02")
     podman("stop", "--time", "0", fleet.lab.container("gpu03"))
     known = fleet.folder / "known_hosts"
@@ -33,7 +35,7 @@ def test_a_bad_node_costs_only_itself(boot):
     assert result.ids("gpu02") == ["gpus.hung"]
     assert fleet.sh("pgrep -f 'nvidia_sm[i]' || true", "gpu02") == ""
     assert "the host key is not known" in result.node("gpu04")["error"]["cause"]
-    assert fleet.sh("ls /var/lib/provisioner", "gpu04", check=False) == ""
+    assert (fleet.boot_id("gpu04"), fleet.files("gpu04")) == before
 
 
 def test_a_bastion_is_used_and_a_changed_host_key_is_refused(boot):

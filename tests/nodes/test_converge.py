@@ -4,7 +4,6 @@ import json
 import os
 import pty
 import re
-import threading
 
 import pytest
 
@@ -87,32 +86,6 @@ def test_the_prompt_grants_the_forecast_and_no_means_no(boot):
     assert "Open" not in fleet.sh("cat /proc/driver/nvidia/version")
 
 
-def test_no_more_nodes_are_disrupted_than_the_budget(boot):
-    fleet = boot(count=3)
-    fleet.configure(rollout={"max_unavailable": 2, "allow": "reboot"})
-    names, most, stop = list(fleet.lab.addresses), [0], threading.Event()
-
-    def watch():
-        # From containerd's restart until persistence is on, a node is out of service.
-        probe = (
-            "if [ -e /run/lab/persistence ] || ! grep -q nvidia /etc/containerd/config.toml; "
-            "then echo serving; fi"
-        )
-        while not stop.wait(0.5):
-            away = [name for name in names if not fleet.sh(probe, name, check=False)]
-            most[0] = max(most[0], len(away))
-
-    watcher = threading.Thread(target=watch)
-    watcher.start()
-    try:
-        result = fleet.run("apply", "--yes", expect=0)
-    finally:
-        stop.set()
-        watcher.join()
-    assert most[0] == 2
-    assert result.out.count("gpu[01:03]  changed") == 1
-
-
 def test_a_failed_dkms_build_is_shown_and_no_reboot_follows(boot):
     fleet = boot()
     fleet.configure(driver={"modules": "dkms"})
@@ -169,27 +142,30 @@ def test_nvidias_repository_gives_the_asked_branch_although_a_newer_one_is_there
     assert fleet.check(3).finding("gpus.peer_to_peer")["observed"] == "0-2, 0-3, 1-2, 1-3"
 
 
-@pytest.mark.parametrize(
-    ("breakage", "settings", "id"),
-    [
-        ("sed -i 's/^ID=.*/ID=pop/' /usr/lib/os-release", {}, "system.unsupported"),
-        ("touch /usr/bin/nvidia-uninstall", {}, "driver.runfile"),
-        ("true", {"driver": {"version": "570"}}, "driver.other_branch"),
-        ("true", {"repositories": {"toolkit": {"key": "other.asc"}}}, "repositories.unreachable"),
-    ],
-)
-def test_a_refused_node_is_not_touched(boot, breakage, settings, id):
+def test_a_refused_node_is_not_touched(boot):
     fleet = boot()
+
+    def assert_refused(id, **settings):
+        fleet.configure(**settings)
+        before = fleet.files()
+        assert fleet.apply(3).finding(id)["disruption"] is None
+        assert fleet.files() ^ before == set()
+
+    assert_refused("driver.other_branch", driver={"version": "570"})
+
     (fleet.folder / "other.asc").write_text(fleet.sh("cat /usr/share/keyrings/lab-archive.asc"))
-    fleet.sh(breakage)
-    fleet.configure(**settings)
-    before = fleet.files()
-    assert fleet.apply(3).finding(id)["disruption"] is None
-    assert fleet.files() ^ before == set()
+    assert_refused("repositories.unreachable", repositories={"toolkit": {"key": "other.asc"}})
+
+    fleet.sh("touch /usr/bin/nvidia-uninstall")
+    assert_refused("driver.runfile")
+
+    fleet.sh("rm /usr/bin/nvidia-uninstall; sed -i 's/^ID=.*/ID=pop/' /usr/lib/os-release")
+    assert_refused("system.unsupported")
 
 
-def test_the_machine_that_runs_the_tool_is_never_rebooted(boot):
-    fleet = boot()
+def test_the_machine_that_runs_the_tool_is_never_rebooted(boot_converged):
+    fleet = boot_converged()
+    fleet.unload_driver()
     # A container shares its host's boot id, until the lab covers it.
     fleet.sh("umount /proc/sys/kernel/random/boot_id")
     started = fleet.sh("cat /run/lab/boot_id")

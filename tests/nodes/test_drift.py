@@ -66,7 +66,6 @@ def test_persistence_set_up_by_hand_is_not_drift_and_its_options_are_kept(fleet)
 def test_requests_by_environment_are_refused_and_accepted_again(fleet):
     original = fleet.sh(f"cat {CONFIG}")
     fleet.configure(toolkit={"refuse_env_requests": True})
-    assert fleet.apply(4, allow="safe").finding("toolkit.env_accepted")["disruption"] == "restart"
     fleet.apply(allow="restart")
     text = fleet.sh(f"cat {CONFIG}")
     assert tomllib.loads(text) == {**tomllib.loads(original), MOUNTS: True, ENVIRONMENT: False}

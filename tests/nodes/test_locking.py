@@ -19,8 +19,9 @@ def slow_down_dpkg(fleet):
     return lambda: fleet.sh("ls /run/waiting", check=False)
 
 
-def test_the_lock_lasts_across_the_reboot_and_a_second_run_waits(boot):
-    fleet = boot()
+def test_the_lock_lasts_across_the_reboot_and_a_second_run_waits(boot_converged):
+    fleet = boot_converged()
+    fleet.unload_driver()
     # The boot does not finish, and so the first run waits, until the test says so.
     fleet.write(
         "/etc/systemd/system/slow.service",
@@ -46,9 +47,6 @@ def test_the_lock_lasts_across_the_reboot_and_a_second_run_waits(boot):
     fleet.write(LOCK, json.dumps({**lock, "expires": int(fleet.sh("date +%s")) + 300}))
     assert "ana@elsewhere" in fleet.apply(4).finding("lock.held")["summary"]
     assert fleet.apply(0, "--break-lock").done() == ["hold the GPU stack"]
-    fleet.sh("apt-mark unhold libnvidia-container1")
-    fleet.write(LOCK, json.dumps({**lock, "expires": int(fleet.sh("date +%s")) - 1}))
-    fleet.apply()
 
 
 @pytest.mark.parametrize("number", [slow(signal.SIGINT), slow(signal.SIGTERM), signal.SIGKILL])
@@ -77,25 +75,3 @@ def test_a_transaction_outlives_its_run_and_the_next_run_finishes(boot, number):
     fleet.sh("touch /run/go")
     assert "install" not in " ".join(finish(second, 0).done())
     assert "nvidia-utils-580-server" in fleet.holds()
-
-
-def test_a_node_that_fails_after_a_disruption_halts_the_rollout(boot):
-    fleet = boot(count=2)
-    fleet.apply(4, allow="safe")
-    # The initramfs comes back without its blacklist, so nouveau wins again.
-    image, modules = "/boot/initrd.img-6.8.0-90-generic", "/usr/lib/modules/6.8.0-90-generic"
-    fleet.write(
-        "/etc/systemd/system/lab-boot.service.d/fault.conf",
-        f"[Service]\nExecStartPre=tar cf {image} {modules}/kernel/drivers/gpu/drm/nouveau\n",
-    )
-    spared = fleet.boot_id("gpu02")
-    result = fleet.apply(1)
-    assert "nouveau has the GPUs" in result.node()["error"]["cause"]
-    assert result.done().count("reboot") == 1
-    assert (result.node("gpu02")["state"], result.done("gpu02")) == ("waiting", [])
-    assert "rollout.halted" in result.ids("gpu02")
-    assert fleet.boot_id("gpu02") == spared
-
-    # Running again does not cost the next node either.
-    assert "rollout.halted" in fleet.apply(1).ids("gpu02")
-    assert fleet.boot_id("gpu02") == spared

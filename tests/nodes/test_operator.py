@@ -49,8 +49,8 @@ def test_ubuntu_leaves_a_kernel_whose_headers_the_archive_dropped(boot):
     assert fleet.check(3).ids() == ["kernel.unsupported"]
 
 
-def test_a_host_driver_is_only_verified_if_external_and_removed_for_the_operator(boot):
-    fleet = boot()
+def test_a_host_driver_is_only_verified_if_external_and_removed_for_the_operator(boot_converged):
+    fleet = boot_converged()
     fleet.configure(pin=False)
     fleet.apply()
     fleet.configure(driver={"owner": "external", "version": "595"})

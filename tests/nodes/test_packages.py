@@ -128,9 +128,8 @@ def test_a_hand_made_mirror_takes_imex_to_595_and_back(boot):
 
 
 @pytest.mark.slow
-def test_a_32_bit_library_follows_even_if_the_change_is_cut_off(boot):
-    fleet = boot()
-    fleet.apply()
+def test_a_32_bit_library_follows_even_if_the_change_is_cut_off(boot_converged):
+    fleet = boot_converged()
     for series, version in (("580", "580.178.04"), ("595", "595.91.07")):
         name = f"libnvidia-fbc1-{series}-server"
         fleet.write(

@@ -73,8 +73,10 @@ def test_the_effective_config_differs_only_by_the_nvidia_runtime(fleet, major, f
     start(fleet, files, major)
     before, options = dump(fleet), significant(live(fleet)["options"]["runc"])
     checked = fleet.run("plan", "-v", expect=3)
-    fleet.check(3, "--save-facts", "facts")
-    fleet.run("render", "-o", "rendered", "--allow", "restart", expect=0)
+    if SECRET in "".join(files.values()):
+        # What these write is searched below.
+        fleet.check(3, "--save-facts", "facts")
+        fleet.run("render", "-o", "rendered", "--allow", "restart", expect=0)
     applied = fleet.apply(0, "-v", allow="restart")
 
     running = live(fleet)

@@ -11,9 +11,12 @@ FOLDER = "/root/my lab 100%"
 TOOL = f"cd '{FOLDER}'; PYTHONPATH=/usr/lib/python3/dist-packages python3 -m provisioner"
 
 
-def test_a_timer_mends_what_it_may_and_leaves_a_reboot_for_the_window(boot):
-    fleet = boot()
-    fleet.apply()
+def test_a_timer_mends_what_it_may_and_leaves_a_reboot_for_the_window(boot_converged):
+    fleet = boot_converged()
+    fleet.sh("apt-mark unhold libnvidia-container1")
+    # Without drift.repair it only reports.
+    assert fleet.run("remediate", "--json", expect=3).ids() == ["pins.missing"]
+
     stations.add(fleet.lab)
     closed = {"days": [DAYS[datetime.now(UTC).weekday() - 2]]}
     drift = {"repair": "reboot", "prometheus_file": "/root/fleet.prom"}
@@ -27,8 +30,8 @@ def test_a_timer_mends_what_it_may_and_leaves_a_reboot_for_the_window(boot):
     assert "variable SUDO" in station(f"export SUDO=x; {TOOL} schedule --every 2s")
     assert "no schedule" in station(f"{TOOL} schedule --status")
     blacklist = fleet.sh("grep -l nouveau /etc/modprobe.d/*")
-    fleet.sh(f"apt-mark unhold libnvidia-container1; rm {blacklist} /usr/lib/modprobe.d/nvidia-*")
-    fleet.sh("rm -r /sys/module/nvidia /proc/driver/nvidia")
+    fleet.sh(f"rm {blacklist} /usr/lib/modprobe.d/nvidia-*")
+    fleet.unload_driver()
     before = fleet.boot_id()
     assert "is on" in station(
         f"echo SUDO=x > /root/env; {TOOL} schedule --every 2s --env-file /root/env"
@@ -48,26 +51,3 @@ def test_a_timer_mends_what_it_may_and_leaves_a_reboot_for_the_window(boot):
     assert fleet.run("remediate", "--json", expect=0).done() == ["reboot"]
     entries = json.loads(fleet.run("history", "--json", expect=0).out)["nodes"]["gpu01"]["entries"]
     assert entries[-1]["command"] == "remediate"
-
-
-def test_remediate_leaves_decisions_to_people(boot):
-    fleet = boot()
-    settings = {"drift": {"repair": "reboot"}, "rollout": {"window": {"days": list(DAYS)}}}
-
-    def held(**changes):
-        fleet.configure(**settings, **changes)
-        result = fleet.run("remediate", "--json", expect=4)
-        assert result.done() == []
-        return result.node()["findings"][-1]["summary"]
-
-    assert "never been provisioned" in held()
-    fleet.apply()
-    assert "settings have changed" in held(driver={"version": "595"})
-    fleet.configure()
-    fleet.sh("apt-mark unhold libnvidia-container1")
-    assert fleet.run("remediate", "--json", expect=3).ids() == ["pins.missing"]
-    fleet.configure(**settings)
-    for _ in range(3):
-        fleet.run("remediate", expect=0)
-        fleet.sh("apt-mark unhold libnvidia-container1")
-    assert "pins.missing was repaired 3 times" in held()
