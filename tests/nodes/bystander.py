@@ -1,5 +1,6 @@
 """Watches lab nodes from outside, through /proc, and plays their kubelets."""
 
+import json
 import threading
 from contextlib import suppress
 from pathlib import Path
@@ -37,8 +38,9 @@ class Bystander(threading.Thread):
         super().__init__(daemon=True)
         self.fleet, self.api, self._over = fleet, api, threading.Event()
         self.most_unavailable, self.broken_while_schedulable = 0, set()
+        self._gpus = len(json.loads(fleet.sh("cat /etc/lab/hardware.json"))["gpus"])
         for name in fleet.lab.addresses:
-            api.add_node(name, 4)
+            api.add_node(name, self._gpus)
 
     def __enter__(self):
         self._look()
@@ -71,6 +73,6 @@ class Bystander(threading.Thread):
             )
             if status["nodeInfo"]["bootID"] != boot or not boot:
                 ready = [{"type": "Ready", "status": str(name in running)}]
-                gpus = {"nvidia.com/gpu": str(4 * (name in working))}
+                gpus = {"nvidia.com/gpu": str(self._gpus if name in working else 0)}
                 own = {"conditions": ready, "allocatable": gpus, "nodeInfo": {"bootID": boot}}
                 self.api.patch(f"/api/v1/nodes/{name}", status=own)

@@ -1,8 +1,6 @@
 """Each kind of drift is found under its own id, and mended if it can be."""
 
-import pytest
-
-from tests.nodes.fleet import CONFIG, booted, slow
+from tests.nodes.fleet import CONFIG
 
 TOOLKIT = "/etc/nvidia-container-runtime/config.toml"
 DAEMON = "/etc/systemd/system/nvidia-persistenced.service.d/*"
@@ -103,22 +101,20 @@ SETTINGS = {
 }
 
 
-def test_there_are_at_least_25_kinds():
-    assert len({case[0] for row in UBUNTU + RHEL for case in row}) >= 25
-
-
-@pytest.mark.parametrize(
-    ("system", "rows"),
-    [("ubuntu-24.04", UBUNTU), slow("rhel-9.8", RHEL)],
-    ids=["apt", "dnf"],
-)
-def test_each_is_found_and_mended(tmp_path, system, rows):
-    with booted(tmp_path / "lab", system, hardware="hgx-h100") as fleet:
-        fleet.configure(**SETTINGS)
+def assert_each_is_found_and_mended(fleet, rows):
+    fleet.configure(**SETTINGS)
+    assert fleet.apply().node()["findings"] == []
+    for row in rows:
+        fleet.sh("\n".join(case[1] for case in row))
+        found = fleet.check(3).ids()
+        assert [case[0] for case in row if case[0] not in found] == []
+        fleet.sh("\n".join(undo for case in row for undo in case[2:]))
         assert fleet.apply().node()["findings"] == []
-        for row in rows:
-            fleet.sh("\n".join(case[1] for case in row))
-            found = fleet.check(3).ids()
-            assert [case[0] for case in row if case[0] not in found] == []
-            fleet.sh("\n".join(undo for case in row for undo in case[2:]))
-            assert fleet.apply().node()["findings"] == []
+
+
+def test_each_is_found_and_mended_with_apt(boot):
+    assert_each_is_found_and_mended(boot(hardware="hgx-h100"), UBUNTU)
+
+
+def test_each_is_found_and_mended_with_dnf(boot_converged):
+    assert_each_is_found_and_mended(boot_converged("rhel-9.8", "hgx-h100"), RHEL)

@@ -2,8 +2,6 @@
 
 import pytest
 
-from tests.nodes.fleet import slow
-
 CONFIG = "/usr/share/nvidia/nvswitch/fabricmanager.cfg"
 SOCKET = "/run/nvidia-fabricmanager/socket"
 UNIT = "nvidia-fabricmanager"
@@ -18,17 +16,9 @@ def is_up(fleet):
     return fleet.smi("fabric.state,fabric.status") == ["Completed, Success"] * 8
 
 
-@pytest.mark.parametrize(
-    ("system", "hardware", "version"),
-    [("ubuntu-24.04", "hgx-b200", "595"), slow("rhel-9.8", "hgx-h100", "580")],
-)
-def test_both_modes_converge_and_another_version_is_mended(boot, system, hardware, version):
-    fleet = boot(system, hardware=hardware)
+def assert_both_modes_converge_and_another_version_is_mended(fleet, system, version):
     settings = {"driver": {"version": version}}
-    fleet.configure(**settings)
-    fleet.apply()
     assert is_up(fleet)
-    assert bool(fleet.sh("command -v nvlsm", check=False)) == (hardware == "hgx-b200")
     assert UNIT in fleet.sh("apt-mark showhold || dnf -q versionlock list")
 
     fleet.sh(f"echo 'LOG_LEVEL=5' >> {CONFIG}")
@@ -55,26 +45,36 @@ def test_both_modes_converge_and_another_version_is_mended(boot, system, hardwar
     assert fleet.apply().done() == []
 
 
+def test_both_modes_converge_and_another_version_is_mended_with_dnf(boot_converged):
+    fleet = boot_converged("rhel-9.8", "hgx-h100")
+    assert fleet.sh("command -v nvlsm", check=False) == ""
+    assert_both_modes_converge_and_another_version_is_mended(fleet, "rhel-9.8", "580")
+
+
 COMPANIONS = (
     *("libnvidia-gl-{}-server", "libnvidia-extra-{}-server", "xserver-xorg-video-nvidia-{}-server"),
     *("nvidia-imex-{}", "libnvidia-nscq-{}", "nvidia-fabricmanager-dev-{}"),
 )
 
 
-def test_an_hgx_node_goes_to_595_and_back_with_its_companions(boot):
+def test_an_hgx_node_goes_to_595_and_back_with_its_companions_and_through_both_modes(boot):
     """An NVLink 5 board, on an image whose kernel lacks ib_umad."""
     fleet = boot(hardware="hgx-b200")
     fleet.sh("dpkg --remove linux-image-generic linux-modules-extra-6.8.0-90-generic")
     fleet.apply()
-    fleet.sh("modinfo -k 6.8.0-90-generic ib_umad")
+    fleet.sh("modinfo -k 6.8.0-90-generic ib_umad; command -v nvlsm")
     names = " ".join(name.format(580) for name in COMPANIONS)
     fleet.sh(f"apt-get -qy install {names} nvidia-fabricmanager-570; systemctl mask nvidia-imex")
 
-    for branch, version in (("595", "595.91.07"), ("580", "580.178.04")):
+    def go_to(branch, version):
         fleet.configure(driver={"version": branch})
         fleet.apply()
         assert (is_up(fleet), fleet.smi("driver_version")[0]) == (True, version)
         assert {name.format(branch) for name in COMPANIONS} <= fleet.holds()
+
+    go_to("595", "595.91.07")
+    assert_both_modes_converge_and_another_version_is_mended(fleet, "ubuntu-24.04", "595")
+    go_to("580", "580.178.04")
     assert fleet.check(0).node()["state"] == "ok"
     assert fleet.sh("systemctl is-enabled nvidia-imex", check=False) == "masked"
 

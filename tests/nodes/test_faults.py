@@ -13,9 +13,10 @@ import pytest
 
 from lab.host import LabError, podman
 from tests.nodes.bystander import Bystander, roots
-from tests.nodes.fleet import EVERYTHING, slow, until
+from tests.nodes.fleet import EVERYTHING, until
 
 IS_THOROUGH = bool(os.environ.get("ALL_FAULTS"))
+USUAL_POINTS = {"ubuntu-24.04": [0, 5], "rhel-9.8": [0]}
 UNPACKING = re.compile(r"Unpacking|(Installing|Upgrading|Downgrading) +:")
 
 
@@ -37,7 +38,8 @@ def strike(fleet, point, seed):
             time.sleep(0.005)
     assert run.poll() is None or point, "the run ended before its packages were unpacked"
     run.kill()
-    if cuts_power := point % 3 == 0:
+    if point % 3 == 0:
+        place = f"{place.strip()}, with a power cut"
         for process in roots(fleet).values():
             os.kill(int(process.parts[2]), 9)
     run.wait()
@@ -46,7 +48,7 @@ def strike(fleet, point, seed):
         podman("start", fleet.lab.container("gpu01"))
     fleet.lab.await_boot("gpu01")
     until(lambda: fleet.sh("systemctl is-active ssh", check=False) == "active")
-    print(f"{seed}: killed at {place.strip()}" + ", with a power cut" * cuts_power)
+    print(f"{seed}: killed at {place.strip()}")
 
 
 def assert_whole(fleet, version):
@@ -67,12 +69,16 @@ def test_an_install(boot, system, point):
     assert_whole(fleet, "580")
 
 
-@pytest.mark.parametrize("system", ["ubuntu-24.04", slow("rhel-9.8")])
-def test_upgrades(boot, api, system):
-    fleet, log = boot(system), "hooks.log"
-    fleet.apply()
+@pytest.mark.parametrize(
+    ("system", "hardware"),
+    [("ubuntu-24.04", "a100-pcie"), ("rhel-9.8", "hgx-h100")],
+    ids=["apt", "dnf"],
+)
+def test_upgrades(boot_converged, api, system, hardware):
+    fleet = boot_converged(system, hardware)
+    log = "hooks.log"
     hooks = {name: ["sh", "-c", f"echo {name} >> {log}"] for name in ("before", "after")}
-    points = range(8) if IS_THOROUGH else [0] if "rhel" in system else [0, 5]
+    points = range(8) if IS_THOROUGH else USUAL_POINTS[system]
     with Bystander(fleet, api) as seen:
         for index, point in enumerate(points):
             version = ("595", "580")[index % 2]

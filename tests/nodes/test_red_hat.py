@@ -51,7 +51,6 @@ def test_one_inventory_converges_all_four_distributions(tmp_path):
         assert rocky.smi("driver_version") == ["580.178.04"] * 4
 
 
-@pytest.mark.slow
 def test_stock_rhel_8_with_only_python_3_6(boot):
     """Field reports 30 and 31."""
     fleet = boot("rhel-8.10")

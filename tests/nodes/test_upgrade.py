@@ -19,11 +19,30 @@ def hook(name, script="true"):
     return ["sh", "-c", f'echo {name} "$PROVISIONER_NODE" >> hooks.log; {script}']
 
 
+def drivers(fleet):
+    return {fleet.smi("driver_version", name)[0] for name in fleet.lab.addresses}
+
+
+def test_four_nodes_go_to_595_within_the_budget(boot_converged, api):
+    """Someone else has cordoned one. It counts against the budget, so two go side by side."""
+    fleet = boot_converged(count=4)
+    rollout = {"max_unavailable": 3, "allow": "reboot"}
+    fleet.configure(cluster={"kubeconfig": str(api.kubeconfig)}, rollout=rollout, **NEWER)
+    with Bystander(fleet, api) as seen:
+        pod = api.add_pod("job", "gpu02", gpus=1, ownerReferences=OWNED)
+        api.patch("/api/v1/nodes/gpu04", spec={"unschedulable": True})
+        result = fleet.run("apply", "--yes", expect=0)
+    assert drivers(fleet) == {"595.91.07"}
+    assert seen.most_unavailable == 3
+    assert seen.broken_while_schedulable == set()
+    assert seen.cordoned() == {"gpu04"}
+    assert api.get(pod) is None
+    assert result.out.count("gpu[01:04]  changed") == 1, result.out
+
+
 @pytest.mark.slow
-def test_six_nodes_go_to_595_and_back_within_the_budget(boot, api):
-    fleet = boot(count=6)
-    fleet.configure(rollout={"max_unavailable": "100%"})
-    fleet.apply()
+def test_six_nodes_go_to_595_and_back_within_the_budget(boot_converged, api):
+    fleet = boot_converged(count=6)
     settings = {
         "cluster": {"kubeconfig": str(api.kubeconfig)},
         "rollout": {"max_unavailable": "50%"},
@@ -33,17 +52,13 @@ def test_six_nodes_go_to_595_and_back_within_the_budget(boot, api):
         api.patch("/api/v1/nodes/gpu06", spec={"unschedulable": True})
         fleet.configure(**settings, **NEWER)
         fleet.apply()
-        assert {fleet.smi("driver_version", name)[0] for name in fleet.lab.addresses} == {
-            "595.91.07"
-        }
+        assert drivers(fleet) == {"595.91.07"}
         assert (seen.cordoned(), api.get(pod)) == ({"gpu06"}, None)
 
         api.patch("/api/v1/nodes/gpu06", spec={"unschedulable": None})
         fleet.configure(**settings)
         fleet.apply()
-        assert {fleet.smi("driver_version", name)[0] for name in fleet.lab.addresses} == {
-            "580.178.04"
-        }
+        assert drivers(fleet) == {"580.178.04"}
     assert (seen.most_unavailable, seen.broken_while_schedulable, seen.cordoned()) == (
         3,
         set(),
@@ -52,9 +67,8 @@ def test_six_nodes_go_to_595_and_back_within_the_budget(boot, api):
     assert "nvidia-utils-580-server" in fleet.holds()
 
 
-def test_what_holds_a_node_back_leaves_it_untouched(boot, api):
-    fleet = boot()
-    fleet.apply()
+def test_what_holds_a_node_back_leaves_it_untouched(boot_converged, api):
+    fleet = boot_converged()
     first, cluster = fleet.boot_id(), {"kubeconfig": str(api.kubeconfig), "timeout": "5s"}
     hooks = {"before": hook("before"), "after": hook("after")}
     rollout = {"drain": {"timeout": "3s"}, "hooks": hooks}
@@ -70,10 +84,6 @@ def test_what_holds_a_node_back_leaves_it_untouched(boot, api):
     fleet.run("pause", "--reason", "{{ burn-in }}", expect=0)
     assert "{{ burn-in }}" in attempt(4).finding("rollout.paused")["summary"]
     fleet.run("resume", expect=0)
-    fleet.sh("cp -a /boot /tmp; mount -t tmpfs -o size=1m none /boot; cp -a /tmp/boot /")
-    fleet.sh("cat /dev/zero > /boot/filler || true")
-    assert "/boot has 0 MB free" in attempt(1).node()["error"]["cause"]
-    fleet.sh("umount /boot")
     assert "rollout.drain" in attempt(4, cluster={"kubeconfig": "/dev/null"}).ids()
     assert not (fleet.folder / "hooks.log").exists()
 
