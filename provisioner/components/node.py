@@ -19,7 +19,7 @@ from provisioner.components.secure_boot.settings import SecureBoot
 from provisioner.components.subscription.settings import Rhel
 from provisioner.components.toolkit.settings import Toolkit
 from provisioner.model import values
-from provisioner.model.section import NotIntent, Section, outside_intent
+from provisioner.model.section import NotIntent, Section, stated_intent
 from provisioner.model.values import Lowered
 
 
@@ -87,11 +87,13 @@ class Settings(Section):
 
 
 class Node(Settings):
-    name: str = Field(exclude=True)
+    """One node, with its layers of settings merged."""
+
+    name: Annotated[str, NotIntent] = Field(exclude=True)
     group: Annotated[tuple[str, ...], NotIntent] = ()
     # The component whose role is converging this node alone, from someone's own playbook.
     only_component: str | None = Field(default=None, exclude=True)
-    cluster: Cluster | None = Field(default=None, exclude=True)
+    cluster: Annotated[Cluster | None, NotIntent] = Field(default=None, exclude=True)
 
     @property
     def sandbox(self) -> str:
@@ -103,7 +105,7 @@ class Node(Settings):
 
     @property
     def node_name(self) -> str:
-        """As Kubernetes knows it."""
+        """The name of its Node object in Kubernetes."""
         return self.kubernetes.node_name or self.name.lower()
 
     @property
@@ -115,19 +117,19 @@ class Node(Settings):
     def intent(self) -> str:
         """A digest of what the node is to be. Every setting counts unless it is `NotIntent`.
 
+        `remediate` leaves a node alone if this differs from the digest that `apply` last stored.
         A setting at its default is left out, so a new one changes no existing node's digest.
         """
-        stated = self.model_dump(
-            mode="json", exclude=outside_intent(type(self)), exclude_defaults=True
-        )
-        # Version 1 of the journal has these apart from the rest, and even at their defaults.
+        stated = stated_intent(self)
+        # The digests in nodes' journals hold these few apart from the rest, even at their
+        # defaults. Another layout would change every digest.
         mirrors = [
-            _take(stated, "repositories", name, "url")
+            _pop_setting(stated, "repositories", name, "url")
             for name in ("distro", "cuda", "toolkit", "epel", "rocky_vault")
         ]
-        _take(stated, "rhel", "release")
-        _take(stated, "rocky", "vault")
-        _take(stated, "secure_boot", "signing", "certificate")
+        _pop_setting(stated, "rhel", "release")
+        _pop_setting(stated, "rocky", "vault")
+        _pop_setting(stated, "secure_boot", "signing", "certificate")
         certificate = self.secure_boot.signing.certificate
         content = certificate.content if certificate else None
         others = [self.sandbox, self.rhel.release, self.rocky.vault, content]
@@ -135,25 +137,27 @@ class Node(Settings):
         return hashlib.sha256(text.encode()).hexdigest()
 
     def with_owner_defaults(self) -> "Node":
-        """The defaults that depend on who owns the driver, and on the cluster's sandbox."""
-        off = {"persistence", "pin"} if self.driver.owner != "host" else set()
-        update: dict[str, object] = {}
-        if self.hosts_virtual_machines:
-            off.add("persistence")
-            if self.kernel.iommu is None:
-                update["kernel"] = self.kernel.model_copy(update={"iommu": True})
-        owner = {"operator": "operator", "guest": "none"}.get(self.driver.owner)
-        if owner and "owner" not in self.toolkit.model_fields_set:
-            update["toolkit"] = self.toolkit.model_copy(update={"owner": owner})
-        return self.model_copy(update=update | dict.fromkeys(off - self.model_fields_set, False))
+        """Applies the defaults that depend on who owns the driver, and on the sandbox."""
+        defaults: dict[str, object] = {}
+        if self.driver.owner != "host":
+            defaults["pin"] = False
+        if self.driver.owner != "host" or self.hosts_virtual_machines:
+            defaults["persistence"] = False
+        update = {name: defaults[name] for name in defaults.keys() - self.model_fields_set}
+        if self.hosts_virtual_machines and self.kernel.iommu is None:
+            update["kernel"] = self.kernel.model_copy(update={"iommu": True})
+        toolkit_owner = {"operator": "operator", "guest": "none"}.get(self.driver.owner)
+        if toolkit_owner and "owner" not in self.toolkit.model_fields_set:
+            update["toolkit"] = self.toolkit.model_copy(update={"owner": toolkit_owner})
+        return self.model_copy(update=update)
 
 
-def _take(stated: dict[str, Any], first: str, *rest: str) -> Any:
+def _pop_setting(stated: dict[str, Any], first: str, *rest: str) -> Any:
     """Remove the value at this path, and the sections on the way that hold nothing else."""
     if not rest:
         return stated.pop(first, None)
     section = stated.pop(first, {})
-    value = _take(section, *rest)
+    value = _pop_setting(section, *rest)
     if section:
         stated[first] = section
     return value

@@ -1,6 +1,7 @@
 """The base of every mapping of settings."""
 
 from collections.abc import Iterator
+from functools import cache
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict
@@ -13,9 +14,10 @@ class Section(BaseModel):
 
 
 class NotIntent:
-    """Marks a setting, in `Annotated`, whose change does not keep `remediate` from a node.
+    """Marks a setting or a section that `Node.intent` leaves out, so it may change freely.
 
     Such a setting says how the node is reached, or what to expect of it, and not what it is to be.
+    The mark goes on the whole type: `Annotated[str | None, NotIntent]`.
     """
 
 
@@ -28,12 +30,30 @@ def setting_names(section: type[Section], prefix: str = "") -> Iterator[str]:
             yield prefix + (setting.alias or name)
 
 
-def outside_intent(section: type[Section]) -> dict[str, Any]:
-    """The settings that are marked `NotIntent`, as `model_dump` takes them for `exclude`."""
-    excluded: dict[str, Any] = {}
-    for name, setting in section.model_fields.items():
-        if NotIntent in setting.metadata:
-            excluded[name] = True
-        elif isinstance(setting.default, Section):
-            excluded[name] = outside_intent(type(setting.default))
-    return excluded
+def stated_intent(section: Section) -> dict[str, Any]:
+    """The settings that differ from their defaults and are not marked `NotIntent`, as JSON values.
+
+    A section that has no such setting is left out too.
+    """
+    stated: dict[str, Any] = {}
+    for name, default in _intent_defaults(type(section)).items():
+        value = getattr(section, name)
+        if value is default:
+            continue
+        if not isinstance(value, Section):
+            stated |= section.model_dump(mode="json", include={name}, exclude_defaults=True)
+            continue
+        inner = stated_intent(value)
+        # Where the default is to have no such section, even an empty one says something.
+        if inner or default is None:
+            stated[name] = inner
+    return stated
+
+
+@cache
+def _intent_defaults(section: type[Section]) -> dict[str, Any]:
+    return {
+        name: setting.default
+        for name, setting in section.model_fields.items()
+        if NotIntent not in setting.metadata
+    }
