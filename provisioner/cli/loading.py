@@ -12,8 +12,8 @@ from provisioner.cli.options import Options
 from provisioner.cluster.desired import objections
 from provisioner.cluster.merge import dig
 from provisioner.components.node import Node, Settings
-from provisioner.inventory import names
 from provisioner.inventory.errors import InventoryError, Problem, dotted
+from provisioner.inventory.limit import select
 from provisioner.inventory.load import load
 from provisioner.inventory.messages import suggestion
 from provisioner.inventory.model import Inventory
@@ -54,7 +54,7 @@ def selection(options: Options, unmanaged: bool = False) -> tuple[Inventory, lis
     inventory = _with_passwords(options, inventory)
     nodes = list(inventory.nodes.values())
     try:
-        nodes = nodes if options.limit is None else names.select(inventory.nodes, options.limit)
+        nodes = nodes if options.limit is None else select(inventory.nodes, options.limit)
     except ValueError as error:
         refuse(options, Problem(0, "--limit", str(error)))
     if not unmanaged and not (nodes := [node for node in nodes if node.managed]):

@@ -2,13 +2,14 @@
 
 from dataclasses import dataclass
 
+# The keys and list indices that lead from the top of the file to a value.
 Location = tuple[str | int, ...]
 
 
 @dataclass(frozen=True, order=True)
 class Problem:
-    line: int
-    path: str
+    line: int  # 0 if it is about no one line
+    path: str  # the setting, as `dotted` writes it
     message: str
 
 
@@ -19,4 +20,6 @@ class InventoryError(Exception):
 
 
 def dotted(location: Location) -> str:
-    return "".join(f"[{x}]" if isinstance(x, int) else f".{x}" for x in location).removeprefix(".")
+    """A location as messages show it, such as `nodes.gpu01.kernel.args[0]`."""
+    parts = [f"[{part}]" if isinstance(part, int) else f".{part}" for part in location]
+    return "".join(parts).removeprefix(".")

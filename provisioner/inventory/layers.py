@@ -1,8 +1,10 @@
-"""A layer is the settings of `defaults`, of a group or of a node, as they were written."""
+"""A layer is the settings of `defaults`, of a group or of a node, as they were written.
 
-from contextlib import suppress
+Lists of layers run from the farthest, `defaults`, to the nearest, which wins.
+"""
+
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from pydantic import BaseModel
 
@@ -11,49 +13,54 @@ from provisioner.inventory.errors import Location
 from provisioner.model.section import Section
 
 _Model = TypeVar("_Model", bound=BaseModel)
+# Among a layer's rejected settings, this stands for all of them.
+EVERY_SETTING = ""
 
 
 @dataclass(frozen=True)
 class Layer:
     location: Location
     settings: Settings
-    rejected: frozenset[str]  # settings that were left out for their errors
-    groups: tuple[str, ...] | None = None
+    rejected: frozenset[str]  # the settings that were left out because they have errors
+    groups: tuple[str, ...] | None = None  # None if the layer has no `group` key
+
+    def rejects(self, setting: str) -> bool:
+        """Whether the setting, or a section that holds it, was left out."""
+        if EVERY_SETTING in self.rejected:
+            return True
+        return any(setting == name or setting.startswith(f"{name}.") for name in self.rejected)
+
+    def written_depth(self, path: tuple[str, ...]) -> int:
+        """How many of the path's leading names are written in this layer."""
+        value: object = self.settings
+        for depth, name in enumerate(path):
+            if not isinstance(value, Section) or name not in value.model_fields_set:
+                return depth
+            value = getattr(value, name)
+        return len(path)
 
 
-def place_of(layers: list[Layer], setting: str) -> Location | None:
-    """In the nearest layer that has the most of the setting's path. None if it was rejected."""
-    rejected = [f"{path}.".lstrip(".") for layer in layers for path in layer.rejected]
-    if any(f"{setting}.".startswith(path) for path in rejected):
+def place_to_blame(layers: list[Layer], setting: str) -> Location | None:
+    """Where to report a broken rule: the nearest layer that has the most of the setting's path.
+
+    It is None if the setting was rejected, because that error has been reported already.
+    """
+    if any(layer.rejects(setting) for layer in layers):
         return None
     path = tuple(setting.split("."))
-    return (*max(reversed(layers), key=lambda x: depth(x.settings, path)).location, *path)
+    best = max(reversed(layers), key=lambda layer: layer.written_depth(path))
+    return (*best.location, *path)
 
 
 def overlay(base: _Model, over: BaseModel) -> _Model:
-    """Sections merge key by key. Anything else, a list or a secret too, is replaced."""
-    given = {name: getattr(over, name) for name in over.model_fields_set}
-    for name, value in given.items():
+    """`base`, with what is written in `over` laid on top.
+
+    Sections merge key by key. Anything else is replaced whole, even a list or a secret.
+    """
+    written = {name: getattr(over, name) for name in over.model_fields_set}
+    if not written:
+        return base
+    for name, value in written.items():
         if isinstance(value, Section):
-            given[name] = overlay(getattr(base, name), value)
-    return base.model_copy(update=given) if given else base
-
-
-def depth(settings: object, path: tuple[str, ...]) -> int:
-    if path and isinstance(settings, Section) and path[0] in settings.model_fields_set:
-        return 1 + depth(getattr(settings, path[0]), path[1:])
-    return 0
-
-
-def without(body: Any, location: Location, model: Any) -> tuple[dict[str, Any], Location]:
-    """A copy of a section without the setting that `location` leads into, and that setting."""
-    if not location or not isinstance(body, dict):
-        return {}, ()
-    name = str(location[0])
-    rest = {key: value for key, value in body.items() if key != name}
-    with suppress(KeyError, TypeError):
-        inner = model.model_fields[name].annotation
-        if location[1:] and issubclass(inner, Section):
-            rest[name], where = without(body[name], location[1:], inner)
-            return rest, (name, *where)
-    return rest, (name,)
+            written[name] = overlay(getattr(base, name), value)
+    return base.model_copy(update=written)

@@ -7,10 +7,9 @@ from typing import Annotated, Any, get_args, get_origin
 from pydantic import BaseModel
 from pydantic_core import ErrorDetails
 
-from provisioner.inventory.errors import Location
 from provisioner.model.scalars import Vaulted
 
-_BY_TYPE = {
+_BY_ERROR_TYPE = {
     "bool_parsing": "must be true or false",
     "bool_type": "must be true or false",
     "int_parsing": "must be a whole number",
@@ -23,33 +22,47 @@ _BY_TYPE = {
 }
 
 
-def unknown(location: Location, known: Iterable[str]) -> str:
-    return "is not a setting here" + suggestion(str(location[-1]), known)
+def needs_import(kind: str) -> str:
+    return f"looks like {kind}: convert it with `provisioner import FILE --group NAME -i NEW`"
+
+
+def unknown_setting(name: str, known: Iterable[str]) -> str:
+    return "is not a setting here" + suggestion(name, known)
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:
+    """The end of a message about an unknown word: the closest known one, or else the choices."""
     names = sorted(known)
+    if not names:
+        return ""
     if close := get_close_matches(word.lower(), names, n=1):
         return f": did you mean {close[0]}?"
-    return f": choose from {', '.join(names[:20])}" if names else ""
+    return f": choose from {', '.join(names[:20])}"
 
 
-def _inside(kind: Any, name: str | int) -> Any:
+def _type_inside(outer: Any, name: str | int) -> Any:
     """The type of a section's setting, of a mapping's values or of a list's items."""
-    if get_origin(kind) is Annotated:
-        return _inside(get_args(kind)[0], name)
-    if origin := get_origin(kind):
-        return get_args(kind)[origin is dict]
-    return kind.model_fields[name].annotation
+    origin = get_origin(outer)
+    if origin is None:
+        return outer.model_fields[name].annotation
+    if origin is Annotated:
+        return _type_inside(get_args(outer)[0], name)
+    if origin is dict:
+        return get_args(outer)[1]
+    return get_args(outer)[0]
 
 
 def explain(error: ErrorDetails, model: type[BaseModel]) -> str:
-    location, kind, context = error["loc"], error["type"], error.get("ctx", {})
+    """What to tell the user about one of the errors from validating `model`."""
+    kind = error["type"]
+    context = error.get("ctx", {})
     if kind == "extra_forbidden":
+        *parents, unknown = error["loc"]
         section: Any = model
-        for name in location[:-1]:
-            section = _inside(section, name)
-        return unknown(location, [f.alias or name for name, f in section.model_fields.items()])
+        for parent in parents:
+            section = _type_inside(section, parent)
+        known = [field.alias or name for name, field in section.model_fields.items()]
+        return unknown_setting(str(unknown), known)
     if kind == "missing":
         return "is required"
     if isinstance(error["input"], Vaulted):
@@ -60,4 +73,4 @@ def explain(error: ErrorDetails, model: type[BaseModel]) -> str:
         return "must be " + str(context["expected"]).replace("'", "")
     if kind == "value_error":
         return str(context["error"])
-    return _BY_TYPE.get(kind) or error["msg"].replace("Input should", "must")
+    return _BY_ERROR_TYPE.get(kind) or error["msg"].replace("Input should", "must")

@@ -8,18 +8,20 @@ from provisioner.components.node import Node
 from provisioner.inventory.errors import Location, Problem
 from provisioner.inventory.rollout import Drift, Rollout
 
-VERSION = 1
+VERSION = 1  # of the file's format
 
 
 @dataclass(frozen=True)
 class Inventory:
     nodes: dict[str, Node]
     rollout: Rollout
-    digest: str
+    digest: str  # of the file's content, whatever its layout and comments
     cluster: Cluster | None = None
     warnings: tuple[Problem, ...] = ()
+    # The line on which something is written, for messages.
     line_of: Callable[[Location], int] = lambda _: 0
     drift: Drift = field(default_factory=Drift)
+    # Where a node, by its name, gets a setting from. It gives None for a default.
     origin: Callable[[str, tuple[str, ...]], Location | None] = lambda *_: None
 
     @property

@@ -1,7 +1,7 @@
 """The settings of a rollout, and of unattended repairs."""
 
 from datetime import datetime, time, timedelta
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 from zoneinfo import ZoneInfo
 
 from pydantic import AfterValidator, BeforeValidator, Field
@@ -29,31 +29,37 @@ def _zone(name: str) -> str:
     return name
 
 
-Clock = Annotated[
+def _usual_time(value: Any) -> Any:
+    """Accepts 4:00 for 04:00, and 24:00 for midnight."""
+    if not isinstance(value, str):
+        return value
+    return value.zfill(5).replace("24:00", "00:00")
+
+
+Day = Annotated[str, AfterValidator(_day)]
+TimeOfDay = Annotated[
     str,
     values.matching(r"([01][0-9]|2[0-3]):[0-5][0-9]", 'a time of day such as "02:00"'),
-    BeforeValidator(
-        lambda text: text.zfill(5).replace("24:00", "00:00") if isinstance(text, str) else text
-    ),
+    BeforeValidator(_usual_time),
 ]
 
 
 class Window(Section):
     """When a node may begin a disruption, by the wall clock."""
 
-    days: Annotated[tuple[Annotated[str, AfterValidator(_day)], ...], Field(min_length=1)] = Field(
+    days: Annotated[tuple[Day, ...], Field(min_length=1)] = Field(
         default=DAYS,
         description=(
             "The days on which the window opens. A window that passes midnight belongs to its "
             "first day."
         ),
     )
-    start: Clock = Field(
+    start: TimeOfDay = Field(
         default="00:00",
         alias="from",
         description="The time of day at which the window opens.",
     )
-    end: Clock = Field(
+    end: TimeOfDay = Field(
         default="00:00",
         alias="to",
         description=(
@@ -73,14 +79,19 @@ class Window(Section):
     def is_open(self, now: datetime) -> bool:
         """By the clock on the wall. A window that passes midnight belongs to its first day."""
         local = now.astimezone(ZoneInfo(self.timezone))
-        start, end = time.fromisoformat(self.start), time.fromisoformat(self.end)
+        start = time.fromisoformat(self.start)
+        end = time.fromisoformat(self.end)
+        opens_today = DAYS[local.weekday()] in self.days
+        if start < end:
+            return opens_today and start <= local.time() < end
+        # The window closes on the day after it opens.
         if local.time() >= start:
-            return DAYS[local.weekday()] in self.days and (end <= start or local.time() < end)
-        yesterday = DAYS[(local.date() - timedelta(days=1)).weekday()]
-        return yesterday in self.days and local.time() < end <= start
+            return opens_today
+        yesterday = local.date() - timedelta(days=1)
+        return DAYS[yesterday.weekday()] in self.days and local.time() < end
 
     def __str__(self) -> str:
-        days = "every day" if {*self.days} == {*DAYS} else ", ".join(self.days)
+        days = "every day" if set(self.days) == set(DAYS) else ", ".join(self.days)
         return f"{days}, {self.start} to {self.end} {self.timezone}"
 
 
@@ -131,7 +142,7 @@ class Rollout(Section):
         default="safe",
         description="The most that `apply --yes` may disrupt a node when `--allow` is not given.",
     )
-    max_unavailable: values.Budget = Field(
+    max_unavailable: values.CountOrPercentage = Field(
         default=1,
         description=(
             "How many nodes may be disrupted at once: a count, or a percentage of the whole "
@@ -148,11 +159,11 @@ class Rollout(Section):
     drain: Drain = Drain()
     hooks: Hooks = Hooks()
 
-    def budget(self, fleet: int) -> int:
+    def budget(self, fleet_size: int) -> int:
         """How many nodes may be out at once. A percentage rounds down, but never to nothing."""
         if isinstance(self.max_unavailable, int):
             return self.max_unavailable
-        return max(1, fleet * int(self.max_unavailable.rstrip("%")) // 100)
+        return max(1, fleet_size * int(self.max_unavailable.rstrip("%")) // 100)
 
 
 class Drift(Section):

@@ -27,6 +27,8 @@ class SecretError(Exception):
 
 
 class Secret(BaseModel):
+    """Where to find a secret. Exactly one of the four fields is set."""
+
     model_config = ConfigDict(extra="forbid", frozen=True)
 
     env: Variable | None = None
@@ -62,6 +64,7 @@ class Secret(BaseModel):
 
     @model_serializer
     def reference(self) -> dict[str, Any]:
+        """Where the secret is, in a form that is safe to show."""
         return {name: "..." if name == "vault" else value for name, value in self if value}
 
     @property
@@ -69,21 +72,18 @@ class Secret(BaseModel):
         return self._folder
 
     def read(self) -> str:
+        """The secret's value, without its trailing line breaks."""
         if self.vault:
-            origin, value = "a !vault value", _decrypted(self.vault)
+            origin = "a !vault value"
+            value = _decrypted(self.vault)
         elif self.env:
-            origin, value = f"the environment variable {self.env}", os.environ.get(self.env, "")
+            origin = f"the environment variable {self.env}"
+            value = os.environ.get(self.env, "")
         else:
             origin = f"the file {self.file}" if self.file else f"the command {self._argv[0]}"
-            try:
-                value = Path(self.file).read_text("utf-8-sig") if self.file else self._output()
-            except OSError as error:
-                raise SecretError(f"cannot read a secret from {origin}: {error.strerror}") from None
-            except subprocess.CalledProcessError as error:
-                raise SecretError(f"{origin} exited {error.returncode}") from None
-            except (subprocess.TimeoutExpired, ValueError):
-                raise SecretError(f"{origin} gave no text for a secret") from None
-        if not (value := value.rstrip("\r\n")):
+            value = self._read_file_or_command(origin)
+        value = value.rstrip("\r\n")
+        if not value:
             raise SecretError(f"{origin} should hold a secret, but is empty or not set")
         return value
 
@@ -91,14 +91,24 @@ class Secret(BaseModel):
     def _argv(self) -> tuple[str, ...]:
         return self.command or ()
 
-    def _output(self) -> str:
-        return subprocess.check_output(
-            self._argv, cwd=self._folder, text=True, timeout=COMMAND_SECONDS
-        )
+    def _read_file_or_command(self, origin: str) -> str:
+        # The causes are dropped, because their text may hold a part of the secret.
+        try:
+            if self.file:
+                return Path(self.file).read_text("utf-8-sig")
+            return subprocess.check_output(
+                self._argv, cwd=self._folder, text=True, timeout=COMMAND_SECONDS
+            )
+        except OSError as error:
+            raise SecretError(f"cannot read a secret from {origin}: {error.strerror}") from None
+        except subprocess.CalledProcessError as error:
+            raise SecretError(f"{origin} exited {error.returncode}") from None
+        except (subprocess.TimeoutExpired, ValueError):
+            raise SecretError(f"{origin} gave no text for a secret") from None
 
 
 class Known(Secret):
-    """One that was typed at a prompt, or made up for a single use."""
+    """A secret whose value is at hand: it was typed at a prompt, or made up for a single use."""
 
     _value: str = PrivateAttr("")
 
@@ -112,8 +122,17 @@ class Known(Secret):
         return self._value
 
 
-# Those that were typed. Ansible's own password file is tried after them.
+# The Vault passwords that were typed at a prompt. Ansible's own password file is tried after them.
 VAULT_PASSWORDS: list[str] = []
+
+
+def _read_vault_password(path: str) -> str:
+    """As in Ansible, an executable file is a script that prints the password."""
+    if os.path.isfile(path) and os.access(path, os.X_OK):
+        source = Secret.model_construct(command=(os.path.abspath(path),))
+    else:
+        source = Secret.model_construct(file=path)
+    return source.read().strip()
 
 
 def _decrypted(text: str) -> str:
@@ -121,12 +140,8 @@ def _decrypted(text: str) -> str:
     from ansible.parsing.vault import VaultLib, VaultSecret
 
     passwords = list(VAULT_PASSWORDS)
-    if path := os.path.expanduser(os.environ.get("ANSIBLE_VAULT_PASSWORD_FILE", "")):
-        is_script = os.path.isfile(path) and os.access(path, os.X_OK)
-        source: dict[str, Any] = (
-            {"command": (os.path.abspath(path),)} if is_script else {"file": path}
-        )
-        passwords.append(Secret.model_construct(**source).read().strip())
+    if path := os.environ.get("ANSIBLE_VAULT_PASSWORD_FILE"):
+        passwords.append(_read_vault_password(os.path.expanduser(path)))
     if not passwords:
         raise SecretError("a !vault value needs --ask-vault-pass or --vault-password-file")
     try:

@@ -25,10 +25,11 @@ from provisioner.remote.network import dearmor
 _HOST = r"(?:[A-Za-z0-9_][A-Za-z0-9_.-]*|\[[0-9A-Fa-f:.]+\])"
 _USER = r"[A-Za-z0-9_][A-Za-z0-9_.@-]*"
 DURATION = r"(?=[1-9])(\d{1,3}h)?(\d{1,4}m)?(\d{1,5}s)?"
-_UNITS = {"h": 3600, "m": 60, "s": 1}
+_SECONDS_PER_UNIT = {"h": 3600, "m": 60, "s": 1}
 
 
 def matching(pattern: str, expected: str) -> AfterValidator:
+    """Refuses text that does not match, with the message "must be `expected`"."""
     compiled = re.compile(pattern, re.ASCII)
 
     def check(text: str) -> str:
@@ -39,35 +40,50 @@ def matching(pattern: str, expected: str) -> AfterValidator:
     return AfterValidator(check)
 
 
-def _tidied(tidy: Callable[[str], str]) -> BeforeValidator:
+def tidied(tidy: Callable[[str], str]) -> BeforeValidator:
+    """Rewrites text before it is validated, and leaves any other value to be refused."""
     return BeforeValidator(lambda value: tidy(value) if isinstance(value, str) else value)
 
 
 def seconds(duration: str) -> int:
-    return sum(int(count) * _UNITS[unit] for count, unit in re.findall(r"(\d+)(\w)", duration))
+    """The length of a valid duration, such as `1h30m`."""
+    return sum(
+        int(count) * _SECONDS_PER_UNIT[unit] for count, unit in re.findall(r"(\d+)(\w)", duration)
+    )
 
 
 def local_path(text: str, info: ValidationInfo) -> str:
+    """The absolute path of a file on the controller, which need not exist."""
     if not text or re.search(r'["\\\x00-\x1f\x7f]|\$\{', text):
         raise ValueError("must be a path without double quotes, backslashes, `${` or line breaks")
     folder: Path = (info.context or {}).get("folder", Path.cwd())
     return os.path.normpath(folder / os.path.expanduser(text))
 
 
+def _is_plain_url(text: str, schemes: tuple[str, ...]) -> bool:
+    if not re.fullmatch(r"[A-Za-z0-9_.~:/%+=,\[\]-]+", text):
+        return False
+    try:
+        parts = urlsplit(text)
+        if parts.scheme not in schemes or parts.port == 0:
+            return False
+    except ValueError:
+        return False
+    if parts.scheme == "file":
+        return parts.path.startswith("/")
+    return bool(parts.hostname)
+
+
 def url(*schemes: str) -> Callable[[str], str]:
+    """A validator for URLs that have one of these schemes."""
+
     def check(text: str) -> str:
         if "@" in text:
             raise ValueError(
                 "holds a login, and secrets are never written inline: use proxy.password for a "
                 "proxy, or the node's /etc/apt/auth.conf.d for a mirror"
             )
-        try:
-            parts = urlsplit(text)
-            placed = parts.path.startswith("/") if parts.scheme == "file" else parts.hostname
-            valid = parts.scheme in schemes and placed and parts.port != 0
-        except ValueError:
-            valid = False
-        if not valid or not re.fullmatch(r"[A-Za-z0-9_.~:/%+=,\[\]-]+", text):
+        if not _is_plain_url(text, schemes):
             starts = " or ".join(f"{scheme}:" for scheme in schemes)
             raise ValueError(f"must be a plain URL that starts with {starts}, with no query")
         return text.rstrip("/")
@@ -84,6 +100,7 @@ class PublicFile:
 
 
 def local_file(value: Any, info: ValidationInfo) -> tuple[str, bytes]:
+    """The path and the content of a small file on the controller."""
     if not isinstance(value, str):
         raise ValueError("must be a path")
     path = local_path(value, info)
@@ -98,7 +115,8 @@ def _key(value: Any, info: ValidationInfo) -> PublicFile:
     if isinstance(value, str) and "://" in value:
         return PublicFile(url("https")(value))
     path, data = local_file(value, info)
-    if (key := dearmor(data)) is None:
+    key = dearmor(data)
+    if key is None:
         raise ValueError(f"{path} is not an OpenPGP public key")
     return PublicFile(path, base64.b64encode(key).decode())
 
@@ -125,7 +143,8 @@ class Program:
 
 def _program(value: Any, info: ValidationInfo) -> Program:
     words = value if isinstance(value, list | tuple) else []
-    if not words or not words[0] or not all(isinstance(w, str) and "\0" not in w for w in words):
+    is_text = all(isinstance(word, str) and "\0" not in word for word in words)
+    if not words or not words[0] or not is_text:
         raise ValueError("must be a program and its arguments as a list, such as [./run, --flag]")
     return Program(tuple(words), str((info.context or {}).get("folder", ".")))
 
@@ -138,14 +157,16 @@ def _system(text: str) -> str:
     return text
 
 
-def _switch(value: Any) -> str | bool:
+def _auto_or_bool(value: Any) -> str | bool:
+    if str(value).lower() == "auto":
+        return "auto"
     try:
-        return "auto" if str(value).lower() == "auto" else TypeAdapter(bool).validate_python(value)
+        return TypeAdapter(bool).validate_python(value)
     except ValueError:
         raise ValueError("must be auto, true or false") from None
 
 
-def _budget(value: Any) -> int | str:
+def _count_or_percentage(value: Any) -> int | str:
     text = str(value)
     if re.fullmatch(r"[1-9][0-9]{0,8}", text):
         return int(text)
@@ -154,9 +175,11 @@ def _budget(value: Any) -> int | str:
     raise ValueError('must be a count of 1 or more, or a percentage such as "10%"')
 
 
+# In JSON, a public file is shown as its path or URL, and not as its content.
 AS_LOCATION = PlainSerializer(lambda file: file.location, return_type=str)
 
-Lowered = _tidied(str.lower)
+# Goes beside a list of choices, so that they may be typed in any case.
+Lowered = tidied(str.lower)
 Host = Annotated[
     str,
     matching(
@@ -166,23 +189,24 @@ Host = Annotated[
 ]
 User = Annotated[str, matching(_USER, "a user name")]
 SystemName = Annotated[str, AfterValidator(_system)]
-Minor = Annotated[str, matching(r"\d{1,2}\.\d{1,2}", 'a minor release such as "9.6"')]
-Switch = Annotated[
-    Literal["auto"] | bool, PlainValidator(_switch, json_schema_input_type=Literal["auto"] | bool)
+MinorRelease = Annotated[str, matching(r"\d{1,2}\.\d{1,2}", 'a minor release such as "9.6"')]
+AutoOrBool = Annotated[
+    Literal["auto"] | bool,
+    PlainValidator(_auto_or_bool, json_schema_input_type=Literal["auto"] | bool),
 ]
 Bastion = Annotated[str, matching(rf"({_USER}@)?{_HOST}(:\d{{1,5}})?", "[user@]host[:port]")]
 Domain = Annotated[str, matching(r"[\w.:-]+", "a host name, a domain suffix or an address")]
-Words = Annotated[str, matching(r"\w[\w .+-]*", "a model name such as H100")]
-Login = Annotated[str, matching(r"[^\x00-\x1f\x7f]+", "one line of text")]
+GpuModel = Annotated[str, matching(r"\w[\w .+-]*", "a model name such as H100")]
+OneLine = Annotated[str, matching(r"[^\x00-\x1f\x7f]+", "one line of text")]
 Variable = Annotated[str, matching(r"[A-Za-z_]\w*", "the name of an environment variable")]
-Decimal = Annotated[str, matching(r"\d{1,3}(\.\d{1,3})?", 'a version such as "13.0"')]
+ShortVersion = Annotated[str, matching(r"\d{1,3}(\.\d{1,3})?", 'a version such as "13.0"')]
 Duration = Annotated[
     str,
     matching(DURATION, "a duration such as 90s, 30m or 1h"),
 ]
 DriverVersion = Annotated[
     str,
-    _tidied(lambda text: re.sub("^[Rr]", "", text)),
+    tidied(lambda text: re.sub("^[Rr]", "", text)),
     matching(
         r"[1-9]\d\d(\.\d{1,4}){0,2}",
         'a branch ("580") or a full version ("580.178.04"), never "latest"',
@@ -190,7 +214,7 @@ DriverVersion = Annotated[
 ]
 ToolkitVersion = Annotated[
     str,
-    _tidied(lambda text: re.sub(r"^v|-1$", "", text)),
+    tidied(lambda text: re.sub(r"^v|-1$", "", text)),
     matching(r"\d{1,3}\.\d{1,3}\.\d{1,3}", 'a full version such as "1.20.1"'),
 ]
 LocalPath = Annotated[str, AfterValidator(local_path)]
@@ -202,9 +226,11 @@ SigningKey = Annotated[PublicFile, PlainValidator(_key, json_schema_input_type=s
 Certificates = Annotated[
     PublicFile, PlainValidator(_certificates, json_schema_input_type=str), AS_LOCATION
 ]
-Budget = Annotated[int | str, PlainValidator(_budget, json_schema_input_type=int | str)]
+CountOrPercentage = Annotated[
+    int | str, PlainValidator(_count_or_percentage, json_schema_input_type=int | str)
+]
 Command = Annotated[
     Program,
     PlainValidator(_program, json_schema_input_type=list[str]),
-    PlainSerializer(lambda p: list(p.argv), return_type=list[str]),
+    PlainSerializer(lambda program: list(program.argv), return_type=list[str]),
 ]

@@ -14,7 +14,7 @@ Socket = Annotated[str, values.matching(r"(?=.{,100}$)(/\w[\w.-]*){2,}", "a shor
 class FabricManager(Section):
     """Fabric Manager, which sets up the NVSwitch fabric. See docs/fabric-manager.md."""
 
-    enabled: values.Switch = Field(
+    enabled: values.AutoOrBool = Field(
         default="auto",
         description=(
             "Whether to run Fabric Manager. `auto` runs it wherever there are NVSwitches. `true` "

@@ -15,18 +15,18 @@ class Gpus(Section):
         default=None,
         description="How many GPUs must be on the PCI bus.",
     )
-    model: values.Words | None = Field(
+    model: values.GpuModel | None = Field(
         default=None,
         description=(
             "The model that the GPUs must be. Whole words are matched, so `A10` does not match "
             "an A100."
         ),
     )
-    min_cuda: values.Decimal | None = Field(
+    min_cuda: values.ShortVersion | None = Field(
         default=None,
         description='The lowest CUDA version that the driver must support, such as `"13.0"`.',
     )
-    min_compute_capability: values.Decimal | None = Field(
+    min_compute_capability: values.ShortVersion | None = Field(
         default=None,
         description='The lowest compute capability that every GPU must have, such as `"8.0"`.',
     )

@@ -5,14 +5,15 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, Field
 
 from provisioner.components.boot.probe.command_line import name_of
-from provisioner.components.kernel import known_arguments as boot
+from provisioner.components.kernel.known_arguments import RESERVED
 from provisioner.model import values
 from provisioner.model.section import Section
 from provisioner.model.values import Lowered
 
 
-def _argument(word: str) -> str:
-    if (name := name_of(word)) in boot.RESERVED:
+def _not_reserved(word: str) -> str:
+    name = name_of(word)
+    if name in RESERVED:
         raise ValueError(f"must not set {name}, which decides what the node boots")
     return word
 
@@ -23,7 +24,7 @@ Argument = Annotated[
         r"\w[\w.-]*(=[\w.,:=/+@-]*)?",
         "one kernel argument, with no space, quote or shell character",
     ),
-    AfterValidator(_argument),
+    AfterValidator(_not_reserved),
 ]
 
 

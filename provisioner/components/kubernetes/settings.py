@@ -16,7 +16,7 @@ from pydantic import (
 
 from provisioner.catalog import mig
 from provisioner.model import values
-from provisioner.model.scalars import typed
+from provisioner.model.scalars import with_helm_types
 from provisioner.model.secrets import Secret
 from provisioner.model.section import Section
 from provisioner.model.values import Lowered, matching
@@ -30,15 +30,17 @@ def _chart(value: Any, info: ValidationInfo) -> str:
         raise ValueError("must be a path, an oci: or https: URL, or REPOSITORY/NAME")
     if "://" in value:
         return values.url("oci", "https", "http")(value)
-    is_reference = re.fullmatch(r"\w[\w-]*/\w[\w-]*", value)
     path = values.local_path(value, info)
-    return value if is_reference and not os.path.exists(path) else path
+    # `nvidia/gpu-operator` names a chart in a Helm repository, unless there is such a folder.
+    if re.fullmatch(r"\w[\w-]*/\w[\w-]*", value) and not os.path.exists(path):
+        return value
+    return path
 
 
 def _free_form(value: Any) -> Any:
     if not isinstance(value, dict):
         raise ValueError("must be a mapping of the chart's values")
-    return typed(value)
+    return with_helm_types(value)
 
 
 def _devices(value: Any) -> str | tuple[int, ...]:
@@ -54,8 +56,9 @@ def _as_list(value: Any) -> Any:
     return [value] if isinstance(value, str) else value
 
 
-def _release(prefix: str) -> BeforeValidator:
-    return BeforeValidator(lambda v: prefix + v.lstrip("vV") if isinstance(v, str) else v)
+def _with_prefix(prefix: str) -> BeforeValidator:
+    """Gives a version this prefix, whether or not it was typed with a leading `v`."""
+    return values.tidied(lambda version: prefix + version.lstrip("vV"))
 
 
 Name = Annotated[str, matching(_LABEL, "a Kubernetes name: lower-case letters, digits and dashes")]
@@ -66,10 +69,12 @@ LayoutName = Annotated[
     str,
     matching(r"[^\W_]([\w.-]{0,61}[^\W_])?", "a label value: letters, digits, `-`, `_` and `.`"),
 ]
-Tag = Annotated[str, _release("v"), matching(r"v\d{1,3}(\.\d{1,3}){2}", "a version such as v1.2.3")]
+Tag = Annotated[
+    str, _with_prefix("v"), matching(r"v\d{1,3}(\.\d{1,3}){2}", "a version such as v1.2.3")
+]
 Version = Annotated[
     str,
-    _release(""),
+    _with_prefix(""),
     matching(r"\d{1,3}(\.\d{1,3}){1,2}([+-][\w.-]+)?", 'a version such as "1.2.3"'),
 ]
 Registry = Annotated[
@@ -199,7 +204,7 @@ class MigEntry(Section):
     )
 
     @model_validator(mode="after")
-    def _agrees(self) -> "MigEntry":
+    def _check_instances_match_mode(self) -> "MigEntry":
         if self.enabled and self.instances is None:
             raise ValueError("needs mig-devices with mig-enabled: true; {} is allowed")
         if self.instances and not (self.enabled and any(self.instances.values())):
@@ -207,7 +212,10 @@ class MigEntry(Section):
         return self
 
     def indices(self, count: int | None) -> tuple[int, ...]:
-        return tuple(range(count or 0)) if isinstance(self.devices, str) else self.devices
+        """The GPUs that the entry is for, on a node that has `count` of them."""
+        if isinstance(self.devices, str):
+            return tuple(range(count or 0))
+        return self.devices
 
 
 class Claim(Section):
@@ -280,7 +288,7 @@ class Mke(Section):
             "validated gives a warning."
         ),
     )
-    username: values.Login | None = Field(
+    username: values.OneLine | None = Field(
         default=None,
         description="The user to log in to MKE's API as.",
     )
@@ -327,7 +335,7 @@ class Cluster(Section):
         default=None,
         description="The path of the kubeconfig file. The default is kubectl's own.",
     )
-    context: values.Login | None = Field(
+    context: values.OneLine | None = Field(
         default=None,
         description="The kubeconfig context to use. The default is kubectl's own.",
     )
@@ -374,7 +382,7 @@ class Cluster(Section):
     smoke: Smoke = Smoke()
 
     def __hash__(self) -> int:
-        """Nodes are keys, and carry this. Its mappings have no hash."""
+        """Nodes are used as keys and hold the cluster, whose mappings cannot be hashed."""
         return hash((self.kubeconfig, self.context))
 
     @property
@@ -393,8 +401,11 @@ class Cluster(Section):
 
     @property
     def cdi(self) -> bool:
-        return self.platform != "mke" if self.operator.cdi is None else self.operator.cdi
+        if self.operator.cdi is None:
+            return self.platform != "mke"
+        return self.operator.cdi
 
     @property
     def chart(self) -> tuple[int, ...]:
+        """The version of the Operator's chart, in a form that can be compared."""
         return numbers(self.operator.version or "")

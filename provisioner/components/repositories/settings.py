@@ -66,7 +66,7 @@ class Proxy(Section):
         default=(),
         description="Host names and domain suffixes that are reached without the proxy.",
     )
-    username: values.Login | None = Field(
+    username: values.OneLine | None = Field(
         default=None,
         description="The user to log in to the proxy as.",
     )
@@ -79,7 +79,7 @@ class Proxy(Section):
 class Rocky(Section):
     """Settings for Rocky Linux."""
 
-    vault: values.Switch = Field(
+    vault: values.AutoOrBool = Field(
         default="auto",
         description=(
             "Whether to add Rocky's vault repository for the node's minor release. See "

@@ -12,7 +12,7 @@ from provisioner.model.section import NotIntent, Section
 class Rhel(Section):
     """How RHEL is registered. Other systems ignore it. See docs/red-hat.md#registering-rhel."""
 
-    org: Annotated[values.Login | None, NotIntent] = Field(
+    org: Annotated[values.OneLine | None, NotIntent] = Field(
         default=None,
         description=(
             "The Red Hat organization to register the node with. It is required with an "
@@ -23,7 +23,7 @@ class Rhel(Section):
         default=None,
         description="The activation key to register the node with.",
     )
-    username: Annotated[values.Login | None, NotIntent] = Field(
+    username: Annotated[values.OneLine | None, NotIntent] = Field(
         default=None,
         description="The Red Hat login to register the node with, in place of an activation key.",
     )
@@ -31,7 +31,7 @@ class Rhel(Section):
         default=None,
         description="The password of the Red Hat login.",
     )
-    release: values.Minor | None = Field(
+    release: values.MinorRelease | None = Field(
         default=None,
         description='The minor release to lock the subscription to, such as `"9.6"`.',
     )

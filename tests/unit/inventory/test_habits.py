@@ -13,8 +13,8 @@ from hypothesis import strategies as st
 from provisioner.cli import main
 from provisioner.components.boot.probe import grub
 from provisioner.components.gpus import facts as nvidia
-from provisioner.inventory import names
 from provisioner.inventory.errors import InventoryError
+from provisioner.inventory.limit import select
 from provisioner.inventory.load import load
 from provisioner.model.kernel_module import module_on_disk
 from provisioner.model.secrets import SecretError
@@ -122,7 +122,7 @@ def test_a_vault_value_is_a_secret(read, tmp_path, monkeypatch):
 def test_ansibles_patterns(read, tmp_path, monkeypatch, limit, chosen):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "retry").write_text("b\n")
-    assert [node.name for node in names.select(read(CLEAN), limit)] == chosen.split()
+    assert [node.name for node in select(read(CLEAN), limit)] == chosen.split()
 
 
 def test_each_value_says_where_it_came_from(read, tmp_path):

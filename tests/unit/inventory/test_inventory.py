@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from provisioner.cli import main
 from provisioner.inventory import document, names
 from provisioner.inventory.errors import InventoryError
+from provisioner.inventory.limit import select
 from provisioner.inventory.load import load
 from provisioner.model.secrets import SecretError
 
@@ -229,10 +230,10 @@ def test_compressed_names_expand_to_the_same(given_names):
 def test_limit(read, limit, chosen):
     nodes = read(BASE + "groups: {hgx: }\nnodes:\n  g[1:3]: {group: hgx}\n  b:").nodes
     if chosen:
-        assert [node.name for node in names.select(nodes, limit)] == chosen.split()
+        assert [node.name for node in select(nodes, limit)] == chosen.split()
     else:
         with pytest.raises(ValueError, match="no node"):
-            names.select(nodes, limit)
+            select(nodes, limit)
 
 
 def test_secrets_are_read_only_when_needed(read, tmp_path, monkeypatch):

@@ -1,0 +1,104 @@
+"""Selects nodes by a `--limit` pattern, as Ansible would."""
+
+import re
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from provisioner.components.node import Node
+from provisioner.inventory.names import expand
+
+# Commas, colons and spaces separate terms. A colon does not within brackets or a `~regex`.
+_TERM = re.compile(r"[!&]?~[^,\s]+|(?:\[[^][]*\]|[^,:\s])+")
+_GROUP_SLICE = re.compile(r"(?P<group>[^][]+)\[(?P<first>-?\d+)(?::(?P<last>\d*))?\]")
+
+
+def select(nodes: dict[str, Node], limit: str) -> list[Node]:
+    """A term is a name, a group, a range, a wildcard, a `~regex`, or a `@file` of more terms.
+
+    `!` before a term leaves its nodes out, and `&` keeps only its nodes.
+    """
+    wanted: list[set[str]] = []
+    required: list[set[str]] = []
+    excluded: list[set[str]] = []
+    for term in _terms(limit):
+        names = _matching_nodes(nodes, term.lstrip("!&"))
+        if term.startswith("!"):
+            excluded.append(names)
+        elif term.startswith("&"):
+            required.append(names)
+        else:
+            wanted.append(names)
+    if not wanted and (required or excluded):
+        wanted.append(set(nodes))
+    chosen = set[str]().union(*wanted).intersection(*required).difference(*excluded)
+    if not chosen:
+        raise ValueError("it selects no node")
+    return [node for name, node in nodes.items() if name in chosen]
+
+
+def _terms(limit: str) -> list[str]:
+    terms = []
+    for term in _TERM.findall(limit):
+        if term.startswith("@"):
+            terms += _terms_in_file(term.removeprefix("@"))
+        else:
+            terms.append(term)
+    return terms
+
+
+def _terms_in_file(path: str) -> list[str]:
+    try:
+        return Path(path).read_text("utf-8-sig").split()
+    except OSError as error:
+        raise ValueError(f"{path} cannot be read: {error.strerror}") from None
+
+
+def _matching_nodes(nodes: dict[str, Node], term: str) -> set[str]:
+    if term.startswith("~"):
+        patterns = _labels_matching_regex(nodes, term)
+    else:
+        patterns = _group_slice(nodes, term) or set(expand(term))
+    wildcards = [pattern for pattern in patterns if "*" in pattern or "?" in pattern]
+
+    def is_selected(label: str) -> bool:
+        if label in patterns:
+            return True
+        return label != "all" and any(fnmatchcase(label, wildcard) for wildcard in wildcards)
+
+    names = {
+        name
+        for name, node in nodes.items()
+        if any(is_selected(label) for label in (name, "all", *node.group))
+    }
+    # This holds for an exclusion too: a misspelt one would otherwise let the node be changed.
+    if not names:
+        raise ValueError(f"{term} matches no node or group")
+    return names
+
+
+def _labels_matching_regex(nodes: dict[str, Node], term: str) -> set[str]:
+    """The names of the nodes and of the groups that match."""
+    try:
+        regex = re.compile(term.removeprefix("~"))
+    except re.error as error:
+        raise ValueError(f"{term} is not a regular expression: {error}") from None
+    labels = {label for name, node in nodes.items() for label in (name, *node.group)}
+    return {label for label in labels if regex.match(label)}
+
+
+def _group_slice(nodes: dict[str, Node], term: str) -> set[str]:
+    """The members that `GROUP[2]` or `GROUP[0:3]` picks. Ansible counts from 0, with both ends."""
+    found = _GROUP_SLICE.fullmatch(term)
+    if not found:
+        return set()
+    # `gpu[1:4]` may also be a range of names, and that meaning comes first.
+    if re.search(r"\[\d+:\d+\]$", term) and nodes.keys() & expand(term):
+        return set()
+    members = [name for name, node in nodes.items() if found["group"] in ("all", *node.group)]
+    first = int(found["first"])
+    if found["last"] is None:
+        is_in_range = -len(members) <= first < len(members)
+        return {members[first]} if is_in_range else set()
+    if found["last"] == "":
+        return set(members[first:])
+    return set(members[first : int(found["last"]) + 1])

@@ -1,0 +1,66 @@
+"""Validates the parts of an inventory's file, and collects all of their problems."""
+
+from pathlib import Path
+from typing import Any, Generic, NamedTuple, TypeVar
+
+from pydantic import ValidationError
+
+from provisioner.inventory import messages
+from provisioner.inventory.errors import Location, Problem, dotted
+from provisioner.inventory.yaml_tree import line_of
+from provisioner.model.section import Section
+
+_Section = TypeVar("_Section", bound=Section)
+
+
+class Validated(NamedTuple, Generic[_Section]):
+    section: _Section  # without its bad settings, so that the rules can still judge the rest
+    rejected: frozenset[str]  # the names of those bad settings
+
+
+class Validator:
+    def __init__(self, root: dict[str, Any], folder: Path, problems: list[Problem]) -> None:
+        """`root` is the whole file, and `folder` is where its relative paths start."""
+        self.root = root
+        self.problems = problems
+        self._context = {"folder": folder}
+
+    def problem_at(self, location: Location, message: str) -> Problem:
+        return Problem(line_of(self.root, location), dotted(location), message)
+
+    def complain(self, location: Location, message: str) -> None:
+        self.problems.append(self.problem_at(location, message))
+
+    def top_level(self, model: type[_Section], name: str) -> _Section:
+        return self.validate(model, self.root.get(name), (name,)).section
+
+    def validate(self, model: type[_Section], body: Any, location: Location) -> Validated[_Section]:
+        if body is None:
+            body = {}
+        try:
+            return Validated(model.model_validate(body, context=self._context), frozenset())
+        except ValidationError as failure:
+            errors = failure.errors()
+        rejected = set()
+        for error in errors:
+            # pydantic adds "[key]" to the location of a mapping's key, to tell it from the value.
+            place = tuple(part for part in error["loc"] if part != "[key]")
+            self.complain((*location, *place), messages.explain(error, model))
+            body, removed = _without_setting(body, error["loc"], model)
+            rejected.add(dotted(removed))
+        return Validated(model.model_validate(body, context=self._context), frozenset(rejected))
+
+
+def _without_setting(
+    body: Any, location: Location, model: type[Section]
+) -> tuple[dict[str, Any], Location]:
+    """A copy of a section without the setting that `location` leads into, and that setting."""
+    if not location or not isinstance(body, dict):
+        return {}, ()
+    name = str(location[0])
+    rest = {key: value for key, value in body.items() if key != name}
+    field = model.model_fields.get(name)
+    if len(location) > 1 and name in body and field and isinstance(field.default, Section):
+        rest[name], removed = _without_setting(body[name], location[1:], type(field.default))
+        return rest, (name, *removed)
+    return rest, (name,)
