@@ -50,12 +50,10 @@ def schedule(
     every: str | None, action: str | None, user: bool | None, env_file: Path | None, **options: Any
 ) -> None:
     """Run `remediate` from a systemd timer."""
-    from provisioner.cli.drift.schedule import Schedule, schedule
+    from provisioner.cli.drift.schedule import schedule
 
     for_user = os.geteuid() != 0 if user is None else user
-    sys.exit(
-        schedule(Schedule(Options(as_json=False, **options), for_user, env_file), every, action)
-    )
+    sys.exit(schedule(Options(as_json=False, **options), for_user, env_file, every, action))
 
 
 COMMANDS = (remediate, schedule)
