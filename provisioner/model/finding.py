@@ -56,6 +56,7 @@ class Trait(Enum):
     CHANGES_VERSION = "changes_version"  # its fix installs another version, which a person decides
     FIRST_SETUP = "first_setup"  # it is what a node shows that was never provisioned
 
+    MISSING_FACTS = "missing_facts"  # saved facts lack something that the node itself could tell
     TRANSIENT = "transient"  # it clears by itself, given time
     UNSUITABLE = "unsuitable"  # the machine has no GPU, or not a system that we can work on
 

@@ -12,6 +12,7 @@ from provisioner.report.text import bounded_document
 from provisioner.status import Status
 
 VERSION = 1
+# Picks the changes to list for a node: those that are planned, or those that were made.
 Changes = Callable[[Status], Sequence[Change]]
 
 
@@ -19,16 +20,21 @@ def nodes(
     statuses: Sequence[Status], changes: Changes, log: Path | None, applied: bool = False
 ) -> dict[str, Any]:
     """`applied` says that this is the result of an `apply`."""
-    described = {s.name: _node(s, changes(s), log, applied, None) for s in statuses}
+    described = {
+        status.name: _node(status, changes(status), log, applied, None) for status in statuses
+    }
     return {"version": VERSION, "nodes": described}
 
 
 def cluster(
     whole: Status, statuses: Sequence[Status], changes: Changes, applied: bool = False
 ) -> dict[str, Any]:
+    """`whole` is the status that stands for the cluster itself."""
     return {
         "version": VERSION,
-        "nodes": {s.name: _node(s, changes(s), None, applied, whole) for s in statuses},
+        "nodes": {
+            status.name: _node(status, changes(status), None, applied, whole) for status in statuses
+        },
         "cluster": _node(whole, changes(whole), None, applied, whole),
     }
 
@@ -36,7 +42,8 @@ def cluster(
 def _node(
     status: Status, changes: Sequence[Change], log: Path | None, applied: bool, whole: Status | None
 ) -> Any:
-    forecast, failure, impact = status.plan.forecast, status.failure, status.impact
+    forecast = status.plan.forecast
+    impact = status.impact
     why = unchanged(status, whole) if applied else None
     return bounded_document(
         {
@@ -45,11 +52,20 @@ def _node(
             "changes": [{**change.described(), "diff": change.fix.diff()} for change in changes],
             "findings": [_finding(finding) for finding in status.findings],
             "forecast": None if forecast is None else str(forecast),
-            "error": failure
-            and {"step": failure.step, "cause": failure.cause, "log": log and str(log)},
-            "unchanged": why and asdict(why),
+            "error": _error(status, log),
+            "unchanged": asdict(why) if why else None,
         }
     )
+
+
+def _error(status: Status, log: Path | None) -> dict[str, Any] | None:
+    if not status.failure:
+        return None
+    return {
+        "step": status.failure.step,
+        "cause": status.failure.cause,
+        "log": str(log) if log else None,
+    }
 
 
 def _finding(finding: Finding) -> dict[str, Any]:

@@ -4,7 +4,7 @@ import re
 import shutil
 import textwrap
 
-from provisioner.model import explanations as findings
+from provisioner.model import explanations
 from provisioner.model.explanations import Entry
 
 _IMPACTS = {
@@ -55,7 +55,7 @@ def _paragraph(text: str) -> str:
 def reference_page() -> str:
     impacts = "\n".join(f"- `{name}`: {meaning}" for name, meaning in _IMPACTS.items())
     rows = []
-    for id, entry in findings.everything().items():
+    for id, entry in explanations.everything().items():
         meaning = entry.cause.split(". ")[0].removesuffix(".")
         rows.append(f"| `{id}` | {entry.impact} | {meaning} | {entry.fix} |\n")
     return _INTRODUCTION.format(impacts=impacts) + "".join(rows)

@@ -18,13 +18,15 @@ class Progress:
     """On a terminal, a live line for each step under way. Elsewhere, a line as each one starts."""
 
     def __init__(self, console: Console, idle: str) -> None:
-        self._console, self._idle = console, idle
+        """`idle` is the headline, which is shown even while no node has a step under way."""
+        self._console = console
+        self._headline = idle
         self._steps: dict[str, str] = {}
-        self._turn = threading.Lock()
+        self._lock = threading.Lock()
         self._started = time.monotonic()
         self._spinner = Spinner("dots")
         self._live = Live(
-            console=console, get_renderable=self._picture, transient=True, redirect_stdout=False
+            console=console, get_renderable=self._render, transient=True, redirect_stdout=False
         )
 
     def __enter__(self) -> Self:
@@ -36,7 +38,8 @@ class Progress:
         self._live.stop()
 
     def __call__(self, node: str, step: str | None) -> None:
-        with self._turn:
+        """Notes the step that a node has begun. None says that it has no step under way."""
+        with self._lock:
             if step is None:
                 self._steps.pop(node, None)
             else:
@@ -45,13 +48,14 @@ class Progress:
             self._console.print(Text(f"[{self._elapsed()}] {node}: {bounded(step)}"))
 
     def _elapsed(self) -> str:
-        return "{}:{:02}".format(*divmod(int(time.monotonic() - self._started), 60))
+        minutes, seconds = divmod(int(time.monotonic() - self._started), 60)
+        return f"{minutes}:{seconds:02}"
 
-    def _picture(self) -> Spinner:
+    def _render(self) -> Spinner:
         nodes = defaultdict(list)
-        with self._turn:
+        with self._lock:
             for node, step in self._steps.items():
                 nodes[step].append(node)
         lines = [f"\n  {compress(names)}  {step}" for step, names in nodes.items()]
-        self._spinner.update(text=Text(f"{self._idle} ({self._elapsed()}){''.join(lines)}"))
+        self._spinner.update(text=Text(f"{self._headline} ({self._elapsed()}){''.join(lines)}"))
         return self._spinner

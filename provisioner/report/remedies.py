@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Literal
 
-from provisioner.model import explanations as catalog
-from provisioner.model.finding import Finding
+from provisioner.model import explanations
+from provisioner.model.finding import Finding, Trait
 from provisioner.status import Status
 
 
@@ -17,13 +17,20 @@ class Remedies:
     repairable: list[Finding] = field(default_factory=list)
     # These have no repair yet, but usually go with another, or get theirs in a later pass.
     following: list[Finding] = field(default_factory=list)
-    withholding: list[Finding] = field(default_factory=list)  # why a repair is not made
-    waiting: list[Finding] = field(default_factory=list)
+    withholding: list[Finding] = field(default_factory=list)  # they say why a repair is not made
+    waiting: list[Finding] = field(default_factory=list)  # for a permission, a person or a run
     unrepairable: list[Finding] = field(default_factory=list)
+
+    @property
+    def is_partial(self) -> bool:
+        """Whether some errors may remain once the repairable ones are repaired."""
+        return bool(self.following or self.withholding or self.waiting or self.unrepairable)
 
 
 @dataclass(frozen=True)
 class Unchanged:
+    """Why `apply` made no change to a node."""
+
     reason: Literal["converged", "blocked", "waiting", "no_repair", "failed"]
     findings: tuple[str, ...]  # the ids behind the reason
     summary: str
@@ -39,13 +46,13 @@ def remedies(status: Status, cluster: Status | None = None) -> Remedies:
     if found.blocking:
         return found
     for finding in errors:
-        # Returning a node to service is work of `apply` that is not a change.
-        if finding.fix or finding.id == "rollout.unfinished":
+        # An unfinished turn has no fix, but `apply` does return the node to service.
+        if finding.fix or finding.has(Trait.UNFINISHED_TURN):
             found.repairable.append(finding)
         elif finding.withholds:
             found.withholding.append(finding)
         elif finding.is_withheld:
-            continue
+            continue  # the finding that withholds its fix speaks for it
         elif finding.waits:
             found.waiting.append(finding)
         elif status.plan.changes and not status.plan.withholds and _is_usually_repaired(finding):
@@ -56,7 +63,7 @@ def remedies(status: Status, cluster: Status | None = None) -> Remedies:
 
 
 def _is_usually_repaired(finding: Finding) -> bool:
-    entry = catalog.find(finding.id)
+    entry = explanations.find(finding.id)
     return not finding.unknown and entry is not None and entry.fix in ("safe", "restart", "reboot")
 
 

@@ -4,15 +4,19 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from provisioner.model.finding import Disruption, Finding, Impact
+from provisioner.model.finding import Disruption, Finding, Impact, Trait
 from provisioner.plan.plan import Change
 from provisioner.report.remedies import ids, named, remedies, unchanged
 from provisioner.report.text import bounded
 from provisioner.status import Status
 
-_LEVELS = {Disruption.SAFE: "green", Disruption.RESTART: "yellow", Disruption.REBOOT: "red"}
-_IMPACTS = {Impact.DOWN: "bold red", Impact.AT_RISK: "yellow", Impact.DRIFT: "default"}
-_DIFF_LINES = 24
+_DISRUPTION_STYLES = {
+    Disruption.SAFE: "green",
+    Disruption.RESTART: "yellow",
+    Disruption.REBOOT: "red",
+}
+_IMPACT_STYLES = {Impact.DOWN: "bold red", Impact.AT_RISK: "yellow", Impact.DRIFT: "default"}
+_MAX_DIFF_LINES = 24
 
 
 class Row(NamedTuple):
@@ -23,13 +27,16 @@ class Row(NamedTuple):
 
 
 class Rows:
+    """Has one method for each command's report."""
+
     def __init__(self, log: Path | None, cluster: Status | None) -> None:
-        self._log, self._cluster = log, cluster
+        self._log = log
+        self._cluster = cluster
 
     def checked(self, status: Status) -> Iterator[Row]:
         yield from map(_finding, status.outages)
-        yield from self._rest(status)
-        yield from self._out_of_reach(status)
+        yield from self._failure_or_lesser_findings(status)
+        yield from self._what_apply_leaves(status)
 
     def planned(self, status: Status, whole: bool) -> Iterator[Row]:
         """Unless `whole`, long diffs are cut."""
@@ -38,19 +45,13 @@ class Rows:
             return
         yield from map(_finding, status.outages)
         for change in status.plan.changes:
-            yield Row(f"[{change.disruption}]", _LEVELS[change.disruption], change.fix.summary())
-            for reason in change.reasons:
-                row = _finding(reason)
-                text = "see above" if reason.is_outage else row.text
-                yield Row(f"  {row.label}", "dim", text)
-            diff = change.fix.diff()
-            if not whole and diff[_DIFF_LINES:]:
-                diff[_DIFF_LINES:] = [f"and {len(diff) - _DIFF_LINES} more, which `plan` shows"]
-            yield from (Row("", "", f"  {bounded(line)}", is_verbatim=True) for line in diff)
+            yield from _change(change, whole)
         for later in status.plan.later:
-            yield Row(f"[{later.disruption}] later", _LEVELS[later.disruption], later.summary)
+            yield Row(
+                f"[{later.disruption}] later", _DISRUPTION_STYLES[later.disruption], later.summary
+            )
         yield from (_finding(f) for f in status.findings if not f.fix and not f.is_outage)
-        yield from self._out_of_reach(status)
+        yield from self._what_apply_leaves(status)
         yield Row("highest disruption", "bold", str(status.plan.forecast))
 
     def rendered(self, status: Status, written: Sequence[Change]) -> Iterator[Row]:
@@ -59,24 +60,25 @@ class Rows:
             return
         yield from map(_finding, status.outages)
         for change in status.plan.changes:
-            verb, level = "rendered" if change in written else "left out", change.disruption
-            yield Row(f"{verb} [{level}]", _LEVELS[level], change.fix.summary())
+            verb = "rendered" if change in written else "left out"
+            level = change.disruption
+            yield Row(f"{verb} [{level}]", _DISRUPTION_STYLES[level], change.fix.summary())
 
     def repaired(self, status: Status) -> Iterator[Row]:
         yield from map(_finding, status.outages)
         yield from (Row("done", "green", change.fix.summary()) for change in status.done)
-        yield from self._rest(status)
-        yield from self._out_of_reach(status)
+        yield from self._failure_or_lesser_findings(status)
+        yield from self._what_apply_leaves(status)
 
     def applied(self, status: Status) -> Iterator[Row]:
         why = unchanged(status, self._cluster)
         if why is None or why.reason in ("converged", "failed"):
             yield from self.repaired(status)
             return
-        # The last row quotes what held the node back.
+        # What held the node back is left out here, because the last row quotes it.
         yield from (_finding(f) for f in status.findings if f is not status.held or f.is_outage)
         if why.reason == "waiting":
-            yield from self._out_of_reach(status)
+            yield from self._what_apply_leaves(status)
         yield Row("unchanged", "bold", why.summary)
 
     def fix(self, status: Status, command: str) -> Iterator[Row]:
@@ -84,13 +86,13 @@ class Rows:
         found = remedies(status, self._cluster)
         if status.failure or not found.repairable:
             return
-        if found.following or found.waiting or found.unrepairable:
+        if found.is_partial:
             yield Row("partial fix", "dim", f"for {named(found.repairable)} only:")
             yield Row("", "", command, is_verbatim=True)
         else:
             yield Row("fix", "dim", command, is_verbatim=True)
 
-    def _rest(self, status: Status) -> Iterator[Row]:
+    def _failure_or_lesser_findings(self, status: Status) -> Iterator[Row]:
         """A failure takes the place of the findings, which are older, but not of an outage."""
         if failure := status.failure:
             yield Row("step", "red", failure.step)
@@ -100,12 +102,13 @@ class Rows:
         else:
             yield from (_finding(f) for f in status.findings if not f.is_outage)
 
-    def _out_of_reach(self, status: Status) -> Iterator[Row]:
+    def _what_apply_leaves(self, status: Status) -> Iterator[Row]:
         if status.failure:
             return
         found = remedies(status, self._cluster)
-        # What saved facts lack, `apply` would ask of the node.
-        if blocking := [f for f in found.blocking if f.id != "facts.incomplete"]:
+        # Gaps in saved facts do not block `apply`, which asks the node itself.
+        blocking = [finding for finding in found.blocking if not finding.has(Trait.MISSING_FACTS)]
+        if blocking:
             text = f"apply changes nothing here, because of {_with_advice(blocking)}"
             yield Row("blocked", "bold", text)
         if found.following:
@@ -116,9 +119,25 @@ class Rows:
             yield Row("no fix", "bold", text)
 
 
+def _change(change: Change, whole: bool) -> Iterator[Row]:
+    """A planned change, the findings that call for it, and its diff."""
+    yield Row(f"[{change.disruption}]", _DISRUPTION_STYLES[change.disruption], change.fix.summary())
+    for reason in change.reasons:
+        row = _finding(reason)
+        text = "see above" if reason.is_outage else row.text
+        yield Row(f"  {row.label}", "dim", text)
+    diff = change.fix.diff()
+    hidden = len(diff) - _MAX_DIFF_LINES
+    if hidden > 0 and not whole:
+        diff = [*diff[:_MAX_DIFF_LINES], f"and {hidden} more, which `plan` shows"]
+    for line in diff:
+        yield Row("", "", f"  {bounded(line)}", is_verbatim=True)
+
+
 def _with_advice(findings: Sequence[Finding]) -> str:
-    first, *others = ids(findings)
-    return f"{named(findings)}\nsee `provisioner explain {'ID' if others else first}`"
+    distinct = ids(findings)
+    argument = distinct[0] if len(distinct) == 1 else "ID"
+    return f"{named(findings)}\nsee `provisioner explain {argument}`"
 
 
 def _finding(finding: Finding) -> Row:
@@ -127,5 +146,5 @@ def _finding(finding: Finding) -> Row:
     elif finding.waits and finding.impact is Impact.DRIFT:
         mark, style = "waiting", "cyan"
     else:
-        mark, style = finding.impact.heading, _IMPACTS[finding.impact]
+        mark, style = finding.impact.heading, _IMPACT_STYLES[finding.impact]
     return Row(f"{mark:8}{finding.id}", style, finding.summary)

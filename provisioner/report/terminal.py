@@ -1,4 +1,4 @@
-"""Findings, plans and summaries for a person. Nodes with the same story are shown once."""
+"""Findings, plans and summaries for a person. Nodes that have the same rows are shown once."""
 
 import shlex
 from collections import Counter, defaultdict
@@ -15,7 +15,7 @@ from provisioner.report.rows import Row, Rows
 from provisioner.report.text import bounded, printable, shortened
 from provisioner.status import State, Status, worst_first
 
-_STYLES: dict[State, str] = {
+_STATE_STYLES: dict[State, str] = {
     "ok": "green",
     "changed": "green",
     "drifted": "yellow",
@@ -23,12 +23,13 @@ _STYLES: dict[State, str] = {
     "failed": "red",
     "unreachable": "red",
 }
-_DOWN = "bold red"
+_DOWN_STYLE = "bold red"
 # A longer label pushes its own text along, and not that of every row.
 _MAX_LABEL_WIDTH = 38
-_REASON_LINES, _NAMES_WIDTH = 10, 200
+_MAX_REASON_LINES = 10
+_MAX_NAMES_WIDTH = 200
 
-# Nodes that have the same story, with its rows.
+# Nodes that are shown together, and the rows that they share.
 _Group = tuple[list[Status], list[Row]]
 
 
@@ -37,14 +38,16 @@ class Terminal:
         self, console: Console, log: Path | None = None, whole: Status | None = None
     ) -> None:
         """`whole` is the one among the statuses that stands for the cluster."""
-        self.console, self._whole, self._rows = console, whole, Rows(log, whole)
+        self.console = console
+        self._cluster = whole
+        self._rows = Rows(log, whole)
 
     def findings(self, statuses: Sequence[Status], command: str) -> None:
         """`command` is how the user would start an apply on this inventory."""
         groups = self._grouped(statuses, self._rows.checked)
         for members, rows in groups:
             words = [command]
-            if members[0] is not self._whole:
+            if members[0] is not self._cluster:
                 words += ["--limit", shlex.quote(_names(members))]
             if level := members[0].plan.forecast:
                 words += ["--allow", str(level)]
@@ -74,8 +77,8 @@ class Terminal:
     ) -> list[_Group]:
         groups = defaultdict(list)
         for status in worst_first(statuses):
-            standing = (status.state, status.plan.forecast, status is self._whole)
-            groups[standing, tuple(rows(status))].append(status)
+            heading = (status.state, status.plan.forecast, status is self._cluster)
+            groups[heading, tuple(rows(status))].append(status)
         return [(members, list(own)) for (_, own), members in groups.items()]
 
     def _print(self, groups: Sequence[_Group]) -> None:
@@ -83,9 +86,9 @@ class Terminal:
         width = max((each for each in widths if each <= _MAX_LABEL_WIDTH), default=0)
         for members, rows in groups:
             state = members[0].state
-            heading = Text.assemble((_names(members), "bold"), "  ", (state, _STYLES[state]))
+            heading = Text.assemble((_names(members), "bold"), "  ", (state, _STATE_STYLES[state]))
             if members[0].is_down:
-                heading.append("  DOWN", _DOWN)
+                heading.append("  DOWN", _DOWN_STYLE)
             self.console.print(heading)
             for row in rows:
                 self._print_row(row, width)
@@ -101,24 +104,29 @@ class Terminal:
         self.console.print(Text.assemble("  ", (row.label.ljust(width), row.style), "  ", body))
 
     def _totals(self, statuses: Sequence[Status]) -> None:
-        if not (nodes := [status for status in statuses if status is not self._whole]):
+        nodes = [status for status in statuses if status is not self._cluster]
+        if not nodes:
             return
         counts = Counter(status.state for status in nodes)
-        parts = [Text(f"{counts[s]} {s}", style) for s, style in _STYLES.items() if counts[s]]
+        parts = [
+            Text(f"{counts[state]} {state}", style)
+            for state, style in _STATE_STYLES.items()
+            if counts[state]
+        ]
         noun = "node" if len(nodes) == 1 else "nodes"
         line = Text.assemble(f"\n{len(nodes)} {noun}: ", Text(", ").join(parts))
         if down := [status for status in nodes if status.is_down]:
-            names = shortened(_names(down), _NAMES_WIDTH)
-            line.append("; ").append(f"{len(down)} down ({names})", _DOWN)
-        if self._whole and self._whole.is_down:
-            line.append("; ").append("GPU work is down across the cluster", _DOWN)
+            names = shortened(_names(down), _MAX_NAMES_WIDTH)
+            line.append("; ").append(f"{len(down)} down ({names})", _DOWN_STYLE)
+        if self._cluster and self._cluster.is_down:
+            line.append("; ").append("GPU work is down across the cluster", _DOWN_STYLE)
         self.console.print(line)
 
     def _why_unchanged(self, statuses: Sequence[Status]) -> None:
         """The last lines of an `apply` that left nodes as it found them."""
         reasons = defaultdict(list)
         for status in worst_first(statuses):
-            why = unchanged(status, self._whole)
+            why = unchanged(status, self._cluster)
             if why and why.reason != "converged":
                 reasons[bounded(why.summary).partition("\n")[0]].append(status)
         has_changed = any(status.done for status in statuses)
@@ -127,13 +135,17 @@ class Terminal:
                 self.console.print(Text("Nothing was changed: everything matches the inventory."))
             return
         # A step that fails on a node which was reached may have done a part of its work.
-        is_sure = not any(s.failure and s.is_assessed and not s.done for s in statuses)
-        heading = "Nothing was changed" if is_sure else "No change was completed"
+        may_be_half_done = any(
+            status.failure and status.is_assessed and not status.done for status in statuses
+        )
+        heading = "No change was completed" if may_be_half_done else "Nothing was changed"
         self.console.print(Text(f"{heading} on these:" if has_changed else f"{heading}:", "bold"))
-        for reason, members in list(reasons.items())[:_REASON_LINES]:
-            self.console.print(Text(f"  {shortened(_names(members), _NAMES_WIDTH)}: {reason}"))
-        if len(reasons) > _REASON_LINES:
-            self.console.print(Text(f"  and {len(reasons) - _REASON_LINES} more reasons, above"))
+        for reason, members in list(reasons.items())[:_MAX_REASON_LINES]:
+            self.console.print(Text(f"  {shortened(_names(members), _MAX_NAMES_WIDTH)}: {reason}"))
+        if len(reasons) > _MAX_REASON_LINES:
+            self.console.print(
+                Text(f"  and {len(reasons) - _MAX_REASON_LINES} more reasons, above")
+            )
 
 
 def _names(statuses: Iterable[Status]) -> str:

@@ -4,12 +4,13 @@ import re
 from typing import Any
 
 # docs/commands.md states these.
-MAX_LINES, MAX_CHARACTERS = 40, 4000
+MAX_LINES = 40
+MAX_CHARACTERS = 4000
 _CUT = " [... cut ...] "
 
 
 def printable(text: str) -> str:
-    """Control characters, other than line breaks and tabs, written out."""
+    """The text with its control characters escaped, apart from line breaks and tabs."""
     return re.sub(
         r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]",
         lambda found: found[0].encode("unicode_escape").decode(),
@@ -18,7 +19,10 @@ def printable(text: str) -> str:
 
 
 def bounded(text: str) -> str:
-    """Printable, and within the limits. The middle goes: a summary leads, and a log ends in why."""
+    """Printable, and within the limits.
+
+    It is the middle that is cut, because a summary comes first and a log ends with the cause.
+    """
     lines = printable(text).split("\n")
     if len(lines) > MAX_LINES:
         half = (MAX_LINES - 1) // 2

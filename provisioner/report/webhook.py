@@ -17,72 +17,82 @@ from provisioner.report.text import bounded, shortened
 from provisioner.status import Status, worst_first
 
 VERSION = 1
-_LINES = 20
+_MAX_LINES = 20
 
 
 class WebhookError(Exception):
     """Its message never has the URL, which is a secret."""
 
 
-def _standing(status: Status) -> str:
-    """This is stored. Another wording would make every node that has drifted news again."""
+def _condition(status: Status) -> str:
+    """The node's state and its errors, such as `drifted (pins.missing)`.
+
+    It is stored and compared, so another wording would report every drifted node again.
+    """
     ids = sorted({finding.id for finding in status.findings if finding.severity == "error"})
     state = "ok" if status.state == "changed" else status.state
     return f"{state} ({', '.join(ids)})" if ids and not status.failure else state
 
 
-def _told(memory: Path) -> tuple[dict[str, str], dict[str, str]]:
-    """Each node's standing, and its impact. A file may have the first without the second."""
+def _last_told(state_file: Path) -> tuple[dict[str, str], dict[str, str]]:
+    """Each node's condition, and each node's impact. An older file has no impacts."""
     try:
-        stored = json.loads(memory.read_text())
+        stored = json.loads(state_file.read_text())
         return dict(stored["nodes"]), dict(stored.get("impacts", {}))
     except (OSError, ValueError, LookupError, TypeError):
         return {}, {}
 
 
-def _story(status: Status) -> str:
-    story = _standing(status)
+def _description(status: Status) -> str:
+    description = _condition(status)
     if status.failure and status.is_down:
-        story += f" ({named(status.outages)})"
+        description += f" ({named(status.outages)})"
     if status.done:
-        story += ", after: " + ", ".join(change.fix.summary() for change in status.done)
-    return bounded(story).replace("\n", " ")
+        description += ", after: " + ", ".join(change.fix.summary() for change in status.done)
+    return bounded(description).replace("\n", " ")
 
 
-def notify(url: str, title: str, statuses: Sequence[Status], memory: Path) -> None:
-    """What could not be delivered is news again at the next run."""
-    standings, impacts = _told(memory)
-    before, news = (dict(standings), dict(impacts)), defaultdict(list)
+def notify(url: str, title: str, statuses: Sequence[Status], state_file: Path) -> None:
+    """The state file is written last, so what cannot be delivered is sent after the next run."""
+    told_conditions, told_impacts = _last_told(state_file)
+    conditions = dict(told_conditions)
+    impacts = dict(told_impacts)
+    news: dict[tuple[Impact | None, str], list[str]] = defaultdict(list)
     for status in worst_first(statuses):
-        name, standing, impact = status.name, _standing(status), str(status.impact or "none")
-        has_moved = standing != standings.get(name, "ok") or impact != impacts.get(name, impact)
-        if status.done or has_moved:
-            news[status.impact, _story(status)].append(name)
-        standings[name], impacts[name] = standing, impact
+        name = status.name
+        conditions[name] = _condition(status)
+        impacts[name] = str(status.impact or "none")
+        has_new_condition = conditions[name] != told_conditions.get(name, "ok")
+        has_new_impact = name in told_impacts and impacts[name] != told_impacts[name]
+        if status.done or has_new_condition or has_new_impact:
+            news[status.impact, _description(status)].append(name)
     if news:
-        lines = [_line(impact, names, story) for (impact, story), names in news.items()]
-        if len(lines) > _LINES:
-            lines[_LINES:] = [f"and {len(lines) - _LINES} more"]
+        lines = [_line(impact, names, text) for (impact, text), names in news.items()]
+        if len(lines) > _MAX_LINES:
+            lines[_MAX_LINES:] = [f"and {len(lines) - _MAX_LINES} more"]
         # Slack reads <...> as a link or a mention.
         _post(url, html.escape("\n".join([title, *lines]), quote=False))
-    if (standings, impacts) != before:
-        stored = {"version": VERSION, "nodes": standings, "impacts": impacts}
-        put(str(memory), json.dumps(stored).encode(), 0o600)
+    if conditions != told_conditions or impacts != told_impacts:
+        stored = {"version": VERSION, "nodes": conditions, "impacts": impacts}
+        put(str(state_file), json.dumps(stored).encode(), 0o600)
 
 
-def _line(impact: Impact | None, names: list[str], story: str) -> str:
-    line = f"{shortened(compress(names), 300)}: {story}"
+def _line(impact: Impact | None, names: list[str], description: str) -> str:
+    line = f"{shortened(compress(names), 300)}: {description}"
     return f"{impact.heading} {line}" if impact else line
 
 
 def _post(url: str, text: str) -> None:
     if not url.startswith(("https://", "http://")):
         raise WebhookError("drift.webhook is not an http or https URL")
+    body = json.dumps({"text": text}).encode()
+    headers = {"Content-Type": "application/json"}
     try:
-        body, headers = json.dumps({"text": text}).encode(), {"Content-Type": "application/json"}
         urllib.request.urlopen(urllib.request.Request(url, body, headers), timeout=20).close()
     except urllib.error.HTTPError as error:
         raise WebhookError(f"the webhook answered {error.code}") from None
     except (OSError, HTTPException, ValueError) as error:
-        cause = getattr(getattr(error, "reason", error), "strerror", None) or type(error).__name__
+        # The error's own text may quote the URL, so only the system's word for it is passed on.
+        reason = getattr(error, "reason", error)
+        cause = getattr(reason, "strerror", None) or type(error).__name__
         raise WebhookError(f"the webhook cannot be reached: {cause}") from None

@@ -51,6 +51,7 @@ lock.held:
 facts.incomplete:
   impact: drift
   fix: stops
+  traits: [missing_facts]
   cause: >-
     The saved facts lack an answer that the inventory now needs, such as the packages of another
     branch.

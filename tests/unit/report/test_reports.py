@@ -147,6 +147,13 @@ def test_the_hint_covers_only_what_apply_repairs():
     assert advice(UNHELD, Finding("iommu.off", "no groups"))[0].startswith("no fix yet  iommu.off")
 
 
+def test_the_hint_is_partial_when_another_repair_is_withheld():
+    withheld = replace(MISMATCH, fix=None, disruption=Disruption.SAFE, is_withheld=True)
+    reason = Finding("rollout.reboot_withheld", "no reboot is made", withholds="doomed")
+    lines = [line.strip() for line in shown("check", [node("a", UNHELD, withheld, reason)])]
+    assert lines[-4:-2] == ["partial fix  for pins.missing only:", "provisioner apply --limit a"]
+
+
 def test_nodes_that_need_other_permissions_get_their_own_hints():
     busy = replace(UNHELD, disruption=Disruption.RESTART)
     lines = shown("check", [node("a", UNHELD), node("b", busy)])
