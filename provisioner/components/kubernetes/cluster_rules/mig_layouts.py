@@ -1,0 +1,59 @@
+"""Whether a node's MIG layout exists, and fits the node's GPUs."""
+
+from collections.abc import Iterator
+
+from provisioner.catalog import mig
+from provisioner.components.kubernetes.cluster_rules.result import Broken
+from provisioner.components.kubernetes.settings import Cluster
+from provisioner.components.node import Node
+
+
+def broken(cluster: Cluster, node: Node) -> Iterator[Broken]:
+    name = node.kubernetes.mig_layout
+    if not name:
+        return
+    for message in _faults(cluster, node, name):
+        yield Broken("kubernetes.mig_layout", message, node)
+    entries = cluster.mig_layouts.get(name, ())
+    count = node.gpus.count
+    partitioned = {index for entry in entries if entry.enabled for index in entry.indices(count)}
+    if node.gpus.peer_to_peer and count and entries and count - len(partitioned) < 2:
+        message = "leaves fewer than two GPUs whole, so gpus.peer_to_peer has nothing to check"
+        yield Broken("kubernetes.mig_layout", message, node, is_warning=True)
+
+
+def _faults(cluster: Cluster, node: Node, name: str) -> Iterator[str]:
+    if node.kubernetes.exclude:
+        yield "has no effect with kubernetes.exclude"
+    if cluster.has_gpu_cluster or cluster.sandbox != "none":
+        yield "needs mig-manager, which cluster.allocation: dra and cluster.sandbox leave out"
+    # A model that is known to have no MIG has no geometries. An unknown model gives None.
+    if mig.geometries(node.gpus.model) == () and name != "all-disabled":
+        yield f"needs MIG, which gpus.model: {node.gpus.model} does not have"
+    elif name in cluster.mig_layouts:
+        yield from _faults_of_entries(cluster, node, name)
+    elif name != "all-disabled" and (cluster.mig_layouts or not name.startswith("all-")):
+        # The inventory's own layouts replace the Operator's stock ones, which are named all-*.
+        yield "names a layout that cluster.mig_layouts does not have"
+
+
+def _faults_of_entries(cluster: Cluster, node: Node, name: str) -> Iterator[str]:
+    layout = f"cluster.mig_layouts.{name}"
+    count = node.gpus.count
+    geometries = mig.geometries(node.gpus.model)
+    any_model = [geometry for of_model in mig.MODELS.values() for geometry in of_model]
+    seen: set[int] = set()
+    for entry in cluster.mig_layouts[name]:
+        if entry.only:
+            continue  # the inventory cannot tell whether it is for this node's GPUs
+        indices = set(entry.indices(count))
+        if count and max(indices) >= count:
+            yield f"{layout} names GPU {max(indices)}, but gpus.count is {count}"
+        if seen & indices:
+            yield f"{layout} names GPU {min(seen & indices)} twice"
+        seen |= indices
+        instances = entry.instances or {}
+        if not any(mig.fits(instances, geometry) for geometry in geometries or any_model):
+            listed = ", ".join(f"{number} x {profile}" for profile, number in instances.items())
+            gpu = f"gpus.model: {node.gpus.model}" if geometries else "any GPU"
+            yield f"{layout} has {listed}, which does not fit {gpu}"
