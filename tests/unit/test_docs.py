@@ -63,9 +63,11 @@ def test_the_schema_takes_every_example_and_no_misspelt_key():
 def test_every_finding_is_documented():
     folders = ("components", "plan", "rollout", "cluster", "drift")
     # These name Helm values, settings and files, which look like ids.
-    others = ("values", "objections", "render")
+    others = {"values", "objections", "render", "rules", "cluster_rules"}
     paths = [path for name in folders for path in (ROOT / "provisioner" / name).rglob("*.py")]
-    source = "".join(path.read_text() for path in paths if path.stem not in others)
+    source = "".join(
+        path.read_text() for path in paths if not others & {path.stem, path.parent.name}
+    )
     documented = first_column("findings.md")
     parts = "|".join({id.split(".")[0] for id in documented})
     assert set(re.findall(rf'"((?:{parts})\.[a-z0-9_]+)"', source)) == documented
