@@ -1,4 +1,4 @@
-"""Everything that is to be said about the cluster and about each of its nodes."""
+"""Run every check, on the cluster as a whole and on each of its nodes."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -10,12 +10,13 @@ from provisioner.cluster.checks import (
     node_health,
     nodes,
     objects,
+    prerequisites,
     releases,
     symptoms,
 )
 from provisioner.cluster.client.live import Live
 from provisioner.cluster.client.tools import Tools
-from provisioner.cluster.desired import manifests
+from provisioner.cluster.desired.labels import node_labels
 from provisioner.cluster.merge import dig
 from provisioner.cluster.steps import View
 from provisioner.components.node import Node
@@ -27,48 +28,58 @@ Findings = dict[str | None, list[Finding]]
 
 
 def look(inventory: Inventory, tools: Tools, selected: list[Node]) -> View:
-    """Where the inventory has an expectation, the cluster's own version takes its place."""
-    live, cluster = Live(tools), tools.cluster
-    update: dict[str, object] = {"version": live.version}
+    """A fresh view, in which the versions that really run replace those of the inventory."""
+    live = Live(tools)
+    cluster = tools.cluster.model_copy(update={"version": live.version})
     if cluster.sandbox == "kubevirt":
-        version = (
-            dig(live.kubevirt, "status", "observedKubeVirtVersion") or cluster.kubevirt.version
-        )
-        update["kubevirt"] = cluster.kubevirt.model_copy(update={"version": version})
-    return View(inventory, cluster.model_copy(update=update), live, selected)
+        running = dig(live.kubevirt, "status", "observedKubeVirtVersion")
+        if running:
+            kubevirt = cluster.kubevirt.model_copy(update={"version": running})
+            cluster = cluster.model_copy(update={"kubevirt": kubevirt})
+    return View(inventory, cluster, live, selected)
 
 
 def assess(view: View) -> Findings:
     found: Findings = defaultdict(list)
-
-    def hear(name: str | None, findings: Iterable[Finding]) -> None:
-        try:
-            for finding in findings:
-                found[name].append(finding)
-        except Refusal as refusal:
-            found[name].append(refusal.finding)
-
-    for part in (health.prerequisites, mke.assess, objects.assess, releases.assess):
-        hear(None, part(view))
-    is_installed = health.policy(view) or "release/gpu-operator" in view.settled
-    labels = manifests.labels(view.inventory, view.cluster)
+    for check in (prerequisites.assess, mke.assess, objects.assess, releases.assess):
+        found[None] += _collect(check(view))
+    has_operator = bool(health.policy(view)) or releases.is_operator_settled(view)
+    labels = node_labels(view.inventory, view.cluster)
     for node in view.selected:
-        if not (item := view.live.nodes.get(node.node_name)):
-            summary = (
-                f"the cluster has no Node {node.node_name}: join it, or set kubernetes.node_name"
-            )
-            impact = Impact.DRIFT if node.kubernetes.exclude else Impact.DOWN
-            absent = Finding("node.absent", summary, "absent", node.node_name, impact=impact)
-            hear(node.name, [absent])
-            continue
-        hear(node.name, nodes.assess(view, node, item, labels[node.name]))
-        if not node.kubernetes.exclude:
-            hear(node.name, node_health.prerequisites(view, node, item))
-            hear(node.name, mig.assess(view, node, item))
-            hear(node.name, node_health.assess(view, node, item) if is_installed else ())
-    if is_installed:
-        hear(None, health.assess(view))
-        names = {node.node_name: node.name for node in view.inventory.nodes.values()}
-        for name, finding in symptoms.assess(view):
-            found[names.get(name or "")].append(finding)
+        found[node.name] += _assess_node(view, node, labels[node.name], has_operator)
+    if has_operator:
+        found[None] += _collect(health.assess(view))
+        inventory_names = {node.node_name: node.name for node in view.inventory.nodes.values()}
+        for node_name, finding in symptoms.assess(view):
+            # A pod on a Node that the inventory lacks counts against the cluster as a whole.
+            found[inventory_names.get(node_name or "")].append(finding)
     return found
+
+
+def _assess_node(
+    view: View, node: Node, labels: dict[str, str], has_operator: bool
+) -> list[Finding]:
+    item = view.live.nodes.get(node.node_name)
+    if not item:
+        summary = f"the cluster has no Node {node.node_name}: join it, or set kubernetes.node_name"
+        impact = Impact.DRIFT if node.kubernetes.exclude else Impact.DOWN
+        return [Finding("node.absent", summary, "absent", node.node_name, impact=impact)]
+    findings = _collect(nodes.assess(view, node, item, labels))
+    if node.kubernetes.exclude:
+        return findings
+    findings += _collect(node_health.prerequisites(view, node, item))
+    findings += _collect(mig.assess(view, node, item))
+    if has_operator:
+        findings += _collect(node_health.assess(view, node, item))
+    return findings
+
+
+def _collect(check: Iterable[Finding]) -> list[Finding]:
+    """Run one check. A Refusal ends it, and becomes its last finding."""
+    findings = []
+    try:
+        for finding in check:
+            findings.append(finding)
+    except Refusal as refusal:
+        findings.append(refusal.finding)
+    return findings

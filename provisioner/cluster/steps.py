@@ -17,24 +17,26 @@ _T = TypeVar("_T")
 
 
 class Phase(IntEnum):
-    """The cluster is read again after each."""
+    """The order of the steps. The cluster is read again after each phase."""
 
     NAMESPACES = 0
-    FOUNDATIONS = 1
+    FOUNDATIONS = 1  # what the Operator's pods need in order to start
     LABELS = 2
     OPERATOR = 3
-    RESOURCES = 4
-    MIG = 5
+    RESOURCES = 4  # what needs the Operator or its CRDs
+    MIG = 5  # MIG layouts, moves to another driver, and then deletions
 
 
 @dataclass(frozen=True)
 class Step(Fix):
+    """A fix that runs here, against the cluster, and not through Ansible."""
+
     role = step = "cluster"
     text: str
     phase: Phase
     run: Callable[[], object] = field(compare=False)
-    lines: tuple[str, ...] = ()
-    # Later phases build on it, and wait while it is not permitted.
+    lines: tuple[str, ...] = ()  # the diff
+    # True if later phases build on it. They then wait while it is not permitted.
     gate: bool = False
 
     def summary(self) -> str:
@@ -46,18 +48,23 @@ class Step(Fix):
 
 @dataclass(frozen=True)
 class View:
+    """What every check is given: what is wanted, and one snapshot of the cluster."""
+
     inventory: Inventory
     cluster: Cluster
     live: Live
     selected: list[Node]
-    # The shape of what is ours and already in place, for the record.
+    # The checks fill this in with the record's entries for all that they find already in place.
     settled: Document = field(default_factory=dict)
 
 
 def poll(read: Callable[[], _T], seconds: float) -> _T:
-    """The first true answer, or the last one."""
-    deadline, pause = time.monotonic() + seconds, 0.25
-    while not (answer := read()) and time.monotonic() < deadline:
+    """Call `read` until its answer is true, or the time is up. Returns its last answer."""
+    deadline = time.monotonic() + seconds
+    pause = 0.25
+    while True:
+        answer = read()
+        if answer or time.monotonic() >= deadline:
+            return answer
         time.sleep(pause)
         pause = min(pause * 1.5, 5)
-    return answer

@@ -1,49 +1,71 @@
-"""Whether a node can refuse GPU requests by environment without starving what runs on it."""
+"""Whether a node can start to refuse GPU requests by environment without starving its pods."""
 
 from provisioner.catalog import operator
-from provisioner.cluster.client.fields import name_of, variable
+from provisioner.cluster.client.fields import environment_variable, name_of
 from provisioner.cluster.client.live import Live
 from provisioner.cluster.merge import Document, dig
 from provisioner.packaging.versions import numbers
 
 PLUGIN = "nvidia-device-plugin-daemonset"
+_ALL_DAEMON_SETS = "/apis/apps/v1/daemonsets"
 
 
-def by_environment(workload: Document) -> bool:
-    """For a device plugin's pod or DaemonSet. With no strategy, it uses the environment."""
-    return (variable(workload, "DEVICE_LIST_STRATEGY") or "envvar") == "envvar"
+def passes_gpus_by_environment(plugin: Document) -> bool:
+    """For a device plugin's pod or DaemonSet. That is also its default."""
+    strategy = environment_variable(plugin, "DEVICE_LIST_STRATEGY")
+    return not strategy or strategy == "envvar"
 
 
 def obstacle(live: Live, node: str) -> str:
-    """What must happen first, if anything."""
-    pods, own = live.gpu_pods.get(node, []), live.operand(PLUGIN, node)
-    plugins = [p for p in live.items("/apis/apps/v1/daemonsets") if _is_plugin(p)] + [own]
-    cause = ""
-    if old := next((p for p in plugins if p and by_environment(p)), None):
-        cause = f"the device plugin {name_of(old)} passes GPUs by environment: run `cluster apply`"
-    elif _old_vram_plugin(live):
-        cause = "the VRAM plugin passes GPUs by environment: upgrade it to 1.3.4 or later"
+    """What must happen before this Node can refuse them. Empty if nothing must."""
+    pods = live.gpu_pods.get(node, [])
+    plugin_pod = live.operand(PLUGIN, node)
+    to_do = []
+    if plugin_change := _plugin_change(live, plugin_pod):
+        to_do.append(plugin_change)
     else:
-        # Which plugin served a pod is not recorded, so any that is older than this one counts.
-        since = dig(own, "metadata", "creationTimestamp") or ""
-        pods = [pod for pod in pods if pod["metadata"]["creationTimestamp"] < since]
-    names = ", ".join(sorted(map(name_of, pods)))
-    redeploy = f"redeploy these pods, which may have their GPUs by environment: {names}" * bool(
-        pods
-    )
-    return "; then ".join(filter(None, [cause, redeploy]))
+        # Which plugin served a pod is not recorded, so any pod older than this plugin counts.
+        plugin_start = dig(plugin_pod, "metadata", "creationTimestamp") or ""
+        pods = [pod for pod in pods if pod["metadata"]["creationTimestamp"] < plugin_start]
+    if pods:
+        names = ", ".join(sorted(map(name_of, pods)))
+        to_do.append(f"redeploy these pods, which may have their GPUs by environment: {names}")
+    return "; then ".join(to_do)
 
 
-def _is_plugin(daemon_set: Document) -> bool:
+def _plugin_change(live: Live, plugin_pod: Document | None) -> str | None:
+    """What to do about a plugin that still uses the environment, if there is one."""
+    plugins = [item for item in live.items(_ALL_DAEMON_SETS) if _is_device_plugin(item)]
+    if plugin_pod:
+        plugins.append(plugin_pod)
+    for plugin in plugins:
+        if passes_gpus_by_environment(plugin):
+            name = name_of(plugin)
+            return f"the device plugin {name} passes GPUs by environment: run `cluster apply`"
+    if _has_old_vram_plugin(live):
+        return "the VRAM plugin passes GPUs by environment: upgrade it to 1.3.4 or later"
+    return None
+
+
+def _is_device_plugin(daemon_set: Document) -> bool:
+    """The plugin's own chart gives its MPS daemon and feature discovery the same prefix."""
     name = daemon_set["metadata"]["name"]
-    return "nvidia-device-plugin" in name and not any(x in name for x in ("mps-", "discovery"))
+    return "nvidia-device-plugin" in name and "mps-" not in name and "discovery" not in name
 
 
-def _old_vram_plugin(live: Live) -> bool:
-    for daemon_set in live.items("/apis/apps/v1/daemonsets"):
+def _has_old_vram_plugin(live: Live) -> bool:
+    for daemon_set in live.items(_ALL_DAEMON_SETS):
+        # The DaemonSet has the same name as its namespace.
         if daemon_set["metadata"]["name"] == operator.VRAM_NAMESPACE:
             image = dig(daemon_set, "spec", "template", "spec", "containers")[0]["image"]
-            tag = numbers(image.split("@")[0].rpartition("/")[2].partition(":")[2])
-            if tag and tag < operator.FIRST_VRAM_IMAGE_WITH_MOUNTS:
+            version = numbers(_tag_of(image))
+            if version and version < operator.FIRST_VRAM_IMAGE_WITH_MOUNTS:
                 return True
     return False
+
+
+def _tag_of(image: str) -> str:
+    """The TAG of HOST:PORT/PATH/NAME:TAG@DIGEST."""
+    without_digest = image.partition("@")[0]
+    name_and_tag = without_digest.rpartition("/")[2]
+    return name_and_tag.partition(":")[2]

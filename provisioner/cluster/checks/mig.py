@@ -9,9 +9,11 @@ import yaml
 from provisioner.catalog import mig as catalog
 from provisioner.cluster.checks import nodes
 from provisioner.cluster.client.errors import ClusterError
-from provisioner.cluster.client.fields import advertised, is_ready, labels_of, name_of
+from provisioner.cluster.client.fields import advertised, is_ready, labels_of
 from provisioner.cluster.client.live import Live
+from provisioner.cluster.client.paths import node_path, pod_path
 from provisioner.cluster.client.record import remember
+from provisioner.cluster.client.tools import Tools
 from provisioner.cluster.desired import values
 from provisioner.cluster.merge import Document, dig
 from provisioner.cluster.steps import Phase, Step, View, poll
@@ -20,107 +22,136 @@ from provisioner.components.node import Node
 from provisioner.model.finding import Disruption, Finding, Impact
 from provisioner.model.values import seconds
 
-LAYOUT, STATE, MANAGER = (
-    "nvidia.com/mig.config",
-    "nvidia.com/mig.config.state",
-    "nvidia-mig-manager",
-)
+# We set this label on a Node, and mig-manager reports in the next.
+LAYOUT = "nvidia.com/mig.config"
+STATE = "nvidia.com/mig.config.state"
+MANAGER = "nvidia-mig-manager"
+DISABLED = "all-disabled"
 
 
 def expected(cluster: Cluster, node: Node) -> dict[str, int] | None:
     """The MIG resources that the node should advertise. None if they cannot be told from here."""
-    name, count = node.kubernetes.mig_layout, node.gpus.count
-    if name == "all-disabled" and name not in cluster.mig_layouts:
+    name = node.kubernetes.mig_layout
+    gpu_count = node.gpus.count
+    if name == DISABLED and name not in cluster.mig_layouts:
         return {}
     entries = cluster.mig_layouts.get(name or "")
-    if not entries or any(e.only or (e.enabled and not e.indices(count)) for e in entries):
+    if not entries:
         return None
     total = Counter[str]()
     for entry in entries:
+        gpus = entry.indices(gpu_count)
+        if entry.only or (entry.enabled and not gpus):
+            return None  # Which GPUs it applies to depends on their model or their number.
         for profile, number in (entry.instances or {}).items():
-            total[catalog.resource(profile)] += number * len(entry.indices(count))
-    return dict(+total)
+            total[catalog.resource(profile)] += number * len(gpus)
+    return {resource: count for resource, count in total.items() if count > 0}
 
 
-def _matches(cluster: Cluster, node: Node, item: Document) -> bool:
-    slices = {name: n for name, n in advertised(item).items() if name.startswith("nvidia.com/mig-")}
-    return expected(cluster, node) in (None, slices)
+def _advertises_layout(cluster: Cluster, node: Node, item: Document | None) -> bool:
+    wanted = expected(cluster, node)
+    found = {name: n for name, n in advertised(item).items() if name.startswith("nvidia.com/mig-")}
+    return wanted is None or found == wanted
+
+
+def _record_key(node: Node) -> str:
+    return f"mig/{node.node_name}"
 
 
 def assess(view: View, node: Node, item: Document) -> Iterator[Finding]:
-    labels, key = labels_of(item), f"mig/{node.node_name}"
-    label, state = labels.get(LAYOUT), labels.get(STATE, "unknown")
-    wanted = node.kubernetes.mig_layout or ("all-disabled" if key in view.live.record else None)
+    key = _record_key(node)
+    label = labels_of(item).get(LAYOUT)
+    state = labels_of(item).get(STATE, "unknown")
+    wanted = node.kubernetes.mig_layout
+    if not wanted and key in view.live.record:
+        wanted = DISABLED  # The inventory has dropped a layout that we applied.
     if not wanted or node.kubernetes.exclude:
         if state == "failed":
             yield Finding("node.mig", f"mig-manager failed to apply {label}", state, "success")
         return
-    if label == wanted and state == "success" and _matches(view.cluster, node, item):
-        view.settled[key] = node.kubernetes.mig_layout and view.live.record.get(key)
+    if label == wanted and state == "success" and _advertises_layout(view.cluster, node, item):
+        view.settled[key] = view.live.record.get(key) if node.kubernetes.mig_layout else None
         return
+
     observed = f"{label or 'no layout'} ({state})"
     if label == wanted and state in ("pending", "rebooting"):
-        yield Finding(
-            "node.mig", f"mig-manager is still at work on {wanted}", observed, wanted, waits=True
-        )
+        summary = f"mig-manager is still at work on {wanted}"
+        yield Finding("node.mig", summary, observed, wanted, waits=True)
         return
-    summary = f"has the MIG layout {observed}, not {wanted}"
-    if label == wanted:
-        cause = (
-            "its instances are not advertised" if state == "success" else f"its state is {state}"
+    if label != wanted:
+        summary = f"has the MIG layout {observed}, not {wanted}"
+    elif state == "success":
+        summary = (
+            f"is labelled {wanted}, but its instances are not advertised: see mig-manager's log"
         )
-        summary = f"is labelled {wanted}, but {cause}: see mig-manager's log"
-    step = Step(f"apply the MIG layout {wanted}", Phase.MIG, partial(_apply, view, node, wanted))
-    # A node that soundly serves another layout only differs.
-    impact = Impact.DRIFT if label != wanted and state != "failed" else Impact.AT_RISK
+    else:
+        summary = f"is labelled {wanted}, but its state is {state}: see mig-manager's log"
+    serves_another_layout = label != wanted and state != "failed"
     yield Finding(
         "node.mig",
         summary,
         observed,
         wanted,
-        fix=step,
+        fix=Step(f"apply the MIG layout {wanted}", Phase.MIG, partial(_apply, view, node, wanted)),
         disruption=Disruption.RESTART,
-        impact=impact,
+        impact=Impact.DRIFT if serves_another_layout else Impact.AT_RISK,
     )
 
 
 def _apply(view: View, node: Node, layout: str) -> None:
-    tools, cluster, name = view.live.tools, view.cluster, node.node_name
-    limit = seconds(cluster.timeout)
-    if cluster.mig_layouts:
-        stored = tools.get(f"/api/v1/namespaces/{cluster.namespace}/configmaps/{values.MIG_CONFIG}")
-        text = dig(stored, "data", "config.yaml") or "{}"
-        if yaml.safe_load(text) != yaml.safe_load(values.mig_config(cluster)):
-            raise ClusterError(f"the ConfigMap {values.MIG_CONFIG} does not hold the layouts")
+    tools = view.live.tools
+    limit = seconds(view.cluster.timeout)
+    path = node_path(node.node_name)
 
-    def manager(other_than: str = "") -> Document | None:
-        pod = Live(tools).operand(MANAGER, name)
-        return pod if pod and pod["metadata"]["uid"] != other_than and is_ready(pod) else None
+    def has_reported() -> bool:
+        return labels_of(tools.get(path)).get(STATE) in ("success", "failed")
 
     def outcome() -> str | None:
-        item = tools.get(nodes.path(node))
+        item = tools.get(path)
         state = labels_of(item).get(STATE)
-        is_done = state == "failed" or (state == "success" and _matches(cluster, node, item))
-        return state if is_done else None
+        if state == "success" and not _advertises_layout(view.cluster, node, item):
+            return None
+        return state if state in ("success", "failed") else None
 
-    # It may have started before its ConfigMap had the layout, and never tries a label twice.
-    old = Live(tools).operand(MANAGER, name) or poll(manager, limit)
-    if not old:
+    _require_layouts_in_config_map(tools, view.cluster)
+    manager = Live(tools).operand(MANAGER, node.node_name)
+    if not manager:
+        manager = poll(partial(_ready_manager, tools, node), limit)
+    if not manager:
         raise ClusterError("mig-manager does not run on the node, so its label was not changed")
-    remember(tools, {f"mig/{name}": True})
-    is_labelled = labels_of(tools.get(nodes.path(node))).get(LAYOUT) == layout
+    remember(tools, {_record_key(node): True})
+    is_labelled = labels_of(tools.get(path)).get(LAYOUT) == layout
     nodes.relabel(tools, node, {STATE: None})
-    tools.delete("/api/v1/namespaces/{}/pods/{}".format(*name_of(old).split("/")))
-    if not poll(lambda: manager(old["metadata"]["uid"]), limit):
+
+    # Restart mig-manager. It may have started before its ConfigMap had the layout, and it never
+    # tries the same label twice.
+    tools.delete(pod_path(manager))
+    if not poll(partial(_ready_manager, tools, node, manager["metadata"]["uid"]), limit):
         raise ClusterError("mig-manager did not come back within cluster.timeout")
     if not is_labelled:
-        # As it starts, it reports on the old layout.
-        poll(
-            lambda: labels_of(tools.get(nodes.path(node))).get(STATE) in ("success", "failed"),
-            min(limit, 60),
-        )
+        # As it starts, it reports on the old layout. That must not pass for the new one's result.
+        poll(has_reported, min(limit, 60))
         nodes.relabel(tools, node, {LAYOUT: layout, STATE: None})
-    if (state := poll(outcome, limit)) != "success":
+
+    state = poll(outcome, limit)
+    if state != "success":
         what = "failed" if state else "did not finish within cluster.timeout"
-        where = f"kubectl logs -n {cluster.namespace} -l app={MANAGER}"
-        raise ClusterError(f"mig-manager {what}: see `{where}`")
+        command = f"kubectl logs -n {view.cluster.namespace} -l app={MANAGER}"
+        raise ClusterError(f"mig-manager {what}: see `{command}`")
+
+
+def _require_layouts_in_config_map(tools: Tools, cluster: Cluster) -> None:
+    if not cluster.mig_layouts:
+        return
+    stored = tools.get(f"/api/v1/namespaces/{cluster.namespace}/configmaps/{values.MIG_CONFIG}")
+    text = dig(stored, "data", "config.yaml") or "{}"
+    if yaml.safe_load(text) != yaml.safe_load(values.mig_config(cluster)):
+        raise ClusterError(f"the ConfigMap {values.MIG_CONFIG} does not hold the layouts")
+
+
+def _ready_manager(tools: Tools, node: Node, old_uid: str | None = None) -> Document | None:
+    """The node's mig-manager pod, if it is ready and is not the old one."""
+    pod = Live(tools).operand(MANAGER, node.node_name)
+    if pod and pod["metadata"]["uid"] != old_uid and is_ready(pod):
+        return pod
+    return None

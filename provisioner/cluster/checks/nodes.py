@@ -1,10 +1,12 @@
-"""Converge each Node's labels and taints."""
+"""Converge each Node's labels and taints. `item` is the Node object."""
 
 from collections.abc import Iterator
+from functools import partial
 
 from provisioner.cluster import merge
 from provisioner.cluster.client.errors import ClusterError
 from provisioner.cluster.client.fields import advertised, labels_of
+from provisioner.cluster.client.paths import node_path
 from provisioner.cluster.client.record import remember
 from provisioner.cluster.client.tools import Tools
 from provisioner.cluster.desired import drivers
@@ -18,34 +20,15 @@ from provisioner.model.values import seconds
 _SYSTEM_TAINTS = ("node.kubernetes.io/", "node.cloudprovider.", "ToBeDeleted", "karpenter.sh/")
 
 
-def assess(view: View, node: Node, item: Document, wanted: dict[str, str]) -> Iterator[Finding]:
-    yield from _labels(view, node, item, wanted)
-    if not (taints := _taints(item)) or node.kubernetes.exclude:
-        return
-    names = ", ".join(f"{taint['key']}:{taint['effect']}" for taint in taints)
-    summary = f"pods without a toleration cannot run here: {names}"
-
-    def untaint(current: Document) -> Document:
-        current["spec"]["taints"] = [
-            t for t in current["spec"].get("taints", ()) if t not in taints
-        ]
-        return current
-
-    if node.kubernetes.remove_taints:
-        run = lambda: view.live.tools.edit(path(node), untaint)  # noqa: E731
-        step = Step(f"remove the taints {names}", Phase.FOUNDATIONS, run)
-        yield Finding("node.taints", summary, names, "none", fix=step)
-    elif any(
-        taint["key"] != "nvidia.com/gpu" or node.toolkit.refuse_env_requests for taint in taints
-    ):
-        yield Finding("node.taints", summary, names, "none", "warning")
-
-
-def path(node: Node) -> str:
-    return f"/api/v1/nodes/{node.node_name}"
+def assess(view: View, node: Node, item: Document, labels: dict[str, str]) -> Iterator[Finding]:
+    yield from _assess_labels(view, node, item, labels)
+    if not node.kubernetes.exclude:
+        yield from _assess_taints(view, node, item)
 
 
 def relabel(tools: Tools, node: Node, changes: dict[str, str | None]) -> None:
+    """Set these labels, and remove those whose value is None."""
+
     def change(item: Document | None) -> Document:
         if not item:
             raise ClusterError(f"the Node {node.node_name} has left the cluster")
@@ -53,56 +36,84 @@ def relabel(tools: Tools, node: Node, changes: dict[str, str | None]) -> None:
         item["metadata"]["labels"] = {name: value for name, value in labels if value is not None}
         return item
 
-    tools.edit(path(node), change)
+    tools.edit(node_path(node.node_name), change)
 
 
-def _taints(item: Document) -> list[Document]:
-    return [
-        taint
-        for taint in item["spec"].get("taints", ())
-        if taint["effect"] != "PreferNoSchedule" and not taint["key"].startswith(_SYSTEM_TAINTS)
-    ]
-
-
-def _labels(view: View, node: Node, item: Document, wanted: dict[str, str]) -> Iterator[Finding]:
-    key, present, tools = f"node/{node.node_name}", labels_of(item), view.live.tools
-    result = merge.merged(present, wanted, view.live.record.get(key))
+def _assess_labels(
+    view: View, node: Node, item: Document, wanted: dict[str, str]
+) -> Iterator[Finding]:
+    key = f"node/{node.node_name}"
+    earlier = view.live.record.get(key, {})
+    present = labels_of(item)
+    result = merge.merged(present, wanted, earlier)
     if result == present:
         # A label that someone else had set already stays theirs.
-        view.settled[key] = {name: True for name in view.live.record.get(key, ()) if name in wanted}
+        view.settled[key] = {name: True for name in earlier if name in wanted}
         return
-    changes = {n: result.get(n) for n in {*present, *result} if present.get(n) != result.get(n)}
-    serves = advertised(item)
-    moves = bool(
-        serves and drivers.LABEL in changes and drivers.LABEL in present and changes[drivers.LABEL]
-    )
+    changed = sorted(name for name in {*present, *result} if present.get(name) != result.get(name))
+    changes = {name: result.get(name) for name in changed}
+    gpus = advertised(item)
+    changes_driver = bool(gpus and drivers.LABEL in present and changes.get(drivers.LABEL))
+    leaves_service = node.kubernetes.exclude and (gpus or node.node_name in view.live.gpu_pods)
 
     def run() -> None:
-        earlier = view.live.record.get(key, {})
-        remember(tools, {key: {**earlier, **dict.fromkeys(changes, True)}})
-        relabel(tools, node, changes)
-        if moves:
-            _await_new_driver(view, node, serves)
+        remember(view.live.tools, {key: earlier | dict.fromkeys(changes, True)})
+        relabel(view.live.tools, node, changes)
+        if changes_driver:
+            _await_new_driver(view, node, gpus)
 
-    lines = tuple(merge.diff(present, result))
-    step = Step(
-        "set the node's labels", Phase.MIG if moves else Phase.LABELS, run, lines, not moves
-    )
-    stops = moves or (node.kubernetes.exclude and (serves or node.node_name in view.live.gpu_pods))
-    state = "keep it out of" if node.kubernetes.exclude else "fit its place in"
+    # A node can only move to another NVIDIADriver once that exists, so it does so last.
+    phase = Phase.MIG if changes_driver else Phase.LABELS
+    diff = tuple(merge.diff(present, result))
+    if node.kubernetes.exclude:
+        summary = "its labels do not keep it out of the Operator's work"
+    else:
+        summary = "its labels do not fit its place in the Operator's work"
     yield Finding(
         "node.labels",
-        f"its labels do not {state} the Operator's work",
-        ", ".join(f"{name}={present.get(name, '')}" for name in sorted(changes)),
-        ", ".join(f"{name}={value or ''}" for name, value in sorted(changes.items())),
-        fix=step,
-        disruption=Disruption.RESTART if stops else Disruption.SAFE,
+        summary,
+        ", ".join(f"{name}={present.get(name, '')}" for name in changed),
+        ", ".join(f"{name}={result.get(name, '')}" for name in changed),
+        fix=Step("set the node's labels", phase, run, diff, gate=not changes_driver),
+        disruption=Disruption.RESTART if changes_driver or leaves_service else Disruption.SAFE,
     )
 
 
 def _await_new_driver(view: View, node: Node, before: dict[str, int]) -> None:
     """The next node waits for this one. Its GPUs first go, and must then come back."""
-    tools, limit = view.live.tools, seconds(view.cluster.timeout)
-    poll(lambda: advertised(tools.get(path(node))) != before, min(limit, 120))
-    if not poll(lambda: advertised(tools.get(path(node))) == before, limit):
+    limit = seconds(view.cluster.timeout)
+
+    def has_its_gpus() -> bool:
+        return advertised(view.live.tools.get(node_path(node.node_name))) == before
+
+    poll(lambda: not has_its_gpus(), min(limit, 120))
+    if not poll(has_its_gpus, limit):
         raise ClusterError("the node's GPUs were not back within cluster.timeout")
+
+
+def _assess_taints(view: View, node: Node, item: Document) -> Iterator[Finding]:
+    taints = [
+        taint
+        for taint in item["spec"].get("taints", ())
+        if taint["effect"] != "PreferNoSchedule" and not taint["key"].startswith(_SYSTEM_TAINTS)
+    ]
+    if not taints:
+        return
+    names = ", ".join(f"{taint['key']}:{taint['effect']}" for taint in taints)
+    summary = f"pods without a toleration cannot run here: {names}"
+    has_only_gpu_taint = all(taint["key"] == "nvidia.com/gpu" for taint in taints)
+    if node.kubernetes.remove_taints:
+        run = partial(_remove_taints, view.live.tools, node, taints)
+        step = Step(f"remove the taints {names}", Phase.FOUNDATIONS, run)
+        yield Finding("node.taints", summary, names, "none", fix=step)
+    elif not has_only_gpu_taint or node.toolkit.refuse_env_requests:
+        yield Finding("node.taints", summary, names, "none", severity="warning")
+
+
+def _remove_taints(tools: Tools, node: Node, unwanted: list[Document]) -> None:
+    def change(item: Document) -> Document:
+        present = item["spec"].get("taints", ())
+        item["spec"]["taints"] = [taint for taint in present if taint not in unwanted]
+        return item
+
+    tools.edit(node_path(node.node_name), change)

@@ -10,7 +10,7 @@ from functools import partial
 from provisioner.catalog import operator
 from provisioner.cluster import merge
 from provisioner.cluster.checks import environment
-from provisioner.cluster.client.fields import variable
+from provisioner.cluster.client.fields import environment_variable
 from provisioner.cluster.client.record import remember
 from provisioner.cluster.desired import values
 from provisioner.cluster.merge import Document, dig
@@ -18,109 +18,169 @@ from provisioner.cluster.steps import Phase, Step, View
 from provisioner.model.finding import Disruption, Finding, Impact, Refusal, Trait
 from provisioner.model.values import seconds
 
+_OPERATOR_CHART = "gpu-operator"
 _TOOLKIT = "nvidia-container-toolkit-daemonset"
-_REFUSES = ("toolkit", "env", values.ACCEPTS_ENVIRONMENT)
+_ACCEPTS_ENVIRONMENT = ("toolkit", "env", values.ACCEPTS_ENVIRONMENT)
 
 
 @dataclass(frozen=True)
 class _Release:
-    chart: str  # its name
+    """A release as the inventory wants it."""
+
+    chart: str  # the chart's name
     version: str
-    source: tuple[str, ...]  # how helm finds it
-    name: str | None
+    source: tuple[str, ...]  # the arguments by which helm finds the chart
+    name: str | None  # None accepts an installed release of any name
     namespace: str
     values: Document
-    private: Document  # the inventory's own values
+    private: Document  # the inventory's own values, which are kept out of diffs
     phase: Phase
 
 
+def _record_key(chart: str) -> str:
+    return f"release/{chart}"
+
+
+def is_operator_settled(view: View) -> bool:
+    """Whether `assess` has found the Operator's release deployed as it is wanted."""
+    return _record_key(_OPERATOR_CHART) in view.settled
+
+
 def assess(view: View) -> Iterator[Finding]:
-    cluster, settings = view.cluster, view.cluster.operator
-    if cluster.platform == "openshift":
+    if view.cluster.platform == "openshift":
         return
     _refuse_other_policy(view)
-    source = (
-        (settings.chart,) if settings.chart else ("gpu-operator", f"--repo={operator.REPOSITORY}")
+    yield from _converge(view, _operator(view))
+    if view.cluster.vram_plugin.version:
+        yield from _converge(view, _vram_plugin(view))
+
+
+def _operator(view: View) -> _Release:
+    settings = view.cluster.operator
+    source: tuple[str, ...] = (_OPERATOR_CHART, f"--repo={operator.REPOSITORY}")
+    if settings.chart:
+        source = (settings.chart,)
+    return _Release(
+        chart=_OPERATOR_CHART,
+        version=settings.version or "",
+        source=source,
+        name=settings.release,
+        namespace=view.cluster.namespace,
+        values=values.for_operator(view.inventory, view.cluster),
+        private=settings.values,
+        phase=Phase.OPERATOR,
     )
-    wanted = values.for_operator(view.inventory, cluster)
-    where = (settings.release, cluster.namespace, wanted, settings.values, Phase.OPERATOR)
-    yield from _converge(view, _Release("gpu-operator", settings.version or "", source, *where))
-    if (plugin := cluster.vram_plugin).version:
-        name, source = operator.VRAM_RELEASE, (plugin.chart or operator.VRAM_CHART,)
-        wanted = values.for_vram_plugin(cluster)
-        where = (name, operator.VRAM_NAMESPACE, wanted, plugin.values, Phase.RESOURCES)
-        yield from _converge(view, _Release(name, plugin.version, source, *where))
+
+
+def _vram_plugin(view: View) -> _Release:
+    settings = view.cluster.vram_plugin
+    return _Release(
+        chart=operator.VRAM_RELEASE,
+        version=settings.version or "",
+        source=(settings.chart or operator.VRAM_CHART,),
+        name=operator.VRAM_RELEASE,
+        namespace=operator.VRAM_NAMESPACE,
+        values=values.for_vram_plugin(view.cluster),
+        private=settings.values,
+        phase=Phase.RESOURCES,
+    )
 
 
 def _refuse_other_policy(view: View) -> None:
-    live, wants_dra = view.live, view.cluster.has_gpu_cluster
-    ours, other = ("GPUCluster", "ClusterPolicy")[:: 1 if wants_dra else -1]
-    if live.cluster_policies if wants_dra else live.gpu_clusters:
+    if view.cluster.has_gpu_cluster:
+        needed, other = "GPUCluster", "ClusterPolicy"
+        has_other = bool(view.live.cluster_policies)
+    else:
+        needed, other = "ClusterPolicy", "GPUCluster"
+        has_other = bool(view.live.gpu_clusters)
+    if has_other:
         summary = (
-            f"the cluster has a {other}, and the inventory needs a {ours}. The Operator cannot "
+            f"the cluster has a {other}, and the inventory needs a {needed}. The Operator cannot "
             "move from one to the other: uninstall it first"
         )
-        raise Refusal("cluster.policy_conflict", summary, other, ours)
-    if wants_dra and live.dra("deviceclasses") is None:
+        raise Refusal("cluster.policy_conflict", summary, other, needed)
+    if view.cluster.has_gpu_cluster and view.live.dra("deviceclasses") is None:
         raise Refusal("cluster.no_dra", "the cluster does not serve DeviceClass", "no API", "DRA")
 
 
 def _installed(view: View, release: _Release) -> Document | None:
-    here = (release.name or release.chart, release.namespace)
-    found = [
-        r
-        for r in view.live.releases
-        if re.fullmatch(rf"{release.chart}-v?\d.*", r["chart"])
-        or (r["name"], r["namespace"]) == here
-    ]
-    for other in found:
-        if other["namespace"] != release.namespace or release.name not in (None, other["name"]):
-            observed = f"{other['namespace']}/{other['name']}"
+    """Its entry in `helm list`. Raises Refusal if the chart is installed somewhere else."""
+    wanted = f"{release.namespace}/{release.name or release.chart}"
+    found = []
+    for entry in view.live.releases:
+        place = f"{entry['namespace']}/{entry['name']}"
+        # Helm lists a chart as NAME-VERSION.
+        is_same_chart = re.fullmatch(rf"{release.chart}-v?\d.*", entry["chart"])
+        if not is_same_chart and place != wanted:
+            continue
+        if entry["namespace"] != release.namespace or release.name not in (None, entry["name"]):
             summary = (
-                f"{release.chart} is already installed as {observed}, and Helm cannot move a "
+                f"{release.chart} is already installed as {place}, and Helm cannot move a "
                 "release: name that one in the inventory, or uninstall it"
             )
-            raise Refusal("cluster.other_release", summary, observed, "/".join(here[::-1]))
+            raise Refusal("cluster.other_release", summary, place, wanted)
+        found.append(entry)
     return found[0] if found else None
 
 
 def _converge(view: View, release: _Release) -> Iterator[Finding]:
-    live, installed, version = view.live, _installed(view, release), release.version
-    name = installed["name"] if installed else release.name or release.chart
+    live = view.live
+    installed = _installed(view, release)
+    name = installed["name"] if installed else (release.name or release.chart)
     if installed and installed["status"].startswith("pending"):
         summary = f"Helm is at work on {name}, or was interrupted: wait, or run `helm rollback`"
         yield Finding("cluster.release_busy", summary, installed["status"], waits=True, blocks=True)
         return
+
+    version = release.version
     if os.path.isabs(release.source[0]):
         # Helm ignores --version for a file.
         version = live.tools.chart_version(release.source[0])
         if version.lstrip("v") != release.version.lstrip("v"):
             summary = f"{release.source[0]} is {version}, but the values are for {release.version}"
             yield Finding("cluster.chart_version", summary, version, release.version, "warning")
-    key, old = f"release/{release.chart}", live.values(installed) if installed else {}
+
+    key = _record_key(release.chart)
+    old = live.values(installed) if installed else {}
     new = merge.merged(old, release.values, live.record.get(key))
     if installed and (postponed := _postponed_refusal(view, old, new)):
         new = _with_environment_as_before(old, new)
         yield postponed
-    lines = merge.diff(old, new, release.private)
-    if installed and not re.search(rf"-v?{re.escape(version.lstrip('v'))}$", installed["chart"]):
-        lines.insert(0, f"~ chart: {installed['chart']} to {version}")
-    if installed and installed["status"] == "deployed" and not lines:
+    diff = merge.diff(old, new, release.private)
+    if installed and not _has_version(installed, version):
+        diff.insert(0, f"~ chart: {installed['chart']} to {version}")
+
+    if not installed:
+        observed, problem = "absent", "is not installed"
+    elif diff:
+        observed, problem = "differs", "differs"
+    elif installed["status"] != "deployed":
+        observed, problem = installed["status"], "failed"
+    else:
         view.settled[key] = merge.shape(release.values)
         return
-    run = partial(_upgrade, view, release, name, new)
-    text = f"{'upgrade' if installed else 'install'} the Helm release {name}, at {version}"
-    state = "absent" if not installed else "differs" if lines else installed["status"]
+    verb = "upgrade" if installed else "install"
+    step = Step(
+        f"{verb} the Helm release {name}, at {version}",
+        release.phase,
+        partial(_upgrade, view, release, name, new),
+        tuple(diff),
+        gate=release.phase == Phase.OPERATOR,
+    )
     yield Finding(
         "cluster.release",
-        f"the release {name} "
-        + {"absent": "is not installed", "differs": "differs"}.get(state, "failed"),
-        state,
+        f"the release {name} {problem}",
+        observed,
         version,
-        fix=Step(text, release.phase, run, tuple(lines), release.phase == Phase.OPERATOR),
+        fix=step,
         disruption=Disruption.RESTART if installed or live.gpu_pods else Disruption.SAFE,
         impact=_impact(view, release, installed),
     )
+
+
+def _has_version(installed: Document, version: str) -> bool:
+    number = version.lstrip("v")
+    return bool(installed["chart"].endswith((f"-{number}", f"-v{number}")))
 
 
 def _impact(view: View, release: _Release, installed: Document | None) -> Impact:
@@ -131,13 +191,22 @@ def _impact(view: View, release: _Release, installed: Document | None) -> Impact
 
 
 def _upgrade(view: View, release: _Release, name: str, wanted: Document) -> None:
-    """Without --wait, which fails on a policy that is meant to stay notReady."""
-    limit, tools = seconds(view.cluster.timeout), view.live.tools
-    options = [f"--version={release.version}", f"--namespace={release.namespace}"]
-    options += [f"--timeout={limit}s", "--reset-values", "--values=-"]
-    argv = ["upgrade", "--install", name, *release.source, *options]
-    tools.helm(*argv, stdin=json.dumps(wanted), seconds=limit + 120)
-    remember(tools, {f"release/{release.chart}": merge.shape(release.values)})
+    limit = seconds(view.cluster.timeout)
+    # There is no --wait, which would fail on a policy that is meant to stay notReady.
+    view.live.tools.helm(
+        "upgrade",
+        "--install",
+        name,
+        *release.source,
+        f"--version={release.version}",
+        f"--namespace={release.namespace}",
+        f"--timeout={limit}s",
+        "--reset-values",
+        "--values=-",
+        stdin=json.dumps(wanted),
+        seconds=limit + 120,
+    )
+    remember(view.live.tools, {_record_key(release.chart): merge.shape(release.values)})
 
 
 def _postponed_refusal(view: View, old: Document, new: Document) -> Finding | None:
@@ -145,8 +214,8 @@ def _postponed_refusal(view: View, old: Document, new: Document) -> Finding | No
 
     The safe order is to accept mounts, move the plugin, redeploy the pods, and refuse last.
     """
-    was_refusing = dict(merge.leaves(old)).get(_REFUSES) == "false"
-    will_refuse = dict(merge.leaves(new)).get(_REFUSES) == "false"
+    was_refusing = dict(merge.leaves(old)).get(_ACCEPTS_ENVIRONMENT) == "false"
+    will_refuse = dict(merge.leaves(new)).get(_ACCEPTS_ENVIRONMENT) == "false"
     if was_refusing or not will_refuse:
         return None
     toolkit = view.live.daemon_sets.get(_TOOLKIT)
@@ -162,7 +231,7 @@ def _postponed_refusal(view: View, old: Document, new: Document) -> Finding | No
 def _accepts_mounts_everywhere(toolkit: Document) -> bool:
     status = toolkit.get("status") or {}
     is_rolling = status.get("updatedNumberScheduled", 0) < status.get("desiredNumberScheduled", 0)
-    return variable(toolkit, values.ACCEPTS_MOUNTS) == "true" and not is_rolling
+    return environment_variable(toolkit, values.ACCEPTS_MOUNTS) == "true" and not is_rolling
 
 
 def _refusal_waits(obstacle: str, *traits: Trait) -> Finding:
@@ -173,9 +242,8 @@ def _refusal_waits(obstacle: str, *traits: Trait) -> Finding:
 
 
 def _with_environment_as_before(old: Document, new: Document) -> Document:
-    def is_it(entry: Document) -> bool:
-        return bool(entry["name"] == values.ACCEPTS_ENVIRONMENT)
-
-    entries = [entry for entry in new["toolkit"]["env"] if not is_it(entry)]
-    entries += filter(is_it, dig(old, "toolkit", "env") or ())
+    """The new values, except that the toolkit treats requests by environment as it did."""
+    name = values.ACCEPTS_ENVIRONMENT
+    entries = [entry for entry in new["toolkit"]["env"] if entry["name"] != name]
+    entries += [entry for entry in dig(old, "toolkit", "env") or () if entry["name"] == name]
     return new | {"toolkit": new["toolkit"] | {"env": entries}}

@@ -1,11 +1,15 @@
-"""From a pod that is stuck to the reason, as the platforms' guides give it."""
+"""Report the pods that are stuck, with the cause that the platforms' guides give for each.
+
+The patterns here only choose the advice in a summary. Nothing else depends on which one matches.
+"""
 
 import re
 from collections import defaultdict
 from collections.abc import Iterator
 
 from provisioner.cluster.client.errors import ClusterError
-from provisioner.cluster.client.fields import is_ready, labels_of, name_of, uses_gpus
+from provisioner.cluster.client.fields import conditions_of, is_ready, labels_of, name_of, uses_gpus
+from provisioner.cluster.client.paths import pod_path
 from provisioner.cluster.merge import Document, dig
 from provisioner.cluster.steps import View
 from provisioner.model.finding import Finding
@@ -36,78 +40,92 @@ _CAUSES = {
     r"Insufficient nvidia\.com/": "it asks for more GPUs than any node has free",
     r"cannot allocate all claims": "no node has free devices that fit its claim and its partition",
 }
-_LOGS_READ = 10
+# Each log costs a request, so only those of the first few stuck pods are read.
+_MAX_LOGS_READ = 10
 
 
 def explain(text: str) -> str | None:
-    return next((cause for pattern, cause in _CAUSES.items() if re.search(pattern, text)), None)
+    """Advice for a person, if the text has a known symptom."""
+    for pattern, cause in _CAUSES.items():
+        if re.search(pattern, text):
+            return cause
+    return None
 
 
-def _statuses(pod: Document) -> list[Document]:
+def _container_statuses(pod: Document) -> list[Document]:
     status = pod.get("status", {})
     return [*status.get("initContainerStatuses", ()), *status.get("containerStatuses", ())]
 
 
 def complaints(pod: Document) -> list[str]:
-    states = [
-        state
-        for container in _statuses(pod)
-        for key in ("state", "lastState")
-        for state in container.get(key, {}).values()
-    ]
-    states += [c for c in dig(pod, "status", "conditions") or () if c["status"] == "False"]
+    """What the pod's status says of its containers and of its unmet conditions."""
+    states: list[Document] = []
+    for container in _container_statuses(pod):
+        states += container.get("state", {}).values()
+        states += container.get("lastState", {}).values()
+    states += [condition for condition in conditions_of(pod) if condition["status"] == "False"]
     return [
         f"{state['reason']}: {state.get('message', '')}" for state in states if "reason" in state
     ]
 
 
 def assess(view: View) -> Iterator[tuple[str | None, Finding]]:
-    """Each with the name of the Node that it is about."""
-    live, is_edera = view.live, view.cluster.sandbox == "edera"
-    stuck = [
-        pod
-        for pod in live.operands
-        if not (is_ready(pod) or dig(pod, "status", "phase") == "Succeeded")
-        and not (is_edera and labels_of(pod).get("app") == "nvidia-sandbox-validator")
+    """Each finding comes with the name of the Node that it is about, or None."""
+    stuck = [pod for pod in view.live.operands if _is_stuck(view, pod)]
+    pending = view.live.items("/api/v1/pods?fieldSelector=status.phase%3DPending")
+    warnings = _warning_events(view)
+
+    for index, pod in enumerate(stuck):
+        messages = complaints(pod) + warnings[name_of(pod)]
+        cause = explain("\n".join(messages))
+        if not cause and index < _MAX_LOGS_READ:
+            cause = explain(_log_of_last_crash(view, pod))
+        if not cause:
+            cause = messages[-1].strip(": ") if messages else "it is starting"
+        summary = f"{name_of(pod)} is not ready: {cause}"
+        yield pod["spec"].get("nodeName"), Finding("cluster.pod", summary, "not ready", "ready")
+
+    # Someone's workload is no drift, so it is mentioned only if the cause is known.
+    for pod in pending:
+        if not uses_gpus(pod) or pod in stuck:
+            continue
+        name = name_of(pod)
+        if cause := explain("\n".join(complaints(pod) + warnings[name])):
+            summary = f"{name} waits: {cause}"
+            yield None, Finding("cluster.workload", summary, name, severity="warning")
+
+    messages = [
+        condition.get("message", "")
+        for policy in view.live.cluster_policies
+        for condition in conditions_of(policy)
     ]
-    pending = live.items("/api/v1/pods?fieldSelector=status.phase%3DPending")
-    workloads = [pod for pod in pending if uses_gpus(pod) and pod not in stuck]
+    if cause := explain("\n".join(messages)):
+        summary = f"an operand cannot be made: {cause}"
+        yield None, Finding("cluster.pod", summary, "refused", "ready")
+
+
+def _is_stuck(view: View, pod: Document) -> bool:
+    if view.cluster.sandbox == "edera" and labels_of(pod).get("app") == "nvidia-sandbox-validator":
+        return False  # It always fails there.
+    return not is_ready(pod) and dig(pod, "status", "phase") != "Succeeded"
+
+
+def _warning_events(view: View) -> defaultdict[str, list[str]]:
+    """By the NAMESPACE/NAME of the object that they are about."""
     events = defaultdict(list)
-    for event in live.items("/api/v1/events?fieldSelector=type%3DWarning"):
+    for event in view.live.items("/api/v1/events?fieldSelector=type%3DWarning"):
         about = event["involvedObject"]
         name = f"{about.get('namespace')}/{about.get('name')}"
         events[name].append(f"{event.get('reason')}: {event.get('message', '')}")
-    for index, pod in enumerate([*stuck, *workloads]):
-        name, said = name_of(pod), complaints(pod) + events[name_of(pod)]
-        cause = explain("\n".join(said))
-        if index >= len(stuck):
-            # Someone's workload is no drift, and is mentioned only with a cause.
-            if cause:
-                yield (
-                    None,
-                    Finding("cluster.workload", f"{name} waits: {cause}", name, "", "warning"),
-                )
-            continue
-        cause = cause or (explain(_log(view, pod)) if index < _LOGS_READ else None)
-        summary = f"{name} is not ready: {cause or (said or ['it is starting'])[-1].strip(': ')}"
-        yield pod["spec"].get("nodeName"), Finding("cluster.pod", summary, "not ready", "ready")
-    notes = [
-        c.get("message", "")
-        for p in live.cluster_policies
-        for c in dig(p, "status", "conditions") or ()
-    ]
-    if cause := explain("\n".join(notes)):
-        yield (
-            None,
-            Finding("cluster.pod", f"an operand cannot be made: {cause}", "refused", "ready"),
-        )
+    return events
 
 
-def _log(view: View, pod: Document) -> str:
-    crashed = next((c["name"] for c in _statuses(pod) if c.get("restartCount")), None)
-    path = "/api/v1/namespaces/{}/pods/{}/log".format(*name_of(pod).split("/"))
+def _log_of_last_crash(view: View, pod: Document) -> str:
+    crashed = [status["name"] for status in _container_statuses(pod) if status.get("restartCount")]
+    if not crashed:
+        return ""
+    path = f"{pod_path(pod)}/log?container={crashed[0]}&previous=true&tailLines=30"
     try:
-        query = f"?container={crashed}&previous=true&tailLines=30"
-        return view.live.tools.kubectl("get", "--raw", path + query) if crashed else ""
+        return view.live.tools.kubectl("get", "--raw", path)
     except ClusterError:
         return ""

@@ -6,38 +6,62 @@ _GPU_RESOURCES = ("nvidia.com/", "kamiwaza.ai/vram-")
 
 
 def name_of(item: Document) -> str:
-    return "/".join(filter(None, [item["metadata"].get("namespace"), item["metadata"]["name"]]))
+    """NAMESPACE/NAME, or only NAME for an object that is in no namespace."""
+    name: str = item["metadata"]["name"]
+    namespace = item["metadata"].get("namespace")
+    return f"{namespace}/{name}" if namespace else name
 
 
 def labels_of(item: Document | None) -> dict[str, str]:
     return dig(item, "metadata", "labels") or {}
 
 
+def conditions_of(item: Document | None) -> list[Document]:
+    return dig(item, "status", "conditions") or []
+
+
 def is_ready(item: Document | None, condition: str = "Ready") -> bool:
-    conditions = dig(item, "status", "conditions") or ()
-    return any(c["type"] == condition and c["status"] == "True" for c in conditions)
+    return any(c["type"] == condition and c["status"] == "True" for c in conditions_of(item))
 
 
 def is_available(node: Document) -> bool:
+    """Whether the Node is ready and not cordoned."""
     return is_ready(node) and not node["spec"].get("unschedulable")
 
 
+def has_ended(pod: Document | None) -> bool:
+    return dig(pod, "status", "phase") in ("Succeeded", "Failed")
+
+
 def advertised(node: Document | None) -> dict[str, int]:
-    """The GPU resources of which the node has any."""
-    counts = (dig(node, "status", "allocatable") or {}).items()
-    ours = {k: int(v.replace("k", "000")) for k, v in counts if k.startswith(_GPU_RESOURCES)}
-    return {name: count for name, count in ours.items() if count}
+    """The GPU resources that the Node offers to pods, each with its count above zero."""
+    counts = {}
+    for name, quantity in (dig(node, "status", "allocatable") or {}).items():
+        if name.startswith(_GPU_RESOURCES):
+            # The API server writes 1000 as "1k".
+            counts[name] = int(quantity.replace("k", "000"))
+    return {name: count for name, count in counts.items() if count}
 
 
-def variable(workload: Document | None, name: str) -> str | None:
-    """From the environment of a pod, or of a DaemonSet's pods."""
+def environment_variable(workload: Document | None, name: str) -> str | None:
+    """Its value in a pod, or in a DaemonSet's pods."""
     spec = dig(workload, "spec", "template", "spec") or dig(workload, "spec") or {}
-    entries = [entry for c in spec.get("containers", ()) for entry in c.get("env", ())]
-    return next((entry.get("value") for entry in entries if entry["name"] == name), None)
+    for container in spec.get("containers", ()):
+        for entry in container.get("env", ()):
+            if entry["name"] == name:
+                value: str | None = entry.get("value")
+                return value
+    return None
 
 
 def uses_gpus(pod: Document) -> bool:
-    spec = pod["spec"]
-    limits = [name for c in spec["containers"] for name in dig(c, "resources", "limits") or ()]
-    wants = spec.get("resourceClaims") or any(name.startswith(_GPU_RESOURCES) for name in limits)
-    return bool(wants) and dig(pod, "status", "phase") not in ("Succeeded", "Failed")
+    """Whether the pod has or waits for a GPU. Any DRA claim is taken to be for one."""
+    if has_ended(pod):
+        return False
+    if pod["spec"].get("resourceClaims"):
+        return True
+    return any(
+        resource.startswith(_GPU_RESOURCES)
+        for container in pod["spec"]["containers"]
+        for resource in dig(container, "resources", "limits") or ()
+    )

@@ -5,22 +5,23 @@ from functools import cached_property
 from typing import Any
 
 from provisioner.cluster.client.fields import advertised, labels_of, uses_gpus
-from provisioner.cluster.client.paths import path_of
-from provisioner.cluster.client.record import RECORD, entries_of
+from provisioner.cluster.client.record import entries_of, record_path
 from provisioner.cluster.client.tools import Tools
-from provisioner.cluster.desired import manifests
 from provisioner.cluster.merge import Document, dig
 
 
 class Live:
+    """A snapshot. To see later changes, make a new one or use `tools` directly."""
+
     def __init__(self, tools: Tools) -> None:
-        self.tools, self.namespace = tools, tools.cluster.namespace
-        self._read: dict[str, Any] = {}
+        self.tools = tools
+        self.namespace = tools.cluster.namespace
+        self._cache: dict[str, Any] = {}
 
     def get(self, path: str) -> Any:
-        if path not in self._read:
-            self._read[path] = self.tools.get(path)
-        return self._read[path]
+        if path not in self._cache:
+            self._cache[path] = self.tools.get(path)
+        return self._cache[path]
 
     def items(self, path: str) -> list[Document]:
         return list((self.get(path) or {}).get("items") or ())
@@ -42,20 +43,23 @@ class Live:
 
     @property
     def operands(self) -> list[Document]:
+        """The pods in the Operator's namespace."""
         return self.items(f"/api/v1/namespaces/{self.namespace}/pods")
 
     def operand(self, app: str, node: str) -> Document | None:
-        return self._operands.get((app, node))
+        """The pod with this `app` label on this Node, unless it is being deleted."""
+        return self._operands_by_app_and_node.get((app, node))
 
     @cached_property
-    def _operands(self) -> dict[tuple[str | None, str], Document]:
+    def _operands_by_app_and_node(self) -> dict[tuple[str | None, str], Document]:
         staying = [pod for pod in self.operands if not pod["metadata"].get("deletionTimestamp")]
         return {(labels_of(pod).get("app"), pod["spec"].get("nodeName")): pod for pod in staying}
 
     @cached_property
     def gpu_pods(self) -> dict[str, list[Document]]:
-        """By node."""
+        """The pods that have GPUs, by the name of their Node."""
         found = defaultdict(list)
+        # "%3D" is "=". This selects the pods that have a Node and have not ended.
         running = "status.phase!%3DSucceeded,status.phase!%3DFailed,spec.nodeName!%3D"
         for pod in filter(uses_gpus, self.items(f"/api/v1/pods?fieldSelector={running}")):
             found[pod["spec"]["nodeName"]].append(pod)
@@ -82,9 +86,10 @@ class Live:
         return next(iter(self.items("/apis/kubevirt.io/v1/kubevirts")), None)
 
     def dra(self, plural: str) -> list[Document] | None:
-        """None if the cluster does not serve DRA."""
+        """These objects, from the newest DRA API that is served. None if none is served."""
         for version in ("v1", "v1beta2", "v1beta1"):
-            if self.get(path := f"/apis/resource.k8s.io/{version}/{plural}") is not None:
+            path = f"/apis/resource.k8s.io/{version}/{plural}"
+            if self.get(path) is not None:
                 return self.items(path)
         return None
 
@@ -94,12 +99,16 @@ class Live:
         return list(self.tools.helm_json("list", *options))
 
     def values(self, release: Document) -> Document:
-        where = (release["name"], f"--namespace={release['namespace']}")
-        if (key := " ".join(where)) not in self._read:
-            self._read[key] = self.tools.helm_json("get", "values", *where)
-        return self._read[key] or {}
+        """The values that were given to a Helm release, without the chart's defaults."""
+        name, namespace = release["name"], release["namespace"]
+        key = f"values of {namespace}/{name}"
+        if key not in self._cache:
+            self._cache[key] = self.tools.helm_json(
+                "get", "values", name, f"--namespace={namespace}"
+            )
+        return self._cache[key] or {}
 
     @cached_property
     def record(self) -> Document:
         """The shape of what this tool has set, by object, release and node."""
-        return entries_of(self.get(path_of(manifests.new("ConfigMap", RECORD, self.namespace))))
+        return entries_of(self.get(record_path(self.namespace)))

@@ -1,37 +1,46 @@
-"""The ConfigMap that records which settings in the cluster are ours."""
+"""The ConfigMap that records which settings in the cluster are ours.
+
+Each entry is a shape (see `merge`). Its key is an object's API path, `release/CHART`, `node/NAME`
+for a Node's labels, `mig/NAME` for its MIG layout, or `mke/grant`.
+"""
 
 import json
 
 from provisioner.cluster.client.errors import ClusterError
-from provisioner.cluster.client.paths import path_of
 from provisioner.cluster.client.tools import Tools
-from provisioner.cluster.desired import manifests
 from provisioner.cluster.merge import Document
 
-RECORD, RECORD_VERSION = "provisioner-applied", 1
+_NAME = "provisioner-applied"
+_VERSION = 1
 
 
-def entries_of(stored: Document | None) -> Document:
-    if not stored:
+def record_path(namespace: str) -> str:
+    return f"/api/v1/namespaces/{namespace}/configmaps/{_NAME}"
+
+
+def entries_of(config_map: Document | None) -> Document:
+    if not config_map:
         return {}
     try:
-        document = json.loads(stored["data"]["record.json"])
-        if document["version"] > RECORD_VERSION:
+        record = json.loads(config_map["data"]["record.json"])
+        if record["version"] > _VERSION:
             raise ClusterError(
-                f"the ConfigMap {RECORD} is from a newer release: upgrade provisioner"
+                f"the ConfigMap {_NAME} is from a newer release: upgrade provisioner"
             )
-        return dict(document["entries"])
+        return dict(record["entries"])
     except (LookupError, TypeError, ValueError):
-        raise ClusterError(f"the ConfigMap {RECORD} is damaged: restore or delete it") from None
+        raise ClusterError(f"the ConfigMap {_NAME} is damaged: restore or delete it") from None
 
 
 def remember(tools: Tools, entries: Document) -> None:
-    """An empty entry is forgotten."""
-    blank = manifests.new("ConfigMap", RECORD, tools.cluster.namespace)
+    """Add or replace these entries. An entry that is empty or None is removed."""
+    namespace = tools.cluster.namespace
+    metadata = {"name": _NAME, "namespace": namespace}
+    blank = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata}
 
     def change(stored: Document | None) -> Document:
         kept = {key: shape for key, shape in (entries_of(stored) | entries).items() if shape}
-        text = json.dumps({"version": RECORD_VERSION, "entries": kept}, sort_keys=True)
+        text = json.dumps({"version": _VERSION, "entries": kept}, sort_keys=True)
         return (stored or blank) | {"data": {"record.json": text}}
 
-    tools.edit(path_of(blank), change)
+    tools.edit(record_path(namespace), change)

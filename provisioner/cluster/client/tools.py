@@ -12,7 +12,7 @@ import yaml
 
 from provisioner.cluster.client import failures
 from provisioner.cluster.client.errors import ClusterError, Reason
-from provisioner.cluster.client.paths import folder_of, path_of
+from provisioner.cluster.client.paths import collection_of, path_of
 from provisioner.cluster.merge import Document
 from provisioner.components.kubernetes.settings import Cluster
 
@@ -116,7 +116,7 @@ class Tools:
         return _parse_reply(path, self.kubectl(*argv, stdin=json.dumps(body), seconds=seconds))
 
     def create(self, item: Document) -> Any:
-        return self.post(folder_of(item) + _WRITE_OPTIONS, item)
+        return self.post(collection_of(item) + _WRITE_OPTIONS, item)
 
     def replace(self, item: Document) -> None:
         """Fails with Reason.CONFLICT if the object has changed since it was read."""

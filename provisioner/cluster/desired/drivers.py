@@ -15,24 +15,28 @@ LABEL = "provisioner/driver"
 
 @dataclass(frozen=True)
 class Pool:
+    """The nodes that can share one driver."""
+
     os: str
     version: str
     flavor: str
-    socket: str  # Fabric Manager's, in partitioned mode
-    vault: str  # the URL of Rocky's, if the headers are only there
+    socket: str  # Fabric Manager's socket in partitioned mode, or empty
+    vault: str  # the URL of Rocky's vault if the kernel headers are only there, or empty
 
     @property
     def vault_name(self) -> str:
-        """It becomes a volume's name, which cannot have a dot."""
+        """The name of the ConfigMap. It becomes a volume's name, which cannot have a dot."""
         return self.os.replace("-", "").replace(".", "") + "-vault-repos"
 
     def vault_file(self) -> dict[str, str]:
-        minor = self.os.removeprefix("rocky-")
-        key = f"file:///etc/pki/rpm-gpg/RPM-GPG-KEY-Rocky-{minor.split('.')[0]}"
+        """The ConfigMap's data: a .repo file for the driver's container."""
+        release = self.os.removeprefix("rocky-")
+        major = release.partition(".")[0]
+        key = "rockyofficial" if major == "8" else f"Rocky-{major}"
         sections = [
-            f"[vault-{minor}-{part.lower()}]\nname=Rocky {minor} vault {part}\n"
-            f"baseurl={self.vault}/{minor}/{part}/$basearch/os/\n"
-            f"gpgcheck=1\nenabled=1\ngpgkey={key.replace('Rocky-8', 'rockyofficial')}\n"
+            f"[vault-{release}-{part.lower()}]\nname=Rocky {release} vault {part}\n"
+            f"baseurl={self.vault}/{release}/{part}/$basearch/os/\n"
+            f"gpgcheck=1\nenabled=1\ngpgkey=file:///etc/pki/rpm-gpg/RPM-GPG-KEY-{key}\n"
             for part in ("BaseOS", "AppStream")
         ]
         return {f"{self.os}-vault.repo": "\n".join(sections)}
@@ -40,13 +44,11 @@ class Pool:
     def settings(self, cluster: Cluster) -> Document:
         """What the chart's `driver` section and an NVIDIADriver have in common."""
         settings: Document = {"version": self.version} if self.version else {}
-        if (
-            self.flavor != "auto"
-            and cluster.chart >= operator.KEYS_SINCE["driver.kernelModuleType"]
-        ):
-            settings["kernelModuleType"] = self.flavor
-        elif self.flavor != "auto":
-            settings["useOpenKernelModules"] = self.flavor == "open"
+        if self.flavor != "auto":
+            if cluster.chart >= operator.KEYS_SINCE["driver.kernelModuleType"]:
+                settings["kernelModuleType"] = self.flavor
+            else:
+                settings["useOpenKernelModules"] = self.flavor == "open"
         if self.socket:
             settings["env"] = [
                 {"name": "NVFM_CONFIG_FABRIC_MODE", "value": "1"},
@@ -55,35 +57,62 @@ class Pool:
         return settings
 
     def tag(self, cluster: Cluster) -> str | None:
+        """The tag of the driver's image, if it can be told from the inventory."""
         chart = cluster.operator.version or ""
         version = self.version or operator.tag("driver", chart)
-        suffix = self.os and operator.driver_suffix(self.os, chart)
+        suffix = operator.driver_suffix(self.os, chart) if self.os else None
         return f"{version}-{suffix}" if version and suffix else None
 
 
 def pool_of(node: Node) -> Pool:
-    system, fabric = node.os or "", node.fabric_manager
-    major, _, minor = system.removeprefix("rocky-").partition(".")
-    is_old = system.startswith("rocky") and minor and int(minor) < operator.CURRENT_ROCKY[major]
-    uses_vault = is_old if node.rocky.vault == "auto" else node.rocky.vault and "rocky" in system
+    fabric = node.fabric_manager
+    vault_url = node.repositories.rocky_vault.url or VAULT_URL
     return Pool(
-        system,
-        node.driver.version,
-        node.driver.flavor,
-        fabric.socket if fabric.mode == "partitioned" else "",
-        (node.repositories.rocky_vault.url or VAULT_URL) if uses_vault else "",
+        os=node.os or "",
+        version=node.driver.version,
+        flavor=node.driver.flavor,
+        socket=fabric.socket if fabric.mode == "partitioned" else "",
+        vault=vault_url if _uses_vault(node) else "",
     )
 
 
+def _uses_vault(node: Node) -> bool:
+    """Rocky moves the packages of a minor release to its vault once the next one is out."""
+    if not (node.os and node.os.startswith("rocky")):
+        return False
+    if node.rocky.vault != "auto":
+        return bool(node.rocky.vault)
+    major, _, minor = node.os.removeprefix("rocky-").partition(".")
+    return bool(minor) and int(minor) < operator.CURRENT_ROCKY[major]
+
+
 def pools(inventory: Inventory) -> dict[Pool, str]:
-    """With their names. Those omit the version if they can, so that an upgrade moves no node."""
+    """Each pool with its name.
+
+    A name has the version only where two would be alike without it, so that an upgrade renames no
+    pool and moves no node.
+    """
     found = {pool_of(node) for node in inventory.serving if node.driver.owner == "operator"}
     ordered = sorted(found, key=repr)
-    names = [
-        (p.os or "gpu") + f"-{p.flavor}" * (p.flavor != "auto") + "-partitioned" * bool(p.socket)
-        for p in ordered
-    ]
-    for extra in (lambda n: ordered[n].version, str):
-        shared = Counter(names)
-        names = [f"{name}-{extra(n)}" if shared[name] > 1 else name for n, name in enumerate(names)]
+    names = [_short_name(pool) for pool in ordered]
+    names = _tell_apart(names, [pool.version for pool in ordered])
+    names = _tell_apart(names, [str(index) for index in range(len(ordered))])
     return {pool: name.replace(".", "-") for pool, name in zip(ordered, names, strict=True)}
+
+
+def _short_name(pool: Pool) -> str:
+    name = pool.os or "gpu"
+    if pool.flavor != "auto":
+        name += f"-{pool.flavor}"
+    if pool.socket:
+        name += "-partitioned"
+    return name
+
+
+def _tell_apart(names: list[str], suffixes: list[str]) -> list[str]:
+    """Add its suffix to each name that occurs more than once."""
+    counts = Counter(names)
+    return [
+        f"{name}-{suffix}" if counts[name] > 1 else name
+        for name, suffix in zip(names, suffixes, strict=True)
+    ]

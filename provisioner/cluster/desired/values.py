@@ -2,7 +2,7 @@
 
 import posixpath
 from collections.abc import Iterator
-from functools import reduce
+from itertools import chain
 from typing import Any
 
 import yaml
@@ -15,44 +15,65 @@ from provisioner.inventory.model import Inventory
 
 ACCEPTS_MOUNTS = "ACCEPT_NVIDIA_VISIBLE_DEVICES_AS_VOLUME_MOUNTS"
 ACCEPTS_ENVIRONMENT = "ACCEPT_NVIDIA_VISIBLE_DEVICES_ENVVAR_WHEN_UNPRIVILEGED"
-MIG_CONFIG, GPU_CLIENTS = "custom-mig-config", "gpu-clients"
+# The names of two ConfigMaps that mig-manager reads.
+MIG_CONFIG = "custom-mig-config"
+GPU_CLIENTS = "gpu-clients"
+NFD_IMAGE = "node-feature-discovery.image"  # a section of a subchart, with keys of its own
 _OFF_FOR_EDERA = (
-    *("driver", "toolkit", "devicePlugin", "dcgmExporter", "gfd", "migManager"),
-    *("vgpuDeviceManager", "vfioManager", "kataManager"),
+    "driver",
+    "toolkit",
+    "devicePlugin",
+    "dcgmExporter",
+    "gfd",
+    "migManager",
+    "vgpuDeviceManager",
+    "vfioManager",
+    "kataManager",
 )
+# Values, each with its dotted path.
 Pairs = Iterator[tuple[str, Any]]
 
 
 def for_operator(inventory: Inventory, cluster: Cluster) -> Document:
-    """On OpenShift, the spec of the ClusterPolicy."""
+    """All of the chart's values. On OpenShift, they are the spec of the ClusterPolicy."""
     document: Document = merged(derived(inventory, cluster), cluster.operator.values)
     return document
 
 
 def for_vram_plugin(cluster: Cluster) -> Document:
     plugin = cluster.vram_plugin
-    return ({"gpuIndices": list(plugin.gpu_indices)} if plugin.gpu_indices else {}) | plugin.values
+    indices = {"gpuIndices": list(plugin.gpu_indices)} if plugin.gpu_indices else {}
+    return indices | plugin.values
 
 
 def derived(inventory: Inventory, cluster: Cluster) -> Document:
+    """The values that follow from the settings, without `cluster.operator.values`."""
     if cluster.platform == "openshift":
         return _document(_openshift(cluster))
     if cluster.sandbox == "edera":
         document = _document(_edera())
     else:
-        rest = _dra if cluster.uses_dra else _device_plugin
-        document = merged(
-            _document(_driver(inventory, cluster)), _document(rest(inventory, cluster))
+        allocation = _dra if cluster.uses_dra else _device_plugin
+        document = _document(
+            _driver(inventory, cluster),
+            allocation(inventory, cluster),
+            _kubelet_root(inventory, cluster),
         )
-        root = next((node.kubelet_root for node in inventory.serving), operator.KUBELET_ROOT)
-        if root != operator.KUBELET_ROOT and cluster.chart >= operator.GPU_CLUSTER:
-            document["hostPaths"] = {"kubeletRootDir": root}
-    used = sections(cluster, merged(document, cluster.operator.values))
-    return dict(merged(document, _document(_registry(cluster, used))))
+    sections = sections_with_images(cluster, merged(document, cluster.operator.values))
+    return dict(merged(document, _document(_registry(cluster, sections))))
 
 
-def _document(pairs: Pairs) -> Document:
-    return reduce(merged, (nested(path, value) for path, value in pairs), {})
+def _document(*parts: Pairs) -> Document:
+    document: Document = {}
+    for path, value in chain(*parts):
+        document = merged(document, nested(path, value))
+    return document
+
+
+def _kubelet_root(inventory: Inventory, cluster: Cluster) -> Pairs:
+    root = inventory.serving[0].kubelet_root if inventory.serving else operator.KUBELET_ROOT
+    if root != operator.KUBELET_ROOT and cluster.chart >= operator.GPU_CLUSTER:
+        yield "hostPaths.kubeletRootDir", root
 
 
 def _variable(name: str, value: str) -> list[Document]:
@@ -68,7 +89,8 @@ def _openshift(cluster: Cluster) -> Pairs:
 
 
 def _edera() -> Pairs:
-    yield from ((f"{name}.enabled", False) for name in _OFF_FOR_EDERA)
+    for name in _OFF_FOR_EDERA:
+        yield f"{name}.enabled", False
     yield "sandboxWorkloads", {"enabled": True, "defaultWorkload": "vm-passthrough"}
     repository, image = posixpath.split(operator.IMAGES["sandboxDevicePlugin"])
     yield "sandboxDevicePlugin", {"enabled": True, "repository": repository, "image": image}
@@ -84,9 +106,12 @@ def _driver(inventory: Inventory, cluster: Cluster) -> Pairs:
         yield "driver.nvidiaDriverCRD", {"enabled": True, "deployDefaultCR": False}
     else:
         [pool] = pools
-        yield from ((f"driver.{name}", value) for name, value in pool.settings(cluster).items())
-        yield from [("driver.repoConfig.configMapName", pool.vault_name)] * bool(pool.vault)
-        yield from [("driver.nvidiaDriverCRD.enabled", True)] * cluster.uses_dra
+        for name, value in pool.settings(cluster).items():
+            yield f"driver.{name}", value
+        if pool.vault:
+            yield "driver.repoConfig.configMapName", pool.vault_name
+        if cluster.uses_dra:
+            yield "driver.nvidiaDriverCRD.enabled", True
     # The chart's default is one node at a time, as is ours.
     if (size := inventory.rollout.budget(len(inventory.serving))) > 1:
         yield "driver.upgradePolicy.maxParallelUpgrades", size
@@ -106,9 +131,10 @@ def _dra(inventory: Inventory, cluster: Cluster) -> Pairs:
 
 
 def _device_plugin(inventory: Inventory, cluster: Cluster) -> Pairs:
-    serving, is_recent = inventory.serving, cluster.chart >= operator.CDI_BY_DEFAULT
+    serving = inventory.serving
+    has_cdi_by_default = cluster.chart >= operator.CDI_BY_DEFAULT
     refuses = any(node.toolkit.refuse_env_requests for node in serving)
-    if cluster.cdi != is_recent:
+    if cluster.cdi != has_cdi_by_default:
         yield "cdi.enabled", cluster.cdi
     if refuses and not cluster.cdi:
         yield "devicePlugin.env", _variable("DEVICE_LIST_STRATEGY", "volume-mounts")
@@ -119,7 +145,7 @@ def _device_plugin(inventory: Inventory, cluster: Cluster) -> Pairs:
         yield "toolkit.env", _variable(ACCEPTS_ENVIRONMENT, "false" if refuses else "true")
     if cluster.platform == "mke":
         yield "nfd.enabled", False
-        if is_recent:
+        if has_cdi_by_default:
             yield "operator.runtimeClass", "docker"
             yield "toolkit.env", _variable("NVIDIA_RUNTIME_SET_AS_DEFAULT", "true")
     has_host_driver = not drivers.pools(inventory)
@@ -133,7 +159,7 @@ def _device_plugin(inventory: Inventory, cluster: Cluster) -> Pairs:
 
 
 def mig_config(cluster: Cluster) -> str:
-    """It replaces the stock layouts, and new nodes are labelled all-disabled."""
+    """mig-manager's file. It replaces the stock one, so it needs new nodes' all-disabled too."""
     layouts: Document = {"all-disabled": [{"devices": "all", "mig-enabled": False}]}
     for name, entries in cluster.mig_layouts.items():
         layouts[name] = [
@@ -142,21 +168,27 @@ def mig_config(cluster: Cluster) -> str:
     return yaml.safe_dump({"version": "v1", "mig-configs": layouts})
 
 
-def sections(cluster: Cluster, values: Document) -> list[str]:
-    """Those whose images run."""
+def sections_with_images(cluster: Cluster, values: Document) -> list[str]:
+    """The dotted paths of the chart's sections whose images run with these values."""
 
-    def is_on(name: str) -> bool:
+    def is_enabled(name: str) -> bool:
         return dig(values, name, "enabled") is not False
 
-    used = ["operator", "validator"]
-    used += ["operator.initContainer"] * (cluster.chart < (26, 3) and not cluster.uses_dra)
-    used += ["driver", "driver.manager"] * is_on("driver")
-    operands = (
-        ["draDriver"] if cluster.uses_dra else ["toolkit", "devicePlugin", "gfd", "migManager"]
-    )
-    used += filter(is_on, [*operands, "dcgmExporter"])
-    used += ["sandboxDevicePlugin"] * (cluster.sandbox == "edera")
-    return used + ["node-feature-discovery.image"] * is_on("nfd")
+    sections = ["operator", "validator"]
+    if cluster.chart < (26, 3) and not cluster.uses_dra:
+        sections.append("operator.initContainer")
+    if is_enabled("driver"):
+        sections += ["driver", "driver.manager"]
+    if cluster.uses_dra:
+        operands = ["draDriver", "dcgmExporter"]
+    else:
+        operands = ["toolkit", "devicePlugin", "gfd", "migManager", "dcgmExporter"]
+    sections += [name for name in operands if is_enabled(name)]
+    if cluster.sandbox == "edera":
+        sections.append("sandboxDevicePlugin")
+    if is_enabled("nfd"):
+        sections.append(NFD_IMAGE)
+    return sections
 
 
 def image_of(section: str, cluster: Cluster) -> str:
@@ -165,14 +197,15 @@ def image_of(section: str, cluster: Cluster) -> str:
 
 
 def mirrored(image: str, registry: str | None) -> str:
-    """A copy keeps its path, under the registry."""
+    """The image's name in a mirror, where it keeps its path."""
     return f"{registry}/{image.partition('/')[2]}" if registry else image
 
 
-def _registry(cluster: Cluster, used: list[str]) -> Pairs:
-    registry, secrets = cluster.operator.registry, list(cluster.operator.pull_secrets)
-    for section in used:
-        is_subchart = section.startswith("node-feature")
+def _registry(cluster: Cluster, sections: list[str]) -> Pairs:
+    registry = cluster.operator.registry
+    secrets = list(cluster.operator.pull_secrets)
+    for section in sections:
+        is_subchart = section == NFD_IMAGE
         if registry:
             image = mirrored(image_of(section, cluster), registry)
             yield f"{section}.repository", image if is_subchart else posixpath.dirname(image)

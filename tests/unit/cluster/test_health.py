@@ -10,12 +10,13 @@ from provisioner.cluster.checks import (
     mig,
     node_health,
     nodes,
+    prerequisites,
     releases,
-    smoke,
     symptoms,
 )
 from provisioner.cluster.client.live import Live
-from provisioner.cluster.desired import manifests
+from provisioner.cluster.desired import smoke_tests
+from provisioner.cluster.desired.labels import node_labels
 from provisioner.cluster.steps import View
 from provisioner.inventory.load import load
 from provisioner.model.finding import Refusal
@@ -97,7 +98,7 @@ def test_what_the_cluster_shows_is_judged():
     assert "cluster.runtime_class" in ids(health.assess(view))
     gates = {"configuration": {"developerConfiguration": {"featureGates": ["ImageVolume"]}}}
     view, _ = described("kubevirt-dra", kubevirts=[{"spec": gates}])
-    assert [finding.observed for finding in health.prerequisites(view)] == ["ImageVolume"]
+    assert [finding.observed for finding in prerequisites.assess(view)] == ["ImageVolume"]
 
 
 def test_a_cluster_without_dra_is_refused():
@@ -129,7 +130,7 @@ def test_an_excluded_node_is_kept_from_the_vram_plugin_too():
     view, node = described("kamiwaza")
     kept_out = {"kubernetes": node.kubernetes.model_copy(update={"exclude": True})}
     view.inventory.nodes[node.name] = node.model_copy(update=kept_out)
-    assert manifests.labels(view.inventory, view.cluster)[node.name] == {
+    assert node_labels(view.inventory, view.cluster)[node.name] == {
         "nvidia.com/gpu.deploy.operands": "false",
         "kamiwaza.ai/gpu-vendor": "none",
     }
@@ -144,6 +145,7 @@ def test_an_excluded_node_is_kept_from_the_vram_plugin_too():
     ],
 )
 def test_each_platform_has_its_test_pods(example, resource, names):
-    tests = list(smoke.tests(*described(example), item(**{resource: "1"})))
+    view, node = described(example)
+    tests = list(smoke_tests.tests_for(view.cluster, node, [resource]))
     assert [test.name for test in tests] == names
     assert tests[-1].container["resources"] == {"limits": {resource: 1}}
