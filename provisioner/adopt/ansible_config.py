@@ -9,16 +9,16 @@ from pathlib import Path
 from provisioner.adopt.imported import SourceError, shown
 
 NAME = "ansible.cfg"
+_SSH_ADVICE = "put what is needed in ~/.ssh/config, or set ssh.bastion"
 # Settings that change how Ansible reaches a host, and what takes the place of each here.
 _CONNECTION = {
     ("defaults", "remote_user"): "set ssh.user",
     ("defaults", "remote_port"): "set ssh.port",
     ("defaults", "private_key_file"): "set ssh.key_file",
     ("privilege_escalation", "become_method"): "only sudo is used here",
-    **dict.fromkeys(
-        (("ssh_connection", name) for name in ("ssh_args", "ssh_common_args", "ssh_extra_args")),
-        "put what is needed in ~/.ssh/config, or set ssh.bastion",
-    ),
+    ("ssh_connection", "ssh_args"): _SSH_ADVICE,
+    ("ssh_connection", "ssh_common_args"): _SSH_ADVICE,
+    ("ssh_connection", "ssh_extra_args"): _SSH_ADVICE,
 }
 # Settings that change which variables Ansible gives a host.
 _VARIABLES = (
@@ -41,7 +41,7 @@ class Config:
     notes: tuple[str, ...]  # about the settings that are not followed
 
     def covers(self, source: Path) -> bool:
-        """Whether the source is one of its own, or lies in a folder that is."""
+        """Whether the source is one that this file names, or lies in a folder that it names."""
         return any(source.resolve().is_relative_to(own.resolve()) for own in self.sources)
 
 

@@ -29,7 +29,7 @@ def read(sources: Sequence[Path], request: Request, notes: set[str]) -> list[Hos
     loader = _loader(notes)
     inventory = _inventory(loader, sources, request, notes)
     manager = VariableManager(loader, inventory)
-    # Otherwise it takes the current folder for the playbook's.
+    # Without --playbook-dir, keep Ansible from reading the variables in the current folder.
     manager.safe_basedir = bool(request.playbook_dir)
     if request.playbook_dir:
         loader.set_basedir(os.path.abspath(request.playbook_dir))
@@ -48,13 +48,13 @@ def read(sources: Sequence[Path], request: Request, notes: set[str]) -> list[Hos
 
 
 def names_in(source: Path) -> set[str]:
-    """The hosts of one layer, even if it is at fault without the groups that another defines."""
+    """The hosts of one source, even if it refers to groups that only another source defines."""
     _start_ansible(runs_scripts=False)
     return set(_inventory(_loader(set()), [source], Request(sources=()), set()).hosts)
 
 
 def _start_ansible(runs_scripts: bool) -> None:
-    """Ansible reads its settings once, as it is imported."""
+    """Import Ansible with our settings, which it reads only once, as it is imported."""
     plugins = ["script", "auto", "yaml", "ini", "toml"] if runs_scripts else ["yaml", "ini", "toml"]
     os.environ.update(
         ANSIBLE_INVENTORY_ENABLED=",".join(plugins),
@@ -105,7 +105,7 @@ def _inventory(loader: Any, sources: Sequence[Path], request: Request, notes: se
 
     named = {os.path.abspath(source) for source in request.sources}
 
-    class TellingManager(InventoryManager):  # type: ignore[misc]
+    class ReportingManager(InventoryManager):  # type: ignore[misc]
         """Ansible only warns of a file that it cannot parse, and its warnings are not shown."""
 
         def parse_source(self, source: str, cache: bool = False) -> bool:
@@ -118,18 +118,18 @@ def _inventory(loader: Any, sources: Sequence[Path], request: Request, notes: se
                 notes.add(f"{shown(source)} was left out: {reason}")
             return is_parsed
 
-    return TellingManager(loader, [str(source) for source in sources])
+    return ReportingManager(loader, [str(source) for source in sources])
 
 
 def _beginning(path: str) -> bytes:
     if not (os.path.isfile(path) and os.access(path, os.R_OK)):
         return b""
     with open(path, "rb") as handle:
-        return handle.read(1 << 16)
+        return handle.read(65536)
 
 
 def _is_script(path: str) -> bool:
-    """The INI parser would take a script's words for hosts."""
+    """A script that is not run must not be parsed: the INI parser takes its words for hosts."""
     return os.access(path, os.X_OK) and _beginning(path).startswith((b"#!", b"\x7fELF"))
 
 

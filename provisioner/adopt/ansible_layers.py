@@ -1,4 +1,4 @@
-"""From what the user named to the inventory sources that Ansible would merge."""
+"""Work out which inventory sources Ansible would merge, from those that the user named."""
 
 import os
 from collections.abc import Sequence
@@ -21,7 +21,8 @@ class Layers:
 
 
 def find(request: Request) -> Layers:
-    layers, named_configs = Layers(), []
+    layers = Layers()
+    named_configs = []
     for path in (Path(os.path.abspath(source)) for source in request.sources):
         if ansible_config.is_config(path):
             named_configs.append(ansible_config.read(path))
@@ -31,7 +32,7 @@ def find(request: Request) -> Layers:
     if not named_configs and (config := _nearby_config(layers)):
         layers.notes.update(config.notes)
         if not request.alone:
-            _heed(config, layers, request.runs_scripts)
+            _add_related_sources(config, layers, request.runs_scripts)
     if not request.playbook_dir:
         _note_playbook_variables(layers)
     return layers
@@ -52,7 +53,7 @@ def _add_sources_of(config: Config, layers: Layers) -> None:
 
 
 def _nearby_config(layers: Layers) -> Config | None:
-    """One that names a source, or else the one that Ansible would most likely be run with."""
+    """An ansible.cfg that names one of the sources, or else the likeliest one to be in use."""
     configs = []
     for path in dict.fromkeys(p for source in layers.sources for p in ansible_config.near(source)):
         try:
@@ -60,11 +61,12 @@ def _nearby_config(layers: Layers) -> Config | None:
         except SourceError as error:
             layers.notes.add(f"{error}, so any other sources that it names were left out")
     naming = [config for config in configs if any(map(config.covers, layers.sources))]
-    return next(iter(naming or configs), None)
+    candidates = naming or configs
+    return candidates[0] if candidates else None
 
 
-def _heed(config: Config, layers: Layers, runs_scripts: bool) -> None:
-    """The user named only some of the sources that this file has Ansible merge."""
+def _add_related_sources(config: Config, layers: Layers, runs_scripts: bool) -> None:
+    """If the user named only some of this file's sources, add the others or say why not."""
     given = [source.resolve() for source in layers.sources]
     others = [source for source in config.sources if source.resolve() not in given]
     if not (others and any(map(config.covers, given))):
@@ -77,7 +79,8 @@ def _heed(config: Config, layers: Layers, runs_scripts: bool) -> None:
             f"out: to have them, import {where}"
         )
         return
-    layers.hosts_from, layers.sources = layers.sources[0], []
+    layers.hosts_from = layers.sources[0]
+    layers.sources = []
     _add_sources_of(config, layers)
     layers.notes.add(
         f"{where} also names {_listed(others)}, so groups and variables were taken from "
@@ -97,8 +100,9 @@ def _note_playbook_variables(layers: Layers) -> None:
     candidates = {layers.project.resolve(), *(folder.parent for folder in read)}
     candidates |= {folder / "playbooks" for folder in candidates}
     for folder in candidates - read:
-        found = [folder / name for name in ("group_vars", "host_vars")]
-        if found := list(filter(os.path.isdir, found)):
+        paths = [folder / "group_vars", folder / "host_vars"]
+        found = [path for path in paths if os.path.isdir(path)]
+        if found:
             layers.notes.add(
                 f"the variables in {_listed(found)} were left out: if your playbooks use them, "
                 f"give --playbook-dir {shown(folder)}"

@@ -1,16 +1,15 @@
 """The settings that describe a running node as it is."""
 
-from provisioner.adopt.compose import Flat
+from provisioner.adopt.compose import FlatSettings
 from provisioner.catalog import gpus
 from provisioner.catalog.operator import KUBELET_ROOT
 from provisioner.components.facts import Facts
 from provisioner.components.toolkit.config import ENVIRONMENT, MOUNTS
-from provisioner.packaging import catalog as packages
-from provisioner.packaging import distributions
+from provisioner.packaging import catalog, distributions
 from provisioner.packaging.versions import branch
 
 
-def kind(facts: Facts) -> str:
+def group_name(facts: Facts) -> str:
     """A name for a group of nodes like this one."""
     return (_model(facts) or "gpu").lower().replace(" ", "-")
 
@@ -20,32 +19,17 @@ def _model(facts: Facts) -> str | None:
     return models.pop() if len(models) == 1 else None
 
 
-def settings(facts: Facts) -> Flat:
-    found: Flat = {
+def settings(facts: Facts) -> FlatSettings:
+    found: FlatSettings = {
         "os": facts.host.os,
         "gpus.count": len(facts.gpus.pci),
         "gpus.model": _model(facts),
     }
     found |= _driver(facts)
-    config, owner = facts.toolkit.config or {}, found.get("driver.owner", "host")
-    has_toolkit = packages.TOOLKIT[0] in facts.packages.installed
-    if facts.driver.library and not has_toolkit:
-        found["toolkit.owner"] = "none"
-    elif has_toolkit and owner in ("host", "external"):
-        refuses = config.get(ENVIRONMENT) is False and config.get(MOUNTS) is True
-        found["toolkit.refuse_env_requests"] = refuses or None
-        handlers = [runtime.live for runtime in facts.runtime.running.values() if runtime.live]
-        found["runtime.default"] = any(live.default == "nvidia" for live in handlers) or None
-        if facts.runtime.running and not any("nvidia" in live.options for live in handlers):
-            found["runtime.kind"], found["runtime.default"] = "none", None
+    found |= _toolkit(facts, driver_owner=found.get("driver.owner", "host"))
     if facts.runtime.kubelet_root not in (None, KUBELET_ROOT):
         found["runtime.kubelet_root"] = facts.runtime.kubelet_root
-    fabric = facts.fabric_manager.settings if facts.fabric_manager else None
-    if fabric and fabric.get("FABRIC_MODE", "0") != "0":
-        socket = fabric.get("FM_CMD_UNIX_SOCKET_PATH")
-        is_ours = fabric["FABRIC_MODE"] == "1" and socket
-        partitioned: Flat = {"fabric_manager.mode": "partitioned", "fabric_manager.socket": socket}
-        found |= partitioned if is_ours else {"fabric_manager.enabled": False}
+    found |= _fabric_manager(facts)
     return {name: value for name, value in found.items() if value is not None}
 
 
@@ -65,20 +49,46 @@ def mirrors(facts: Facts) -> set[str]:
     }
 
 
-def _driver(facts: Facts) -> Flat:
+def _driver(facts: Facts) -> FlatSettings:
     driver = facts.driver
     if not driver.library:
-        # A module that no library on the host goes with is a driver container's.
-        return (
-            {"driver.owner": "operator"}
-            if driver.loaded
-            else {"driver.version": gpus.STARTER_BRANCH}
-        )
-    found: Flat = {"driver.version": str(branch(driver.library))}
-    is_packaged = any(packages.in_lockstep(*item) for item in facts.packages.installed.items())
+        if driver.loaded:
+            # A module that no library on the host goes with is a driver container's.
+            return {"driver.owner": "operator"}
+        return {"driver.version": gpus.STARTER_BRANCH}
+    found: FlatSettings = {"driver.version": str(branch(driver.library))}
+    installed = facts.packages.installed.items()
+    is_packaged = any(catalog.in_lockstep(name, version) for name, version in installed)
     if driver.has_uninstaller or not is_packaged:
-        return found | {"driver.owner": "external"}
-    is_off = (
-        any(gpu.persistence is False for gpu in facts.gpus.answering) or not driver.persistenced
-    )
-    return found | ({"persistence": False} if is_off else {})
+        found["driver.owner"] = "external"
+    elif not driver.persistenced or any(gpu.persistence is False for gpu in facts.gpus.answering):
+        found["persistence"] = False
+    return found
+
+
+def _toolkit(facts: Facts, driver_owner: str) -> FlatSettings:
+    if catalog.TOOLKIT[0] not in facts.packages.installed:
+        return {"toolkit.owner": "none"} if facts.driver.library else {}
+    if driver_owner == "operator":
+        return {}
+    found: FlatSettings = {}
+    config = facts.toolkit.config or {}
+    if config.get(ENVIRONMENT) is False and config.get(MOUNTS) is True:
+        found["toolkit.refuse_env_requests"] = True
+    live_configs = [runtime.live for runtime in facts.runtime.running.values() if runtime.live]
+    if facts.runtime.running and not any("nvidia" in live.options for live in live_configs):
+        found["runtime.kind"] = "none"
+    elif any(live.default == "nvidia" for live in live_configs):
+        found["runtime.default"] = True
+    return found
+
+
+def _fabric_manager(facts: Facts) -> FlatSettings:
+    config = facts.fabric_manager.settings if facts.fabric_manager else None
+    if not config or config.get("FABRIC_MODE", "0") == "0":
+        return {}
+    socket = config.get("FM_CMD_UNIX_SOCKET_PATH")
+    if config["FABRIC_MODE"] == "1" and socket:
+        return {"fabric_manager.mode": "partitioned", "fabric_manager.socket": socket}
+    # No setting describes this setup, so `apply` must leave it alone.
+    return {"fabric_manager.enabled": False}

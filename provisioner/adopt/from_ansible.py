@@ -1,4 +1,4 @@
-"""An Ansible inventory's variables as settings, with DeepOps's for the driver.
+"""Convert an Ansible inventory's variables to settings, including DeepOps's for the driver.
 
 A variable either becomes a setting or is accounted for in a note.
 """
@@ -13,10 +13,14 @@ from provisioner.adopt.imported import Imported, Request, is_literal
 
 # The later of two names for one setting wins, as in Ansible.
 _SETTINGS = {
-    **dict.fromkeys(("ansible_host", "ansible_ssh_host"), "address"),
-    **dict.fromkeys(("ansible_user", "ansible_ssh_user"), "ssh.user"),
-    **dict.fromkeys(("ansible_port", "ansible_ssh_port"), "ssh.port"),
-    **dict.fromkeys(("ansible_private_key_file", "ansible_ssh_private_key_file"), "ssh.key_file"),
+    "ansible_host": "address",
+    "ansible_ssh_host": "address",
+    "ansible_user": "ssh.user",
+    "ansible_ssh_user": "ssh.user",
+    "ansible_port": "ssh.port",
+    "ansible_ssh_port": "ssh.port",
+    "ansible_private_key_file": "ssh.key_file",
+    "ansible_ssh_private_key_file": "ssh.key_file",
     "k8s_nodename": "kubernetes.node_name",
     "nvidia_driver_branch": "driver.version",
     "nvidia_driver_ubuntu_branch": "driver.version",
@@ -26,7 +30,8 @@ _SSH_ARGUMENTS = ("ansible_ssh_args", "ansible_ssh_common_args", "ansible_ssh_ex
 _SECRET = re.compile(r"pass(word|wd|phrase)?($|_)|secret|token|_key$", re.IGNORECASE)
 # Those that may bear on a GPU node are named. A large inventory has hundreds of others.
 _WORTH_NAMING = re.compile(r"^ansible_|nvidia|cuda|gpu|^mig_|proxy", re.IGNORECASE)
-_TRUE, _FALSE = ("true", "yes", "on", "y", "t", "1"), ("false", "no", "off", "n", "f", "0")
+_TRUE = ("true", "yes", "on", "y", "t", "1")
+_FALSE = ("false", "no", "off", "n", "f", "0")
 
 
 def read(request: Request) -> Imported:
@@ -53,12 +58,12 @@ def read(request: Request) -> Imported:
 def _convert_settings(found: Imported, name: str, variables: dict[str, Any], project: Path) -> None:
     for variable, setting in _SETTINGS.items():
         if variable in variables:
-            found.take(name, variable, setting, variables.pop(variable))
+            found.add_setting(name, setting, variables.pop(variable), origin=variable)
     node = found.nodes[name]
     if node.get("address") == name:
         del node["address"]
-    # Ours would start at the new inventory's folder.
-    if not node.get("ssh.key_file", "~").startswith("~"):
+    # Make the path absolute, since a relative one would start at the new inventory's folder.
+    if "ssh.key_file" in node and not node["ssh.key_file"].startswith("~"):
         node["ssh.key_file"] = os.path.normpath(project / node["ssh.key_file"])
 
 
@@ -70,15 +75,17 @@ def _convert_connection(found: Imported, name: str, variables: dict[str, Any]) -
     for variable in _SSH_ARGUMENTS:
         text = variables.pop(variable, "")
         arguments = ssh_arguments.parse(text) if isinstance(text, str) else None
-        # ssh takes the first that it is given.
+        # ssh uses the first jump host that it is given.
         if arguments and arguments.bastion and "ssh.bastion" not in found.nodes[name]:
-            found.take(name, f"the bastion in {variable}", "ssh.bastion", arguments.bastion)
+            origin = f"the bastion in {variable}"
+            found.add_setting(name, "ssh.bastion", arguments.bastion, origin)
         if not arguments or arguments.has_more:
             found.notes.add(f"SSH arguments in {variable} were left out: put them in ~/.ssh/config")
 
 
 def _convert_switches(found: Imported, name: str, variables: dict[str, Any]) -> None:
     def switch(variable: str) -> bool | None:
+        """Remove the variable and return its value, if it is plainly true or false."""
         value = variables.get(variable)
         word = str(value).lower() if is_literal(value) else ""
         if word not in _TRUE + _FALSE:
@@ -95,18 +102,19 @@ def _convert_switches(found: Imported, name: str, variables: dict[str, Any]) -> 
     preinstalled = switch("gpu_operator_preinstalled_nvidia_software")
     if switch("deepops_gpu_operator_enabled") and preinstalled is False:
         node["driver.owner"] = "operator"
-        if "." not in node.get("driver.version", "."):
+        if "driver.version" in node and "." not in node["driver.version"]:
             del node["driver.version"]
             found.notes.add("the driver's branch was left out: the Operator needs a full version")
 
 
 def _account_for(found: Imported, variables: set[str]) -> None:
+    """Add notes about the variables that became no setting."""
     secrets = set(filter(_SECRET.search, variables))
     found.notes |= {f"the secret {name} was dropped" for name in secrets}
     if named := set(filter(_WORTH_NAMING.search, variables - secrets)):
         found.notes.add(f"these variables became no setting: {', '.join(sorted(named))}")
     if others := sorted(variables - secrets - named):
-        more = f" and {len(others) - 5} more" if others[5:] else ""
+        more = f" and {len(others) - 5} more" if len(others) > 5 else ""
         found.notes.add(
             f"your playbooks' own variables were left out: {', '.join(others[:5])}{more}"
         )

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from provisioner.adopt.compose import Flat
+from provisioner.adopt.compose import FlatSettings
 
 
 class SourceError(Exception):
@@ -23,29 +23,37 @@ class Request:
     playbook_dir: Path | None = None
 
     def selects(self, groups: Sequence[str]) -> bool:
+        """Whether a host in these groups is to be imported."""
         return self.group in ("all", *groups)
 
 
 def shown(path: Path | str) -> str:
-    """For a message: from the current folder, unless that is the longer way."""
+    """The path for a message: relative to the current folder, if that is shorter."""
     return min(os.path.relpath(path), str(path), key=len)
 
 
 def is_literal(value: Any) -> bool:
-    """A plain value, and neither a template nor encrypted."""
+    """Whether it is a plain value, and neither a template nor encrypted."""
     return isinstance(value, str | int | float) and not re.search(r"\{[{%]|\$\{?\w", str(value))
 
 
 @dataclass
 class Imported:
-    nodes: dict[str, Flat] = field(default_factory=dict)
+    nodes: dict[str, FlatSettings] = field(default_factory=dict)
     notes: set[str] = field(default_factory=set)
 
-    def take(self, name: str, origin: str, setting: str, value: Any) -> None:
+    def add_setting(self, node: str, setting: str, value: Any, origin: str) -> None:
+        """An empty value sets nothing. `origin` is the value's name in the source, for a note."""
         if not is_literal(value):
             self.notes.add(f"{origin} is a template or is encrypted, and was left out")
-        elif value != "":
-            text = str(value).partition("-")[0] if setting == "driver.version" else str(value)
-            self.nodes[name][setting] = (
-                int(text) if setting == "ssh.port" and text.isdigit() else text
-            )
+            return
+        text = str(value)
+        if not text:
+            return
+        if setting == "driver.version":
+            # A package's version ends in its revision, as in 580.95.05-0ubuntu1.
+            self.nodes[node][setting] = text.partition("-")[0]
+        elif setting == "ssh.port" and text.isdigit():
+            self.nodes[node][setting] = int(text)
+        else:
+            self.nodes[node][setting] = text

@@ -1,4 +1,4 @@
-"""Hosts from an Ansible inventory or a k0sctl file. Nothing in either is evaluated or run."""
+"""Read hosts from an Ansible inventory or a k0sctl file. No template in either is evaluated."""
 
 import os
 from collections.abc import Iterator
@@ -24,13 +24,15 @@ def read(request: Request) -> Imported:
         raise SourceError(f"{next(iter(k0sctl))} is a k0sctl file, and is imported by itself")
     if not found.nodes:
         raise _with_notes(f"{', '.join(map(str, sources))} lists no host", found)
-    names = sorted({name for own in found.nodes.values() for name in own["group"]})
-    found.nodes = {name: own for name, own in found.nodes.items() if request.selects(own["group"])}
+    groups = sorted({group for node in found.nodes.values() for group in node["group"]})
+    found.nodes = {
+        name: node for name, node in found.nodes.items() if request.selects(node["group"])
+    }
     if not found.nodes:
-        lack = "say which hosts have GPUs"
+        problem = "say which hosts have GPUs"
         if request.group:
-            lack = f"no host is in the group {request.group}"
-        raise _with_notes(f"{lack}: give --group one of {', '.join(['all', *names])}", found)
+            problem = f"no host is in the group {request.group}"
+        raise _with_notes(f"{problem}: give --group one of {', '.join(['all', *groups])}", found)
     return found
 
 
@@ -46,6 +48,7 @@ def _listed_in(source: Path) -> Iterator[Path]:
 
 
 def _as_k0sctl(path: Path) -> Any:
+    """The file's content if it is a k0sctl file, or else None."""
     try:
         root = document.read(path)[0] if path.is_file() else None
     except InventoryError:

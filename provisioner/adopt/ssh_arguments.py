@@ -1,24 +1,28 @@
-"""The bastion in Ansible's extra arguments for ssh."""
+"""Find the bastion in Ansible's extra arguments for ssh."""
 
 import re
 import shlex
 from dataclasses import dataclass
 
 _OPTION = re.compile(r"(ProxyJump|ProxyCommand)\s*[= ]\s*(.+)", re.IGNORECASE)
+# Any flags without a value, and then one that takes a value, as in -qW%h:%p.
+_FLAG_WITH_VALUE = re.compile(
+    r"-[46AaCfGgKkMNnqsTtVvXxYy]*(?P<flag>[BbcDEeFIiJLlmOoPpQRSWw])(?P<value>.*)"
+)
 
 
 @dataclass(frozen=True)
 class Arguments:
     bastion: str | None
-    has_more: bool  # than ssh.bastion can say
+    has_more: bool  # there are also arguments that ssh.bastion cannot express
 
 
 def parse(text: str) -> Arguments:
     try:
-        words = shlex.split(text)
-        for flag, value in _options(words):
+        options = _options(shlex.split(text))
+        for flag, value in options:
             if found := _jump(flag, value):
-                return Arguments(found.bastion, found.has_more or len(_options(words)) > 1)
+                return Arguments(found.bastion, found.has_more or len(options) > 1)
     except ValueError:
         pass  # an unclosed quote
     return Arguments(None, bool(text.strip()))
@@ -26,12 +30,11 @@ def parse(text: str) -> Arguments:
 
 def _options(words: list[str]) -> list[tuple[str, str]]:
     """Each flag with its value, and each operand under the flag ""."""
-    found, rest = [], iter(words)
+    found = []
+    rest = iter(words)
     for word in rest:
-        if takes_value := re.fullmatch(
-            r"-[46AaCfGgKkMNnqsTtVvXxYy]*([BbcDEeFIiJLlmOoPpQRSWw])(.*)", word
-        ):
-            found.append((takes_value[1], takes_value[2] or next(rest, "")))
+        if match := _FLAG_WITH_VALUE.fullmatch(word):
+            found.append((match["flag"], match["value"] or next(rest, "")))
         elif word.startswith("-"):
             found.append((word[1:], ""))
         else:
@@ -46,7 +49,7 @@ def _jump(flag: str, value: str) -> Arguments | None:
         flag, value = "J", option[2]
     # ssh.bastion is one hop.
     is_one_hop = flag == "J" and "," not in value and value.lower() != "none"
-    return Arguments(value, False) if is_one_hop else None
+    return Arguments(value, has_more=False) if is_one_hop else None
 
 
 def _proxy_command(command: str) -> Arguments | None:
@@ -55,7 +58,8 @@ def _proxy_command(command: str) -> Arguments | None:
     hosts = [value for flag, value in options if not flag]
     if program.rpartition("/")[2] != "ssh" or len(hosts) != 1:
         return None
-    flags, bastion = dict(options), hosts[0]
+    flags = dict(options)
+    bastion = hosts[0]
     if "l" in flags:
         bastion = f"{flags['l']}@{bastion.rpartition('@')[2]}"
     if "p" in flags:

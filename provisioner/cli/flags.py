@@ -1,4 +1,4 @@
-"""The options that several commands take."""
+"""The flags that several commands take. Their values reach a command's code as `Options`."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -6,56 +6,82 @@ from typing import Any
 
 import click
 
-_LEVEL = click.Choice(["safe", "restart", "reboot"])
 FILE = click.Path(dir_okay=False, path_type=Path)
 FOLDER = click.Path(file_okay=False, path_type=Path)
+EXISTING_FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 
-inventory = click.option(
-    "-i",
-    "--inventory",
-    type=click.Path(path_type=Path, readable=False),
-    default="inventory.yaml",
-    show_default=True,
-    metavar="FILE",
-    help="The inventory.",
-)
+
+def _inventory(help: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    return click.option(
+        "-i",
+        "--inventory",
+        type=click.Path(path_type=Path, readable=False),
+        default="inventory.yaml",
+        show_default=True,
+        metavar="FILE",
+        help=help,
+    )
+
+
+inventory = _inventory("Read the inventory from FILE.")
+new_inventory = _inventory("Write the inventory to FILE, which must not exist yet.")
 limit = click.option(
     "--limit",
     metavar="PATTERN",
-    help="Only these nodes: names, groups, ranges, wildcards, !exclusions.",
+    help="Work only on the nodes that match PATTERN. It takes names, groups, ranges, wildcards "
+    "and !exclusions, as Ansible does.",
 )
-as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
+as_json = click.option(
+    "--json", "as_json", is_flag=True, help="Print the result as one JSON document."
+)
 verbose = click.option("-v", "--verbose", is_flag=True, help="Show Ansible's own output.")
 forks = click.option(
     "--forks",
     type=click.IntRange(1),
     default=20,
     show_default=True,
-    help="Nodes to work on at once.",
+    help="Connect to this many nodes at once.",
 )
 allow = click.option(
-    "--allow", type=_LEVEL, help="The highest disruption. [default: rollout.allow]"
+    "--allow",
+    type=click.Choice(["safe", "restart", "reboot"]),
+    help="Permit changes up to this level of disruption. The default is the inventory's "
+    "rollout.allow.",
 )
 ignore_busy = click.option(
-    "--ignore-busy", is_flag=True, help="Disrupt nodes whose GPUs are in use."
+    "--ignore-busy", is_flag=True, help="Disrupt a node even while its GPUs are in use."
 )
 yes = click.option(
-    "-y", "--yes", is_flag=True, help="Don't ask. This permits no disruption by itself."
+    "-y",
+    "--yes",
+    is_flag=True,
+    help="Do not ask for confirmation. By itself, this permits no restart and no reboot.",
 )
 output = click.option(
-    "-o", "--output", type=FOLDER, required=True, metavar="DIR", help="Where to write it."
+    "-o", "--output", type=FOLDER, required=True, metavar="DIR", help="Write the files into DIR."
 )
-sudo = click.option("-K", "--ask-become-pass", is_flag=True, help="Ask for the sudo password.")
+_ask_become_pass = click.option(
+    "-K",
+    "--ask-become-pass",
+    is_flag=True,
+    help="Ask for the sudo password of the nodes that have none in the inventory.",
+)
+_ask_vault_pass = click.option(
+    "-J",
+    "--ask-vault-pass",
+    is_flag=True,
+    help="Ask for the Vault password, which opens the inventory's !vault values.",
+)
+_vault_password_file = click.option(
+    "--vault-password-file", type=FILE, metavar="FILE", help="Read the Vault password from FILE."
+)
 
 
 def vault(command: Callable[..., Any]) -> Callable[..., Any]:
-    ask = click.option(
-        "-J", "--ask-vault-pass", is_flag=True, help="Ask for the password of !vault values."
-    )
-    file = click.option("--vault-password-file", type=FILE, metavar="FILE", help="Or read it.")
-    return ask(file(command))
+    """The flags of every command that may read a secret."""
+    return _ask_vault_pass(_vault_password_file(command))
 
 
 def connecting(command: Callable[..., Any]) -> Callable[..., Any]:
-    """For every command that reaches nodes."""
-    return forks(sudo(vault(command)))
+    """The flags of every command that connects to nodes."""
+    return forks(_ask_become_pass(vault(command)))

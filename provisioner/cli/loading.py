@@ -10,15 +10,12 @@ import click
 
 from provisioner.cli.options import Options
 from provisioner.cluster.desired import objections
-from provisioner.cluster.merge import dig
-from provisioner.components.node import Node, Settings
-from provisioner.inventory.errors import InventoryError, Problem, dotted
+from provisioner.components.node import Node
+from provisioner.inventory.errors import InventoryError, Problem
 from provisioner.inventory.limit import select
 from provisioner.inventory.load import load
-from provisioner.inventory.messages import suggestion
 from provisioner.inventory.model import Inventory
 from provisioner.model.secrets import VAULT_PASSWORDS, Known
-from provisioner.model.section import setting_names
 from provisioner.report.text import printable
 
 
@@ -27,41 +24,52 @@ def print_json(document: dict[str, Any]) -> None:
 
 
 def refuse(options: Options, *problems: Problem, in_file: bool = False) -> NoReturn:
+    """Print the problems and exit 2. With `in_file`, they are the inventory's."""
     file = str(options.inventory) if in_file else None
     if options.as_json:
         errors = [{"file": file, **asdict(p), "line": p.line or None} for p in problems]
         print_json({"version": 1, "errors": errors})
     else:
         for problem in problems:
-            place = f"{file}:{problem.line}" if problem.line else file or "provisioner"
-            click.echo(
-                printable(": ".join(filter(None, [place, problem.path, problem.message]))), err=True
-            )
+            place = file or "provisioner"
+            if problem.line:
+                place += f":{problem.line}"
+            parts = [part for part in (place, problem.path, problem.message) if part]
+            click.echo(printable(": ".join(parts)), err=True)
     sys.exit(2)
 
 
 def selection(options: Options, unmanaged: bool = False) -> tuple[Inventory, list[Node]]:
-    """The selected nodes. Unless `unmanaged`, only those that are reached over SSH."""
+    """The inventory and the selected nodes. Unless `unmanaged`, only those reached over SSH."""
     try:
         inventory = load(options.inventory)
     except InventoryError as error:
         refuse(options, *error.problems, in_file=True)
-    if inventory.cluster and inventory.cluster.operator.version:
-        found = sorted(objections.found(inventory, inventory.cluster))
-        if errors := [problem for problem, is_warning in found if not is_warning]:
-            refuse(options, *errors, in_file=True)
-        inventory = replace(inventory, warnings=(*inventory.warnings, *(p for p, _ in found)))
+    inventory = _with_helm_values_checked(options, inventory)
     inventory = _with_passwords(options, inventory)
     nodes = list(inventory.nodes.values())
-    try:
-        nodes = nodes if options.limit is None else select(inventory.nodes, options.limit)
-    except ValueError as error:
-        refuse(options, Problem(0, "--limit", str(error)))
-    if not unmanaged and not (nodes := [node for node in nodes if node.managed]):
-        refuse(
-            options, Problem(0, "", "no selected node is managed over SSH: see `cluster --help`")
-        )
-    return inventory, nodes
+    if options.limit is not None:
+        try:
+            nodes = select(inventory.nodes, options.limit)
+        except ValueError as error:
+            refuse(options, Problem(0, "--limit", str(error)))
+    if unmanaged:
+        return inventory, nodes
+    managed = [node for node in nodes if node.managed]
+    if not managed:
+        message = "no selected node is managed over SSH: see `cluster --help`"
+        refuse(options, Problem(0, "", message))
+    return inventory, managed
+
+
+def _with_helm_values_checked(options: Options, inventory: Inventory) -> Inventory:
+    cluster = inventory.cluster
+    if not (cluster and cluster.operator.version):
+        return inventory
+    if errors := objections.errors(inventory, cluster):
+        refuse(options, *errors, in_file=True)
+    warnings = (*inventory.warnings, *objections.warnings(inventory, cluster))
+    return replace(inventory, warnings=warnings)
 
 
 def _with_passwords(options: Options, inventory: Inventory) -> Inventory:
@@ -77,36 +85,3 @@ def _with_passwords(options: Options, inventory: Inventory) -> Inventory:
         ssh = node.ssh.model_copy(update={"become_password": node.ssh.become_password or typed})
         nodes[name] = node.model_copy(update={"ssh": ssh})
     return replace(inventory, nodes=nodes)
-
-
-def show(options: Options, name: str) -> int:
-    """Each setting of a node, with the place that it comes from."""
-    inventory, _ = selection(options, unmanaged=True)
-    if not (node := inventory.nodes.get(name)):
-        refuse(options, Problem(0, "--show", f"names no node{suggestion(name, inventory.nodes)}"))
-    values, rows = node.model_dump(mode="json"), {}
-    for setting in setting_names(Settings):
-        path = tuple(setting.split("."))
-        place = inventory.origin(name, path)
-        where = f"{dotted(place[: -len(path)])}, line {inventory.line_of(place)}" if place else ""
-        if (value := dig(values, *path)) not in (None, "", []) or place:
-            rows[setting] = {"value": value, "origin": where or "the default"}
-    if options.as_json:
-        print_json({"version": 1, "node": name, "settings": rows})
-    for setting, row in () if options.as_json else rows.items():
-        click.echo(f"{setting + ': ' + json.dumps(row['value']):56}  # {printable(row['origin'])}")
-    return 0
-
-
-def validate(options: Options) -> int:
-    inventory, nodes = selection(options, unmanaged=True)
-    file, warnings = str(options.inventory), inventory.warnings
-    if options.as_json:
-        settings = {node.name: node.model_dump(mode="json") for node in nodes}
-        notes = [{"file": file, **asdict(problem)} for problem in warnings]
-        print_json({"version": 1, "nodes": settings, **({"warnings": notes} if notes else {})})
-        return 0
-    for note in warnings:
-        click.echo(printable(f"{file}:{note.line}: {note.path}: warning: {note.message}"), err=True)
-    click.echo(printable(f"{file} is valid: {len(nodes)} node{'s' * (len(nodes) != 1)}"))
-    return 0

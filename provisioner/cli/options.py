@@ -1,4 +1,4 @@
-"""The options that commands share."""
+"""The values of the flags that commands share."""
 
 import hashlib
 import os
@@ -33,9 +33,11 @@ class Options:
         """A name for this inventory and selection, fit for a file or a unit."""
         path = self.inventory.absolute()
         digest = hashlib.sha256(os.fsencode(f"{path}\0{self.limit or ''}")).hexdigest()[:8]
-        return f"{re.sub(r'[^A-Za-z0-9]+', '-', path.stem)[:40]}-{digest}"
+        name = re.sub(r"[^A-Za-z0-9]+", "-", path.stem)[:40]
+        return f"{name}-{digest}"
 
     def level(self, inventory: "Inventory") -> "Disruption":
+        """The highest disruption that --allow, or else the inventory, permits."""
         from provisioner.model.finding import Disruption
 
         return Disruption[(self.allow or inventory.rollout.allow).upper()]

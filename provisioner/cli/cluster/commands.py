@@ -1,4 +1,4 @@
-"""The Kubernetes side."""
+"""The flags and help of the `cluster` commands."""
 
 import sys
 from pathlib import Path
@@ -6,41 +6,41 @@ from typing import Any
 
 import click
 
-from provisioner.cli.flags import (
-    allow,
-    as_json,
-    ignore_busy,
-    inventory,
-    limit,
-    output,
-    vault,
-    yes,
-)
+from provisioner.cli import flags
 from provisioner.cli.options import Options
 
 
 @click.group()
 def cluster() -> None:
-    """The Kubernetes side of the same inventory."""
+    """Set up and check the Kubernetes side.
+
+    These commands take the GPU Operator's setup from the same inventory as the nodes'. They use
+    your own kubectl and helm.
+    """
 
 
 @cluster.command("render")
-@inventory
-@as_json
-@output
+@flags.inventory
+@flags.as_json
+@flags.output
 def cluster_render(output: Path, **options: Any) -> None:
-    """Write Helm values and manifests, offline."""
+    """Write the Helm values and manifests as files.
+
+    The cluster is not contacted. The same inventory always gives the same bytes.
+    """
     from provisioner.cli.cluster import run
 
     sys.exit(run.render(Options(limit=None, **options), output))
 
 
 @cluster.command("check")
-@inventory
-@limit
-@as_json
-@click.option("--smoke", is_flag=True, help="Also run test pods, and remove them.")
-@vault
+@flags.inventory
+@flags.limit
+@flags.as_json
+@click.option(
+    "--smoke", is_flag=True, help="Also run test pods on each node, and remove them afterwards."
+)
+@flags.vault
 def cluster_check(smoke: bool, **options: Any) -> None:
     """Report the cluster's drift and health."""
     from provisioner.cli.cluster import run
@@ -49,27 +49,34 @@ def cluster_check(smoke: bool, **options: Any) -> None:
 
 
 @cluster.command("plan")
-@inventory
-@limit
-@as_json
-@vault
+@flags.inventory
+@flags.limit
+@flags.as_json
+@flags.vault
 def cluster_plan(**options: Any) -> None:
-    """Show what `cluster apply` would do. Changes nothing."""
+    """Show what `cluster apply` would do.
+
+    Nothing is changed.
+    """
     from provisioner.cli.cluster import run
 
     sys.exit(run.plan(Options(**options)))
 
 
 @cluster.command("apply")
-@inventory
-@limit
-@as_json
-@yes
-@allow
-@ignore_busy
-@vault
+@flags.inventory
+@flags.limit
+@flags.as_json
+@flags.yes
+@flags.allow
+@flags.ignore_busy
+@flags.vault
 def cluster_apply(yes: bool, **options: Any) -> None:
-    """Show the plan, ask, converge the cluster and verify."""
+    """Make the cluster match the inventory.
+
+    This shows the plan, asks for confirmation, makes the changes, waits for the GPU Operator and
+    checks the result.
+    """
     from provisioner.cli.cluster import run
 
     sys.exit(run.apply(Options(**options), yes))

@@ -1,4 +1,4 @@
-"""Keeping a fleet right."""
+"""The flags and help of remediate and schedule."""
 
 import os
 import sys
@@ -7,45 +7,51 @@ from typing import Any
 
 import click
 
-from provisioner.cli.flags import (
-    as_json,
-    connecting,
-    forks,
-    inventory,
-    limit,
-    verbose,
-)
+from provisioner.cli import flags
 from provisioner.cli.options import Options
 
 
 @click.command()
-@inventory
-@limit
-@as_json
-@connecting
-@verbose
+@flags.inventory
+@flags.limit
+@flags.as_json
+@flags.connecting
+@flags.verbose
 def remediate(**options: Any) -> None:
-    """Check, then make the repairs that `drift` permits."""
+    """Check the nodes, and make the permitted repairs.
+
+    This never asks. The inventory's `drift` section says which repairs are permitted, and where the
+    result is reported.
+    """
     from provisioner.cli.drift.remediate import remediate
 
     sys.exit(remediate(Options(**options)))
 
 
 @click.command()
-@inventory
-@limit
-@click.option("--every", metavar="DURATION", help="The pause between runs, such as 15m.")
-@click.option("--print", "action", flag_value="print", help="Show the units, and install nothing.")
+@flags.inventory
+@flags.limit
+@click.option("--every", metavar="DURATION", help="Wait this long between runs, such as 15m.")
+@click.option(
+    "--print", "action", flag_value="print", help="Print the systemd units, and install nothing."
+)
 @click.option("--status", "action", flag_value="status", help="Show the timer and its last run.")
-@click.option("--remove", "action", flag_value="remove", help="Remove the units.")
-@click.option("--user/--system", default=None, help="Whose systemd. [default: system for root]")
+@click.option(
+    "--remove", "action", flag_value="remove", help="Stop the timer and remove its units."
+)
+@click.option(
+    "--user/--system",
+    default=None,
+    help="Use your own systemd or the system's. The default is --system for root, and --user "
+    "for anyone else.",
+)
 @click.option(
     "--env-file",
     type=click.Path(exists=True, dir_okay=False, resolve_path=True, path_type=Path),
     metavar="FILE",
-    help="NAME=value lines, for the inventory's secrets.",
+    help="Give each run the NAME=value lines in FILE, for the inventory's secrets.",
 )
-@forks
+@flags.forks
 def schedule(
     every: str | None, action: str | None, user: bool | None, env_file: Path | None, **options: Any
 ) -> None:

@@ -5,18 +5,22 @@ from typing import Any
 
 import click
 
-from provisioner.cli.flags import as_json, connecting, inventory, limit
+from provisioner.cli import flags
 from provisioner.cli.options import Options
 
 
 @click.command()
-@inventory
-@limit
-@as_json
+@flags.inventory
+@flags.limit
+@flags.as_json
 @click.option(
-    "--last", type=click.IntRange(1), default=20, show_default=True, help="Entries a node."
+    "--last",
+    type=click.IntRange(1),
+    default=20,
+    show_default=True,
+    help="Show this many of each node's latest entries.",
 )
-@connecting
+@flags.connecting
 def history(last: int, **options: Any) -> None:
     """Show what this tool has done to each node."""
     from provisioner.cli.journal import run
@@ -25,28 +29,36 @@ def history(last: int, **options: Any) -> None:
 
 
 @click.command()
-@inventory
-@limit
-@as_json
-@click.option("--reason", required=True, metavar="TEXT", help="Shown to whoever is held back.")
-@connecting
+@flags.inventory
+@flags.limit
+@flags.as_json
+@click.option(
+    "--reason",
+    required=True,
+    metavar="TEXT",
+    help="Say why. Whoever is held back by the pause sees TEXT.",
+)
+@flags.connecting
 def pause(reason: str, **options: Any) -> None:
-    """Hold nodes back from every run."""
+    """Keep every run from changing these nodes.
+
+    The pause is stored on each node, and lasts until `resume`.
+    """
     from provisioner.cli.journal import run
 
     sys.exit(run.pause(Options(**options), reason))
 
 
 @click.command()
-@inventory
-@limit
-@as_json
-@connecting
+@flags.inventory
+@flags.limit
+@flags.as_json
+@flags.connecting
 def resume(**options: Any) -> None:
-    """End a pause."""
+    """Let runs change paused nodes again."""
     from provisioner.cli.journal import run
 
-    sys.exit(run.pause(Options(**options), None))
+    sys.exit(run.resume(Options(**options)))
 
 
 COMMANDS = (history, pause, resume)

@@ -1,4 +1,4 @@
-"""history, pause and resume: the commands that go only to a node's journal."""
+"""history, pause and resume: call each node, print, and return the exit code."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -13,15 +13,16 @@ from provisioner.inventory.names import compress
 from provisioner.report.text import bounded, bounded_document
 
 
-def _ask(session: Session, call: Call) -> dict[str, Outcome]:
+def _call_every_node(session: Session, call: Call) -> dict[str, Outcome]:
     outcomes = session.survey.engine.call({status.node: call for status in session.statuses})
     refuse_if_all_lack_secrets(session.options, [each.failure for each in outcomes.values()])
     return outcomes
 
 
-def _finish(
+def _report(
     options: Options, outcomes: dict[str, Outcome], nodes: dict[str, Any], lines: list[str]
 ) -> int:
+    """Print `nodes` as JSON, or else `lines`, after adding the nodes that failed to both."""
     failures = {name: outcome.failure for name, outcome in outcomes.items() if outcome.failure}
     for name, failure in failures.items():
         nodes[name] = {"error": {"step": failure.step, "cause": failure.cause}}
@@ -32,36 +33,47 @@ def _finish(
     else:
         # Further lines are indented, so that no text from a node can pass for another node's.
         OUT.out("\n".join(bounded(line).replace("\n", "\n        ") for line in lines))
-    return int(bool(failures))
+    return 1 if failures else 0
 
 
 def history(options: Options, last: int) -> int:
     with connected(options) as session:
-        outcomes = _ask(session, History())
+        outcomes = _call_every_node(session, History())
     nodes = {
-        n: {"entries": o.reply["entries"][-last:]} for n, o in outcomes.items() if not o.failure
+        name: {"entries": outcome.reply["entries"][-last:]}
+        for name, outcome in outcomes.items()
+        if not outcome.failure
     }
-    lines = [line for name, own in nodes.items() for line in _story(name, own["entries"])]
-    return _finish(options, outcomes, nodes, lines)
+    lines = [line for name, node in nodes.items() for line in _history_lines(name, node["entries"])]
+    return _report(options, outcomes, nodes, lines)
 
 
-def _story(name: str, entries: list[dict[str, Any]]) -> Iterator[str]:
-    yield name + "  nothing was ever done here by this tool" * (not entries)
+def _history_lines(name: str, entries: list[dict[str, Any]]) -> Iterator[str]:
+    yield name if entries else f"{name}  nothing was ever done here by this tool"
     for entry in entries:
-        outcome = {"started": "cut off, or still going"}.get(entry["outcome"], entry["outcome"])
+        outcome = "cut off, or still going" if entry["outcome"] == "started" else entry["outcome"]
         who = f"{entry.get('command', 'apply')} by {entry['owner']}"
         yield f"  {entry['started']}  {who}, inventory {entry['inventory'][:12]}: {outcome}"
         for change in entry["changes"]:
             yield f"    [{change['disruption']}] {change['summary']}"
-            yield from (f"      {line}" for line in change.get("diff", ()))
+            for line in change.get("diff", ()):
+                yield f"      {line}"
 
 
-def pause(options: Options, reason: str | None) -> int:
-    """Without a reason, resume."""
-    if reason is not None and not reason.strip():
+def pause(options: Options, reason: str) -> int:
+    if not reason.strip():
         refuse(options, Problem(0, "--reason", "must say why"))
+    return _set_pause(options, reason)
+
+
+def resume(options: Options) -> int:
+    return _set_pause(options, None)
+
+
+def _set_pause(options: Options, reason: str | None) -> int:
     with connected(options) as session:
-        identity, summary = session.survey.identity, f"pause: {reason}" if reason else "resume"
+        identity = session.survey.identity
+        summary = f"pause: {reason}" if reason else "resume"
         entry = {
             "run": identity.token,
             "owner": identity.owner,
@@ -69,7 +81,7 @@ def pause(options: Options, reason: str | None) -> int:
             "command": "pause" if reason else "resume",
             "changes": [{"summary": summary, "disruption": "safe", "findings": []}],
         }
-        outcomes = _ask(session, Pause(entry, reason))
+        outcomes = _call_every_node(session, Pause(entry, reason))
     done = [name for name, outcome in outcomes.items() if not outcome.failure]
     lines = [f"{compress(done)}  {'paused' if reason else 'not paused'}"] if done else []
-    return _finish(options, outcomes, {name: {"paused": bool(reason)} for name in done}, lines)
+    return _report(options, outcomes, {name: {"paused": bool(reason)} for name in done}, lines)

@@ -1,4 +1,4 @@
-"""From an inventory to converged nodes."""
+"""The flags and help of check, plan, render and apply."""
 
 import sys
 from pathlib import Path
@@ -6,104 +6,107 @@ from typing import Any
 
 import click
 
-from provisioner.cli.flags import (
-    FILE,
-    FOLDER,
-    allow,
-    as_json,
-    connecting,
-    ignore_busy,
-    inventory,
-    limit,
-    output,
-    verbose,
-    yes,
-)
+from provisioner.cli import flags
 from provisioner.cli.options import Options
 
 
 @click.command()
-@inventory
-@limit
-@as_json
-@click.option("--show", metavar="NODE", help="Say where each of its values comes from.")
-def validate(show: str | None, **options: Any) -> None:
-    """Check the inventory, offline."""
-    from provisioner.cli import loading
-
-    own = Options(**options)
-    sys.exit(loading.show(own, show) if show else loading.validate(own))
-
-
-@click.command()
-@inventory
-@limit
-@as_json
+@flags.inventory
+@flags.limit
+@flags.as_json
 @click.option(
-    "--save-facts", type=FOLDER, metavar="DIR", help="Keep the facts, for `plan --facts`."
+    "--save-facts",
+    type=flags.FOLDER,
+    metavar="DIR",
+    help="Save what was seen on each node in DIR, for a later `plan --facts`.",
 )
-@click.option("--html", type=FILE, metavar="FILE", help="Also write the result as a page.")
-@connecting
-@verbose
+@click.option(
+    "--html", type=flags.FILE, metavar="FILE", help="Also write the report to FILE as a web page."
+)
+@flags.connecting
+@flags.verbose
 def check(save_facts: Path | None, html: Path | None, **options: Any) -> None:
-    """Report drift and health. Changes nothing."""
+    """Report the nodes' drift and health.
+
+    Each node is probed and compared with the inventory. Nothing is changed.
+    """
     from provisioner.cli.nodes import run
 
     sys.exit(run.check(Options(**options), save_facts, html))
 
 
 @click.command()
-@inventory
-@limit
-@as_json
+@flags.inventory
+@flags.limit
+@flags.as_json
 @click.option(
     "--facts",
-    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    type=flags.EXISTING_FOLDER,
     metavar="DIR",
-    help="Plan offline, from saved facts.",
+    help="Contact no node, and plan from what `check --save-facts` saved in DIR.",
 )
-@connecting
-@verbose
+@flags.connecting
+@flags.verbose
 def plan(facts: Path | None, **options: Any) -> None:
-    """Show what apply would do. Changes nothing."""
+    """Show what `apply` would do.
+
+    Each change is listed with its reason, its diff and its level of disruption. Nothing is changed.
+    """
     from provisioner.cli.nodes import run
 
     sys.exit(run.plan(Options(**options), facts))
 
 
 @click.command()
-@inventory
-@limit
-@as_json
-@output
-@allow
-@ignore_busy
-@connecting
-@verbose
+@flags.inventory
+@flags.limit
+@flags.as_json
+@flags.output
+@flags.allow
+@flags.ignore_busy
+@flags.connecting
+@flags.verbose
 def render(output: Path, **options: Any) -> None:
-    """Write the next pass as a plain Ansible playbook."""
+    """Write the pending changes as an Ansible playbook.
+
+    The playbook has the changes that are known now, up to the permitted disruption. Unlike `apply`,
+    it takes no lock, drains no node, does not reboot and does not verify the result.
+    """
     from provisioner.cli.nodes import run
 
     sys.exit(run.render(Options(**options), output))
 
 
 @click.command()
-@inventory
-@limit
-@as_json
-@yes
-@allow
-@ignore_busy
-@click.option("--no-rollback", is_flag=True, help="Upgrade even if the old version is gone.")
+@flags.inventory
+@flags.limit
+@flags.as_json
+@flags.yes
+@flags.allow
+@flags.ignore_busy
+@click.option(
+    "--no-rollback",
+    is_flag=True,
+    help="Upgrade even if the installed version could not be installed again.",
+)
 @click.option("--retry", is_flag=True, help="Repeat a reboot or restart that did not help before.")
-@click.option("--break-lock", is_flag=True, help="Take nodes from a run that you know is dead.")
-@connecting
-@verbose
+@click.option(
+    "--break-lock",
+    is_flag=True,
+    help="Take over nodes that another run has locked. Use it only if that run is dead.",
+)
+@flags.connecting
+@flags.verbose
 def apply(yes: bool, **options: Any) -> None:
-    """Show the plan, ask, converge and verify."""
+    """Make the nodes match the inventory.
+
+    This shows the plan, asks for confirmation, makes the changes and verifies them. No node is
+    disrupted without your permission. It is safe to run again after a failure or an
+    interruption.
+    """
     from provisioner.cli.nodes import run
 
     sys.exit(run.apply(Options(**options), yes))
 
 
-COMMANDS = (validate, check, plan, render, apply)
+COMMANDS = (check, plan, render, apply)

@@ -1,1 +1,1 @@
-"""The commands that help to write an inventory and to look things up."""
+"""The commands that write a first inventory: init and import."""

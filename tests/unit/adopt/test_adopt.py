@@ -131,7 +131,7 @@ def test_like_nodes_are_grouped_and_each_is_left_as_it_is(tmp_path):
     facts = {name: world.facts() for name, world in worlds.items()}
     described = {name: discover.settings(own) for name, own in facts.items()}
     text = compose.inventory(
-        described, [], {name: discover.kind(own) for name, own in facts.items()}
+        described, [], {name: discover.group_name(own) for name, own in facts.items()}
     )
     assert list(yaml.safe_load(text)["groups"]) == ["a100", "h100"]
     assert "  a[1:3]: {group: a100}\n" in text

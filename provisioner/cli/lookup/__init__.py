@@ -1,0 +1,1 @@
+"""The commands that answer offline: validate, mirror-list, schema and explain."""

@@ -1,0 +1,20 @@
+"""explain: print what is known about a finding."""
+
+import json
+from dataclasses import asdict
+
+import click
+
+from provisioner.inventory.messages import suggestion
+from provisioner.model import explanations
+from provisioner.report.explain import explanation
+
+
+def explain(id: str, as_json: bool) -> None:
+    known = explanations.everything()
+    if id not in known:
+        raise click.BadParameter(f"is not a finding{suggestion(id, known)}", param_hint="ID")
+    if as_json:
+        click.echo(json.dumps({"version": 1, "id": id, **asdict(known[id])}))
+    else:
+        click.echo(explanation(id, known[id]))

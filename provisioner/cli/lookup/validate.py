@@ -1,0 +1,57 @@
+"""validate: say whether the inventory is valid, or where a node's settings come from."""
+
+import json
+from dataclasses import asdict
+
+import click
+
+from provisioner.cli.loading import print_json, refuse, selection
+from provisioner.cli.options import Options
+from provisioner.cluster.merge import dig
+from provisioner.components.node import Settings
+from provisioner.inventory.errors import Problem, dotted
+from provisioner.inventory.messages import suggestion
+from provisioner.model.section import setting_names
+from provisioner.report.text import printable
+
+
+def validate(options: Options) -> int:
+    inventory, nodes = selection(options, unmanaged=True)
+    file = str(options.inventory)
+    if options.as_json:
+        settings = {node.name: node.model_dump(mode="json") for node in nodes}
+        document = {"version": 1, "nodes": settings}
+        if inventory.warnings:
+            document["warnings"] = [{"file": file, **asdict(w)} for w in inventory.warnings]
+        print_json(document)
+        return 0
+    for warning in inventory.warnings:
+        line = f"{file}:{warning.line}: {warning.path}: warning: {warning.message}"
+        click.echo(printable(line), err=True)
+    count = "1 node" if len(nodes) == 1 else f"{len(nodes)} nodes"
+    click.echo(printable(f"{file} is valid: {count}"))
+    return 0
+
+
+def show_settings(options: Options, name: str) -> int:
+    """Print each setting of a node, with the place that it comes from."""
+    inventory, _ = selection(options, unmanaged=True)
+    if name not in inventory.nodes:
+        refuse(options, Problem(0, "--show", f"names no node{suggestion(name, inventory.nodes)}"))
+    values = inventory.nodes[name].model_dump(mode="json")
+    rows = {}
+    for setting in setting_names(Settings):
+        path = tuple(setting.split("."))
+        value = dig(values, *path)
+        if place := inventory.origin(name, path):
+            layer = dotted(place[: -len(path)])
+            rows[setting] = {"value": value, "origin": f"{layer}, line {inventory.line_of(place)}"}
+        elif value not in (None, "", []):
+            rows[setting] = {"value": value, "origin": "the default"}
+    if options.as_json:
+        print_json({"version": 1, "node": name, "settings": rows})
+        return 0
+    for setting, row in rows.items():
+        assignment = f"{setting}: {json.dumps(row['value'])}"
+        click.echo(f"{assignment:56}  # {printable(row['origin'])}")
+    return 0
