@@ -84,7 +84,7 @@ def _toolkit(facts: Facts, driver_owner: str) -> FlatSettings:
 
 
 def _fabric_manager(facts: Facts) -> FlatSettings:
-    config = facts.fabric_manager.settings if facts.fabric_manager else None
+    config = facts.fabric_manager.settings
     if not config or config.get("FABRIC_MODE", "0") == "0":
         return {}
     socket = config.get("FM_CMD_UNIX_SOCKET_PATH")

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields
 from typing import TypeVar
 
+from provisioner.components import first_release
 from provisioner.components.boot.facts import BootFacts, parse_boot
 from provisioner.components.driver.facts import DriverFacts, parse_driver
 from provisioner.components.fabric_manager.facts import FabricManagerFacts, parse_fabric_manager
@@ -36,12 +37,12 @@ class Facts:
     gpus: GpuFacts = parsed_by(parse_gpus)
     subscription: SubscriptionFacts | None = parsed_by(parse_subscription)
     boot: BootFacts = parsed_by(parse_boot)
-    kernel: KernelFacts | None = parsed_by(parse_kernel)
+    kernel: KernelFacts = parsed_by(parse_kernel)
     secure_boot: SecureBootFacts = parsed_by(parse_secure_boot)
     packages: PackageFacts = parsed_by(parse_packages)
     driver: DriverFacts = parsed_by(parse_driver)
-    fabric_manager: FabricManagerFacts | None = parsed_by(parse_fabric_manager)
-    passthrough: PassthroughFacts | None = parsed_by(parse_passthrough)
+    fabric_manager: FabricManagerFacts = parsed_by(parse_fabric_manager)
+    passthrough: PassthroughFacts = parsed_by(parse_passthrough)
     toolkit: ToolkitFacts = parsed_by(parse_toolkit)
     runtime: RuntimeFacts = parsed_by(parse_runtime)
 
@@ -51,7 +52,8 @@ class Facts:
 
     @property
     def distribution(self) -> Distribution:
-        if not (distribution := find(self.host.os)):
+        distribution = find(self.host.os)
+        if not distribution:
             raise LookupError(f"{self.host.os} is not supported")
         return distribution
 
@@ -64,7 +66,8 @@ class Facts:
 
     def ask(self, *questions: Question) -> list[Answer]:
         """The answers. If one is not known yet, the loop asks the node and assesses again."""
-        if unknown := [question for question in questions if question.key not in self.answers]:
+        unknown = [question for question in questions if question.key not in self.answers]
+        if unknown:
             raise Unanswered(unknown)
         return [self.answers[question.key] for question in questions]
 
@@ -73,8 +76,11 @@ def parse(raw: Raw) -> Facts:
     """The facts in the probe's reply. One section that failed fails them all."""
     parsers = {each.name: each.metadata["parser"] for each in fields(Facts) if each.metadata}
     try:
-        if failed := [f"{name}: {failure(part)}" for name, part in raw.items() if failure(part)]:
+        failed = [f"{name}: {failure(part)}" for name, part in raw.items() if failure(part)]
+        if failed:
             raise FactsError("; ".join(failed))
+        if first_release.is_from_first_release(raw):
+            raw = first_release.upgraded(raw)
         return Facts(**{name: parser(raw) for name, parser in parsers.items()})
     except (LookupError, TypeError, ValueError, AttributeError) as error:
         raise FactsError(f"the probe's reply is not understood: {error!r}") from error

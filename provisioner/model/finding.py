@@ -1,4 +1,4 @@
-"""What a component says."""
+"""What an assessment reports: findings, with their impact and their fixes."""
 
 from dataclasses import dataclass, field
 from enum import Enum, IntEnum
@@ -11,6 +11,8 @@ from provisioner.packaging.sources import Source
 
 
 class Disruption(IntEnum):
+    """How much a fix disturbs the work on a node. The greater is the worse."""
+
     SAFE = 0
     RESTART = 1
     REBOOT = 2
@@ -57,6 +59,12 @@ class Trait(Enum):
     FIRST_SETUP = "first_setup"  # it is what a node shows that was never provisioned
 
     MISSING_FACTS = "missing_facts"  # saved facts lack something that the node itself could tell
+
+    # For the components' own decisions.
+    DRIVER_OUTAGE = "driver_outage"  # where it is an outage, it says how the driver has failed
+    STRANDS_MODULES = "strands_modules"  # a kernel would lack third parties' modules
+    BEYOND_HANDLER = "beyond_handler"  # a working nvidia handler does not lessen its impact
+
     TRANSIENT = "transient"  # it clears by itself, given time
     UNSUITABLE = "unsuitable"  # the machine has no GPU, or not a system that we can work on
 

@@ -15,6 +15,11 @@ class Module:
     signer: str = ""
     serial: int | None = None  # of the signer's certificate
 
+    @property
+    def kind(self) -> str:
+        """As the setting driver.modules names it."""
+        return "dkms" if self.dkms else "prebuilt"
+
 
 _VERSION = r"\d{3}(?:\.\d+)+"
 

@@ -5,9 +5,9 @@ differ only in branch and series, and so have one purpose, `libnvidia-gl`.
 """
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
-from provisioner.packaging import catalog as packages
+from provisioner.packaging import catalog
 from provisioner.packaging.versions import branch, upstream
 
 _BRANCH = re.compile(r"-(\d{3})(?=-|:|$)")
@@ -31,6 +31,11 @@ _USED_DIRECTLY = re.compile(
 )
 
 
+def without_versions(items: Iterable[str]) -> set[str]:
+    """The names in a list of `NAME` and `NAME=VERSION`."""
+    return {item.partition("=")[0] for item in items}
+
+
 def purpose(name: str) -> str:
     """A package's name without branch, series and flavour. A foreign architecture stays."""
     bare, colon, architecture = _NOT_THE_PURPOSE.sub("", name).partition(":")
@@ -38,13 +43,14 @@ def purpose(name: str) -> str:
 
 
 def named_branch(name: str) -> int | None:
+    """580 for `libnvidia-gl-580-server`."""
     found = _BRANCH.search(name)
     return int(found[1]) if found else None
 
 
 def is_essential(name: str) -> bool:
     """Whether every driver has this job done, so that the package needs no successor of its own."""
-    return packages.is_module(name) or bool(_ESSENTIAL.fullmatch(purpose(name)))
+    return catalog.is_module(name) or bool(_ESSENTIAL.fullmatch(purpose(name)))
 
 
 def is_used_directly(name: str) -> bool:
@@ -60,7 +66,9 @@ def is_dkms_metapackage(name: str) -> bool:
 def leads_to(name: str, depends: str) -> int | None:
     """The later branch that a transitional package installs in place of its own."""
     own = named_branch(name)
-    for needed in re.findall(r"(?:^|[,|] )([^\s,]+)", depends) if own else ():
+    if not own:
+        return None
+    for needed in re.findall(r"(?:^|[,|] )([^\s,]+)", depends):
         other = named_branch(needed)
         if other and other != own and purpose(needed) == purpose(name).partition(":")[0]:
             return other
@@ -73,13 +81,13 @@ def transitional(installed: Mapping[str, str]) -> set[str]:
     Such a package has its successor's version, or its successor beside it. Two real branches
     exclude each other.
     """
-    numbered = {
-        name: number
-        for name, version in installed.items()
-        if packages.in_lockstep(name, version) and not packages.PREBUILT.fullmatch(name)
-        if (number := named_branch(name))
-    }
-    newest = {purpose(name): numbered[name] for name in sorted(numbered, key=numbered.__getitem__)}
+    numbered: dict[str, int] = {}
+    newest: dict[str, int] = {}  # the latest branch that is installed for each purpose
+    for name, version in installed.items():
+        number = named_branch(name)
+        if number and catalog.in_lockstep(name, version) and not catalog.PREBUILT.fullmatch(name):
+            numbered[name] = number
+            newest[purpose(name)] = max(number, newest.get(purpose(name), 0))
     return {
         name
         for name, number in numbered.items()
@@ -87,7 +95,6 @@ def transitional(installed: Mapping[str, str]) -> set[str]:
     }
 
 
-def real(installed: Mapping[str, str]) -> dict[str, str]:
-    """The installed packages, without the transitional ones."""
+def without_transitional(installed: Mapping[str, str]) -> dict[str, str]:
     empty = transitional(installed)
     return {name: version for name, version in installed.items() if name not in empty}

@@ -160,8 +160,8 @@ class AptNode(World):
             self.raw["driver"]["loaded"] = banner.replace(
                 "Open Kernel Module for x86_64", "x86_64 Kernel Module"
             )
+        self.add_libraries(driver)
         self.raw["driver"].update(
-            libraries=[f"/usr/lib/libnvidia-ml.so.{driver}"],
             smi="/usr/bin/nvidia-smi",
             persistenced={**unit("p", "static"), "commands": ["/usr/bin/nvidia-persistenced"]},
         )

@@ -1,16 +1,24 @@
 """A node described as the probe would, and an archive that answers its questions."""
 
+import base64
 import copy
+import json
 import re
 from dataclasses import replace
 from fnmatch import fnmatchcase
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
+from provisioner.catalog import certificates
 from provisioner.components.facts import parse
 from provisioner.components.gpus.probe import FIELDS
 from provisioner.components.node import Node
 from provisioner.plan.plan import assess
+from tests.keys import pair
 
 KERNEL, NEWER = "6.8.0-90-generic", "6.8.0-94-generic"
+HEALTHY = json.loads((Path(__file__).parents[1] / "cases/healthy.json").read_text())
 DRIVER = "580.178.04"
 TOOLKIT = [
     "nvidia-container-toolkit",
@@ -33,6 +41,24 @@ def handler(name, plugin=CRI, **options):
 
 def unit(name, state="enabled", active="active"):
     return {"Id": name, "LoadState": "loaded", "ActiveState": active, "UnitFileState": state}
+
+
+def runtime_section(units=None):
+    """That of a node with these units, and no running runtime or kubelet."""
+    return {
+        "units": units or {},
+        "kubelet": None,
+        "other": None,
+        "absent_binaries": [],
+        "left_out_of_boot": [],
+    }
+
+
+@cache
+def dkms_certificate():
+    with TemporaryDirectory() as folder:
+        path = Path(folder) / pair(Path(folder), "node")["certificate"]
+        return certificates.parse(path.read_bytes())
 
 
 def ubuntu_driver(version, series="-server", opened="-open"):
@@ -61,30 +87,53 @@ class World:
                 "boot_id": "first",
                 "python": "/usr/bin/python3",
             },
-            "state": {"holds": [], "lock": None},
-            "pci": {"rdma": False, "devices": {}},
+            "state": {
+                **dict.fromkeys(["lock", "disrupted", "turn", "paused", "intent", "gpus"]),
+                "holds": [],
+                "failed_disruptions": [],
+                "now": "2026-12-01T10:00:00Z",
+                "recent": [],
+            },
+            "pci": {"rdma": False, "devices": {}, "switch_managers": 0},
             "smi": {"holders": {}},
             "driver": {
                 **dict.fromkeys(["loaded", "smi", "toolkit_config"]),
-                **dict.fromkeys(["uninstaller", "secure_boot"], False),
+                "uninstaller": False,
                 "libraries": [],
+                "cuda_libraries": [],
+                "library_owners": {},
                 "kernel_log": "",
                 "persistenced": {"commands": []},
                 "fabric_manager": {},
             },
+            "devices": {},
             "kernel": {
                 "running": kernel,
                 "images": [],
                 "headers": [],
-                "loads_nouveau": False,
                 "grub_menu": "",
                 "grub_env": [],
-                "nouveau_loaded": False,
-                "nouveau_blacklists": ["/etc/modprobe.d/x.conf"],
-                "nouveau_arguments": [],
+                "next_boot": copy.deepcopy(HEALTHY["kernel"]["next_boot"]),
             },
-            "packages": {"sources": {}, "keys": {}, "fingerprint": "f", "depends": {}},
-            "runtime": {"units": {}},
+            "packages": {
+                "listing": "",
+                "depends": {},
+                "owed": [],
+                "exclusions": [],
+                "modules": {},
+                "sources": {},
+                "keys": {},
+                "can_hold": True,
+                "reboot_owed": False,
+                "fingerprint": "f",
+            },
+            "signing": {"enforced": False},
+            "firmware": copy.deepcopy(HEALTHY["firmware"]),
+            "fabric": {},
+            "passthrough": {"specs": {}, "dcgm": None},
+            "subscription": {},
+            "toolkit": {"lines": {}, "absent": [], "plugin_uses_cdi": False},
+            "runtime": runtime_section(),
         }
         for index, device in enumerate(devices):
             self.pci(f"0000:{index + 1:02x}:00.0", device)
@@ -92,7 +141,7 @@ class World:
 
     def pci(self, address, device, kind="030200", config="de10"):
         described = {"vendor": "0x10de", "device": f"0x{device}", "class": f"0x{kind}"}
-        self.raw["pci"]["devices"][address] = {**described, "config": config}
+        self.raw["pci"]["devices"][address] = {**described, "config": config, "driver": ""}
 
     def add_kernel(self, release, module=None, headers=False, dkms=False):
         """Install a kernel, which then is the next to boot."""
@@ -114,7 +163,23 @@ class World:
         ]
         out = "\n".join([FIELDS.replace(",", ", "), *rows])
         self.raw["smi"].update(query={"rc": 0, "out": out, "err": ""}, banner="CUDA Version: 13.0")
+        devices = self.raw["devices"] = copy.deepcopy(HEALTHY["devices"])
+        for index in range(len(rows)):
+            devices["nodes"][f"/dev/nvidia{index}"] = devices["nodes"]["/dev/nvidiactl"]
         return self
+
+    def add_libraries(self, version=DRIVER):
+        self.raw["driver"]["libraries"] = [f"/usr/lib/libnvidia-ml.so.{version}"]
+        self.raw["driver"]["cuda_libraries"] = [f"/usr/lib/libcuda.so.{version}"]
+
+    def enforce_secure_boot(self, mokutil="is not enrolled"):
+        """DKMS has a key, of which mokutil says this. It has signed the module, if it built it."""
+        certificate = dkms_certificate()
+        described = {"certificate": base64.b64encode(certificate.der).decode(), "answer": mokutil}
+        self.raw["signing"] = {"enforced": True, "tools": ["mokutil", "openssl"], "dkms": described}
+        if "/dkms/" in (self.raw["kernel"]["modinfo"] or ""):
+            serial = certificate.serial.to_bytes(20).hex(":").upper()
+            self.raw["kernel"]["modinfo"] += f"\nsigner: node\nsig_key: {serial}"
 
     def converged(self):
         self.installed |= ubuntu_driver(DRIVER) | dict.fromkeys(TOOLKIT, "1.20.1-1")
@@ -123,8 +188,8 @@ class World:
         self.held = set(self.installed)
         self.raw["state"]["holds"] = sorted(self.held)
         self.add_kernel(self.kernel, DRIVER)
+        self.add_libraries()
         self.raw["driver"].update(
-            libraries=[f"/usr/lib/libnvidia-ml.so.{DRIVER}"],
             smi="/usr/bin/nvidia-smi",
             persistenced={**unit("p", "static"), "commands": ["/usr/bin/nvidia-persistenced"]},
         )
@@ -135,7 +200,7 @@ class World:
     def runtime(self, files, version="1.7.24", dump=None, live=None, kind="containerd", **more):
         name = "containerd.service" if kind == "containerd" else "k0sworker.service"
         self.raw["runtime"] = {
-            "units": {name: unit(name)},
+            **runtime_section({name: unit(name)}),
             kind: {
                 "unit": name,
                 "version": f"{kind} v{version}",

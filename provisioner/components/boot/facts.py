@@ -1,8 +1,7 @@
 """What the next boot will do about the driver and its rivals."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass
 
 from provisioner.components.boot.probe import grub
 from provisioner.model.kernel_module import Module, module_on_disk
@@ -17,7 +16,7 @@ class Initramfs:
     error: str = ""  # why it cannot be read
     rivals: tuple[str, ...] = ()  # those that it holds and does not blacklist
     driver: str | None = None  # the version of its own copy of the module
-    claims: tuple[Rule, ...] = ()  # on devices, which the node's own files no longer make
+    claims: tuple[Rule, ...] = ()  # rules for stub drivers that it has, and the node no longer has
 
 
 @dataclass(frozen=True)
@@ -27,9 +26,9 @@ class NextBoot:
     modules: frozenset[str]  # which of nvidia_uvm, Debian's names and the rivals the kernel has
     rivals_loaded: tuple[str, ...]  # right now
     initramfs: Initramfs
-    boots_from_initramfs: bool = False  # the running kernel has one
-    overrides: Mapping[str, str] = field(default_factory=dict)  # by place, ending in the address
-    missing_firmware: Mapping[str, str] = field(default_factory=dict)  # each file's package
+    boots_from_initramfs: bool  # the running kernel has one
+    overrides: Mapping[str, str]  # the driver that a rule forces on a GPU, by FILE and address
+    missing_firmware: Mapping[str, str]  # each file's package
 
     def blocking_arguments(self, module: str) -> list[str]:
         found = []
@@ -45,18 +44,16 @@ class NextBoot:
 
 @dataclass(frozen=True)
 class BootFacts:
-    running: str
-    next: str
+    running: str  # the release of the running kernel
+    next: str  # the release of the kernel that boots next
     takes_newest: bool  # whether a newly installed kernel would become the default
     headers: frozenset[str]  # the kernels that have them
     module: Module | None  # of the next kernel
     setup: NextBoot
 
 
-def _setup(kernel: Mapping[str, Any]) -> NextBoot:
-    if "next_boot" not in kernel:
-        return _from_nouveau_alone(kernel)
-    raw, image = kernel["next_boot"], kernel["next_boot"]["initramfs"]
+def _next_boot(raw: Raw) -> NextBoot:
+    image = raw["initramfs"]
     return NextBoot(
         rules=tuple(Rule(*rule) for rule in raw["rules"]),
         arguments=tuple(raw["arguments"]),
@@ -75,18 +72,6 @@ def _setup(kernel: Mapping[str, Any]) -> NextBoot:
     )
 
 
-def _from_nouveau_alone(kernel: Mapping[str, Any]) -> NextBoot:
-    """Saved facts may tell only of nouveau. All else is then taken to be in order."""
-    files = kernel["nouveau_blacklists"]
-    return NextBoot(
-        rules=tuple(Rule("blacklist", "nouveau", "", f"{path}:") for path in files),
-        arguments=tuple(kernel["nouveau_arguments"]),
-        modules=frozenset({"nouveau", "nvidia_uvm"}),
-        rivals_loaded=("nouveau",) if kernel["nouveau_loaded"] else (),
-        initramfs=Initramfs(rivals=("nouveau",) if kernel["loads_nouveau"] else ()),
-    )
-
-
 def parse_boot(reply: Raw) -> BootFacts:
     raw = reply["kernel"]
     running, images = raw["running"], raw["images"]
@@ -101,5 +86,5 @@ def parse_boot(reply: Raw) -> BootFacts:
         takes_newest=takes_newest,
         headers=frozenset(raw["headers"]),
         module=module_on_disk(raw["modinfo"]),
-        setup=_setup(raw),
+        setup=_next_boot(raw["next_boot"]),
     )

@@ -6,48 +6,49 @@ from dataclasses import replace
 from provisioner.catalog import gpus
 from provisioner.components.boot.fixes import Reboot
 from provisioner.components.driver import outage
-from provisioner.components.driver import repair as driver_repair
 from provisioner.components.driver.removal import refuse_runfile
+from provisioner.components.driver.repair import Problem, repair, signed_alternative
 from provisioner.components.fabric_manager.installation import (
     fabric_package_problem,
     manages_fabric_manager,
 )
 from provisioner.components.facts import Facts
 from provisioner.components.node import Node
-from provisioner.components.packages import assess as transaction
+from provisioner.components.packages.interruption import interrupted_transaction
 from provisioner.components.secure_boot import key_setup, trust
 from provisioner.model.finding import Disruption, Finding, Impact, Later, Refusal
 from provisioner.model.kernel_module import Module
 from provisioner.model.values import seconds
-from provisioner.packaging import catalog as packages
+from provisioner.packaging import catalog
 from provisioner.packaging.catalog import Flavor
 from provisioner.packaging.versions import branch, satisfies
 
 
 def assess(node: Node, facts: Facts) -> Iterator[Finding | Later]:
     if node.driver.owner == "external":
-        yield from _verify(node, facts)
+        yield from _assess_external(node, facts)
     elif node.driver.owner == "host":
         refuse_runfile(facts)
-        flavors = _flavors(node, facts)
+        flavors = _acceptable_flavors(node, facts)
         yield from _unlisted_devices(node, facts)
         if problem := _on_disk(node, facts, flavors):
-            yield from driver_repair.mend(problem, node, facts, flavors)
+            yield from repair(problem, node, facts, flavors)
         elif module := facts.boot.module:
             yield from _in_memory(node, facts, module, flavors)
 
 
-def _verify(node: Node, facts: Facts) -> Iterator[Finding]:
+def _assess_external(node: Node, facts: Facts) -> Iterator[Finding]:
     """Someone else's driver gets the same findings, and no fix."""
     flavors = tuple(flavor for flavor in gpus.EITHER if node.driver.flavor in ("auto", flavor))
     if problem := _on_disk(node, facts, flavors):
-        yield problem
+        yield problem.finding
     elif module := facts.boot.module:
-        found = _in_memory(node, facts, module, flavors)
-        yield from (replace(item, fix=None) for item in found if isinstance(item, Finding))
+        for item in _in_memory(node, facts, module, flavors):
+            if isinstance(item, Finding):
+                yield replace(item, fix=None)
 
 
-def _flavors(node: Node, facts: Facts) -> tuple[Flavor, ...]:
+def _acceptable_flavors(node: Node, facts: Facts) -> tuple[Flavor, ...]:
     """The flavours that the inventory, the branch and every GPU accept, the preferred one first."""
     number = branch(node.driver.version)
     kinds = sorted({gpus.architecture(gpu.device) for gpu in facts.gpus.pci}, key=lambda a: a.name)
@@ -64,12 +65,14 @@ def _flavors(node: Node, facts: Facts) -> tuple[Flavor, ...]:
     ]
     if not flavors:
         needs = " and ".join(
-            f"{k.name} GPUs need {k.flavors[0]}" for k in kinds if not k.flavors[1:]
+            f"{k.name} GPUs need {k.flavors[0]}" for k in kinds if len(k.flavors) == 1
         )
         summary = f"{needs} modules, and driver.flavor is {node.driver.flavor}: no driver fits"
         raise Refusal("driver.unsupported_gpu", summary, node.driver.flavor, needs)
     present = facts.driver.loaded or facts.boot.module
-    return tuple(sorted(flavors, key=lambda flavor: not present or flavor != present.flavor))
+    if present:
+        flavors.sort(key=lambda flavor: flavor != present.flavor)
+    return tuple(flavors)
 
 
 def _unlisted_devices(node: Node, facts: Facts) -> Iterator[Finding]:
@@ -92,41 +95,52 @@ def _unlisted_devices(node: Node, facts: Facts) -> Iterator[Finding]:
         yield Finding("driver.unsupported_gpu", summary, str(number), wanted, "warning")
 
 
-def _on_disk(node: Node, facts: Facts, flavors: tuple[Flavor, ...]) -> Finding | None:
-    wanted, library, kernel = node.driver.version, facts.driver.library, facts.boot.next
+def _on_disk(node: Node, facts: Facts, flavors: tuple[Flavor, ...]) -> Problem | None:
+    """The first thing that is wrong with the installed driver."""
+    wanted = node.driver.version
+    library = facts.driver.library
     module = facts.boot.module
     if library is None:
-        return Finding("driver.missing", "no NVIDIA driver is installed", "none", wanted or "any")
+        summary = "no NVIDIA driver is installed"
+        return Problem(Finding("driver.missing", summary, "none", wanted or "any"))
     if wanted and not satisfies(library, wanted):
-        return Finding(
-            "driver.version", f"driver {library} is installed, not {wanted}", library, wanted
-        )
+        summary = f"driver {library} is installed, not {wanted}"
+        return Problem(Finding("driver.version", summary, library, wanted))
     if module is None or module.version != library:
-        observed = f"module {module.version}" if module else "no module"
-        lack = f"the next kernel, {kernel}, has {observed} for driver {library}"
-        if facts.gpus.answering:
-            summary = f"works now, but will not survive the next reboot: {lack}"
-            return Finding("driver.next_boot", summary, observed, library)
-        return Finding("driver.module_missing", lack, observed, library)
+        return Problem(_no_module(facts, library), lacks_module=True)
     if module.flavor not in flavors:
         summary = f"has {module.flavor} modules, and needs {flavors[0]} ones"
-        return Finding("driver.flavor", summary, module.flavor, flavors[0])
-    if node.driver.modules not in ("auto", kind := "dkms" if module.dkms else "prebuilt"):
-        summary = f"has {kind} modules, but the inventory says {node.driver.modules}"
-        return Finding("driver.modules", summary, kind, node.driver.modules)
+        return Problem(Finding("driver.flavor", summary, module.flavor, flavors[0]))
+    if node.driver.modules not in ("auto", module.kind):
+        summary = f"has {module.kind} modules, but the inventory says {node.driver.modules}"
+        return Problem(Finding("driver.modules", summary, module.kind, node.driver.modules))
     if not facts.driver.has_smi or (node.persistence and not facts.driver.persistenced):
         tool = "nvidia-persistenced" if facts.driver.has_smi else "nvidia-smi"
-        return Finding("driver.incomplete", f"{tool} is not installed", f"no {tool}", tool)
-    # Finished through the driver's own choice, so that no part of it comes in another version.
-    if any(packages.in_lockstep(n, facts.packages.installed[n]) for n in facts.packages.broken):
-        return next(transaction.assess(node, facts), None)
-    return fabric_package_problem(facts) if manages_fabric_manager(node, facts) else None
+        return Problem(Finding("driver.incomplete", f"{tool} is not installed", f"no {tool}", tool))
+    installed = facts.packages.installed
+    if any(catalog.in_lockstep(name, installed[name]) for name in facts.packages.broken):
+        # It is finished as a choice of driver, so that no part of it comes in another version.
+        interrupted = interrupted_transaction(node, facts)
+        return Problem(interrupted) if interrupted else None
+    if manages_fabric_manager(node, facts) and (finding := fabric_package_problem(facts)):
+        return Problem(finding, driver_may_stay=True)
+    return None
+
+
+def _no_module(facts: Facts, library: str) -> Finding:
+    module = facts.boot.module
+    observed = f"module {module.version}" if module else "no module"
+    summary = f"the next kernel, {facts.boot.next}, has {observed} for driver {library}"
+    if facts.gpus.answering:
+        summary = f"works now, but will not survive the next reboot: {summary}"
+        return Finding("driver.next_boot", summary, observed, library)
+    return Finding("driver.module_missing", summary, observed, library)
 
 
 def _in_memory(
     node: Node, facts: Facts, module: Module, flavors: tuple[Flavor, ...]
 ) -> Iterator[Finding | Later]:
-    """Reboots start here, which is reached only with a module proved for the next kernel."""
+    """Judge the loaded driver. This may ask for a reboot, so the next kernel must have `module`."""
     loaded, wanted = facts.driver.loaded, module.version
     problem: Finding | None
     if not loaded or loaded.version != wanted:
@@ -142,11 +156,13 @@ def _in_memory(
         problem = None
         yield from outage.silent_gpus(node, facts)
     if not trust.accepts(facts, module):
-        yield from [problem] if problem else []
-        if package_request := driver_repair.signed_alternative(node, facts, flavors):
+        if problem:
+            yield problem
+        if request := signed_alternative(node, facts, flavors):
             summary = "Secure Boot refuses the DKMS module, and signed ones are on offer"
-            yield replace(trust.UNTRUSTED, summary=summary, package_request=package_request)
-            yield from [Later(f"reboot to load driver {wanted}", Disruption.REBOOT)] * bool(problem)
+            yield replace(trust.UNTRUSTED, summary=summary, package_request=request)
+            if problem:
+                yield Later(f"reboot to load driver {wanted}", Disruption.REBOOT)
         else:
             yield from key_setup.steps_to_accept(node, facts, module)
     elif problem:

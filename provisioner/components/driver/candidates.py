@@ -19,6 +19,10 @@ from provisioner.packaging.versions import branch, numbers, satisfies, upstream
 _PLACES = {"distro": "the distribution's archive", "nvidia": "NVIDIA's repository"}
 
 
+class DriverUnusable(Refusal):
+    """The origin has the driver, but no module or no Fabric Manager for it."""
+
+
 @dataclass(frozen=True)
 class DriverCandidates:
     node: Node
@@ -35,11 +39,9 @@ class DriverCandidates:
     @cached_property
     def installed(self) -> dict[str, str]:
         packages = self.facts.packages
-        return (
-            package_names.real(packages.installed)
-            if packages.has_relations
-            else {**packages.installed}
-        )
+        if packages.from_first_release:
+            return dict(packages.installed)
+        return package_names.without_transitional(packages.installed)
 
     @property
     def extras(self) -> tuple[str, ...]:
@@ -48,18 +50,20 @@ class DriverCandidates:
 
     @cached_property
     def recipes(self) -> list[tuple[Recipe, Flavor]]:
+        """The ways to name the wanted driver. The series that is installed comes first."""
         number = branch(self.node.driver.version)
         found = [
             (recipe, flavor)
             for flavor in self.flavors
             for recipe in self.facts.distribution.recipes(self.origin, number, flavor)
         ]
-        if self.facts.packages.has_relations and self._has_desktop_series():
-            found.sort(key=lambda pair: pair[0].required[0].endswith("-server"))
-        found.sort(key=lambda pair: pair[0].required[0] not in self.installed)
+        if not self.facts.packages.from_first_release and self._has_desktop_series():
+            found.sort(key=lambda pair: pair[0].is_server_series)
+        found.sort(key=lambda pair: pair[0].libraries not in self.installed)
         if not self.with_fabric:
             return found
-        return [(both, flavor) for recipe, flavor in found if (both := self._add_fabric(recipe))]
+        extended = [(self._add_fabric(recipe), flavor) for recipe, flavor in found]
+        return [(recipe, flavor) for recipe, flavor in extended if recipe]
 
     def _has_desktop_series(self) -> bool:
         libraries = [n for n in self.installed if package_names.purpose(n) == "libnvidia-compute"]
@@ -68,7 +72,7 @@ class DriverCandidates:
         return from_ubuntu and any(not name.endswith("-server") for name in libraries)
 
     def _add_fabric(self, recipe: Recipe) -> Recipe | None:
-        """A version then counts only if it can be had of both."""
+        """The recipe with Fabric Manager required too, or None if that cannot be had."""
         number = branch(self.node.driver.version)
         name = recipe.fabric_manager
         if not name or (self.extras and "nvlsm" not in {*self.offers, *self.installed}):
@@ -81,11 +85,14 @@ class DriverCandidates:
 
     def as_installed(self) -> Choice | None:
         """The driver stays as it is, whatever has become of its modules in the archive."""
-        module, here = self.facts.boot.module, Target(self.facts.boot.next)
+        module = self.facts.boot.module
+        if not module:
+            return None
+        target = Target(self.facts.boot.next)
         for recipe, flavor in self.recipes:
-            fits = module and module.flavor == flavor and recipe.libraries in self.installed
-            if module and fits and module.version in self.versions(recipe):
-                return Choice(recipe, module.version, flavor, here, (), not module.dkms)
+            is_installed = module.flavor == flavor and recipe.libraries in self.installed
+            if is_installed and module.version in self.versions(recipe):
+                return Choice(recipe, module.version, flavor, target, (), prebuilt=not module.dkms)
         return None
 
     def all_offered(self, name: str) -> list[Offer]:
@@ -110,18 +117,21 @@ class DriverCandidates:
         wanted, current = self.node.driver.version, self.facts.driver.library
         found = {upstream(offer.version) for offer in self.offered(recipe.libraries)}
         # What is left of a retired branch is a frozen build, which has to be asked for in full.
-        if self.retired_for(recipe) and "." not in wanted and self.facts.packages.has_relations:
+        if (
+            self.retired_for(recipe)
+            and "." not in wanted
+            and not self.facts.packages.from_first_release
+        ):
             found = set()
-        return sorted(
-            (
-                version
-                for version in found | {current or "0"}
-                if satisfies(version, wanted)
-                and all(self.has(name, version) for name in recipe.required)
-            ),
-            key=lambda version: (version == current, numbers(version)),
-            reverse=True,
-        )
+        if current:
+            found.add(current)
+        complete = [
+            version
+            for version in found
+            if satisfies(version, wanted)
+            and all(self.has(name, version) for name in recipe.required)
+        ]
+        return sorted(complete, key=lambda v: (v == current, numbers(v)), reverse=True)
 
     def choices(self) -> Iterator[Choice]:
         """Everything that would work, best first."""
@@ -182,7 +192,8 @@ class DriverCandidates:
             return self._no_module(hidden_by)
         wanted, place = self.node.driver.version, _PLACES[self.origin]
         for recipe, _ in self.recipes:
-            if (successor := self.retired_for(recipe)) and not hidden_by:
+            successor = self.retired_for(recipe)
+            if successor and not hidden_by:
                 summary = (
                     f"branch {branch(wanted)} is retired in {place}, and would install {successor}"
                 )
@@ -206,7 +217,7 @@ class DriverCandidates:
             f"{_PLACES[self.origin]} has driver {choice.version}, but no {lack} for it, so "
             f"neither is touched. Its versions of Fabric Manager: {listed}\n{hidden_by}"
         )
-        return Refusal("fabric_manager.unavailable", summary.strip(), listed, choice.version)
+        return DriverUnusable("fabric_manager.unavailable", summary.strip(), listed, choice.version)
 
     def _no_module(self, hidden_by: str) -> Refusal:
         driver, release = self.node.driver, self.facts.boot.next
@@ -229,4 +240,4 @@ class DriverCandidates:
             f"{_PLACES[self.origin]} has driver {driver.version}, but no {what} for kernel "
             f"{release}: {advice}"
         )
-        return Refusal("kernel.unsupported", summary, release, f"a kernel with {what}")
+        return DriverUnusable("kernel.unsupported", summary, release, f"a kernel with {what}")

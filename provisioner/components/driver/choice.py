@@ -4,47 +4,57 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from provisioner.components.driver import companions
-from provisioner.components.driver import request as driver_request
-from provisioner.components.driver.candidates import DriverCandidates
+from provisioner.components.driver.candidates import DriverCandidates, DriverUnusable
+from provisioner.components.driver.request import transaction_for
 from provisioner.components.fabric_manager.installation import manages_fabric_manager
 from provisioner.components.facts import Facts
 from provisioner.components.node import Node
 from provisioner.components.packages import exclusions
 from provisioner.components.packages.families import family
-from provisioner.components.packages.families.base import Choice, Name
+from provisioner.components.packages.families.base import Choice, RepositoryName
 from provisioner.components.repositories.sources import find_offers
-from provisioner.model.finding import Finding, PackageRequest, Refusal
+from provisioner.model.finding import PackageRequest, Refusal
 from provisioner.packaging import catalog, package_names
 from provisioner.packaging.catalog import Flavor, Origin
 from provisioner.packaging.offers import Offers
 from provisioner.packaging.versions import satisfies, upstream
 
 
-def choose(
-    node: Node, facts: Facts, flavors: tuple[Flavor, ...], is_sound: bool = False
+def choose_driver(
+    node: Node, facts: Facts, flavors: tuple[Flavor, ...], driver_may_stay: bool = False
 ) -> PackageRequest:
-    """`is_sound` says that the driver itself may stay, and only its companions are wrong."""
-    ours, with_fabric = family(node, facts), manages_fabric_manager(node, facts)
+    """The packages of the best driver on offer, or a refusal that says why there is none.
+
+    With `driver_may_stay`, only its companions are wrong, so the installed driver is the best.
+    """
+    package_family = family(node, facts)
+    with_fabric = manages_fabric_manager(node, facts)
     pattern, globs = _wanted_names(node, facts)
-    refusals: dict[Origin, Finding] = {}
+    refusals: dict[Origin, Refusal] = {}
     for origin, needed in _places(node, facts):
         try:
             offers, sources, trouble = find_offers(node, facts, needed, pattern, globs)
         except Refusal as refusal:
-            refusals.setdefault(origin, refusal.finding)
+            refusals.setdefault(origin, refusal)
             break
         candidates = DriverCandidates(node, facts, offers, origin, flavors, with_fabric)
-        with_hidden = replace(candidates, offers=ours.offers_with_hidden(sources, pattern, globs))
-        if choice := _best(candidates, is_sound):
+        with_hidden = replace(
+            candidates, offers=package_family.offers_with_hidden(sources, pattern, globs)
+        )
+        if choice := _best(candidates, driver_may_stay):
             if missing := companions.succession(candidates, choice).missing:
-                raise companions.refusal(missing, choice, _hidden_by(with_hidden, offers, is_sound))
-            request = ours.for_driver(driver_request.build(candidates, choice), choice, offers)
+                raise companions.refusal(
+                    missing, choice, _hidden_by(with_hidden, offers, driver_may_stay)
+                )
+            transaction = package_family.for_driver(
+                transaction_for(candidates, choice), choice, offers
+            )
             # EPEL is there only for DKMS.
             sources = tuple(s for s in sources if s.name != "epel" or not choice.prebuilt)
             gone = _unobtainable_after(node, facts, offers)
-            return PackageRequest(request, sources, choice.version, choice.target.release, gone)
-        cause = _hidden_by(with_hidden, offers, is_sound)
-        refusals.setdefault(origin, candidates.refusal(trouble, cause).finding)
+            return PackageRequest(transaction, sources, choice.version, choice.target.release, gone)
+        cause = _hidden_by(with_hidden, offers, driver_may_stay)
+        refusals.setdefault(origin, candidates.refusal(trouble, cause))
         # An archive that is down for an hour must not move the node to another source for good.
         # Nor is another source a way round what the node's owner has excluded.
         if cause or (trouble and not candidates.drivers()):
@@ -52,14 +62,18 @@ def choose(
     raise _combined(list(refusals.values()), node, facts)
 
 
-def _places(node: Node, facts: Facts) -> Iterator[tuple[Origin, tuple[Name, ...]]]:
+def _places(node: Node, facts: Facts) -> Iterator[tuple[Origin, tuple[RepositoryName, ...]]]:
     """Where to look, in order: each origin of drivers, with the repositories that it takes."""
     origins = family(node, facts).driver_repositories()
-    yield from (item for item in origins.items() if node.driver.source in ("auto", item[0]))
+    for origin, needed in origins.items():
+        if node.driver.source in ("auto", origin):
+            yield origin, needed
     # nvlsm has version numbers of its own, so NVIDIA's serves the distribution's driver too.
     lacks_nvlsm = facts.gpus.nvlink5 and "nvlsm" not in facts.packages.installed
     may_borrow = (
-        "distro" in origins and node.driver.source == "auto" and facts.packages.has_relations
+        "distro" in origins
+        and node.driver.source == "auto"
+        and not facts.packages.from_first_release
     )
     if lacks_nvlsm and may_borrow and manages_fabric_manager(node, facts):
         yield "distro", ("cuda",)
@@ -68,7 +82,7 @@ def _places(node: Node, facts: Facts) -> Iterator[tuple[Origin, tuple[Name, ...]
 def _wanted_names(node: Node, facts: Facts) -> tuple[str, tuple[str, ...]]:
     """A pattern for NVIDIA's and the kernel's packages, and globs for any other companions."""
     pattern = f"(?!linux-){catalog.DRIVER_NAMES}|{family(node, facts).kernel_pattern()}"
-    if not facts.packages.has_relations:
+    if facts.packages.from_first_release:
         return pattern, ()
     others = [n for n in catalog.followers(facts.packages.installed) if not catalog.is_nvidias(n)]
     globs = {
@@ -77,8 +91,8 @@ def _wanted_names(node: Node, facts: Facts) -> tuple[str, tuple[str, ...]]:
     return f"{pattern}|{catalog.MORE_NAMES}", tuple(sorted(globs))
 
 
-def _best(candidates: DriverCandidates, is_sound: bool) -> Choice | None:
-    if is_sound and (installed := candidates.as_installed()):
+def _best(candidates: DriverCandidates, driver_may_stay: bool) -> Choice | None:
+    if driver_may_stay and (installed := candidates.as_installed()):
         return installed
     choices = list(candidates.choices())
     if not choices:
@@ -89,16 +103,19 @@ def _best(candidates: DriverCandidates, is_sound: bool) -> Choice | None:
     return next((c for c in alike if not companions.succession(candidates, c).missing), first)
 
 
-def _hidden_by(with_hidden: DriverCandidates, visible: Offers, is_sound: bool) -> str:
+def _hidden_by(with_hidden: DriverCandidates, visible: Offers, driver_may_stay: bool) -> str:
     """The lines of the node's configuration without which there would be a choice."""
-    if with_hidden.offers == visible or not (choice := _best(with_hidden, is_sound)):
+    if with_hidden.offers == visible:
         return ""
-    wanted = {item.split("=")[0] for item in driver_request.build(with_hidden, choice).install}
+    choice = _best(with_hidden, driver_may_stay)
+    if not choice:
+        return ""
+    wanted = package_names.without_versions(transaction_for(with_hidden, choice).install)
     return exclusions.of_hidden(with_hidden.facts, with_hidden.offers, visible, wanted)
 
 
 def _unobtainable_after(node: Node, facts: Facts, offers: Offers) -> str:
-    """What a change of version replaces, and the way back would not find."""
+    """What a change of version would replace that no repository has any more, in words."""
     old = facts.driver.library
     if not old or satisfies(old, node.driver.version):
         return ""
@@ -110,7 +127,9 @@ def _unobtainable_after(node: Node, facts: Facts, offers: Offers) -> str:
     }
     if not any(map(catalog.LIBRARIES.fullmatch, on_offer)):
         return f"driver {old}"
-    installed = package_names.real(facts.packages.installed) if facts.packages.has_relations else {}
+    if facts.packages.from_first_release:
+        return ""
+    installed = package_names.without_transitional(facts.packages.installed)
     gone = [
         name
         for name in sorted(catalog.followers(installed) - on_offer)
@@ -119,11 +138,11 @@ def _unobtainable_after(node: Node, facts: Facts, offers: Offers) -> str:
     return f"{', '.join(gone)} {old}" if gone else ""
 
 
-def _combined(refusals: list[Finding], node: Node, facts: Facts) -> Refusal:
-    """One refusal that gives each origin's reason, under the most telling id."""
+def _combined(refusals: list[Refusal], node: Node, facts: Facts) -> Refusal:
+    """One refusal that gives each origin's reason. An origin that has the driver gives the id."""
     if not refusals:
         summary = f"{facts.host.os} has no driver from driver.source: {node.driver.source}"
         return Refusal("driver.unavailable", summary, "none", node.driver.version)
-    telling = ("kernel.unsupported", "fabric_manager.unavailable")
-    first = next((r for r in refusals if r.id in telling), refusals[0])
-    return Refusal(first.id, "\n".join(r.summary for r in refusals), first.observed, first.wanted)
+    closest = next((each for each in refusals if isinstance(each, DriverUnusable)), refusals[0])
+    summary = "\n".join(refusal.finding.summary for refusal in refusals)
+    return Refusal(closest.finding.id, summary, closest.finding.observed, closest.finding.wanted)

@@ -15,13 +15,15 @@ from provisioner.packaging.versions import branch, upstream
 
 @dataclass(frozen=True)
 class Succession:
+    """What becomes of the installed companions under one choice of driver."""
+
     successors: dict[str, str] = field(default_factory=dict)  # by the installed package
     missing: tuple[str, ...] = ()  # those that need one, and have none
 
 
 def installed(facts: Facts) -> set[str]:
     """What follows the driver's version on this node, apart from the modules themselves."""
-    return _companions(package_names.real(facts.packages.installed))
+    return _companions(package_names.without_transitional(facts.packages.installed))
 
 
 def owed(facts: Facts) -> set[str]:
@@ -35,7 +37,7 @@ def _companions(packages: Mapping[str, str]) -> set[str]:
 
 def succession(candidates: DriverCandidates, choice: Choice) -> Succession:
     facts = candidates.facts
-    if not facts.packages.has_relations:
+    if facts.packages.from_first_release:
         return Succession()
     by_purpose = defaultdict(list)
     for name in sorted({*candidates.offers, *candidates.installed}):
@@ -60,8 +62,11 @@ def lost(facts: Facts, kept: Collection[str], dropped: Collection[str]) -> list[
     # An inner library comes and goes with the package that needs it, whose successor brings
     # whatever takes its place.
     covered = {*kept, *filter(package_names.is_essential, facts.packages.installed)}
-    while inner := {n for each in covered for n in facts.packages.depends.get(each, ())} - covered:
-        covered |= inner
+    while True:
+        needed = {name for each in covered for name in facts.packages.depends.get(each, ())}
+        if needed <= covered:
+            break
+        covered |= needed
     covered -= {name for name in covered - {*kept} if package_names.is_used_directly(name)}
     return sorted(followers - covered - {*dropped})
 
@@ -93,7 +98,11 @@ def _likeness(name: str, other: str, choice: Choice) -> tuple[bool, ...]:
 
 
 def _would_bring_dkms(candidates: DriverCandidates, choice: Choice, name: str) -> bool:
-    """Only the modules' metapackage stands in for DKMS, and it may have left this kernel behind."""
+    """Whether installing this package beside prebuilt modules would install DKMS too.
+
+    Its dependency on DKMS is also met by the modules' metapackage. But that follows the newest
+    kernel, and so is not part of a choice for an older one.
+    """
     keeps_modules = not choice.modules
     has_metapackage = len(choice.modules) > 1
     if not choice.prebuilt or keeps_modules or has_metapackage:

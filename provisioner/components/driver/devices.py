@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from provisioner.components import advice
-from provisioner.components.boot import blockers as next_boot
+from provisioner.components.boot import blockers
 from provisioner.components.driver.facts import DeviceNode, Devices
 from provisioner.components.driver.fixes import CreateDevices
 from provisioner.components.driver.probe.devices import UVM_NODES
@@ -12,7 +12,8 @@ from provisioner.components.facts import Facts
 from provisioner.components.node import Node
 from provisioner.model.finding import Finding, Impact
 
-_READ_WRITE = 0o6
+_GROUP_READ_WRITE = 0o060
+_OTHERS_READ_WRITE = 0o006
 
 
 def assess(node: Node, facts: Facts) -> Iterator[Finding]:
@@ -23,7 +24,7 @@ def assess(node: Node, facts: Facts) -> Iterator[Finding]:
 
 
 def repair(node: Node, facts: Facts, need_links: bool = False) -> CreateDevices | None:
-    """None for another's driver, and where nvidia_uvm cannot be loaded."""
+    """The fix. There is none for someone else's driver, or where nvidia_uvm cannot be loaded."""
     return CreateDevices(need_links) if node.driver.owner == "host" and _can_load(facts) else None
 
 
@@ -31,17 +32,20 @@ def _can_load(facts: Facts) -> bool:
     boot = facts.boot
     lacks_module = boot.next == boot.running and "nvidia_uvm" not in boot.setup.modules
     is_loaded = facts.driver.devices is not None and facts.driver.devices.uvm_loaded
-    return is_loaded or not (lacks_module or next_boot.uvm_blocks(facts))
+    return is_loaded or not (lacks_module or blockers.uvm_blocks(facts))
 
 
 def _unified_memory(node: Node, facts: Facts, found: Devices) -> Iterator[Finding]:
-    boot, fix = facts.boot, repair(node, facts)
+    boot = facts.boot
+    fix = repair(node, facts)
     faults = [] if found.uvm_loaded else ["nvidia_uvm is not loaded"]
-    faults += [f"{path} {fault}" for path in UVM_NODES if (fault := _node_fault(path, found))]
+    for path in UVM_NODES:
+        if fault := _node_fault(path, found):
+            faults.append(f"{path} {fault}")
     if faults:
         observed = ", ".join(faults)
         if found.setuid_helper and _can_load(facts):
-            # A process on the host has the helper mend this. One in a container cannot.
+            # A process on the host has the helper repair this. One in a container cannot.
             effect, impact = "CUDA fails in containers until the host uses it", Impact.AT_RISK
         else:
             effect, impact = "nvidia-smi works, but CUDA fails for all but root", Impact.DOWN
@@ -84,8 +88,8 @@ def _gpu_nodes(node: Node, facts: Facts, found: Devices) -> Iterator[Finding]:
 
 def _is_for_root_alone(device: DeviceNode) -> bool:
     """A site may well keep its GPUs for one group or one user."""
-    for_everyone = device.mode & _READ_WRITE == _READ_WRITE
-    for_a_group = device.group != 0 and device.mode >> 3 & _READ_WRITE == _READ_WRITE
+    for_everyone = device.mode & _OTHERS_READ_WRITE == _OTHERS_READ_WRITE
+    for_a_group = device.group != 0 and device.mode & _GROUP_READ_WRITE == _GROUP_READ_WRITE
     return not (for_everyone or for_a_group or device.user != 0 or device.is_folder)
 
 
@@ -105,7 +109,10 @@ def _access(facts: Facts, found: Devices) -> Iterator[Finding]:
 
 
 def _access_after_boot(facts: Facts, found: Devices) -> Iterator[Finding]:
-    """Options that the loaded module has already were overruled by something, such as udev."""
+    """Module options that would close the nodes to users from the next boot on.
+
+    If the loaded module has them already and the nodes are open, udev or the like overrules them.
+    """
     rules = [r for r in facts.boot.setup.rules if r.kind == "options" and "DeviceFile" in r.value]
     text = " ".join(rule.value for rule in rules)
     options = {

@@ -41,7 +41,7 @@ class Devices:
 @dataclass(frozen=True)
 class DriverFacts:
     loaded: Module | None
-    library: str | None
+    library: str | None  # the version of the installed driver, as its NVML library has it
     has_smi: bool
     has_uninstaller: bool
     kernel_log: str
@@ -51,31 +51,38 @@ class DriverFacts:
     devices: Devices | None = None  # only while the driver is loaded
 
 
-def libraries(driver: Raw) -> Libraries | None:
-    if "cuda_libraries" not in driver:
+def _libraries(driver: Raw) -> Libraries | None:
+    if driver["cuda_libraries"] is None:  # in facts that the first release saved
         return None
-    nvml, cuda = (next(iter(driver[key]), None) for key in ("libraries", "cuda_libraries"))
+    nvml = next(iter(driver["libraries"]), None)
+    cuda = next(iter(driver["cuda_libraries"]), None)
     return Libraries(nvml, cuda, driver["library_owners"])
 
 
-def installed_version(driver: Raw, loaded: str | None) -> str | None:
+def _installed_version(driver: Raw, loaded: str | None) -> str | None:
     """The version of the NVML that the loader finds, unless that is a stray beside the driver's."""
     paths = [path for path in driver["libraries"] if version_of(path)]
     if not paths:
         return None
-    resolved, owners = version_of(paths[0]), driver.get("library_owners", {})
+    resolved = version_of(paths[0])
+    owners = driver["library_owners"]
     if resolved == loaded or owners.get(paths[0]):
         return resolved
     others = [path for path in owners if "libnvidia-ml" in path and version_of(path)]
     packaged = [version_of(path) for path in others if owners[path]]
     # No package owns a runfile's libraries. There, the module and libcuda outvote the stray.
-    cuda = [version_of(path) for path in driver.get("cuda_libraries", ())[:1]]
-    if not packaged and cuda == [loaded] and loaded in map(version_of, others):
+    cuda = driver["cuda_libraries"]
+    if (
+        not packaged
+        and cuda
+        and version_of(cuda[0]) == loaded
+        and loaded in map(version_of, others)
+    ):
         return loaded
     return packaged[0] if packaged else resolved
 
 
-def devices(raw: Raw | None) -> Devices | None:
+def _devices(raw: Raw) -> Devices | None:
     if not raw:
         return None
     nodes = {path: DeviceNode(**node) for path, node in raw["nodes"].items()}
@@ -87,9 +94,9 @@ def parse_driver(reply: Raw) -> DriverFacts:
     loaded = loaded_module(raw["loaded"])
     return DriverFacts(
         loaded=loaded,
-        library=installed_version(raw, loaded.version if loaded else None),
-        libraries=libraries(raw),
-        devices=devices(reply.get("devices")),
+        library=_installed_version(raw, loaded.version if loaded else None),
+        libraries=_libraries(raw),
+        devices=_devices(reply["devices"]),
         has_smi=bool(raw["smi"]),
         has_uninstaller=raw["uninstaller"],
         kernel_log=raw["kernel_log"],

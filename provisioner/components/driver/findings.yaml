@@ -3,7 +3,7 @@
 driver.missing:
   impact: down
   fix: safe
-  traits: [gpu_service, explains_silent_gpus, first_setup]
+  traits: [gpu_service, explains_silent_gpus, first_setup, driver_outage]
   cause: >-
     No NVIDIA driver is installed. The node was never provisioned, or its driver packages were
     removed.
@@ -21,7 +21,7 @@ driver.missing:
 driver.incomplete:
   impact: at_risk
   fix: safe
-  traits: [gpu_service, explains_silent_gpus]
+  traits: [gpu_service, explains_silent_gpus, driver_outage]
   cause: >-
     The driver is installed without `nvidia-smi` or `nvidia-persistenced`.
   evidence: >-
@@ -37,7 +37,7 @@ driver.incomplete:
 driver.version:
   impact: drift
   fix: reboot
-  traits: [gpu_service, explains_silent_gpus, changes_version]
+  traits: [gpu_service, explains_silent_gpus, changes_version, driver_outage]
   cause: >-
     The installed driver is not the one that `driver.version` asks for. Either the inventory has
     changed, or something has upgraded the node.
@@ -56,7 +56,7 @@ driver.version:
 driver.flavor:
   impact: drift
   fix: reboot
-  traits: [gpu_service, explains_silent_gpus, changes_version]
+  traits: [gpu_service, explains_silent_gpus, changes_version, driver_outage]
   cause: >-
     The installed modules are open where proprietary ones are wanted, or the reverse.
   evidence: >-
@@ -73,7 +73,7 @@ driver.flavor:
 driver.modules:
   impact: drift
   fix: reboot
-  traits: [gpu_service, explains_silent_gpus, changes_version]
+  traits: [gpu_service, explains_silent_gpus, changes_version, driver_outage]
   cause: >-
     The modules are built by DKMS where `driver.modules` asks for prebuilt ones, or the reverse.
   evidence: >-
@@ -88,7 +88,7 @@ driver.modules:
 driver.module_missing:
   impact: down
   fix: safe
-  traits: [gpu_service, explains_silent_gpus]
+  traits: [gpu_service, explains_silent_gpus, driver_outage]
   cause: >-
     The next kernel has no module of the driver's version, and no GPU answers now. Usually a kernel
     was installed without a matching module, or a DKMS build failed.
@@ -106,7 +106,7 @@ driver.module_missing:
 driver.next_boot:
   impact: at_risk
   fix: safe
-  traits: [gpu_service, explains_silent_gpus]
+  traits: [gpu_service, explains_silent_gpus, driver_outage]
   cause: >-
     The GPUs work now, but the next kernel has no module of the driver's version.
   evidence: >-
@@ -123,7 +123,7 @@ driver.next_boot:
 driver.not_loaded:
   impact: down
   fix: reboot
-  traits: [gpu_service, explains_silent_gpus, mended_by_reboot]
+  traits: [gpu_service, explains_silent_gpus, mended_by_reboot, driver_outage]
   cause: >-
     The driver's module is installed, but not loaded.
   evidence: >-
@@ -140,7 +140,7 @@ driver.not_loaded:
 driver.mismatch:
   impact: down
   fix: reboot
-  traits: [gpu_service, explains_silent_gpus, mended_by_reboot]
+  traits: [gpu_service, explains_silent_gpus, mended_by_reboot, driver_outage]
   cause: >-
     The loaded module is not the installed one. The driver's packages were replaced, often by an
     unattended upgrade, and the node has not rebooted since.
@@ -159,7 +159,7 @@ driver.mismatch:
 driver.unresponsive:
   impact: down
   fix: by hand
-  traits: [gpu_service, explains_silent_gpus]
+  traits: [gpu_service, explains_silent_gpus, driver_outage]
   cause: >-
     The module is loaded, and no GPU answers.
   evidence: >-
@@ -177,7 +177,7 @@ driver.unresponsive:
 driver.on_host:
   impact: at_risk
   fix: reboot
-  traits: [gpu_service, explains_silent_gpus, first_setup]
+  traits: [gpu_service, explains_silent_gpus, first_setup, driver_outage]
   cause: >-
     The host has a driver of its own, although the GPUs are for the Operator's driver or for guests.
   evidence: >-
@@ -194,7 +194,7 @@ driver.on_host:
 driver.still_loaded:
   impact: down
   fix: reboot
-  traits: [gpu_service, explains_silent_gpus]
+  traits: [gpu_service, explains_silent_gpus, driver_outage]
   cause: >-
     The host's driver was removed, but its module is still in memory.
   evidence: >-
@@ -210,7 +210,7 @@ driver.still_loaded:
 driver.not_ours:
   impact: drift
   fix: stops
-  traits: [gpu_service, explains_silent_gpus]
+  traits: [gpu_service, explains_silent_gpus, driver_outage]
   cause: >-
     A package transaction would change a driver that `driver.owner: external` leaves to someone
     else.
@@ -227,7 +227,7 @@ driver.not_ours:
 driver.runfile:
   impact: at_risk
   fix: stops
-  traits: [gpu_service, explains_silent_gpus]
+  traits: [gpu_service, explains_silent_gpus, driver_outage]
   cause: >-
     The driver came from a runfile or was copied by hand, and no package owns it.
   evidence: >-
@@ -244,7 +244,7 @@ driver.runfile:
 driver.unavailable:
   impact: drift
   fix: stops
-  traits: [gpu_service, explains_silent_gpus]
+  traits: [gpu_service, explains_silent_gpus, driver_outage]
   cause: >-
     No repository has the wanted driver. The summary lists the versions on offer.
   evidence: >-
@@ -262,7 +262,7 @@ driver.unavailable:
 driver.other_branch:
   impact: drift
   fix: stops
-  traits: [gpu_service, explains_silent_gpus]
+  traits: [gpu_service, explains_silent_gpus, driver_outage]
   cause: >-
     Asking for the wanted branch would install another. Ubuntu turns a retired branch's packages
     into transitional ones that lead to its successor.
@@ -279,7 +279,7 @@ driver.other_branch:
 driver.versions_differ:
   impact: drift
   fix: stops
-  traits: [gpu_service, explains_silent_gpus]
+  traits: [gpu_service, explains_silent_gpus, driver_outage]
   cause: >-
     The transaction would install parts of the driver at different versions. A mirror may be half
     synchronised, or two repositories may offer the same package.
@@ -297,7 +297,7 @@ driver.versions_differ:
 driver.unsupported_gpu:
   impact: drift
   fix: stops
-  traits: [gpu_service, explains_silent_gpus]
+  traits: [gpu_service, explains_silent_gpus, driver_outage]
   cause: >-
     The inventory's branch or flavour cannot run the node's GPUs. It is only a warning where a
     branch that does not list a GPU is seen to run it.
@@ -314,7 +314,7 @@ driver.unsupported_gpu:
 driver.untrusted_module:
   impact: at_risk
   fix: reboot
-  traits: [gpu_service, explains_silent_gpus]
+  traits: [gpu_service, explains_silent_gpus, driver_outage]
   cause: >-
     Secure Boot would refuse the driver's module, because the firmware does not trust its signer.
   evidence: >-
@@ -332,7 +332,7 @@ driver.untrusted_module:
 driver.blocked:
   impact: at_risk
   fix: by hand
-  traits: [gpu_service, explains_silent_gpus]
+  traits: [gpu_service, explains_silent_gpus, driver_outage]
   cause: >-
     A modprobe rule or a kernel argument keeps NVIDIA's driver from loading at boot. The node is not
     rebooted while it is there.
@@ -351,7 +351,7 @@ driver.blocked:
 driver.firmware:
   impact: at_risk
   fix: by hand
-  traits: [gpu_service, explains_silent_gpus]
+  traits: [gpu_service, explains_silent_gpus, driver_outage]
   cause: >-
     The firmware that the driver loads into the GPUs is missing from `/lib/firmware`. The node is
     not rebooted without it.
@@ -369,7 +369,7 @@ driver.firmware:
 driver.stray_library:
   impact: down
   fix: by hand
-  traits: [gpu_service, explains_silent_gpus]
+  traits: [gpu_service, explains_silent_gpus, driver_outage]
   cause: >-
     The loader gives programs an NVML or CUDA library that is not the driver's. It is often left by
     a runfile, or is one of the CUDA toolkit's stubs.
@@ -389,7 +389,7 @@ driver.stray_library:
 driver.library_missing:
   impact: down
   fix: by hand
-  traits: [gpu_service, explains_silent_gpus]
+  traits: [gpu_service, explains_silent_gpus, driver_outage]
   cause: >-
     The driver's `libcuda.so.1` cannot be found, although NVML can.
   evidence: >-
@@ -405,7 +405,7 @@ driver.library_missing:
 driver.uvm:
   impact: down
   fix: safe
-  traits: [gpu_service, explains_silent_gpus]
+  traits: [gpu_service, explains_silent_gpus, driver_outage]
   cause: >-
     The `nvidia_uvm` module is not loaded, or its device nodes are missing or wrong.
   evidence: >-
@@ -422,7 +422,7 @@ driver.uvm:
 driver.uvm_next_boot:
   impact: at_risk
   fix: safe
-  traits: [gpu_service, explains_silent_gpus]
+  traits: [gpu_service, explains_silent_gpus, driver_outage]
   cause: >-
     `nvidia_uvm` would not be loaded at the next boot: nothing loads it, or the next kernel lacks
     it.
@@ -440,7 +440,7 @@ driver.uvm_next_boot:
 driver.device_nodes:
   impact: down
   fix: safe
-  traits: [gpu_service, explains_silent_gpus]
+  traits: [gpu_service, explains_silent_gpus, driver_outage]
   cause: >-
     `/dev/nvidiactl` or a GPU's own device node was missing when the node was probed.
   evidence: >-
@@ -457,7 +457,7 @@ driver.device_nodes:
 driver.device_access:
   impact: down
   fix: by hand
-  traits: [gpu_service, explains_silent_gpus]
+  traits: [gpu_service, explains_silent_gpus, driver_outage]
   cause: >-
     Only root may open the GPUs' device nodes.
   evidence: >-

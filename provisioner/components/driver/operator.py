@@ -13,6 +13,7 @@ from provisioner.components.subscription import assess as subscription
 from provisioner.model.finding import Disruption, Finding, Later, PackageRequest, Refusal
 from provisioner.model.values import seconds
 from provisioner.packaging import catalog
+from provisioner.packaging.offers import Offers
 from provisioner.packaging.questions import Transaction
 
 
@@ -27,22 +28,20 @@ def assess(node: Node, facts: Facts) -> Iterator[Finding | Later]:
     yield from work
     boot = facts.boot
     if boot.running not in published:
-        reason = (
-            "kernel.headers_gone",
-            f"the running kernel, {boot.running}, has no headers to be had",
-        )
-    elif rivals := " and ".join(boot.setup.rivals_loaded):
-        reason = (
-            "kernel.nouveau_loaded",
-            f"{rivals} is loaded, so the driver container cannot start",
-        )
+        id = "kernel.headers_gone"
+        summary = f"the running kernel, {boot.running}, has no headers to be had"
+    elif boot.setup.rivals_loaded:
+        id = "kernel.nouveau_loaded"
+        rivals = " and ".join(boot.setup.rivals_loaded)
+        summary = f"{rivals} is loaded, so the driver container cannot start"
     elif facts.packages.reboot_owed:
-        reason = "driver.still_loaded", "the host's driver was removed, but is still loaded"
+        id = "driver.still_loaded"
+        summary = "the host's driver was removed, but is still loaded"
     else:
         return
     if boot.next in published:
         fix = Reboot(facts.host.boot_id, seconds(node.reboot_timeout))
-        yield Finding(*reason, boot.running, "a reboot", fix=fix, disruption=Disruption.REBOOT)
+        yield Finding(id, summary, boot.running, "a reboot", fix=fix, disruption=Disruption.REBOOT)
     else:
         yield Later("reboot into the new kernel", Disruption.REBOOT)
 
@@ -52,52 +51,65 @@ def _headers(node: Node, facts: Facts) -> tuple[set[str], list[Finding]]:
 
     A copy on the host doesn't count, and an archive can drop them any day, so this always asks.
     """
-    ours, boot = family(node, facts), facts.boot
-    everything, sources, trouble = find_offers(node, facts, (), ours.kernel_pattern())
-    seen = ours.container_sources()
-    offers = {
-        name: visible
-        for name, found in everything.items()
-        if (visible := [offer for offer in found if offer.repository in seen])
-    }
-    if any(name in trouble for name in seen):
+    package_family = family(node, facts)
+    boot = facts.boot
+    everything, sources, trouble = find_offers(node, facts, (), package_family.kernel_pattern())
+    readable = package_family.container_sources()
+    offers = _only_from(readable, everything)
+    if any(name in trouble for name in readable):
         summary = f"whether headers can be had is unknown, since a repository failed:\n{trouble}"
         unknown = Finding("kernel.headers_unknown", summary, blocks=True, unknown=True)
         return {boot.running, boot.next}, [unknown]
-    published = {k for k in (boot.running, boot.next) if ours.published_headers(offers, k)}
+    published = {
+        k for k in (boot.running, boot.next) if package_family.published_headers(offers, k)
+    }
     if boot.next in published:
         # Only Rocky's vault is for the container's sake. Missing components are not.
         needed = [source for source in sources if source.name != "distro"]
         return published, [source_finding(source, facts) for source in needed]
 
-    lack = f"the driver container can get no headers for kernel {boot.next}"
-    for target in ours.targets(offers)[1:]:
-        if headers := ours.published_headers(offers, target.release):
-            package_request = PackageRequest(
+    no_headers = f"the driver container can get no headers for kernel {boot.next}"
+    _, *newer_kernels = package_family.targets(offers)
+    for target in newer_kernels:
+        if headers := package_family.published_headers(offers, target.release):
+            request = PackageRequest(
                 Transaction(install=(*target.install, *headers)), sources, kernel=target.release
             )
-            summary = f"{lack}, so it gives way to {target.release}"
+            summary = f"{no_headers}, so it gives way to {target.release}"
             return published, [
                 Finding(
                     "kernel.outdated",
                     summary,
                     boot.next,
                     target.release,
-                    package_request=package_request,
+                    package_request=request,
                 )
             ]
     where = (
         "; only other repositories have them"
-        if ours.published_headers(everything, boot.next)
+        if package_family.published_headers(everything, boot.next)
         else ""
     )
     others = ", ".join(catalog.kernels_with_headers(offers))
     advice = f"These have headers: {others}" if others else "No kernel has any there"
-    with_hidden = ours.offers_with_hidden(sources, ours.kernel_pattern())
+    with_hidden = package_family.offers_with_hidden(sources, package_family.kernel_pattern())
     wanted = {
         item.split("=")[0]
-        for target in ours.targets(with_hidden)
-        for item in (*target.install, *ours.published_headers(with_hidden, target.release))
+        for target in package_family.targets(with_hidden)
+        for item in (
+            *target.install,
+            *package_family.published_headers(with_hidden, target.release),
+        )
     }
     advice = exclusions.of_hidden(facts, with_hidden, everything, wanted) or advice
-    raise Refusal("kernel.unsupported", f"{lack}{where}. {advice}", boot.next, "published headers")
+    raise Refusal(
+        "kernel.unsupported", f"{no_headers}{where}. {advice}", boot.next, "published headers"
+    )
+
+
+def _only_from(repositories: set[str], offers: Offers) -> Offers:
+    kept = {
+        name: [offer for offer in versions if offer.repository in repositories]
+        for name, versions in offers.items()
+    }
+    return {name: versions for name, versions in kept.items() if versions}

@@ -7,7 +7,7 @@ from provisioner.components.driver import libraries
 from provisioner.components.facts import Facts
 from provisioner.components.gpus.usage import on_host
 from provisioner.components.node import Node
-from provisioner.model.finding import Finding
+from provisioner.model.finding import Finding, Trait
 
 # What a reboot mends, once the driver on disk is right.
 MENDED_BY_REBOOT = ("driver.not_loaded", "driver.mismatch")
@@ -18,7 +18,8 @@ def wrong_module(facts: Facts, installed: str) -> Finding | None:
     if loaded is None:
         summary = f"driver {installed} is installed, but not loaded"
         bound = sorted({gpu.driver for gpu in facts.gpus.pci} - {""})
-        if holders := facts.boot.setup.rivals_loaded or bound:
+        holders = facts.boot.setup.rivals_loaded or bound
+        if holders:
             summary += f": {' and '.join(holders)} has the GPUs"
         summary = advice.with_evidence(summary, facts.driver.kernel_log.splitlines())
         return Finding("driver.not_loaded", summary, "not loaded", installed)
@@ -38,11 +39,14 @@ def silent_gpus(node: Node, facts: Facts) -> Iterator[Finding]:
 
 
 def unreported(node: Node, facts: Facts, findings: Sequence[Finding]) -> Iterator[Finding]:
-    """The driver's component stops at its first quarrel, which may be a mere difference."""
+    """An outage of the driver that none of `findings` tells of.
+
+    The driver's assessment stops at the first problem, which may be harmless and hide an outage.
+    """
     installed = facts.driver.library
     if node.driver.owner not in ("host", "external") or not installed or not facts.gpus.pci:
         return
-    if any(f.is_outage and f.id.startswith("driver.") for f in findings):
+    if any(f.is_outage and f.has(Trait.DRIVER_OUTAGE) for f in findings):
         return
     if problem := wrong_module(facts, installed):
         yield problem

@@ -5,13 +5,12 @@ from collections.abc import Iterator
 from provisioner.components.facts import Facts
 from provisioner.model.finding import Disruption, Finding, Later, PackageRequest, Refusal
 from provisioner.packaging import catalog
-from provisioner.packaging import catalog as packages
 from provisioner.packaging.questions import Transaction
 
 
 def refuse_runfile(facts: Facts) -> None:
     driver = facts.driver
-    packaged = any(packages.in_lockstep(*item) for item in facts.packages.installed.items())
+    packaged = any(catalog.in_lockstep(*item) for item in facts.packages.installed.items())
     if driver.has_uninstaller or (driver.library and not packaged):
         observed = driver.library or "unknown"
         summary = (
@@ -29,13 +28,13 @@ def no_host_driver(facts: Facts, reason: str) -> Iterator[Finding | Later]:
     parts = {n: v for n, v in parts.items() if not n.startswith("libxnvctrl")}
     if any(catalog.in_lockstep(n, v) or catalog.PREBUILT.fullmatch(n) for n, v in parts.items()):
         summary = f"a driver is installed on the host, {reason}"
-        package_request = PackageRequest(Transaction(remove=tuple(sorted(parts))))
+        request = PackageRequest(Transaction(remove=tuple(sorted(parts))))
         yield Finding(
             "driver.on_host",
             summary,
             facts.driver.library or min(parts),
             "none",
-            package_request=package_request,
+            package_request=request,
         )
         if facts.driver.loaded:
             yield Later("reboot to unload the host's driver", Disruption.REBOOT)

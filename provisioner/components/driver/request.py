@@ -10,14 +10,15 @@ from provisioner.packaging.questions import Transaction
 from provisioner.packaging.versions import branch, satisfies, upstream
 
 
-def build(candidates: DriverCandidates, choice: Choice) -> Transaction:
-    if not candidates.facts.packages.has_relations:
+def transaction_for(candidates: DriverCandidates, choice: Choice) -> Transaction:
+    if candidates.facts.packages.from_first_release:
         return _as_first_released(candidates, choice)
-    installed, prefer = candidates.installed, _preferences(candidates, choice)
+    installed = candidates.installed
+    prefer = _preferences(candidates, choice)
     successors = companions.succession(candidates, choice).successors
-    wanted = _recipe(candidates, choice, prefer) | {*successors.values()}
+    wanted = _basic_packages(candidates, choice, prefer) | {*successors.values()}
     wanted |= _loose_followers(candidates, choice, prefer)
-    needed = {item.split("=")[0] for item in (*wanted, *choice.modules)}
+    needed = package_names.without_versions((*wanted, *choice.modules))
 
     remove = companions.installed(candidates.facts)
     remove |= {name for name in installed if _displaces(candidates, choice, name)}
@@ -39,8 +40,10 @@ def build(candidates: DriverCandidates, choice: Choice) -> Transaction:
     )
 
 
-def _recipe(candidates: DriverCandidates, choice: Choice, prefer: dict[str, str]) -> set[str]:
-    """What a bare node would get."""
+def _basic_packages(
+    candidates: DriverCandidates, choice: Choice, prefer: dict[str, str]
+) -> set[str]:
+    """The packages that a bare node would get."""
     series = str(branch(choice.version))
     return {
         *choice.recipe.required,
@@ -55,7 +58,8 @@ def _loose_followers(
     candidates: DriverCandidates, choice: Choice, prefer: dict[str, str]
 ) -> set[str]:
     """Packages that would work beside any driver, but have so far kept step with it."""
-    old, found = candidates.facts.driver.library, set()
+    old = candidates.facts.driver.library
+    found = set()
     for name, version in candidates.installed.items():
         if catalog.PINNING.fullmatch(name):
             pinned = choice.version if "." in name else branch(choice.version)
@@ -74,7 +78,8 @@ def _displaces(candidates: DriverCandidates, choice: Choice, name: str) -> bool:
     changes = choice.version != candidates.facts.driver.library
     if catalog.PINNING.fullmatch(name):
         fits = satisfies(choice.version, name.rpartition("-")[2])
-        return changes and not (fits and candidates.facts.packages.has_relations)
+        may_stay = fits and not candidates.facts.packages.from_first_release
+        return changes and not may_stay
     if not catalog.is_module(name):
         return False
     is_prebuilt = bool(catalog.PREBUILT.fullmatch(name))
@@ -139,9 +144,9 @@ def _as_first_released(candidates: DriverCandidates, choice: Choice) -> Transact
             prefer[name] = installed[name]
         elif exact or loose:
             prefer[name] = (exact or near or loose)[0]
-    wanted = _recipe(candidates, choice, prefer)
+    wanted = _basic_packages(candidates, choice, prefer)
     wanted -= {name for name, version in installed.items() if upstream(version) == choice.version}
-    needed = {item.split("=")[0] for item in (*wanted, *choice.modules)}
+    needed = package_names.without_versions((*wanted, *choice.modules))
     remove = set()
     for name in installed.keys() - needed:
         version = installed[name]

@@ -22,6 +22,6 @@ def assess(node: Node, facts: Facts) -> Iterator[Finding]:
         return
     # Only the version that is installed will do. Any other is for the driver's role to choose.
     if module and module.version == facts.driver.library == node.driver.version:
-        request = choice.choose(node, facts, (module.flavor,), is_sound=True)
+        request = choice.choose_driver(node, facts, (module.flavor,), driver_may_stay=True)
         problem = replace(problem, package_request=request)
     yield problem

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
-from provisioner.components.fabric_manager.facts import FabricManagerFacts
 from provisioner.components.fabric_manager.fixes import ConfigureFabric
 from provisioner.components.fabric_manager.health import fabric_fault
 from provisioner.components.fabric_manager.installation import (
     fabric_package_problem,
+    fabric_version_mismatch,
     manages_fabric_manager,
 )
 from provisioner.components.fabric_manager.probe import MODE, SOCKET
@@ -39,10 +39,10 @@ def assess(node: Node, facts: Facts) -> Iterator[Finding | Later]:
         if settings.enabled is True or settings.mode == "partitioned":
             summary = "the inventory expects NVSwitches, and there are none: nothing is installed"
             yield Finding("fabric_manager.no_switch", summary, "0", "1 or more")
-    elif facts.fabric_manager and manages_fabric_manager(node, facts):
+    elif manages_fabric_manager(node, facts):
         yield from _kernel_module(node, facts)
         if not fabric_package_problem(facts):
-            yield from _service(node, facts, facts.fabric_manager)
+            yield from _service(node, facts)
             return
         if facts.gpus.answering and not (unit and unit.active):
             yield _stopped(unit)
@@ -50,11 +50,13 @@ def assess(node: Node, facts: Facts) -> Iterator[Finding | Later]:
             yield Later("restart Fabric Manager in partitioned mode", Disruption.RESTART)
     elif facts.gpus.answering:
         if not (unit and unit.active):
-            problem = fabric_package_problem(facts)
-            yield from [problem] if problem and problem.id == "fabric_manager.version" else []
+            if mismatch := fabric_version_mismatch(facts):
+                yield mismatch
             yield _stopped(unit)
-        elif facts.fabric_manager:
-            yield from (replace(f, fix=None) for f in _service(node, facts, facts.fabric_manager))
+        else:
+            # It is someone else's, and so is judged but not repaired.
+            for finding in _service(node, facts):
+                yield replace(finding, fix=None)
 
 
 def _stopped(unit: Unit | None) -> Finding:
@@ -82,14 +84,22 @@ def _kernel_module(node: Node, facts: Facts) -> Iterator[Finding]:
     cause = "reinstall it" if package in facts.packages.installed else "it is not on offer"
     problem = replace(problem, summary=f"{summary}. It belongs to {package}: {cause}")
     # On the running kernel, Fabric Manager's own state shows whether it manages without.
-    yield problem if release != facts.boot.running else replace(problem, severity="warning")
+    if release == facts.boot.running:
+        problem = replace(problem, severity="warning")
+    yield problem
 
 
-def _service(node: Node, facts: Facts, fabric: FabricManagerFacts) -> Iterator[Finding]:
-    unit, loaded, settings = facts.driver.fabric_manager, facts.driver.loaded, node.fabric_manager
+def _service(node: Node, facts: Facts) -> Iterator[Finding]:
+    fabric = facts.fabric_manager
+    unit = facts.driver.fabric_manager
+    loaded = facts.driver.loaded
+    settings = node.fabric_manager
     if not unit or unit.state == "masked" or fabric.settings is None:
-        cause = "its unit is masked" if unit else "its unit is missing: reinstall its package"
-        if unit and unit.state != "masked":
+        if not unit:
+            cause = "its unit is missing: reinstall its package"
+        elif unit.state == "masked":
+            cause = "its unit is masked"
+        else:
             cause = f"{fabric.config} is missing: reinstall its package"
         yield replace(_STOPPED, summary=f"Fabric Manager cannot start, since {cause}")
         return
@@ -103,19 +113,20 @@ def _service(node: Node, facts: Facts, fabric: FabricManagerFacts) -> Iterator[F
     fix = ConfigureFabric(wanted, facts.gpus.nvlink5, can_start, reset=False)
     # Starting it trains the links anew, under whatever runs on them.
     busy = can_start and (unit.active or workloads(facts))
-    found = partial(Finding, fix=fix, disruption=Disruption.RESTART if busy else Disruption.SAFE)
+    with_fix = partial(Finding, fix=fix, disruption=Disruption.RESTART if busy else Disruption.SAFE)
     folder = f"d {posixpath.dirname(settings.socket)}\n" if partitioned else None
 
     if wrong:
-        observed, goal = (", ".join(f"{k}={side[k]}" for k in wrong) for side in (present, wanted))
+        observed = ", ".join(f"{key}={present[key]}" for key in wrong)
+        goal = ", ".join(f"{key}={wanted[key]}" for key in wrong)
         summary = f"Fabric Manager is not set up for {settings.mode} mode"
-        finding = found("fabric_manager.mode", summary, observed, goal)
+        finding = with_fix("fabric_manager.mode", summary, observed, goal)
         yield _with_reset(facts, finding, fix) if settings.reset_gpus and can_start else finding
     elif can_start and not unit.active:
-        yield found(_STOPPED.id, _stopped(unit).summary, _STOPPED.observed, _STOPPED.wanted)
+        yield with_fix(_STOPPED.id, _stopped(unit).summary, _STOPPED.observed, _STOPPED.wanted)
     elif can_start and partitioned and not fabric.listens:
         summary = f"Fabric Manager does not listen on {settings.socket}"
-        yield found("fabric_manager.socket", summary, "no socket", settings.socket)
+        yield with_fix("fabric_manager.socket", summary, "no socket", settings.socket)
     elif node.driver.owner == "host" and (
         unit.state == "disabled"
         or fabric.socket_folder != folder
@@ -125,12 +136,12 @@ def _service(node: Node, facts: Facts, fabric: FabricManagerFacts) -> Iterator[F
         yield Finding("fabric_manager.next_boot", summary, "not set up", "set up", fix=fix)
     # In partitioned mode, a GPU joins the fabric only with its partition.
     elif can_start and not partitioned and facts.gpus.answering and (fault := fabric_fault(fabric)):
-        mendable = settings.reset_gpus and not fault.unknown
-        yield _with_reset(facts, fault, fix) if mendable else fault
+        may_reset = settings.reset_gpus and not fault.unknown
+        yield _with_reset(facts, fault, fix) if may_reset else fault
 
 
 def _with_reset(facts: Facts, finding: Finding, fix: ConfigureFabric) -> Finding:
-    """No flag overrides this: a reset under a process can wedge the GPU."""
+    """A reset waits until no process has a GPU open, since it could wedge that GPU."""
     names = {name for name in facts.gpus.users.values() if not OWN_DAEMONS.fullmatch(name)}
     if names:
         summary = f"{finding.summary}. The reset waits for {', '.join(sorted(names))} to end"

@@ -25,7 +25,9 @@ class ConfigureFabric(Fix):
 
     def summary(self) -> str:
         verb = "configure and start" if self.start else "configure"
-        return f"{verb} Fabric Manager" + ", with a reset of the GPUs" * self.reset
+        if self.reset:
+            return f"{verb} Fabric Manager, with a reset of the GPUs"
+        return f"{verb} Fabric Manager"
 
     def diff(self) -> list[str]:
         return file_diff("fabricmanager.cfg", [f"{k}={v}" for k, v in self.settings.items()])

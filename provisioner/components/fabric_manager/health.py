@@ -1,7 +1,7 @@
 """Whether every GPU has joined the fabric, as nvidia-smi reports it."""
 
 from provisioner.components.fabric_manager.facts import FabricManagerFacts
-from provisioner.components.gpus import facts as nvidia
+from provisioner.components.gpus.facts import rows
 from provisioner.model.finding import Finding
 
 
@@ -9,7 +9,7 @@ def fabric_fault(
     fabric: FabricManagerFacts, advice: str = "see Fabric Manager's journal"
 ) -> Finding | None:
     query = fabric.query or {"out": "", "err": "it was not asked"}
-    table, others = nvidia.rows(f"{query['out']}\n{query['err']}")
+    table, others = rows(f"{query['out']}\n{query['err']}")
     if not table:
         summary = f"nvidia-smi does not tell the fabric's state: {'; '.join(others[:2])}"
         return Finding("fabric_manager.unhealthy", summary, "unknown", "Completed", unknown=True)

@@ -62,16 +62,14 @@ class GpuFacts:
 
 def pci_devices(devices: Mapping[str, Mapping[str, str]]) -> tuple[tuple[PciGpu, ...], int]:
     """The GPUs, and the number of NVSwitches. NVIDIA's bridges and audio devices are neither."""
-    ours = {address: d for address, d in devices.items() if d["vendor"] == "0x10de"}
+    nvidias = {address: d for address, d in devices.items() if d["vendor"] == "0x10de"}
     gpus = tuple(
         # Configuration space reads as all ones once a device has fallen off the bus.
-        PciGpu(
-            address, int(device["device"], 16), device["config"] != "ffff", device.get("driver", "")
-        )
-        for address, device in sorted(ours.items())
+        PciGpu(address, int(device["device"], 16), device["config"] != "ffff", device["driver"])
+        for address, device in sorted(nvidias.items())
         if device["class"] in ("0x030000", "0x030200")
     )
-    return gpus, sum(device["class"] == "0x068000" for device in ours.values())
+    return gpus, sum(device["class"] == "0x068000" for device in nvidias.values())
 
 
 def rows(text: str) -> tuple[list[dict[str, str]], list[str]]:
@@ -151,7 +149,7 @@ def peer_matrix(text: str) -> dict[tuple[int, int], str]:
 def parse_gpus(raw: Raw) -> GpuFacts:
     bus = raw["pci"]
     gpus, nvswitches = pci_devices(bus["devices"])
-    switch_managers = bus.get("switch_managers", 0)
+    switch_managers = bus["switch_managers"]
     has_infiniband = any(each["class"].startswith("0x0207") for each in bus["devices"].values())
     return GpuFacts(
         pci=gpus,

@@ -3,8 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from provisioner.components.host import journal
-from provisioner.components.host.journal import Journal
+from provisioner.components.host.journal import Journal, parse_journal
 from provisioner.model.reply import Raw
 
 
@@ -35,8 +34,8 @@ def parse_host(raw: Raw) -> HostFacts:
         machine=host["machine"],
         boot_id=host["boot_id"],
         lock=_lock(state["lock"]) if state["lock"] else None,
-        disrupted=bool(state.get("disrupted")),
-        journal=journal.parse(state),
+        disrupted=bool(state["disrupted"]),
+        journal=parse_journal(state),
     )
 
 

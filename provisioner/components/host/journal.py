@@ -26,26 +26,26 @@ class FailedDisruption:
 
 @dataclass(frozen=True)
 class Journal:
-    # What is owed to a node that a run took out of service: under `after`, the hook.
+    # Set while a run has the node out of service. Its key `after` names the hook that is owed.
     turn: Mapping[str, Any] = field(default_factory=dict)
     paused: Mapping[str, str] = field(default_factory=dict)
     intent: str | None = None  # of the settings that `apply` last brought it to
     now: str = ""  # by the node's clock
     recent: tuple[Pass, ...] = ()
-    gpus: tuple[str, ...] = ()  # the addresses of the most that the node has been seen to have
+    gpus: tuple[str, ...] = ()  # the bus addresses, when the node had the most GPUs
     failed_disruptions: tuple[FailedDisruption, ...] = ()  # since its files last changed
 
 
-def parse(state: Mapping[str, Any]) -> Journal:
+def parse_journal(state: Mapping[str, Any]) -> Journal:
     return Journal(
-        state.get("turn") or {},
-        state.get("paused") or {},
-        state.get("intent"),
-        state.get("now", ""),
-        tuple(Pass(**entry) for entry in state.get("recent", ())),
-        tuple(state.get("gpus") or ()),
-        tuple(
+        turn=state["turn"] or {},
+        paused=state["paused"] or {},
+        intent=state["intent"],
+        now=state["now"],
+        recent=tuple(Pass(**entry) for entry in state["recent"]),
+        gpus=tuple(state["gpus"] or ()),
+        failed_disruptions=tuple(
             FailedDisruption(entry["role"], entry["finding"], entry["situation"], entry["when"])
-            for entry in state.get("failed_disruptions", ())
+            for entry in state["failed_disruptions"]
         ),
     )

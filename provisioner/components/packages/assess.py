@@ -7,7 +7,7 @@ from dataclasses import replace
 from provisioner.components.driver import companions
 from provisioner.components.facts import Facts
 from provisioner.components.node import Node
-from provisioner.components.pins.stack import installed_stack
+from provisioner.components.packages.interruption import interrupted_transaction
 from provisioner.components.repositories.sources import find_offers
 from provisioner.model.finding import Finding, PackageRequest
 from provisioner.packaging.questions import Transaction
@@ -15,18 +15,17 @@ from provisioner.packaging.versions import satisfies, upstream
 
 
 def assess(node: Node, facts: Facts) -> Iterator[Finding]:
-    broken = ", ".join(sorted(facts.packages.broken & installed_stack(facts)))
-    if broken and node.driver.owner != "external":
-        summary = f"a package transaction did not finish: {broken}"
-        yield Finding(
-            "packages.interrupted", summary, broken, "configured", package_request=PackageRequest()
-        )
+    if interrupted := interrupted_transaction(node, facts):
+        yield interrupted
     if node.driver.owner == "host":
         yield from _owed_companions(node, facts)
 
 
 def _owed_companions(node: Node, facts: Facts) -> Iterator[Finding]:
-    """While the driver itself is wrong, its own repair brings them."""
+    """Companions that a change of driver removed, and was cut off before it replaced.
+
+    While the driver itself is wrong, its own repair brings them.
+    """
     library, module, owed = facts.driver.library, facts.boot.module, facts.packages.owed
     if not (module and module.version == library and satisfies(library, node.driver.version)):
         return

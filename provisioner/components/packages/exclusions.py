@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 
 from provisioner.components.facts import Facts
 from provisioner.components.packages.facts import Exclusion
-from provisioner.packaging.offers import Offers
+from provisioner.packaging.offers import Offer, Offers
 
 
 def of_hidden(facts: Facts, everything: Offers, visible: Offers, wanted: Collection[str]) -> str:
@@ -17,18 +17,18 @@ def of_hidden(facts: Facts, everything: Offers, visible: Offers, wanted: Collect
         for offer in everything.get(name, [])
         if offer not in visible.get(name, [])
     ]
-    return _quoted(
-        (
-            rule,
-            {
-                offer.name
-                for offer in hidden
-                if rule.repository in ("", offer.repository)
-                and _matches(rule, offer.name) != rule.keeps_only
-            },
-        )
-        for rule in facts.packages.exclusions
-    )
+    causes = []
+    for rule in facts.packages.exclusions:
+        names = {offer.name for offer in hidden if _hides(rule, offer)}
+        causes.append((rule, names))
+    return _quoted(causes)
+
+
+def _hides(rule: Exclusion, offer: Offer) -> bool:
+    if rule.repository and rule.repository != offer.repository:
+        return False
+    matches = _matches(rule, offer.name)
+    return not matches if rule.keeps_only else matches
 
 
 def of_unsolved(facts: Facts, complaint: str) -> str:

@@ -1,7 +1,7 @@
 """The installed packages, their holds, and the node's repository files."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from provisioner.model.reply import Raw
 from provisioner.packaging.distributions import MACHINES
@@ -43,18 +43,16 @@ class PackageFacts:
     half_unpacked: frozenset[str]  # those of the broken that have to be unpacked again
     our_holds: frozenset[str]
     sources: tuple[SourceEntry, ...]
-    files: Mapping[str, str]
+    files: Mapping[str, str]  # the text of each repository file
     key_digests: Mapping[str, str]
-    fingerprint: str
+    fingerprint: str  # answers about packages hold for as long as this stays the same
     can_hold: bool
-    reboot_owed: bool
-    # Facts saved by the first release end here. They hold answers to that release's questions
-    # only, so whatever would ask another question stays off for them.
-    has_relations: bool = False
-    depends: Mapping[str, list[str]] = field(default_factory=dict)  # of the driver's packages
-    owed: Mapping[str, str] = field(default_factory=dict)  # by a driver's change that was cut off
-    exclusions: tuple[Exclusion, ...] = ()
-    modules: Mapping[str, KernelModules] = field(default_factory=dict)  # by kernel release
+    reboot_owed: bool  # a driver was removed while it was loaded
+    depends: Mapping[str, list[str]]  # what each of the driver's packages needs of the others
+    owed: Mapping[str, str]  # what a change of driver was about to install when it was cut off
+    exclusions: tuple[Exclusion, ...]
+    modules: Mapping[str, KernelModules]  # by kernel release
+    from_first_release: bool  # see components/first_release.py
 
 
 def parse_packages(reply: Raw) -> PackageFacts:
@@ -62,11 +60,11 @@ def parse_packages(reply: Raw) -> PackageFacts:
     machine = MACHINES.get(reply["host"]["machine"])
     architecture = machine.apt if machine else ""
     states, installed = {}, {}
-    for line in raw.get("listing", "").splitlines():
+    for line in raw["listing"].splitlines():
         status, name, package_architecture, version = line.split("|")
         if package_architecture in (architecture, "all") or ":" in name:
             states[name], installed[name] = status, version
-    files = raw.get("sources", {})
+    files = raw["sources"]
     return PackageFacts(
         installed=installed,
         held=frozenset(name for name, status in states.items() if status[0] == "h"),
@@ -79,29 +77,30 @@ def parse_packages(reply: Raw) -> PackageFacts:
             entry for path, text in files.items() for entry in source_entries(path, text)
         ),
         files=files,
-        key_digests=raw.get("keys", {}),
-        fingerprint=raw.get("fingerprint", ""),
-        can_hold=raw.get("can_hold", True),
-        reboot_owed=raw.get("reboot_owed", False),
-        has_relations="depends" in raw,
-        depends=raw.get("depends", {}),
+        key_digests=raw["keys"],
+        fingerprint=raw["fingerprint"],
+        can_hold=raw["can_hold"],
+        reboot_owed=raw["reboot_owed"],
+        from_first_release="from_first_release" in raw,
+        depends=raw["depends"],
         owed={
             name: version
-            for name, version in (operation.split("=") for operation in raw.get("owed", ()))
+            for name, version in (operation.split("=") for operation in raw["owed"])
             if installed.get(name) != version
         },
-        exclusions=tuple(Exclusion(**rule) for rule in raw.get("exclusions", ())),
+        exclusions=tuple(Exclusion(**rule) for rule in raw["exclusions"]),
         modules={
             release: KernelModules(
                 tuple(ThirdPartyModule(**module) for module in found["third_party"]),
                 frozenset(found["lacks"]),
             )
-            for release, found in raw.get("modules", {}).items()
+            for release, found in raw["modules"].items()
         },
     )
 
 
 def is_in_place(source: Source, packages: PackageFacts) -> bool:
+    """Whether the node has this repository file of ours, and its key, as they should be."""
     digest = packages.key_digests.get(source.key_path)
     if source.key_data:
         has_key = digest == key_digest(source)

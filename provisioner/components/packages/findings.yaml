@@ -147,6 +147,7 @@ packages.metapackage_dropped:
 packages.stranded_modules:
   impact: at_risk
   fix: safe
+  traits: [strands_modules]
   cause: >-
     The kernel that would boot next lacks a third party's module that the node has now, such as
     OFED's, Lustre's or nvidia-fs.

@@ -24,14 +24,20 @@ class Transact(Fix):
             return "finish the interrupted package transaction"
         removed = sum("=" not in operation for operation in self.operations)
         added = len(self.operations) - removed
-        text = f"install {added} package{'s' * (added != 1)}"
-        return (
-            text
-            + (f", remove {removed}" if removed else "")
-            + (", hold the stack" * bool(self.hold))
-        )
+        parts = ["install 1 package" if added == 1 else f"install {added} packages"]
+        if removed:
+            parts.append(f"remove {removed}")
+        if self.hold:
+            parts.append("hold the stack")
+        return ", ".join(parts)
 
     def diff(self) -> list[str]:
-        lines = [f"+ {x.replace('=', ' ')}" if "=" in x else f"- {x[:-1]}" for x in self.operations]
-        lines += [f"~ stream nvidia-driver:{self.request.stream}"] * bool(self.request.stream)
-        return [*(f"~ finish {name}" for name in self.request.finish), *lines]
+        lines = [f"~ finish {name}" for name in self.request.finish]
+        for operation in self.operations:
+            if "=" in operation:
+                lines.append(f"+ {operation.replace('=', ' ')}")
+            else:
+                lines.append(f"- {operation.removesuffix('-')}")
+        if self.request.stream:
+            lines.append(f"~ stream nvidia-driver:{self.request.stream}")
+        return lines

@@ -11,25 +11,28 @@ from provisioner.packaging import catalog, package_names
 from provisioner.packaging.versions import branch, kernel_order, upstream
 
 
-def check(node: Node, package_request: PackageRequest, solution: Solution) -> None:
+def check(node: Node, request: PackageRequest, solution: Solution) -> None:
     facts = solution.facts
     _refuse_held(solution)
     _refuse_collateral(node, solution)
     if node.driver.owner == "external":
         _refuse_touching_driver(solution)
-    if package_request.driver:
-        _refuse_wrong_driver(package_request, solution)
+    if request.driver:
+        _refuse_wrong_driver(request, solution)
     else:
         _refuse_split_driver(solution)
-    if package_request.driver or facts.packages.has_relations:
-        _refuse_unplanned_kernel(package_request, solution)
-    if facts.packages.has_relations and node.driver.owner == "host":
-        _refuse_unplanned_modules(node, package_request, solution)
-        _refuse_lost_companions(package_request, solution)
+    if request.driver or not facts.packages.from_first_release:
+        _refuse_unplanned_kernel(request, solution)
+    if not facts.packages.from_first_release and node.driver.owner == "host":
+        _refuse_unplanned_modules(node, request, solution)
+        _refuse_lost_companions(request, solution)
 
 
 def warnings(node: Node, solution: Solution) -> Iterator[Finding]:
-    if node.driver.owner == "host" and (dropped := ", ".join(_dropped_metapackages(solution))):
+    if node.driver.owner != "host":
+        return
+    dropped = ", ".join(_dropped_metapackages(solution))
+    if dropped:
         summary = (
             f"{dropped} is removed, since its successor would bring DKMS beside the prebuilt "
             "modules. It holds no files, and all of its parts are kept"
@@ -39,16 +42,19 @@ def warnings(node: Node, solution: Solution) -> Iterator[Finding]:
 
 def _refuse_held(solution: Solution) -> None:
     packages = solution.facts.packages
-    if theirs := ", ".join(sorted(solution.touched & (packages.held - packages.our_holds))):
-        summary = f"someone else holds {theirs}: release them, then apply again"
-        raise Refusal("packages.held", summary, theirs, "not held")
+    held_by_others = packages.held - packages.our_holds
+    names = ", ".join(sorted(solution.touched & held_by_others))
+    if names:
+        summary = f"someone else holds {names}: release them, then apply again"
+        raise Refusal("packages.held", summary, names, "not held")
 
 
 def _refuse_collateral(node: Node, solution: Solution) -> None:
+    """Nothing but the driver's own packages may be removed."""
     packages = solution.facts.packages
     # Whether these have successors is for _refuse_lost_companions to say.
-    is_ours = node.driver.owner == "host" and packages.has_relations
-    replaceable = catalog.followers(packages.installed) if is_ours else ()
+    judges_companions = node.driver.owner == "host" and not packages.from_first_release
+    replaceable = catalog.followers(packages.installed) if judges_companions else ()
     brings_fabric_manager = any(map(catalog.FABRIC_MANAGER.fullmatch, solution.added))
 
     def may_go(name: str) -> bool:
@@ -57,7 +63,8 @@ def _refuse_collateral(node: Node, solution: Solution) -> None:
         makes_way = brings_fabric_manager and catalog.FABRIC_MANAGER.fullmatch(name)
         return name in replaceable or bool(makes_way) or catalog.is_driver_part(bare, version)
 
-    if lost := ", ".join(sorted(name for name in solution.removed if not may_go(name))):
+    lost = ", ".join(sorted(name for name in solution.removed if not may_go(name)))
+    if lost:
         summary = f"the transaction would also remove {lost}: remove or upgrade them by hand first"
         raise Refusal("packages.removes", summary, lost, "no such removal")
 
@@ -66,13 +73,14 @@ def _refuse_touching_driver(solution: Solution) -> None:
     packages = solution.facts.packages
     versions = {**packages.installed, **solution.added}
     touched = sorted(solution.touched | packages.broken)
-    if theirs := ", ".join(n for n in touched if catalog.is_driver_part(n, versions.get(n, ""))):
-        summary = f"the transaction would change {theirs}, and the driver is not ours to change"
-        raise Refusal("driver.not_ours", summary, theirs, "untouched")
+    names = ", ".join(n for n in touched if catalog.is_driver_part(n, versions.get(n, "")))
+    if names:
+        summary = f"the transaction would change {names}, and the driver is not ours to change"
+        raise Refusal("driver.not_ours", summary, names, "untouched")
 
 
-def _refuse_wrong_driver(package_request: PackageRequest, solution: Solution) -> None:
-    wanted, prefer = package_request.driver or "", package_request.transaction.prefer
+def _refuse_wrong_driver(request: PackageRequest, solution: Solution) -> None:
+    wanted, prefer = request.driver or "", request.transaction.prefer
     for name, version in sorted(solution.added.items()):
         is_new = solution.facts.packages.installed.get(name) != version
         if not (is_new and catalog.in_lockstep(name, version)):
@@ -99,8 +107,8 @@ def _refuse_split_driver(solution: Solution) -> None:
             raise Refusal("driver.versions_differ", summary, version, library or "")
 
 
-def _refuse_unplanned_kernel(package_request: PackageRequest, solution: Solution) -> None:
-    planned = package_request.kernel or solution.facts.boot.next
+def _refuse_unplanned_kernel(request: PackageRequest, solution: Solution) -> None:
+    planned = request.kernel or solution.facts.boot.next
     if kernel_order(solution.kernel) > kernel_order(planned):
         summary = (
             f"the transaction would also install kernel {solution.kernel}, with no module proved"
@@ -108,13 +116,11 @@ def _refuse_unplanned_kernel(package_request: PackageRequest, solution: Solution
         raise Refusal("kernel.unsupported", summary, solution.kernel, planned)
 
 
-def _refuse_unplanned_modules(
-    node: Node, package_request: PackageRequest, solution: Solution
-) -> None:
+def _refuse_unplanned_modules(node: Node, request: PackageRequest, solution: Solution) -> None:
     """A dependency can bring DKMS, or the other flavour, which nothing has checked."""
     facts, asked = (
         solution.facts,
-        {item.split("=")[0] for item in package_request.transaction.install},
+        package_names.without_versions(request.transaction.install),
     )
     flavors = {catalog.flavor_of(name) for name in asked if catalog.is_module(name)}
     for name, version in sorted(solution.added.items()):
@@ -138,9 +144,9 @@ def _refuse_unplanned_modules(
         raise Refusal("packages.unplanned_module", summary, name, "not installed")
 
 
-def _succeeded(solution: Solution, driver: str) -> set[str]:
+def _with_successors(solution: Solution, driver: str) -> set[str]:
     """The companions whose purpose a package of this driver would have afterwards."""
-    after = package_names.real(solution.after)
+    after = package_names.without_transitional(solution.after)
     purposes = {
         package_names.purpose(name)
         for name, version in after.items()
@@ -154,31 +160,35 @@ def _succeeded(solution: Solution, driver: str) -> set[str]:
 
 
 def _dropped_metapackages(solution: Solution) -> list[str]:
+    """Those that are removed with no successor, because that would bring DKMS."""
     facts = solution.facts
-    if not facts.distribution.has_dkms_metapackages or not any(
-        map(catalog.PREBUILT.fullmatch, solution.after)
-    ):
+    if not facts.distribution.has_dkms_metapackages or facts.packages.from_first_release:
+        return []
+    if not any(map(catalog.PREBUILT.fullmatch, solution.after)):
         return []
     purposes = set(map(package_names.purpose, solution.after))
-    gone = companions.installed(facts) & solution.removed if facts.packages.has_relations else set()
     return sorted(
-        n
-        for n in gone
-        if package_names.is_dkms_metapackage(n) and package_names.purpose(n) not in purposes
+        name
+        for name in companions.installed(facts) & solution.removed
+        if package_names.is_dkms_metapackage(name) and package_names.purpose(name) not in purposes
     )
 
 
-def _refuse_lost_companions(package_request: PackageRequest, solution: Solution) -> None:
+def _refuse_lost_companions(request: PackageRequest, solution: Solution) -> None:
     facts = solution.facts
-    if package_request.driver:
-        kept = _succeeded(solution, package_request.driver)
+    if request.driver:
+        kept = _with_successors(solution, request.driver)
         lost = companions.lost(facts, kept, _dropped_metapackages(solution))
     else:
-        gone = catalog.followers(package_names.real(facts.packages.installed)) & solution.removed
-        lost = sorted(gone - _succeeded(solution, facts.driver.library or ""))
-    if listed := ", ".join(lost):
+        gone = (
+            catalog.followers(package_names.without_transitional(facts.packages.installed))
+            & solution.removed
+        )
+        lost = sorted(gone - _with_successors(solution, facts.driver.library or ""))
+    listed = ", ".join(lost)
+    if listed:
         summary = (
             f"the transaction would leave the node without a working {listed}, so nothing is "
             "changed: see what they conflict with, or remove what the node does not need"
         )
-        raise Refusal("packages.no_successor", summary, listed, package_request.driver or "kept")
+        raise Refusal("packages.no_successor", summary, listed, request.driver or "kept")

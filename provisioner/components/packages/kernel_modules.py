@@ -9,14 +9,14 @@ from provisioner.components.node import Node
 from provisioner.components.packages.facts import ThirdPartyModule
 from provisioner.components.packages.families import family
 from provisioner.components.repositories.sources import pending_base_sources
-from provisioner.model.finding import Finding, PackageRequest, Refusal
+from provisioner.model.finding import Finding, PackageRequest, Refusal, Trait
 from provisioner.packaging import catalog
 from provisioner.packaging.offers import Offers
 from provisioner.packaging.questions import Transaction
 from provisioner.packaging.sources import Source
 from provisioner.packaging.versions import without_machine
 
-STRANDED = "packages.stranded_modules"
+_STRANDED = "packages.stranded_modules"
 _NOT_THIRD_PARTY = re.compile(
     r"(linux|kernel(-64k|-rt)?)-modules(-extra|-core)?-\d.*"
     r"|kmod-(libs|devel|kvdo|redhat-.+)|dh-dkms"
@@ -24,7 +24,7 @@ _NOT_THIRD_PARTY = re.compile(
 
 
 @dataclass
-class Move:
+class KernelMove:
     """What it takes for a kernel to have the modules that the node has now."""
 
     install: set[str] = field(default_factory=set)
@@ -38,55 +38,54 @@ class Move:
 def assess(node: Node, facts: Facts) -> Iterator[Finding]:
     """A kernel that is installed already, whoever did it, and lacks the running one's modules."""
     release = facts.boot.next
-    if not (lacking := _lacking(facts, release)):
+    lacking = _lacking(facts, release)
+    if not lacking:
         return
     names = _listed([module.name for _, module in lacking])
     sources = pending_base_sources(node, facts)
-    move = _plan(node, facts, sources, release)
+    move = _plan_move(node, facts, sources, release)
     summary = f"the next kernel, {release}, lacks third parties' modules that this one has"
     if move.stranded:
         summary = f"{summary}, so the node is not rebooted from here: {move.described()}"
-        yield Finding(STRANDED, summary, names, f"built for {release}")
+        yield Finding(_STRANDED, summary, names, f"built for {release}")
     else:
-        package_request = PackageRequest(Transaction(install=tuple(sorted(move.install))), sources)
+        request = PackageRequest(Transaction(install=tuple(sorted(move.install))), sources)
         yield Finding(
-            STRANDED,
+            _STRANDED,
             f"{summary}: {names}",
             names,
             f"built for {release}",
-            package_request=package_request,
+            package_request=request,
         )
 
 
 def forbidding_reboots(facts: Facts, findings: list[Finding]) -> list[Finding]:
     """While the next kernel lacks a module, only a change that brings it may lead to a reboot."""
-    moves_on = any(
-        f.fix and f.package_request and f.package_request.kernel not in (None, facts.boot.next)
-        for f in findings
-    )
-    if moves_on:
-        return findings
+    requests = [f.package_request for f in findings if f.fix and f.package_request]
+    if any(request.kernel not in (None, facts.boot.next) for request in requests):
+        return findings  # that kernel gives way to another, to which the modules are brought along
     return [
-        replace(f, forbids_reboot=True) if f.id == STRANDED and not f.fix else f for f in findings
+        replace(finding, forbids_reboot=True)
+        if finding.has(Trait.STRANDS_MODULES) and not finding.fix
+        else finding
+        for finding in findings
     ]
 
 
-def brought_along(node: Node, facts: Facts, package_request: PackageRequest) -> PackageRequest:
+def brought_along(node: Node, facts: Facts, request: PackageRequest) -> PackageRequest:
     """The same request, with all that its new kernel needs of what the node has."""
-    if not package_request.kernel or package_request.kernel == facts.boot.next:
-        return package_request
-    move = _plan(node, facts, package_request.sources, package_request.kernel)
+    if not request.kernel or request.kernel == facts.boot.next:
+        return request
+    move = _plan_move(node, facts, request.sources, request.kernel)
     if move.stranded:
         summary = (
-            f"the move to kernel {package_request.kernel} would leave behind "
+            f"the move to kernel {request.kernel} would leave behind "
             f"{move.described()}. Provide them for that kernel, or set kernel.upgrade: never"
         )
         names = _listed([name for names in move.stranded.values() for name in names])
-        raise Refusal(STRANDED, summary, names, f"built for {package_request.kernel}")
-    install = tuple(sorted({*package_request.transaction.install, *move.install}))
-    return replace(
-        package_request, transaction=replace(package_request.transaction, install=install)
-    )
+        raise Refusal(_STRANDED, summary, names, f"built for {request.kernel}")
+    install = tuple(sorted({*request.transaction.install, *move.install}))
+    return replace(request, transaction=replace(request.transaction, install=install))
 
 
 def _lacking(facts: Facts, target: str) -> list[tuple[str, ThirdPartyModule]]:
@@ -103,7 +102,7 @@ def _lacking(facts: Facts, target: str) -> list[tuple[str, ThirdPartyModule]]:
 
 
 def _known_by_package(facts: Facts) -> Iterator[ThirdPartyModule]:
-    """Packages whose names say that they bring a module, which may be kept where none was seen."""
+    """Modules that the probe did not find on disk, but that a package's name suggests."""
     packages, release = facts.packages, facts.boot.next
     seen = [module for kernel in packages.modules.values() for module in kernel.third_party]
     for name in sorted(packages.installed.keys() - {module.package for module in seen}):
@@ -116,22 +115,28 @@ def _known_by_package(facts: Facts) -> Iterator[ThirdPartyModule]:
             yield ThirdPartyModule(name, "", package=name)
 
 
-def _plan(node: Node, facts: Facts, sources: tuple[Source, ...], target: str) -> Move:
-    ours, installed, move = family(node, facts), facts.packages.installed, Move()
+def _plan_move(node: Node, facts: Facts, sources: tuple[Source, ...], target: str) -> KernelMove:
+    package_family = family(node, facts)
+    installed = facts.packages.installed
+    move = KernelMove()
     lacking = _lacking(facts, target)
     if target != facts.boot.next:
         lacking += [(facts.boot.next, module) for module in _known_by_package(facts)]
     # Ubuntu keeps the drivers of most network adapters in a package of their own.
-    extra = ours.extra_modules(target)
-    wants_extra = ours.extra_modules(facts.boot.next) in installed and extra not in installed
+    extra = package_family.extra_modules(target)
+    wants_extra = (
+        package_family.extra_modules(facts.boot.next) in installed and extra not in installed
+    )
     if not (lacking or wants_extra):
         return move
     globs = {_renamed(module.package, release, target) for release, module in lacking} | {extra}
-    offers, _ = ours.offers(sources, ours.kernel_pattern(), tuple(sorted(globs - {""})))
+    offers, _ = package_family.offers(
+        sources, package_family.kernel_pattern(), tuple(sorted(globs - {""}))
+    )
     if wants_extra and extra in offers:
         move.install.add(extra)
     for release, module in lacking:
-        packages, reason = _successors(node, facts, offers, module, (release, target))
+        packages, reason = _successors(node, facts, offers, module, release, target)
         move.install.update(packages)
         if reason:
             move.stranded.setdefault(reason, []).append(module.name)
@@ -139,10 +144,9 @@ def _plan(node: Node, facts: Facts, sources: tuple[Source, ...], target: str) ->
 
 
 def _successors(
-    node: Node, facts: Facts, offers: Offers, module: ThirdPartyModule, kernels: tuple[str, str]
+    node: Node, facts: Facts, offers: Offers, module: ThirdPartyModule, release: str, target: str
 ) -> tuple[tuple[str, ...], str]:
-    """The packages that bring a module to the second kernel, or why none do."""
-    release, target = kernels
+    """The packages that bring a module from kernel `release` to `target`, or why none do."""
     if module.package:
         name = _renamed(module.package, release, target)
         for offer in offers.get(name, []):

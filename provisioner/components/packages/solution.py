@@ -44,14 +44,14 @@ class Solution:
         return max([boot.next, *releases], key=kernel_order) if boot.takes_newest else boot.next
 
 
-def disruption(package_request: PackageRequest, solution: Solution) -> Disruption:
+def disruption(request: PackageRequest, solution: Solution) -> Disruption:
     facts = solution.facts
     installed, loaded = facts.packages.installed, facts.driver.loaded
     replaced = solution.touched & installed.keys()
     fabric = {name for name in replaced if any(word in name for word in _FABRIC)}
-    kernels = {solution.kernel, package_request.kernel or solution.kernel}
-    moves_kernel = facts.packages.has_relations and kernels != {facts.boot.next}
-    if package_request.transaction.upgrade or moves_kernel:
+    kernels = {solution.kernel, request.kernel or solution.kernel}
+    moves_kernel = not facts.packages.from_first_release and kernels != {facts.boot.next}
+    if request.transaction.upgrade or moves_kernel:
         return Disruption.REBOOT
     if loaded:
         swaps = any(
@@ -59,7 +59,7 @@ def disruption(package_request: PackageRequest, solution: Solution) -> Disruptio
             or (catalog.PREBUILT.fullmatch(name) and name.endswith(facts.boot.running))
             for name in replaced - fabric - package_names.transitional(installed)
         )
-        if swaps or (package_request.driver and package_request.driver != loaded.version):
+        if swaps or (request.driver and request.driver != loaded.version):
             return Disruption.REBOOT
     # Packages' scripts reload systemd, which can cut running containers off from their GPUs.
     scripts = solution.touched | facts.packages.broken

@@ -11,105 +11,86 @@ from provisioner.components.packages.solution import Solution, disruption
 from provisioner.components.pins.stack import stack_of
 from provisioner.components.repositories.sources import source_finding
 from provisioner.model.finding import Finding, PackageRequest, Refusal
-from provisioner.packaging import questions
+from provisioner.packaging import package_names, questions
 from provisioner.packaging.questions import Transaction
 
 
 def resolve(node: Node, facts: Facts, findings: list[Finding]) -> list[Finding]:
     """The same findings with the transaction as their fix, and those for its repositories."""
-    package_request = _merged(
-        [finding.package_request for finding in findings if finding.package_request], facts
-    )
-    if facts.packages.has_relations:
-        package_request = kernel_modules.brought_along(node, facts, package_request)
-    package_request = replace(
-        package_request,
-        transaction=family(node, facts).scoped(
-            package_request.transaction, package_request.sources
-        ),
-    )
-    operations = _simulate(package_request, facts)
-    solution = Solution(facts, operations)
-    guards.check(node, package_request, solution)
+    requests = [finding.package_request for finding in findings if finding.package_request]
+    request = _merged(requests, facts)
+    if not facts.packages.from_first_release:
+        request = kernel_modules.brought_along(node, facts, request)
+    transaction = family(node, facts).with_repositories(request.transaction, request.sources)
+    request = replace(request, transaction=transaction)
+    solution = Solution(facts, _simulate(request, facts))
+    guards.check(node, request, solution)
 
-    hold = stack_of(solution.after, {facts.boot.running, package_request.kernel or facts.boot.next})
-    unloads = node.driver.owner != "host" and bool(
-        package_request.transaction.remove and facts.driver.loaded
-    )
-    fix = Transact(
-        package_request.transaction, operations, tuple(sorted(hold)) if node.pin else (), unloads
-    )
-    level = disruption(package_request, solution)
-    resolved = [replace(f, fix=fix, disruption=level) if f.package_request else f for f in findings]
+    fix = _fix(node, request, solution)
+    level = disruption(request, solution)
+    resolved = [source_finding(source, facts) for source in request.sources]
+    for finding in findings:
+        if finding.package_request:
+            resolved.append(replace(finding, fix=fix, disruption=level))
+        else:
+            resolved.append(finding)
     resolved += guards.warnings(node, solution)
-    if gone := " and ".join(
-        sorted({f.package_request.unobtainable_after for f in findings if f.package_request} - {""})
-    ):
+    unobtainable = {each.unobtainable_after for each in requests if each.unobtainable_after}
+    if unobtainable:
+        gone = " and ".join(sorted(unobtainable))
         summary = f"{gone} cannot be had again, so there is no way back: this takes --no-rollback"
         resolved.append(Finding("packages.no_rollback", summary, gone, "on offer", "warning"))
-    return [*(source_finding(source, facts) for source in package_request.sources), *resolved]
+    return resolved
 
 
-def _merged(package_requests: list[PackageRequest], facts: Facts) -> PackageRequest:
-    requests = [package_request.transaction for package_request in package_requests]
-    install = {item for request in requests for item in request.install}
-    remove = {name for request in requests for name in request.remove}
-    again = facts.packages.half_unpacked - remove - {item.split("=")[0] for item in install}
-    install |= {f"{name}={facts.packages.installed[name]}" for name in again}
+def _fix(node: Node, request: PackageRequest, solution: Solution) -> Transact:
+    facts = solution.facts
+    kernels = {facts.boot.running, request.kernel or facts.boot.next}
+    hold = stack_of(solution.after, kernels) if node.pin else set()
+    removes_driver = node.driver.owner != "host" and bool(request.transaction.remove)
+    return Transact(
+        request.transaction,
+        solution.operations,
+        hold=tuple(sorted(hold)),
+        owes_reboot=removes_driver and facts.driver.loaded is not None,
+    )
+
+
+def _merged(requests: list[PackageRequest], facts: Facts) -> PackageRequest:
+    parts = [request.transaction for request in requests]
+    install = {item for part in parts for item in part.install}
+    remove = {name for part in parts for name in part.remove}
+    unpack_again = facts.packages.half_unpacked - remove - package_names.without_versions(install)
+    install |= {f"{name}={facts.packages.installed[name]}" for name in unpack_again}
+    transaction = Transaction(
+        install=tuple(sorted(install)),
+        remove=tuple(sorted(remove)),
+        replaces=any(request.driver for request in requests),
+        reinstall=bool(facts.packages.half_unpacked),
+        prefer={name: version for part in parts for name, version in part.prefer.items()},
+        upgrade=any(part.upgrade for part in parts),
+        finish=tuple(sorted(facts.packages.broken)),
+        # Only a driver's request has these two, and any value is greater than an empty one.
+        stream=max(part.stream for part in parts),
+        unfiltered=max(part.unfiltered for part in parts),
+    )
     return PackageRequest(
-        Transaction(
-            install=tuple(sorted(install)),
-            remove=tuple(sorted(remove)),
-            replaces=any(package_request.driver for package_request in package_requests),
-            reinstall=bool(facts.packages.half_unpacked),
-            prefer={name: v for request in requests for name, v in request.prefer.items()},
-            upgrade=any(request.upgrade for request in requests),
-            finish=tuple(sorted(facts.packages.broken)),
-            stream=max(request.stream for request in requests),
-            unfiltered=max(request.unfiltered for request in requests),
-        ),
-        sources=tuple(
-            sorted(
-                {
-                    source
-                    for package_request in package_requests
-                    for source in package_request.sources
-                }
-            )
-        ),
-        driver=next(
-            (
-                package_request.driver
-                for package_request in package_requests
-                if package_request.driver
-            ),
-            None,
-        ),
-        kernel=next(
-            (
-                package_request.kernel
-                for package_request in package_requests
-                if package_request.kernel
-            ),
-            None,
-        ),
+        transaction,
+        sources=tuple(sorted({source for request in requests for source in request.sources})),
+        driver=next((request.driver for request in requests if request.driver), None),
+        kernel=next((request.kernel for request in requests if request.kernel), None),
     )
 
 
-def _simulate(package_request: PackageRequest, facts: Facts) -> tuple[str, ...]:
-    [answer] = facts.ask(
-        questions.solve(
-            package_request.sources, package_request.transaction, facts.packages.our_holds
-        )
-    )
+def _simulate(request: PackageRequest, facts: Facts) -> tuple[str, ...]:
+    question = questions.solve(request.sources, request.transaction, facts.packages.our_holds)
+    [answer] = facts.ask(question)
     if cause := questions.failure(answer):
-        theirs = ", ".join(sorted(facts.packages.held - facts.packages.our_holds)[:10])
-        hint = f"\nHeld by someone else: {theirs}" if theirs else ""
+        held_by_others = ", ".join(sorted(facts.packages.held - facts.packages.our_holds)[:10])
+        hint = f"\nHeld by someone else: {held_by_others}" if held_by_others else ""
         hidden_by = exclusions.of_unsolved(facts, cause)
         summary = f"the transaction cannot be solved:\n{cause}{hint}\n{hidden_by}".strip()
-        raise Refusal(
-            "packages.unsolvable", summary, cause, " ".join(package_request.transaction.install)
-        )
+        raise Refusal("packages.unsolvable", summary, cause, " ".join(request.transaction.install))
     operations = tuple(answer["operations"])
     if not operations and not facts.packages.broken:
         summary = "the packages are installed, but their files are not: reinstall them"

@@ -17,7 +17,7 @@ from provisioner.packaging.versions import branch
 def assess(node: Node, facts: Facts) -> Iterator[Finding]:
     if not node.hosts_virtual_machines:
         return
-    if not (facts.kernel and facts.passthrough) or facts.passthrough.dcgm is None:
+    if facts.passthrough.dcgm is None:
         summary = "these facts were saved without cluster.sandbox: kubevirt"
         yield Finding("facts.incomplete", summary, blocks=True, unknown=True)
         return
@@ -30,17 +30,18 @@ def assess(node: Node, facts: Facts) -> Iterator[Finding]:
     yield from _holders(facts, facts.passthrough)
 
 
-def _machine(firmware: KernelFacts) -> Iterator[Finding]:
-    if "hypervisor" in firmware.flags:
+def _machine(kernel: KernelFacts) -> Iterator[Finding]:
+    if "hypervisor" in kernel.flags:
         summary = "passthrough needs bare metal, and this node is a virtual machine"
         yield Finding("passthrough.virtual_machine", summary, "a virtual machine", "bare metal")
-    elif not (firmware.kvm or {"vmx", "svm"} & {*firmware.flags}):
+    elif not (kernel.kvm or {"vmx", "svm"} & {*kernel.flags}):
         summary = "the CPU's virtualisation is off: turn it on in the firmware's setup"
         yield Finding("passthrough.virtualisation", summary, "off", "on")
 
 
 def _runtime(node: Node, facts: Facts) -> Iterator[Finding]:
-    if not (used := facts.runtime.running.get(runtime_in_use(node, facts) or "")):
+    used = facts.runtime.running.get(runtime_in_use(node, facts) or "")
+    if not used:
         return
     if used.kind == "docker":
         summary = "Kubernetes cannot pass CDI devices to Docker: use containerd or CRI-O"

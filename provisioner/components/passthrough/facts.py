@@ -12,6 +12,5 @@ class PassthroughFacts:
     dcgm: list[str] | None  # None if not asked for
 
 
-def parse_passthrough(raw: Raw) -> PassthroughFacts | None:
-    """None for saved facts that lack the section."""
-    return PassthroughFacts(**raw["passthrough"]) if "passthrough" in raw else None
+def parse_passthrough(reply: Raw) -> PassthroughFacts:
+    return PassthroughFacts(**reply["passthrough"])

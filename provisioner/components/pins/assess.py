@@ -34,8 +34,6 @@ def _plugin(node: Node, facts: Facts) -> Finding:
     if VERSIONLOCK in facts.packages.installed:
         summary = "dnf's versionlock plugin is turned off, so nothing is held: turn it on"
         return Finding("pins.plugin", summary, "off", "on")
-    package_request = PackageRequest(
-        Transaction(install=(VERSIONLOCK,)), pending_base_sources(node, facts)
-    )
+    request = PackageRequest(Transaction(install=(VERSIONLOCK,)), pending_base_sources(node, facts))
     summary = "dnf's versionlock plugin is not installed, so nothing is held"
-    return Finding("pins.plugin", summary, "absent", "installed", package_request=package_request)
+    return Finding("pins.plugin", summary, "absent", "installed", package_request=request)

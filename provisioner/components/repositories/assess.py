@@ -12,9 +12,9 @@ from provisioner.packaging.sources import SourceEntry
 
 
 def assess(node: Node, facts: Facts) -> Iterator[Finding]:
-    ours = family(node, facts)
-    for name, is_named in ours.repositories().items():
-        if is_named or ours.blank(name).path in facts.packages.files:
+    package_family = family(node, facts)
+    for name, is_named in package_family.repositories().items():
+        if is_named or package_family.empty_source(name).path in facts.packages.files:
             try:
                 yield from (
                     source_finding(source, facts) for source in pending_sources(node, facts, name)
@@ -22,12 +22,12 @@ def assess(node: Node, facts: Facts) -> Iterator[Finding]:
             except Refusal as refusal:
                 # It stops the node only if a component needs a package from there.
                 yield replace(refusal.finding, blocks=False)
-    if facts.packages.has_relations:
+    if not facts.packages.from_first_release:
         yield from _conflicts(facts)
 
 
 def _conflicts(facts: Facts) -> Iterator[Finding]:
-    """apt stops at one repository with two keys. A file of ours gives way, and no other can."""
+    """apt stops at a repository that is listed with two keys. We can remove only our own file."""
     first: dict[tuple[str, str], SourceEntry] = {}
     for entry in facts.packages.sources:
         if not entry.signed_by.startswith("/") or "/provisioner-" in entry.file:

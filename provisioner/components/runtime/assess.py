@@ -6,10 +6,13 @@ from dataclasses import replace
 from provisioner.components import advice
 from provisioner.components.facts import Facts
 from provisioner.components.node import Node
-from provisioner.components.runtime import containerd, handlers
-from provisioner.components.runtime import containerd_handler as runtime_containerd
-from provisioner.components.runtime import foreign as runtime_foreign
-from provisioner.components.runtime import other_handlers as runtime_others
+from provisioner.components.runtime import (
+    containerd,
+    containerd_handler,
+    foreign,
+    handlers,
+    other_handlers,
+)
 from provisioner.components.runtime.facts import Runtime
 from provisioner.components.runtime.selection import (
     BUNDLED,
@@ -17,7 +20,7 @@ from provisioner.components.runtime.selection import (
     runtime_in_use,
     runtime_of_kubelet,
 )
-from provisioner.model.finding import Finding, Impact, Refusal
+from provisioner.model.finding import Finding, Impact, Refusal, Trait
 
 
 def assess(node: Node, facts: Facts) -> Iterator[Finding]:
@@ -35,14 +38,18 @@ def assess(node: Node, facts: Facts) -> Iterator[Finding]:
     runtime, other = facts.runtime.running.get(kind or ""), facts.runtime.other
     is_known_but_stopped = kind in (*ENDPOINTS.values(), *BUNDLED) and not runtime
     if other and (other.live or not is_known_but_stopped):
-        yield from runtime_foreign.assess(node, other)
+        yield from foreign.assess(node, other)
         return
     if not runtime:
         if node.toolkit.owner == "host":
             yield _not_running(node, facts, kind)
         return
-    component = runtime_containerd if kind in ("containerd", "k0s") else runtime_others
-    repairs = list(component.assess(node, facts, runtime)) if node.toolkit.owner == "host" else []
+    repairs = []
+    if node.toolkit.owner == "host":
+        assess_handler = (
+            containerd_handler.assess if kind in ("containerd", "k0s") else other_handlers.assess
+        )
+        repairs = list(assess_handler(node, facts, runtime))
     yield from _default_handler(runtime, repairs)
     if runtime.unit in facts.runtime.left_out_of_boot:
         summary = (
@@ -51,13 +58,15 @@ def assess(node: Node, facts: Facts) -> Iterator[Finding]:
         )
         yield Finding("runtime.next_boot", summary, "disabled", "enabled")
     for finding in repairs:
-        is_error = finding.severity == "error"
-        yield replace(finding, impact=_impact(finding, runtime, facts)) if is_error else finding
+        if finding.severity == "error":
+            yield replace(finding, impact=_impact(finding, runtime, facts))
+        else:
+            yield finding
 
 
 def _impact(finding: Finding, runtime: Runtime, facts: Facts) -> Impact:
     """Whatever is wrong in its files, GPU containers start while the daemon has the handler."""
-    if finding.id == "runtime.cdi":
+    if finding.has(Trait.BEYOND_HANDLER):
         return finding.impact
     binary = handlers.binary_of(runtime.live.options.get("nvidia", {})) if runtime.live else ""
     shim = handlers.shim_of(containerd.configured(runtime).options.get("nvidia", {}))
@@ -67,22 +76,20 @@ def _impact(finding: Finding, runtime: Runtime, facts: Facts) -> Impact:
 
 
 def _default_handler(runtime: Runtime, repairs: list[Finding]) -> Iterator[Finding]:
-    """As its files have it, and as it runs. Whoever owns the toolkit, no pod starts without it."""
-    views = [runtime.configured or containerd.configured(runtime), runtime.live]
-    broken = (
-        finding
-        for view in filter(None, views)
-        for finding in handlers.default_program(runtime.kind, view, runtime.absent)
-    )
-    if not (finding := next(broken, None)):
+    """No pod starts without the default handler's program, whoever owns the toolkit."""
+    on_disk = runtime.configured or containerd.configured(runtime)
+    for view in filter(None, [on_disk, runtime.live]):
+        program = handlers.absent_default_program(view, runtime.absent)
+        if not program:
+            continue
+        finding = handlers.default_missing(runtime.kind, view.default, program)
+        # The usual binary comes back with the toolkit's package, and not with a restart.
+        is_wrapper = "nvidia-container-runtime" in program and program != handlers.BINARY
+        for repair in repairs:
+            if repair.fix and is_wrapper:
+                finding = replace(finding, fix=repair.fix, disruption=repair.disruption)
+        yield finding
         return
-    # The usual binary comes back with the toolkit's package, and not with a restart.
-    program = finding.observed
-    is_wrapper = "nvidia-container-runtime" in program and program != handlers.BINARY
-    for repair in repairs:
-        if repair.fix and is_wrapper:
-            finding = replace(finding, fix=repair.fix, disruption=repair.disruption)
-    yield finding
 
 
 def _not_running(node: Node, facts: Facts, kind: str | None) -> Finding:
@@ -95,7 +102,8 @@ def _not_running(node: Node, facts: Facts, kind: str | None) -> Finding:
         return Finding("runtime.unsupported", summary, kind, "a known runtime", "warning")
     units = facts.runtime.units.items()
     stopped = [name for name, unit in units if unit.state == "enabled" and not unit.active]
-    if name := kind or next(iter(stopped), None):
+    name = kind or next(iter(stopped), None)
+    if name:
         summary = f"{name} should be running, but is not"
         for unit_name, unit in units:
             if unit_name.startswith(name):

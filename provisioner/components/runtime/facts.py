@@ -30,7 +30,7 @@ class Runtime:
     effective: Mapping[str, Any]  # `containerd config dump`; empty for k0s
     live: Handlers | None  # the daemon is asked only once its files have an nvidia runtime
     error: str
-    managed: bool
+    managed: bool  # false for a k0s whose containerd.toml was written by hand
     configured: Handlers | None  # what the files say, for runtimes other than containerd and k0s
     in_flags: tuple[str, ...]  # keys that the unit's command line sets
     absent: frozenset[str] = frozenset()  # its handlers' programs that it would not find
@@ -58,14 +58,22 @@ class RuntimeFacts:
     kubelet_root: str | None
 
 
+def _handlers(raw: Raw | None) -> Handlers | None:
+    return Handlers(**raw) if raw else None
+
+
 def _runtime(kind: str, raw: Raw) -> Runtime:
+    """Which keys the probe gives depends on the kind of runtime."""
     files = {path: parse_toml(text) for path, text in raw.get("files", ())}
     version = re.search(r"\bv?(\d+\.\d+)\.\d", raw.get("version", ""))
     effective = parse_toml(raw.get("dump") or "")
     errors = [f"{path} is not valid TOML" for path, table in files.items() if table is None]
-    errors += [raw["error"]] if raw.get("error") else []
-    errors += [] if version or "version" not in raw else [f"{kind} does not tell its version"]
-    errors += ["its effective configuration cannot be read"] if effective is None else []
+    if raw.get("error"):
+        errors.append(raw["error"])
+    if "version" in raw and not version:
+        errors.append(f"{kind} does not tell its version")
+    if effective is None:
+        errors.append("its effective configuration cannot be read")
     return Runtime(
         kind=kind,
         unit=raw["unit"],
@@ -75,10 +83,10 @@ def _runtime(kind: str, raw: Raw) -> Runtime:
         config=raw["config"],
         files={path: table or {} for path, table in files.items()},
         effective=effective or {},
-        live=raw["live"] and Handlers(**raw["live"]),
+        live=_handlers(raw["live"]),
         error="; ".join(errors),
         managed=raw.get("managed", True),
-        configured=Handlers(**raw["configured"]) if raw.get("configured") else None,
+        configured=_handlers(raw.get("configured")),
         in_flags=tuple(raw.get("in_flags", ())),
         absent=frozenset(raw.get("absent", ())),
         uses_cgroupfs=raw.get("uses_cgroupfs", False),
@@ -88,7 +96,7 @@ def _runtime(kind: str, raw: Raw) -> Runtime:
 def _other_runtime(raw: Raw | None) -> OtherRuntime | None:
     if not raw:
         return None
-    live = raw["live"] and Handlers(**raw["live"])
+    live = _handlers(raw["live"])
     return OtherRuntime(raw["address"], raw["listens"], live, frozenset(raw["absent"]))
 
 
@@ -97,10 +105,10 @@ def parse_runtime(reply: Raw) -> RuntimeFacts:
     units = raw["units"].items()
     return RuntimeFacts(
         running={kind: _runtime(kind, raw[kind]) for kind in _RUNTIMES if kind in raw},
-        other=_other_runtime(raw.get("other")),
+        other=_other_runtime(raw["other"]),
         units={name.removesuffix(".service"): parse_unit(unit) for name, unit in units},
-        left_out_of_boot=frozenset(raw.get("left_out_of_boot", ())),
-        absent_binaries=frozenset(raw.get("absent_binaries", ())),
-        kubelet_endpoint=raw.get("kubelet"),
+        left_out_of_boot=frozenset(raw["left_out_of_boot"]),
+        absent_binaries=frozenset(raw["absent_binaries"]),
+        kubelet_endpoint=raw["kubelet"],
         kubelet_root=raw.get("kubelet_root"),
     )

@@ -281,7 +281,7 @@ runtime.kubelet_root:
 runtime.cdi:
   impact: down
   fix: restart
-  traits: [gpu_service, container_runtime]
+  traits: [gpu_service, container_runtime, beyond_handler]
   cause: >-
     A KubeVirt node's containerd has CDI turned off.
   evidence: >-

@@ -17,7 +17,9 @@ def assess(node: Node, other: OtherRuntime) -> Iterator[Finding]:
     else:
         name, place = f"the runtime at {other.address}", "its configuration"
     if other.live:
-        yield from handlers.default_program(name, other.live, other.absent)
+        program = handlers.absent_default_program(other.live, other.absent)
+        if program:
+            yield handlers.default_missing(name, other.live.default, program)
     if node.toolkit.owner != "host":
         return
 

@@ -24,17 +24,23 @@ def binary_of(options: Options) -> str:
     return options.get("BinaryName") or options.get("path") or options.get("runtime_path") or ""
 
 
-def default_program(runtime: str, found: Handlers, absent: frozenset[str]) -> Iterator[Finding]:
-    """Every container that names no handler is started by the default one."""
+def absent_default_program(found: Handlers, absent: frozenset[str]) -> str | None:
+    """The shim or binary of the default handler, if that does not exist."""
     options = found.options.get(found.default, {})
     shim = shim_of(options)
-    programs = [shim, binary_of(options) or ("runc" if "-runc-" in shim else "")]
-    if program := next((name for name in programs if name in absent), None):
-        summary = (
-            f"the default handler of {runtime}, {found.default}, runs {program}, which does not "
-            "exist: no container starts, with or without a GPU"
-        )
-        yield Finding("runtime.default_missing", summary, program, "a program that exists")
+    binary = binary_of(options)
+    if not binary and "-runc-" in shim:
+        binary = "runc"
+    return next((name for name in (shim, binary) if name and name in absent), None)
+
+
+def default_missing(runtime: str, default: str, program: str) -> Finding:
+    """Every container that names no handler is started by the default one."""
+    summary = (
+        f"the default handler of {runtime}, {default}, runs {program}, which does not "
+        "exist: no container starts, with or without a GPU"
+    )
+    return Finding("runtime.default_missing", summary, program, "a program that exists")
 
 
 def shim_of(handler: Options) -> str:

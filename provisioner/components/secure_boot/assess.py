@@ -13,11 +13,12 @@ from provisioner.model.finding import Finding, Later
 
 
 def assess(node: Node, facts: Facts) -> Iterator[Finding | Later]:
-    """The inventory's own key. The driver asks for any other, once it knows that it needs one."""
+    """Judge the inventory's own key. The driver's assessment asks for another if it needs one."""
     signing, module = facts.secure_boot, facts.boot.module
-    if node.driver.owner != "host" or not signing.enforced or not signing.detailed:
+    if node.driver.owner != "host" or not signing.enforced:
         return
-    if not (key := inventory_key(node, facts)):
+    key = inventory_key(node, facts)
+    if not key:
         if module and module.dkms and accepts(facts, module) and not signing.dkms_is_trusted:
             summary = "the module loads, but DKMS would sign the next one with an untrusted key"
             yield Finding("secure_boot.next_build", summary, "untrusted", "trusted", "warning")
@@ -40,5 +41,7 @@ def assess(node: Node, facts: Facts) -> Iterator[Finding | Later]:
                 fix=SetSigningKey(base64.b64encode(key.certificate.der).decode()),
             )
     elif module and module.dkms and module.version == facts.driver.library:
-        may_change = key.state == "trusted" or not accepts(facts, module)
-        yield from wrong_signer(facts, module, key) if may_change else ()
+        # A module that loads is not signed again with a key that would keep it from loading.
+        may_sign = key.state == "trusted" or not accepts(facts, module)
+        if may_sign:
+            yield from wrong_signer(facts, module, key)

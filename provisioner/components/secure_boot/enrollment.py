@@ -26,42 +26,47 @@ def is_possible(node: Node) -> bool:
 
 def enroll(node: Node, facts: Facts, key: Key) -> Iterator[Finding]:
     settings, certificate = node.secure_boot, key.certificate
-    name, encoded = f"the key `{certificate.name}`", base64.b64encode(certificate.der).decode()
+    name = f"the key `{certificate.name}`"
+    encoded = base64.b64encode(certificate.der).decode()
     others = facts.secure_boot.pending - {certificate.fingerprint}
     summary = f"the firmware does not trust {name}"
-    lack = Finding("secure_boot.not_enrolled", summary, key.state, certificate.fingerprint)
+    not_enrolled = Finding("secure_boot.not_enrolled", summary, key.state, certificate.fingerprint)
     if key.state == "blocked":
         summary = f"the firmware forbids {name}: sign with another, through secure_boot.signing"
         yield Finding("secure_boot.blocked", summary, "blocked", "trusted")
     elif settings.console.is_given and others:
-        yield from (lack, foreign_request(others))
+        yield not_enrolled
+        yield foreign_request(others)
     elif settings.console.is_given:
         reboot = Reboot(facts.host.boot_id, seconds(node.reboot_timeout), encoded)
-        yield replace(lack, fix=reboot, disruption=Disruption.REBOOT)
+        yield replace(not_enrolled, fix=reboot, disruption=Disruption.REBOOT)
     elif key.state == "pending":
         yield _pending(node, facts, name, StageKey(encoded), len(others))
     elif settings.mok_password:
-        yield replace(lack, fix=StageKey(encoded))
+        yield replace(not_enrolled, fix=StageKey(encoded))
     else:
         advice = "set secure_boot.console, or secure_boot.mok_password to enroll it in person"
-        yield replace(lack, summary=f"{summary}: {advice}", waits=True)
+        yield replace(not_enrolled, summary=f"{summary}: {advice}", waits=True)
 
 
 def _pending(node: Node, facts: Facts, name: str, stage: StageKey, others: int) -> Finding:
-    ours = bool(node.secure_boot.mok_password)
-    steps = _STEPS.format(
-        password="the value of secure_boot.mok_password"
-        if ours
-        else "the password that it was staged with",
-        again="that stages the key again" if ours else "set secure_boot.mok_password first",
-    )
-    company = ""
+    has_password = bool(node.secure_boot.mok_password)
+    if has_password:
+        steps = _STEPS.format(
+            password="the value of secure_boot.mok_password", again="that stages the key again"
+        )
+    else:
+        steps = _STEPS.format(
+            password="the password that it was staged with",
+            again="set secure_boot.mok_password first",
+        )
+    other_keys = ""
     if others:
-        company = f" The same request enrolls {others} more: see `mokutil --list-new`."
-    summary = f"{name} waits for a person to confirm it.{company}\n{steps}"
+        other_keys = f" The same request enrolls {others} more: see `mokutil --list-new`."
+    summary = f"{name} waits for a person to confirm it.{other_keys}\n{steps}"
     finding = Finding("secure_boot.pending", summary, "staged", "enrolled", waits=True)
     # Nothing tells which password a request has, so each run stages it once with today's.
-    if ours and not facts.secure_boot.staged_now:
+    if has_password and not facts.secure_boot.staged_now:
         return replace(finding, observed="staged earlier", fix=stage)
     return finding
 

@@ -25,13 +25,11 @@ class SecureBootFacts:
     enforced: bool = False
     pending: frozenset[str] = frozenset()  # fingerprints
     dkms_is_trusted: bool = False
-    # Saved facts may hold no more than the above.
-    detailed: bool = False
     tools: frozenset[str] = frozenset()
-    dkms: Key | None = None
+    dkms: Key | None = None  # the key that DKMS signs with
     dkms_path: str = ""
     dkms_unreadable: bool = False
-    given: Key | None = None
+    given: Key | None = None  # the inventory's
     trusted: str = ""  # the fingerprint, serial number and subject of each certificate
     built_in: tuple[str, ...] = ()  # the descriptions of the keys that the kernel came with
     staged_by: str = ""
@@ -57,21 +55,19 @@ class SecureBootFacts:
         listed = re.findall(r"Serial Number:\s*(?:\d+ \(0x)?([0-9a-f:]+)", self.trusted)
         if serial in {int(text.replace(":", ""), 16) for text in listed}:
             return True
-        return None if serial is not None else False
+        is_unsigned = serial is None
+        return False if is_unsigned else None
 
 
 def parse_secure_boot(raw: Raw) -> SecureBootFacts:
-    if (section := raw.get("signing")) is None:
-        answer = raw["driver"].get("mok", "")
-        enforced = raw["driver"].get("secure_boot") and "validation is disabled" not in answer
-        return SecureBootFacts(bool(enforced), dkms_is_trusted=bool(_TRUSTED.search(answer)))
+    """Unless Secure Boot is enforced, the section has little but `enforced`."""
+    section = raw["signing"]
     pending = frozenset(re.findall(r"Fingerprint: *(\S+)", section.get("pending", "")))
     dkms = _key(section, "dkms", pending)
     return SecureBootFacts(
         enforced=section["enforced"],
         pending=pending,
         dkms_is_trusted=bool(dkms and dkms.state == "trusted"),
-        detailed=True,
         tools=frozenset(section.get("tools", ())),
         dkms=dkms,
         dkms_path=section.get("dkms_path", ""),
@@ -84,7 +80,8 @@ def parse_secure_boot(raw: Raw) -> SecureBootFacts:
 
 
 def _key(section: Mapping[str, Any], name: str, pending: frozenset[str]) -> Key | None:
-    if not (raw := section.get(name)):
+    raw = section.get(name)
+    if not raw:
         return None
     try:
         certificate = certificates.parse(base64.b64decode(raw["certificate"]))

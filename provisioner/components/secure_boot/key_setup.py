@@ -17,9 +17,6 @@ from provisioner.packaging.questions import Transaction
 
 def steps_to_accept(node: Node, facts: Facts, module: Module) -> Iterator[Finding | Later]:
     """What it takes for a module that `accepts` refuses."""
-    if not facts.secure_boot.detailed:
-        yield replace(UNTRUSTED, waits=True)
-        return
     signer = f"signed by `{module.signer}`, which is not trusted" if module.signer else "not signed"
     refused = replace(UNTRUSTED, summary=f"Secure Boot refuses the module: it is {signer}")
     given = inventory_key(node, facts)
@@ -61,12 +58,13 @@ def steps_to_trust_dkms(
 
 
 def missing_tools(facts: Facts) -> Finding | None:
-    if not (missing := tuple(sorted({"mokutil", "openssl"} - facts.secure_boot.tools))):
+    missing = tuple(sorted({"mokutil", "openssl"} - facts.secure_boot.tools))
+    if not missing:
         return None
     summary = f"Secure Boot is on, and its keys need {' and '.join(missing)}"
-    package_request = PackageRequest(Transaction(install=missing))
+    request = PackageRequest(Transaction(install=missing))
     return Finding(
-        "secure_boot.tools", summary, "not installed", "installed", package_request=package_request
+        "secure_boot.tools", summary, "not installed", "installed", package_request=request
     )
 
 

@@ -28,13 +28,16 @@ def refuses_dkms(node: Node, facts: Facts) -> bool:
 
 
 def refuses_prebuilt(node: Node, facts: Facts) -> bool:
-    """Ubuntu's kernels trust its modules. NVIDIA's, for RHEL, need NVIDIA's key enrolled."""
+    """Whether NVIDIA's precompiled modules would not load, for want of NVIDIA's key."""
     signing, module = facts.secure_boot, facts.boot.module
-    if not (signing.enforced and signing.detailed) or facts.distribution.trusts_packaged_modules:
+    if not signing.enforced or facts.distribution.trusts_packaged_modules:
         return False
-    works = module and not module.dkms and accepts(facts, module)
-    given = node.secure_boot.signing.certificate and not node.secure_boot.signing.key
-    return not (works or given or "nvidia" in signing.trusted.lower())
+    if module and not module.dkms and accepts(facts, module):
+        return False
+    # A certificate with no private key is a vendor's, which the inventory has us enroll.
+    if node.secure_boot.signing.certificate and not node.secure_boot.signing.key:
+        return False
+    return "nvidia" not in signing.trusted.lower()
 
 
 def accepts(facts: Facts, module: Module) -> bool:
@@ -46,24 +49,27 @@ def accepts(facts: Facts, module: Module) -> bool:
         return True
     if not module.dkms and signing.has_built_in(module.signer):
         return True
-    proved = bool(loaded and loaded.version == module.version)
-    proved &= facts.boot.next == facts.boot.running
-    if not signing.detailed:
-        return proved or signing.dkms_is_trusted or not module.dkms
     trusted = signing.trusts(module.serial) if "mokutil" in signing.tools else None
-    return (proved or bool(loaded and not module.dkms)) if trusted is None else trusted
+    if trusted is not None:
+        return trusted
+    # The signer's key is not known here, so go by what the running kernel has loaded.
+    if not loaded:
+        return False
+    is_that_module = loaded.version == module.version and facts.boot.next == facts.boot.running
+    return is_that_module or not module.dkms
 
 
 def unattended_request(node: Node, facts: Facts) -> Finding | None:
     """Why the node must not be rebooted from here: MokManager would ask, and nobody answer."""
     pending = facts.secure_boot.pending
     if node.secure_boot.console.is_given:
-        ours = (inventory_key(node, facts), facts.secure_boot.dkms)
-        pending -= {key.certificate.fingerprint for key in ours if key}
+        own_keys = (inventory_key(node, facts), facts.secure_boot.dkms)
+        pending -= {key.certificate.fingerprint for key in own_keys if key}
     return enrollment.foreign_request(pending) if pending else None
 
 
 def inventory_key(node: Node, facts: Facts) -> Key | None:
-    if not (file := node.secure_boot.signing.certificate):
+    file = node.secure_boot.signing.certificate
+    if not file:
         return None
     return facts.secure_boot.key(certificates.parse(base64.b64decode(file.content)))

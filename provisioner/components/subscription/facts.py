@@ -18,7 +18,7 @@ class SubscriptionFacts:
 
 def parse_subscription(reply: Raw) -> SubscriptionFacts | None:
     """None on a node without subscription-manager."""
-    raw = reply.get("subscription")
+    raw = reply["subscription"]
     if not raw:
         return None
     release = re.search(r"Release: *(\S+)", raw.get("release", ""))

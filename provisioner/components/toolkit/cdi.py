@@ -12,26 +12,24 @@ from provisioner.packaging.versions import numbers, upstream
 
 def assess(node: Node, facts: Facts) -> Iterator[Finding]:
     toolkit = facts.packages.installed.get("nvidia-container-toolkit-base")
-    version, specs = facts.driver.library, facts.passthrough.specs if facts.passthrough else None
-    if (
-        node.toolkit.owner != "host"
-        or specs is None
-        or not (toolkit and version and facts.gpus.answering)
-    ):
+    version = facts.driver.library
+    specs = facts.passthrough.specs
+    if node.toolkit.owner != "host" or not (toolkit and version and facts.gpus.answering):
         return
-    if stale := tuple(path for path, versions in specs.items() if versions not in ([], [version])):
+    stale = tuple(path for path, versions in specs.items() if versions not in ([], [version]))
+    if stale:
         summary = f"{', '.join(stale)} is not for driver {version}, so containers fail to start"
         fix = WriteCdiSpecs(stale, version)
         yield Finding("toolkit.cdi_spec", summary, "stale", version, fix=fix)
-    elif not specs and (node.hosts_virtual_machines or _is_in_cdi_mode(facts)):
+    elif not specs and (node.hosts_virtual_machines or _cdi_mode_needs_spec(facts)):
         # From 1.18, the toolkit writes this one again at every boot and driver change.
         folder = "/var/run" if numbers(upstream(toolkit)) >= (1, 18) else "/etc"
         fix = WriteCdiSpecs((f"{folder}/cdi/nvidia.yaml",), version)
         yield Finding("toolkit.cdi_spec", "the GPUs have no CDI spec", "none", version, fix=fix)
 
 
-def _is_in_cdi_mode(facts: Facts) -> bool:
-    """The toolkit then knows no GPU but those of a spec, which a device plugin may bring."""
+def _cdi_mode_needs_spec(facts: Facts) -> bool:
+    """In this mode the toolkit needs a spec, unless a device plugin writes its own."""
     mode: object = setting(facts.toolkit.config or {}, "nvidia-container-runtime.mode")
     has_own = facts.toolkit.files is not None and facts.toolkit.files.plugin_uses_cdi
     return mode == "cdi" and not has_own

@@ -20,7 +20,7 @@ class ToolkitFacts:
     files: ToolkitFiles | None
 
 
-def toolkit_files(raw: Raw | None) -> ToolkitFiles | None:
+def _files(raw: Raw) -> ToolkitFiles | None:
     if not raw:
         return None
     return ToolkitFiles(raw["lines"], frozenset(raw["absent"]), raw["plugin_uses_cdi"])
@@ -28,4 +28,4 @@ def toolkit_files(raw: Raw | None) -> ToolkitFiles | None:
 
 def parse_toolkit(raw: Raw) -> ToolkitFacts:
     config = parse_toml(raw["driver"]["toolkit_config"] or "")
-    return ToolkitFacts(config, toolkit_files(raw.get("toolkit")))
+    return ToolkitFacts(config, _files(raw["toolkit"]))

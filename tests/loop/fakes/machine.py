@@ -13,6 +13,7 @@ from types import SimpleNamespace
 
 from provisioner.components.host import probe as host_probe
 from provisioner.remote import circumstances, journal, lease
+from tests.unit.world import runtime_section
 
 OLD, NEW = "580.178.04", "595.91.07"
 _TESTS = Path(__file__).parents[2]
@@ -149,7 +150,7 @@ class Machine:
         if not self.has_holds:
             packages["listing"] = packages["listing"].replace("hi |", "ii |")
         if not self.has_runtime:
-            reply["runtime"] = {"units": {}}
+            reply["runtime"] = runtime_section()
         return reply
 
     def _show_gpus(self, reply):

@@ -30,7 +30,8 @@ RPMS = {
 def running(world, names, version, suffix="-1"):
     world.installed |= dict.fromkeys(names.split(), version + suffix)
     world.add_kernel(world.raw["kernel"]["running"], version, headers=True, dkms=True)
-    world.raw["driver"].update(libraries=[f"/usr/lib/libnvidia-ml.so.{version}"], smi="nvidia-smi")
+    world.add_libraries(version)
+    world.raw["driver"].update(smi="nvidia-smi")
     return world.load(version)
 
 
@@ -153,7 +154,8 @@ def test_a_transaction_that_is_not_about_the_driver_is_judged_too(surprise, id):
 def test_dkms_that_a_dependency_brings_is_refused(modules, secure_boot, words):
     world = World().converged().offer(ubuntu_driver(V595))
     world.offer_prebuilt(KERNEL, V595, "595-server-open")
-    world.raw["driver"].update(secure_boot=secure_boot, mok="is not enrolled")
+    if secure_boot:
+        world.enforce_secure_boot()
     world.solution = [f"nvidia-dkms-595-server-open={V595}-0ubuntu0.24.04.1"]
     plan = world.plan(driver={"version": "595", "modules": modules})
     assert (words in find(plan, "packages.unplanned_module").summary, plan.changes) == (True, [])

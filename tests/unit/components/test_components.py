@@ -5,6 +5,13 @@ from provisioner.model.finding import Disruption
 from provisioner.packaging.catalog import gpu_stack
 from tests.unit.world import KERNEL, TOOLKIT, World, find, ids
 
+# The archive of these nodes is empty, so it cannot be installed either.
+NO_FABRIC_MANAGER = [
+    "fabric_manager.missing",
+    "fabric_manager.unavailable",
+    "fabric_manager.stopped",
+]
+
 
 @pytest.mark.parametrize(
     ("world", "settings", "id"),
@@ -63,7 +70,7 @@ def test_peer_to_peer_that_was_not_read_is_not_green_but_mig_needs_none():
 def test_nvswitches_without_fabric_manager_are_not_green():
     world = World().converged()
     world.pci("0000:09:00.0", "22a3", kind="068000")
-    assert ids(world.plan()) == ["fabric_manager.stopped"]
+    assert ids(world.plan()) == NO_FABRIC_MANAGER
 
 
 def test_monitors_are_not_workloads():
@@ -139,9 +146,9 @@ def test_a_setting_in_the_wrong_table_does_not_count():
 
 def test_nouveau_kept_out_by_a_kernel_argument_needs_no_file():
     world = World().converged()
-    world.raw["kernel"]["nouveau_blacklists"] = []
+    world.raw["kernel"]["next_boot"]["rules"] = []
     assert find(world.plan(), "kernel.nouveau_allowed").fix.release == KERNEL
-    world.raw["kernel"]["nouveau_arguments"] = ["modprobe.blacklist=nouveau"]
+    world.raw["kernel"]["next_boot"]["arguments"] = ["modprobe.blacklist=nouveau"]
     assert ids(world.plan()) == []
 
 
@@ -162,4 +169,4 @@ def test_nvidia_smi_that_fails_is_not_green_whatever_it_printed():
 def test_nvlink_5_boards_need_fabric_manager_too():
     world = World().converged()
     world.raw["pci"]["switch_managers"] = 2
-    assert ids(world.plan()) == ["fabric_manager.stopped"]
+    assert ids(world.plan()) == NO_FABRIC_MANAGER

@@ -243,8 +243,8 @@ def test_replacing_a_loaded_drivers_packages_is_a_reboot_and_adding_a_module_is_
 def test_secure_boot_is_not_rebooted_into_a_module_that_it_would_refuse(mokutil, reboots):
     world = World().converged().load("580.95.05")
     world.add_kernel(KERNEL, DRIVER, dkms=True)
-    world.raw["driver"].update(secure_boot=True, mok=f"/var/lib/dkms/mok.pub {mokutil}")
-    plan = world.plan()
+    world.enforce_secure_boot(f"/var/lib/dkms/mok.pub {mokutil}")
+    plan = world.plan(driver={"modules": "dkms"})
     assert (bool(plan.changes), "driver.untrusted_module" in ids(plan)) == (reboots, not reboots)
 
 
@@ -278,8 +278,8 @@ def test_a_missing_tool_is_restored_without_changing_the_kind_of_module():
 def test_secure_boot_is_not_green_if_the_next_kernels_module_would_be_refused():
     world = World().converged()
     world.add_kernel(NEWER, DRIVER, dkms=True)
-    world.raw["driver"].update(secure_boot=True, mok="is not enrolled")
-    assert ids(world.plan()) == ["driver.untrusted_module"]
+    world.enforce_secure_boot()
+    assert ids(world.plan()) == ["driver.untrusted_module", "secure_boot.not_enrolled"]
 
 
 def test_gpudirect_storage_is_not_taken_for_a_driver_module():
@@ -305,7 +305,7 @@ def test_secure_boot_is_named_as_the_cause_when_only_dkms_could_bring_the_module
     world = World().converged()
     world.installed |= ubuntu_driver(DRIVER)
     world.add_kernel(NEWER, headers=True)
-    world.raw["driver"].update(secure_boot=True, mok="is not enrolled")
+    world.enforce_secure_boot()
     assert [f.id for f in world.plan().findings if f.blocks] == ["driver.untrusted_module"]
     assert MODULES + NEWER in installs(world.offer_prebuilt(NEWER).plan())
 

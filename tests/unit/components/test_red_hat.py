@@ -141,7 +141,7 @@ def test_a_new_kernel_without_a_module_gets_one_before_any_reboot():
         ["nvidia-driver-cuda", "kmod-nvidia-open-dkms"], f"3:{DRIVER}-1.el9"
     )
     world.installed |= {f"kernel-core-{NEW}.x86_64": NEW, "kernel-headers": NEW, "dkms": "3-1"}
-    world.raw["driver"]["libraries"] = [f"/usr/lib64/libnvidia-ml.so.{DRIVER}"]
+    world.add_libraries(DRIVER)
     world.add_kernel(f"{NEW}.x86_64", headers=True)
     plan = world.plan()
     assert find(plan, "driver.next_boot").fix.kernel == f"{NEW}.x86_64"
@@ -216,7 +216,8 @@ def test_a_key_that_is_built_into_the_kernel_is_trusted():
     world.installed["nvidia-driver-cuda"] = f"3:{DRIVER}-1.el10"
     world.add_kernel(f"{OLD}.x86_64", DRIVER)
     world.raw["kernel"]["modinfo"] += f"\nsigner: {signer}\nsig_key: 01:02"
-    world.raw["driver"].update(libraries=[f"/usr/lib64/libnvidia-ml.so.{DRIVER}"], smi="x")
+    world.add_libraries(DRIVER)
+    world.raw["driver"].update(smi="x")
     world.raw["signing"] = {"enforced": True, "tools": ["mokutil"], "built_in": ["Another: 55e1"]}
     assert "driver.untrusted_module" in ids(world.plan(persistence=False, pin=False))
     world.raw["signing"]["built_in"].append(f"{signer}: 55e1cef88193e60419f0b0ec379c49f77545acf0")

@@ -4,7 +4,7 @@ import pytest
 
 from plugins.plugin_utils.merge import MergeError, merge
 from provisioner.components.runtime.containerd import section
-from tests.unit.world import BINARY, CONFIG, CRI, World, find, handler, ids, unit
+from tests.unit.world import BINARY, CONFIG, CRI, World, find, handler, ids, runtime_section, unit
 
 CRI_3 = "plugins.'io.containerd.cri.v1.runtime'"
 IMPORTS = 'imports = ["conf.d/*.toml"]\n'
@@ -80,7 +80,7 @@ def test_a_k0s_config_that_reads_no_drop_ins_is_reported():
 
 def test_no_runtime_is_a_warning_and_a_named_one_waits_while_the_rest_goes_on():
     world = World().converged()
-    world.raw["runtime"], world.held = {"units": {}}, set()
+    world.raw["runtime"], world.held = runtime_section({}), set()
     assert ids(world.plan(), "warning") == ["runtime.none"]
     plan = world.plan(runtime={"kind": "containerd"})
     assert find(plan, "runtime.absent").waits

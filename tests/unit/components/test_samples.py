@@ -10,6 +10,7 @@ from provisioner.components.gpus import facts as nvidia
 from provisioner.components.gpus.facts import Gpu
 from provisioner.components.runtime.containerd import section
 from provisioner.components.runtime.probe.containerd import is_public
+from provisioner.components.toolkit.probe import PUBLIC_KEYS
 from provisioner.model.kernel_module import Module, loaded_module
 from provisioner.remote import redact
 from tests.cases.healthy import planned
@@ -21,7 +22,13 @@ def devices_in(lspci):
     lines = re.findall(rf"(?m)^(\S+) ({'|'.join(classes)}).*(?:10de:|Device )(\w{{4}})", lspci)
     return nvidia.pci_devices(
         {
-            a: {"vendor": "0x10de", "device": d, "class": classes[k], "config": "de10"}
+            a: {
+                "vendor": "0x10de",
+                "device": d,
+                "class": classes[k],
+                "config": "de10",
+                "driver": "",
+            }
             for a, k, d in lines
         }
     )
@@ -126,7 +133,9 @@ def test_the_same_devices_in_sysfs(sample, name, count, switches, model):
 
 def test_the_toolkits_stock_config_accepts_the_environment(sample):
     world = World().converged()
-    text = redact.toml(sample("toolkit-config.reconstructed.toml"), lambda _: False)
+    text = redact.toml(
+        sample("toolkit-config.reconstructed.toml"), lambda path: path[-1] in PUBLIC_KEYS
+    )
     world.raw["driver"]["toolkit_config"] = text
     assert world.facts().toolkit.config["nvidia-container-cli"]["load-kmods"] is True
     assert ids(world.plan(toolkit={"refuse_env_requests": True})) == ["toolkit.env_accepted"]

@@ -11,6 +11,7 @@ import pytest
 from click.testing import CliRunner
 
 from provisioner.cli import main
+from provisioner.model import explanations
 from provisioner.model import explanations as findings
 from provisioner.model.finding import Finding, Impact, Refusal
 
@@ -74,3 +75,9 @@ def test_neither_an_unknown_nor_a_warning_is_down_by_default():
     assert Finding("fabric_manager.unhealthy", "").impact is Impact.DOWN
     assert Finding("fabric_manager.unhealthy", "", unknown=True).impact is Impact.AT_RISK
     assert Finding("fabric_manager.unhealthy", "", severity="warning").impact is Impact.AT_RISK
+
+
+def test_every_finding_about_the_driver_can_stand_for_its_outage():
+    """Without the trait, an outage would be reported a second time, under another id."""
+    for id, entry in explanations.everything().items():
+        assert ("driver_outage" in entry.traits) == id.startswith("driver."), id

@@ -13,7 +13,7 @@ from provisioner.rollout.nodes import verify
 from provisioner.rollout.nodes.identity import Identity
 from provisioner.rollout.nodes.survey import from_saved
 from provisioner.status import Status, exit_code
-from tests.unit.world import CONFIG, DRIVER, KERNEL, World, ubuntu_driver, unit
+from tests.unit.world import CONFIG, DRIVER, KERNEL, World, runtime_section, ubuntu_driver, unit
 
 
 def roles(changes):
@@ -108,7 +108,7 @@ def test_a_reboot_that_leaves_the_runtime_dead_fails_the_node(unit_state):
     world = World().converged()
     world.raw["host"]["boot_id"] = "second"
     name = "containerd.service"
-    world.raw["runtime"] = {"units": {name: unit(name, unit_state, "failed")}}
+    world.raw["runtime"] = runtime_section({name: unit(name, unit_state, "failed")})
     assert "worse off" in verify.failure(status_of(world), before, before.plan.changes).cause
 
 

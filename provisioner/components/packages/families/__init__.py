@@ -8,4 +8,6 @@ from provisioner.components.packages.families.dnf import Dnf
 
 
 def family(node: Node, facts: Facts) -> Family:
-    return (Dnf if facts.distribution.manager == "dnf" else Apt)(node, facts)
+    if facts.distribution.manager == "dnf":
+        return Dnf(node, facts)
+    return Apt(node, facts)

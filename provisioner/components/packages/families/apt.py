@@ -4,7 +4,14 @@ import re
 from dataclasses import replace
 
 from provisioner.components.packages.facts import is_in_place
-from provisioner.components.packages.families.base import Choice, Family, Name, Target, newest, same
+from provisioner.components.packages.families.base import (
+    Choice,
+    Family,
+    RepositoryName,
+    Target,
+    newest,
+    same_uri,
+)
 from provisioner.packaging import catalog, package_names
 from provisioner.packaging.catalog import Origin
 from provisioner.packaging.distributions import CUDA_URL, MACHINES, NVIDIA_KEYRINGS, TOOLKIT_URL
@@ -21,7 +28,7 @@ def _stanza(uri: str, suite: str, components: tuple[str, ...], key: str) -> str:
 
 
 class Apt(Family):
-    def repositories(self) -> dict[Name, bool]:
+    def repositories(self) -> dict[RepositoryName, bool]:
         node, given = self.node, self.node.repositories
         return {
             "distro": bool(given.distro.url),
@@ -29,7 +36,7 @@ class Apt(Family):
             "toolkit": bool(given.toolkit.url) and node.toolkit.owner == "host",
         }
 
-    def source(self, name: Name) -> Source:
+    def source(self, name: RepositoryName) -> Source:
         if name == "distro":
             return self._archive()
         machine = MACHINES[self.facts.host.machine]
@@ -41,43 +48,48 @@ class Apt(Family):
             url = self.settings(name).url or TOOLKIT_URL
             tail = f"/stable/deb/{machine.apt}"
             key_url = f"{url}/gpgkey"
-        uris = [entry.uri.replace("$(ARCH)", machine.apt) for entry in self.theirs(name)]
-        if self.has_own(name, uris, url, tail):
-            return self.blank(name)
-        source = self.keyed(name, key_url)
+        uris = [entry.uri.replace("$(ARCH)", machine.apt) for entry in self.other_entries(name)]
+        if self.is_already_listed(name, uris, url, tail):
+            return self.empty_source(name)
+        source = self.source_with_key(name, key_url)
         private = replace(source, text=_stanza(url + tail, "/", (), source.key_path))
         if is_in_place(private, self.facts.packages) or not self._may_share_key(name, source):
-            return self.proved(private)
+            return self.verified(private)
         path = NVIDIA_KEYRINGS[name]
         text = _stanza(url + tail, "/", (), path)
-        return self.proved(replace(source, text=text, shared_key_path=path))
+        return self.verified(replace(source, text=text, shared_key_path=path))
 
-    def _may_share_key(self, name: Name, source: Source) -> bool:
+    def _may_share_key(self, name: RepositoryName, source: Source) -> bool:
         """Whether NVIDIA's path for the key can be used without overwriting someone else's."""
-        packages, path = self.facts.packages, NVIDIA_KEYRINGS[name]
-        present, our_copy = (
-            packages.key_digests.get(path),
-            packages.key_digests.get(source.key_path),
-        )
-        if not packages.has_relations:
+        packages = self.facts.packages
+        if packages.from_first_release:
             return False
+        path = NVIDIA_KEYRINGS[name]
+        present = packages.key_digests.get(path)
+        our_copy = packages.key_digests.get(source.key_path)
         if present is None or present == key_digest(source):
             return True
-        is_named = any(entry.signed_by == path for entry in self.theirs(name))
+        is_named = any(entry.signed_by == path for entry in self.other_entries(name))
         return present == our_copy and not is_named
 
     def _archive_uris(self) -> set[str]:
-        distribution, url = self.distribution, self.settings("distro").url
-        entries = [entry for entry in self.theirs("distro") if entry.suite in distribution.suites]
-        if url:
-            return {entry.uri for entry in entries if same(entry.uri, url)}
+        """Those of the node's sources that are the distribution's archive, or a mirror of it."""
+        distribution = self.distribution
+        entries = [e for e in self.other_entries("distro") if e.suite in distribution.suites]
+        if url := self.settings("distro").url:
+            return {entry.uri for entry in entries if same_uri(entry.uri, url)}
         # PPAs also call themselves `noble main`, but have no pocket for updates or security.
+        certain = {
+            entry.uri
+            for entry in entries
+            if entry.suite != distribution.codename or entry.signed_by == distribution.keyring
+        }
+        if certain:
+            return certain
         return {
-            e.uri
-            for e in entries
-            if e.suite != distribution.codename or e.signed_by == distribution.keyring
-        } or {
-            e.uri for e in entries if e.uri.endswith(distribution.id) and "launchpad" not in e.uri
+            entry.uri
+            for entry in entries
+            if entry.uri.endswith(distribution.id) and "launchpad" not in entry.uri
         }
 
     def _archive(self) -> Source:
@@ -87,7 +99,7 @@ class Apt(Family):
             return self._mirror(url)
         entries = [
             e
-            for e in self.theirs("distro")
+            for e in self.other_entries("distro")
             if e.uri in uris and e.suite in self.distribution.suites
         ]
         stanzas = {}
@@ -99,11 +111,11 @@ class Apt(Family):
             if missing and "main" in entry.components and HIDDEN not in entry.uri:
                 # apt insists on the same key for every entry of one archive and suite.
                 stanzas[entry.suite] = _stanza(entry.uri, entry.suite, missing, entry.signed_by)
-        return replace(self.blank("distro"), text="\n".join(stanzas.values()))
+        return replace(self.empty_source("distro"), text="\n".join(stanzas.values()))
 
     def _mirror(self, url: str) -> Source:
         """A mirror of the archive, with those pockets that it has."""
-        distribution, source = self.distribution, self.keyed("distro")
+        distribution, source = self.distribution, self.source_with_key("distro")
         key = source.key_path if self.settings("distro").key else distribution.keyring
         stanzas = [
             _stanza(url, suite, distribution.components, key) for suite in distribution.suites
@@ -112,14 +124,14 @@ class Apt(Family):
         if stanzas[0] in written:
             present = [stanza in written for stanza in stanzas]
         else:
-            present = self.prove([replace(source, text=stanza) for stanza in stanzas])
+            present = self.which_answer([replace(source, text=stanza) for stanza in stanzas])
         kept = [stanza for stanza, has in zip(stanzas, present, strict=True) if has]
-        return self.proved(replace(source, text="\n".join(kept)))
+        return self.verified(replace(source, text="\n".join(kept)))
 
-    def base_repositories(self) -> tuple[Name, ...]:
+    def base_repositories(self) -> tuple[RepositoryName, ...]:
         return ("distro",)
 
-    def driver_repositories(self) -> dict[Origin, tuple[Name, ...]]:
+    def driver_repositories(self) -> dict[Origin, tuple[RepositoryName, ...]]:
         if self.node.driver.modules == "prebuilt":
             return {"distro": ()}
         # A driver that came from NVIDIA is repaired from there: the two never mix.
@@ -132,13 +144,13 @@ class Apt(Family):
         if packages.installed.keys() & {"libnvidia-compute", "nvidia-driver-cuda"}:
             return True
         # Up to 580, NVIDIA's names are those of Ubuntu's desktop series.
-        installed = package_names.real(packages.installed)
+        installed = package_names.without_transitional(packages.installed)
         name = next((n for n in installed if re.fullmatch(r"libnvidia-compute-\d+", n)), None)
         if not name or not any(
             self.distribution.cuda_folder in entry.uri for entry in packages.sources
         ):
             return False
-        if packages.has_relations:
+        if not packages.from_first_release:
             offers, _ = self.offers((), "libnvidia-compute.*")
             origins = {o.origin for o in offers.get(name, []) if o.version == installed[name]}
             if origins:
@@ -175,8 +187,10 @@ class Apt(Family):
 
     def newer_kernel(self, offers: Offers) -> Target | None:
         meta = newest(offers, f"linux-image-{self.flavour}")
-        found = meta and re.search(r"linux-image-(?:unsigned-)?(\d[^\s,]+)", meta.depends)
-        if not (meta and found) or numbers(found[1]) <= numbers(self.facts.boot.next):
+        if not meta:
+            return None
+        found = re.search(r"linux-image-(?:unsigned-)?(\d[^\s,]+)", meta.depends)
+        if not found or numbers(found[1]) <= numbers(self.facts.boot.next):
             return None
         installed = self.facts.packages.installed
         metas = [m for m in catalog.kernel_metas(self.flavour) if m in installed and m in offers]
@@ -192,13 +206,11 @@ class Apt(Family):
         return (meta.name,) if meta and f"linux-headers-{release}" in meta.depends else ()
 
     def prebuilt(self, offers: Offers, prefix: str, version: str, release: str) -> tuple[str, ...]:
-        name, installed, boot = prefix + release, self.facts.packages.installed, self.facts.boot
-        if (
-            name in installed
-            and release == boot.next
-            and boot.module
-            and boot.module.version == version
-        ):
+        name = prefix + release
+        installed = self.facts.packages.installed
+        module = self.facts.boot.module
+        is_on_disk = release == self.facts.boot.next and module and module.version == version
+        if name in installed and is_on_disk:
             return (f"{name}={installed[name]}",)
         for offer in offers.get(name, []):
             if f"(>= {version})" in offer.depends:
@@ -208,16 +220,16 @@ class Apt(Family):
                 return tuple(f"{o.name}={o.version}" for o in (offer, *leading[:1]))
         return ()
 
-    def for_driver(self, request: Transaction, choice: Choice, offers: Offers) -> Transaction:
+    def for_driver(self, transaction: Transaction, choice: Choice, offers: Offers) -> Transaction:
         if not (choice.prebuilt and choice.modules):
-            return request
+            return transaction
         # The modules need these at exactly their own version, which may not be the newest.
         name, version = choice.modules[0].split("=")
         names = (
             name.replace("-modules-", "-objects-"),
             f"linux-signatures-nvidia-{choice.target.release}",
         )
-        return replace(request, prefer={**request.prefer, **dict.fromkeys(names, version)})
+        return replace(transaction, prefer={**transaction.prefer, **dict.fromkeys(names, version)})
 
     def extra_modules(self, release: str) -> str:
         return f"linux-modules-extra-{release}"
@@ -230,4 +242,5 @@ class Apt(Family):
 
 
 def _module_flavour(name: str) -> str:
+    """Ubuntu's `virtual` metapackages install the `generic` kernel."""
     return re.sub("^virtual", "generic", name)

@@ -6,7 +6,7 @@ from typing import Literal
 
 from provisioner.components.facts import Facts
 from provisioner.components.node import Node
-from provisioner.components.packages import facts as packages
+from provisioner.components.packages.facts import is_in_place
 from provisioner.components.repositories.settings import Repository
 from provisioner.model.finding import Refusal
 from provisioner.packaging import questions
@@ -17,7 +17,7 @@ from provisioner.packaging.recipes import Recipe
 from provisioner.packaging.sources import Source, SourceEntry, source_uris
 from provisioner.remote.redact import repository_urls
 
-Name = Literal["distro", "cuda", "toolkit", "epel", "rocky_vault"]
+RepositoryName = Literal["distro", "cuda", "toolkit", "epel", "rocky_vault"]
 
 
 @dataclass(frozen=True)
@@ -30,6 +30,8 @@ class Target:
 
 @dataclass(frozen=True)
 class Choice:
+    """One driver that could be installed, and the kernel that it would be for."""
+
     recipe: Recipe
     version: str
     flavor: Flavor
@@ -39,23 +41,27 @@ class Choice:
 
 
 class Family(ABC):
+    """What apt's or dnf's conventions mean for one node: its repositories, kernels and modules."""
+
     def __init__(self, node: Node, facts: Facts) -> None:
-        self.node, self.facts, self.distribution = node, facts, facts.distribution
+        self.node = node
+        self.facts = facts
+        self.distribution = facts.distribution
 
     @abstractmethod
-    def repositories(self) -> dict[Name, bool]:
-        """Those that exist here, and whether the inventory asks for each outright."""
+    def repositories(self) -> dict[RepositoryName, bool]:
+        """The repositories that apply here, each with whether the inventory asks for it."""
 
     @abstractmethod
-    def source(self, name: Name) -> Source:
+    def source(self, name: RepositoryName) -> Source:
         """Our file for a repository, proved to answer unless it is already in place."""
 
     @abstractmethod
-    def base_repositories(self) -> tuple[Name, ...]:
-        """Those that supply the kernel and everything's dependencies."""
+    def base_repositories(self) -> tuple[RepositoryName, ...]:
+        """The repositories that supply the kernel and everything's dependencies."""
 
     @abstractmethod
-    def driver_repositories(self) -> dict[Origin, tuple[Name, ...]]:
+    def driver_repositories(self) -> dict[Origin, tuple[RepositoryName, ...]]:
         """Each origin of drivers, the preferred one first, with what it needs beyond the base."""
 
     @abstractmethod
@@ -79,8 +85,8 @@ class Family(ABC):
         """The packages with a prebuilt module of this driver for this kernel, if any."""
 
     @abstractmethod
-    def for_driver(self, request: Transaction, choice: Choice, offers: Offers) -> Transaction:
-        """The request, with what this family's package manager needs to know of the choice."""
+    def for_driver(self, transaction: Transaction, choice: Choice, offers: Offers) -> Transaction:
+        """The transaction, with what this family's package manager needs to know of the choice."""
 
     @abstractmethod
     def container_sources(self) -> set[str]:
@@ -94,24 +100,30 @@ class Family(ABC):
         """The offers, with whatever more this family knows of their origins."""
         return offers
 
-    def turned_on(self) -> tuple[str, ...]:
+    def repositories_to_enable(self) -> tuple[str, ...]:
         """The node's disabled repositories that the inventory's driver comes from."""
         return ()
 
-    def scoped(self, request: Transaction, sources: tuple[Source, ...]) -> Transaction:
-        """The request, told which of the node's repositories to use."""
-        return request
+    def with_repositories(
+        self, transaction: Transaction, sources: tuple[Source, ...]
+    ) -> Transaction:
+        """The transaction, told which of the node's repositories to use."""
+        return transaction
 
     def targets(self, offers: Offers) -> list[Target]:
         """The next kernel; then, if a move is permitted and possible, a newer one."""
+        targets = [Target(self.facts.boot.next)]
         may_move = self.node.kernel.upgrade != "never" and self.facts.boot.takes_newest
-        newer = self.newer_kernel(offers) if may_move else None
-        return [Target(self.facts.boot.next), *([newer] if newer else [])]
+        if may_move and (newer := self.newer_kernel(offers)):
+            targets.append(newer)
+        return targets
 
-    def blank(self, name: Name) -> Source:
+    def empty_source(self, name: RepositoryName) -> Source:
+        """Says that the node needs no file of ours for this repository."""
         return Source(name, "", self.distribution.manager)
 
-    def keyed(self, name: Name, default_url: str = "") -> Source:
+    def source_with_key(self, name: RepositoryName, default_url: str = "") -> Source:
+        """A source with no text yet, and with the inventory's key or else the one at the URL."""
         key = self.settings(name).key
         if key and key.content:
             return Source(name, "", self.distribution.manager, key_data=key.content)
@@ -119,30 +131,32 @@ class Family(ABC):
             name, "", self.distribution.manager, key_url=key.location if key else default_url
         )
 
-    def settings(self, name: Name) -> Repository:
+    def settings(self, name: RepositoryName) -> Repository:
         settings: Repository = getattr(self.node.repositories, name)
         return settings
 
-    def theirs(self, name: Name) -> list[SourceEntry]:
+    def other_entries(self, name: RepositoryName) -> list[SourceEntry]:
         """The node's enabled sources, apart from our own file for this repository."""
-        ours = self.blank(name).path
-        return [e for e in self.facts.packages.sources if e.file != ours and e.enabled]
+        own_file = self.empty_source(name).path
+        return [e for e in self.facts.packages.sources if e.file != own_file and e.enabled]
 
-    def has_own(self, name: Name, uris: list[str], url: str, tail: str) -> bool:
+    def is_already_listed(self, name: RepositoryName, uris: list[str], url: str, tail: str) -> bool:
         """Unless the inventory names a URL, a mirror that someone set up by hand will do."""
         by_hand = not self.settings(name).url and any(uri.endswith(tail) for uri in uris)
-        return by_hand or any(same(uri, url + tail) for uri in uris)
+        return by_hand or any(same_uri(uri, url + tail) for uri in uris)
 
-    def proved(self, source: Source) -> Source:
-        if not packages.is_in_place(source, self.facts.packages):
-            self.prove([source])
+    def verified(self, source: Source) -> Source:
+        """The same source. One that is not in place yet must answer, or it is refused."""
+        if not is_in_place(source, self.facts.packages):
+            self.which_answer([source])
         return source
 
-    def prove(self, sources: list[Source]) -> list[bool]:
+    def which_answer(self, sources: list[Source]) -> list[bool]:
         """Which of the sources answer. The first one must."""
         causes = [questions.failure(a) for a in self.facts.ask(*map(questions.reach, sources))]
         if causes[0]:
-            name, where = sources[0].name, ", ".join(source_uris(sources[0]))
+            name = sources[0].name
+            where = ", ".join(source_uris(sources[0]))
             summary = f"the {name} repository at {where} cannot be used; see repositories.{name}"
             raise Refusal("repositories.unreachable", f"{summary}\n{causes[0]}", causes[0], where)
         return [not cause for cause in causes]
@@ -162,14 +176,21 @@ class Family(ABC):
         return self.with_origins(parse_offers(answer, with_hidden=True))
 
     def _listing(self, sources: tuple[Source, ...], pattern: str, globs: tuple[str, ...]) -> Answer:
-        [answer] = self.facts.ask(questions.offers(sources, pattern, globs, self.turned_on()))
+        [answer] = self.facts.ask(
+            questions.offers(sources, pattern, globs, self.repositories_to_enable())
+        )
         if cause := questions.failure(answer):
             raise Refusal("repositories.unreachable", f"packages cannot be listed: {cause}", cause)
         return answer
 
 
-def same(first: str, second: str) -> bool:
-    return len({repository_urls(uri).replace("file:///", "file:/") for uri in (first, second)}) == 1
+def same_uri(first: str, second: str) -> bool:
+    return _comparable(first) == _comparable(second)
+
+
+def _comparable(uri: str) -> str:
+    """As the probe reports it, and with one of the two spellings of a local folder."""
+    return repository_urls(uri).replace("file:///", "file:/")
 
 
 def newest(offers: Offers, name: str) -> Offer | None:

@@ -3,8 +3,8 @@
 import re
 from dataclasses import replace
 
-from provisioner.components.packages import facts as packages
-from provisioner.components.packages.families.base import Choice, Family, Name, Target
+from provisioner.components.packages.facts import is_in_place
+from provisioner.components.packages.families.base import Choice, Family, RepositoryName, Target
 from provisioner.model.finding import Refusal
 from provisioner.packaging.catalog import Origin, is_dkms
 from provisioner.packaging.distributions import CUDA_URL, EPEL_URL, MACHINES, TOOLKIT_URL
@@ -24,13 +24,14 @@ RED_HAT_FILE = "/etc/yum.repos.d/redhat.repo"
 # Rocky's own repositories, which always carry the current minor release.
 _ROLLING = ("baseos", "appstream", "crb", "powertools", "extras", "plus")
 _OLDEST_DKMS = (3, 1, 8)  # that NVIDIA's current packages accept
-_BUILDER = re.compile(
+_CODEREADY_BUILDER = re.compile(
     r"crb|powertools|codeready-builder-for-rhel-\d+-(\w+)(?<!source)(?<!debug)-rpms"
 )
 _RED_HAT_DRIVER = re.compile(r"rhel-\d+-(for-\w+-)?(extensions|supplementary)(-rhui)?-rpms")
 # Repositories whose ids tell that they are no mirror of NVIDIA's.
 _WELL_KNOWN = re.compile(rf"(rhel-\d+|codeready|rhui|epel|provisioner)(-.*)?|{'|'.join(_ROLLING)}")
-_LANDMARKS = {"cuda": "nvidia-driver-cuda", "toolkit": "nvidia-container-toolkit"}
+# A repository that has one of these is a mirror of that repository of NVIDIA's.
+_TYPICAL_PACKAGES = {"cuda": "nvidia-driver-cuda", "toolkit": "nvidia-container-toolkit"}
 
 
 def _section(id: str, url: str, key: str, signed: str = "gpgcheck=1") -> str:
@@ -52,9 +53,9 @@ def _same_minor(first: str, second: str) -> bool:
 
 
 class Dnf(Family):
-    def repositories(self) -> dict[Name, bool]:
+    def repositories(self) -> dict[RepositoryName, bool]:
         node, given = self.node, self.node.repositories
-        wanted: dict[Name, bool] = {
+        wanted: dict[RepositoryName, bool] = {
             "cuda": bool(given.cuda.url) and node.driver.owner == "host",
             "toolkit": bool(given.toolkit.url) and node.toolkit.owner == "host",
             "epel": False,
@@ -63,22 +64,30 @@ class Dnf(Family):
             wanted["rocky_vault"] = node.rocky.vault is True
         return wanted
 
-    def source(self, name: Name) -> Source:
+    def source(self, name: RepositoryName) -> Source:
         if name == "rocky_vault":
             return self._vault()
-        major, machine = self.distribution.version, self.facts.host.machine
-        cuda = f"/{self.distribution.cuda_folder}/{MACHINES[machine].cuda}"
-        default, tails, key = {
-            "cuda": (CUDA_URL, [cuda], f"{cuda}/{self.distribution.cuda_key}"),
-            "toolkit": (TOOLKIT_URL, [f"/stable/rpm/{machine}"], "/gpgkey"),
-            "epel": (EPEL_URL, self._epel_folders(), f"/RPM-GPG-KEY-EPEL-{major}"),
-        }[name]
-        url, theirs = self.settings(name).url or default, self.theirs(name)
-        uris = [entry.uri.replace("$basearch", machine) for entry in theirs]
-        by_hand = any(self.has_own(name, uris, url, tail) for tail in tails)
-        if by_hand or any(e.suite == name == "epel" for e in theirs) or self._is_mirrored(name):
-            return self.blank(name)
-        source = self.keyed(name, url + key)
+        machine = self.facts.host.machine
+        # `tails` are the folders below the URL in which the repository may be, the best first.
+        if name == "cuda":
+            url = self.settings(name).url or CUDA_URL
+            tails = [f"/{self.distribution.cuda_folder}/{MACHINES[machine].cuda}"]
+            key = f"{tails[0]}/{self.distribution.cuda_key}"
+        elif name == "toolkit":
+            url = self.settings(name).url or TOOLKIT_URL
+            tails = [f"/stable/rpm/{machine}"]
+            key = "/gpgkey"
+        else:
+            url = self.settings(name).url or EPEL_URL
+            tails = self._epel_folders()
+            key = f"/RPM-GPG-KEY-EPEL-{self.distribution.version}"
+        others = self.other_entries(name)
+        uris = [entry.uri.replace("$basearch", machine) for entry in others]
+        by_hand = any(self.is_already_listed(name, uris, url, tail) for tail in tails)
+        has_epel_release = name == "epel" and any(entry.suite == "epel" for entry in others)
+        if by_hand or has_epel_release or self._is_mirrored(name):
+            return self.empty_source(name)
+        source = self.source_with_key(name, url + key)
         # NVIDIA signs the toolkit's index, and not its packages.
         signed = "gpgcheck=0\nrepo_gpgcheck=1" if name == "toolkit" else "gpgcheck=1"
         return self._first_that_answers(
@@ -86,69 +95,74 @@ class Dnf(Family):
         )
 
     def _epel_folders(self) -> list[str]:
-        """The right one. A site's own mirror may have only CentOS Stream's, which then will do."""
-        folders = [self.distribution.epel_folder] if self.facts.packages.has_relations else []
-        if self.settings("epel").url or not folders:
-            folders.append(self.distribution.version)
-        return [
-            f"/{folder}/Everything/{self.facts.host.machine}" for folder in dict.fromkeys(folders)
-        ]
+        """A site's own mirror may have only CentOS Stream's folder, which then will do."""
+        proper, of_stream = self.distribution.epel_folder, self.distribution.version
+        if self.facts.packages.from_first_release:
+            folders = [of_stream]
+        elif self.settings("epel").url and proper != of_stream:
+            folders = [proper, of_stream]
+        else:
+            folders = [proper]
+        return [f"/{folder}/Everything/{self.facts.host.machine}" for folder in folders]
 
     def _first_that_answers(self, sources: list[Source]) -> Source:
-        in_place = [s for s in sources if packages.is_in_place(s, self.facts.packages)]
+        in_place = [s for s in sources if is_in_place(s, self.facts.packages)]
         first, *others = in_place or sources
         try:
-            return self.proved(first)
+            return self.verified(first)
         except Refusal:
             if not others:
                 raise
             return self._first_that_answers(others)
 
-    def _is_mirrored(self, name: Name) -> bool:
+    def _is_mirrored(self, name: RepositoryName) -> bool:
         """Whether a repository of the site's own has these packages, under whatever id and URL."""
         state = self.facts.packages
-        is_decided = self.settings(name).url or self.blank(name).path in state.files
-        unknown = {e.suite for e in self.theirs(name) if not _WELL_KNOWN.fullmatch(e.suite)}
-        if is_decided or not (name in _LANDMARKS and unknown and state.has_relations):
+        is_decided = self.settings(name).url or self.empty_source(name).path in state.files
+        unknown = {e.suite for e in self.other_entries(name) if not _WELL_KNOWN.fullmatch(e.suite)}
+        if is_decided or name not in _TYPICAL_PACKAGES or not unknown or state.from_first_release:
             return False
-        offers = self.offers_with_hidden((), "|".join(_LANDMARKS.values()))
-        return any(offer.repository in unknown for offer in offers.get(_LANDMARKS[name], []))
+        offers = self.offers_with_hidden((), "|".join(_TYPICAL_PACKAGES.values()))
+        return any(offer.repository in unknown for offer in offers.get(_TYPICAL_PACKAGES[name], []))
 
     def _vault(self) -> Source:
-        name: Name = "rocky_vault"
+        name: RepositoryName = "rocky_vault"
         minor = self.facts.host.os.removeprefix(f"{self.distribution.id}-")
-        by_hand = any(_is_vault(entry) and f"/{minor}/" in entry.uri for entry in self.theirs(name))
+        by_hand = any(
+            _is_vault(entry) and f"/{minor}/" in entry.uri for entry in self.other_entries(name)
+        )
         if by_hand or not self._needs_vault(minor):
-            return self.blank(name)
-        source = self.keyed(name)
+            return self.empty_source(name)
+        source = self.source_with_key(name)
         url = self.settings(name).url or self.distribution.vault_url
         key = source.key_path if self.settings(name).key else self.distribution.keyring
         sections = [
             _section(f"vault-{part.lower()}", f"{url}/{minor}/{part}/$basearch/os", key)
             for part in self.distribution.components
         ]
-        return self.proved(replace(source, text="\n".join(sections)))
+        return self.verified(replace(source, text="\n".join(sections)))
 
     def _needs_vault(self, minor: str) -> bool:
         if self.node.rocky.vault != "auto":
             return self.node.rocky.vault
-        ours = self.blank("rocky_vault")
-        if f"/{minor}/" in self.facts.packages.files.get(ours.path, ""):
+        own = self.empty_source("rocky_vault")
+        if f"/{minor}/" in self.facts.packages.files.get(own.path, ""):
             return True
         # The vault of an earlier release is left out of the question.
-        stale = (ours,) if ours.path in self.facts.packages.files else ()
+        stale = (own,) if own.path in self.facts.packages.files else ()
         _, trouble = self.offers(stale, self.kernel_pattern())
         offers = self.offers_with_hidden(stale, self.kernel_pattern())
-        # With no kernel on offer at all, the repositories are down, and have not moved on.
-        return not self._kernels(offers, same_minor=True) and not (trouble and not offers)
+        if trouble and not offers:
+            return False  # the repositories are down, which does not show that they have moved on
+        return not self._kernels(offers, same_minor=True)
 
-    def base_repositories(self) -> tuple[Name, ...]:
+    def base_repositories(self) -> tuple[RepositoryName, ...]:
         return ("rocky_vault",) if self.distribution.vault_url else ()
 
-    def driver_repositories(self) -> dict[Origin, tuple[Name, ...]]:
+    def driver_repositories(self) -> dict[Origin, tuple[RepositoryName, ...]]:
         has_dkms = numbers(upstream(self.facts.packages.installed.get("dkms", ""))) >= _OLDEST_DKMS
         needs_epel = not has_dkms and self.node.driver.modules != "prebuilt"
-        nvidia: tuple[Name, ...] = ("cuda", "epel") if needs_epel else ("cuda",)
+        nvidia: tuple[RepositoryName, ...] = ("cuda", "epel") if needs_epel else ("cuda",)
         if self._may_use_red_hats_driver():
             return {"distro": (), "nvidia": nvidia}
         return {"nvidia": nvidia}
@@ -156,14 +170,16 @@ class Dnf(Family):
     def _may_use_red_hats_driver(self) -> bool:
         """If the inventory asks for it, or the node has its repositories on and no DKMS driver."""
         packages, driver = self.facts.packages, self.node.driver
-        if driver.source == "distro" or not (
-            self.distribution.has_own_driver and packages.has_relations
-        ):
-            return self.distribution.has_own_driver and driver.source == "distro"
+        if not self.distribution.has_own_driver:
+            return False
+        if driver.source == "distro":
+            return True
+        if packages.from_first_release:
+            return False
         is_on = any(e.enabled and _RED_HAT_DRIVER.fullmatch(e.suite) for e in packages.sources)
         return is_on and driver.modules != "dkms" and not any(map(is_dkms, packages.installed))
 
-    def turned_on(self) -> tuple[str, ...]:
+    def repositories_to_enable(self) -> tuple[str, ...]:
         if self.node.driver.source != "distro" or self.node.driver.owner != "host":
             return ()
         off = [entry.suite for entry in self.facts.packages.sources if not entry.enabled]
@@ -171,9 +187,9 @@ class Dnf(Family):
 
     def with_origins(self, offers: Offers) -> Offers:
         """A repository that has the driver is NVIDIA's, whatever its id, unless it is Red Hat's."""
-        if not self.facts.packages.has_relations:
+        if self.facts.packages.from_first_release:
             return offers
-        having = {offer.repository for offer in offers.get(_LANDMARKS["cuda"], [])}
+        having = {offer.repository for offer in offers.get(_TYPICAL_PACKAGES["cuda"], [])}
         mirrors = {name for name in having if not _RED_HAT_DRIVER.fullmatch(name)}
         return {
             name: [replace(o, origin="nvidia") if o.repository in mirrors else o for o in found]
@@ -183,9 +199,10 @@ class Dnf(Family):
     def extra_modules(self, release: str) -> str:
         return f"{self._kernel}-modules-{release.removesuffix('+64k')}"
 
-    def _age(self, release: str) -> tuple[tuple[int, ...], ...]:
+    def _kernel_order(self, release: str) -> tuple[tuple[int, ...], ...]:
         order = kernel_order(release)
-        return order if self.facts.packages.has_relations else order[:1]
+        # The first release did not tell a respun kernel from its original.
+        return order[:1] if self.facts.packages.from_first_release else order
 
     @property
     def _kernel(self) -> str:
@@ -199,20 +216,21 @@ class Dnf(Family):
         prefix, now = f"{self._kernel}-devel-", self.facts.boot.next
         suffix = "+64k" if now.endswith("+64k") else ""
         found = [n.removeprefix(prefix) + suffix for n in offers if re.match(rf"{prefix}\d", n)]
-        return sorted((r for r in found if not same_minor or _same_minor(r, now)), key=self._age)
+        return sorted(
+            (r for r in found if not same_minor or _same_minor(r, now)), key=self._kernel_order
+        )
 
     def newer_kernel(self, offers: Offers) -> Target | None:
         is_full = self.node.kernel.upgrade == "full"
         may_change_minor = is_full and self.distribution.full_upgrade_changes_minor_release
         now = self.facts.boot.next
-        for release in self._kernels(offers, same_minor=not may_change_minor)[-1:]:
-            if self._age(release) > self._age(now):
-                old, new = (r.removesuffix("+64k") for r in (now, release))
-                parts = [
-                    n for n in self.facts.packages.installed if n.endswith(old) and "devel" not in n
-                ]
-                return Target(release, tuple(sorted(n.replace(old, new) for n in parts)))
-        return None
+        releases = self._kernels(offers, same_minor=not may_change_minor)
+        if not releases or self._kernel_order(releases[-1]) <= self._kernel_order(now):
+            return None
+        old, new = now.removesuffix("+64k"), releases[-1].removesuffix("+64k")
+        installed = self.facts.packages.installed
+        parts = [name for name in installed if name.endswith(old) and "devel" not in name]
+        return Target(releases[-1], tuple(sorted(name.replace(old, new) for name in parts)))
 
     def published_headers(self, offers: Offers, release: str) -> tuple[str, ...]:
         devel = f"{self._kernel}-devel-{release.removesuffix('+64k')}"
@@ -227,22 +245,24 @@ class Dnf(Family):
     def prebuilt(self, offers: Offers, prefix: str, version: str, release: str) -> tuple[str, ...]:
         name = f"{prefix}{version}-{release.split('.el')[0]}"
         versions = [offer.version for offer in offers.get(name, [])]
-        versions += filter(None, [self.facts.packages.installed.get(name)])
-        if self.facts.packages.has_relations:
+        if installed := self.facts.packages.installed.get(name):
+            versions.append(installed)
+        if not self.facts.packages.from_first_release:
             versions = [each for each in versions if _is_built_for(each, release)]
         return (name,) if versions else ()
 
-    def for_driver(self, request: Transaction, choice: Choice, offers: Offers) -> Transaction:
-        kind = "-open" if choice.flavor == "open" else "" if choice.prebuilt else "-dkms"
-        stream = f"{branch(choice.version)}{kind}" if self.distribution.has_streams else ""
+    def for_driver(self, transaction: Transaction, choice: Choice, offers: Offers) -> Transaction:
+        stream = _stream(choice) if self.distribution.has_streams else ""
         # EPEL's dkms asks for this one, and its newest version would bring a newer kernel.
         matched = {f"{self._kernel}-devel-matched": choice.target.release.rsplit(".", 1)[0]}
         library = offers.get(choice.recipe.libraries, [])
         unfiltered = {
             o.repository for o in library if satisfies(upstream(o.version), choice.version)
         }
-        prefer = {**request.prefer, **matched}
-        return replace(request, prefer=prefer, stream=stream, unfiltered=tuple(sorted(unfiltered)))
+        prefer = {**transaction.prefer, **matched}
+        return replace(
+            transaction, prefer=prefer, stream=stream, unfiltered=tuple(sorted(unfiltered))
+        )
 
     def _entries(self, sources: tuple[Source, ...]) -> list[SourceEntry]:
         paths = {source.path for source in sources}
@@ -252,31 +272,48 @@ class Dnf(Family):
             *added,
         ]
 
-    def scoped(self, request: Transaction, sources: tuple[Source, ...]) -> Transaction:
+    def with_repositories(
+        self, transaction: Transaction, sources: tuple[Source, ...]
+    ) -> Transaction:
         entries = self._entries(sources)
         if any(entry.enabled and _is_vault(entry) for entry in entries):
             # Or a compiler's dependencies would take the system to the current minor release.
             rolling = {
                 e.suite for e in entries if e.enabled and e.suite in _ROLLING and not _is_vault(e)
             }
-            return replace(request, disable=tuple(sorted(rolling)))
-        builders = [e.suite for e in entries if not e.enabled and _BUILDER.fullmatch(e.suite)]
-        builds = any(item.endswith("-dkms") for item in request.install)
-        enable = [*builders, *self.turned_on()] if builds else self.turned_on()
-        return replace(request, enable=tuple(sorted(enable)))
+            return replace(transaction, disable=tuple(sorted(rolling)))
+        builders = [
+            e.suite for e in entries if not e.enabled and _CODEREADY_BUILDER.fullmatch(e.suite)
+        ]
+        builds = any(item.endswith("-dkms") for item in transaction.install)
+        enable = (
+            [*builders, *self.repositories_to_enable()] if builds else self.repositories_to_enable()
+        )
+        return replace(transaction, enable=tuple(sorted(enable)))
 
     def container_sources(self) -> set[str]:
         entries = self.facts.packages.sources
         if self.distribution.has_subscription:
             return {entry.suite for entry in entries if entry.file == RED_HAT_FILE}
-        ours = {f"provisioner-vault-{part.lower()}" for part in self.distribution.components}
-        return {*_ROLLING, *ours, *(entry.suite for entry in entries if _is_vault(entry))}
+        own = {f"provisioner-vault-{part.lower()}" for part in self.distribution.components}
+        return {*_ROLLING, *own, *(entry.suite for entry in entries if _is_vault(entry))}
+
+
+def _stream(choice: Choice) -> str:
+    """The stream of the module `nvidia-driver` that has this driver."""
+    number = branch(choice.version)
+    if choice.flavor == "open":
+        return f"{number}-open"
+    return str(number) if choice.prebuilt else f"{number}-dkms"
 
 
 def _is_built_for(package_version: str, kernel: str) -> bool:
-    """A module's name has its kernel up to `.el`, and its own release has the rest.
+    """Whether a precompiled module whose name fits this kernel was built for it.
 
+    The name has the kernel's release up to `.el`, and the package's version has the rest.
     Rocky's respin `.el8_6.0.1` is another kernel than `.el8_6`.
     """
-    own, kernels = (text.partition(".el")[2] for text in (package_version, without_machine(kernel)))
-    return own == kernels or ("." not in kernels and "." not in own)
+    of_package = package_version.partition(".el")[2]
+    of_kernel = without_machine(kernel).partition(".el")[2]
+    neither_is_respun = "." not in of_kernel and "." not in of_package
+    return of_package == of_kernel or neither_is_respun

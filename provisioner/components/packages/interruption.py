@@ -1,0 +1,16 @@
+"""A transaction that was cut off, and left packages of the GPU stack half installed."""
+
+from provisioner.components.facts import Facts
+from provisioner.components.node import Node
+from provisioner.components.pins.stack import installed_stack
+from provisioner.model.finding import Finding, PackageRequest
+
+
+def interrupted_transaction(node: Node, facts: Facts) -> Finding | None:
+    broken = ", ".join(sorted(facts.packages.broken & installed_stack(facts)))
+    if not broken or node.driver.owner == "external":
+        return None
+    summary = f"a package transaction did not finish: {broken}"
+    # Every transaction first finishes what is broken, so an empty one will do.
+    request = PackageRequest()
+    return Finding("packages.interrupted", summary, broken, "configured", package_request=request)
