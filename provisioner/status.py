@@ -1,16 +1,18 @@
-"""Where one node stands in a run."""
+"""Where one node stands in a run: what is known of it, and what has become of its work."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from provisioner.components.facts import Facts
+from provisioner.components.kubernetes.facts import Membership
 from provisioner.components.node import Node
 from provisioner.engine.events import Failure
-from provisioner.model.finding import Finding, Impact
+from provisioner.model.finding import Finding, Impact, Trait
 from provisioner.model.reply import Raw
 from provisioner.packaging.questions import Answer
 from provisioner.plan.plan import Change, Plan
+from provisioner.stage import Stage, Transition
 
 State = Literal["ok", "changed", "drifted", "waiting", "failed", "unreachable"]
 # The first that applies is the exit code.
@@ -19,14 +21,70 @@ _EXIT_CODES: dict[State, int] = {"failed": 1, "unreachable": 1, "waiting": 4, "d
 
 @dataclass(eq=False)
 class Status:
+    """Anyone may read the fields. Only the methods here write them, which a test enforces."""
+
     node: Node
     raw: Raw | None = None
     facts: Facts | None = None
     answers: dict[str, Answer] = field(default_factory=dict)
     plan: Plan = field(default_factory=Plan)
+    stage: Stage = Stage.IDLE
     done: list[Change] = field(default_factory=list)
     failure: Failure | None = None
     held: Finding | None = None  # why `apply` left changes undone
+
+    # What a survey learns.
+
+    def observe(self, raw: Raw, facts: Facts) -> None:
+        """The node has answered a probe, so it is judged afresh."""
+        if self.facts and self.facts.packages.fingerprint != facts.packages.fingerprint:
+            self.answers = {}
+        self.raw = raw
+        self.facts = facts
+        self.failure = None
+
+    def observe_membership(self, membership: Membership) -> None:
+        assert self.facts
+        self.facts = replace(self.facts, cluster=membership)
+
+    def add_answers(self, answers: Mapping[str, Answer]) -> None:
+        self.answers = {**self.answers, **answers}
+
+    def set_plan(self, plan: Plan) -> None:
+        self.plan = plan
+
+    def fail_assessment(self, failure: Failure) -> None:
+        """What the node says cannot be used, and an earlier plan no longer holds either."""
+        self.failure = failure
+        self.plan = Plan()
+
+    # What a rollout does.
+
+    def advance(self, transition: Transition) -> None:
+        self.stage = self.stage.after(transition)
+
+    def settle_driver_version(self, version: str) -> None:
+        """From now on the run wants exactly this version, and not the newest of its branch."""
+        driver = self.node.driver.model_copy(update={"version": version})
+        self.node = self.node.model_copy(update={"driver": driver})
+
+    def complete(self, change: Change) -> None:
+        self.done.append(change)
+
+    def fail(self, failure: Failure) -> None:
+        """No more changes are made to the node."""
+        self.failure = failure
+
+    def hold(self, reason: Finding) -> None:
+        """No more changes are made to the node, although nothing has gone wrong."""
+        self.held = reason
+
+    def return_to_service(self) -> None:
+        """Nothing is owed to the node any more, which no probe has seen yet."""
+        findings = [each for each in self.plan.findings if not each.has(Trait.UNFINISHED_TURN)]
+        self.plan = replace(self.plan, findings=tuple(findings))
+
+    # What follows from the fields.
 
     @property
     def name(self) -> str:
@@ -37,12 +95,22 @@ class Status:
         return self.facts is not None
 
     @property
+    def is_stopped(self) -> bool:
+        return bool(self.failure or self.held)
+
+    def shows(self, trait: Trait) -> bool:
+        """Whether the last assessment found anything with this trait."""
+        return any(finding.has(trait) for finding in self.plan.findings)
+
+    @property
     def findings(self) -> tuple[Finding, ...]:
         """The worst first. Then comes the reason that work was left undone."""
         found = sorted(self.plan.findings, key=lambda f: (f.severity == "warning", -f.impact))
-        if self.held:
-            found.insert(0 if self.held.is_outage else len(found), self.held)
-        return tuple(found)
+        if not self.held:
+            return tuple(found)
+        if self.held.is_outage:
+            return (self.held, *found)
+        return (*found, self.held)
 
     @property
     def outages(self) -> tuple[Finding, ...]:
@@ -57,10 +125,6 @@ class Status:
     def is_down(self) -> bool:
         return self.impact is Impact.DOWN
 
-    def drop(self, id: str) -> None:
-        """A finding that was put right without a pass."""
-        self.plan = replace(self.plan, findings=tuple(f for f in self.plan.findings if f.id != id))
-
     @property
     def state(self) -> State:
         if self.failure:
@@ -73,13 +137,16 @@ class Status:
             return "drifted"
         return "changed" if self.done else "ok"
 
+    @property
+    def has_failed(self) -> bool:
+        return self.state in ("failed", "unreachable")
+
 
 def worst_first(statuses: Iterable[Status]) -> list[Status]:
     """Those that are down, those that failed, and then the rest by their impact."""
 
     def rank(status: Status) -> tuple[bool, bool, int, bool]:
-        has_failed = status.state in ("failed", "unreachable")
-        return status.is_down, has_failed, status.impact or 0, status.state != "ok"
+        return status.is_down, status.has_failed, status.impact or 0, status.state != "ok"
 
     return sorted(statuses, key=rank, reverse=True)
 

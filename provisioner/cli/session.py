@@ -16,6 +16,7 @@ from rich.text import Text
 from provisioner.cli.loading import print_json, refuse, selection
 from provisioner.cli.options import Options
 from provisioner.engine.events import Failure
+from provisioner.engine.protocol import Engine
 from provisioner.engine.runner import AnsibleEngine
 from provisioner.inventory.errors import Problem
 from provisioner.inventory.model import Inventory
@@ -44,6 +45,8 @@ class Session:
     options: Options
     inventory: Inventory
     statuses: list[Status]
+    engine: Engine
+    identity: Identity
     survey: Survey
     log: Path
 
@@ -140,8 +143,10 @@ def connected(options: Options, preflight: Callable[[], None] = lambda: None) ->
         interruptible(),
         AnsibleEngine(options.forks, _echo if options.verbose else None) as engine,
     ):
-        survey = Survey(engine, Identity(options.break_lock), options.retry)
-        yield Session(options, inventory, [Status(node) for node in nodes], survey, engine.log.path)
+        identity = Identity(options.break_lock)
+        survey = Survey(engine, identity, options.retry)
+        statuses = [Status(node) for node in nodes]
+        yield Session(options, inventory, statuses, engine, identity, survey, engine.log.path)
 
 
 @contextmanager

@@ -1,11 +1,11 @@
 """A change to the cluster, and what every part of the assessment is given."""
 
-import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import TypeVar
 
+from provisioner.clock import SYSTEM_CLOCK, Clock
 from provisioner.cluster.client.live import Live
 from provisioner.cluster.merge import Document
 from provisioner.components.kubernetes.settings import Cluster
@@ -58,13 +58,13 @@ class View:
     settled: Document = field(default_factory=dict)
 
 
-def poll(read: Callable[[], _T], seconds: float) -> _T:
+def poll(read: Callable[[], _T], seconds: float, clock: Clock = SYSTEM_CLOCK) -> _T:
     """Call `read` until its answer is true, or the time is up. Returns its last answer."""
-    deadline = time.monotonic() + seconds
+    deadline = clock.monotonic() + seconds
     pause = 0.25
     while True:
         answer = read()
-        if answer or time.monotonic() >= deadline:
+        if answer or clock.monotonic() >= deadline:
             return answer
-        time.sleep(pause)
+        clock.sleep(pause)
         pause = min(pause * 1.5, 5)

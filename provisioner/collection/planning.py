@@ -2,13 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import cast
 
 from provisioner.collection.options import Options
 from provisioner.components.facts import Facts
 from provisioner.components.node import Node
 from provisioner.components.repositories.fixes import WriteRepositories
-from provisioner.engine.protocol import Caller, Engine
+from provisioner.engine.protocol import Caller
 from provisioner.model.finding import Disruption, Finding
 from provisioner.packaging.questions import Answer
 from provisioner.packaging.sources import source_entries
@@ -16,8 +15,8 @@ from provisioner.plan.plan import Change, Plan
 from provisioner.rollout.nodes import verify
 from provisioner.rollout.nodes.changes import MAX_PASSES
 from provisioner.rollout.nodes.identity import Identity
+from provisioner.rollout.nodes.permission import NodePermission
 from provisioner.rollout.nodes.survey import Survey
-from provisioner.rollout.permission import Permission
 from provisioner.status import Status
 
 
@@ -45,11 +44,12 @@ def next_pass(
     caller: Caller, node: Node, options: Options, last: PlannedPass | None
 ) -> PlannedPass:
     """Look at the node, see that the last pass did what it was for, and choose the next."""
-    identity, status = Identity(), Status(node)
+    identity = Identity()
+    status = Status(node)
     if last:
         identity.token = last.run
-        status.facts, status.answers = last.facts, last.answers
-    Survey(cast(Engine, caller), identity).look([status])
+        status = Status(node, facts=last.facts, answers=last.answers)
+    Survey(caller, identity).look([status])
 
     failure = status.failure
     if last and not failure:
@@ -60,7 +60,7 @@ def next_pass(
     assert status.facts
 
     level = Disruption[options.allow.upper()]
-    permission = Permission(level, options.ignore_busy, identity, options.no_rollback)
+    permission = NodePermission(level, options.ignore_busy, identity, options.no_rollback)
     changes = permission.next_pass(status)
     if not changes:
         _require_converged(status, permission)
@@ -72,7 +72,7 @@ def next_pass(
     return PlannedPass(number, identity.token, status.facts, status.answers, status.plan, changes)
 
 
-def _require_converged(status: Status, permission: Permission) -> None:
+def _require_converged(status: Status, permission: NodePermission) -> None:
     remaining = [finding for finding in status.findings if finding.severity == "error"]
     if status.plan.changes and (obstacle := permission.obstacle(status)):
         remaining.append(obstacle)

@@ -10,7 +10,7 @@ from provisioner.components.node import Node
 from provisioner.console import mokmanager
 from provisioner.console.terminal import Console, ConsoleError
 from provisioner.engine.calls import Announce
-from provisioner.engine.protocol import Engine
+from provisioner.engine.protocol import Caller
 from provisioner.model.secrets import Known, Secret
 
 PROOF_TRIES, PROOF_SECONDS = 3, 5
@@ -19,8 +19,9 @@ PROOF_TRIES, PROOF_SECONDS = 3, 5
 class Attendant:
     """Entering proves the console, and raises ConsoleError if it is dead."""
 
-    def __init__(self, engine: Engine, node: Node) -> None:
-        self._engine, self._node = engine, node
+    def __init__(self, caller: Caller, node: Node) -> None:
+        self._caller = caller
+        self._node = node
         self.password: Secret = node.secure_boot.mok_password or Known.of(secrets.token_hex(8))
         self._typed = self.password.read()
         self._over = threading.Event()
@@ -54,7 +55,7 @@ class Attendant:
         """Only this node can make the console show a word that it was told over SSH."""
         word = f"provisioner-{secrets.token_hex(6)}"
         for _ in range(PROOF_TRIES):
-            outcome = self._engine.call({self._node: Announce(word)})[self._node.name]
+            outcome = self._caller.call({self._node: Announce(word)})[self._node.name]
             if outcome.failure:
                 raise ConsoleError(f"the node could not write to it: {outcome.failure.cause}")
             deadline = time.monotonic() + PROOF_SECONDS

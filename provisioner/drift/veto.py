@@ -6,30 +6,31 @@ from datetime import datetime, timedelta
 from provisioner.components.facts import Facts
 from provisioner.components.packages.fixes import Transact
 from provisioner.inventory.model import Inventory
-from provisioner.model.finding import Finding
-from provisioner.packaging import catalog as packages
+from provisioner.model.finding import Finding, Trait
+from provisioner.packaging import catalog
+from provisioner.plan.plan import Change
 from provisioner.status import Status
 
-REPEATS, PERIOD = 3, timedelta(hours=24)
-_CHOICES = (
-    "driver.version",
-    "driver.flavor",
-    "driver.modules",
-    "toolkit.version",
-    "kernel.outdated",
-)
+# A repair that was made so often within the period is not made again.
+REPEATS = 3
+PERIOD = timedelta(hours=24)
 
 
 class Veto:
     def __init__(self, inventory: Inventory, run: str) -> None:
-        self._inventory, self._run = inventory, run
+        """`run` is the token of this run, whose own entries in a journal are no obstacle."""
+        self._inventory = inventory
+        self._run = run
 
     def __call__(self, status: Status) -> Finding | None:
-        if not (facts := status.facts):
+        facts = status.facts
+        if not facts:
             return None
-        if cause := self._needs_person(status, facts):
+        cause = self._unsettled_history(status, facts) or _version_change(status, facts)
+        if cause:
             return Finding("drift.needs_apply", f"{cause}, which is for `apply`", waits=True)
-        if names := self._recurring(status, facts):
+        names = ", ".join(self._recurring(status, facts))
+        if names:
             summary = (
                 f"{names} was repaired {REPEATS} times within a day, and is back: find what undoes "
                 "the repair, then run `apply`"
@@ -37,59 +38,73 @@ class Veto:
             return Finding("drift.recurring", summary, names, "a repair that lasts", waits=True)
         return None
 
-    def _needs_person(self, status: Status, facts: Facts) -> str:
-        journal, ids = facts.host.journal, {finding.id for finding in status.plan.findings}
+    def _unsettled_history(self, status: Status, facts: Facts) -> str | None:
+        """Why the node has no known good state for a repair to bring back."""
+        journal = facts.host.journal
         last = journal.recent[-1] if journal.recent else None
         if last and last.run == self._run:
-            return _version_change(status, facts)
-        if not journal.intent and ids & {"driver.missing", "toolkit.missing", "driver.on_host"}:
-            return "the node has never been provisioned"
-        if not (
-            journal.intent or facts.gpus.answering or facts.driver.loaded or facts.host.journal.turn
-        ):
-            return "the node has never been seen to work"
+            return None
+        if not journal.intent:
+            if status.shows(Trait.FIRST_SETUP):
+                return "the node has never been provisioned"
+            if not (facts.gpus.answering or facts.driver.loaded or journal.turn):
+                return "the node has never been seen to work"
         if journal.intent not in (None, self._inventory.nodes[status.name].intent):
             return "its settings have changed since it was last applied"
-        if (journal.turn and journal.turn.get("run") != self._run) or facts.host.disrupted:
+        is_in_anothers_turn = journal.turn and journal.turn.get("run") != self._run
+        if is_in_anothers_turn or facts.host.disrupted:
             return "an earlier run disrupted the node, and did not see it through"
         if last and last.command != "remediate" and (last.outcome != "done" or not journal.intent):
             return "a person's run on it is not finished"
-        return _version_change(status, facts)
+        return None
 
-    def _recurring(self, status: Status, facts: Facts) -> str:
-        runs: set[tuple[str, str]] = set()
-        for entry in reversed(facts.host.journal.recent):
-            age = datetime.fromisoformat(facts.host.journal.now) - datetime.fromisoformat(
-                entry.started
-            )
+    def _recurring(self, status: Status, facts: Facts) -> list[str]:
+        """The ids of the due findings that earlier unattended runs have repaired too often."""
+        journal = facts.host.journal
+        repairs: set[tuple[str, str]] = set()
+        for entry in reversed(journal.recent):
+            # Both times are by the node's clock, so the controller's may be wrong.
+            age = datetime.fromisoformat(journal.now) - datetime.fromisoformat(entry.started)
             if entry.command != "remediate" or age > PERIOD:
                 break
-            runs |= {(id, entry.run) for id in entry.findings if entry.run != self._run}
-        counts = Counter(id for id, _ in runs)
+            if entry.run != self._run:
+                repairs |= {(id, entry.run) for id in entry.findings}
+        counts = Counter(id for id, _ in repairs)
         due = {reason.id for change in status.plan.changes for reason in change.reasons}
-        return ", ".join(sorted(id for id in due if counts[id] >= REPEATS))
+        return sorted(id for id in due if counts[id] >= REPEATS)
 
 
-def _version_change(status: Status, facts: Facts) -> str:
-    installed = facts.packages.installed
+def _version_change(status: Status, facts: Facts) -> str | None:
     for change in status.plan.changes:
-        if chosen := next((reason for reason in change.reasons if reason.id in _CHOICES), None):
-            return f"a version would change ({chosen.summary})"
-        for operation in change.fix.operations if isinstance(change.fix, Transact) else ():
-            name, _, version = operation.partition("=")
-            if (
-                not version
-                or installed.get(name, version) != version
-                or packages.kernel_release(name)
-            ):
-                return f"a package would be replaced ({name.rstrip('-')})"
-        # What comes back must be what was there.
-        package_requests = [
-            reason.package_request.driver
-            for reason in change.reasons
-            if reason.package_request and reason.package_request.driver
-        ]
-        had = facts.driver.library or (facts.driver.loaded and facts.driver.loaded.version)
-        if any(version != had for version in package_requests):
-            return f"driver {package_requests[0]} would be installed"
-    return ""
+        for reason in change.reasons:
+            if reason.has(Trait.CHANGES_VERSION):
+                return f"a version would change ({reason.summary})"
+        if package := _replaced_package(change, facts):
+            return f"a package would be replaced ({package})"
+        if driver := _other_driver(change, facts):
+            return f"driver {driver} would be installed"
+    return None
+
+
+def _replaced_package(change: Change, facts: Facts) -> str | None:
+    if not isinstance(change.fix, Transact):
+        return None
+    for operation in change.fix.operations:
+        name, _, version = operation.partition("=")
+        is_removed = not version
+        gets_other_version = facts.packages.installed.get(name, version) != version
+        if is_removed or gets_other_version or catalog.kernel_release(name):
+            return name.rstrip("-")
+    return None
+
+
+def _other_driver(change: Change, facts: Facts) -> str | None:
+    """A driver that is put back must be the one that was there."""
+    present = facts.driver.library
+    if not present and facts.driver.loaded:
+        present = facts.driver.loaded.version
+    for reason in change.reasons:
+        request = reason.package_request
+        if request and request.driver and request.driver != present:
+            return request.driver
+    return None

@@ -1,1 +1,5 @@
-"""The loop: probe, plan, change and probe again, within permission, locks and the budget."""
+"""The loop: look, plan, change and look again, within permission and the budget.
+
+The modules here are the loop itself. nodes/ and cluster/ each apply it to their own subject, and
+schedulers/ takes nodes out of service and returns them.
+"""

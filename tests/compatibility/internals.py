@@ -88,7 +88,7 @@ class Node:
             for node, call in each.items()
         }
 
-    def _change_each(self, passes, *_):
+    def _change_each(self, passes, on_step, give_up):
         return {node.name: self._change(work) for node, work in passes.items()}
 
     def _change(self, work):

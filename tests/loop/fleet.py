@@ -2,16 +2,17 @@
 
 import json
 import threading
-from types import SimpleNamespace
 from unittest import mock
 
-from provisioner.cli.drift import remediate
+from provisioner.drift.permission import unattended
 from provisioner.inventory.load import load
 from provisioner.model.finding import Disruption
-from provisioner.rollout.nodes import apply, changes
+from provisioner.rollout.nodes.apply import apply
 from provisioner.rollout.nodes.identity import Identity
+from provisioner.rollout.nodes.permission import NodePermission
+from provisioner.rollout.nodes.run import Run
 from provisioner.rollout.nodes.survey import Survey
-from provisioner.rollout.permission import Permission
+from provisioner.rollout.schedulers import configured
 from provisioner.status import Status, exit_code
 from tests.loop.fakes.api_server import FakeApiServer
 from tests.loop.fakes.clock import FakeClock
@@ -49,6 +50,7 @@ class Fleet:
         names = [f"gpu{number:02}" for number in range(1, count + 1)]
         self.machines = {name: Machine(name, self.clock) for name in names}
         self.api = None
+        self.schedulers = []  # beside those that the inventory asks for
         self.engine = None  # of the last run
         self.result = None  # of the last run, even if it was interrupted
 
@@ -76,16 +78,12 @@ class Fleet:
 
     def apply(self, allow="reboot", *, ignore_busy=False, no_rollback=False, **options):
         def permit(inventory, identity):
-            return Permission(Disruption[allow.upper()], ignore_busy, identity, no_rollback)
+            return NodePermission(Disruption[allow.upper()], ignore_busy, identity, no_rollback)
 
         return self._run(permit, **options)
 
     def remediate(self, **options):
-        def permit(inventory, identity):
-            survey = SimpleNamespace(identity=identity)
-            return remediate._permission(SimpleNamespace(inventory=inventory, survey=survey))
-
-        return self._run(permit, **options)
+        return self._run(unattended, **options)
 
     def inventory(self):
         defaults = {"driver": {"version": self.driver, "owner": "host"}}
@@ -105,13 +103,17 @@ class Fleet:
         survey = Survey(self.engine, identity, retry)
         survey.look(statuses)
         survey.await_orphans(statuses)
-        converger = changes.Converger(survey, permit(inventory, identity), inventory, lambda *_: 0)
-        with (
-            mock.patch("provisioner.rollout.nodes.fleet.Tools", lambda _: self.api),
-            mock.patch("provisioner.rollout.nodes.turn.time", self.clock),
-            mock.patch("provisioner.rollout.schedulers.kubernetes.time", self.clock),
-            mock.patch("provisioner.cluster.steps.time", self.clock),
-            mock.patch("provisioner.rollout.permission.datetime", now=lambda _: self.clock.now()),
-        ):
-            apply.apply(converger, inventory, statuses, self.winding_down)
+        with mock.patch.object(configured, "Tools", return_value=self.api):
+            schedulers = [*configured.schedulers(inventory, self.clock), *self.schedulers]
+        run = Run(
+            inventory,
+            permit(inventory, identity),
+            survey,
+            self.engine,
+            schedulers,
+            self.clock,
+            show=lambda name, activity: None,
+            winding_down=self.winding_down,
+        )
+        apply(run, statuses)
         return self.result

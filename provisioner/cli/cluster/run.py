@@ -9,6 +9,8 @@ import click
 from provisioner.cli.loading import print_json, refuse, selection
 from provisioner.cli.options import Options
 from provisioner.cli.session import ERR, OUT, confirmed, interruptible, needs_terminal, tell
+from provisioner.clock import SYSTEM_CLOCK
+from provisioner.cluster.client.tools import Tools
 from provisioner.cluster.desired import render as files
 from provisioner.components.kubernetes.settings import Cluster
 from provisioner.components.node import Node
@@ -20,8 +22,9 @@ from provisioner.report import documents
 from provisioner.report.progress import Progress
 from provisioner.report.terminal import Terminal
 from provisioner.report.text import printable
-from provisioner.rollout.cluster import ClusterRun
-from provisioner.rollout.permission import DECLINED
+from provisioner.rollout.cluster.apply import apply as apply_to_cluster
+from provisioner.rollout.cluster.survey import ClusterSurvey
+from provisioner.rollout.permission import Permission, decline, level_to_confirm
 from provisioner.status import Status, exit_code
 
 
@@ -47,63 +50,84 @@ def render(options: Options, folder: Path) -> int:
     return 0
 
 
+def _survey(options: Options) -> ClusterSurvey:
+    inventory, cluster, nodes = _load(options)
+    return ClusterSurvey(inventory, Tools(cluster), nodes)
+
+
 def _report(
     options: Options,
-    run: ClusterRun,
+    survey: ClusterSurvey,
     changes: Callable[[Status], Sequence[Change]],
     show: Callable[[Terminal], None],
     applied: bool = False,
-) -> int:
+) -> None:
     if options.as_json:
-        print_json(documents.cluster(run.cluster, run.statuses[1:], changes, applied))
+        print_json(documents.cluster(survey.cluster, survey.statuses[1:], changes, applied))
     else:
-        show(Terminal(OUT, whole=run.cluster))
-    return exit_code(run.statuses)
+        show(Terminal(OUT, whole=survey.cluster))
 
 
 def check(options: Options, smoke: bool) -> int:
-    run = ClusterRun(*_load(options))
+    survey = _survey(options)
     with interruptible(), Progress(ERR, "Reading") as progress:
-        run.look()
+        survey.look()
         if smoke:
-            run.smoke(progress)
+            survey.run_test_pods(progress)
     command = f"provisioner cluster apply -i {shlex.quote(str(options.inventory))}"
-    return _report(options, run, lambda _: [], lambda t: t.findings(run.statuses, command))
+    _report(
+        options, survey, lambda _: [], lambda terminal: terminal.findings(survey.statuses, command)
+    )
+    return exit_code(survey.statuses)
 
 
 def plan(options: Options) -> int:
-    run = ClusterRun(*_load(options))
+    survey = _survey(options)
     with interruptible():
-        run.look()
-    return _report(
-        options, run, lambda s: s.plan.changes, lambda t: t.plan(run.statuses, whole=True)
+        survey.look()
+    _report(
+        options,
+        survey,
+        lambda status: status.plan.changes,
+        lambda terminal: terminal.plan(survey.statuses, whole=True),
     )
+    return exit_code(survey.statuses)
 
 
 def apply(options: Options, yes: bool) -> int:
-    inventory, cluster, nodes = _load(options)
+    survey = _survey(options)
     needs_terminal(options, yes)
-    run, level = ClusterRun(inventory, cluster, nodes), options.level(inventory)
+    console = ERR if options.as_json else OUT
     with interruptible():
         try:
-            run.look()
-            forecasts = [s.plan.forecast for s in run.statuses if s.plan.forecast is not None]
-            if forecasts:
-                Terminal(ERR if options.as_json else OUT, whole=run.cluster).plan(
-                    run.statuses, whole=False
-                )
-            if forecasts and not yes:
-                level = min(max(forecasts), level if options.allow else Disruption.REBOOT)
-                if level:
-                    tell("\nThis may restart the Operator's pods, and take GPUs from workloads.")
-            if yes or not forecasts or confirmed():
-                with Progress(ERR, "Applying") as progress:
-                    run.converge(level, options.ignore_busy, progress)
+            survey.look()
+            has_work = any(status.plan.changes for status in survey.statuses)
+            level: Disruption | None = options.level(survey.inventory)
+            if has_work:
+                Terminal(console, whole=survey.cluster).plan(survey.statuses, whole=False)
+            if has_work and not yes:
+                level = _ask(options, survey)
+            if level is None:
+                decline(survey.statuses)
             else:
-                for status in run.statuses:
-                    status.held = DECLINED if status.plan.changes else None
+                permission = Permission(level, options.ignore_busy)
+                with Progress(ERR, "Applying") as progress:
+                    apply_to_cluster(survey, permission, SYSTEM_CLOCK, progress)
         finally:
-            code = _report(
-                options, run, lambda s: s.done, lambda t: t.applied(run.statuses), applied=True
+            _report(
+                options,
+                survey,
+                lambda status: status.done,
+                lambda terminal: terminal.applied(survey.statuses),
+                applied=True,
             )
-    return code
+    return exit_code(survey.statuses)
+
+
+def _ask(options: Options, survey: ClusterSurvey) -> Disruption | None:
+    """The level that the user grants, or None if they decline."""
+    at_most = options.level(survey.inventory) if options.allow else Disruption.REBOOT
+    level = level_to_confirm(survey.statuses, at_most)
+    if level > Disruption.SAFE:
+        tell("\nThis may restart the Operator's pods, and take GPUs from workloads.")
+    return level if confirmed() else None

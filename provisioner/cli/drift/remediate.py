@@ -8,13 +8,11 @@ from provisioner.cli.loading import print_json
 from provisioner.cli.nodes.run import converge
 from provisioner.cli.options import Options
 from provisioner.cli.session import Session, report, surveyed, tell
-from provisioner.drift.veto import Veto
+from provisioner.drift.permission import unattended
 from provisioner.engine.log import state_folder
-from provisioner.model.finding import Disruption
 from provisioner.model.secrets import SecretError
 from provisioner.remote.shell import put
 from provisioner.report import prometheus, webhook
-from provisioner.rollout.permission import Permission
 from provisioner.status import exit_code
 
 
@@ -34,7 +32,7 @@ def remediate(options: Options) -> int:
         statuses = session.statuses
         try:
             if session.inventory.drift.repair != "report":
-                converge(session, _permission(session))
+                converge(session, unattended(session.inventory, session.identity))
         finally:
             report(
                 options, statuses, session.log, lambda s: s.done, lambda t: t.remediated(statuses)
@@ -43,14 +41,6 @@ def remediate(options: Options) -> int:
     for fault in faults:
         tell(fault)
     return 1 if faults else exit_code(statuses)
-
-
-def _permission(session: Session) -> Permission:
-    inventory, identity = session.inventory, session.survey.identity
-    level = Disruption[inventory.drift.repair.upper()]
-    level = level if inventory.rollout.window.is_given else Disruption.SAFE
-    veto = Veto(inventory, identity.token)
-    return Permission(level, False, identity, veto=veto, max_nodes=inventory.drift.max_nodes)
 
 
 def _publish(session: Session, seconds: float) -> Iterator[str]:

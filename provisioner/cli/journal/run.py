@@ -14,7 +14,7 @@ from provisioner.report.text import bounded, bounded_document
 
 
 def _call_every_node(session: Session, call: Call) -> dict[str, Outcome]:
-    outcomes = session.survey.engine.call({status.node: call for status in session.statuses})
+    outcomes = session.engine.call({status.node: call for status in session.statuses})
     refuse_if_all_lack_secrets(session.options, [each.failure for each in outcomes.values()])
     return outcomes
 
@@ -72,7 +72,7 @@ def resume(options: Options) -> int:
 
 def _set_pause(options: Options, reason: str | None) -> int:
     with connected(options) as session:
-        identity = session.survey.identity
+        identity = session.identity
         summary = f"pause: {reason}" if reason else "resume"
         entry = {
             "run": identity.token,

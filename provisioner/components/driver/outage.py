@@ -9,9 +9,6 @@ from provisioner.components.gpus.usage import on_host
 from provisioner.components.node import Node
 from provisioner.model.finding import Finding, Trait
 
-# What a reboot mends, once the driver on disk is right.
-MENDED_BY_REBOOT = ("driver.not_loaded", "driver.mismatch")
-
 
 def wrong_module(facts: Facts, installed: str) -> Finding | None:
     loaded = facts.driver.loaded

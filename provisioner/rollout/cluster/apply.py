@@ -1,208 +1,190 @@
-"""`cluster check`, `plan` and `apply`: look, change one phase, and look again."""
+"""`cluster apply`: each pass makes the changes of one phase, and then reads the cluster again."""
 
-import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import dataclass
 
-from provisioner.cluster import assess
-from provisioner.cluster.checks import smoke
+from provisioner.clock import Clock
 from provisioner.cluster.client.errors import ClusterError
 from provisioner.cluster.client.fields import is_available, name_of
-from provisioner.cluster.client.record import remember
-from provisioner.cluster.client.tools import Tools
-from provisioner.cluster.steps import Phase, Step, View
-from provisioner.components.kubernetes.settings import Cluster
-from provisioner.components.node import Node
+from provisioner.cluster.steps import Phase, View
 from provisioner.engine.events import Failure
-from provisioner.inventory.model import Inventory
-from provisioner.model.finding import Disruption, Finding, Trait
+from provisioner.model.finding import Finding, Trait
 from provisioner.model.secrets import SecretError
 from provisioner.model.values import seconds
-from provisioner.plan.plan import Change, Plan
-from provisioner.rollout.permission import outside_window
+from provisioner.plan.plan import Change
+from provisioner.rollout import passes
+from provisioner.rollout.cluster.survey import ClusterSurvey, step_of
+from provisioner.rollout.passes import Due, ShowActivity
+from provisioner.rollout.permission import Permission, first_exceeded, outside_window
+from provisioner.rollout.slots import MAX_IN_FLIGHT, Candidate, Ending, Slots
 from provisioner.status import Status
 
 MAX_PASSES = 16
 # How long the Operator has to show a first pod.
 START_SECONDS = 5
+_BEHIND = Finding("rollout.permission", "it waits for an earlier change to the cluster", waits=True)
+
+
+def apply(survey: ClusterSurvey, permission: Permission, clock: Clock, show: ShowActivity) -> None:
+    """Converge a cluster that has been looked at. The results are left in the survey's statuses."""
+    work = ClusterWork(survey, permission, clock, show)
+    passes.converge(work, MAX_PASSES)
+    survey.record_what_is_ours()
+    passes.hold_unfinished(survey.statuses, work.why_unfinished)
 
 
 @dataclass(frozen=True)
-class _Steps(Plan):
-    is_blocked: bool = False
+class ClusterWork:
+    survey: ClusterSurvey
+    permission: Permission
+    clock: Clock
+    show: ShowActivity
 
-    @cached_property
-    def changes(self) -> list[Change]:
-        due = [Change(f.fix, f.disruption, (f,)) for f in self.findings if f.fix]
-        return [] if self.is_blocked else sorted(due, key=lambda change: _step(change).phase)
+    def due(self) -> Due:
+        """The permitted changes of the earliest phase that has any."""
+        if self.survey.cluster.failure:
+            return {}
+        for phase in Phase:
+            due: dict[Status, list[Change]] = {}
+            holds_up_later_phases = False
+            for status, change in self._planned(phase):
+                if not status.is_stopped and not self._obstacle(status, change):
+                    due.setdefault(status, []).append(change)
+                elif step_of(change).gate:
+                    holds_up_later_phases = True
+            if due or holds_up_later_phases:
+                return due
+        return {}
 
+    def make_pass(self, due: Due) -> None:
+        disruptive: dict[Status, list[Change]] = {}
+        for status, changes in due.items():
+            for change in changes:
+                if change.disruption and status is not self.survey.cluster:
+                    disruptive.setdefault(status, []).append(change)
+                else:
+                    self._perform(status, change)
+        if disruptive:
+            self._disrupt_within_budget(disruptive)
+        self.survey.look()
+        self.survey.record_what_is_ours()
+        phases = {step_of(change).phase for changes in due.values() for change in changes}
+        if max(phases) >= Phase.OPERATOR:
+            self._wait_for_operator()
 
-class _Standing(Status):
+    def why_unfinished(self, status: Status) -> Finding:
+        return self._obstacle(status, status.plan.changes[-1]) or _BEHIND
+
     @property
-    def is_assessed(self) -> bool:
-        return isinstance(self.plan, _Steps)
+    def _view(self) -> View:
+        assert self.survey.view, "a cluster that has a plan has been read"
+        return self.survey.view
 
-
-def _step(change: Change) -> Step:
-    assert isinstance(change.fix, Step)
-    return change.fix
-
-
-class ClusterRun:
-    def __init__(self, inventory: Inventory, cluster: Cluster, selected: list[Node]) -> None:
-        self._inventory, self._selected, self._tools = inventory, selected, Tools(cluster)
-        self.cluster: Status = _Standing(Node(name="cluster"))
-        self.nodes: list[Status] = [_Standing(node) for node in selected]
-        self._view: View | None = None
-
-    @property
-    def statuses(self) -> list[Status]:
-        """Nothing is known of the nodes of a cluster that was never read."""
-        return [self.cluster, *(status for status in self.nodes if status.is_assessed)]
-
-    def look(self) -> None:
-        try:
-            self._view = assess.look(self._inventory, self._tools, self._selected)
-            found = assess.assess(self._view)
-        except (ClusterError, SecretError) as error:
-            unreachable = isinstance(error, ClusterError) and error.is_unreachable
-            self.cluster.failure = Failure("read the cluster", str(error), unreachable)
-            return
-        is_blocked = any(finding.blocks for finding in found[None])
-        self.cluster.plan = _Steps(tuple(found[None]), is_blocked=is_blocked)
-        for status in self.nodes:
-            status.plan = _Steps(tuple(found[status.name]), is_blocked=is_blocked)
-
-    def smoke(self, progress: Callable[[str, str | None], None]) -> None:
-        for status in self.nodes if self._view and not self.cluster.failure else ():
-            item = self._view and self._view.live.nodes.get(status.node.node_name)
-            if self._view and item and not status.node.kubernetes.exclude:
-                progress(status.name, "run the test pods")
-                try:
-                    found = tuple(smoke.run(self._view, status.node, item))
-                    status.plan = replace(status.plan, findings=status.plan.findings + found)
-                except ClusterError as error:
-                    status.failure = Failure("run the test pods", str(error))
-                progress(status.name, None)
-
-    def converge(
-        self, level: Disruption, ignore_busy: bool, progress: Callable[[str, str | None], None]
-    ) -> None:
-        self._level, self._ignore_busy, self._progress = level, ignore_busy, progress
-        for _ in range(MAX_PASSES):
-            if self.cluster.failure or not (due := self._due()):
-                break
-            safe = [pair for pair in due if pair[0] is self.cluster or not pair[1].disruption]
-            for status, change in safe:
-                self._perform(status, change)
-            self._within_budget([pair for pair in due if pair not in safe])
-            self.look()
-            self.record()
-            if _step(due[0][1]).phase >= Phase.OPERATOR:
-                self._settle()
-        self.record()
-        for status in self.statuses:
-            if status.plan.changes and not (status.failure or status.held):
-                status.held = self._obstacle(status, status.plan.changes[-1]) or _BEHIND
-
-    def record(self) -> None:
-        """Note what is ours and in place, so that it can go when it is no longer wanted."""
-        view = self._view
-        if not view or self.cluster.failure:
-            return
-        known = view.live.record
-        news = {
-            key: shape for key, shape in view.settled.items() if (shape or None) != known.get(key)
-        }
-        try:
-            if news and view.live.get(f"/api/v1/namespaces/{view.cluster.namespace}"):
-                remember(self._tools, news)
-        except ClusterError as error:
-            self.cluster.failure = Failure("record what is ours", str(error))
+    def _planned(self, phase: Phase) -> list[tuple[Status, Change]]:
+        planned = [
+            (status, change)
+            for status in self.survey.statuses
+            for change in status.plan.changes
+            if step_of(change).phase == phase
+        ]
+        of_nodes = [pair for pair in planned if pair[0] is not self.survey.cluster]
+        if phase == Phase.MIG and of_nodes:
+            # What is no longer wanted goes only once no node needs it.
+            return of_nodes
+        return planned
 
     def _obstacle(self, status: Status, change: Change) -> Finding | None:
-        if change.disruption > self._level:
-            summary = f"the rest needs permission: apply again with --allow {change.disruption}"
-            return Finding("rollout.permission", summary, str(self._level), "restart", waits=True)
-        if change.disruption and (closed := outside_window(self._inventory.rollout)):
+        limit = self.permission.level_limit(change.disruption)
+        if not_allowed := first_exceeded([limit], change.disruption):
+            return not_allowed
+        closed = outside_window(self.survey.inventory.rollout.window, self.clock)
+        if change.disruption and closed:
             return closed
-        may_evict = _step(change).phase == Phase.MIG and status is not self.cluster
-        if may_evict and self._view and not self._ignore_busy:
+        may_evict = step_of(change).phase == Phase.MIG and status is not self.survey.cluster
+        # Listing the pods is costly, so it is left out where the answer would not matter.
+        if may_evict and not self.permission.ignore_busy:
             pods = self._view.live.gpu_pods.get(status.node.node_name, ())
-            if names := ", ".join(sorted(map(name_of, pods))):
-                summary = f"the GPUs are in use ({names}): drain the node, or pass --ignore-busy"
-                return Finding("rollout.busy", summary, names, "idle", waits=True)
+            advice = "drain the node, or pass --ignore-busy"
+            return self.permission.busy_gpus(sorted(map(name_of, pods)), advice)
         return None
 
-    def _due(self) -> list[tuple[Status, Change]]:
-        """The permitted changes of the earliest phase that has any."""
-        pairs = [(status, change) for status in self.statuses for change in status.plan.changes]
-        for phase in Phase:
-            here = [(status, change) for status, change in pairs if _step(change).phase == phase]
-            stuck = [(s, c) for s, c in here if s.failure or s.held or self._obstacle(s, c)]
-            due = [pair for pair in here if pair not in stuck]
-            # What is no longer wanted goes only once no node needs it.
-            if any(status is not self.cluster for status, _ in here) and phase == Phase.MIG:
-                due = [pair for pair in due if pair[0] is not self.cluster]
-            if due or any(_step(change).gate for _, change in stuck):
-                return due
-        return []
-
     def _perform(self, status: Status, change: Change) -> None:
-        step = _step(change)
-        if self.cluster.failure:
+        step = step_of(change)
+        if self.survey.cluster.failure:
             return
         if any(done.fix == step for done in status.done):
-            status.failure = Failure(step.text, f"it did not help: {change.reasons[0].summary}")
+            status.fail(Failure(step.text, f"it did not help: {change.reasons[0].summary}"))
             return
-        self._progress(status.name, step.text)
+        self.show(status.name, step.text)
         try:
             step.run()
-            status.done.append(change)
+            status.complete(change)
         except (ClusterError, SecretError) as error:
-            status.failure = Failure(step.text, str(error))
-        self._progress(status.name, None)
+            status.fail(Failure(step.text, str(error)))
+        self.show(status.name, None)
 
-    def _within_budget(self, due: Sequence[tuple[Status, Change]]) -> None:
-        if not (due and self._view):
-            return
-        rollout, serving, live = self._inventory.rollout, self._inventory.serving, self._view.live
-        items = {node.name: live.nodes.get(node.node_name) for node in serving}
-        down = {n for n, item in items.items() if item and not is_available(item)}
-        queue = sorted(due, key=lambda pair: pair[0].name not in down)
-        with ThreadPoolExecutor(32) as pool:
-            while queue:
-                failed = {status.name for status in self.nodes if status.failure}
-                out = down | failed
-                room = rollout.budget(len(serving)) - len(out - {queue[0][0].name})
-                if room <= 0 or len(failed) > rollout.max_failures:
-                    break
-                batch, queue = queue[:room], queue[room:]
-                if batch[1:]:
-                    list(pool.map(lambda pair: self._perform(*pair), batch))
-                else:
-                    self._perform(*batch[0])
-        for status, _ in queue:
-            summary = f"the budget is used up by {', '.join(sorted(out))}"
-            status.held = Finding("rollout.halted", summary, waits=True)
+    def _disrupt_within_budget(self, due: Due) -> None:
+        """In batches. Nodes that are down already go first, and none is a canary for another."""
+        inventory = self.survey.inventory
+        down, failed = self._down_nodes(), self._failed_nodes()
+        statuses = {status.name: status for status in due}
+        queue = sorted(statuses, key=lambda name: name not in down)
+        slots = Slots(
+            [Candidate(name, kind=name) for name in queue],
+            size=inventory.rollout.budget(len(inventory.serving)),
+            max_failures=inventory.rollout.max_failures - len(failed),
+            strict=True,
+        )
+        while batch := slots.start(MAX_IN_FLIGHT, absent=down | failed):
+            endings = self._take_turns({statuses[name]: due[statuses[name]] for name in batch})
+            for name, ending in zip(batch, endings, strict=True):
+                slots.finish(name, ending)
+        summary = f"the budget is used up by {', '.join(sorted(down | self._failed_nodes()))}"
+        for candidate in slots.queue:
+            statuses[candidate.name].hold(Finding("rollout.halted", summary, waits=True))
 
-    def _settle(self) -> None:
+    def _take_turns(self, batch: Due) -> list[Ending]:
+        if len(batch) == 1:
+            # In this thread, Ctrl-C ends the wait at once.
+            return [self._take_turn(status, changes) for status, changes in batch.items()]
+        with ThreadPoolExecutor(len(batch)) as pool:
+            return list(pool.map(self._take_turn, batch.keys(), batch.values()))
+
+    def _take_turn(self, status: Status, changes: Sequence[Change]) -> Ending:
+        for change in changes:
+            if not status.failure:
+                self._perform(status, change)
+        return "failed" if status.failure else "back"
+
+    def _down_nodes(self) -> set[str]:
+        items = self._view.live.nodes
+        return {
+            node.name
+            for node in self.survey.inventory.serving
+            if node.node_name in items and not is_available(items[node.node_name])
+        }
+
+    def _failed_nodes(self) -> set[str]:
+        return {status.name for status in self.survey.nodes if status.failure}
+
+    def _wait_for_operator(self) -> None:
         """Give the Operator time, unless there is no sign of one."""
-        start, limit = time.monotonic(), seconds(self._tools.cluster.timeout)
-        self._progress("cluster", "wait for the Operator")
-        while self._view and not any(status.failure for status in self.statuses):
-            findings = [finding for status in self.statuses for finding in status.plan.findings]
-            steps = [_step(change) for status in self.statuses for change in status.plan.changes]
-            late = any(finding.has(Trait.TRANSIENT) for finding in findings)
-            patience = limit if self._view.live.operands else min(limit, START_SECONDS)
-            is_next = any(step.phase == Phase.RESOURCES for step in steps)
-            if is_next or not late or time.monotonic() - start > patience:
+        start = self.clock.monotonic()
+        self.show("cluster", "wait for the Operator")
+        while self._is_worth_waiting():
+            patience = seconds(self.survey.tools.cluster.timeout)
+            if not self._view.live.operands:
+                patience = min(patience, START_SECONDS)
+            waited = self.clock.monotonic() - start
+            if waited > patience:
                 break
-            time.sleep(min(1 + (time.monotonic() - start) / 20, 10))
-            self.look()
-        self._progress("cluster", None)
+            self.clock.sleep(min(1 + waited / 20, 10))
+            self.survey.look()
+        self.show("cluster", None)
 
-
-_BEHIND = Finding("rollout.permission", "it waits for an earlier change to the cluster", waits=True)
+    def _is_worth_waiting(self) -> bool:
+        statuses = self.survey.statuses
+        if any(status.failure for status in statuses) or self._planned(Phase.RESOURCES):
+            return False
+        return any(status.shows(Trait.TRANSIENT) for status in statuses)

@@ -1,14 +1,11 @@
-"""Which of the fleet's nodes are out of service, by the probe and by the cluster."""
+"""Which of the fleet's nodes are out of service, by the probe and by their schedulers."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
-from provisioner.cluster.client.errors import ClusterError
-from provisioner.cluster.client.fields import is_available, is_ready
-from provisioner.cluster.client.live import Live
-from provisioner.cluster.client.tools import Tools
-from provisioner.cluster.merge import Document
 from provisioner.inventory.model import Inventory
-from provisioner.rollout.schedulers import kubernetes as drain
+from provisioner.model.finding import Trait
+from provisioner.rollout.nodes.verify import is_left_down
+from provisioner.rollout.schedulers.protocol import Scheduler, Standing, Unreadable
 from provisioner.rollout.slots import Candidate
 from provisioner.status import Status
 
@@ -16,58 +13,66 @@ _CONTROL_UNITS = ("k0scontroller", "k3s", "rke2-server")
 
 
 class Fleet:
-    def __init__(self, inventory: Inventory, statuses: Sequence[Status]) -> None:
-        self.tools = Tools(inventory.cluster) if inventory.cluster else None
-        self.error = ""  # why the cluster could not be read
+    """Make it before anything is changed, since it remembers how the nodes were found."""
+
+    def __init__(
+        self, inventory: Inventory, schedulers: Sequence[Scheduler], statuses: Sequence[Status]
+    ) -> None:
+        self.error = ""  # why a scheduler could not be read just now
+        self._inventory = inventory
+        self._schedulers = schedulers
         self._statuses = statuses
-        self._names = {node.node_name: node.name for node in inventory.nodes.values()}
-        self._items: dict[str, Document] = {}
-        # As they were found, before this run gave them a driver.
-        self._in_use = {s.name for s in statuses if s.facts and s.facts.may_be_serving}
-        self._silent = {
-            s.name for s in statuses if not s.facts or any(f.id == "lock.held" for f in s.findings)
-        }
+        # What each scheduler said when it last answered.
+        self._answers: list[Mapping[str, Standing]] = [{} for _ in schedulers]
+        self._found_in_use = {s.name for s in statuses if s.facts and s.facts.may_be_serving}
+        self._found_unknown = {s.name for s in statuses if not s.facts or s.shows(Trait.LOCKED)}
 
     def read(self) -> None:
-        try:
-            found = Live(self.tools).nodes if self.tools else {}
-            self._items = {
-                self._names.get(name, f"Node {name}"): item for name, item in found.items()
-            }
-            self.error = ""
-        except ClusterError as error:
-            self.error = str(error)
-
-    def has_joined(self, status: Status) -> bool:
-        return status.name in self._items
+        errors = []
+        for index, scheduler in enumerate(self._schedulers):
+            try:
+                self._answers[index] = scheduler.read()
+            except Unreadable as error:
+                errors.append(str(error))
+        self.error = "; ".join(errors)
 
     def serves(self, status: Status) -> bool:
-        return status.name in self._in_use or self.has_joined(status)
+        """Whether anyone could miss the node's GPUs."""
+        is_scheduled = any(status.name in answer for answer in self._answers)
+        return is_scheduled or status.name in self._found_in_use
 
     def candidate(self, status: Status) -> Candidate:
-        facts = status.facts
-        kind = facts and (
-            facts.host.os,
-            facts.host.machine,
-            tuple(gpu.device for gpu in facts.gpus.pci),
-        )
+        kind = None
+        if status.facts:
+            models = tuple(gpu.device for gpu in status.facts.gpus.pci)
+            kind = (status.facts.host.os, status.facts.host.machine, models)
         return Candidate(status.name, kind, self.serves(status))
 
+    def left_down(self) -> set[str]:
+        return {status.name for status in self._statuses if is_left_down(status)}
+
     def absent(self) -> set[str]:
-        ours = {*self._names.values()}
-        return self._silent | {
-            n for n, item in self._items.items() if n in ours and not is_available(item)
-        }
+        """The inventory's nodes that are out of service, or of which that cannot be ruled out."""
+        unavailable = {name for name, standing in self._standings() if not standing.is_available}
+        return self._found_unknown | (unavailable & self._inventory.nodes.keys())
 
     def control_plane(self) -> set[str]:
-        labelled = {name for name, item in self._items.items() if drain.is_control_plane(item)}
-        return labelled | {
-            status.name
-            for status in self._statuses
-            for name, unit in (status.facts.runtime.units.items() if status.facts else ())
-            if name in _CONTROL_UNITS and unit.active
-        }
+        labelled = {name for name, standing in self._standings() if standing.is_control_plane}
+        return labelled | {status.name for status in self._statuses if _runs_control_plane(status)}
 
     def control_plane_down(self) -> set[str]:
-        items = self._items.items()
-        return {name for name, item in items if drain.is_control_plane(item) and not is_ready(item)}
+        return {
+            name
+            for name, standing in self._standings()
+            if standing.is_control_plane and not standing.is_ready
+        }
+
+    def _standings(self) -> list[tuple[str, Standing]]:
+        return [pair for answer in self._answers for pair in answer.items()]
+
+
+def _runs_control_plane(status: Status) -> bool:
+    if not status.facts:
+        return False
+    units = status.facts.runtime.units
+    return any(name in _CONTROL_UNITS and unit.active for name, unit in units.items())

@@ -1,84 +1,81 @@
-"""What a run may do to a node, and why the rest waits."""
+"""Which of a node's changes a run may make, and why the rest wait."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime
 
 from provisioner.components.gpus.usage import workloads
 from provisioner.components.secure_boot.trust import unattended_request
-from provisioner.inventory.rollout import Rollout
-from provisioner.model.finding import Disruption, Finding
+from provisioner.model.finding import Disruption, Finding, Trait
 from provisioner.plan.plan import Change
 from provisioner.rollout.nodes.identity import Identity
+from provisioner.rollout.permission import Limit, Permission, first_exceeded
 from provisioner.status import Status
 
-DECLINED = Finding("rollout.permission", "the plan was not confirmed", waits=True)
-
-
-def outside_window(rollout: Rollout) -> Finding | None:
-    if rollout.window.is_open(datetime.now(UTC)):
-        return None
-    summary = f"disruptive work waits for rollout.window ({rollout.window})"
-    return Finding("rollout.window", summary, "closed", "open", waits=True)
+_IS_CONTROLLER = Finding(
+    "rollout.controller",
+    "provisioner runs on this node: reboot it yourself, or apply from elsewhere",
+    waits=True,
+)
+_NO_WAY_BACK = Finding("rollout.permission", "the rest needs --no-rollback", waits=True)
 
 
 @dataclass(frozen=True)
-class Permission:
-    level: Disruption
-    ignore_busy: bool
+class NodePermission(Permission):
     identity: Identity
     no_rollback: bool = False
     # For unattended repairs: a reason to leave a node alone, and how many may be disrupted.
     veto: Callable[[Status], Finding | None] | None = None
     max_nodes: int | None = None
 
-    def _limits(self, status: Status) -> list[tuple[Disruption, Finding]]:
-        """Each limit on the node's disruption, with what to say if it holds a change back."""
-        if status.facts is None:
-            return []
-        limits = []
-        if self.identity.is_controller(status.facts):
-            summary = "provisioner runs on this node: reboot it yourself, or apply from elsewhere"
-            limits.append((Disruption.RESTART, Finding("rollout.controller", summary, waits=True)))
-        if unseen := unattended_request(status.node, status.facts):
-            limits.append((Disruption.RESTART, unseen))
-        stranding = next((f for f in status.plan.findings if f.id == "packages.no_rollback"), None)
-        if stranding and not self.no_rollback:
-            limits.append(
-                (Disruption.SAFE, replace(DECLINED, summary="the rest needs --no-rollback"))
-            )
-        needed = status.plan.forecast
-        summary = f"the rest needs permission: apply again with --allow {needed}"
-        if self.veto:
-            summary = f"the repair needs a person, or drift.repair: {needed} and a rollout.window"
-        waiting = Finding("rollout.permission", summary, str(self.level), str(needed), waits=True)
-        limits.append((self.level, waiting))
-        if not self.ignore_busy and (users := ", ".join(workloads(status.facts))):
-            summary = (
-                f"the GPUs are in use ({users}): apply again when they are idle, or --ignore-busy"
-            )
-            limits.append(
-                (Disruption.SAFE, Finding("rollout.busy", summary, users, "idle", waits=True))
-            )
-        return limits
+    @property
+    def is_unattended(self) -> bool:
+        return self.veto is not None
 
     def next_pass(self, status: Status, ceiling: Disruption = Disruption.REBOOT) -> list[Change]:
-        if status.failure or status.held or (self.veto and self.veto(status)):
+        if not self._may_work_on(status):
             return []
-        return status.plan.next_pass(min([ceiling, *(level for level, _ in self._limits(status))]))
+        levels = [limit.level for limit in self._limits(status)]
+        return status.plan.next_pass(min([ceiling, *levels]))
 
     def could_disrupt(self, status: Status) -> bool:
         """If its GPUs were idle, which is judged only when its turn has come."""
         changes = replace(self, ignore_busy=True).next_pass(status)
         return any(change.disruption for change in changes)
 
-    def may_finish(self, status: Status) -> bool:
-        """Whether an earlier run left the node out of service, and this one may bring it back."""
-        is_owed = any(finding.id == "rollout.unfinished" for finding in status.plan.findings)
-        return is_owed and not (status.failure or status.held or (self.veto and self.veto(status)))
+    def wants_turn(self, status: Status) -> bool:
+        """To be disrupted, or to be brought back after an earlier run left it out of service."""
+        if self.could_disrupt(status):
+            return True
+        return status.shows(Trait.UNFINISHED_TURN) and self._may_work_on(status)
 
     def obstacle(self, status: Status) -> Finding | None:
-        if self.veto and (vetoed := self.veto(status)):
-            return vetoed
+        """Why some of the node's changes may not be made."""
         needed = max((change.disruption for change in status.plan.changes), default=Disruption.SAFE)
-        return next((finding for level, finding in self._limits(status) if needed > level), None)
+        return self._vetoed(status) or first_exceeded(self._limits(status), needed)
+
+    def _may_work_on(self, status: Status) -> bool:
+        return not status.is_stopped and not self._vetoed(status)
+
+    def _vetoed(self, status: Status) -> Finding | None:
+        return self.veto(status) if self.veto else None
+
+    def _limits(self, status: Status) -> Iterator[Limit]:
+        """The first that a change exceeds is the one that is reported."""
+        facts = status.facts
+        if facts is None:
+            return
+        if self.identity.is_controller(facts):
+            yield Limit(Disruption.RESTART, _IS_CONTROLLER)
+        if waiting_enrollment := unattended_request(status.node, facts):
+            yield Limit(Disruption.RESTART, waiting_enrollment)
+        if status.shows(Trait.NO_ROLLBACK) and not self.no_rollback:
+            yield Limit(Disruption.SAFE, _NO_WAY_BACK)
+        yield self.level_limit(status.plan.forecast)
+        advice = "apply again when they are idle, or --ignore-busy"
+        if busy := self.busy_gpus(workloads(facts), advice):
+            yield Limit(Disruption.SAFE, busy)
+
+    def _how_to_allow(self, needed: Disruption | None) -> str:
+        if self.is_unattended:
+            return f"the repair needs a person, or drift.repair: {needed} and a rollout.window"
+        return super()._how_to_allow(needed)

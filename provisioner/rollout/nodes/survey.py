@@ -15,10 +15,10 @@ from provisioner.components.node import Node
 from provisioner.components.toolkit.config import is_about_to_refuse
 from provisioner.engine.calls import AskQuestions, AwaitWork, Probe
 from provisioner.engine.events import Failure, Outcome
-from provisioner.engine.protocol import Engine
+from provisioner.engine.protocol import Caller
 from provisioner.model.reply import FactsError, Raw
-from provisioner.plan import saved_facts as store
-from provisioner.plan.plan import Plan, assess
+from provisioner.plan import saved_facts
+from provisioner.plan.plan import assess
 from provisioner.rollout.nodes.identity import Identity
 from provisioner.status import Status
 
@@ -27,114 +27,126 @@ ORPHAN_SECONDS = 900
 
 
 class Survey:
-    def __init__(self, engine: Engine, identity: Identity, retries: bool = False) -> None:
+    """It changes nothing on a node, and needs no lock."""
+
+    def __init__(self, caller: Caller, identity: Identity, retries: bool = False) -> None:
         """`retries` says that a person wants failed disruptions to be tried again."""
-        self.engine, self.identity, self._retries = engine, identity, retries
+        self._caller = caller
+        self._identity = identity
+        self._retries = retries
 
     def look(self, statuses: Sequence[Status]) -> None:
-        self.absorb(statuses, self.engine.call({s.node: Probe.of(s.node) for s in statuses}))
-        # One run's lock would not keep two names of one machine apart.
-        first: dict[str, str] = {}
-        for status in statuses:
-            if (
-                status.facts
-                and first.setdefault(status.facts.host.boot_id, status.name) != status.name
-            ):
-                cause = (
-                    f"it is the same machine as {first[status.facts.host.boot_id]}: list it once"
-                )
-                status.failure, status.plan = Failure("probe the node", cause), Plan()
+        outcomes = self._caller.call({status.node: Probe.of(status.node) for status in statuses})
+        self.absorb(statuses, outcomes)
+        _refuse_second_names(statuses)
 
     def await_orphans(self, statuses: Sequence[Status]) -> None:
         """Wait for package work that outlived its run, and look again."""
-        busy = [
-            status
-            for status in statuses
-            if (lock := status.facts and status.facts.host.lock) and lock.working
-            if self.identity.is_abandoned(lock)
-        ]
-        self.engine.call({status.node: AwaitWork(ORPHAN_SECONDS) for status in busy})
+        busy = [status for status in statuses if self._has_orphaned_work(status)]
+        self._caller.call({status.node: AwaitWork(ORPHAN_SECONDS) for status in busy})
         self.look(busy)
 
     def absorb(self, statuses: Sequence[Status], outcomes: Mapping[str, Outcome]) -> None:
         """Plan from a playbook that ended with the probe."""
         for status in statuses:
             outcome = outcomes[status.name]
-            status.failure = outcome.failure
-            if not outcome.failure:
-                _read(status, outcome.reply["probe"])
+            if outcome.failure:
+                status.fail(outcome.failure)
+            else:
+                _read_probe(status, outcome.reply["probe"])
         _consult_cluster(statuses)
         for _ in range(MAX_ROUNDS):
-            statuses = [status for status in statuses if self._has_questions(status)]
+            for status in statuses:
+                if status.facts and not status.failure:
+                    _plan(status, self._as_this_run_sees(status.facts))
+            statuses = [s for s in statuses if s.plan.questions and not s.failure]
+            if not statuses:
+                return
             self._ask(statuses)
 
-    def _has_questions(self, status: Status) -> bool:
-        if status.failure or not (facts := status.facts):
-            return False
+    def _has_orphaned_work(self, status: Status) -> bool:
+        lock = status.facts.host.lock if status.facts else None
+        return lock is not None and lock.working and self._identity.is_abandoned(lock)
+
+    def _as_this_run_sees(self, facts: Facts) -> Facts:
+        """Without a lock that it may take, or the failures that it was told to try again."""
         host = facts.host
-        if host.lock and self.identity.may_take(host.lock):
+        if host.lock and self._identity.may_take(host.lock):
             host = replace(host, lock=None)
         if self._retries:
             host = replace(host, journal=replace(host.journal, failed_disruptions=()))
-        signing = replace(
-            facts.secure_boot, staged_now=facts.secure_boot.staged_by == self.identity.token
-        )
-        _plan(status, replace(facts, host=host, secure_boot=signing))
-        return bool(status.plan.questions)
+        staged_now = facts.secure_boot.staged_by == self._identity.token
+        secure_boot = replace(facts.secure_boot, staged_now=staged_now)
+        return replace(facts, host=host, secure_boot=secure_boot)
 
     def _ask(self, statuses: Sequence[Status]) -> None:
         calls = {
             status.node: AskQuestions({each.key: each.fields for each in status.plan.questions})
             for status in statuses
         }
-        outcomes = self.engine.call(calls)
+        outcomes = self._caller.call(calls)
         for status in statuses:
-            status.failure = outcomes[status.name].failure
-            status.answers.update(outcomes[status.name].reply.get("answers", {}))
+            outcome = outcomes[status.name]
+            status.add_answers(outcome.reply.get("answers", {}))
+            if outcome.failure:
+                status.fail(outcome.failure)
+
+
+def from_saved(node: Node, folder: Path) -> Status:
+    """Plan from the facts that `check --save-facts` wrote."""
+    try:
+        raw, answers = saved_facts.load(folder, node.name)
+        facts = parse(raw)
+    except FactsError as error:
+        return Status(node, failure=Failure("read the saved facts", str(error)))
+    status = Status(node, facts=facts, answers=answers)
+    _plan(status, facts)
+    return status
+
+
+def _read_probe(status: Status, raw: Raw) -> None:
+    try:
+        status.observe(raw, parse(raw))
+    except FactsError as error:
+        status.fail_assessment(Failure("probe the node", str(error)))
+
+
+def _refuse_second_names(statuses: Sequence[Status]) -> None:
+    """One run's lock would not keep two names of one machine apart."""
+    names_by_boot_id: dict[str, str] = {}
+    for status in statuses:
+        if not status.facts:
+            continue
+        first_name = names_by_boot_id.setdefault(status.facts.host.boot_id, status.name)
+        if first_name != status.name:
+            cause = f"it is the same machine as {first_name}: list it once"
+            status.fail_assessment(Failure("probe the node", cause))
 
 
 def _consult_cluster(statuses: Sequence[Status]) -> None:
-    live, error = None, ""
+    """Before a node refuses GPU requests by environment, see whether its cluster relies on them."""
+    live = None
+    error = ""  # after the first, the cluster is not tried again
     for status in statuses:
         node, facts = status.node, status.facts
         if not (node.cluster and facts and is_about_to_refuse(node, facts)):
             continue
-        live, obstacle = live or Live(Tools(node.cluster)), ""
+        if live is None:
+            live = Live(Tools(node.cluster))
+        obstacle = ""
         try:
             if not error and node.node_name in live.nodes:
                 obstacle = environment.obstacle(live, node.node_name)
         except ClusterError as failure:
             error = str(failure)
-        status.facts = replace(facts, cluster=Membership(error, obstacle))
+        status.observe_membership(Membership(error, obstacle))
 
 
 def _plan(status: Status, facts: Facts) -> None:
     try:
-        status.plan = assess(status.node, replace(facts, answers=status.answers))
+        status.set_plan(assess(status.node, replace(facts, answers=status.answers)))
     except Exception as error:
         # A node so odd that it trips a component must not take the fleet's report with it.
         place = traceback.extract_tb(error.__traceback__)[-1]
         cause = f"{error!r} in {Path(place.filename).name}, line {place.lineno}: please report this"
-        status.failure, status.plan = Failure("assess the node", cause), Plan()
-
-
-def _read(status: Status, raw: Raw) -> None:
-    try:
-        facts = parse(raw)
-    except FactsError as error:
-        status.failure, status.plan = Failure("probe the node", str(error)), Plan()
-        return
-    if status.facts and status.facts.packages.fingerprint != facts.packages.fingerprint:
-        status.answers.clear()
-    status.raw, status.facts = raw, facts
-
-
-def from_saved(node: Node, folder: Path) -> Status:
-    status = Status(node)
-    try:
-        raw, status.answers = store.load(folder, node.name)
-        status.facts = parse(raw)
-        _plan(status, status.facts)
-    except FactsError as error:
-        status.failure = Failure("read the saved facts", str(error))
-    return status
+        status.fail_assessment(Failure("assess the node", cause))

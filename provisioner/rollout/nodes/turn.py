@@ -3,152 +3,131 @@
 What is owed on the way back is in the node's journal before it is incurred.
 """
 
-import time
 from typing import Any
 
-from provisioner.cluster.client.errors import ClusterError
-from provisioner.cluster.client.tools import Tools
-from provisioner.engine.events import Failure
-from provisioner.engine.protocol import Cancelled
-from provisioner.inventory.rollout import Rollout
-from provisioner.model.finding import Disruption, Finding
-from provisioner.model.values import Program, seconds
-from provisioner.rollout.nodes import verify
-from provisioner.rollout.nodes.changes import Converger
-from provisioner.rollout.schedulers import hooks
-from provisioner.rollout.schedulers import kubernetes as drain
+from provisioner.components.facts import Facts
+from provisioner.engine.calls import NoteTurn
+from provisioner.model.finding import Disruption, Finding, Trait
+from provisioner.rollout.nodes import changes, locks, verify
+from provisioner.rollout.nodes.run import Run
+from provisioner.rollout.schedulers.hooks import AFTER_HOOK
+from provisioner.rollout.schedulers.protocol import Blocked, Owed, StepFailed
 from provisioner.rollout.slots import Ending
+from provisioner.stage import Stage
 from provisioner.status import Status
 
 RENEW_SECONDS = 60
 
 
-class _Stopped(Exception):
-    """The status says why."""
-
-
-def is_left_down(status: Status) -> bool:
-    facts = status.facts
-    return bool(
-        facts
-        and (facts.host.journal.turn or (facts.host.disrupted and not verify.in_service(status)))
-    )
-
-
 class Turn:
-    def __init__(
-        self, converger: Converger, rollout: Rollout, status: Status, tools: Tools | None
-    ) -> None:
-        """`tools` is given for a node that is in a cluster."""
-        self._converger, self._rollout, self._status = converger, rollout, status
-        self._tools = tools
-        self._member = drain.Member(tools, status.node.node_name, self._tick) if tools else None
-        self._renewed = time.monotonic()
-        self._owed: dict[str, Any] = {}
+    def __init__(self, run: Run, status: Status) -> None:
+        self.owner = run.identity.owner
+        self.owed: Owed = {}
+        self._run = run
+        self._status = status
+        self._handovers = [scheduler.handover(status.node, self) for scheduler in run.schedulers]
+        self._was_down = verify.is_left_down(status)
+        self._renewed = run.clock.monotonic()
 
     def take(self) -> Ending:
-        converger, status = self._converger, self._status
-        was_down, earlier = is_left_down(status), len(status.done)
-        converger.in_flight.add(status)
-        converger.lock([status])
-        if status.failure or not status.facts or status not in converger.locked:
-            converger.rest([status])
-            return "down" if was_down else "skipped"
-        self._owed = dict(status.facts.host.journal.turn)
+        run, status = self._run, self._status
+        locks.lock(run, [status])
+        if status.failure or not status.stage.holds_lock:
+            run.rest(status)
+            return self._ending_if_untouched()
+        self.owed = self._facts.host.journal.turn
         try:
-            ending = self._work(was_down, earlier)
-        except _Stopped:
+            ending = self._work()
+        except StepFailed as error:
+            status.fail(error.failure)
             ending = "failed"
-        except ClusterError as error:
-            status.failure, ending = Failure("reach the cluster", str(error)), "failed"
-        converger.rest([status])
-        converger.unlock([status], returned=ending in ("back", "skipped"))
+        run.rest(status)
+        locks.unlock(run, [status], returned=ending in ("back", "skipped"))
         return ending
 
-    def _work(self, was_down: bool, earlier: int) -> Ending:
-        converger, status = self._converger, self._status
-        if any(finding.id == "rollout.paused" for finding in status.plan.findings):
-            return "down" if was_down else "skipped"
-        if converger.permission.could_disrupt(status):
+    def _work(self) -> Ending:
+        status = self._status
+        if status.shows(Trait.PAUSED):
+            return self._ending_if_untouched()
+        if self._run.permission.could_disrupt(status):
             self._leave_service()
-        converger.passes([status], Disruption.REBOOT)
-        done = status.done[earlier:]
-        if status in converger.disrupted and status.state in ("failed", "unreachable"):
+
+        done_earlier = len(status.done)
+        changes.converge(self._run, [status], Disruption.REBOOT)
+        done = status.done[done_earlier:]
+
+        if status.stage is Stage.DISRUPTED and status.has_failed:
             return "failed"
-        if was_down or any(change.disruption == Disruption.REBOOT for change in done):
-            # A lasting fault, such as a missing GPU, does not hold the slot once the work is done.
-            unfinished = status.plan.changes or (
-                was_down and status.facts and status.facts.host.disrupted
-            )
-            if unfinished and not verify.in_service(status):
-                return "down"
-        self._return_to_service(was_down or bool(done))
+        went_down = any(change.disruption == Disruption.REBOOT for change in done)
+        if (self._was_down or went_down) and self._is_stuck_down():
+            return "down"
+        if self.owed:
+            self._return_to_service(was_changed=self._was_down or bool(done))
         return "back" if done else "skipped"
 
+    def _ending_if_untouched(self) -> Ending:
+        return "down" if self._was_down else "skipped"
+
+    def _is_stuck_down(self) -> bool:
+        """A lasting fault, such as a missing GPU, does not hold the slot once the work is done."""
+        is_still_disrupted = self._was_down and self._facts.host.disrupted
+        is_unfinished = bool(self._status.plan.changes) or is_still_disrupted
+        return is_unfinished and not verify.in_service(self._status)
+
     def _leave_service(self) -> None:
-        status, settings = self._status, self._rollout
-        item = self._member and self._member.read()
-        if not (item or settings.hooks.before or settings.hooks.after) or not status.facts:
+        debts: dict[str, Any] = {}
+        for handover in self._handovers:
+            debts.update(handover.will_owe(self._facts))
+        if not debts:
             return
-        # An earlier run saw the Node before it was changed, and so knows better.
-        before = {"node": drain.standing(item, status.facts.host.boot_id)} if item else {}
-        self._note({"after": True, **before, **self._owed, "run": self._converger.identity.token})
-        self._hook("before", settings.hooks.before)
-        if item and self._member:
-            self._converger.progress(status.name, "drain")
-            try:
-                self._member.drain(settings.drain, self._converger.identity.owner)
-            except drain.Blocked as blocked:
-                summary = f"it was not drained, and is unchanged: {blocked}"
-                status.held = Finding("rollout.drain", summary, waits=True)
-                return
+        # The after hook is always owed, since the run that finishes the turn may have one. What an
+        # earlier run recorded is kept, since that run saw the node before it was changed.
+        self.record({AFTER_HOOK: True, **debts, **self.owed, "run": self._run.identity.token})
+        try:
+            for handover in self._handovers:
+                handover.take_out()
+        except Blocked as blocked:
+            summary = f"it was not drained, and is unchanged: {blocked}"
+            self._status.hold(Finding("rollout.drain", summary, waits=True))
+            return
         # Only now does it count whether the GPUs are in use.
-        self._converger.survey.look([status])
+        self._run.survey.look([self._status])
 
     def _return_to_service(self, was_changed: bool) -> None:
-        status, owed = self._status, self._owed
-        if not owed or not status.facts:
-            return
-        if "node" in owed and not self._member and status.node.cluster:
-            raise ClusterError("the node may be cordoned, and its cluster cannot be read")
-        if self._member and self._tools and was_changed:
-            self._converger.progress(status.name, "wait for the cluster to see its GPUs")
-            limit = seconds(self._tools.cluster.timeout)
-            if fault := self._member.await_service(
-                owed.get("node", {}), status.facts.host.boot_id, limit
-            ):
-                status.failure = Failure("return to service", f"{fault}, so it stays cordoned")
-                raise _Stopped
-            if any(finding.is_outage for finding in status.plan.findings):
-                # The cluster may just have mended it, as mig-manager does lost MIG instances.
-                self._converger.survey.look([status])
-        if owed.get("after") and self._rollout.hooks.after:
-            self._hook("after", self._rollout.hooks.after)
-            self._note({**owed, "after": False})
-        if self._member:
-            self._member.uncordon()
-        self._note({})
-        status.drop("rollout.unfinished")
+        status = self._status
+        waits = [handover.await_ready(self._facts, was_changed) for handover in self._handovers]
+        if any(waits) and any(finding.is_outage for finding in status.plan.findings):
+            # A scheduler may just have mended it, as mig-manager does lost MIG instances.
+            self._run.survey.look([status])
+        for handover in self._handovers:
+            handover.put_back()
+        self.record({})
+        status.return_to_service()
 
-    def _hook(self, name: str, program: Program | None) -> None:
-        if program:
-            step, status = f"run the {name} hook", self._status
-            self._converger.progress(status.name, step)
-            if cause := hooks.run(
-                program, status.node, seconds(self._rollout.hooks.timeout), self._tick
-            ):
-                status.failure = Failure(step, cause)
-                raise _Stopped
+    @property
+    def _facts(self) -> Facts:
+        assert self._status.facts, "a node that is locked has been probed"
+        return self._status.facts
 
-    def _note(self, owed: dict[str, Any] | None) -> None:
-        self._owed = self._owed if owed is None else owed
-        self._renewed = time.monotonic()
-        if failure := self._converger.note(self._status, owed):
-            self._status.failure = failure
-            raise _Stopped
+    # These are for the schedulers. See `CurrentTurn`.
 
-    def _tick(self) -> None:
-        if self._converger.engine.cancel.is_set():
-            raise Cancelled
-        if time.monotonic() - self._renewed > RENEW_SECONDS:
-            self._note(None)
+    def show(self, activity: str) -> None:
+        self._run.show(self._status.name, activity)
+
+    def keep_alive(self) -> None:
+        self._run.stop_if_cancelled()
+        if self._run.clock.monotonic() - self._renewed > RENEW_SECONDS:
+            self._renew_lock(None)
+
+    def record(self, owed: Owed) -> None:
+        self.owed = owed
+        self._renew_lock(owed)
+
+    def _renew_lock(self, owed: Owed | None) -> None:
+        self._renewed = self._run.clock.monotonic()
+        outcomes = self._run.engine.call(
+            {self._status.node: NoteTurn(self._run.identity.token, owed)}
+        )
+        failure = outcomes[self._status.name].failure
+        if failure:
+            raise StepFailed(failure)

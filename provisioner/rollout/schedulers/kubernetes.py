@@ -1,158 +1,167 @@
 """Take a Node out of service and put it back. Only our own cordon is ever lifted."""
 
 import json
-import time
-from collections.abc import Callable
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
 
+from provisioner.clock import Clock
 from provisioner.cluster.checks import mig
-from provisioner.cluster.client.errors import ClusterError, Reason
-from provisioner.cluster.client.fields import advertised, is_ready, labels_of, name_of
+from provisioner.cluster.client.errors import ClusterError
+from provisioner.cluster.client.fields import advertised, is_available, is_ready, labels_of
+from provisioner.cluster.client.live import Live
 from provisioner.cluster.client.tools import Tools
 from provisioner.cluster.merge import Document, dig
 from provisioner.cluster.steps import poll
+from provisioner.components.facts import Facts
+from provisioner.components.node import Node
+from provisioner.engine.events import Failure
+from provisioner.inventory.model import Inventory
 from provisioner.inventory.rollout import Drain
 from provisioner.model.values import seconds
+from provisioner.rollout.schedulers.kubernetes_pods import Eviction
+from provisioner.rollout.schedulers.protocol import (
+    Blocked,
+    CurrentTurn,
+    Owed,
+    Standing,
+    StepFailed,
+    Unreadable,
+)
 
-CORDON = "provisioner/cordon"
-_ROLES = ("node-role.kubernetes.io/control-plane", "node-role.kubernetes.io/master")
-
-
-class Blocked(Exception):
-    """The node cannot be drained now."""
-
-
-def is_control_plane(item: Document) -> bool:
-    return any(role in labels_of(item) for role in _ROLES)
-
-
-def is_cordoned_by_us(item: Document) -> bool:
-    """The note alone would outlast someone's uncordon, and then claim their next cordon."""
-    managers = dig(item, "metadata", "managedFields") or ()
-    owners = [
-        m["manager"]
-        for m in managers
-        if dig(m, "fieldsV1", "f:spec", "f:unschedulable") is not None
-    ]
-    return bool(_note(item) and item["spec"].get("unschedulable")) and owners in (
-        [],
-        ["provisioner"],
-    )
+CORDON = "provisioner/cordon"  # the annotation that marks a cordon as ours
+NODE_BEFORE = "node"  # in what is owed: what the Node must show again before it counts as back
+_CONTROL_PLANE_LABELS = ("node-role.kubernetes.io/control-plane", "node-role.kubernetes.io/master")
 
 
-def _note(item: Document) -> Document:
-    try:
-        return dict(json.loads(dig(item, "metadata", "annotations", CORDON) or "{}"))
-    except (ValueError, TypeError):
-        return {}
+class KubernetesScheduler:
+    def __init__(self, inventory: Inventory, tools: Tools, clock: Clock) -> None:
+        self._drain = inventory.rollout.drain
+        self._inventory_names = {node.node_name: node.name for node in inventory.nodes.values()}
+        self._tools = tools
+        self._clock = clock
+        self._standings: dict[str, Standing] = {}
 
-
-class Member:
-    """One Node. `tick` is called while waiting, and may raise to end the wait."""
-
-    def __init__(self, tools: Tools, name: str, tick: Callable[[], None]) -> None:
-        self._tools, self._name, self._tick = tools, name, tick
-        self._path = f"/api/v1/nodes/{name}"
-
-    def read(self) -> Document | None:
-        item: Document | None = self._tools.get(self._path)
-        return item
-
-    def drain(self, settings: Drain, owner: str) -> None:
-        """No pod is evicted until each one could be."""
-        deadline = time.monotonic() + seconds(settings.timeout)
-        if labels_of(self.read()).get(mig.STATE) in ("pending", "rebooting"):
-            raise Blocked("mig-manager is changing its layout")
-        self._evict(settings, deadline, for_real=False)
-        self._tools.edit(self._path, lambda item: _cordoned(item, owner))
-        self._evict(settings, deadline, for_real=True)
-
-    def _pods(self, settings: Drain) -> list[Document]:
-        pods = []
-        for pod in self._tools.items(f"/api/v1/pods?fieldSelector=spec.nodeName%3D{self._name}"):
-            metadata = pod["metadata"]
-            owners = [o["kind"] for o in metadata.get("ownerReferences", ()) if o.get("controller")]
-            is_mirror = "kubernetes.io/config.mirror" in metadata.get("annotations", {})
-            if (
-                is_mirror
-                or "DaemonSet" in owners
-                or dig(pod, "status", "phase") in ("Succeeded", "Failed")
-            ):
-                continue
-            if not owners and not settings.force:
-                raise Blocked(f"nothing would start {name_of(pod)} again: set rollout.drain.force")
-            if not settings.delete_emptydir and any(
-                "emptyDir" in v for v in pod["spec"].get("volumes", ())
-            ):
-                raise Blocked(
-                    f"{name_of(pod)} would lose local data: set rollout.drain.delete_emptydir"
-                )
-            pods.append(pod)
-        return pods
-
-    def _evict(self, settings: Drain, deadline: float, for_real: bool) -> None:
-        refused = ""
-        while pods := self._pods(settings):
-            staying = [pod for pod in pods if not pod["metadata"].get("deletionTimestamp")]
-            refusals = (self._ask(pod, deadline, for_real) for pod in staying)
-            refused = next(filter(None, list(refusals) if for_real else refusals), "")
-            if not (for_real or refused):
-                return
-            if time.monotonic() > deadline:
-                late = ", ".join(map(name_of, pods[:5]))
-                raise Blocked(f"{refused or late + ' did not end'} within rollout.drain.timeout")
-            self._tick()
-            time.sleep(1 if refused or not staying else 0)
-
-    def _ask(self, pod: Document, deadline: float, for_real: bool) -> str:
-        own = {name: pod["metadata"][name] for name in ("name", "namespace")}
-        options: Document = {"preconditions": {"uid": pod["metadata"]["uid"]}}
-        options |= {} if for_real else {"dryRun": ["All"]}
-        body = {
-            "apiVersion": "policy/v1",
-            "kind": "Eviction",
-            "metadata": own,
-            "deleteOptions": options,
-        }
-        path = "/api/v1/namespaces/{namespace}/pods/{name}/eviction".format(**own)
+    def read(self) -> Mapping[str, Standing]:
         try:
-            # Told to come back later, kubectl goes on trying for minutes.
-            self._tools.post(path, body, min(max(deadline - time.monotonic(), 5), 15))
+            items = Live(self._tools).nodes
         except ClusterError as error:
-            if error.reason in (Reason.TOO_MANY_REQUESTS, Reason.INTERNAL_ERROR, Reason.TIMEOUT):
-                return f"a disruption budget did not let {name_of(pod)} go"
-            if error.reason not in (Reason.NOT_FOUND, Reason.CONFLICT):
-                raise
-        return ""
+            raise Unreadable(str(error)) from error
+        self._standings = {
+            self._inventory_names.get(name, f"Node {name}"): _standing(item)
+            for name, item in items.items()
+        }
+        return self._standings
 
-    def await_service(self, before: Document, boot_id: str, limit: float) -> str:
-        """What is still wrong at the end. `before` is from `standing`."""
-        faults = [""]
+    def handover(self, node: Node, turn: CurrentTurn) -> "KubernetesHandover":
+        has_joined = node.name in self._standings
+        return KubernetesHandover(self._tools, self._drain, self._clock, node, turn, has_joined)
+
+
+@dataclass
+class KubernetesHandover:
+    tools: Tools
+    settings: Drain
+    clock: Clock
+    node: Node
+    turn: CurrentTurn
+    has_joined: bool
+    needs_drain: bool = False  # known once `will_owe` has looked for the Node
+
+    @property
+    def _path(self) -> str:
+        return f"/api/v1/nodes/{self.node.node_name}"
+
+    def will_owe(self, facts: Facts) -> Owed:
+        if not self.has_joined:
+            return {}
+        with _reaching_cluster():
+            item = self.tools.get(self._path)
+        if not item:
+            return {}
+        self.needs_drain = True
+        return {NODE_BEFORE: _to_show_again(item, facts.host.boot_id)}
+
+    def take_out(self) -> None:
+        """No pod is evicted, and the Node is not cordoned, until each pod could go."""
+        if not self.needs_drain:
+            return
+        self.turn.show("drain")
+        eviction = Eviction(self.tools, self.settings, self.clock, self.node.node_name, self.turn)
+        with _reaching_cluster():
+            if _is_changing_mig_layout(self.tools.get(self._path)):
+                raise Blocked("mig-manager is changing its layout")
+            eviction.rehearse()
+            self.tools.edit(self._path, lambda item: _cordoned(item, self.turn.owner))
+            eviction.carry_out()
+
+    def await_ready(self, facts: Facts, was_changed: bool) -> bool:
+        if not self.has_joined and NODE_BEFORE in self.turn.owed and self.node.cluster:
+            cause = "the node may be cordoned, and its cluster cannot be read"
+            raise StepFailed(Failure("reach the cluster", cause))
+        if not (self.has_joined and was_changed):
+            return False
+        self.turn.show("wait for the cluster to see its GPUs")
+        before = self.turn.owed.get(NODE_BEFORE, {})
+        fault = None
 
         def is_back() -> bool:
-            self._tick()
-            item = self.read() or {}
-            faults[0] = _fault(item, before, boot_id)
-            return not faults[0]
+            nonlocal fault
+            self.turn.keep_alive()
+            fault = _fault(self.tools.get(self._path) or {}, before, facts.host.boot_id)
+            return fault is None
 
-        poll(is_back, limit)
-        return faults[0]
+        with _reaching_cluster():
+            if not poll(is_back, seconds(self.tools.cluster.timeout), self.clock):
+                raise StepFailed(Failure("return to service", f"{fault}, so it stays cordoned"))
+        return True
 
-    def uncordon(self) -> None:
-        def change(item: Document | None) -> Document | None:
-            if item and _note(item):
-                if is_cordoned_by_us(item):
-                    del item["spec"]["unschedulable"]
-                del item["metadata"]["annotations"][CORDON]
-            return item
-
-        self._tools.edit(self._path, change)
+    def put_back(self) -> None:
+        if self.has_joined:
+            with _reaching_cluster():
+                self.tools.edit(self._path, _uncordoned)
 
 
-def standing(item: Document, boot_id: str) -> Document:
-    """What the Node must show again before it counts as back."""
+@contextmanager
+def _reaching_cluster() -> Iterator[None]:
+    try:
+        yield
+    except ClusterError as error:
+        raise StepFailed(Failure("reach the cluster", str(error))) from error
+
+
+def _standing(item: Document) -> Standing:
+    is_control_plane = any(label in labels_of(item) for label in _CONTROL_PLANE_LABELS)
+    return Standing(is_ready(item), is_available(item), is_control_plane)
+
+
+def _is_changing_mig_layout(item: Document | None) -> bool:
+    return labels_of(item).get(mig.STATE) in ("pending", "rebooting")
+
+
+def _to_show_again(item: Document, boot_id: str) -> Document:
     # Where the kubelet is seen to report the boot id, an old one gives a stale status away.
     tells_boot = dig(item, "status", "nodeInfo", "bootID") == boot_id
     return {"ready": is_ready(item), "gpus": advertised(item), "tells_boot": tells_boot}
+
+
+def _fault(item: Document, before: Document, boot_id: str) -> str | None:
+    """Why the Node is not back yet. `before` is from `_to_show_again`."""
+    if before.get("tells_boot") and dig(item, "status", "nodeInfo", "bootID") != boot_id:
+        return "the kubelet has not reported since the reboot"
+    if before.get("ready") and not is_ready(item):
+        return "the Node is not Ready"
+    if _is_changing_mig_layout(item):
+        return "mig-manager has not restored the layout"
+    now = advertised(item)
+    shortages = [
+        f"{now.get(resource, 0)} of {count} {resource}"
+        for resource, count in before.get("gpus", {}).items()
+        if now.get(resource, 0) < count
+    ]
+    if shortages:
+        return f"the Node advertises {', '.join(shortages)}"
+    return None
 
 
 def _cordoned(item: Document | None, owner: str) -> Document | None:
@@ -163,17 +172,26 @@ def _cordoned(item: Document | None, owner: str) -> Document | None:
     return item
 
 
-def _fault(item: Document, before: Document, boot_id: str) -> str:
-    if before.get("tells_boot") and dig(item, "status", "nodeInfo", "bootID") != boot_id:
-        return "the kubelet has not reported since the reboot"
-    if before.get("ready") and not is_ready(item):
-        return "the Node is not Ready"
-    if labels_of(item).get(mig.STATE) in ("pending", "rebooting"):
-        return "mig-manager has not restored the layout"
-    now = advertised(item)
-    short = [
-        f"{now.get(n, 0)} of {count} {n}"
-        for n, count in before.get("gpus", {}).items()
-        if now.get(n, 0) < count
+def _uncordoned(item: Document | None) -> Document | None:
+    if item and _has_our_note(item):
+        if item["spec"].get("unschedulable") and not _was_cordoned_by_another(item):
+            del item["spec"]["unschedulable"]
+        del item["metadata"]["annotations"][CORDON]
+    return item
+
+
+def _has_our_note(item: Document) -> bool:
+    try:
+        return bool(dict(json.loads(dig(item, "metadata", "annotations", CORDON) or "{}")))
+    except (ValueError, TypeError):
+        return False
+
+
+def _was_cordoned_by_another(item: Document) -> bool:
+    """Our note alone would outlast someone's uncordon, and then claim their next cordon."""
+    managers = [
+        entry["manager"]
+        for entry in dig(item, "metadata", "managedFields") or ()
+        if dig(entry, "fieldsV1", "f:spec", "f:unschedulable") is not None
     ]
-    return f"the Node advertises {', '.join(short)}" if short else ""
+    return managers not in ([], ["provisioner"])

@@ -3,7 +3,7 @@ import pytest
 from provisioner.components.node import Node
 from provisioner.model.finding import Disruption
 from provisioner.rollout.nodes.identity import Identity
-from provisioner.rollout.permission import Permission
+from provisioner.rollout.nodes.permission import NodePermission
 from provisioner.status import Status
 from tests.unit.world import DRIVER, KERNEL, NEWER, World, find, ids, installs, ubuntu_driver
 
@@ -317,7 +317,7 @@ def test_an_upgrade_with_no_way_back_takes_its_own_flag():
     def is_permitted(**flag):
         plan = world.plan(driver={"version": "595"})
         status = Status(Node(name="n"), facts=world.facts(), plan=plan)
-        return Permission(Disruption.REBOOT, False, Identity(), **flag).could_disrupt(status)
+        return NodePermission(Disruption.REBOOT, False, Identity(), **flag).could_disrupt(status)
 
     assert (is_permitted(), is_permitted(no_rollback=True)) == (False, True)
     world.offer(ubuntu_driver(DRIVER))

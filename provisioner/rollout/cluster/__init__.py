@@ -1,0 +1,1 @@
+"""The loop's work on the cluster: `cluster check`, `plan` and `apply`."""

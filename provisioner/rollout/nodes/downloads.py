@@ -1,0 +1,28 @@
+"""Fetch what disruptive transactions need, and see that it fits, while nodes still serve."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from provisioner.components.packages.fixes import Transact
+from provisioner.engine.calls import Download
+from provisioner.rollout.nodes.run import Run
+from provisioner.status import Status
+
+_STEP = "download packages"
+
+
+def download(run: Run, statuses: Sequence[Status]) -> None:
+    calls = {
+        status: Download(change.fix.request, change.fix.operations)
+        for status in statuses
+        for change in status.plan.changes
+        if isinstance(change.fix, Transact)
+    }
+    for status in calls:
+        run.show(status.name, _STEP)
+    outcomes = run.engine.call({status.node: call for status, call in calls.items()})
+    for status in calls:
+        failure = outcomes[status.name].failure
+        if failure:
+            status.fail(replace(failure, step=_STEP))
+        run.show(status.name, None)

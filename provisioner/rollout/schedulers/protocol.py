@@ -1,0 +1,88 @@
+"""All that the loop knows of schedulers.
+
+A node can be under several at once. A turn takes each step of `Handover` with every one of them,
+in the order of configured.py, before it goes on to the next step.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from provisioner.components.facts import Facts
+from provisioner.components.node import Node
+from provisioner.engine.events import Failure
+
+# What is owed to a node that is out of service: the journal's `turn`, in docs/formats.md.
+# Each scheduler has its own keys in it.
+Owed = Mapping[str, Any]
+
+
+class Unreadable(Exception):
+    """The scheduler cannot say how its nodes stand."""
+
+
+class Blocked(Exception):
+    """The node cannot be taken out of service now. It is returned unchanged, and waits."""
+
+
+class StepFailed(Exception):
+    """Fails the node and ends its turn. What is owed stays in the journal, for the next run."""
+
+    def __init__(self, failure: Failure) -> None:
+        super().__init__(failure.cause)
+        self.failure = failure
+
+
+@dataclass(frozen=True)
+class Standing:
+    """One node, as its scheduler sees it."""
+
+    is_ready: bool = True  # it is up
+    is_available: bool = True  # it is up, and is given new work
+    is_control_plane: bool = False
+
+
+class CurrentTurn(Protocol):
+    """What a scheduler may ask of the turn that it takes part in."""
+
+    owner: str  # who runs it, for the note on a cordon
+    owed: Owed
+
+    def show(self, activity: str) -> None:
+        """Tell the user what the node is doing."""
+
+    def keep_alive(self) -> None:
+        """Call it often while waiting. It renews the node's lock, and raises to end the wait."""
+
+    def record(self, owed: Owed) -> None:
+        """Replace what the node's journal says is owed."""
+
+
+class Handover(Protocol):
+    """One scheduler's part in one node's turn. Each step must be safe to take again.
+
+    A turn that only finishes an earlier run's takes just the last two steps.
+    """
+
+    def will_owe(self, facts: Facts) -> Owed:
+        """What to journal before `take_out`: nothing, if there is nothing to do for this node."""
+
+    def take_out(self) -> None:
+        """Stop new work, and wait until the node's work has left. It may raise `Blocked`."""
+
+    def await_ready(self, facts: Facts, was_changed: bool) -> bool:
+        """Wait until the node could work as it did before. Returns whether there was a wait."""
+
+    def put_back(self) -> None:
+        """Undo what this tool did in `take_out`, in any run, and nothing that others did."""
+
+
+class Scheduler(Protocol):
+    def read(self) -> Mapping[str, Standing]:
+        """Its nodes, by their names in the inventory. It may raise `Unreadable`.
+
+        A node that is not in the inventory gets a name that no node there could have.
+        """
+
+    def handover(self, node: Node, turn: CurrentTurn) -> Handover:
+        """It goes by the last `read`, and does no I/O. The result is used in another thread."""
