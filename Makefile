@@ -9,7 +9,7 @@ AS_ROOT := sudo --preserve-env=CI,PROVISIONER_REFERENCE,PROVISIONER_LAB_CACHE,PY
 	env "PATH=$(PATH)" PYTHONDONTWRITEBYTECODE=1
 endif
 
-.PHONY: setup system demo test lint test-unit test-packaging test-cluster test-nodes test-slow test-pairs test-vm test-faults bench generate clean
+.PHONY: setup system demo test lint test-unit test-packaging test-collection test-cluster test-nodes test-slow test-pairs test-vm test-faults bench generate clean
 .NOTPARALLEL:
 
 setup: system .venv/.dev
@@ -35,7 +35,7 @@ system:
 demo: system .venv/.product
 	@$(AS_ROOT) $(BIN)/python -m lab.demo
 
-test: setup lint test-unit test-packaging test-cluster test-nodes
+test: setup lint test-unit test-packaging test-collection test-cluster test-nodes
 
 lint: .venv/.dev
 	$(BIN)/ruff check .
@@ -50,6 +50,10 @@ test-unit: .venv/.dev
 # The planner against real apt, over Canonical's own package metadata.
 test-packaging: .venv/.dev
 	$(BIN)/pytest -q -n 2 tests/packaging
+
+# The collection against ansible-doc, ansible-lint, ansible-galaxy and ansible-builder.
+test-collection: .venv/.dev
+	$(BIN)/pytest -q -n 2 tests/collection
 
 test-cluster: .venv/.dev
 	$(BIN)/pytest -q -n 2 --durations 5 tests/cluster tests/outputs

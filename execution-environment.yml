@@ -9,7 +9,7 @@ dependencies:
     package_system: python3.12
     python_path: /usr/bin/python3.12
   ansible_core:
-    package_pip: ansible-core>=2.19,<2.23
+    package_pip: ansible-core>=2.19.0,<2.23.0
   ansible_runner:
     package_pip: ansible-runner>=2.4,<3
   system:

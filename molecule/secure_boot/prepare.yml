@@ -43,10 +43,24 @@
       become: false
       changed_when: true
 
-    - name: Put it into the firmware's store
+    - name: Read its fingerprint, which is its name in the lab firmware's store
+      ansible.builtin.stat:
+        path: "{{ lab_folder }}/fleet.der"
+        checksum_algorithm: sha1
+      delegate_to: localhost
+      become: false
+      register: certificate
+
+    - name: Make the store
+      ansible.builtin.file:
+        path: /var/lib/lab/mok/enrolled
+        state: directory
+        mode: "0755"
+
+    - name: Put the certificate into it
       ansible.builtin.copy:
         src: "{{ lab_folder }}/fleet.der"
-        dest: /var/lib/lab/mok/enrolled/
+        dest: /var/lib/lab/mok/enrolled/{{ certificate.stat.checksum | regex_findall('..') | join(':') }}
         mode: "0644"
 
 - name: Note the node's state

@@ -5,8 +5,11 @@ from typing import Any
 from ansible.errors import AnsibleActionFail
 
 from ..modules.managed_file import DOCUMENTATION
+from ..plugin_utils.declared import argument_check
 from ..plugin_utils.file_action import FileAction
 from ..plugin_utils.node_action import Result
+
+main = argument_check(DOCUMENTATION)
 
 
 class ActionModule(FileAction):

@@ -12,6 +12,7 @@ from ansible.errors import AnsibleActionFail
 from ansible.utils.display import Display
 
 from ..modules.plan import DOCUMENTATION
+from ..plugin_utils.declared import argument_check
 from ..plugin_utils.node_action import NodeAction, Result
 from ..plugin_utils.role_settings import RoleSettings
 
@@ -22,6 +23,8 @@ from provisioner.engine.calls import Call, Probe
 from provisioner.engine.events import Failure, Outcome
 from provisioner.packaging.node import questions
 from provisioner.remote import bundle, probe
+
+main = argument_check(DOCUMENTATION)
 
 
 class ActionModule(NodeAction):

@@ -3,11 +3,14 @@
 from typing import Any
 
 from ..modules.probe import DOCUMENTATION
+from ..plugin_utils.declared import argument_check
 from ..plugin_utils.node_action import NodeAction, Result
 
 from provisioner.remote import bundle, probe
 
 _COMPONENTS = bundle.probing_components()
+
+main = argument_check(DOCUMENTATION)
 
 
 class ActionModule(NodeAction):

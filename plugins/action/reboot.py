@@ -7,10 +7,13 @@ from typing import Any
 from ansible.errors import AnsibleActionFail, AnsibleError
 
 from ..modules.reboot import DOCUMENTATION
+from ..plugin_utils.declared import argument_check
 from ..plugin_utils.node_action import ChangeAction, Result
 
 from provisioner.components.boot.actions.reboot import restart
 from provisioner.components.host import probe as host
+
+main = argument_check(DOCUMENTATION)
 
 
 class ActionModule(ChangeAction):

@@ -1,9 +1,12 @@
 """Wait until a node that has booted can be judged."""
 
 from ..modules.settled_boot import DOCUMENTATION
+from ..plugin_utils.declared import argument_check
 from ..plugin_utils.node_action import ChangeAction
 
 from provisioner.components.boot.actions.reboot import settle
+
+main = argument_check(DOCUMENTATION)
 
 
 class ActionModule(ChangeAction):

@@ -3,8 +3,11 @@
 from typing import Any
 
 from ..modules.systemd_drop_in import DOCUMENTATION
+from ..plugin_utils.declared import argument_check
 from ..plugin_utils.file_action import FileAction
 from ..plugin_utils.node_action import Result
+
+main = argument_check(DOCUMENTATION)
 
 
 class ActionModule(FileAction):

@@ -1,7 +1,5 @@
 """The documentation and arguments of the action plugin `await_work`."""
 
-from ..module_utils.declared import check_and_refuse
-
 DOCUMENTATION = """
 module: await_work
 short_description: Wait for package work that outlived its run
@@ -20,11 +18,3 @@ EXAMPLES = """
   provisioner.gpu.await_work:
     limit: 900
 """
-
-
-def main() -> None:
-    check_and_refuse(DOCUMENTATION)
-
-
-if __name__ == "__main__":
-    main()

@@ -1,7 +1,5 @@
 """The documentation and arguments of the action plugin `begin_pass`."""
 
-from ..module_utils.declared import check_and_refuse
-
 DOCUMENTATION = """
 module: begin_pass
 short_description: Record in the journal that a pass begins
@@ -30,11 +28,3 @@ EXAMPLES = """
   provisioner.gpu.begin_pass:
     entry: "{{ provisioner_begin_pass.entry }}"
 """
-
-
-def main() -> None:
-    check_and_refuse(DOCUMENTATION)
-
-
-if __name__ == "__main__":
-    main()

@@ -1,7 +1,5 @@
 """The documentation and arguments of the action plugin `cdi_specs`."""
 
-from ..module_utils.declared import check_and_refuse
-
 DOCUMENTATION = """
 module: cdi_specs
 short_description: Generate CDI specs for the loaded driver
@@ -26,11 +24,3 @@ EXAMPLES = """
     paths: [/var/run/cdi/nvidia.yaml]
     driver: 580.178.04
 """
-
-
-def main() -> None:
-    check_and_refuse(DOCUMENTATION)
-
-
-if __name__ == "__main__":
-    main()

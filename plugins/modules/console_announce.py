@@ -1,7 +1,5 @@
 """The documentation and arguments of the action plugin `console_announce`."""
 
-from ..module_utils.declared import check_and_refuse
-
 DOCUMENTATION = """
 module: console_announce
 short_description: Write a line to the node's serial console
@@ -29,11 +27,3 @@ ports:
   type: list
   returned: success
 """
-
-
-def main() -> None:
-    check_and_refuse(DOCUMENTATION)
-
-
-if __name__ == "__main__":
-    main()

@@ -1,7 +1,5 @@
 """The documentation and arguments of the action plugin `dcgm_off`."""
 
-from ..module_utils.declared import check_and_refuse
-
 DOCUMENTATION = """
 module: dcgm_off
 short_description: Stop and disable DCGM's units
@@ -21,11 +19,3 @@ EXAMPLES = """
   provisioner.gpu.dcgm_off:
     units: [nvidia-dcgm.service]
 """
-
-
-def main() -> None:
-    check_and_refuse(DOCUMENTATION)
-
-
-if __name__ == "__main__":
-    main()

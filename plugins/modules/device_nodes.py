@@ -1,7 +1,5 @@
 """The documentation and arguments of the action plugin `device_nodes`."""
 
-from ..module_utils.declared import check_and_refuse
-
 DOCUMENTATION = """
 module: device_nodes
 short_description: Load nvidia_uvm and make the device nodes now
@@ -28,11 +26,3 @@ EXAMPLES = """
   provisioner.gpu.device_nodes:
     script: /usr/local/sbin/provisioner-nvidia-devices
 """
-
-
-def main() -> None:
-    check_and_refuse(DOCUMENTATION)
-
-
-if __name__ == "__main__":
-    main()

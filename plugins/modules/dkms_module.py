@@ -1,7 +1,5 @@
 """The documentation and arguments of the action plugin `dkms_module`."""
 
-from ..module_utils.declared import check_and_refuse
-
 DOCUMENTATION = """
 module: dkms_module
 short_description: Build the driver's DKMS module, and prove that it exists
@@ -29,11 +27,3 @@ EXAMPLES = """
     version: 580.178.04
     kernel: 6.8.0-90-generic
 """
-
-
-def main() -> None:
-    check_and_refuse(DOCUMENTATION)
-
-
-if __name__ == "__main__":
-    main()

@@ -1,7 +1,5 @@
 """The documentation and arguments of the action plugin `enabled_unit`."""
 
-from ..module_utils.declared import check_and_refuse
-
 DOCUMENTATION = """
 module: enabled_unit
 short_description: Have a systemd unit start at boot
@@ -20,11 +18,3 @@ EXAMPLES = """
   provisioner.gpu.enabled_unit:
     unit: provisioner-nvidia-devices.service
 """
-
-
-def main() -> None:
-    check_and_refuse(DOCUMENTATION)
-
-
-if __name__ == "__main__":
-    main()

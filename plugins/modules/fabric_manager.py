@@ -1,7 +1,5 @@
 """The documentation and arguments of the action plugin `fabric_manager`."""
 
-from ..module_utils.declared import check_and_refuse
-
 DOCUMENTATION = """
 module: fabric_manager
 short_description: Configure Fabric Manager, start it, and wait for the fabric
@@ -34,11 +32,3 @@ EXAMPLES = """
   provisioner.gpu.fabric_manager:
     settings: {FABRIC_MODE: "0"}
 """
-
-
-def main() -> None:
-    check_and_refuse(DOCUMENTATION)
-
-
-if __name__ == "__main__":
-    main()

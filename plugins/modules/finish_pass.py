@@ -1,7 +1,5 @@
 """The documentation and arguments of the action plugin `finish_pass`."""
 
-from ..module_utils.declared import check_and_refuse
-
 DOCUMENTATION = """
 module: finish_pass
 short_description: Record in the journal that a pass has ended
@@ -20,11 +18,3 @@ EXAMPLES = """
   provisioner.gpu.finish_pass:
     run: "{{ provisioner_run }}"
 """
-
-
-def main() -> None:
-    check_and_refuse(DOCUMENTATION)
-
-
-if __name__ == "__main__":
-    main()

@@ -1,7 +1,5 @@
 """The documentation and arguments of the action plugin `history`."""
 
-from ..module_utils.declared import check_and_refuse
-
 DOCUMENTATION = """
 module: history
 short_description: Read the node's journal of passes
@@ -22,11 +20,3 @@ entries:
   type: list
   returned: success
 """
-
-
-def main() -> None:
-    check_and_refuse(DOCUMENTATION)
-
-
-if __name__ == "__main__":
-    main()

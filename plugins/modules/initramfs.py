@@ -1,7 +1,5 @@
 """The documentation and arguments of the action plugin `initramfs`."""
 
-from ..module_utils.declared import check_and_refuse
-
 DOCUMENTATION = """
 module: initramfs
 short_description: Rebuild an initramfs that would not lead to the installed driver
@@ -30,11 +28,3 @@ EXAMPLES = """
   provisioner.gpu.initramfs:
     release: 6.8.0-90-generic
 """
-
-
-def main() -> None:
-    check_and_refuse(DOCUMENTATION)
-
-
-if __name__ == "__main__":
-    main()

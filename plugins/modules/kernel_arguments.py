@@ -1,7 +1,5 @@
 """The documentation and arguments of the action plugin `kernel_arguments`."""
 
-from ..module_utils.declared import check_and_refuse
-
 DOCUMENTATION = """
 module: kernel_arguments
 short_description: Set our kernel arguments, and leave everyone else's
@@ -33,11 +31,3 @@ EXAMPLES = """
     release: 6.8.0-90-generic
     args: [hugepages=4]
 """
-
-
-def main() -> None:
-    check_and_refuse(DOCUMENTATION)
-
-
-if __name__ == "__main__":
-    main()

@@ -1,7 +1,5 @@
 """The documentation and arguments of the action plugin `lock`."""
 
-from ..module_utils.declared import check_and_refuse
-
 DOCUMENTATION = """
 module: lock
 short_description: Take the node's lock, or extend it
@@ -32,11 +30,3 @@ locked:
   type: bool
   returned: success
 """
-
-
-def main() -> None:
-    check_and_refuse(DOCUMENTATION)
-
-
-if __name__ == "__main__":
-    main()

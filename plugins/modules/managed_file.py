@@ -1,7 +1,5 @@
 """The documentation and arguments of the action plugin `managed_file`."""
 
-from ..module_utils.declared import check_and_refuse
-
 DOCUMENTATION = """
 module: managed_file
 short_description: Write or remove a file that is wholly ours
@@ -35,11 +33,3 @@ EXAMPLES = """
     path: /etc/modprobe.d/provisioner-nouveau.conf
     template: nouveau.conf.j2
 """
-
-
-def main() -> None:
-    check_and_refuse(DOCUMENTATION)
-
-
-if __name__ == "__main__":
-    main()

@@ -1,7 +1,5 @@
 """The documentation and arguments of the action plugin `merged_settings`."""
 
-from ..module_utils.declared import check_and_refuse
-
 DOCUMENTATION = """
 module: merged_settings
 short_description: Set keys in a TOML or JSON file that others own
@@ -28,11 +26,3 @@ EXAMPLES = """
     path: /etc/nvidia-container-runtime/config.toml
     settings: [{key: [nvidia-container-cli, no-cgroups], value: false}]
 """
-
-
-def main() -> None:
-    check_and_refuse(DOCUMENTATION)
-
-
-if __name__ == "__main__":
-    main()

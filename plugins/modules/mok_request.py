@@ -1,7 +1,5 @@
 """The documentation and arguments of the action plugin `mok_request`."""
 
-from ..module_utils.declared import check_and_refuse
-
 DOCUMENTATION = """
 module: mok_request
 short_description: Ask shim to enroll a key at the next boot
@@ -26,11 +24,3 @@ EXAMPLES = """
   provisioner.gpu.mok_request:
     certificate: "{{ provisioner_plan.changes.stage_key.certificate }}"
 """
-
-
-def main() -> None:
-    check_and_refuse(DOCUMENTATION)
-
-
-if __name__ == "__main__":
-    main()

@@ -1,7 +1,5 @@
 """The documentation and arguments of the action plugin `note_turn`."""
 
-from ..module_utils.declared import check_and_refuse
-
 DOCUMENTATION = """
 module: note_turn
 short_description: Renew the lock, and record what is owed to a node that leaves service
@@ -26,11 +24,3 @@ EXAMPLES = """
     run: "{{ provisioner_run }}"
     turn: {after: true}
 """
-
-
-def main() -> None:
-    check_and_refuse(DOCUMENTATION)
-
-
-if __name__ == "__main__":
-    main()

@@ -1,7 +1,5 @@
 """The documentation and arguments of the action plugin `package_download`."""
 
-from ..module_utils.declared import check_and_refuse
-
 DOCUMENTATION = """
 module: package_download
 short_description: Download a transaction's packages, and see that they will fit
@@ -33,11 +31,3 @@ EXAMPLES = """
     request: "{{ provisioner_plan.changes.transact.request }}"
     operations: "{{ provisioner_plan.changes.transact.operations }}"
 """
-
-
-def main() -> None:
-    check_and_refuse(DOCUMENTATION)
-
-
-if __name__ == "__main__":
-    main()

@@ -1,7 +1,5 @@
 """The documentation and arguments of the action plugin `package_holds`."""
 
-from ..module_utils.declared import check_and_refuse
-
 DOCUMENTATION = """
 module: package_holds
 short_description: Hold packages, and release holds that are ours
@@ -28,11 +26,3 @@ EXAMPLES = """
   provisioner.gpu.package_holds:
     hold: [nvidia-utils-580-server]
 """
-
-
-def main() -> None:
-    check_and_refuse(DOCUMENTATION)
-
-
-if __name__ == "__main__":
-    main()

@@ -1,7 +1,5 @@
 """The documentation and arguments of the action plugin `package_query`."""
 
-from ..module_utils.declared import check_and_refuse
-
 DOCUMENTATION = """
 module: package_query
 short_description: Ask apt or dnf what is on offer, and what a request would do
@@ -31,11 +29,3 @@ answers:
   type: dict
   returned: success
 """
-
-
-def main() -> None:
-    check_and_refuse(DOCUMENTATION)
-
-
-if __name__ == "__main__":
-    main()

@@ -1,7 +1,5 @@
 """The documentation and arguments of the action plugin `package_transaction`."""
 
-from ..module_utils.declared import check_and_refuse
-
 DOCUMENTATION = """
 module: package_transaction
 short_description: Run one solved package transaction
@@ -43,11 +41,3 @@ EXAMPLES = """
     request: "{{ provisioner_plan.changes.transact.request }}"
     operations: "{{ provisioner_plan.changes.transact.operations }}"
 """
-
-
-def main() -> None:
-    check_and_refuse(DOCUMENTATION)
-
-
-if __name__ == "__main__":
-    main()

@@ -1,7 +1,5 @@
 """The documentation and arguments of the action plugin `pause`."""
 
-from ..module_utils.declared import check_and_refuse
-
 DOCUMENTATION = """
 module: pause
 short_description: Pause a node, or resume it
@@ -24,11 +22,3 @@ EXAMPLES = """
     entry: "{{ provisioner_pause.entry }}"
     reason: a new cable
 """
-
-
-def main() -> None:
-    check_and_refuse(DOCUMENTATION)
-
-
-if __name__ == "__main__":
-    main()

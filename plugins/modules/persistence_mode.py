@@ -1,7 +1,5 @@
 """The documentation and arguments of the action plugin `persistence_mode`."""
 
-from ..module_utils.declared import check_and_refuse
-
 DOCUMENTATION = """
 module: persistence_mode
 short_description: Restart nvidia-persistenced unless every GPU has the wanted mode
@@ -30,11 +28,3 @@ EXAMPLES = """
   provisioner.gpu.persistence_mode:
     mode: Enabled
 """
-
-
-def main() -> None:
-    check_and_refuse(DOCUMENTATION)
-
-
-if __name__ == "__main__":
-    main()

@@ -1,7 +1,5 @@
 """The documentation and arguments of the action plugin `plan`."""
 
-from ..module_utils.declared import check_and_refuse
-
 DOCUMENTATION = """
 module: plan
 short_description: Probe a node, and plan a role's next changes
@@ -63,11 +61,3 @@ run:
   type: str
   returned: success
 """
-
-
-def main() -> None:
-    check_and_refuse(DOCUMENTATION)
-
-
-if __name__ == "__main__":
-    main()

@@ -1,7 +1,5 @@
 """The documentation and arguments of the action plugin `probe`."""
 
-from ..module_utils.declared import check_and_refuse
-
 DOCUMENTATION = """
 module: probe
 short_description: Read all that the components need to know of a node
@@ -33,11 +31,3 @@ probe:
   type: dict
   returned: success
 """
-
-
-def main() -> None:
-    check_and_refuse(DOCUMENTATION)
-
-
-if __name__ == "__main__":
-    main()

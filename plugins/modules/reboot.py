@@ -1,7 +1,5 @@
 """The documentation and arguments of the action plugin `reboot`."""
 
-from ..module_utils.declared import check_and_refuse
-
 DOCUMENTATION = """
 module: reboot
 short_description: Reboot once, and wait until the node reports another boot
@@ -26,11 +24,3 @@ EXAMPLES = """
   provisioner.gpu.reboot:
     boot_id: "{{ provisioner_plan.changes.reboot.boot_id }}"
 """
-
-
-def main() -> None:
-    check_and_refuse(DOCUMENTATION)
-
-
-if __name__ == "__main__":
-    main()

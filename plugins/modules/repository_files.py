@@ -1,7 +1,5 @@
 """The documentation and arguments of the action plugin `repository_files`."""
 
-from ..module_utils.declared import check_and_refuse
-
 DOCUMENTATION = """
 module: repository_files
 short_description: Write our repository files and their signing keys
@@ -28,11 +26,3 @@ EXAMPLES = """
   provisioner.gpu.repository_files:
     sources: "{{ provisioner_plan.changes.write_repositories.sources }}"
 """
-
-
-def main() -> None:
-    check_and_refuse(DOCUMENTATION)
-
-
-if __name__ == "__main__":
-    main()

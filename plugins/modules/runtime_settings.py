@@ -1,7 +1,5 @@
 """The documentation and arguments of the action plugin `runtime_settings`."""
 
-from ..module_utils.declared import check_and_refuse
-
 DOCUMENTATION = """
 module: runtime_settings
 short_description: Change a container runtime's configuration so that it works or is as it was
@@ -33,11 +31,3 @@ EXAMPLES = """
     settings: "{{ provisioner_plan.changes.configure_runtime.settings }}"
     daemon: "{{ provisioner_plan.changes.configure_runtime.daemon }}"
 """
-
-
-def main() -> None:
-    check_and_refuse(DOCUMENTATION)
-
-
-if __name__ == "__main__":
-    main()

@@ -1,7 +1,5 @@
 """The documentation and arguments of the action plugin `settled_boot`."""
 
-from ..module_utils.declared import check_and_refuse
-
 DOCUMENTATION = """
 module: settled_boot
 short_description: Wait until a node that has booted can be judged
@@ -17,11 +15,3 @@ EXAMPLES = """
 - name: Wait until a node that has booted can be judged
   provisioner.gpu.settled_boot:
 """
-
-
-def main() -> None:
-    check_and_refuse(DOCUMENTATION)
-
-
-if __name__ == "__main__":
-    main()

@@ -1,7 +1,5 @@
 """The documentation and arguments of the action plugin `signing_key`."""
 
-from ..module_utils.declared import check_and_refuse
-
 DOCUMENTATION = """
 module: signing_key
 short_description: Give DKMS a key to sign modules with
@@ -25,11 +23,3 @@ EXAMPLES = """
   provisioner.gpu.signing_key:
     certificate: "{{ provisioner_plan.changes.set_signing_key.certificate }}"
 """
-
-
-def main() -> None:
-    check_and_refuse(DOCUMENTATION)
-
-
-if __name__ == "__main__":
-    main()

@@ -1,7 +1,5 @@
 """The documentation and arguments of the action plugin `subscription`."""
 
-from ..module_utils.declared import check_and_refuse
-
 DOCUMENTATION = """
 module: subscription
 short_description: Register with Red Hat, and turn its repositories on
@@ -25,11 +23,3 @@ EXAMPLES = """
   provisioner.gpu.subscription:
     release: "9.6"
 """
-
-
-def main() -> None:
-    check_and_refuse(DOCUMENTATION)
-
-
-if __name__ == "__main__":
-    main()

@@ -1,7 +1,5 @@
 """The documentation and arguments of the action plugin `systemd_drop_in`."""
 
-from ..module_utils.declared import check_and_refuse
-
 DOCUMENTATION = """
 module: systemd_drop_in
 short_description: Override the settings of a systemd unit
@@ -27,11 +25,3 @@ EXAMPLES = """
     unit: nvidia-persistenced.service
     template: persistenced.conf.j2
 """
-
-
-def main() -> None:
-    check_and_refuse(DOCUMENTATION)
-
-
-if __name__ == "__main__":
-    main()

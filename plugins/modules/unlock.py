@@ -1,7 +1,5 @@
 """The documentation and arguments of the action plugin `unlock`."""
 
-from ..module_utils.declared import check_and_refuse
-
 DOCUMENTATION = """
 module: unlock
 short_description: Release the node's lock, and leave what the run has learnt in the journal
@@ -37,11 +35,3 @@ EXAMPLES = """
   provisioner.gpu.unlock:
     run: "{{ provisioner_run }}"
 """
-
-
-def main() -> None:
-    check_and_refuse(DOCUMENTATION)
-
-
-if __name__ == "__main__":
-    main()

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 from ansible.errors import AnsibleActionFail
 from ansible.plugins.action import ActionBase
 
-from ..module_utils.declared import argument_spec
+from .declared import argument_spec
 
 from provisioner.remote import bundle
 

@@ -7,6 +7,7 @@ import json
 import re
 import sys
 import textwrap
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -54,8 +55,13 @@ def _own(role: str) -> list[variables.Variable]:
     return [] if role == variables.WHOLE_NODE else variables.of_component(role)
 
 
+@cache
+def _schema() -> JsonSchemaValue:
+    return section_schema(Settings)
+
+
 def _declared(variable: variables.Variable) -> JsonSchemaValue:
-    schema = section_schema(Settings)
+    schema = _schema()
     for name in variable.path:
         schema = schema["properties"][name]
     return schema
@@ -71,10 +77,13 @@ def _meaning(variable: variables.Variable) -> str:
         shown = default if isinstance(default, str) else json.dumps(default)
         sentences.append(f"The default is `{shown}`.")
     text = " ".join(" ".join(sentences).split())
-    for other in variables.of_every_component():
-        if "." in other.setting:
-            text = re.sub(rf"`{re.escape(other.setting)}\b", f"`{other.name}", text)
-    return text
+    return re.sub(r"(?<=`)\w+(\.\w+)+", _as_variable, text)
+
+
+def _as_variable(setting: re.Match[str]) -> str:
+    """A description may name another setting, which a role's user knows by its variable."""
+    names = {each.setting: each.name for each in variables.of_every_component()}
+    return names.get(setting[0], setting[0])
 
 
 def _option(variable: variables.Variable) -> dict[str, Any]:

@@ -67,7 +67,7 @@ def next_pass(
     number = last.number + 1 if last else 1
     if changes and number > MAX_PASSES:
         raise NotConverged(f"changes are still due after {MAX_PASSES} passes")
-    if problems := list(_forgotten_mirrors(node, status.facts, changes)):
+    if problems := list(forgotten_mirrors(node, status.facts, changes)):
         raise NotConverged("\n".join(problems))
     return PlannedPass(number, identity.token, status.facts, status.answers, status.plan, changes)
 
@@ -80,7 +80,7 @@ def _require_converged(status: Status, permission: NodePermission) -> None:
         raise NotConverged("\n".join(map(_described, remaining)))
 
 
-def _forgotten_mirrors(node: Node, facts: Facts, changes: list[Change]) -> Iterator[str]:
+def forgotten_mirrors(node: Node, facts: Facts, changes: list[Change]) -> Iterator[str]:
     """A role that was not told of a mirror must not undo what another role was told."""
     if node.only_component in (None, "repositories"):
         return

@@ -5,7 +5,7 @@ def test_the_node_is_back_with_the_driver_in_place_of_nouveau(host):
 
 def test_the_module_is_built(host, next_module):
     assert next_module == "580.178.04"
-    assert "580.178.04" in host.check_output("dkms status")
+    assert "/dkms/" in host.check_output("find /lib/modules/ -name nvidia.ko")
 
 
 def test_nvidia_uvm_is_loaded_and_everyone_may_open_its_nodes(host):

@@ -5,8 +5,9 @@ def test_it_is_set_up_for_partitions(host):
     assert host.service("nvidia-fabricmanager").is_enabled
 
 
-def test_it_runs_at_the_drivers_version_and_listens(host):
+def test_it_runs_at_the_drivers_version_and_listens(host, dnf):
     assert host.service("nvidia-fabricmanager").is_running
-    assert "580.178.04" in host.check_output("nv-fabricmanager --version")
+    package = "nvidia-fabricmanager" if dnf else "nvidia-fabricmanager-580"
+    assert host.package(package).version.startswith("580.178.04")
     assert host.file("/run/nvidia-fabricmanager/socket").exists
     assert host.file("/etc/tmpfiles.d/provisioner-fabric.conf").contains("d /run/nvidia-fabric")

@@ -5,8 +5,8 @@ def test_the_repositories_verify_and_offer_their_packages(host, dnf):
         assert host.run("apt-get update --error-on=any").succeeded
     ask = "dnf -qy repoquery --disable-modular-filtering %s" if dnf else "apt-cache madison %s"
     assert "1.20.1-1" in host.check_output(ask, "nvidia-container-toolkit")
-    assert "580.178.04" in host.check_output(
-        ask, "nvidia-driver-cuda" if dnf else "libnvidia-compute-580"
+    assert "595.91.07" in host.check_output(
+        ask, "nvidia-driver-cuda" if dnf else "libnvidia-compute"
     )
 
 

@@ -17,11 +17,14 @@ class ConfigureFabric(Fix):
     start: bool  # it cannot start before the driver is loaded
     reset: bool
 
-    def variables(self) -> dict[str, Any]:
-        # Without the key, whatever the file says of a socket stays, and so does its folder.
+    @property
+    def socket_folder(self) -> str | None:
+        """Empty if the socket is to go. None if whatever the file says of one is to stay."""
         socket = self.settings.get(SOCKET)
-        folder = None if socket is None else posixpath.dirname(socket)
-        return super().variables() | {"socket_folder": folder}
+        return None if socket is None else posixpath.dirname(socket)
+
+    def variables(self) -> dict[str, Any]:
+        return super().variables() | {"socket_folder": self.socket_folder}
 
     def summary(self) -> str:
         verb = "configure and start" if self.start else "configure"

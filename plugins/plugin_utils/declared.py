@@ -1,5 +1,6 @@
 """A plugin's arguments are declared once, in its module's DOCUMENTATION."""
 
+from collections.abc import Callable
 from functools import cache
 from typing import Any
 
@@ -19,10 +20,6 @@ def argument_spec(documentation: str) -> dict[str, Any]:
     }
 
 
-def check_and_refuse(documentation: str) -> None:
-    """The whole of a module's `main`, which ansible-lint calls to check a task's arguments.
-
-    Ansible itself runs the action plugin of the same name, and never sends the module to a node.
-    """
-    module = basic.AnsibleModule(argument_spec(documentation), supports_check_mode=True)
-    module.fail_json(msg="this module only documents its action plugin, which does the work")
+def argument_check(documentation: str) -> Callable[[], object]:
+    """A plugin's `main`. Only ansible-lint calls it, to check the arguments of a task."""
+    return lambda: basic.AnsibleModule(argument_spec(documentation))

@@ -1,0 +1,102 @@
+"""The roles under plain ansible-playbook, from a fresh installation outside the checkout."""
+
+import os
+import re
+import subprocess
+
+import pytest
+
+from lab.nodes import ACTIVATION_KEY
+
+pytestmark = pytest.mark.xdist_group("wheel")
+
+WHOLE_NODE = """
+- hosts: gpu
+  become: true
+  roles:
+    - role: provisioner.gpu.node
+      provisioner_settings: {driver: {version: "580"}, toolkit: {version: "1.20.1"}}
+      provisioner_allow: reboot
+"""
+DRIVER_ALONE = """
+- hosts: gpu
+  become: true
+  roles:
+    - role: provisioner.gpu.driver
+      driver_version: "580"
+      provisioner_allow: reboot
+"""
+WITH_A_SECRET = f"""
+- hosts: gpu
+  become: true
+  gather_facts: false
+  roles:
+    - role: provisioner.gpu.subscription
+      subscription_activation_key: {ACTIVATION_KEY}
+"""
+
+
+def playbook(installed, fleet, play, *argv, expect=0):
+    if "\n" in play:
+        (fleet.folder / "play.yml").write_text(play)
+        play = fleet.folder / "play.yml"
+    done = subprocess.run(
+        [installed / "ansible-playbook", "-i", fleet.folder / "ansible-hosts.yaml", play, *argv],
+        env={**os.environ, "ANSIBLE_SSH_ARGS": "-C", "ANSIBLE_PIPELINING": "true"},
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+        cwd="/",
+    )
+    assert done.returncode == expect, done.stdout + done.stderr
+    return done.stdout + done.stderr
+
+
+def changed(output):
+    return int(re.findall(r"changed=(\d+)", output)[-1])
+
+
+@pytest.mark.parametrize(
+    ("play", "age"), [(WHOLE_NODE, "newest"), (DRIVER_ALONE, "oldest")], ids=["node", "driver"]
+)
+def test_a_play_converges_a_bare_node(boot, installation, play, age):
+    fleet, installed = boot(), installation(age)
+    before, first_boot = fleet.files(), fleet.boot_id()
+    checked = playbook(installed, fleet, play, "--check", "--diff")
+    assert changed(checked) > 0
+    assert "+blacklist nouveau" in checked
+    assert "later: reboot to load driver 580" in checked
+    assert (fleet.files() ^ before, fleet.boot_id()) == (set(), first_boot)
+
+    refused = playbook(installed, fleet, play, "-e", "provisioner_allow=restart", expect=2)
+    assert "provisioner_allow: reboot" in refused
+    assert fleet.boot_id() == first_boot
+
+    playbook(installed, fleet, play)
+    assert fleet.smi("driver_version") == ["580.178.04"] * 4
+    assert changed(playbook(installed, fleet, play)) == 0
+
+    settings = '{"provisioner_settings": {"driver": {"version": "580"}}}'
+    if play == WHOLE_NODE:
+        fleet.check(0)
+        playbook(installed, fleet, "provisioner.gpu.check", "-e", settings)
+    else:
+        drift = playbook(installed, fleet, "provisioner.gpu.check", "-e", settings, expect=2)
+        assert "hold the GPU stack" in drift
+        playbook(
+            installed,
+            fleet,
+            "provisioner.gpu.apply",
+            "-e",
+            settings,
+            "-e",
+            "provisioner_allow=restart",
+        )
+        fleet.check(0)
+
+
+def test_a_secret_that_is_given_as_its_value_reaches_no_output(boot, installation):
+    fleet = boot("rhel-9.8")
+    said = playbook(installation("oldest"), fleet, WITH_A_SECRET, "-vvvv", "--diff")
+    assert "org ID: 1234" in fleet.sh("subscription-manager identity")
+    assert ACTIVATION_KEY not in said
