@@ -1,14 +1,22 @@
+import shutil
+import sys
 from contextlib import ExitStack
+from functools import cache
 
 import pytest
 
+from lab import pythons
+from lab.host import run
+from tests.beds import other_python
 from tests.cluster.bed import api_server
 from tests.nodes.fleet import booted
+from tests.nodes.installing import accepted_ansible, environment, repository
 from tests.nodes.snapshots import Snapshots
 
 SNAPSHOTS = pytest.StashKey[Snapshots]()
 # The run ends soonest if the longest tests start first, and Molecule's short ones fill the gaps.
 LONGEST = (
+    "test_plain_ansible",
     "test_debian",
     "test_red_hat",
     "test_secure_boot",
@@ -91,6 +99,27 @@ def fleet(_shared_node):
     yield _shared_node
     _shared_node.configure()
     _shared_node.check(0)
+
+
+@pytest.fixture(scope="session")
+def installation(tmp_path_factory):
+    """The `bin` folder of an installed wheel, with the "oldest" or "newest" Ansible beside it.
+
+    Tests that use it belong in the xdist group "wheel", so that each is made once.
+    """
+    folder = tmp_path_factory.mktemp("wheel")
+    source = repository(folder / "source")
+    run(sys.executable, "-m", "build", "--outdir", folder, source)
+    shutil.rmtree(source)
+    [wheel] = folder.glob("*.whl")
+
+    @cache
+    def install(age):
+        python = other_python(pythons.FOR_THE_NEWEST_ANSIBLE) if age == "newest" else sys.executable
+        ansible = f"ansible-core=={accepted_ansible()[age]}"
+        return environment(folder / f"my {age} env", wheel, ansible, python=python)
+
+    return install
 
 
 @pytest.fixture

@@ -1,63 +1,22 @@
 """The product as others get it: installed elsewhere, or rendered for plain Ansible."""
 
 import os
-import re
 import shutil
 import subprocess
-import sys
 
 import pytest
-import yaml
 
-from lab import pythons
 from lab.host import run
-from tests.beds import ROOT, other_python
 from tests.nodes.fleet import CONFIG
-
-
-def environment(folder, *requirements, python=sys.executable):
-    run(python, "-m", "venv", folder)
-    run(folder / "bin/pip", "install", "--quiet", *requirements)
-    return folder / "bin"
-
-
-def repository(folder):
-    """The working tree as a git repository of its own."""
-    for name in run("git", "-C", ROOT, "ls-files", "-co", "--exclude-standard").splitlines():
-        if (ROOT / name).is_file():
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(ROOT / name, folder / name)
-    git = ("git", "-C", folder, "-c", "user.name=test", "-c", "user.email=test@example.com")
-    for argv in (["init"], ["add", "."], ["commit", "-m", "Snapshot"]):
-        run(*git, *argv)
-    return folder
-
-
-def accepted_ansible():
-    """The first release that the collection accepts, and the last minor version."""
-    accepted = yaml.safe_load((ROOT / "meta/runtime.yml").read_text())["requires_ansible"]
-    oldest, refused_minor = re.fullmatch(r">=([\d.]+),<2\.(\d+)\.0", accepted).groups()
-    return {"oldest": oldest, "newest": f"2.{int(refused_minor) - 1}.*"}
-
-
-@pytest.fixture(scope="module")
-def wheel(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("wheel")
-    source = repository(folder / "source")
-    run(sys.executable, "-m", "build", "--outdir", folder, source)
-    shutil.rmtree(source)
-    return next(folder.glob("*.whl"))
+from tests.nodes.installing import environment, repository
 
 
 @pytest.mark.xdist_group("wheel")
 @pytest.mark.parametrize("age", ["oldest", "newest"])
 def test_the_wheel_converges_a_node_with_each_end_of_the_range_of_ansible(
-    boot, tmp_path, wheel, age
+    boot, tmp_path, installation, age
 ):
-    python = other_python(pythons.FOR_THE_NEWEST_ANSIBLE) if age == "newest" else sys.executable
-    ansible = f"ansible-core=={accepted_ansible()[age]}"
-    folder = environment(tmp_path / "my env", wheel, ansible, python=python)
-    assert_converges_with_its_bin_off_the_path(folder, boot, tmp_path)
+    assert_converges_with_its_bin_off_the_path(installation(age), boot, tmp_path)
 
 
 @pytest.mark.slow
