@@ -81,3 +81,16 @@ def test_the_collection_and_the_package_agree_on_versions():
     # Only the command needs these.
     needed = [x for x in project["dependencies"] if not re.match("ansible|click|rich", x)]
     assert (ROOT / "requirements.txt").read_text().splitlines()[1:] == needed
+
+
+@pytest.mark.parametrize(
+    "page",
+    [ROOT / "README.md", ROOT / "docs/ansible.md", *sorted(ROOT.glob("roles/*/README.md"))],
+    ids=lambda page: page.parent.name,
+)
+def test_the_plays_in_the_manual_use_variables_that_exist(page):
+    for text in re.findall(r"(?s)```ya?ml\n((?:#[^\n]*\n)?- hosts:.*?)```", page.read_text()):
+        for use in yaml.safe_load(text)[0]["roles"]:
+            folder = ROOT / "roles" / use.pop("role").removeprefix("provisioner.gpu.")
+            spec = yaml.safe_load((folder / "meta/argument_specs.yml").read_text())
+            assert use.keys() <= spec["argument_specs"]["main"]["options"].keys()
