@@ -1,1 +1,1 @@
-"""Knowledge as data: GPUs, driver branches, operating systems and package names."""
+"""Knowledge as data: GPUs, driver branches, MIG profiles and the GPU Operator's chart."""

@@ -20,8 +20,10 @@ def parse(data: bytes) -> Certificate:
     from cryptography import x509  # slow, and rarely needed
     from cryptography.hazmat.primitives.serialization import Encoding
 
-    is_pem = b"-----BEGIN" in data
-    loaded = (x509.load_pem_x509_certificate if is_pem else x509.load_der_x509_certificate)(data)
+    if b"-----BEGIN" in data:
+        loaded = x509.load_pem_x509_certificate(data)
+    else:
+        loaded = x509.load_der_x509_certificate(data)
     names = loaded.subject.get_attributes_for_oid(x509.NameOID.COMMON_NAME)
     name = str(names[0].value) if names else loaded.subject.rfc4514_string()
     return Certificate(loaded.public_bytes(Encoding.DER), loaded.serial_number, name)

@@ -98,4 +98,6 @@ def branch_flavors(branch: int) -> tuple[Flavor, ...]:
         return ("open",)
     if branch < FIRST_OPEN_BRANCH:
         return ("proprietary",)
-    return EITHER if branch >= OPEN_BY_DEFAULT_FROM else EITHER[::-1]
+    if branch >= OPEN_BY_DEFAULT_FROM:
+        return ("open", "proprietary")
+    return ("proprietary", "open")

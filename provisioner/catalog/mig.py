@@ -1,5 +1,6 @@
 """MIG profiles by GPU model, and whether a set of instances fits one GPU."""
 
+import math
 import re
 from collections.abc import Mapping
 
@@ -7,7 +8,7 @@ from collections.abc import Mapping
 Placement = tuple[tuple[int, ...], int]
 Geometry = dict[str, Placement]
 
-_EIGHT = (
+_EIGHT_SLOTS = (
     ("1g", (tuple(range(7)), 1)),
     ("1g", ((0, 2, 4, 6), 2)),
     ("2g", ((0, 2, 4), 2)),
@@ -15,23 +16,24 @@ _EIGHT = (
     ("4g", ((0,), 4)),
     ("7g", ((0,), 8)),
 )
-_FOUR = (("1g", ((0, 1, 2, 3), 1)), ("2g", ((0, 2), 2)), ("4g", ((0,), 4)))
+_FOUR_SLOTS = (("1g", ((0, 1, 2, 3), 1)), ("2g", ((0, 2), 2)), ("4g", ((0,), 4)))
 
 
 def _geometry(*sizes: int) -> Geometry:
-    shapes = _EIGHT if len(sizes) == len(_EIGHT) else _FOUR
+    """`sizes` has the memory, in GB, of each profile in turn."""
+    shapes = _EIGHT_SLOTS if len(sizes) == len(_EIGHT_SLOTS) else _FOUR_SLOTS
     return {f"{name}.{size}gb": place for (name, place), size in zip(shapes, sizes, strict=True)}
 
 
-_40, _80 = _geometry(5, 10, 10, 20, 20, 40), _geometry(10, 20, 20, 40, 40, 80)
-_94, _96 = _geometry(12, 24, 24, 47, 47, 94), _geometry(12, 24, 24, 48, 48, 96)
+_40GB, _80GB = _geometry(5, 10, 10, 20, 20, 40), _geometry(10, 20, 20, 40, 40, 80)
+_94GB, _96GB = _geometry(12, 24, 24, 47, 47, 94), _geometry(12, 24, 24, 48, 48, 96)
 # A model has one geometry for each memory size that it is sold with.
 MODELS: dict[str, tuple[Geometry, ...]] = {
-    **dict.fromkeys(("A100", "A800"), (_40, _80)),
-    **dict.fromkeys(("H100", "H800"), (_80, _94, _96)),
-    "H20": (_96,),
+    **dict.fromkeys(("A100", "A800"), (_40GB, _80GB)),
+    **dict.fromkeys(("H100", "H800"), (_80GB, _94GB, _96GB)),
+    "H20": (_96GB,),
     "H200": (_geometry(18, 35, 35, 71, 71, 141),),
-    "GH200": (_96, _geometry(18, 36, 36, 72, 72, 144)),
+    "GH200": (_96GB, _geometry(18, 36, 36, 72, 72, 144)),
     "B200": (_geometry(23, 45, 45, 90, 90, 180),),
     "GB200": (_geometry(23, 47, 47, 93, 93, 186),),
     "B300": (_geometry(34, 67, 67, 135, 135, 269),),
@@ -59,17 +61,19 @@ def fits(instances: Mapping[str, int], geometry: Geometry) -> bool:
         parts = re.match(r"(?:(\d+)c\.)?((\d+)g\.\d+gb)", profile)
         if not parts or parts[2] not in geometry or count > 64:
             return False
-        share = int(parts[3]) // max(int(parts[1] or parts[3]), 1) or 1
-        wanted += [geometry[parts[2]]] * -(-count // share)
-    return len(wanted) <= 7 and _places(sorted(wanted, key=lambda p: -p[1]), frozenset())
+        gpu_slices = int(parts[3])
+        compute_slices = int(parts[1]) if parts[1] else gpu_slices
+        per_gpu_instance = max(gpu_slices // max(compute_slices, 1), 1)
+        wanted += [geometry[parts[2]]] * math.ceil(count / per_gpu_instance)
+    return len(wanted) <= 7 and _can_place(sorted(wanted, key=lambda p: -p[1]), frozenset())
 
 
-def _places(wanted: list[Placement], taken: frozenset[int]) -> bool:
+def _can_place(wanted: list[Placement], taken: frozenset[int]) -> bool:
     if not wanted:
         return True
     (starts, size), *rest = wanted
     spans = (frozenset(range(start, start + size)) for start in starts)
-    return any(not span & taken and _places(rest, taken | span) for span in spans)
+    return any(not span & taken and _can_place(rest, taken | span) for span in spans)
 
 
 def resource(profile: str) -> str:

@@ -10,12 +10,11 @@ KUBELET_ROOT, K0S_KUBELET_ROOT = "/var/lib/kubelet", "/var/lib/k0s/kubelet"
 OLDEST = (24, 9)
 CDI_BY_DEFAULT = (25, 10)
 GPU_CLUSTER = (26, 7)
-FIRST_DRA_KUBERNETES, FIRST_DRA_KUBEVIRT = (1, 34, 2), (1, 8)
-FIRST_VRAM_CHART, FIRST_VRAM_WITH_MOUNTS, FIRST_VRAM_IMAGE_WITH_MOUNTS = (
-    (1, 3, 2),
-    (1, 3, 4),
-    (0, 2, 7),
-)
+FIRST_DRA_KUBERNETES = (1, 34, 2)
+FIRST_DRA_KUBEVIRT = (1, 8)
+FIRST_VRAM_CHART = (1, 3, 2)
+FIRST_VRAM_WITH_MOUNTS = (1, 3, 4)
+FIRST_VRAM_IMAGE_WITH_MOUNTS = (0, 2, 7)
 # Earlier minor releases have moved to the vault.
 CURRENT_ROCKY = {"8": 10, "9": 8, "10": 2}
 
@@ -103,8 +102,11 @@ def tag(section: str, version: str) -> str:
 def driver_suffix(system: str, version: str) -> str | None:
     """What the Operator appends to the driver's version. None if that needs the minor release."""
     name, release = system.split("-")
-    major, chart = release.split(".")[0], numbers(version)
-    by_major = chart >= (26, 7) or (chart >= (26, 3) and (name == "rocky" or major == "10"))
     if name not in ("rhel", "rocky"):
         return name + release
-    return name + major if by_major else name + release if "." in release else None
+    major = release.split(".")[0]
+    # From this chart on, the image is named for the major release alone.
+    first_by_major = (26, 3) if name == "rocky" or major == "10" else (26, 7)
+    if numbers(version) >= first_by_major:
+        return name + major
+    return name + release if "." in release else None

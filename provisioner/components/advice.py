@@ -14,14 +14,14 @@ def with_evidence(summary: str, lines: Iterable[str]) -> str:
 
 
 def with_journal(summary: str, name: str, unit: Unit | None) -> str:
-    """Adds that the unit has failed, if it has, and its last words."""
+    """The summary, with the end of the unit's journal if the unit has failed."""
     if unit and unit.failed:
         return with_evidence(f"{summary}. {name} has failed:", unit.log)
     return summary
 
 
 def reinstall(facts: Facts, package: str, unknown: str) -> str:
-    """`unknown` describes the package, for a file that none of them owns."""
+    """How to get a package's files back. Without a package's name, `unknown` describes it."""
     if not package:
         return f"install {unknown}"
     if facts.distribution.manager == "dnf":

@@ -132,12 +132,14 @@ class AnsibleEngine:
         outcomes = {
             node.name: Outcome(failure=self._read_secrets(node, own)) for node, own in hosts.items()
         }
-        last_words = [""]
+        last_log_lines = [""]
 
         def handle(event: dict[str, Any]) -> bool:
             if text := event.get("stdout", "").strip():
                 self.log.write(text)
-                last_words[0] = text if event["event"] in ("verbose", "error") else last_words[0]
+                last_log_lines[0] = (
+                    text if event["event"] in ("verbose", "error") else last_log_lines[0]
+                )
                 if self._echo:
                     self._echo(text)
             data = event.get("event_data", {})
@@ -177,7 +179,7 @@ class AnsibleEngine:
         for outcome in outcomes.values():
             if expect not in outcome.reply and not outcome.failure:
                 outcome.failure = Failure(
-                    "run Ansible", f"no result came back. {last_words[0]}".strip()
+                    "run Ansible", f"no result came back. {last_log_lines[0]}".strip()
                 )
         return outcomes
 

@@ -43,6 +43,8 @@ class Fix(ABC):
 
 @dataclass(frozen=True)
 class Setting:
+    """One value in a TOML, JSON or YAML file, and the keys that lead to it."""
+
     key: tuple[str, ...]
     value: Any
 

@@ -36,8 +36,7 @@ FABRIC_MANAGER = re.compile(r"nvidia-fabric-?manager(-\d{3})?")
 NVLINK5 = ("nvlsm", "infiniband-diags")
 VERSIONLOCK = "python3-dnf-plugin-versionlock"
 PINNING = re.compile(r"nvidia-driver-pinning-.+")
-# Numbered like the driver, but happy beside another version of it.
-_LOOSE = re.compile(
+_FITS_ANY_DRIVER = re.compile(
     r"nvidia-(persistenced|modprobe|settings|xconfig|firmware-.+|driver-pinning-.+)"
     r"|libxnvctrl.*|nvidia-libXNVCtrl.*"
 )
@@ -63,14 +62,15 @@ def is_nvidias(name: str) -> bool:
     return bool(_NVIDIA.fullmatch(name.partition(":")[0]))
 
 
-def is_loose(name: str) -> bool:
-    return bool(_LOOSE.fullmatch(name.partition(":")[0]))
+def fits_any_driver(name: str) -> bool:
+    """Whether a package is numbered like the driver, but works beside another version of it."""
+    return bool(_FITS_ANY_DRIVER.fullmatch(name.partition(":")[0]))
 
 
 def in_lockstep(name: str, version: str) -> bool:
     """Whether a package must have exactly the driver's version."""
     numbered = re.fullmatch(r"\d{3}(\.\d+)+", upstream(version))
-    return bool(numbered and is_nvidias(name) and not is_loose(name))
+    return bool(numbered and is_nvidias(name) and not fits_any_driver(name))
 
 
 def followers(installed: Mapping[str, str]) -> set[str]:
@@ -81,13 +81,14 @@ def followers(installed: Mapping[str, str]) -> set[str]:
     return known | {
         name
         for name, version in installed.items()
-        if upstream(version) in drivers and not (is_loose(name) or name.startswith("cuda-compat"))
+        if upstream(version) in drivers
+        and not (fits_any_driver(name) or name.startswith("cuda-compat"))
     }
 
 
 def is_driver_part(name: str, version: str) -> bool:
     """Whether this package may go when the driver does. Fabric Manager can be of use without."""
-    replaceable = in_lockstep(name, version) or is_loose(name) or _HELPERS.fullmatch(name)
+    replaceable = in_lockstep(name, version) or fits_any_driver(name) or _HELPERS.fullmatch(name)
     return bool(replaceable) and "fabric" not in name
 
 
@@ -102,7 +103,7 @@ def kernel_release(name: str) -> str | None:
 
 
 def kernels_with_headers(names: Iterable[str]) -> list[str]:
-    """The newest few."""
+    """The three newest kernels whose headers are among these packages."""
     found = (
         re.fullmatch(r"(?:linux-headers|kernel(?:-64k)?-devel)-(\d.+)", name) for name in names
     )
@@ -111,10 +112,12 @@ def kernels_with_headers(names: Iterable[str]) -> list[str]:
 
 def kernel_flavours(names: Iterable[str]) -> list[str]:
     """`generic-hwe-24.04` for an installed linux-image-generic-hwe-24.04."""
-    return [found[1] for name in names if (found := _KERNEL_META.fullmatch(name))]
+    matches = map(_KERNEL_META.fullmatch, names)
+    return [match[1] for match in matches if match]
 
 
 def kernel_metas(flavour: str) -> list[str]:
+    """The metapackages that follow the newest kernel of a flavour."""
     kinds = ("", "image-", "image-extra-", "headers-", "modules-extra-", "tools-", "cloud-tools-")
     return [f"linux-{kind}{flavour}" for kind in kinds]
 

@@ -14,24 +14,28 @@ Answer = Mapping[str, Any]
 
 @dataclass(frozen=True)
 class Transaction:
-    """What the package manager is told."""
+    """What the package manager is told to do."""
 
     install: tuple[str, ...] = ()
     remove: tuple[str, ...] = ()
-    prefer: dict[str, str] = field(default_factory=dict)
-    upgrade: bool = False
+    prefer: dict[str, str] = field(default_factory=dict)  # each package's version, if it is needed
+    upgrade: bool = False  # the whole system
     finish: tuple[str, ...] = ()  # packages that an interrupted transaction left half done
     reinstall: bool = False
     replaces: bool = False  # the removals only make way for a driver that is installed
-    # For dnf: the driver's module stream and its repositories; repositories to add and leave out.
-    stream: str = ""
-    unfiltered: tuple[str, ...] = ()
-    enable: tuple[str, ...] = ()
-    disable: tuple[str, ...] = ()
+    # The rest is for dnf.
+    stream: str = ""  # of the module `nvidia-driver`
+    unfiltered: tuple[str, ...] = ()  # repositories whose packages count whatever stream is enabled
+    enable: tuple[str, ...] = ()  # repositories to use for this transaction only
+    disable: tuple[str, ...] = ()  # repositories to leave out of it
 
 
 class Question:
-    """Saved facts hold answers by `key`, so a field that is added is left out while it is empty."""
+    """Something to ask a node's package manager.
+
+    Saved facts find their answers by `key`. A new field must be left out while it is empty, or
+    every key would change.
+    """
 
     def __init__(self, **fields: Any) -> None:
         self.fields = fields
@@ -42,6 +46,8 @@ class Question:
 
 
 class Unanswered(Exception):
+    """Ends an assessment, which is run again once the node has answered."""
+
     def __init__(self, questions: list[Question]) -> None:
         super().__init__("a question is open")
         self.questions = questions
@@ -74,4 +80,7 @@ def solve(sources: tuple[Source, ...], request: Transaction, release: frozenset[
 
 
 def failure(answer: Answer) -> str:
-    return str(answer.get("msg") or "no reason given") if answer.get("failed") else ""
+    """Why there is no answer. Empty if there is one."""
+    if not answer.get("failed"):
+        return ""
+    return str(answer.get("msg") or "no reason given")

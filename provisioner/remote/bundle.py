@@ -88,10 +88,9 @@ def script(function: Callable[..., Any], arguments: Dict[str, Any], token: str =
 
 def reply(output: str) -> Optional[Dict[str, Any]]:
     """The script's answer, found among whatever the node's login scripts print."""
+    _, _, after_marker = output.partition(MARKER)
     try:
-        answer: Dict[str, Any] = json.loads(
-            output[output.index(MARKER) :].split("\n")[0][len(MARKER) :]
-        )
+        answer: Dict[str, Any] = json.loads(after_marker.partition("\n")[0])
     except ValueError:
         return None
     return answer

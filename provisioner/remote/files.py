@@ -15,7 +15,8 @@ def decode(text: Optional[str]) -> Optional[bytes]:
 
 def write(path: str, text: Optional[str], mode: str, check: bool) -> Reply:
     """A file that is wholly ours. `mode`, in octal, is for a new one. With no text, it goes."""
-    old, new = read_bytes(path), None if text is None else text.encode()
+    old = read_bytes(path)
+    new = None if text is None else text.encode()
     return change(file_diff(path, old, new), check, lambda: put(path, new, int(mode, 8)))
 
 
@@ -43,4 +44,6 @@ def swap(path: str, old: Optional[bytes], new: Optional[bytes]) -> bool:
 
 
 def replace(path: str, old: Optional[str], new: Optional[str], check: bool) -> Reply:
-    return {"changed": old != new if check else swap(path, decode(old), decode(new))}
+    if check:
+        return {"changed": old != new}
+    return {"changed": swap(path, decode(old), decode(new))}

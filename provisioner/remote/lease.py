@@ -56,9 +56,10 @@ def take(holder: Dict[str, Any], replaces: Optional[str] = None) -> bool:
     """Take or extend the lock. `replaces` is the token of a run that is known to be dead."""
     with journal.exclusive():
         held = current()
-        foreign = held and held["token"] != holder["token"]
-        if held and foreign and (held["working"] or held["token"] != replaces):
-            return False
+        if held and held["token"] != holder["token"]:
+            may_replace = held["token"] == replaces and not held["working"]
+            if not may_replace:
+                return False
         expires = int(time.time()) + SECONDS
         journal.save_document(_FILE, dict(holder, version=journal.VERSION, expires=expires))
         return True

@@ -67,7 +67,8 @@ def _identity(rule: Rule) -> Tuple[str, str]:
 
 
 def parse(text: Optional[str], path: str) -> Iterator[Rule]:
-    continued, start = "", 1
+    continued = ""
+    start = 1
     for number, line in enumerate((text or "").split("\n"), 1):
         start = start if continued else number
         if line.endswith("\\"):
@@ -114,7 +115,7 @@ def blocking(all_rules: Sequence[Rule], module: str) -> List[Rule]:
 
 
 def keeping_from_devices(all_rules: Sequence[Rule], module: str) -> List[Rule]:
-    """An alias is no use for this: udev asks for the device, and not for the module's name."""
+    """The rules that stop udev from loading a module. udev asks by device, so no alias does."""
     return [rule for rule in blocking(all_rules, module) if rule.kind != "alias"]
 
 

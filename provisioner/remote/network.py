@@ -63,19 +63,26 @@ class Network:
 
 
 def stored(key: bytes, path: str) -> bytes:
-    """apt takes a key in binary form, and rpm only in armour."""
+    """A key as its file must have it: apt takes the binary form, and rpm only ASCII armour."""
     if path.endswith(".gpg"):
         return key
-    checksum = 0xB704CE
-    for byte in key:
-        checksum ^= byte << 16
-        for _ in range(8):
-            checksum = checksum << 1 ^ (0x1864CFB if checksum & 0x800000 else 0)
     body = re.sub(b"(.{1,64})", rb"\1\n", base64.b64encode(key))
-    body += b"=" + base64.b64encode(checksum.to_bytes(3, "big"))
+    body += b"=" + base64.b64encode(_crc24(key).to_bytes(3, "big"))
     return (
         b"-----BEGIN PGP PUBLIC KEY BLOCK-----\n\n%b\n-----END PGP PUBLIC KEY BLOCK-----\n" % body
     )
+
+
+def _crc24(data: bytes) -> int:
+    """The checksum of OpenPGP's ASCII armour."""
+    checksum = 0xB704CE
+    for byte in data:
+        checksum ^= byte << 16
+        for _ in range(8):
+            checksum <<= 1
+            if checksum & 0x1000000:
+                checksum ^= 0x1864CFB
+    return checksum
 
 
 def _quote(text: str) -> str:

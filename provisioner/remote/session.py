@@ -12,7 +12,11 @@ def lock(holder: Dict[str, Any], replaces: Optional[str]) -> Reply:
 
 
 def begin(entry: Dict[str, Any], away: int, reboot_for: Sequence[Dict[str, Any]] = ()) -> Reply:
-    """`reboot_for` is noted beforehand, since the run may never see the node again."""
+    """Record the start of a pass.
+
+    `away` is how many seconds a reboot may take. `reboot_for` lists the findings that it is meant
+    to clear. They are noted beforehand, since the run may never see the node again.
+    """
     lease.renew(entry["run"], away)
     journal.begin(entry)
     if reboot_for:
@@ -41,20 +45,23 @@ def unlock(
     gpus: Optional[List[str]] = None,
     failed_disruptions: Optional[List[Dict[str, Any]]] = None,
 ) -> Reply:
-    """Each of the last three replaces what the journal has, unless it is None."""
-    news: Dict[str, Any] = {"disrupted": False, "turn": None} if returned else {}
+    """Release the lock. `returned` says that the node is back in service.
+
+    `intent`, `gpus` and `failed_disruptions` each replace what the journal has, unless None.
+    """
+    updates: Dict[str, Any] = {"disrupted": False, "turn": None} if returned else {}
     if intent:
-        news["intent"] = intent
+        updates["intent"] = intent
     if gpus is not None:
-        news["gpus"] = gpus
+        updates["gpus"] = gpus
     try:
         if failed_disruptions is not None:
-            news["failed_disruptions"] = list(map(_with_circumstances, failed_disruptions))
-            news["unseen_reboot"] = None  # the list has taken it in
+            updates["failed_disruptions"] = list(map(_with_circumstances, failed_disruptions))
+            updates["unseen_reboot"] = None  # the list has taken it in
         journal.finish(run, "failed")
-        if news:
+        if updates:
             with journal.editing() as record:
-                record.update(news)
+                record.update(updates)
     finally:
         lease.release(run)
     return {}
@@ -75,7 +82,7 @@ def note(run: str, turn: Optional[Dict[str, Any]] = None) -> Reply:
 
 
 def await_work(limit: int) -> Reply:
-    """Until a package transaction that outlived its run has ended."""
+    """Wait until a package transaction that outlived its run has ended."""
     deadline = time.monotonic() + limit
     while lease.work_in_progress() and time.monotonic() < deadline:
         time.sleep(0.5)
@@ -83,12 +90,14 @@ def await_work(limit: int) -> Reply:
 
 
 def pause(entry: Dict[str, Any], reason: Optional[str]) -> Reply:
-    """Without a reason, resume."""
+    """Pause the node, or resume it if there is no reason."""
     is_due = bool(reason or journal.load().get("paused"))
     if is_due:
         with journal.editing() as record:
             now = journal.now()
-            record["paused"] = reason and {"reason": reason, "owner": entry["owner"], "since": now}
+            record["paused"] = None
+            if reason:
+                record["paused"] = {"reason": reason, "owner": entry["owner"], "since": now}
             record["entries"].append(dict(entry, started=now, ended=now, outcome="done"))
     return {"changed": is_due}
 

@@ -8,7 +8,9 @@ import tempfile
 from contextlib import suppress
 from typing import IO, Any, Callable, Dict, List, NamedTuple, Optional, Sequence
 
-MISSING, TIMED_OUT = -1000, -1001
+# In place of an exit code.
+MISSING = -1000
+TIMED_OUT = -1001
 Reply = Dict[str, Any]
 
 
@@ -37,6 +39,7 @@ def change(diff: List[str], check: bool, work: Callable[[], object]) -> Reply:
 
 
 def outcome(work: Callable[[], Reply]) -> Reply:
+    """The work's reply, or a reply that says why it failed."""
     try:
         return work()
     except (Failure, OSError) as error:
@@ -77,6 +80,7 @@ def run(
 
 
 def must(argv: Sequence[str], timeout: float = 30, stdin: Optional[bytes] = None) -> str:
+    """The output of a command that has to succeed."""
     done = run(argv, timeout, stdin=stdin)
     if done.rc:
         raise Failure(f"{' '.join(argv[:3])} failed: {done.tail()}")

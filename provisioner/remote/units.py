@@ -26,11 +26,11 @@ def show(names: Sequence[str], extra: str = "") -> Dict[str, Dict[str, str]]:
     for unit in units:
         # A unit that systemd keeps restarting is never `failed` for long, but its result stays.
         if unit["ActiveState"] != "active" and unit.get("Result", "success") != "success":
-            unit["log"] = "\n".join(last_words(unit["Id"]))
+            unit["log"] = "\n".join(last_log_lines(unit["Id"]))
     return {unit["Id"]: unit for unit in units}
 
 
-def last_words(unit: str) -> List[str]:
+def last_log_lines(unit: str) -> List[str]:
     """What the unit logged when it last ran or, if that is nothing, what systemd said of it."""
     journal = ["journalctl", "--quiet", "--lines=20", "--output=cat"]
     last_run = run(["systemctl", "show", "--value", "--property=InvocationID", unit]).out.strip()

@@ -119,7 +119,7 @@ class Node:
         return functions[type(call)](**vars(call))
 
     def kernel_arguments_of_ours(self):
-        return arguments.ours()
+        return arguments.added_arguments()
 
     def unfinished_dnf_packages(self):
         return dnf._unfinished()

@@ -7,7 +7,7 @@ import time
 import unittest
 
 from provisioner.components.runtime.probe.containerd import complaint, is_public
-from provisioner.packaging.node import apt, dnf
+from provisioner.packaging.node import apt, dnf, dnf_output
 from provisioner.remote import bundle, network, probe, redact, shell
 
 CRI = 'plugins."io.containerd.grpc.v1.cri"'
@@ -109,7 +109,7 @@ class Packages(unittest.TestCase):
             "Enabling module streams:\n nvidia-driver   580-open\n\nTransaction Summary\n"
         )
         self.assertEqual(
-            dnf.operations(table),
+            dnf_output.operations(table),
             [
                 "kmod-nvidia-open-dkms=3:580.1-1.el9",
                 "kernel-core-5.14.0-1.el9.x86_64=5.14.0-1.el9",

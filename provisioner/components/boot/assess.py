@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from provisioner.components import advice
-from provisioner.components.boot import blockers as next_boot
+from provisioner.components.boot.blockers import names_gpu
 from provisioner.components.boot.facts import NextBoot
 from provisioner.components.boot.fixes import RebuildInitramfs
 from provisioner.components.facts import Facts
@@ -30,7 +30,7 @@ def _rivals(facts: Facts) -> Iterator[Finding]:
     rivals = _possible_rivals(setup)
     allowed = [name for name in rivals if not keeping_from_devices(setup.rules, name)]
     if allowed:
-        verb = "are" if allowed[1:] else "is"
+        verb = "are" if len(allowed) > 1 else "is"
         summary = f"{' and '.join(allowed)} {verb} not blacklisted, and can take the GPUs at boot"
         yield Finding("kernel.nouveau_allowed", summary, "not blacklisted", "blacklisted", fix=fix)
     elif early := [name for name in rivals if name in setup.initramfs.rivals]:
@@ -43,7 +43,8 @@ def _initramfs(node: Node, facts: Facts) -> Iterator[Finding]:
     is_missing = boot.setup.boots_from_initramfs and not image.path
     installed = boot.module.version if boot.module else "none"
     if is_missing:
-        summary, observed = f"the next kernel, {boot.next}, has no initramfs to boot from", "none"
+        summary = f"the next kernel, {boot.next}, has no initramfs to boot from"
+        observed = "none"
     elif image.error:
         summary = f"{image.path} cannot be read, so the node may not boot again:\n{image.error}"
         observed = "unreadable"
@@ -55,7 +56,8 @@ def _initramfs(node: Node, facts: Facts) -> Iterator[Finding]:
         observed = image.driver
     elif claims := _stale_claims(node, facts):
         summary = f"{image.path} still gives the GPUs to another driver, by its own copy of:"
-        summary, observed = advice.with_evidence(summary, claims), claims[0]
+        summary = advice.with_evidence(summary, claims)
+        observed = claims[0]
     else:
         return
     if node.driver.owner == "external":
@@ -72,5 +74,5 @@ def _stale_claims(node: Node, facts: Facts) -> list[str]:
     return [
         rule.quoted
         for rule in facts.boot.setup.initramfs.claims
-        if any(next_boot.names_gpu(rule.value, gpu.device) for gpu in facts.gpus.pci)
+        if any(names_gpu(rule.value, gpu.device) for gpu in facts.gpus.pci)
     ]

@@ -6,7 +6,7 @@ These are other people's settings and files. No reboot can help while one of the
 import re
 from collections.abc import Iterator
 
-from provisioner.catalog import gpus as catalog
+from provisioner.catalog import gpus
 from provisioner.components import advice
 from provisioner.components.boot.probe.next_boot import DEBIAN_NAMES
 from provisioner.components.facts import Facts
@@ -29,7 +29,7 @@ def _impact(facts: Facts) -> Impact:
 
 
 def uvm_blocks(facts: Facts) -> list[str]:
-    """A plain blacklist is none of these, since nvidia_uvm is loaded by name."""
+    """What keeps nvidia_uvm from loading. A blacklist does not, since it is loaded by name."""
     setup = facts.boot.setup
     rules = [rule for rule in setup.blocking_rules("nvidia_uvm") if rule.kind != "blacklist"]
     words = setup.blocking_arguments("nvidia_uvm")
@@ -40,13 +40,16 @@ def uvm_blocks(facts: Facts) -> list[str]:
 
 
 def _blocked(facts: Facts) -> Iterator[Finding]:
-    setup, causes = facts.boot.setup, []
+    setup = facts.boot.setup
+    causes = []
     for name in ["nvidia", *sorted(setup.modules.intersection(DEBIAN_NAMES))]:
         causes += [rule.quoted for rule in setup.blocking_rules(name)]
         causes += [f"the kernel argument {word}" for word in setup.blocking_arguments(name)]
-    module, impact = "nvidia", _impact(facts)
+    module = "nvidia"
+    impact = _impact(facts)
     if not causes:
-        module, causes = "nvidia_uvm", uvm_blocks(facts)
+        module = "nvidia_uvm"
+        causes = uvm_blocks(facts)
     if causes:
         summary = advice.with_evidence(f"{module} is kept from loading at boot; remove:", causes)
         yield Finding(
@@ -91,12 +94,13 @@ def _claimed(node: Node, facts: Facts) -> Iterator[Finding]:
 
 def _firmware(node: Node, facts: Facts) -> Iterator[Finding]:
     module = facts.boot.module
-    # The proprietary module can usually do without the GPU's system processor.
-    if not module or (
-        module.flavor != "open" and (facts.gpus.answering or not facts.driver.loaded)
-    ):
+    if not module:
         return
-    needed = {"gsp.bin", *(catalog.firmware_file(gpu.device) for gpu in facts.gpus.pci)}
+    # The proprietary module can usually do without the GPU's system processor.
+    has_failed = facts.driver.loaded and not facts.gpus.answering
+    if module.flavor != "open" and not has_failed:
+        return
+    needed = {"gsp.bin", *(gpus.firmware_file(gpu.device) for gpu in facts.gpus.pci)}
     for path, package in facts.boot.setup.missing_firmware.items():
         if path.rpartition("/")[2] in needed:
             summary = (

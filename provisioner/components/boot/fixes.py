@@ -37,4 +37,6 @@ class Reboot(Fix):
         return self if self.enrolls else other
 
     def summary(self) -> str:
-        return "reboot" + ", and enroll the key at the console" * bool(self.enrolls)
+        if self.enrolls:
+            return "reboot, and enroll the key at the console"
+        return "reboot"

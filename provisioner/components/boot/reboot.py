@@ -11,9 +11,10 @@ from provisioner.model.values import seconds
 
 
 def when_safe(node: Node, facts: Facts, finding: Finding) -> Finding:
+    """The finding, with a reboot as its fix unless the next kernel would load no driver."""
     module = facts.boot.module
-    proved = module and module.version == facts.driver.library and trust.accepts(facts, module)
-    if not proved and node.driver.owner in ("host", "external"):
+    would_load = module and module.version == facts.driver.library and trust.accepts(facts, module)
+    if not would_load and node.driver.owner in ("host", "external"):
         summary = f"{finding.summary}, once the next kernel has a module that it will load"
         return replace(finding, summary=summary)
     fix = Reboot(facts.host.boot_id, seconds(node.reboot_timeout))

@@ -66,7 +66,7 @@ def _loose_followers(
             successor = f"nvidia-driver-pinning-{pinned}"
             if successor != name and candidates.offered(successor):
                 found.add(successor)
-        elif catalog.is_loose(name):
+        elif catalog.fits_any_driver(name):
             has_successor = upstream(prefer.get(name, "")) == choice.version
             if has_successor and upstream(version) == old:
                 found.add(name)

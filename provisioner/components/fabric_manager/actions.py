@@ -5,9 +5,9 @@ import re
 import time
 from typing import Dict
 
-from provisioner.components.fabric_manager import probe as fabric
+from provisioner.components.fabric_manager import probe
 from provisioner.components.fabric_manager.probe import MODE, SOCKET, UNIT
-from provisioner.components.gpus import probe as gpus
+from provisioner.components.gpus.probe import holders
 from provisioner.components.persistence import actions as persistence
 from provisioner.remote import files
 from provisioner.remote.detach import detached
@@ -21,7 +21,7 @@ from provisioner.remote.shell import (
     read_bytes,
     run,
 )
-from provisioner.remote.units import last_words, show
+from provisioner.remote.units import last_log_lines, show
 
 READY_SECONDS = 120
 _MODULES = ("mlx5_core", "ib_umad")
@@ -30,7 +30,7 @@ _MODULES = ("mlx5_core", "ib_umad")
 def configure(
     settings: Dict[str, str], nvlink5: bool, start: bool, reset: bool, check: bool
 ) -> Reply:
-    path = fabric.config_path()
+    path = probe.config_path()
     old = read_bytes(path)
     if old is None:
         raise Failure(f"{path} is missing: reinstall Fabric Manager's package")
@@ -38,10 +38,14 @@ def configure(
     socket = settings.get(SOCKET)
     unit = show([UNIT]).get(UNIT, {})
     enable = unit.get("UnitFileState") == "disabled"
-    deaf = bool(socket) and not os.path.exists(socket or "")
-    restart = start and (new != old or reset or deaf or unit.get("ActiveState") != "active")
-    load = nvlink5 and fabric.needs_umad_now()
-    diff = [f"+ {key}={value}" for key, value in settings.items() if new != old]
+    socket_missing = bool(socket and not os.path.exists(socket))
+    restart = start and (
+        new != old or reset or socket_missing or unit.get("ActiveState") != "active"
+    )
+    load = nvlink5 and probe.needs_umad_now()
+    diff = []
+    if new != old:
+        diff += [f"+ {key}={value}" for key, value in settings.items()]
     steps = {
         f"+ load {' and '.join(_MODULES)}": load,
         f"+ start {UNIT} at boot": enable,
@@ -76,19 +80,22 @@ def configure(
 
 
 def edited(data: bytes, settings: Dict[str, str]) -> bytes:
-    present = {MODE: "0", SOCKET: "", **fabric.settings(data.decode("latin-1"))}
+    """The file with these settings, and every other byte as it was."""
+    present = {MODE: "0", SOCKET: "", **probe.settings(data.decode("latin-1"))}
     for key, value in settings.items():
         if present[key] == value:
             continue
         line = f"{key}={value}".encode()
         data, found = re.subn(b"(?m)^" + key.encode() + b"=[^\r\n]*", line, data)
         if not found:
-            data += b"\n" * (data[-1:] not in (b"", b"\n")) + line + b"\n"
+            if data and not data.endswith(b"\n"):
+                data += b"\n"
+            data += line + b"\n"
     return data
 
 
 def _refuse_holders() -> None:
-    names = {n for n in gpus.holders().values() if not n.startswith(("nvidia-persis", "nv-fabric"))}
+    names = {n for n in holders().values() if not n.startswith(("nvidia-persis", "nv-fabric"))}
     if names:
         raise Failure(f"the GPUs were not reset, since {', '.join(sorted(names))} has them open")
 
@@ -107,16 +114,16 @@ def _reset() -> None:
 def _verify() -> None:
     await_ready()
     if run(["systemctl", "is-active", UNIT]).rc:
-        raise Failure("\n".join(["Fabric Manager did not start:", *last_words(UNIT)]))
+        raise Failure("\n".join(["Fabric Manager did not start:", *last_log_lines(UNIT)]))
 
 
 def await_ready() -> None:
     """Training the links takes a while. Whether it succeeded is for the probe to judge."""
     deadline = time.monotonic() + READY_SECONDS
     while time.monotonic() < deadline and run(["systemctl", "is-active", UNIT]).rc == 0:
-        values = fabric.settings(read(fabric.config_path()) or "")
+        values = probe.settings(read(probe.config_path()) or "")
         if values.get(MODE, "0") == "0":
-            if not re.search("In Progress|Not Started", fabric.query().out):
+            if not re.search("In Progress|Not Started", probe.query().out):
                 return
         elif not values.get(SOCKET) or os.path.exists(values[SOCKET]):
             return

@@ -1,19 +1,20 @@
 """Fabric Manager's settings, and the state of each GPU's fabric."""
 
-import glob
 import os
 import re
 import shutil
 from typing import Dict
 
 from provisioner.components.gpus.probe import SMI_SECONDS
+from provisioner.remote import pci
 from provisioner.remote.shell import Output, Reply, read, run
 from provisioner.remote.units import show
 
 UNIT = "nvidia-fabricmanager.service"
 SOCKET_FOLDER = "/etc/tmpfiles.d/provisioner-fabric.conf"
 MODULES_FILE = "/etc/modules-load.d/provisioner-fabric.conf"
-MODE, SOCKET = "FABRIC_MODE", "FM_CMD_UNIX_SOCKET_PATH"
+MODE = "FABRIC_MODE"
+SOCKET = "FM_CMD_UNIX_SOCKET_PATH"
 # GB200 and GB300. Their NVSwitches, and Fabric Manager, are in other trays of the rack.
 RACK_GPUS = (0x2941, 0x31C2)
 
@@ -36,17 +37,17 @@ def collect() -> Reply:
 
 
 def needs_umad_now() -> bool:
-    """Until the driver is loaded a reboot is due, and the running kernel may not have ib_umad."""
+    """Whether ib_umad has to be loaded into the running kernel.
+
+    Without the driver it does not: a reboot is due, and this kernel may not even have the module.
+    """
     is_loaded = os.path.exists("/proc/driver/nvidia/version")
     return is_loaded and not os.path.exists("/sys/module/ib_umad")
 
 
 def _has_rack_gpu() -> bool:
-    ids = {("0x10de", hex(device)) for device in RACK_GPUS}
-    return any(
-        tuple((read(f"{path}/{name}") or "").strip() for name in ("vendor", "device")) in ids
-        for path in glob.glob("/sys/bus/pci/devices/*")
-    )
+    ids = {hex(device) for device in RACK_GPUS}
+    return any(pci.attribute(path, "device") in ids for path in pci.devices(pci.NVIDIA))
 
 
 def config_path() -> str:

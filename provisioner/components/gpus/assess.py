@@ -33,7 +33,7 @@ def assess(node: Node, facts: Facts) -> Iterator[Finding]:
     yield from _presence(node, facts)
     yield from _models(node, facts)
     if facts.gpus.answering:
-        yield from _floors(node, facts)
+        yield from _minimums(node, facts)
         if node.gpus.peer_to_peer:
             yield from _peer_to_peer(facts)
     elif node.driver.owner in ("operator", "guest") and (
@@ -44,7 +44,8 @@ def assess(node: Node, facts: Facts) -> Iterator[Finding]:
 
 
 def _presence(node: Node, facts: Facts) -> Iterator[Finding]:
-    found, wanted = len(facts.gpus.pci), node.gpus.count
+    found = len(facts.gpus.pci)
+    wanted = node.gpus.count
     if wanted and found != wanted:
         cause = "a hardware fault, not repairable from here" if found < wanted else "fix gpus.count"
         impact = Impact.DOWN if found < wanted else Impact.DRIFT
@@ -52,15 +53,18 @@ def _presence(node: Node, facts: Facts) -> Iterator[Finding]:
         yield Finding("gpus.count", summary, str(found), str(wanted), impact=impact)
     elif not wanted:
         yield from _gone(facts)
-    short = len(facts.gpus.answering) < on_host(node, facts) and not facts.boot.setup.rivals_loaded
-    if addresses := tuple(gpu.address for gpu in facts.gpus.pci if not gpu.on_bus):
+    too_few = (
+        len(facts.gpus.answering) < on_host(node, facts) and not facts.boot.setup.rivals_loaded
+    )
+    addresses = tuple(gpu.address for gpu in facts.gpus.pci if not gpu.on_bus)
+    if addresses:
         fallen = ", ".join(addresses)
         summary = f"GPU {fallen} has fallen off the bus: power-cycle the node, then check the GPU"
         summary = advice.with_evidence(summary, facts.gpus.smi.kernel_log)
         # A guest's crash does this to a healthy GPU, which has a finding of its own.
         if node.driver.owner != "guest":
             yield Finding("gpus.off_bus", summary, fallen, "every GPU on the bus", gpus=addresses)
-    elif facts.gpus.answering and (facts.gpus.smi.failed or short):
+    elif facts.gpus.answering and (facts.gpus.smi.failed or too_few):
         answering = {gpu.address for gpu in facts.gpus.answering}
         silent = tuple(gpu.address for gpu in facts.gpus.pci if gpu.address not in answering)
         cause = facts.gpus.smi.error or f"{', '.join(silent)} may be bound to another driver"
@@ -72,19 +76,24 @@ def _presence(node: Node, facts: Facts) -> Iterator[Finding]:
 
 def _gone(facts: Facts) -> Iterator[Finding]:
     """A GPU that is dead at power-on is not on the bus at all, and the rest look healthy."""
-    present, before = [gpu.address for gpu in facts.gpus.pci], facts.host.journal.gpus
-    device, found = facts.gpus.pci[0].device, len(present)
+    present = [gpu.address for gpu in facts.gpus.pci]
+    before = facts.host.journal.gpus
+    device = facts.gpus.pci[0].device
+    found = len(present)
     on_board = catalog.on_baseboard(device, found, facts.gpus.nvswitches, facts.gpus.nvlink5) or 0
     gone = tuple(address for address in before if address not in present)
     if len(before) > found:
-        wanted, reason = len(before), f"it has had {len(before)}"
+        wanted = len(before)
+        reason = f"it has had {len(before)}"
         # The loss of one device can renumber the rest.
         if len(gone) == wanted - found:
             reason += f", and {', '.join(gone)} has gone"
         else:
             gone = ()
     elif on_board > found:
-        wanted, reason, gone = on_board, f"its baseboard carries {on_board}", ()
+        wanted = on_board
+        reason = f"its baseboard carries {on_board}"
+        gone = ()
     else:
         return
     summary = (
@@ -95,6 +104,7 @@ def _gone(facts: Facts) -> Iterator[Finding]:
 
 
 def _words(text: str) -> str:
+    """With a space around each word, so that `A10` is not found in `A100`."""
     return f" {' '.join(re.findall('[a-z0-9]+', text.lower()))} "
 
 
@@ -105,7 +115,8 @@ def _models(node: Node, facts: Facts) -> Iterator[Finding]:
     if len(set(names)) > 1:
         summary = f"has several kinds of GPU ({observed}), which Kubernetes cannot tell apart"
         yield Finding("gpus.mixed", summary, observed, "one kind", severity="warning")
-    if not (model := node.gpus.model):
+    model = node.gpus.model
+    if not model:
         return
     if reported:
         wrong = any(_words(model) not in _words(name) for name in reported)
@@ -118,9 +129,9 @@ def _models(node: Node, facts: Facts) -> Iterator[Finding]:
         yield Finding("gpus.model", f"has {observed}, not {model}", observed, model)
 
 
-def _floors(node: Node, facts: Facts) -> Iterator[Finding]:
+def _minimums(node: Node, facts: Facts) -> Iterator[Finding]:
     capabilities = [gpu.compute_capability or "" for gpu in facts.gpus.answering]
-    for id, what, floor, observed in (
+    for id, what, minimum, observed in (
         ("gpus.cuda", "the driver's CUDA version", node.gpus.min_cuda, facts.gpus.smi.cuda),
         (
             "gpus.compute_capability",
@@ -129,10 +140,10 @@ def _floors(node: Node, facts: Facts) -> Iterator[Finding]:
             min(capabilities, key=numbers),
         ),
     ):
-        if floor and not observed:
-            yield Finding(id, f"nvidia-smi does not tell {what}", "unknown", floor, unknown=True)
-        elif floor and observed and numbers(observed) < numbers(floor):
-            yield Finding(id, f"{what} is {observed}, below {floor}", observed, floor)
+        if minimum and not observed:
+            yield Finding(id, f"nvidia-smi does not tell {what}", "unknown", minimum, unknown=True)
+        elif minimum and observed and numbers(observed) < numbers(minimum):
+            yield Finding(id, f"{what} is {observed}, below {minimum}", observed, minimum)
 
 
 def _peer_to_peer(facts: Facts) -> Iterator[Finding]:
@@ -142,7 +153,9 @@ def _peer_to_peer(facts: Facts) -> Iterator[Finding]:
     if pairs and matrix is None:
         summary = "the peer-to-peer paths could not be read"
         yield Finding("gpus.peer_to_peer", summary, "unknown", "OK", unknown=True)
-    elif matrix and (bad := {tuple(sorted(p)) for p in pairs if matrix.get(p) != "OK"}):
+        return
+    bad = {tuple(sorted(pair)) for pair in pairs if matrix and matrix.get(pair) != "OK"}
+    if bad:
         observed = ", ".join(f"{a}-{b}" for a, b in sorted(bad))
         summary = f"no peer-to-peer path between GPUs {observed}: tensor parallelism suffers"
         yield Finding("gpus.peer_to_peer", summary, observed, "OK for every pair")

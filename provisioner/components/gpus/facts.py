@@ -107,7 +107,8 @@ def _gpu(row: Mapping[str, str]) -> Gpu:
 
 
 def smi(raw: Mapping[str, Any]) -> Smi:
-    if not (query := raw.get("query")):
+    query = raw.get("query")
+    if not query:
         return Smi()
     # With a GPU lost, the healthy rows are still printed, and the exit code may be 0.
     table, others = rows(query["out"] + "\n" + query["err"])
@@ -136,8 +137,9 @@ def cuda_version(banner: str) -> str | None:
 
 
 def peer_matrix(text: str) -> dict[tuple[int, int], str]:
+    """The cells of `nvidia-smi topo -p2p`, by the indexes of the two GPUs."""
     plain = re.sub(r"\x1b\[[0-9;]*m", "", text).split("Legend:")[0]
-    lines = [words for line in plain.splitlines() if (words := line.split()) and "GPU" in words[0]]
+    lines = [words for words in map(str.split, plain.splitlines()) if words and "GPU" in words[0]]
     return {
         (int(words[0][3:]), int(column[3:])): cell
         for words in lines[1:]

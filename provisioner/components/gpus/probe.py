@@ -7,31 +7,31 @@ import re
 from contextlib import suppress
 from typing import Dict, List, Optional
 
-from provisioner.remote import evidence
+from provisioner.remote import evidence, pci
 from provisioner.remote.boot_files import boot_file_with
 from provisioner.remote.shell import TIMED_OUT, Output, Reply, read, read_bytes, run
 
 FIELDS = "index,pci.bus_id,name,driver_version,compute_cap,persistence_mode,mig.mode.current"
 # Without persistence mode, one call takes some three seconds per GPU.
 SMI_SECONDS = 45
+_FIRST_BLACKWELL = "0x2900"  # the lowest device id
 _MAKES_INSTANCES = r"mig-(parted|manager)|\bmig\b.* (-cgi|--create-gpu-instance)"
 
 
-def pci() -> Reply:
-    devices = {}
-    for path in sorted(glob.glob("/sys/bus/pci/devices/*")):
-        vendor = (read(path + "/vendor") or "").strip()
-        if vendor in ("0x10de", "0x15b3") and not os.path.exists(path + "/physfn"):
-            devices[os.path.basename(path)] = {
-                "vendor": vendor,
-                "device": (read(path + "/device") or "").strip(),
-                "class": (read(path + "/class") or "").strip(),
-                "config": (read_bytes(path + "/config", 2) or b"").hex(),
-                "driver": _bound(path),
-            }
+def bus() -> Reply:
+    # A virtual function is no device of its own.
+    paths = [
+        path
+        for path in pci.devices(pci.NVIDIA, pci.MELLANOX)
+        if not os.path.exists(path + "/physfn")
+    ]
+    devices = {os.path.basename(path): _described(path) for path in paths}
     # NVLink 5 switches are not on the PCI bus, but are managed through adapters that are.
-    blackwell = any(d["class"][:4] == "0x03" and d["device"] >= "0x2900" for d in devices.values())
-    adapters = [address for address, d in devices.items() if blackwell and d["vendor"] == "0x15b3"]
+    adapters = []
+    if any(
+        pci.is_gpu(path) and pci.attribute(path, "device") >= _FIRST_BLACKWELL for path in paths
+    ):
+        adapters = [path for path in paths if pci.attribute(path, "vendor") == pci.MELLANOX]
     return {
         "devices": devices,
         "rdma": bool(glob.glob("/sys/class/infiniband/*")),
@@ -39,14 +39,19 @@ def pci() -> Reply:
     }
 
 
-def _bound(device: str) -> str:
-    link = device + "/driver"
-    return os.path.basename(os.readlink(link)) if os.path.islink(link) else ""
+def _described(device: str) -> Dict[str, str]:
+    return {
+        "vendor": pci.attribute(device, "vendor"),
+        "device": pci.attribute(device, "device"),
+        "class": pci.attribute(device, "class"),
+        "config": (read_bytes(device + "/config", 2) or b"").hex(),
+        "driver": pci.bound_driver(device),
+    }
 
 
 def _manages_switches(adapter: str) -> bool:
     try:
-        return b"SW_MNG" in (read_bytes(f"/sys/bus/pci/devices/{adapter}/vpd", 4096) or b"")
+        return b"SW_MNG" in (read_bytes(adapter + "/vpd", 4096) or b"")
     except OSError:
         return False
 
@@ -83,11 +88,7 @@ def query(fields: List[str]) -> Output:
 
 
 def _all_answer(answer: Output) -> bool:
-    gpus = [
-        path
-        for path in glob.glob("/sys/bus/pci/devices/*")
-        if read(path + "/vendor") == "0x10de\n" and (read(path + "/class") or "").startswith("0x03")
-    ]
+    gpus = [path for path in pci.devices(pci.NVIDIA) if pci.is_gpu(path)]
     return not answer.rc and len(re.findall(r"(?m)^\d+, ", answer.out)) >= len(gpus)
 
 
@@ -120,8 +121,8 @@ def holders() -> Dict[str, str]:
 def _vfio_files() -> List[str]:
     """Under /dev, what a virtual machine holds open to use one of the GPUs."""
     files = []
-    for path in glob.glob("/sys/bus/pci/devices/*"):
-        if "vfio" in _bound(path) and (read(path + "/vendor") or "").strip() == "0x10de":
+    for path in pci.devices(pci.NVIDIA):
+        if "vfio" in pci.bound_driver(path):
             files.append("vfio/" + os.path.basename(_target(path + "/iommu_group")))
             files += ["vfio/devices/" + p.split("/")[-1] for p in glob.glob(path + "/vfio-dev/*")]
     return files
@@ -134,4 +135,4 @@ def _target(link: str) -> str:
         return ""
 
 
-SECTIONS = {"pci": pci, "smi": smi}
+SECTIONS = {"pci": bus, "smi": smi}

@@ -15,8 +15,9 @@ OWN_DAEMONS = re.compile(r"nvidia-persiste.*|nv-fabricmanag.*")
 
 def on_host(node: Node, facts: Facts) -> int:
     """How many GPUs the host's driver should see. A claim may have taken some for a VM."""
-    claimed = sum(node.hosts_virtual_machines and "vfio" in gpu.driver for gpu in facts.gpus.pci)
-    return len(facts.gpus.pci) - claimed
+    if not node.hosts_virtual_machines:
+        return len(facts.gpus.pci)
+    return len([gpu for gpu in facts.gpus.pci if "vfio" not in gpu.driver])
 
 
 def workloads(facts: Facts) -> list[str]:

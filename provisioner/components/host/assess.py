@@ -37,8 +37,14 @@ def left_behind(facts: Facts, has_work: bool) -> Iterator[Finding]:
         yield Finding("rollout.unfinished", summary, "out of service", "in service")
     if pause := facts.host.journal.paused:
         summary = f"paused by {pause['owner']} at {pause['since']}: {pause['reason']}"
-        holds = has_work or bool(facts.host.journal.turn)
-        severity: Literal["error", "warning"] = "error" if holds else "warning"
+        holds_work_back = has_work or bool(facts.host.journal.turn)
+        severity: Literal["error", "warning"] = "error" if holds_work_back else "warning"
         yield Finding(
-            "rollout.paused", summary, "paused", "resumed", severity, blocks=True, waits=holds
+            "rollout.paused",
+            summary,
+            "paused",
+            "resumed",
+            severity,
+            blocks=True,
+            waits=holds_work_back,
         )

@@ -2,7 +2,7 @@
 
 from typing import List
 
-from provisioner.components.boot.probe import command_line as arguments
+from provisioner.components.boot.probe import command_line
 from provisioner.components.boot.probe.command_line import DROP_IN, REMOVED, name_of
 from provisioner.remote import journal
 from provisioner.remote.detach import detached
@@ -10,12 +10,14 @@ from provisioner.remote.shell import Failure, Reply, change, must, put, read
 
 
 def set_arguments(release: str, args: List[str], iommu: List[str], check: bool) -> Reply:
-    before, configured = arguments.ours(), arguments.configured(release)
+    before = command_line.added_arguments()
+    configured = command_line.configured(release)
     if configured is None:
         raise Failure(f"the boot loader has no entry for kernel {release}")
-    old, new = before["args"] + before["iommu"], args + iommu
-    is_grub = arguments.loader() == "grub"
-    durable = not is_grub or read(DROP_IN) == arguments.drop_in(new)
+    old = before["args"] + before["iommu"]
+    new = args + iommu
+    is_grub = command_line.loader() == "grub"
+    durable = not is_grub or read(DROP_IN) == command_line.drop_in(new)
     last = {name_of(word): word for word in configured}
     in_place = set(new) <= set(configured) and all(last[name_of(word)] in new for word in new)
     due = before != {"args": args, "iommu": iommu} or not (durable and in_place)
@@ -27,7 +29,7 @@ def set_arguments(release: str, args: List[str], iommu: List[str], check: bool) 
         gone = {*(read(REMOVED) or "").split(), *old} - set(new)
         put(REMOVED, " ".join(sorted(gone)).encode() or None)
         if is_grub:
-            put(DROP_IN, (arguments.drop_in(new) or "").encode() or None)
+            put(DROP_IN, (command_line.drop_in(new) or "").encode() or None)
             must(["update-grub"], 600)
         else:
             _grubby(configured or [], old, new)
@@ -44,12 +46,16 @@ def _record(args: List[str], iommu: List[str]) -> None:
 
 def _grubby(configured: List[str], old: List[str], new: List[str]) -> None:
     """grubby replaces every argument of the same name, so the others' are given again."""
-    theirs = configured[::-1]
+    # Ours come last, so they are taken out from the end.
+    others = list(reversed(configured))
     for word in old:
-        if word in theirs:
-            theirs.remove(word)
+        if word in others:
+            others.remove(word)
     names = set(map(name_of, old + new))
-    kept = [word for word in theirs[::-1] if name_of(word) in names]
-    options = [f"--remove-args={' '.join(old)}"] if old else []
-    options += [f"--args={' '.join(kept + new)}"] if kept + new else []
+    kept = [word for word in reversed(others) if name_of(word) in names]
+    options = []
+    if old:
+        options.append(f"--remove-args={' '.join(old)}")
+    if kept or new:
+        options.append(f"--args={' '.join(kept + new)}")
     must(["grubby", "--update-kernel=ALL", *options], 120)

@@ -5,8 +5,7 @@ import os
 import re
 from typing import List, Sequence
 
-from provisioner.components.boot import probe as kernel
-from provisioner.components.boot.probe import command_line as arguments
+from provisioner.components.boot.probe import command_line, upcoming
 from provisioner.remote.shell import Reply, read
 
 _IOMMU = ("intel_iommu", "amd_iommu", "iommu")
@@ -16,24 +15,25 @@ _TABLES = ("DMAR", "IVRS", "IORT", "VIOT")
 
 def collect(names: Sequence[str] = ()) -> Reply:
     """Arguments can hold secrets, so only ours and those with one of `names` are passed on."""
-    ours, removed = arguments.ours(), (read(arguments.REMOVED) or "").split()
-    added = ours["args"] + ours["iommu"]
-    shown = {*names, *_IOMMU, *map(arguments.name_of, added + removed)}
+    by_setting = command_line.added_arguments()
+    removed = (read(command_line.REMOVED) or "").split()
+    added = by_setting["args"] + by_setting["iommu"]
+    shown = {*names, *_IOMMU, *map(command_line.name_of, added + removed)}
 
     def public(words: List[str]) -> List[str]:
-        return [word for word in words if arguments.name_of(word) in shown]
+        return [word for word in words if command_line.name_of(word) in shown]
 
-    configured = arguments.configured(kernel.upcoming()) if names or added or removed else None
+    configured = command_line.configured(upcoming()) if names or added or removed else None
     cpu = dict(re.findall(r"(?m)^(vendor_id|flags)\s*: (.*)", read("/proc/cpuinfo") or ""))
+    uses_drop_in = command_line.loader() == "grub"
     tables = "/sys/firmware/acpi/tables/"
     return {
         "names": sorted(shown),
-        "running": public(arguments.words(read("/proc/cmdline") or "")),
+        "running": public(command_line.words(read("/proc/cmdline") or "")),
         "configured": None if configured is None else public(configured),
-        "ours": ours,
+        "ours": by_setting,
         "removed": removed,
-        "durable": arguments.loader() != "grub"
-        or read(arguments.DROP_IN) == arguments.drop_in(added),
+        "durable": not uses_drop_in or read(command_line.DROP_IN) == command_line.drop_in(added),
         "vendor": cpu.get("vendor_id", ""),
         "flags": sorted({"vmx", "svm", "hypervisor"} & set(cpu.get("flags", "").split())),
         "kvm": os.path.exists("/sys/module/kvm") and os.path.exists("/dev/kvm"),

@@ -4,9 +4,8 @@ from contextlib import contextmanager
 from typing import Any, Dict, Iterator, List
 
 from provisioner.components.packages.probe import REBOOT_OWED
-from provisioner.components.pins import actions as pins
-from provisioner.packaging import node as managers
-from provisioner.packaging.node import space
+from provisioner.components.pins.actions import lift_holds, place_holds
+from provisioner.packaging.node import package_manager, session, space
 from provisioner.packaging.node.base import Manager, Transaction
 from provisioner.remote import journal
 from provisioner.remote.detach import detached
@@ -22,24 +21,25 @@ def transact(
     check: bool,
 ) -> Reply:
     def work() -> None:
-        with managers.session(network) as manager:
-            # What cannot be finished may be about to be replaced.
+        with session(network) as manager:
+            # A package that cannot be finished is no failure yet if operations follow, since they
+            # may replace it.
             if request["finish"]:
                 manager.recover(strict=not operations)
             if not _outstanding(operations):
                 return
             manager.refresh(strict=False)
-            ours = journal.load()["holds"]
+            our_holds = journal.load()["holds"]
             try:
-                pins.lift_holds(ours)
+                lift_holds(our_holds)
                 _confirm(manager, request, operations)
-                space.require(manager.download(request), operations)
+                space.require_room(manager.download(request), operations)
                 if owes_reboot:
                     put(REBOOT_OWED, b"")
-                with _owing(operations, request["replaces"]):
+                with _noting_owed_packages(operations, request["replaces"]):
                     manager.carry_out(request)
             finally:
-                pins.place_holds([*ours, *hold])
+                place_holds([*our_holds, *hold])
 
     diff = [f"~ finish {name}" for name in request["finish"]]
     diff += [f"~ {operation}" for operation in _outstanding(operations)]
@@ -49,14 +49,14 @@ def transact(
 def download(
     request: Transaction, operations: List[str], network: Dict[str, Any], check: bool
 ) -> Reply:
-    """All of a transaction that is harmless, so that no node is drained only to fail at it."""
+    """The harmless part of a transaction, done first so that no node is drained only to fail."""
 
     def work() -> None:
-        with managers.session(network) as manager:
+        with session(network) as manager:
             manager.refresh(strict=False)
             manager.disregard_holds(journal.load()["holds"])
             _confirm(manager, request, operations)
-            space.require(manager.download(request), operations)
+            space.require_room(manager.download(request), operations)
 
     # What is half installed cannot be simulated until it is finished.
     if not (check or request["finish"]):
@@ -65,14 +65,17 @@ def download(
 
 
 @contextmanager
-def _owing(operations: List[str], changes_driver: bool) -> Iterator[None]:
-    """A companion is removed before its successor is unpacked, and then only this remembers it."""
+def _noting_owed_packages(operations: List[str], changes_driver: bool) -> Iterator[None]:
+    """Keep what a change of driver will install in the journal, until it is installed.
+
+    A companion is removed before its successor is unpacked. If the transaction is cut off between
+    the two, nothing else shows that the node had it.
+    """
     if changes_driver:
         with journal.editing() as record:
             earlier = record.get("owed_packages", [])
-            record["owed_packages"] = earlier + [
-                x for x in operations if "=" in x and x not in earlier
-            ]
+            installs = [operation for operation in operations if "=" in operation]
+            record["owed_packages"] = earlier + [item for item in installs if item not in earlier]
     yield
     with journal.editing() as record:
         left = [x for x in record.pop("owed_packages", []) if x not in operations]
@@ -81,10 +84,11 @@ def _owing(operations: List[str], changes_driver: bool) -> Iterator[None]:
 
 
 def _outstanding(operations: List[str]) -> List[str]:
+    """The operations that have not been done yet."""
     present = {
         package.name: package.version
-        for package in managers.kind().installed()
-        if not {"H", "R"}.intersection(package.status)
+        for package in package_manager().installed()
+        if not package.is_half_unpacked
     }
 
     def is_done(operation: str) -> bool:
@@ -95,6 +99,7 @@ def _outstanding(operations: List[str]) -> List[str]:
 
 
 def _confirm(manager: Manager, request: Transaction, operations: List[str]) -> None:
+    """Fail unless the package manager would still do no more than was planned."""
     manager.prepare(request)
     unplanned = sorted(set(manager.simulate(request)) - set(operations))
     if unplanned:

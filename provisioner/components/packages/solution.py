@@ -16,7 +16,7 @@ _FABRIC = ("fabric", "nscq", "nvsdm", "nvlsm", "imex")
 @dataclass(frozen=True)
 class Solution:
     facts: Facts
-    operations: tuple[str, ...]
+    operations: tuple[str, ...]  # `name=version` and `name-`
 
     @cached_property
     def added(self) -> dict[str, str]:
@@ -38,7 +38,8 @@ class Solution:
     @cached_property
     def kernel(self) -> str:
         """The kernel that would boot next."""
-        boot, new = self.facts.boot, self.added.keys() - self.facts.packages.installed.keys()
+        boot = self.facts.boot
+        new = self.added.keys() - self.facts.packages.installed.keys()
         suffix = "+64k" if boot.next.endswith("+64k") else ""
         releases = [release + suffix for name in new if (release := catalog.kernel_release(name))]
         return max([boot.next, *releases], key=kernel_order) if boot.takes_newest else boot.next
@@ -54,12 +55,12 @@ def disruption(request: PackageRequest, solution: Solution) -> Disruption:
     if request.transaction.upgrade or moves_kernel:
         return Disruption.REBOOT
     if loaded:
-        swaps = any(
+        replaces_loaded_driver = any(
             catalog.in_lockstep(name, installed[name])
             or (catalog.PREBUILT.fullmatch(name) and name.endswith(facts.boot.running))
             for name in replaced - fabric - package_names.transitional(installed)
         )
-        if swaps or (request.driver and request.driver != loaded.version):
+        if replaces_loaded_driver or (request.driver and request.driver != loaded.version):
             return Disruption.REBOOT
     # Packages' scripts reload systemd, which can cut running containers off from their GPUs.
     scripts = solution.touched | facts.packages.broken

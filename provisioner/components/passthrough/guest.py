@@ -15,7 +15,8 @@ def assess(node: Node, facts: Facts) -> Iterator[Finding | Later]:
         return
     removal = list(no_host_driver(facts, "which keeps the GPUs from the guests"))
     yield from removal
-    if silent := tuple(gpu.address for gpu in facts.gpus.pci if not gpu.on_bus):
+    silent = tuple(gpu.address for gpu in facts.gpus.pci if not gpu.on_bus)
+    if silent:
         wedged = ", ".join(silent)
         summary = f"GPU {wedged} does not answer, as after a guest's crash: only a reboot helps"
         finding = Finding("gpus.wedged", summary, wedged, "answering", gpus=silent)

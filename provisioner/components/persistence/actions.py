@@ -2,7 +2,7 @@
 
 from provisioner.components.gpus.probe import SMI_SECONDS
 from provisioner.remote.shell import Failure, Reply, change, must, run
-from provisioner.remote.units import last_words
+from provisioner.remote.units import last_log_lines
 
 UNIT = "nvidia-persistenced.service"
 
@@ -11,7 +11,8 @@ def set_mode(mode: str, enable: bool, reload: bool, check: bool) -> Reply:
     modes = must(
         ["nvidia-smi", "--query-gpu=persistence_mode", "--format=csv,noheader"], SMI_SECONDS
     )
-    due = set(modes.split()) - {"[N/A]"} != {mode}
+    reported = set(modes.split()) - {"[N/A]"}
+    due = reported != {mode}
 
     def work() -> None:
         # A daemon-reload can cut running containers off from their GPUs, so it is never done idly.
@@ -22,7 +23,7 @@ def set_mode(mode: str, enable: bool, reload: bool, check: bool) -> Reply:
         run(["systemctl", "reset-failed", UNIT])
         restarted = run(["systemctl", "restart", UNIT], 300)
         if restarted.rc:
-            said = last_words(UNIT) or [restarted.tail(2)]
+            said = last_log_lines(UNIT) or [restarted.tail(2)]
             raise Failure("\n".join([f"{UNIT} has failed. Its journal says:", *said]))
 
     return change([f"~ restart {UNIT}, for the mode {mode}"] if due else [], check, work)

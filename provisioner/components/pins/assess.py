@@ -14,20 +14,21 @@ from provisioner.packaging.questions import Transaction
 
 def assess(node: Node, facts: Facts) -> Iterator[Finding]:
     wanted = installed_stack(facts) if node.pin else set()
+    unheld = tuple(sorted(wanted - facts.packages.held))
+    # On a bare node, the transaction that installs the driver places the holds.
+    awaits_driver = node.driver.owner == "host" and not facts.driver.library
     if node.pin and not facts.packages.can_hold:
         yield _plugin(node, facts)
-    # On a bare node, the transaction that installs the driver places the holds.
-    elif (facts.driver.library or node.driver.owner != "host") and (
-        unheld := tuple(sorted(wanted - facts.packages.held))
-    ):
-        count = f"{len(unheld)} GPU stack package{'s' * (len(unheld) > 1)}"
-        summary = f"{count} can be upgraded under the loaded driver"
+    elif unheld and not awaits_driver:
+        noun = "package" if len(unheld) == 1 else "packages"
+        summary = f"{len(unheld)} GPU stack {noun} can be upgraded under the loaded driver"
         yield Finding("pins.missing", summary, ", ".join(unheld), "held", fix=SetHolds(hold=unheld))
-    if spare := tuple(sorted((facts.packages.our_holds & facts.packages.held) - wanted)):
+    unwanted_holds = tuple(sorted((facts.packages.our_holds & facts.packages.held) - wanted))
+    if unwanted_holds:
         reason = "they have left the GPU stack" if node.pin else "pin is off"
         summary = f"packages are still held by this tool, although {reason}"
-        fix = SetHolds(release=spare)
-        yield Finding("pins.unwanted", summary, ", ".join(spare), "not held", fix=fix)
+        fix = SetHolds(release=unwanted_holds)
+        yield Finding("pins.unwanted", summary, ", ".join(unwanted_holds), "not held", fix=fix)
 
 
 def _plugin(node: Node, facts: Facts) -> Finding:

@@ -95,8 +95,8 @@ def _settings(dump: str) -> Set[Tuple[str, str, str]]:
         if line.startswith("["):
             table = line
         elif value not in ("", '""', "''", "[]", "0", "false"):
-            ours = re.search(r"\.runtimes\.nvidia[].]", table) or key == "default_runtime_name"
-            if not ours and key not in ("imports", "enable_cdi"):
+            is_ours = re.search(r"\.runtimes\.nvidia[].]", table) or key == "default_runtime_name"
+            if not is_ours and key not in ("imports", "enable_cdi"):
                 found.add((table, key, value))
     return found
 

@@ -24,8 +24,10 @@ _K0S_DEFAULTS = {"runtimes": {"runc": {"runtime_type": "io.containerd.runc.v2"}}
 
 @dataclass(frozen=True)
 class Place:
+    """The file in which the nvidia runtime belongs."""
+
     path: str
-    version: int
+    version: int  # of the configuration's format
     is_empty: bool
     # containerd 1 replaces its built-in runtimes with those in the file, runc included.
     needs_runc: bool = False
@@ -77,16 +79,20 @@ def configured(runtime: Runtime) -> Handlers:
 def lacks_cdi(runtime: Runtime) -> bool:
     """Whether CDI is there but off, as it is by default in containerd 1.7."""
     if runtime.kind == "k0s":
-        documents, default = list(runtime.files.values()), k0s_version(runtime) == 3
+        documents = list(runtime.files.values())
+        is_on = k0s_version(runtime) == 3
     elif runtime.kind == "containerd" and runtime.version >= (1, 7):
-        documents, default = [runtime.effective], runtime.version >= (2,)
+        documents = [runtime.effective]
+        is_on = runtime.version >= (2,)
     else:
         return False
-    tables = [_plugin(document) or {} for document in documents]
-    return not [default, *(table["enable_cdi"] for table in tables if "enable_cdi" in table)][-1]
+    for document in documents:
+        is_on = (_plugin(document) or {}).get("enable_cdi", is_on)
+    return not is_on
 
 
 def k0s_version(runtime: Runtime) -> int:
+    """The version of containerd's format that this k0s wants in its drop-ins."""
     return 3 if runtime.version >= (1, 36) else 2
 
 
@@ -101,7 +107,8 @@ def place(runtime: Runtime) -> Place:
 
     main = files.get(runtime.config, {})
     is_old = runtime.version < (2,)
-    root_version = main.get("version", 1) if main else 2 if is_old else 3
+    version_for_new_file = 2 if is_old else 3
+    root_version = main.get("version", 1) if main else version_for_new_file
     if is_old:
         # An import replaces a plugin's whole section, so only the last file that has one counts.
         candidates = [path for path, file in files.items() if _plugin(file) is not None]

@@ -24,6 +24,7 @@ def assess(node: Node, facts: Facts, runtime: Runtime) -> Iterator[Finding]:
 
 
 def _obstacle(node: Node, runtime: Runtime) -> Finding | None:
+    """What a person has to put right before the configuration can be edited."""
     if runtime.error:
         summary = f"{runtime.kind} would not survive a restart: {runtime.error}"
         return Finding("runtime.config_invalid", summary, runtime.error, "a valid configuration")
@@ -84,16 +85,20 @@ def _wanted_options(runc: Table, present: Table, absent: frozenset[str]) -> dict
 
 
 def _handler(node: Node, runtime: Runtime, absent: frozenset[str]) -> Iterator[Finding]:
-    section, place = containerd.effective(runtime), containerd.place(runtime)
-    runtimes, default = section.get("runtimes", {}), section.get("default_runtime_name", "runc")
+    section = containerd.effective(runtime)
+    place = containerd.place(runtime)
+    runtimes = section.get("runtimes", {})
+    default = section.get("default_runtime_name", "runc")
     base = "runc" if "runc" in runtimes else default
-    runc, nvidia = meaningful(runtimes.get(base, {})), meaningful(runtimes.get("nvidia", {}))
+    runc = meaningful(runtimes.get(base, {}))
+    nvidia = meaningful(runtimes.get("nvidia", {}))
     present = nvidia.get("options", {})
     options = _wanted_options(runc.get("options", {}), present, absent)
     differing = sorted(key for key, value in options.items() if present.get(key, False) != value)
-    has_shim, runc_has_shim = (handlers.shim_of(h) not in runtime.absent for h in (nvidia, runc))
+    has_shim = handlers.shim_of(nvidia) not in runtime.absent
+    runc_has_shim = handlers.shim_of(runc) not in runtime.absent
     if runc_has_shim and not has_shim:
-        # runc's take their place.
+        # The nvidia runtime takes runc's type and shim in place of its own.
         nvidia.pop("runtime_type", None)
         if "runtime_path" in nvidia:
             nvidia["runtime_path"] = runc.get("runtime_path", "")
@@ -110,32 +115,34 @@ def _handler(node: Node, runtime: Runtime, absent: frozenset[str]) -> Iterator[F
         table["default_runtime_name"] = wanted_default
     needs_cdi = node.hosts_virtual_machines and containerd.lacks_cdi(runtime)
     fix = _fix(runtime, place, table, wanted_default, options, needs_cdi)
-    live, level = runtime.live, Disruption.RESTART
-    running = live and (live.default, meaningful(live.options.get("nvidia", {})))
+    level = Disruption.RESTART
+    running = None
+    if runtime.live:
+        running = (runtime.live.default, meaningful(runtime.live.options.get("nvidia", {})))
     # k0s restarts containerd on any write.
     needs_restart = runtime.kind == "k0s" or needs_cdi or not has_shim
     if running == (wanted_default, meaningful(options)) and not needs_restart:
-        fix, level = replace(fix, daemon=replace(fix.daemon, is_current=True)), Disruption.SAFE
-    found = partial(Finding, fix=fix, disruption=level)
+        fix = replace(fix, daemon=replace(fix.daemon, is_current=True))
+        level = Disruption.SAFE
+    with_fix = partial(Finding, fix=fix, disruption=level)
 
     if is_missing:
         summary = f"{runtime.kind} has no working nvidia runtime, so GPU pods cannot start"
-        yield found("runtime.missing", summary, ", ".join(sorted(runtimes)), "nvidia")
+        yield with_fix("runtime.missing", summary, ", ".join(sorted(runtimes)), "nvidia")
     elif differing:
         summary = f"the nvidia runtime differs from {base} in {', '.join(differing)}"
-        yield found("runtime.options", summary, ", ".join(differing), f"as {base}")
+        yield with_fix("runtime.options", summary, ", ".join(differing), f"as {base}")
     elif wanted_default != default:
         summary = f"the default runtime is {default}, not {wanted_default}"
-        yield found("runtime.default", summary, default, wanted_default)
+        yield with_fix("runtime.default", summary, default, wanted_default)
     elif needs_cdi:
         summary = f"{runtime.kind} has CDI off, and the DRA driver needs it"
-        yield found("runtime.cdi", summary, "off", "on")
-    elif not live or (live.default, meaningful(live.options.get("nvidia", {}))) != (
-        default,
-        present,
-    ):
+        yield with_fix("runtime.cdi", summary, "off", "on")
+    elif running != (default, present):
         summary = f"{runtime.kind} has not been restarted since the nvidia runtime was configured"
-        yield found("runtime.restart_needed", summary, "old configuration", "current configuration")
+        yield with_fix(
+            "runtime.restart_needed", summary, "old configuration", "current configuration"
+        )
 
     yield from handlers.default_warning(node, default, base)
     if runtime.kind == "k0s" and place.version == 2:
@@ -152,7 +159,8 @@ def _fix(
     cdi: bool,
 ) -> ConfigureRuntime:
     settings = tuple(handlers.settings(place.prefix, table))
-    settings += (Setting((*place.prefix[:2], "enable_cdi"), True),) * cdi
+    if cdi:
+        settings += (Setting((*place.prefix[:2], "enable_cdi"), True),)
     if settings and place.is_empty:
         settings = (Setting(("version",), place.version), *settings)
     where = (runtime.kind, runtime.unit, runtime.binary, runtime.config, runtime.address)

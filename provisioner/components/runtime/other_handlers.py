@@ -48,24 +48,27 @@ def assess(node: Node, facts: Facts, runtime: Runtime) -> Iterator[Finding]:
     daemon = Daemon(
         kind, runtime.unit, runtime.binary, runtime.config, runtime.address, wanted, options
     )
-    found = partial(
+    with_fix = partial(
         Finding,
         fix=ConfigureRuntime(runtime.config, tuple(settings), daemon),
         disruption=Disruption.RESTART,
     )
-    if clash := {setting.key[0] for setting in settings}.intersection(runtime.in_flags):
+    clash = {setting.key[0] for setting in settings}.intersection(runtime.in_flags)
+    if clash:
         summary = f"{runtime.unit} sets {min(clash)} on its command line, so change it there"
         yield Finding("runtime.unmanaged", summary, "a flag", f"a key in {runtime.config}")
     elif is_missing:
         summary = f"{kind} has no working nvidia runtime, so GPU containers cannot start"
-        yield found("runtime.missing", summary, ", ".join(sorted(live.options)), "nvidia")
+        yield with_fix("runtime.missing", summary, ", ".join(sorted(live.options)), "nvidia")
     elif wanted != default:
-        yield found(
+        yield with_fix(
             "runtime.default", f"the default runtime is {default}, not {wanted}", default, wanted
         )
     elif (live.default, live.options.get("nvidia", {}).get(key)) != (default, binary):
         summary = f"{kind} has not read its configuration since the nvidia runtime was added"
-        yield found("runtime.restart_needed", summary, "old configuration", "current configuration")
+        yield with_fix(
+            "runtime.restart_needed", summary, "old configuration", "current configuration"
+        )
     yield from handlers.default_warning(node, default, usual)
 
 

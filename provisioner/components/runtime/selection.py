@@ -17,16 +17,22 @@ BUNDLED = ("k0s", "rke2", "k3s")
 
 
 def runtime_in_use(node: Node, facts: Facts) -> str | None:
-    named = node.runtime.kind
-    return runtime_of_kubelet(facts) or (_likeliest(facts) if named == "auto" else named)
+    """The kubelet's runtime, or else the inventory's, or else the likeliest that runs."""
+    if kind := runtime_of_kubelet(facts):
+        return kind
+    return _likeliest(facts) if node.runtime.kind == "auto" else node.runtime.kind
 
 
 def runtime_of_kubelet(facts: Facts) -> str | None:
+    """Its kind, or the endpoint itself if that is of no known kind."""
     endpoint = facts.runtime.kubelet_endpoint
     bundled = next((kind for kind in BUNDLED if kind in facts.runtime.running), None)
+    if endpoint is None:
+        return bundled
     if not endpoint:
-        return bundled or (None if endpoint is None else "containerd")
+        return bundled or "containerd"  # the kubelet's default
     kind = next((kind for word, kind in ENDPOINTS.items() if word in endpoint), endpoint)
+    # RKE2 keeps its socket in k3s's folder.
     return "rke2" if (kind, bundled) == ("k3s", "rke2") else kind
 
 

@@ -30,15 +30,15 @@ def collect(certificate: Optional[str] = None) -> Reply:
         return result
     public, private = dkms_paths()
     # If either file is missing, DKMS makes a new pair.
-    ours = read_bytes(public) if os.path.exists(private) else None
+    dkms_certificate = read_bytes(public) if os.path.exists(private) else None
     return dict(
         result,
         tools=[name for name in ("mokutil", "openssl") if shutil.which(name)],
         trusted=listing("--list-enrolled") + "\n" + listing("--db"),
         built_in=_built_in_keys(),
-        dkms=ours and _tested(ours),
+        dkms=_tested(dkms_certificate) if dkms_certificate else None,
         dkms_path=public,
-        given=certificate and _tested(base64.b64decode(certificate)),
+        given=_tested(base64.b64decode(certificate)) if certificate else None,
         staged_by=read(STAGED) or "",
     )
 

@@ -33,7 +33,9 @@ def subscribe(
 ) -> Reply:
     link = Network(network)
     state = collect(bool(release), network)
-    steps: List[List[str]] = [] if state["manage_repos"] else [["config", "--rhsm.manage_repos=1"]]
+    steps: List[List[str]] = []
+    if not state["manage_repos"]:
+        steps.append(["config", "--rhsm.manage_repos=1"])
     if release and release not in state.get("release", "").split():
         steps.append(["release", "--set=" + release])
     if steps or not state["entitled"] or "[" not in (read("/etc/yum.repos.d/redhat.repo") or ""):

@@ -11,13 +11,15 @@ from provisioner.model.finding import Finding, Refusal
 
 
 def is_wanted(node: Node) -> bool:
+    """The Operator's driver container needs a registration, even if the inventory names none."""
     return node.rhel != Rhel() or node.driver.owner == "operator"
 
 
 def assess(node: Node, facts: Facts) -> Iterator[Finding]:
     if not facts.distribution.has_subscription or not is_wanted(node):
         return
-    state, rhel = facts.subscription, node.rhel
+    state = facts.subscription
+    rhel = node.rhel
     if state is None:
         summary = "subscription-manager is not installed: install it, then apply again"
         raise Refusal("subscription.unavailable", summary, "absent", "installed")
@@ -32,8 +34,8 @@ def assess(node: Node, facts: Facts) -> Iterator[Finding]:
         )
         raise Refusal("subscription.conflict", summary, state.organisation or "", rhel.org)
 
-    can_mend = state.registered or rhel.activation_key or rhel.password
-    fix = Subscribe(not state.registered, rhel.release or "") if can_mend else None
+    can_fix = state.registered or rhel.activation_key or rhel.password
+    fix = Subscribe(not state.registered, rhel.release or "") if can_fix else None
     has_repositories = any(entry.file == RED_HAT_FILE for entry in facts.packages.sources)
     if RED_HAT_FILE in facts.packages.files and not has_repositories:
         summary = f"{RED_HAT_FILE} lists no repository, so a driver container finds no headers"

@@ -18,4 +18,6 @@ class Subscribe(Fix):
 
     def summary(self) -> str:
         start = "register with Red Hat, and turn on its" if self.registers else "refresh Red Hat's"
-        return f"{start} repositories" + f", locked to {self.release}" * bool(self.release)
+        if self.release:
+            return f"{start} repositories, locked to {self.release}"
+        return f"{start} repositories"

@@ -24,7 +24,7 @@ def collect(ask_server: bool = False, network: Optional[Reply] = None) -> Reply:
         link = Network(network or {})
         identity = run([PROGRAM, "identity"], 60, link.environment())
         organisation = re.search(r"(?m)^org ID: *(.*)", identity.out)
-        result["organisation"] = organisation and organisation.group(1).strip()
+        result["organisation"] = organisation.group(1).strip() if organisation else None
         result["error"] = link.scrub(identity.tail(2)) if identity.rc else ""
         result["release"] = (
             "" if identity.rc else run([PROGRAM, "release", "--show"], 60, link.environment()).out

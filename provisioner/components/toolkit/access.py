@@ -51,7 +51,8 @@ def assess(node: Node, facts: Facts) -> Iterator[Finding]:
     if node.toolkit.owner != "host" or not version or not files:
         return
     is_whole = _BASE_PACKAGE not in facts.packages.broken
-    if is_whole and (lost := ", ".join(sorted(files.absent & {_RUNTIME, "nvidia-ctk"}))):
+    lost = ", ".join(sorted(files.absent & {_RUNTIME, "nvidia-ctk"}))
+    if is_whole and lost:
         cure = advice.reinstall(facts, _BASE_PACKAGE, "")
         summary = f"{lost} is gone from the toolkit, so GPU containers cannot start: {cure}"
         yield Finding("toolkit.damaged", summary, lost, "present")
@@ -95,7 +96,7 @@ def _hook_programs(facts: Facts, settings: _Settings, files: ToolkitFiles) -> It
 
 
 def _driver_root(node: Node, settings: _Settings) -> Iterator[Finding]:
-    """Usually a driver container's, which an Operator that was removed leaves behind."""
+    """A root other than /, usually left behind by an Operator's driver container."""
     key = f"{_CLI}.root"
     root = str(settings.get(key, "")).rstrip("/")
     is_a_containers = root.removeprefix("/var").startswith("/run/nvidia/driver")
@@ -160,7 +161,7 @@ def _requests(node: Node, settings: _Settings, files: ToolkitFiles) -> Iterator[
 
 
 def _cgroups(settings: _Settings, uses_hook: bool) -> Iterator[Finding]:
-    """The setting is for rootless runtimes, which cannot change a cgroup. This one is not."""
+    """no-cgroups is meant for rootless runtimes, and the node's runtime runs as root."""
     key = f"{_CLI}.no-cgroups"
     if settings.get(key) is not True:
         return

@@ -27,7 +27,7 @@ def assess(node: Node, facts: Facts) -> Iterator[Finding]:
         return
     if problem := _packages(node, facts):
         try:
-            yield replace(problem, package_request=_wish(node, facts))
+            yield replace(problem, package_request=_package_request(node, facts))
         except (Refusal, Deferred):
             yield problem
             raise
@@ -38,7 +38,8 @@ def assess(node: Node, facts: Facts) -> Iterator[Finding]:
 
 
 def _installed(facts: Facts) -> dict[str, str]:
-    return {name: v for name in TOOLKIT if (v := facts.packages.installed.get(name))}
+    installed = facts.packages.installed
+    return {name: installed[name] for name in TOOLKIT if name in installed}
 
 
 def _packages(node: Node, facts: Facts) -> Finding | None:
@@ -51,7 +52,7 @@ def _packages(node: Node, facts: Facts) -> Finding | None:
         impact = Impact.DOWN if facts.runtime.running or facts.runtime.other else Impact.DRIFT
         summary = f"{what} is not installed"
         return Finding("toolkit.missing", summary, observed, wanted or "installed", impact=impact)
-    if versions[1:]:
+    if len(versions) > 1:
         summary = f"the toolkit's packages have different versions: {observed}"
         return Finding("toolkit.mixed", summary, observed, wanted or "one version")
     if wanted and versions != [wanted]:
@@ -61,42 +62,38 @@ def _packages(node: Node, facts: Facts) -> Finding | None:
     return None
 
 
-def _wish(node: Node, facts: Facts) -> PackageRequest:
+def _package_request(node: Node, facts: Facts) -> PackageRequest:
     offers, sources, trouble = find_offers(node, facts, ("toolkit",), "|".join(TOOLKIT))
-    installed, wanted = _installed(facts), node.toolkit.version
-    complete = set.intersection(
-        *({*(o.version for o in offers.get(name, [])), installed.get(name, "")} for name in TOOLKIT)
-    ) - {""}
-    # A release candidate is taken only if it is already there.
-    fitting = [
+    installed = _installed(facts)
+    wanted = node.toolkit.version
+    order = PACKAGE_ORDER[facts.distribution.manager]
+    offered = {name: {offer.version for offer in offers.get(name, [])} for name in TOOLKIT}
+    # The versions at which every one of the packages is on offer, or is installed already.
+    complete = {
         version
-        for version in complete
-        if (
-            upstream(version) == wanted
-            if wanted
-            else "~" not in version or version in installed.values()
-        )
-    ]
-    package_order = PACKAGE_ORDER[facts.distribution.manager]
+        for version in set(installed.values()).union(*offered.values())
+        if all(version in offered[name] or version == installed.get(name) for name in TOOLKIT)
+    }
+    if wanted:
+        fitting = [version for version in complete if upstream(version) == wanted]
+    else:
+        # A release candidate is taken only if it is already there.
+        fitting = [v for v in complete if "~" not in v or v in installed.values()]
     if not fitting:
-        listed = ", ".join(map(upstream, sorted(complete, key=package_order)[-8:])) or "none"
+        listed = ", ".join(map(upstream, sorted(complete, key=order)[-8:])) or "none"
         summary = f"toolkit {wanted or 'packages'} cannot be had; versions on offer: {listed}"
         raise Refusal(
             "toolkit.unavailable", f"{summary}\n{trouble}".strip(), listed, wanted or "any"
         )
-    version = max(fitting, key=lambda v: (v in installed.values(), package_order(v)))
-    install = tuple(f"{name}={version}" for name in TOOLKIT)
-    gone = {
-        v for name, v in installed.items() if v not in {o.version for o in offers.get(name, [])}
-    }
-    unobtainable_after = (
-        "".join(f"toolkit {upstream(v)}" for v in sorted(gone - {version})[:1]) if wanted else ""
+
+    version = max(fitting, key=lambda v: (v in installed.values(), order(v)))
+    transaction = Transaction(
+        install=tuple(f"{name}={version}" for name in TOOLKIT),
+        prefer=dict.fromkeys(TOOLKIT, version),
     )
-    return PackageRequest(
-        Transaction(install, prefer=dict.fromkeys(TOOLKIT, version)),
-        sources,
-        unobtainable_after=unobtainable_after,
-    )
+    gone = [old for name, old in installed.items() if old != version and old not in offered[name]]
+    unobtainable = f"toolkit {upstream(min(gone))}" if wanted and gone else ""
+    return PackageRequest(transaction, sources, unobtainable_after=unobtainable)
 
 
 def _low_level_runtime(facts: Facts) -> Iterator[Finding]:
@@ -116,11 +113,14 @@ def _low_level_runtime(facts: Facts) -> Iterator[Finding]:
 
 
 def _too_early(node: Node, facts: Facts) -> str:
+    """What must happen before requests by environment may be refused. Empty if nothing must."""
     membership = facts.cluster
-    if not node.cluster or (membership and not membership.error):
-        return membership.obstacle if membership else ""
+    if membership and not membership.error:
+        return membership.obstacle
+    if not node.cluster or not facts.may_be_serving:
+        return ""
     cause = membership.error if membership else "saved facts do not tell"
-    return f"the cluster must say what runs here ({cause})" if facts.may_be_serving else ""
+    return f"the cluster must say what runs here ({cause})"
 
 
 def _requests(node: Node, refuse: bool, facts: Facts) -> Iterator[Finding]:

@@ -11,7 +11,7 @@ CONFIG = "/etc/nvidia-container-runtime/config.toml"
 MOUNTS = "accept-nvidia-visible-devices-as-volume-mounts"
 ENVIRONMENT = "accept-nvidia-visible-devices-envvar-when-unprivileged"
 INVALID_CONFIG = Finding(
-    "toolkit.config_invalid", f"{CONFIG} is not valid TOML: mend it", "invalid", "TOML"
+    "toolkit.config_invalid", f"{CONFIG} is not valid TOML: correct it", "invalid", "TOML"
 )
 
 

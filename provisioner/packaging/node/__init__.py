@@ -13,14 +13,16 @@ from provisioner.remote.network import Network
 from provisioner.remote.shell import read
 
 
-def kind() -> Type[Manager]:
+def package_manager() -> Type[Manager]:
+    """The class for this node. Its class methods need no session."""
     is_redhat = re.search(r"(?m)^ID(_LIKE)?=.*\brhel\b", read("/etc/os-release") or "")
     return Dnf if is_redhat else Apt
 
 
 @contextmanager
 def session(network: Dict[str, Any]) -> Iterator[Manager]:
+    """A manager with a temporary folder of its own, and the inventory's proxy."""
     with tempfile.TemporaryDirectory(prefix="provisioner-", dir="/var/tmp") as folder:
         # apt downloads and verifies as an unprivileged user.
         os.chmod(folder, 0o755)
-        yield kind()(folder, Network(network))
+        yield package_manager()(folder, Network(network))

@@ -52,6 +52,7 @@ class Apt(Manager):
     LOCKED = "Could not get lock|locked by another process"
     LOCK_SECONDS = 600  # a new cloud machine upgrades itself for minutes
     ERRORS = r"[EW]: |Err:|\s+(\S+ : )?(Depends|Conflicts|Breaks): "
+    OWNER_QUERY = ("dpkg-query", "--search")
 
     def __init__(self, folder: str, network: Network) -> None:
         super().__init__(folder, network)
@@ -85,7 +86,7 @@ class Apt(Manager):
         return [
             row._replace(name=_qualified(row.name, row.architecture))
             for row in rows
-            if row.status[1] not in "nc"
+            if row.status[1] not in "nc"  # not installed, or only its configuration is left
         ]
 
     @classmethod
@@ -98,12 +99,12 @@ class Apt(Manager):
             package, architecture, depends = line.split(";")
             needed = re.findall(r"(?:^|[,|] )([^\s,:]+)", depends)
             if _qualified(package, architecture) in names:
-                twins = {_qualified(name, architecture) for name in needed}
-                found[_qualified(package, architecture)] = sorted(names & twins)
+                qualified = {_qualified(name, architecture) for name in needed}
+                found[_qualified(package, architecture)] = sorted(names & qualified)
         return found
 
     @classmethod
-    def owners(cls, paths: List[str]) -> Dict[str, str]:
+    def module_owners(cls, paths: List[str]) -> Dict[str, str]:
         # Ubuntu's kernels ship a few added modules of their own. Their lists are quick to read.
         lists = glob.glob(os.path.dirname(STATUS) + "/info/linux-modules-[0-9]*.list")
         known = {
@@ -112,11 +113,11 @@ class Apt(Manager):
             for line in (read(path) or "").splitlines()
         }
         if not all(spellings(path) & known.keys() for path in paths):
-            known = cls._module_owners()
+            known = cls._search_modules()
         return {path: known[name] for path in paths for name in spellings(path) if name in known}
 
     @staticmethod
-    def _module_owners() -> Dict[str, str]:
+    def _search_modules() -> Dict[str, str]:
         # One pattern, since dpkg-query goes through all files for each. It exits 1 for no match.
         done = run(["dpkg-query", "--search", "*/lib/modules/*.ko*"], 120)
         if done.rc not in (0, 1):
@@ -146,7 +147,7 @@ class Apt(Manager):
         if not names:
             return
         command = ["apt-mark", "hold" if held else "unhold", "--", *names]
-        done = cls.patiently(lambda: run(command, 120))
+        done = cls.retry_while_locked(lambda: run(command, 120))
         if done.rc:
             raise Failure(f"apt-mark failed: {done.tail()}")
 
@@ -170,7 +171,7 @@ class Apt(Manager):
                 for path in glob.glob(LISTS + pattern):
                     shutil.copy2(path, os.path.join(self.folder, "lists"))
         else:
-            self._set(f'Dir::Etc::sourcelist "{self.file("empty.list", b"")}";')
+            self._set(f'Dir::Etc::sourcelist "{self.temporary_file("empty.list", b"")}";')
         self.place(sources, "sources")
 
     def disregard_holds(self, names: Sequence[str]) -> None:
@@ -179,13 +180,14 @@ class Apt(Manager):
             fields = dict(re.findall(r"(?m)^(Package|Architecture): (\S+)", stanza))
             if _qualified(fields.get("Package", ""), fields.get("Architecture", "all")) in names:
                 stanzas[index] = re.sub(r"(?m)^Status: hold", "Status: install", stanza)
-        status = self.file("status", "\n\n".join(stanzas).encode())
+        status = self.temporary_file("status", "\n\n".join(stanzas).encode())
         self._set(f'Dir::State::status "{status}";')
 
     def refresh(self, strict: bool) -> Output:
-        return self.online(self._command("apt-get", "update", *["--error-on=any"] * strict))
+        options = ["--error-on=any"] if strict else []
+        return self.run_online(self._command("apt-get", "update", *options))
 
-    def _ask(self, verb: str, names: List[str], *options: str) -> str:
+    def _apt_cache(self, verb: str, names: List[str], *options: str) -> str:
         return must(self._command("apt-cache", *options, verb, *names), 300) if names else ""
 
     def offers(self, pattern: str, globs: Sequence[str]) -> Reply:
@@ -195,12 +197,14 @@ class Apt(Manager):
             if re.fullmatch(pattern, name) or any(fnmatchcase(name, each) for each in globs)
         )
         foreign = must(["dpkg", "--print-foreign-architectures"], 60).split()
-        twins = [f"{name}:{a}" for a in foreign for name in names if not name.startswith("linux-")]
-        records = self._ask("show", names)
+        foreign_names = [
+            f"{name}:{a}" for a in foreign for name in names if not name.startswith("linux-")
+        ]
+        records = self._apt_cache("show", names)
         return {
-            "madison": repository_urls(self._ask("madison", names + twins)),
+            "madison": repository_urls(self._apt_cache("madison", names + foreign_names)),
             "records": "\n".join(re.findall(r"(?m)^(?:Package|Version|Depends): .*", records)),
-            "hidden": self._forbidden(names + twins) if exclusions.of_apt() else [],
+            "hidden": self._forbidden(names + foreign_names) if exclusions.of_apt() else [],
         }
 
     def _forbidden(self, names: List[str]) -> List[List[str]]:
@@ -209,7 +213,7 @@ class Apt(Manager):
         os.makedirs(parts)
         for path in exclusions.preference_parts():
             shutil.copy(path, parts)
-        policy = self._ask("policy", names, "-o", "Dir::Etc::preferencesparts=" + parts)
+        policy = self._apt_cache("policy", names, "-o", "Dir::Etc::preferencesparts=" + parts)
         return [
             [name, version]
             for name, table in re.findall(r"(?m)^(\S+):\n((?: .*\n)*)", policy)
@@ -222,35 +226,39 @@ class Apt(Manager):
             for name, version in sorted(transaction["prefer"].items())
         )
         text += read(exclusions.PREFERENCES) or ""
-        self._set(f'Dir::Etc::preferences "{self.file("preferences", text.encode())}";')
+        self._set(f'Dir::Etc::preferences "{self.temporary_file("preferences", text.encode())}";')
 
-    def _request(self, transaction: Transaction, *options: str) -> List[str]:
-        options += ("--allow-downgrades", *["--fix-broken"] * bool(transaction["finish"]))
-        options += ("--reinstall",) * transaction["reinstall"]
+    def _apt_get(self, transaction: Transaction, *mode: str) -> List[str]:
+        options = [*mode, "--allow-downgrades"]
+        if transaction["finish"]:
+            options.append("--fix-broken")
+        if transaction["reinstall"]:
+            options.append("--reinstall")
         action = "dist-upgrade" if transaction["upgrade"] else "install"
         names = [*transaction["install"], *(name + "-" for name in transaction["remove"])]
         return self._command("apt-get", *options, action, "--", *names)
 
     def simulate(self, transaction: Transaction) -> List[str]:
-        done = run(self._request(transaction, "--simulate"), 300)
+        done = run(self._apt_get(transaction, "--simulate"), 300)
         if done.rc:
             raise Failure(self.complaints(done))
         return operations(done.out)
 
     def download(self, transaction: Transaction) -> str:
-        return self.fetch(self._request(transaction, "--assume-yes", "--download-only"))
+        return self.fetch(self._apt_get(transaction, "--assume-yes", "--download-only"))
 
     def carry_out(self, transaction: Transaction) -> None:
-        self.logged(self._request(transaction, "--assume-yes"), QUIET)
+        self.run_logged(self._apt_get(transaction, "--assume-yes"), QUIET)
 
     def recover(self, strict: bool) -> bool:
         if not (os.listdir("/var/lib/dpkg/updates") or run(["dpkg", "--audit"], 60).out.strip()):
             return False
-        self.logged(["dpkg", *_KEEP_CONFIG, "--configure", "--pending"], QUIET, strict)
+        self.run_logged(["dpkg", *_KEEP_CONFIG, "--configure", "--pending"], QUIET, strict)
         return True
 
 
 def operations(simulation: str) -> List[str]:
+    """From the output of `apt-get --simulate`."""
     installs = re.findall(r"(?m)^Inst (\S+) (?:\[\S+\] )?\((\S+)", simulation)
     removals = re.findall(r"(?m)^(?:Remv|Purg) (\S+)", simulation)
     return sorted({f"{name}={version}" for name, version in installs} | {n + "-" for n in removals})

@@ -1,4 +1,4 @@
-"""What apt and dnf have in common."""
+"""What apt and dnf have in common on a node."""
 
 import os
 import re
@@ -7,12 +7,22 @@ from abc import ABC, abstractmethod
 from typing import Any, Callable, Dict, List, NamedTuple, Sequence, Set
 
 from provisioner.remote.network import Network
-from provisioner.remote.shell import Failure, Output, Reply, make_folder, put, read, run, tail
+from provisioner.remote.shell import (
+    TIMED_OUT,
+    Failure,
+    Output,
+    Reply,
+    make_folder,
+    put,
+    read,
+    run,
+    tail,
+)
 
 LOG = "/var/log/provisioner/packages.log"
 HOUR = 3600
-Transaction = Dict[str, Any]
-Sources = Sequence[Dict[str, Any]]
+Transaction = Dict[str, Any]  # the fields of questions.Transaction
+Sources = Sequence[Dict[str, Any]]  # each as sources.Source describes itself
 
 
 class Installed(NamedTuple):
@@ -21,6 +31,10 @@ class Installed(NamedTuple):
     architecture: str
     version: str
 
+    @property
+    def is_half_unpacked(self) -> bool:
+        return "H" in self.status or "R" in self.status
+
 
 class Manager(ABC):
     """Runs against the node's own state, or after `isolate` against a throwaway copy of it."""
@@ -28,9 +42,11 @@ class Manager(ABC):
     LOCKED = ""  # what it prints when another process has its lock
     LOCK_SECONDS = 0
     ERRORS = ""  # the lines of its output that say what went wrong
+    OWNER_QUERY: Sequence[str] = ()  # the command that prints the package of a file
 
     def __init__(self, folder: str, network: Network) -> None:
-        self.folder, self.network = folder, network
+        self.folder = folder
+        self.network = network
 
     @classmethod
     @abstractmethod
@@ -48,22 +64,41 @@ class Manager(ABC):
 
     @classmethod
     @abstractmethod
-    def owners(cls, paths: List[str]) -> Dict[str, str]:
-        """The package of each file that has one, or of the file that it links to."""
+    def module_owners(cls, paths: List[str]) -> Dict[str, str]:
+        """The package of each kernel module that has one, or of the file that it links to."""
+
+    @classmethod
+    def owner(cls, path: str) -> str:
+        """The package of any one file, even of one that was deleted. Empty if there is none.
+
+        This reads the whole database, so the probe asks only once it has seen a fault.
+        """
+        # Packages may know a file by its name from before /lib was merged into /usr.
+        other_name = path[len("/usr") :] if path.startswith("/usr/") else "/usr" + path
+        for name in (path, other_name):
+            done = run([*cls.OWNER_QUERY, name], 60)
+            if done.rc == TIMED_OUT:
+                raise Failure(done.err)
+            if done.rc == 0:
+                return done.out.splitlines()[-1].split(":")[0]
+        return ""
 
     @classmethod
     @abstractmethod
-    def mark(cls, names: List[str], held: bool) -> None: ...
+    def mark(cls, names: List[str], held: bool) -> None:
+        """Hold these packages, or release them."""
 
     @abstractmethod
     def isolate(self, sources: Sources, with_own: bool) -> None:
         """Switch to throwaway caches, with `sources` added to the node's or alone."""
 
     @abstractmethod
-    def disregard_holds(self, names: Sequence[str]) -> None: ...
+    def disregard_holds(self, names: Sequence[str]) -> None:
+        """Treat these packages as not held, in our own commands only."""
 
     @abstractmethod
-    def refresh(self, strict: bool) -> Output: ...
+    def refresh(self, strict: bool) -> Output:
+        """Download the indexes. With `strict`, any repository that fails is an error."""
 
     @abstractmethod
     def offers(self, pattern: str, globs: Sequence[str]) -> Reply:
@@ -79,11 +114,11 @@ class Manager(ABC):
 
     @abstractmethod
     def download(self, transaction: Transaction) -> str:
-        """Into the node's own cache. Returns what was said of the space that the packages take."""
+        """Download into the node's own cache. Returns the output, which has the size."""
 
     @abstractmethod
     def carry_out(self, transaction: Transaction) -> None:
-        """From the cache, so that the packages' scripts never see the proxy's login."""
+        """Install from the cache, so that the packages' scripts never see the proxy's login."""
 
     def enable(self, repositories: Sequence[str]) -> None:
         """Also use these repositories, which are turned off. Only dnf has such."""
@@ -94,7 +129,8 @@ class Manager(ABC):
         """Finish an interrupted transaction, if there is one."""
         return False
 
-    def file(self, name: str, data: bytes) -> str:
+    def temporary_file(self, name: str, data: bytes) -> str:
+        """Write a file in the temporary folder, and return its path."""
         path = os.path.join(self.folder, name)
         put(path, data)
         return path
@@ -102,17 +138,22 @@ class Manager(ABC):
     def place(self, sources: Sources, folder: str) -> None:
         """Put repository files in a throwaway folder, with their keys beside it."""
         for source in sources:
-            text, key = source["text"], self.network.key(source)
+            text = source["text"]
+            key = self.network.key(source)
             if key:
-                scratch = self.file(os.path.basename(source["key_path"]), key)
+                scratch = self.temporary_file(os.path.basename(source["key_path"]), key)
                 text = text.replace(source.get("shared_key_path", source["key_path"]), scratch)
-            self.file(os.path.join(folder, os.path.basename(source["path"])), text.encode())
+            self.temporary_file(
+                os.path.join(folder, os.path.basename(source["path"])), text.encode()
+            )
 
     def trusted_certificates(self, system_bundle: str) -> str:
-        return self.file("ca.pem", f"{read(system_bundle) or ''}\n{self.network.ca}".encode())
+        return self.temporary_file(
+            "ca.pem", f"{read(system_bundle) or ''}\n{self.network.ca}".encode()
+        )
 
     @classmethod
-    def patiently(cls, command: Callable[[], Output]) -> Output:
+    def retry_while_locked(cls, command: Callable[[], Output]) -> Output:
         """Wait while another process has the package manager. Its lock is never removed."""
         deadline = time.monotonic() + cls.LOCK_SECONDS
         while True:
@@ -126,32 +167,38 @@ class Manager(ABC):
 
     @classmethod
     def complaints(cls, done: Output) -> str:
-        lines = [
-            x.strip() for x in (done.out + "\n" + done.err).splitlines() if re.match(cls.ERRORS, x)
-        ]
-        return "\n".join(lines[:12]) or (done.tail() if done.rc else "")
+        """What went wrong, in the package manager's words. Empty if nothing did."""
+        output = (done.out + "\n" + done.err).splitlines()
+        lines = [line.strip() for line in output if re.match(cls.ERRORS, line)]
+        if lines:
+            return "\n".join(lines[:12])
+        return done.tail() if done.rc else ""
 
-    def online(self, argv: List[str]) -> Output:
+    def run_online(self, argv: List[str]) -> Output:
+        """Run a command with the proxy, and keep the proxy's login out of its output."""
+
         def attempt() -> Output:
             done = run(argv, HOUR, self.network.environment())
             return Output(done.rc, self.network.scrub(done.out), self.network.scrub(done.err))
 
-        return self.patiently(attempt)
+        return self.retry_while_locked(attempt)
 
     def fetch(self, argv: List[str]) -> str:
-        done = self.online(argv)
+        done = self.run_online(argv)
         if done.rc:
             raise Failure("the packages could not be downloaded:\n" + self.complaints(done))
         return done.out
 
-    def logged(self, argv: List[str], env: Dict[str, str], strict: bool = True) -> None:
+    def run_logged(self, argv: List[str], env: Dict[str, str], strict: bool = True) -> None:
+        """Run a command that changes packages, with its output in LOG."""
+
         def attempt() -> Output:
             make_folder(os.path.dirname(LOG))
             with open(LOG, "w") as log:
                 done = run(argv, 2 * HOUR, env, log)
             return Output(done.rc, "", (read(LOG) or "") + done.err)
 
-        done = self.patiently(attempt)
+        done = self.retry_while_locked(attempt)
         if done.rc and strict:
             errors = re.findall(
                 r"(?m)^(?:dpkg: (?:error|dependency).*\n .*|E: .*|Error[!:] .*)", done.err
@@ -169,9 +216,10 @@ def spellings(path: str) -> Set[str]:
 
 def build_log(output: str) -> str:
     """The first errors and the end of the build log that DKMS's output points to."""
-    for path in re.findall(r"/var/lib/dkms/\S+/make\.log", output)[-1:]:
-        # The long lines are the compiler's command lines.
-        lines = [line for line in (read(path) or "").splitlines() if 0 < len(line) < 400]
-        errors = [line for line in lines[:-6] if "error:" in line][:4]
-        return "\n".join([f"From {path}:", *errors, *lines[-6:]])
-    return ""
+    paths = re.findall(r"/var/lib/dkms/\S+/make\.log", output)
+    if not paths:
+        return ""
+    # The long lines are the compiler's command lines.
+    lines = [line for line in (read(paths[-1]) or "").splitlines() if 0 < len(line) < 400]
+    errors = [line for line in lines[:-6] if "error:" in line][:4]
+    return "\n".join([f"From {paths[-1]}:", *errors, *lines[-6:]])

@@ -7,7 +7,7 @@ import shutil
 from fnmatch import fnmatchcase
 from typing import Dict, List, Sequence, Set
 
-from provisioner.packaging.node import exclusions, ini
+from provisioner.packaging.node import dnf_output, exclusions, ini
 from provisioner.packaging.node.base import Installed, Manager, Sources, Transaction
 from provisioner.packaging.node.rpms import (
     PLUGINS,
@@ -25,16 +25,14 @@ REPOSITORIES = "/etc/yum.repos.d"
 _CANDIDATES = ("kernel*", "*nvidia*", "cuda-drivers*", "dkms", "gcc-c++", "nvlsm", "libnvsdm*")
 # They write redhat.repo, product certificates or caches whenever dnf runs.
 _WRITING_PLUGINS = "subscription-manager,product-id,upload-profile,generate_completion_cache"
-_SECTION = r"(Installing|Upgrading|Downgrading|Reinstalling|Removing)( [a-z]+)*:"
-# Name, architecture, version, repository and size, which has no unit below a kilobyte.
-_ROW = re.compile(r"(\S+)\s+(\S+)\s+(\S+)\s+\S+\s+[\d.]+(?: [kMGT])?[ ]*\n")
 
 
 def _spec(item: str) -> str:
     """`NAME[:ARCHITECTURE][=VERSION]`, as dnf and rpm write it."""
     qualified, _, version = item.partition("=")
     name, _, architecture = qualified.partition(":")
-    return ".".join(filter(None, ["-".join(filter(None, [name, version])), architecture]))
+    spec = f"{name}-{version}" if version else name
+    return f"{spec}.{architecture}" if architecture else spec
 
 
 def _unfinished() -> Dict[str, str]:
@@ -63,6 +61,7 @@ class Dnf(Manager):
     ERRORS = (
         r"Error|\s*(Problem|- |The application with PID)|No match for|All matches|.*already locked"
     )
+    OWNER_QUERY = ("rpm", "--query", "--file", "--queryformat=%{NAME}\n")
 
     def __init__(self, folder: str, network: Network) -> None:
         super().__init__(folder, network)
@@ -72,7 +71,8 @@ class Dnf(Manager):
         self._set("install_weak_deps=0", "installonly_limit=0", "clean_requirements_on_remove=0")
         self._set("exit_on_lock=1", "*.skip_if_unavailable=1")
         if network.proxy:
-            self._set("proxy=")  # and so from the environment
+            # Left empty, dnf takes the proxy from the environment, which no process list shows.
+            self._set("proxy=")
         if network.ca:
             self._set("sslcacert=" + self.trusted_certificates("/etc/pki/tls/certs/ca-bundle.crt"))
 
@@ -87,20 +87,16 @@ class Dnf(Manager):
         locks = [line for line in lock_lines() if line and line[0] not in "#!"]
         planned = _unfinished()
 
-        def is_held(rpm: Rpm) -> bool:
-            return any(
-                rpm.is_locked_by(line) for line in locks if "*" in line[:-1] or rpm.package in line
-            )
+        def described(rpm: Rpm) -> Installed:
+            # Matching is slow, so only the lines that could be about this package are tried.
+            possible = (line for line in locks if rpm.package in line or "*" in line[:-1])
+            selection = "h" if any(map(rpm.is_locked_by, possible)) else "i"
+            state = "U" if planned.get(rpm.name) == rpm.version else "i"
+            is_native = rpm.architecture in ("noarch", os.uname().machine)
+            architecture = "all" if is_native else rpm.architecture
+            return Installed(selection + state, rpm.name, architecture, rpm.version)
 
-        return [
-            Installed(
-                "ih"[is_held(rpm)] + "iU"[planned.get(rpm.name) == rpm.version],
-                rpm.name,
-                "all" if rpm.architecture in ("noarch", os.uname().machine) else rpm.architecture,
-                rpm.version,
-            )
-            for rpm in installed_rpms()
-        ]
+        return [described(rpm) for rpm in installed_rpms()]
 
     @classmethod
     def configuration(cls) -> Reply:
@@ -120,14 +116,14 @@ class Dnf(Manager):
         # A package that a running transaction has just removed is no failure.
         for line in run(["rpm", "-q", "--qf", form, "--", *specs], 60).out.splitlines():
             package, architecture, *needed = line.split()
-            twins = {Rpm(name.partition("(")[0], "", "", architecture).name for name in needed}
+            qualified = {Rpm(name.partition("(")[0], "", "", architecture).name for name in needed}
             name = Rpm(package, "", "", architecture).name
             if name in names:
-                found[name] = sorted(names & twins - {name})
+                found[name] = sorted(names & qualified - {name})
         return found
 
     @classmethod
-    def owners(cls, paths: List[str]) -> Dict[str, str]:
+    def module_owners(cls, paths: List[str]) -> Dict[str, str]:
         real = {path: os.path.realpath(path) for path in paths}
         form = "[%{=NAME} %{FILENAMES}\n]"
         # rpm's exit code counts the files that no package owns.
@@ -147,7 +143,8 @@ class Dnf(Manager):
             put(lock_list(), "".join(line + "\n" for line in [*kept, *sorted(set(added))]).encode())
 
     def isolate(self, sources: Sources, with_own: bool) -> None:
-        cache, folder = self.folder + "/cache", self.folder + "/repos"
+        cache = self.folder + "/cache"
+        folder = self.folder + "/repos"
         os.makedirs(folder)
         if with_own:
             for path in glob.glob(REPOSITORIES + "/*.repo"):
@@ -158,8 +155,8 @@ class Dnf(Manager):
                 shutil.copytree(
                     "/var/cache/dnf",
                     cache,
-                    True,
-                    shutil.ignore_patterns("packages", "*.pid", "pubring"),
+                    symlinks=True,
+                    ignore=shutil.ignore_patterns("packages", "*.pid", "pubring"),
                 )
         self.place(sources, "repos")
         self._set(f"cachedir={cache}", f"reposdir={folder}")
@@ -168,14 +165,16 @@ class Dnf(Manager):
 
     def disregard_holds(self, names: Sequence[str]) -> None:
         if lock_list():
-            locks = self.file("locks", "\n".join(locks_without(names)).encode())
+            locks = self.temporary_file("locks", "\n".join(locks_without(names)).encode())
             shutil.copytree(PLUGINS, self.folder + "/plugins")
-            self.file("plugins/versionlock.conf", f"[main]\nenabled=1\nlocklist={locks}\n".encode())
+            self.temporary_file(
+                "plugins/versionlock.conf", f"[main]\nenabled=1\nlocklist={locks}\n".encode()
+            )
             self._set(f"pluginconfpath={self.folder}/plugins")
 
     def refresh(self, strict: bool) -> Output:
-        options = ["--setopt=*.skip_if_unavailable=0"] * strict
-        done = self.online(self._command(*options, "--assumeyes", "--refresh", "makecache"))
+        options = ["--setopt=*.skip_if_unavailable=0"] if strict else []
+        done = self.run_online(self._command(*options, "--assumeyes", "--refresh", "makecache"))
         self._set("*.metadata_expire=-1")
         return done
 
@@ -183,7 +182,7 @@ class Dnf(Manager):
         form = "%{name} %{epoch} %{version}-%{release} %{arch} %{repoid}"
         visible = ("--disableplugin=versionlock", "--setopt=*.module_hotfixes=1", *options)
         machine = "--arch=noarch,i686," + os.uname().machine
-        done = self.online(
+        done = self.run_online(
             self._command(*visible, "-qy", "repoquery", machine, "--qf", form, *patterns)
         )
         if done.rc:
@@ -219,20 +218,24 @@ class Dnf(Manager):
         self._options += ["--exclude=" + spec for spec in sorted(unwanted)]
 
     def _steps(self, transaction: Transaction) -> List[List[str]]:
+        """The dnf commands that make up the transaction."""
         specs = [_spec(item) for item in transaction["install"]]
         steps = [["upgrade"]] if transaction["upgrade"] else []
-        # What a new driver replaces cannot go first: half of the driver would go with it.
+        # Packages that a new driver replaces are not removed first, since dnf would take the half
+        # of the driver that depends on them too.
         if transaction["remove"] and not transaction["replaces"]:
             steps.insert(0, ["remove", *map(_spec, transaction["remove"])])
-        return [*steps, ["install", "--allowerasing", *specs]] if specs else steps
+        if specs:
+            steps.append(["install", "--allowerasing", *specs])
+        return steps
 
     def simulate(self, transaction: Transaction) -> List[str]:
         found = {name + "-" for name in transaction["remove"]}
         for step in self._steps(transaction):
-            done = self.online(self._command("--assumeno", *step))
-            if done.rc and "Operation aborted" not in done.out + done.err:
+            done = self.run_online(self._command("--assumeno", *step))
+            if not dnf_output.was_solved(done):
                 raise Failure(self.complaints(done))
-            found.update(operations(done.out))
+            found.update(dnf_output.operations(done.out))
         self.simulated = sorted(found)
         return self.simulated
 
@@ -248,16 +251,16 @@ class Dnf(Manager):
         rpms = [rpm for rpm in installed_rpms() if rpm.name in planned]
         reached = [rpm for rpm in rpms if rpm.version == planned[rpm.name]]
         names = {rpm.name for rpm in reached}
-        doubles = [rpm.spec for rpm in rpms if rpm.name in names and rpm not in reached]
-        if doubles:
-            self.logged(["rpm", "--erase", "--nodeps", "--", *doubles], {}, strict)
+        old_versions = [rpm.spec for rpm in rpms if rpm.name in names and rpm not in reached]
+        if old_versions:
+            self.run_logged(["rpm", "--erase", "--nodeps", "--", *old_versions], {}, strict)
         if reached:
             # Their last scripts have not run.
             self.refresh(strict=False)
             visible = ("--disableplugin=versionlock", "--setopt=*.module_hotfixes=1", "--assumeyes")
             again = [*visible, "reinstall", *(rpm.spec for rpm in reached)]
-            self.online(self._command("--downloadonly", *again))
-            self.logged(self._command(*again), {}, strict)
+            self.run_online(self._command("--downloadonly", *again))
+            self.run_logged(self._command(*again), {}, strict)
         with journal.editing() as record:
             record["transaction"] = None
         return bool(planned)
@@ -273,8 +276,8 @@ class Dnf(Manager):
 
     def _has_streams(self) -> bool:
         """A mirror that was made with createrepo alone has the packages, and no streams."""
-        done = self.online(self._command("--assumeyes", "module", "list", "nvidia-driver"))
-        return "No matching Modules" not in done.out + done.err
+        done = self.run_online(self._command("--assumeyes", "module", "list", "nvidia-driver"))
+        return not dnf_output.found_no_module(done)
 
     def _carry_out(self, transaction: Transaction) -> None:
         if transaction["stream"] and self._has_streams():
@@ -282,9 +285,9 @@ class Dnf(Manager):
                 ["reset", "nvidia-driver"],
                 ["enable", "nvidia-driver:" + transaction["stream"]],
             ):
-                self.logged(self._command("--assumeyes", "module", *step), {})
+                self.run_logged(self._command("--assumeyes", "module", *step), {})
         for step in self._steps(transaction):
-            self.logged(self._command("--assumeyes", *step), {})
+            self.run_logged(self._command("--assumeyes", *step), {})
         # `dnf install` removes only what conflicts. rpm refuses if anything needs the rest.
         rest = [
             f"{r.spec}.{r.architecture}"
@@ -292,19 +295,5 @@ class Dnf(Manager):
             if r.name in transaction["remove"]
         ]
         if rest:
-            self.logged(["rpm", "--erase", "--", *rest], {})
-        self.online(self._command("clean", "packages"))
-
-
-def operations(table: str) -> List[str]:
-    """From dnf's table, in which a long row is wrapped at any column."""
-    found = []
-    for block in re.split(r"\n(?=\S)", table):
-        heading, _, body = block.partition("\n")
-        if re.fullmatch(_SECTION, heading.strip()) and "module" not in heading:
-            rows = re.sub(r"\breplacing\s+\S+\s+\S+", "", body)
-            for name, architecture, version in _ROW.findall(rows + "\n"):
-                epoch, _, release = version.rpartition(":")
-                rpm = Rpm(name, epoch or "0", release, architecture)
-                found.append(rpm.name + ("-" if heading.startswith("Remov") else "=" + rpm.version))
-    return found
+            self.run_logged(["rpm", "--erase", "--", *rest], {})
+        self.run_online(self._command("clean", "packages"))

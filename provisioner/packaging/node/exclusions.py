@@ -21,6 +21,7 @@ def _lines(path: str) -> Iterator[Tuple[int, str]]:
 
 
 def of_dnf() -> List[Reply]:
+    """A finding quotes each rule with its line number, which configparser does not keep."""
     rules = []
     for path in ["/etc/dnf/dnf.conf", *sorted(glob.glob("/etc/yum.repos.d/*.repo"))]:
         text = read(path) or ""
@@ -41,7 +42,10 @@ def of_dnf() -> List[Reply]:
             if rule["patterns"]:
                 rules.append(rule)
     locks = lock_list() or os.devnull
-    return rules + [_rule(locks, n, x, x.strip()[1:]) for n, x in _lines(locks) if x[:1] == "!"]
+    for number, line in _lines(locks):
+        if line.startswith("!"):
+            rules.append(_rule(locks, number, line, line.strip()[1:]))
+    return rules
 
 
 def preference_parts() -> List[str]:

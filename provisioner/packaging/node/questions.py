@@ -2,17 +2,17 @@
 
 from typing import Any, Callable, Dict, List, Sequence
 
-from provisioner.packaging import node as managers
+from provisioner.packaging.node import session
 from provisioner.packaging.node.base import Manager, Sources
 from provisioner.remote.shell import Failure, Reply, outcome
 
 
 def answer(questions: Dict[str, Dict[str, Any]], network: Dict[str, Any]) -> Reply:
-    def one(kind: str, **fields: Any) -> Reply:
-        with managers.session(network) as manager:
+    def answer_one(kind: str, **fields: Any) -> Reply:
+        with session(network) as manager:
             return outcome(lambda: _KINDS[kind](manager, **fields))
 
-    return {"answers": {key: one(**question) for key, question in questions.items()}}
+    return {"answers": {key: answer_one(**question) for key, question in questions.items()}}
 
 
 def _reach(manager: Manager, source: Dict[str, Any]) -> Reply:
@@ -38,6 +38,7 @@ def _offers(
 
 
 def _solve(manager: Manager, sources: Sources, release: List[str], **transaction: Any) -> Reply:
+    """`release` names the packages whose holds are ours to lift."""
     manager.isolate(sources, with_own=True)
     manager.disregard_holds(release)
     manager.refresh(strict=False)

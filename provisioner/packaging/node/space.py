@@ -12,16 +12,17 @@ _MB = 10**6
 _UNITS = {"": 1, "k": 10**3, "M": _MB, "G": 10**9}
 # For DKMS's build, and for files that are unpacked beside the ones that they replace.
 _WORKING_ROOM = 500 * _MB
+_NEW_KERNEL = re.compile(r"(linux-image|kernel(-64k)?-core)-\d.*=")
 _GROWTH = re.compile(
     r"(?:After this operation, |Space needed: |Installed size: )([\d.,]+) ?([kMG]?)(?!.*freed)"
 )
 
 
-def require(summary: str, operations: List[str]) -> None:
-    """`summary` is what the package manager says before it asks for a yes."""
+def require_room(summary: str, operations: List[str]) -> None:
+    """Fail if a disk is too full. `summary` is what the package manager says before it asks."""
     found = _GROWTH.search(summary)
     growth = float(found.group(1).replace(",", "")) * _UNITS[found.group(2)] if found else 0
-    kernels = sum(bool(re.match(r"(linux-image|kernel(-64k)?-core)-\d.*=", x)) for x in operations)
+    kernels = len([operation for operation in operations if _NEW_KERNEL.match(operation)])
     # An initramfs is rebuilt beside the old one.
     boot = _largest("/boot/init*") * (1 + kernels) + _largest("/boot/vmlinuz*") * kernels
     needs = {"/usr": int(growth), "/var": _WORKING_ROOM, "/boot": boot}
@@ -31,7 +32,8 @@ def require(summary: str, operations: List[str]) -> None:
         by_device[device] += needs[path]
         disk = os.statvfs(path)
         if disk.f_bavail * disk.f_frsize < by_device[device]:
-            free, needed = disk.f_bavail * disk.f_frsize // _MB, by_device[device] // _MB + 1
+            free = disk.f_bavail * disk.f_frsize // _MB
+            needed = by_device[device] // _MB + 1
             raise Failure(
                 f"{path} has {free} MB free, and needs {needed} MB. Nothing was installed"
             )

@@ -156,7 +156,7 @@ def test_nvidia_smi_gets_time_after_a_boot(monkeypatch):
     monkeypatch.setattr(boot, "run", lambda *_: Output(codes.pop(0), "", ""))
     monkeypatch.setattr(boot, "os", SimpleNamespace(path=SimpleNamespace(exists=lambda _: True)))
     monkeypatch.setattr(boot.time, "sleep", lambda _: None)
-    monkeypatch.setattr(boot.fabric, "await_ready", lambda: None)
+    monkeypatch.setattr(boot, "await_ready", lambda: None)
     boot.settle(check=False)
     assert codes == []
 

@@ -15,7 +15,7 @@ def rebuild_initramfs(release: str, is_missing: bool, force: bool, check: bool) 
     image = initramfs.path_of(release)
 
     def work() -> None:
-        space.require("", [])
+        space.require_room("", [])
         if shutil.which("update-initramfs"):
             must(["update-initramfs", "-u" if image else "-c", "-k", release], 900)
         else:
@@ -27,6 +27,6 @@ def rebuild_initramfs(release: str, is_missing: bool, force: bool, check: bool) 
 
 
 def _is_stale(release: str) -> bool:
-    found = initramfs.inspect(release, modprobe.rules(), is_proved=False)
+    found = initramfs.inspect(release, modprobe.rules(), has_loaded_driver=False)
     has_other_driver = found["driver"] and found["driver"] not in (module(release) or "").split()
     return bool(found["error"] or found["rivals"] or found["claims"] or has_other_driver)

@@ -22,6 +22,7 @@ def _boot_loader() -> Tuple[str, List[str], List[str], str]:
 
 
 def upcoming() -> str:
+    """The release of the kernel that boots next."""
     return grub.next_kernel(*_boot_loader())[0]
 
 
@@ -41,17 +42,22 @@ def collect() -> Reply:
 
 
 def _grubby_menu(images: List[str]) -> str:
-    """RHEL's default entry, as a menu of one. It is named unless a new kernel would replace it."""
+    """grubby's default entry, written as a GRUB menu with one entry.
+
+    The menu chooses it by position if a new kernel would become the default, and else by name.
+    """
     if not (images and shutil.which("grubby")):
         return ""
     # `grub2-reboot` chooses an entry for one boot, by its position or by an id with the release.
     once = "".join(re.findall(r"(?m)^next_entry=(.+)", read("/boot/grub2/grubenv") or ""))
     named = [f"/boot/vmlinuz-{release}" for release in images if release in once]
     answer = must(["grubby", f"--info={once}" if once.isdigit() else "--default-kernel"], 60)
-    default = "".join([*named, *re.findall(r"/\S*vmlinuz-[^\s\"]+", answer)][:1])
+    kernels = [*named, *re.findall(r"/\S*vmlinuz-[^\s\"]+", answer)]
+    if not kernels:
+        return ""
     fixed = re.search(r"(?m)^UPDATEDEFAULT=\W?no", read("/etc/sysconfig/kernel") or "")
-    menu = f"set default={'fixed' if fixed else 0}\nmenuentry 'fixed'\nlinux {default}\n}}"
-    return menu if "vmlinuz-" in default else ""
+    default = "fixed" if fixed else "0"
+    return f"set default={default}\nmenuentry 'fixed'\nlinux {kernels[0]}\n}}"
 
 
 SECTIONS = {"kernel": collect}

@@ -42,12 +42,13 @@ def configured(release: str) -> Optional[List[str]]:
     return words(found.group(1)) if found else None
 
 
-def ours() -> Dict[str, List[str]]:
+def added_arguments() -> Dict[str, List[str]]:
     """What this tool added, by the setting that asked for it."""
     return dict({"args": [], "iommu": []}, **journal.load().get("arguments", {}))
 
 
 def drop_in(added: List[str]) -> Optional[str]:
+    """The text of our file for GRUB, or None if there should be no such file."""
     # Appended, since cloud images' own drop-ins replace the variable. Recovery entries are spared.
     variable = "GRUB_CMDLINE_LINUX_DEFAULT"
     text = f'# Managed by provisioner.\n{variable}="${variable} {" ".join(added)}"\n'

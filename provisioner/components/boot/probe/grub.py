@@ -1,4 +1,4 @@
-"""Which kernel will boot next. The probe needs this too, to spare the costly checks elsewhere."""
+"""Which kernel will boot next. The probe works this out too, and looks closely only at that one."""
 
 import re
 from typing import List, NamedTuple, Optional, Tuple
@@ -52,7 +52,7 @@ def _entries(menu: str) -> List[_Entry]:
             stack.append(entry)
         elif line.startswith("function "):
             stack.append(_Entry([], [], []))
-        elif line == "}" and stack[1:]:
+        elif line == "}" and len(stack) > 1:
             stack.pop()
         elif kernel:
             stack[-1].kernels.append(kernel.group(1))

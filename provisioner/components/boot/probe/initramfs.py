@@ -19,17 +19,18 @@ def path_of(release: str) -> str:
     return next(filter(os.path.exists, paths), "")
 
 
-def inspect(release: str, rules: Sequence[Rule], is_proved: bool) -> Reply:
-    """Reading an image takes seconds, so one that has shown what it does is left closed.
+def inspect(release: str, rules: Sequence[Rule], has_loaded_driver: bool) -> Reply:
+    """What the kernel's image holds. That takes seconds, so one that booted well is not read.
 
-    `is_proved` says that the running kernel is that release, and has the right driver loaded.
+    `has_loaded_driver` says that this kernel is running, with the right driver loaded.
     """
     image = path_of(release)
     result: Reply = {"path": image, "error": "", "rivals": [], "driver": None, "claims": []}
     if not image:
         return result
     built = os.stat(image).st_mtime
-    # Both builders copy modprobe.d, so an image that is newer than a blacklist has it.
+    # The rivals whose blacklist the image may lack. Both builders copy modprobe.d, so an image
+    # that is newer than a blacklist has it.
     doubtful = [
         name
         for name in modprobe.RIVALS
@@ -38,7 +39,7 @@ def inspect(release: str, rules: Sequence[Rule], is_proved: bool) -> Reply:
             os.stat(rule.path).st_ctime < built for rule in keeping_from_devices(rules, name)
         )
     ]
-    has_booted = is_proved and os.stat(image).st_ctime < _booted()
+    has_booted = has_loaded_driver and os.stat(image).st_ctime < _booted()
     if has_booted and not doubtful:
         return result
 
@@ -48,9 +49,11 @@ def inspect(release: str, rules: Sequence[Rule], is_proved: bool) -> Reply:
         raise Failure(listing.err)
     if listing.rc or not listing.out.strip():
         # An image that the node has booted from is whole, whatever the lister makes of it.
-        return result if has_booted else dict(result, error=listing.tail(1)[-200:] or "it is empty")
+        if not has_booted:
+            result["error"] = listing.tail(1)[-200:] or "it is empty"
+        return result
     result["rivals"] = [
-        name for name in modprobe.RIVALS if _lets_in(listing.out, name, rules, name in doubtful)
+        name for name in modprobe.RIVALS if _would_load(listing.out, name, rules, name in doubtful)
     ]
     has_driver = re.search(rf"(?m)/{MODULE_FILE}$", listing.out)
     if has_driver or modprobe.last_change() > built:
@@ -58,7 +61,7 @@ def inspect(release: str, rules: Sequence[Rule], is_proved: bool) -> Reply:
     return result
 
 
-def _lets_in(listing: str, name: str, rules: Sequence[Rule], is_older: bool) -> bool:
+def _would_load(listing: str, name: str, rules: Sequence[Rule], is_older: bool) -> bool:
     if not re.search("/" + name.replace("_", "[-_]") + r"\.ko", listing):
         return False
     files = {os.path.basename(rule.path) for rule in keeping_from_devices(rules, name)}

@@ -5,9 +5,8 @@ import os
 import re
 from typing import Dict, List, Optional
 
-from provisioner.components.boot.probe import command_line as arguments
-from provisioner.components.boot.probe import initramfs, udev
-from provisioner.packaging.node import ownership
+from provisioner.components.boot.probe import command_line, initramfs, udev
+from provisioner.packaging.node import package_manager
 from provisioner.remote import modprobe
 from provisioner.remote.shell import Reply, read
 
@@ -25,14 +24,16 @@ def collect(release: str, running: str, modinfo: Optional[str]) -> Reply:
         modules.append("nvidia_uvm")
     rivals_loaded = [name for name in modprobe.RIVALS if os.path.exists("/sys/module/" + name)]
     loaded = (read("/sys/module/nvidia/version") or "").strip()
-    is_proved = release == running and loaded in (modinfo or "").split() and not rivals_loaded
+    has_loaded_driver = (
+        release == running and loaded in (modinfo or "").split() and not rivals_loaded
+    )
     return {
         "rules": rules,
         "arguments": _arguments(release),
         "overrides": {**_driverctl_overrides(), **udev.overrides()},
         "modules": modules,
         "rivals_loaded": rivals_loaded,
-        "initramfs": initramfs.inspect(release, rules, is_proved),
+        "initramfs": initramfs.inspect(release, rules, has_loaded_driver),
         "boots_from_initramfs": bool(initramfs.path_of(running)),
         "missing_firmware": _missing_firmware(release, modinfo or ""),
     }
@@ -41,10 +42,10 @@ def collect(release: str, running: str, modinfo: Optional[str]) -> Reply:
 def _arguments(release: str) -> List[str]:
     """Where the boot loader cannot be read, the running kernel's are the best guess."""
     is_installed = os.path.exists("/boot/vmlinuz-" + release)
-    words = arguments.configured(release) if is_installed else None
+    words = command_line.configured(release) if is_installed else None
     if words is None:
-        words = arguments.words(read("/proc/cmdline") or "")
-    return [word for word in words if arguments.name_of(word).replace("-", "_") in _ARGUMENTS]
+        words = command_line.words(read("/proc/cmdline") or "")
+    return [word for word in words if command_line.name_of(word).replace("-", "_") in _ARGUMENTS]
 
 
 def _driverctl_overrides() -> Dict[str, str]:
@@ -63,5 +64,5 @@ def _missing_firmware(release: str, modinfo: str) -> Dict[str, str]:
         paths = [os.path.join(f, name) + end for f in folders for end in ("", ".xz", ".zst")]
         if not any(os.path.isfile(path) and os.path.getsize(path) for path in paths):
             usual = "/lib/firmware/" + name
-            missing[usual] = ownership.owner(usual)
+            missing[usual] = package_manager().owner(usual)
     return missing

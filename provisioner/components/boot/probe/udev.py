@@ -6,6 +6,7 @@ import re
 from fnmatch import fnmatchcase
 from typing import Dict, Optional
 
+from provisioner.remote import pci
 from provisioner.remote.shell import read
 
 _EFFECT = re.compile(r'ATTR\{(driver_override|remove)\}\s*=\s*"([^"]+)"')
@@ -24,7 +25,7 @@ def overrides() -> Dict[str, str]:
             effect = _EFFECT.search(line)
             if not effect:
                 continue
-            for device in glob.glob("/sys/bus/pci/devices/*"):
+            for device in pci.devices():
                 if applies(line, _properties(device)):
                     place = f"{path}:{number}, for {os.path.basename(device)}"
                     found[place] = (
@@ -36,7 +37,7 @@ def overrides() -> Dict[str, str]:
 def _properties(device: str) -> Dict[str, str]:
     properties = {"ACTION": "add", "SUBSYSTEM": "pci", "KERNEL": os.path.basename(device)}
     for name in ("vendor", "device", "class"):
-        properties[f"ATTR{{{name}}}"] = (read(f"{device}/{name}") or "").strip()
+        properties[f"ATTR{{{name}}}"] = pci.attribute(device, name)
     return properties
 
 

@@ -29,7 +29,8 @@ def build_module(kernel: str, version: str, signer: str, check: bool) -> Reply:
         known = re.findall(r"(?m)^(nvidia[\w-]*/[\d.]+)[,:]", run(["dkms", "status"]).out)
         names = sorted({name for name in known if name.endswith("/" + version)})
         # A package whose script was cut off has left its source, and not told DKMS.
-        names = names or [f"nvidia/{version}"] * os.path.isdir(f"/usr/src/nvidia-{version}")
+        if not names and os.path.isdir(f"/usr/src/nvidia-{version}"):
+            names = [f"nvidia/{version}"]
         action = ["install", "--force", names[0]] if names else ["autoinstall"]
         if names and not is_signed():
             # DKMS signs as it builds, and would install its earlier build again.

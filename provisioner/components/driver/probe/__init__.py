@@ -5,7 +5,7 @@ import shutil
 from typing import List
 
 from provisioner.components.driver.probe import devices, libraries
-from provisioner.components.toolkit import probe as toolkit
+from provisioner.components.toolkit.probe import CONFIG, PUBLIC_KEYS
 from provisioner.remote import evidence, redact
 from provisioner.remote.shell import Reply, read
 from provisioner.remote.units import exec_lines, show
@@ -14,7 +14,7 @@ from provisioner.remote.units import exec_lines, show
 def collect() -> Reply:
     loaded = read("/proc/driver/nvidia/version")
     found = libraries.collect((read("/sys/module/nvidia/version") or "").strip())
-    settings = read(toolkit.CONFIG)
+    settings = read(CONFIG)
     daemon, fabric = "nvidia-persistenced.service", "nvidia-fabricmanager.service"
     units = show([daemon, fabric])
     return {
@@ -27,12 +27,12 @@ def collect() -> Reply:
         "kernel_log": "" if loaded else evidence.kernel_lines(),
         "persistenced": dict(units.get(daemon, {}), commands=exec_lines(daemon)),
         "fabric_manager": units.get(fabric, {}),
-        "toolkit_config": settings and redact.toml(settings, _is_public),
+        "toolkit_config": None if settings is None else redact.toml(settings, _is_public),
     }
 
 
 def _is_public(path: List[str]) -> bool:
-    return any(key in toolkit.PUBLIC_KEYS for key in path[-1:])
+    return bool(path) and path[-1] in PUBLIC_KEYS
 
 
 # Run as root, nvidia-smi makes the nodes that are missing, which would hide that they were.

@@ -6,7 +6,7 @@ import re
 import stat
 from typing import Dict, List, Optional
 
-from provisioner.packaging.node import ownership
+from provisioner.packaging.node import package_manager
 from provisioner.remote.shell import Reply, must, read
 
 NVML, CUDA = "libnvidia-ml.so.1", "libcuda.so.1"
@@ -32,8 +32,8 @@ def collect(loaded: str) -> Reply:
         for stem in ("libnvidia-ml", "libcuda"):
             files.update(filter(version_of, glob.glob(f"{glob.escape(folder)}/{stem}.so.*")))
     versions = {version_of(path) for path in files}
-    is_sound = len(versions) == 1 and loaded in ("", *versions) and all(resolved.values())
-    return {"resolved": resolved, "owners": {} if is_sound else _owners(sorted(files)[:12])}
+    all_agree = len(versions) == 1 and loaded in ("", *versions) and all(resolved.values())
+    return {"resolved": resolved, "owners": {} if all_agree else _owners(sorted(files)[:12])}
 
 
 def _resolved(
@@ -44,7 +44,7 @@ def _resolved(
     first = [f"{folder}/{name}" for folder in first_folders]
     last = [f"{folder}/{name}" for folder in last_folders]
     paths = [os.path.realpath(path) for path in [*first, *cached, *last] if _is_usable(path)]
-    return sorted(set(paths), key=paths.index)
+    return sorted(set(paths), key=paths.index)  # each once, in the same order
 
 
 def login_folders() -> List[str]:
@@ -72,4 +72,4 @@ def _is_usable(path: str) -> bool:
 def _owners(files: List[str]) -> Dict[str, str]:
     # A libcuda that was deleted is still known to the package that should bring it back.
     expected = [path.replace("libnvidia-ml.so", "libcuda.so") for path in files]
-    return {path: ownership.owner(path) for path in sorted({*files, *expected})}
+    return {path: package_manager().owner(path) for path in sorted({*files, *expected})}

@@ -6,12 +6,12 @@ import re
 from typing import List, Set
 
 from provisioner.components.packages.probe import modules
-from provisioner.packaging import node as managers
+from provisioner.packaging.node import package_manager
 from provisioner.packaging.node.base import Installed
 from provisioner.remote import journal, redact
 from provisioner.remote.shell import Reply, read_bytes
 
-# Gone after any boot, which is when the debt is paid.
+# Says that a driver was removed while it was loaded. /run is emptied by the reboot that is owed.
 REBOOT_OWED = "/run/provisioner.reboot"
 _DRIVER = re.compile("nvidia|cuda|nvcuvid|nvoptix|nvlsm|nvsdm|xnvctrl")
 _RELEVANT = re.compile(
@@ -20,7 +20,7 @@ _RELEVANT = re.compile(
 
 
 def collect() -> Reply:
-    manager = managers.kind()
+    manager = package_manager()
     installed = manager.installed()
     listing = ["|".join(package) for package in installed]
     kernels = modules.collect(manager)

@@ -26,16 +26,18 @@ def collect(manager: Type[Manager]) -> Reply:
     files = {release: _files(release) for release in releases if "-rescue-" not in release}
     added = {release: _added(release, files[release]) for release in files}
     paths = [path for found in added.values() for path in found]
-    owners = manager.owners(paths) if paths else {}
+    owners = manager.module_owners(paths) if paths else {}
     third_party = {release: _describe(added[release], owners) for release in files}
-    theirs = {module["name"] for found in third_party.values() for module in found}
+    third_party_names = {module["name"] for found in third_party.values() for module in found}
     result = {}
     for release in files:
         # The kernel's own module of the same name does not take the place of a vendor's. DKMS,
         # though, installs none that it finds to be no newer.
         built = glob.glob(f"/var/lib/dkms/*/[0-9]*/{release}/*/module/*.ko*")
         present = set(map(_name, files[release] | _built_in(release)))
-        lacks = theirs - set(map(_name, added[release])) - (set(map(_name, built)) & present)
+        lacks = (
+            third_party_names - set(map(_name, added[release])) - (set(map(_name, built)) & present)
+        )
         result[release] = {
             "third_party": third_party[release],
             "lacks": sorted((lacks - _ANY_WILL_DO) | (_ANY_WILL_DO - present)),

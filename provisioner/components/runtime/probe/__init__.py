@@ -127,9 +127,9 @@ def _foreign_runtime(kind: str, argv: List[str]) -> str:
 
 def _described(kind: str, binary: str, address: str, config: str, **more: object) -> Reply:
     live = daemons.live(kind, address)
-    return dict(
-        {"configured": live}, binary=binary, address=address, config=config, live=live, **more
-    )
+    result: Reply = {"binary": binary, "address": address, "config": config, "live": live}
+    # Unless `more` says what its files have, they are taken to agree with the daemon.
+    return {**result, "configured": live, **more}
 
 
 def _docker(argv: List[str], kind: str) -> Reply:
@@ -146,7 +146,11 @@ def _docker(argv: List[str], kind: str) -> Reply:
     except (ValueError, TypeError, AttributeError):
         error = f"{config} is not a valid JSON object"
     # Docker refuses to start with a key that is both a flag and in the file.
-    in_flags = ["runtimes"] * bool(flags) + ["default-runtime"] * bool(default)
+    in_flags = []
+    if flags:
+        in_flags.append("runtimes")
+    if default:
+        in_flags.append("default-runtime")
     more: Reply = {"configured": configured, "error": error, "in_flags": in_flags}
     more["uses_cgroupfs"] = _docker_uses_cgroupfs(" ".join([read(config) or "", *argv]))
     return _described(kind, argv[0], "/var/run/docker.sock", config, **more)
@@ -170,7 +174,7 @@ def _crio(argv: List[str], kind: str) -> Reply:
 
 def _rancher(argv: List[str], kind: str) -> Reply:
     config = f"/etc/rancher/{kind}/config.yaml.d/99-provisioner.yaml"
-    in_flags = ["default-runtime"] * bool(option(argv, "--default-runtime"))
+    in_flags = ["default-runtime"] if option(argv, "--default-runtime") else []
     return _described(
         kind, argv[0], "/run/k3s/containerd/containerd.sock", config, in_flags=in_flags
     )

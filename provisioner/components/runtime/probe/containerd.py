@@ -14,9 +14,11 @@ _PUBLIC = ("imports", "disabled_plugins", "default_runtime_name", "address", "en
 
 
 def is_public(path: List[str]) -> bool:
-    if "registry" in path or any(SECRET.search(name) for name in path[-1:]):
+    """Whether the value at this key path may leave the node."""
+    name = path[-1] if path else ""
+    if "registry" in path or SECRET.search(name):
         return False
-    return "runtimes" in path[:4] or any(name in _PUBLIC for name in path[-1:])
+    return "runtimes" in path[:4] or name in _PUBLIC
 
 
 def _files(paths: List[str]) -> Dict[str, str]:
@@ -39,7 +41,7 @@ def dump_command(binary: str, config: str) -> List[str]:
 
 
 def complaint(text: str) -> str:
-    """containerd's last words, without the values that it may quote."""
+    """The last line of containerd's errors, without the values that it may quote."""
     return re.sub(r"\"[^\"]*\"|'[^']*'|`[^`]*`", '"..."', redact.urls(tail(text, 1)))
 
 
@@ -56,13 +58,13 @@ def plain(argv: List[str], kind: str) -> Reply:
     listed = re.search(
         r"\[(?:grpc|\S*server\.v1\.grpc.)\][^[]*?\n\s*address = .([^'\"]+)", effective or ""
     )
-    address = option(argv, "--address|-a") or (listed and listed.group(1))
+    default_address = listed.group(1) if listed else "/run/containerd/containerd.sock"
+    address = option(argv, "--address|-a") or default_address
     has_id = os.path.exists("/var/lib/containerd/io.containerd.grpc.v1.introspection/uuid")
+    # The first Status call makes containerd write its own id, so a bare node is not asked.
+    may_ask = has_id or ".nvidia]" in dump.out
     return dict(
-        # The first Status call makes containerd write its own id, so a bare node is not asked.
-        _daemon(
-            argv[0], address or "/run/containerd/containerd.sock", has_id or ".nvidia]" in dump.out
-        ),
+        _daemon(argv[0], address, may_ask),
         version=run([argv[0], "--version"]).out,
         config=config,
         files=list(files.items()),

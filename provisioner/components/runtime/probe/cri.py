@@ -9,9 +9,13 @@ import socket
 import struct
 from typing import Any, Dict, Iterator, Optional, Tuple
 
+# HTTP/2's frame types, and then its flags.
 _DATA, _HEADERS, _RESET, _SETTINGS, _GO_AWAY, _WINDOW = 0, 1, 3, 4, 7, 8
 _END_STREAM, _END_HEADERS = 1, 4
-_ROOM = struct.pack(">I", 1 << 24)
+_ROOM = struct.pack(">I", 1 << 24)  # a flow-control window that holds any answer
+_INITIAL_WINDOW_SIZE = b"\x00\x04"
+# gRPC's five-byte prefix, then the protobuf message StatusRequest{verbose: true}.
+_VERBOSE_REQUEST = b"\x00\x00\x00\x00\x02\x08\x01"
 
 
 def handlers(address: str) -> Optional[Dict[str, Any]]:
@@ -50,10 +54,10 @@ def _status(address: str) -> bytes:
         connection.connect(address)
         connection.sendall(
             b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n"
-            + _frame(_SETTINGS, 0, 0, b"\x00\x04" + _ROOM)
+            + _frame(_SETTINGS, 0, 0, _INITIAL_WINDOW_SIZE + _ROOM)
             + _frame(_WINDOW, 0, 0, _ROOM)
             + _frame(_HEADERS, _END_HEADERS, 1, headers)
-            + _frame(_DATA, _END_STREAM, 1, b"\x00\x00\x00\x00\x02\x08\x01")
+            + _frame(_DATA, _END_STREAM, 1, _VERBOSE_REQUEST)
         )
         body = b""
         with connection.makefile("rb") as stream:
@@ -71,7 +75,9 @@ def _varint(data: bytes, position: int) -> Tuple[int, int]:
     value = shift = 0
     while True:
         byte = data[position]
-        value, shift, position = value | (byte & 0x7F) << shift, shift + 7, position + 1
+        value |= (byte & 0x7F) << shift
+        shift += 7
+        position += 1
         if byte < 0x80:
             return value, position
 

@@ -24,7 +24,9 @@ def live(kind: str, address: str) -> Optional[Reply]:
             answer = cri.handlers(address)
     except (OSError, ValueError, LookupError):
         return None
-    for options in answer["options"].values() if answer else ():
+    if answer is None:
+        return None
+    for options in answer["options"].values():
         options.update({name: redact.HIDDEN for name in options if SECRET.search(name)})
     return answer
 

@@ -40,7 +40,7 @@ def _request(der: bytes, fingerprint: str, password: str, holder: str) -> None:
 
 
 def _hash(password: str) -> bytes:
-    """Through a pipe: as an argument, the password would be in the process list."""
+    """The password goes through a pipe, since the process list would show an argument."""
     if not re.fullmatch(r"[ -~]{1,256}", password):
         raise Failure("secure_boot.mok_password must be at most 256 printable ASCII characters")
     done = run(["mokutil", "--generate-hash"], stdin=(password + "\n").encode() * 2)

@@ -11,7 +11,8 @@ from provisioner.remote import journal
 from provisioner.remote.shell import Failure, Reply, change, must, put, read_bytes, run
 
 DROP_IN = "/etc/dkms/framework.conf.d/provisioner.conf"
-_PUBLIC, _PRIVATE = "/etc/dkms/provisioner/mok.der", "/etc/dkms/provisioner/mok.key"
+_PUBLIC = "/etc/dkms/provisioner/mok.der"
+_PRIVATE = "/etc/dkms/provisioner/mok.key"
 _REQUEST = """\
 [req]
 distinguished_name = name
