@@ -73,7 +73,7 @@ def test_stock_rhel_8_with_only_python_3_6(boot):
     fleet.sh(
         "rpm -U --oldpackage --nodeps /srv/mirror/toolkit/stable/rpm/*/libnvidia-container1-1.19*"
     )
-    assert fleet.check(3).ids() == ["toolkit.mixed", "pins.missing"]
+    assert fleet.check(3).ids() == ["pins.missing", "toolkit.mixed"]
 
     fleet.configure(
         driver={"version": "595", "flavor": "open"}, rhel={"org": None, "activation_key": None}
