@@ -1,12 +1,27 @@
 import pytest
 
+from provisioner.plan.plan import assess
+from provisioner.rollout.nodes import survey
 from tests.loop.fakes.machine import node_code_in_memory
 from tests.loop.fleet import Fleet
+
+_plans = {}
+
+
+def assess_once(node, facts):
+    """Choosing packages is most of these tests' time, and `assess` is pure."""
+    if not facts.answers:
+        return assess(node, facts)
+    key = repr((node, facts))
+    if key not in _plans:
+        _plans[key] = assess(node, facts)
+    return _plans[key]
 
 
 @pytest.fixture
 def healthy(tmp_path, monkeypatch):
     """Makes a fleet on which nothing is due. Keywords are the top level of its inventory."""
+    monkeypatch.setattr(survey, "assess", assess_once)
     with node_code_in_memory(monkeypatch):
         yield lambda count=1, **settings: Fleet(tmp_path, count, settings)
 

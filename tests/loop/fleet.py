@@ -1,5 +1,6 @@
 """Fake machines with an inventory, and the real loop to run over them."""
 
+import itertools
 import json
 import threading
 from unittest import mock
@@ -49,6 +50,7 @@ class Fleet:
         self.winding_down = threading.Event()  # the first Ctrl-C sets it
         names = [f"gpu{number:02}" for number in range(1, count + 1)]
         self.machines = {name: Machine(name, self.clock) for name in names}
+        self._run_numbers = itertools.count(1)
         self.api = None
         self.schedulers = []  # beside those that the inventory asks for
         self.engine = None  # of the last run
@@ -95,6 +97,7 @@ class Fleet:
 
     def _run(self, permit, limit=None, retry=False, break_lock=False):
         inventory, identity = self.inventory(), Identity(break_lock)
+        identity.token = f"run-{next(self._run_numbers)}"
         statuses = [Status(inventory.nodes[name]) for name in limit or inventory.nodes]
         self.result = Result({status.name: status for status in statuses})
         self.engine = FakeEngine(self.machines, self.history)

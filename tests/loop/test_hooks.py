@@ -1,5 +1,7 @@
 """The user's commands around a disruption. They are real processes."""
 
+import itertools
+
 import pytest
 
 from tests.loop.fakes.history import Killed
@@ -81,3 +83,10 @@ def test_a_node_that_fails_is_not_handed_back(fleet):
 def test_a_hook_that_cannot_be_started_fails_the_node(upgrading):
     fleet = upgrading(rollout={"hooks": {"before": ["./missing"]}})
     assert "cannot be run" in fleet.apply()["gpu01"].failure.cause
+
+
+def test_a_hook_that_does_not_end_in_time_is_killed(upgrading, monkeypatch):
+    fleet = upgrading(rollout={"hooks": {"before": ["sleep", "600"], "timeout": "1h"}})
+    monkeypatch.setattr(fleet.clock, "monotonic", itertools.count(step=3600).__next__)
+    assert "did not end within" in fleet.apply()["gpu01"].failure.cause
+    assert fleet["gpu01"].installed == OLD

@@ -2,7 +2,13 @@
 
 import pytest
 
+from provisioner.components.packages.fixes import Transact
+from provisioner.drift.veto import Veto
+from provisioner.model.finding import Finding, PackageRequest
+from provisioner.packaging.questions import Transaction
+from provisioner.plan.plan import Plan
 from tests.loop.fakes.history import Killed
+from tests.loop.fakes.machine import NEW, OLD
 
 ALWAYS = {"window": {"from": "00:00", "to": "00:00"}}
 
@@ -146,3 +152,33 @@ def test_another_repair_is_still_made_after_three_of_one_kind(provisioned):
     repair_three_times(fleet)
     fleet["gpu01"].has_holds, fleet["gpu01"].has_persistence = True, False
     assert fleet.remediate().states == ["changed"]
+
+
+def veto_of_repair(fleet, operations=(), driver=None):
+    """The veto of a provisioned node whose only change is a transaction that mends packages."""
+    status = fleet.remediate()["gpu01"]
+    fix = Transact(Transaction(), operations, hold=())
+    request = PackageRequest(driver=driver)
+    reason = Finding("packages.damaged", "files are missing", fix=fix, package_request=request)
+    status.set_plan(Plan((reason,)))
+    vetoed = Veto(fleet.inventory(), "this run")(status)
+    return vetoed and vetoed.summary
+
+
+@pytest.mark.parametrize(
+    ("operation", "package"),
+    [
+        ("nvidia-container-toolkit=1.21.0-1", "nvidia-container-toolkit"),
+        ("nvidia-utils-580-server-", "nvidia-utils-580-server"),
+        ("linux-image-6.8.0-94-generic=6.8.0-94.95", "linux-image-6.8.0-94-generic"),
+    ],
+)
+def test_another_version_a_removal_or_a_kernel_is_left(provisioned, operation, package):
+    assert f"would be replaced ({package})" in veto_of_repair(provisioned(), (operation,))
+
+
+def test_a_repair_may_put_back_only_the_driver_that_was_there(provisioned):
+    fleet = provisioned()
+    same = ("nvidia-container-toolkit=1.20.1-1", "a-package-that-was-removed=1.0")
+    assert veto_of_repair(fleet, same, OLD) is None
+    assert f"driver {NEW} would be installed" in veto_of_repair(fleet, same, NEW)

@@ -205,8 +205,7 @@ def node_code_in_memory(monkeypatch):
         patch.setattr(lease, "time", SimpleNamespace(time=lambda: now().timestamp()))
         patch.setattr(lease, "os", SimpleNamespace(stat=stat_of_systemd))
         patch.setattr(lease, "work_in_progress", lambda: _running.machine.is_installing)
-        if hasattr(lease, "_boot_id"):
-            patch.setattr(lease, "_boot_id", boot_id)
+        patch.setattr(lease, "_boot_id", boot_id)
         patch.setattr(circumstances, "boot_id", boot_id)
         patch.setattr(circumstances, "digest", digest)
         yield

@@ -1,0 +1,63 @@
+"""A `Scheduler` in memory, whose jobs end by themselves once a node takes no new ones."""
+
+from dataclasses import dataclass
+
+from provisioner.engine.events import Failure
+from provisioner.rollout.schedulers.protocol import Blocked, Standing, StepFailed, Unreadable
+
+
+class FakeScheduler:
+    def __init__(self, name, fleet):
+        """`name` is its key in what is owed, and starts each of its events."""
+        self.name = name
+        self.fleet = fleet
+        self.members = set(fleet.machines)
+        self.closed_by_us = set()
+        self.closed_by_others = set()
+        self.blocking = set()  # nodes whose jobs never end
+        self.failing = set()  # steps of the handover that fail
+        self.is_readable = True
+
+    def read(self):
+        if not self.is_readable:
+            raise Unreadable(f"{self.name} does not answer")
+        closed = self.closed_by_us | self.closed_by_others
+        return {name: Standing(is_available=name not in closed) for name in self.members}
+
+    def handover(self, node, turn):
+        return FakeHandover(self, node.name, turn)
+
+
+@dataclass
+class FakeHandover:
+    scheduler: FakeScheduler
+    node: str
+    turn: object
+
+    def will_owe(self, facts):
+        if self.node not in self.scheduler.members:
+            return {}
+        return {self.scheduler.name: {"boot": facts.host.boot_id}}
+
+    def take_out(self):
+        if self._takes_step("take_out"):
+            self.scheduler.closed_by_us.add(self.node)
+            if self.node in self.scheduler.blocking:
+                raise Blocked("its jobs did not end")
+            self.scheduler.fleet[self.node].jobs.clear()
+
+    def await_ready(self, facts, was_changed):
+        return was_changed and self._takes_step("await_ready")
+
+    def put_back(self):
+        if self._takes_step("put_back"):
+            self.scheduler.closed_by_us.discard(self.node)
+
+    def _takes_step(self, step):
+        if self.scheduler.name not in self.turn.owed:
+            return False
+        self.scheduler.fleet.history.record(self.node, f"{self.scheduler.name} {step}")
+        self.turn.keep_alive()
+        if step in self.scheduler.failing:
+            raise StepFailed(Failure(step, f"{self.scheduler.name} refused"))
+        return True
