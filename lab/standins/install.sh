@@ -34,6 +34,8 @@ echo 'lab ALL=(ALL) NOPASSWD: ALL' > /etc/sudoers.d/lab
 cat > /etc/ssh/sshd_config.d/lab.conf <<END
 HostKey /etc/lab/host_key
 AuthorizedKeysFile /etc/lab/authorized_keys
+# The default exchange is post-quantum, and takes far more processor time.
+KexAlgorithms curve25519-sha256
 END
 
 mkdir -p /etc/containerd /etc/modprobe.d /etc/systemd/system/containerd.service.d

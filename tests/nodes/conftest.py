@@ -98,7 +98,7 @@ def fleet(_shared_node):
     """A converged node that the tests of one file share. Each must leave it converged."""
     yield _shared_node
     _shared_node.configure()
-    _shared_node.check(0)
+    _shared_node.assert_converged()
 
 
 @pytest.fixture(scope="session")

@@ -15,6 +15,10 @@ import yaml
 from lab import nodes
 from lab.host import podman, unmet_need
 from lab.kubernetes.programs import search_path
+from provisioner.components.facts import parse
+from provisioner.engine.calls import Probe
+from provisioner.inventory.load import load
+from provisioner.plan.plan import assess
 from provisioner.remote import bundle, probe
 from tests.beds import missing
 from tests.nodes.shell import Shell
@@ -89,6 +93,15 @@ class Fleet:
         return self.run(
             "apply", "--json", "--yes", "--allow", allow, *argv, expect=expect, **options
         )
+
+    def assert_converged(self):
+        """The verdict of `check`. Where it is plain, it is reached without starting Ansible."""
+        node = load(self.inventory).nodes["gpu01"]
+        facts = parse(self.probe(**Probe.of(node).options))
+        plan = assess(node, facts)
+        has_errors = any(finding.severity == "error" for finding in plan.findings)
+        if has_errors or plan.questions or facts.host.lock:
+            self.check(0)
 
     def playbook(self, folder, *argv, env=None, python=sys.executable):
         files = [self.folder / folder / name for name in ("inventory.json", "playbook.yml")]

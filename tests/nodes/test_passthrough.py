@@ -24,7 +24,7 @@ def test_kubevirt_converges_and_a_claimed_gpu_is_no_drift(boot, api):
     fleet.write("/etc/systemd/system/nvidia-dcgm.service", DCGM)
     fleet.sh("systemctl enable --now nvidia-dcgm; sed -i s/580.178.04/570.1.1/ /run/cdi/*.yaml")
     found = fleet.check(3)
-    assert found.ids() == ["toolkit.cdi_spec", "passthrough.dcgm"]
+    assert found.ids() == ["passthrough.dcgm", "toolkit.cdi_spec"]
     assert f"sleep ({fleet.pid('nvidia-dcgm')})" in found.finding("passthrough.holders")["observed"]
     fleet.apply(0, "--ignore-busy")
     assert fleet.sh("systemctl is-enabled nvidia-dcgm", check=False) == "disabled"

@@ -5,6 +5,7 @@ import tomllib
 import pytest
 
 from lab import debian
+from provisioner.components.runtime.actions import activate
 from provisioner.components.runtime.probe import cri
 from tests.nodes.fleet import CONFIG, slow, until
 
@@ -52,6 +53,8 @@ def significant(table):
     return {key: value for key, value in cleaned.items() if value and key != "nvidia"}
 
 
+NVIDIA = runc(CRI).replace("runtimes.runc", "runtimes.nvidia") + f'BinaryName = "{BINARY}"\n'
+WITH_NVIDIA = f"version = 2\n{runc(CRI)}{NVIDIA}"
 OTHER = "/etc/containerd/conf.d/registry.toml"
 LAYOUTS = {
     "1.7, version 1": slow(1, {CONFIG: runc("plugins.cri") + login("plugins.cri")}, CONFIG),
@@ -95,8 +98,7 @@ def test_the_effective_config_differs_only_by_the_nvidia_runtime(fleet, major, f
 
 def test_a_file_that_the_daemon_has_not_read_is_not_green(fleet):
     start(fleet, {CONFIG: f"version = 2\n{runc(CRI)}"})
-    nvidia = runc(CRI).replace("runtimes.runc", "runtimes.nvidia") + f'BinaryName = "{BINARY}"\n'
-    fleet.write(CONFIG, f"version = 2\n{runc(CRI)}{nvidia}")
+    fleet.write(CONFIG, WITH_NVIDIA)
     assert fleet.check(3).ids() == ["runtime.restart_needed"]
     assert fleet.apply(allow="restart").done() == ["restart containerd"]
 
@@ -131,7 +133,7 @@ def test_an_edit_that_would_change_other_settings_is_undone_before_any_restart(f
     drop_in = f'version = 2\n[{CRI}.containerd.runtimes.nvidia]\nruntime_type = "x"\n'
     pid = fleet.pid("containerd")
     reply = fleet.call(
-        "actions.runtime.activate",
+        activate,
         path=DROP_IN,
         old=None,
         new=fleet.sh("base64 -w0", stdin=drop_in),
@@ -141,7 +143,7 @@ def test_an_edit_that_would_change_other_settings_is_undone_before_any_restart(f
     assert "would also change" in reply["msg"]
     assert "SystemdCgroup" in reply["msg"]
     assert (fleet.sh("ls -A /etc/containerd/conf.d"), fleet.pid("containerd")) == ("", pid)
-    fleet.apply(allow="restart")
+    start(fleet, {CONFIG: WITH_NVIDIA})
 
 
 def test_a_broken_file_or_a_disabled_cri_is_reported_and_left_alone(fleet):
@@ -173,5 +175,4 @@ def test_k0s_gets_a_drop_in_of_its_own_version(fleet, release, major, version):
     assert fleet.sh("ls /etc/containerd") == ""
 
     fleet.sh("systemctl disable --now k0sworker; rm -rf /etc/k0s /run/k0s")
-    fleet.configure()
-    fleet.apply(allow="restart")
+    start(fleet, {CONFIG: WITH_NVIDIA})
