@@ -51,9 +51,9 @@ test-unit: .venv/.dev
 test-packaging: .venv/.dev
 	$(BIN)/pytest -q -n 2 tests/packaging
 
-# The collection against ansible-doc, ansible-lint, ansible-galaxy and ansible-builder.
+# The collection and `import`, against Ansible's own programs.
 test-collection: .venv/.dev
-	$(BIN)/pytest -q -n 2 tests/collection
+	$(BIN)/pytest -q -n 2 tests/collection tests/adopt
 
 test-cluster: .venv/.dev
 	$(BIN)/pytest -q -n 2 --durations 5 tests/cluster tests/outputs
