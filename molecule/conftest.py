@@ -7,9 +7,14 @@ import testinfra
 
 
 @pytest.fixture
-def host():
+def lab_folder():
+    return Path(os.environ["MOLECULE_EPHEMERAL_DIRECTORY"], "lab")
+
+
+@pytest.fixture
+def host(lab_folder):
     """The node, entered through podman, so that verifying shares nothing with the product."""
-    lab = json.loads(Path(os.environ["MOLECULE_EPHEMERAL_DIRECTORY"], "lab/lab.json").read_text())
+    lab = json.loads((lab_folder / "lab.json").read_text())
     return testinfra.get_host(f"podman://{lab['network']}-gpu01")
 
 
