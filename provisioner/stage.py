@@ -6,20 +6,20 @@ from enum import Enum, auto
 class Stage(Enum):
     IDLE = auto()  # the run does not hold the node
     LOCKING = auto()  # the lock has been asked for, and may have been taken
-    LOCKED_OUT = auto()  # another run has the lock, or the node did not answer
+    LOCK_MISSED = auto()  # another run has the lock, or the node did not answer
     WORKING = auto()  # under the lock, with nothing disruptive begun
     DISRUPTED = auto()  # under the lock, with a disruptive pass begun
-    RESERVED = auto()  # still under the lock, with nothing going on
+    LOCKED_IDLE = auto()  # still under the lock, with nothing going on
 
     @property
     def holds_lock(self) -> bool:
         """Whether the run must unlock the node before it ends."""
-        return self not in (Stage.IDLE, Stage.LOCKED_OUT)
+        return self not in (Stage.IDLE, Stage.LOCK_MISSED)
 
     @property
     def is_in_flight(self) -> bool:
         """Whether an interruption now would leave work on the node unfinished."""
-        return self not in (Stage.IDLE, Stage.RESERVED)
+        return self not in (Stage.IDLE, Stage.LOCKED_IDLE)
 
     def after(self, transition: "Transition") -> "Stage":
         if self not in _NEXT_STAGE[transition]:
@@ -32,20 +32,20 @@ class Transition(Enum):
     GET_LOCK = auto()
     MISS_LOCK = auto()
     DISRUPT = auto()
-    REST = auto()  # the work has ended, or was interrupted
+    END_WORK = auto()  # the work has ended, or was interrupted
     UNLOCK = auto()
 
 
 _NEXT_STAGE = {
-    Transition.ASK_FOR_LOCK: {Stage.IDLE: Stage.LOCKING, Stage.RESERVED: Stage.LOCKING},
+    Transition.ASK_FOR_LOCK: {Stage.IDLE: Stage.LOCKING, Stage.LOCKED_IDLE: Stage.LOCKING},
     Transition.GET_LOCK: {Stage.LOCKING: Stage.WORKING},
-    Transition.MISS_LOCK: {Stage.LOCKING: Stage.LOCKED_OUT},
+    Transition.MISS_LOCK: {Stage.LOCKING: Stage.LOCK_MISSED},
     Transition.DISRUPT: {Stage.WORKING: Stage.DISRUPTED, Stage.DISRUPTED: Stage.DISRUPTED},
-    Transition.REST: {
-        Stage.LOCKING: Stage.RESERVED,
-        Stage.LOCKED_OUT: Stage.IDLE,
-        Stage.WORKING: Stage.RESERVED,
-        Stage.DISRUPTED: Stage.RESERVED,
+    Transition.END_WORK: {
+        Stage.LOCKING: Stage.LOCKED_IDLE,
+        Stage.LOCK_MISSED: Stage.IDLE,
+        Stage.WORKING: Stage.LOCKED_IDLE,
+        Stage.DISRUPTED: Stage.LOCKED_IDLE,
     },
-    Transition.UNLOCK: {Stage.RESERVED: Stage.IDLE},
+    Transition.UNLOCK: {Stage.LOCKED_IDLE: Stage.IDLE},
 }

@@ -31,7 +31,7 @@ class Status:
     stage: Stage = Stage.IDLE
     done: list[Change] = field(default_factory=list)
     failure: Failure | None = None
-    held: Finding | None = None  # why `apply` left changes undone
+    wait_reason: Finding | None = None  # why `apply` left changes undone
 
     # What a survey learns.
 
@@ -75,9 +75,9 @@ class Status:
         """No more changes are made to the node."""
         self.failure = failure
 
-    def hold(self, reason: Finding) -> None:
+    def leave_waiting(self, reason: Finding) -> None:
         """No more changes are made to the node, although nothing has gone wrong."""
-        self.held = reason
+        self.wait_reason = reason
 
     def return_to_service(self) -> None:
         """Nothing is owed to the node any more, which no probe has seen yet."""
@@ -96,7 +96,7 @@ class Status:
 
     @property
     def is_stopped(self) -> bool:
-        return bool(self.failure or self.held)
+        return bool(self.failure or self.wait_reason)
 
     def shows(self, trait: Trait) -> bool:
         """Whether the last assessment found anything with this trait."""
@@ -106,11 +106,11 @@ class Status:
     def findings(self) -> tuple[Finding, ...]:
         """The worst first. Then comes the reason that work was left undone."""
         found = sorted(self.plan.findings, key=lambda f: (f.severity == "warning", -f.impact))
-        if not self.held:
+        if not self.wait_reason:
             return tuple(found)
-        if self.held.is_outage:
-            return (self.held, *found)
-        return (*found, self.held)
+        if self.wait_reason.is_outage:
+            return (self.wait_reason, *found)
+        return (*found, self.wait_reason)
 
     @property
     def outages(self) -> tuple[Finding, ...]:

@@ -43,8 +43,9 @@ class ActionModule(NodeAction):
         except planning.NotConverged as error:
             return {"failed": True, "msg": str(error), "changes": {}, "steps": [], "again": False}
         self._memory.write_bytes(pickle.dumps(planned))
-        for warning in () if planned.changes else planned.warnings:
-            Display().warning(f"{settings.node.name}: {warning}")
+        if not planned.changes:
+            for warning in planned.warnings:
+                Display().warning(f"{settings.node.name}: {warning}")
         return {"role": role, **_result(planned, bool(self._task.check_mode))}
 
     @property
@@ -58,7 +59,8 @@ def _result(planned: planning.PlannedPass, is_check: bool) -> Result:
     fixes = [change.fix for change in planned.changes]
     waiting = [change for change in planned.plan.changes if change not in planned.changes]
     later = [change.fix.summary() for change in waiting]
-    later += [each.summary for each in planned.plan.later if fixes]
+    if fixes:
+        later += [each.summary for each in planned.plan.later]
     diff = [f"[{change.disruption}] {change.fix.summary()}" for change in planned.changes]
     return {
         "changed": is_check and bool(fixes),

@@ -17,7 +17,7 @@ bundle.sources()  # read once, before Ansible forks a worker for each node
 
 
 class NodeAction(ActionBase):  # type: ignore[misc]
-    """As it stands, it calls a function that only reads, and so runs in check mode too."""
+    """The base of plugins that only read, and so also run in check mode."""
 
     documentation: ClassVar[str]
     function: ClassVar[Callable[..., Result]]  # its parameters are the plugin's arguments

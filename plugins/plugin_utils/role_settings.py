@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from ansible.errors import AnsibleActionFail
+from ansible.utils.display import Display
 
 from .node_action import NodeAction
 
@@ -24,6 +25,8 @@ class RoleSettings:
         name, folder = action.variables["inventory_hostname"], action.variables["playbook_dir"]
         with _as_failure():
             settings.refuse_misspellings(role, action.variables, self._lookup)
+            for warning in settings.ignored_variables(role, self._lookup):
+                Display().warning(warning)
             self.options = settings.read_options(self._lookup)
             self.node = settings.read_node(role, str(name), Path(folder), self._lookup)
 

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
+from provisioner.clock import Clock
 from provisioner.cluster.checks import (
     health,
     mig,
@@ -27,7 +28,7 @@ from provisioner.model.finding import Finding, Impact, Refusal
 Findings = dict[str | None, list[Finding]]
 
 
-def look(inventory: Inventory, tools: Tools, selected: list[Node]) -> View:
+def look(inventory: Inventory, tools: Tools, selected: list[Node], clock: Clock) -> View:
     """A fresh view, in which the versions that really run replace those of the inventory."""
     live = Live(tools)
     cluster = tools.cluster.model_copy(update={"version": live.version})
@@ -36,7 +37,7 @@ def look(inventory: Inventory, tools: Tools, selected: list[Node]) -> View:
         if running:
             kubevirt = cluster.kubevirt.model_copy(update={"version": running})
             cluster = cluster.model_copy(update={"kubevirt": kubevirt})
-    return View(inventory, cluster, live, selected)
+    return View(inventory, cluster, live, selected, clock)
 
 
 def assess(view: View) -> Findings:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import TypeVar
 
-from provisioner.clock import SYSTEM_CLOCK, Clock
+from provisioner.clock import Clock
 from provisioner.cluster.client.live import Live
 from provisioner.cluster.merge import Document
 from provisioner.components.kubernetes.settings import Cluster
@@ -54,11 +54,15 @@ class View:
     cluster: Cluster
     live: Live
     selected: list[Node]
+    clock: Clock
     # The checks fill this in with the record's entries for all that they find already in place.
     settled: Document = field(default_factory=dict)
 
+    def poll(self, read: Callable[[], _T], seconds: float) -> _T:
+        return poll(read, seconds, self.clock)
 
-def poll(read: Callable[[], _T], seconds: float, clock: Clock = SYSTEM_CLOCK) -> _T:
+
+def poll(read: Callable[[], _T], seconds: float, clock: Clock) -> _T:
     """Call `read` until its answer is true, or the time is up. Returns its last answer."""
     deadline = clock.monotonic() + seconds
     pause = 0.25

@@ -28,7 +28,7 @@ _README_END = """\
 ## Variables
 
 {own}
-It also takes {others}[the variables of every role](../../docs/ansible.md#variables-of-every-role):
+It {takes} {others}[the variables of every role](../../docs/ansible.md#variables-of-every-role):
 {common}.
 
 ## What the command adds
@@ -73,7 +73,8 @@ def _meaning(variable: variables.Variable) -> str:
     sentences = [schema["description"]]
     if "enum" in schema:
         sentences.append(f"One of {', '.join(f'`{choice}`' for choice in schema['enum'])}.")
-    if default := schema.get("default"):
+    default = schema.get("default")
+    if default not in (None, "", [], {}):
         shown = default if isinstance(default, str) else json.dumps(default)
         sentences.append(f"The default is `{shown}`.")
     text = " ".join(" ".join(sentences).split())
@@ -141,7 +142,13 @@ def _defaults(role: str) -> str:
         "# provisioner_settings or provisioner_defaults, and otherwise has the default named here.",
     ]
     for variable in _own(role):
-        comment = textwrap.fill(_meaning(variable), 98, initial_indent="# ", subsequent_indent="# ")
+        comment = textwrap.fill(
+            _meaning(variable),
+            98,
+            initial_indent="# ",
+            subsequent_indent="# ",
+            break_on_hyphens=False,
+        )
         lines += ["", comment, f"{variable.name}:"]
     return "\n".join(lines) + "\n"
 
@@ -158,6 +165,7 @@ def _readme_end(role: str) -> str:
     return _README_END.format(
         mark=_README_MARK,
         own=own,
+        takes="also takes" if _own(role) else "takes",
         others=f"the variables of {links},\nand " if links else "",
         common=", ".join(f"`{name}`" for name in _common_options()),
     )

@@ -12,7 +12,7 @@ from provisioner.model.finding import Disruption, Finding
 from provisioner.packaging.questions import Answer
 from provisioner.packaging.sources import source_entries
 from provisioner.plan.plan import Change, Plan
-from provisioner.rollout.nodes import verify
+from provisioner.rollout.nodes import membership, verify
 from provisioner.rollout.nodes.changes import MAX_PASSES
 from provisioner.rollout.nodes.identity import Identity
 from provisioner.rollout.nodes.permission import NodePermission
@@ -49,7 +49,7 @@ def next_pass(
     if last:
         identity.token = last.run
         status = Status(node, facts=last.facts, answers=last.answers)
-    Survey(caller, identity).look([status])
+    Survey(caller, identity, consult_cluster=membership.assume_no_obstacle).look([status])
 
     failure = status.failure
     if last and not failure:
@@ -96,8 +96,9 @@ def forgotten_mirrors(node: Node, facts: Facts, changes: list[Change]) -> Iterat
             )
 
 
+# Findings tell of the command's flags. A role's user is shown the variables in their place.
 _VARIABLES_FOR_FLAGS = {
-    "--allow ": "provisioner_allow: ",
+    "apply again with --allow ": "run the play again with provisioner_allow: ",
     "--ignore-busy": "provisioner_ignore_busy: true",
     "--no-rollback": "provisioner_no_rollback: true",
 }

@@ -34,10 +34,22 @@ def refuse_misspellings(role: str, defined: Collection[str], lookup: Lookup) -> 
     known = [PREFIX + name for name in Options.model_fields]
     known += [variable.name for variable in variables.of_role(role)]
     unset = [name for name in known if lookup(name) is None]
+    prefixes = (PREFIX, *(f"{source}_" for source in variables.sources_of(role)))
     for name in sorted(defined):
-        if name.startswith((PREFIX, f"{role}_")) and name not in known:
+        if name.startswith(prefixes) and name not in known:
             for meant in get_close_matches(name, unset, n=1, cutoff=0.9):
-                raise SettingsError(f"{name} is no variable of this role: did you mean {meant}?")
+                raise SettingsError(f"{name} is not a variable of this role: did you mean {meant}?")
+
+
+def ignored_variables(role: str, lookup: Lookup) -> list[str]:
+    """A warning for each variable of a component's role that is set while `node` runs."""
+    if role != WHOLE_NODE:
+        return []
+    return [
+        f"the role node ignores {variable.name}: put {variable.setting} into {PREFIX}settings"
+        for variable in variables.of_every_component()
+        if lookup(variable.name) is not None
+    ]
 
 
 def read_options(lookup: Lookup) -> Options:

@@ -36,9 +36,9 @@ COMPONENTS = (
     RUNTIME,
 )
 
-FIXES: tuple[type[Fix], ...] = tuple(
-    sorted(
-        (fix for component in COMPONENTS for fix in component.fixes),
-        key=lambda fix: (fix.runs_last, fix is Reboot),
-    )
+_BEFORE_REBOOT = [fix for component in COMPONENTS for fix in component.fixes if fix is not Reboot]
+FIXES: tuple[type[Fix], ...] = (
+    *(fix for fix in _BEFORE_REBOOT if not fix.runs_last),
+    *(fix for fix in _BEFORE_REBOOT if fix.runs_last),
+    Reboot,
 )

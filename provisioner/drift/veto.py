@@ -28,7 +28,7 @@ class Veto:
             return None
         cause = self._unsettled_history(status, facts) or _version_change(status, facts)
         if cause:
-            return Finding("drift.needs_apply", f"{cause}, which is for `apply`", waits=True)
+            return Finding("drift.needs_apply", f"{cause}: run `provisioner apply`", waits=True)
         names = ", ".join(self._recurring(status, facts))
         if names:
             summary = (

@@ -3,7 +3,6 @@
 import hashlib
 import os
 import re
-import secrets
 import shlex
 import shutil
 import sys
@@ -12,6 +11,7 @@ import threading
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
@@ -24,8 +24,9 @@ from provisioner.engine.calls import Call, Lock, Probe
 from provisioner.engine.events import Failure, Outcome
 from provisioner.engine.log import Log
 from provisioner.engine.protocol import Cancelled, Pass
+from provisioner.engine.sealing import SecretSealer
 from provisioner.engine.variables import Variables
-from provisioner.model.secrets import Secret, SecretError
+from provisioner.model.secrets import SecretError
 
 _Hosts = Mapping[Node, Variables]
 # All that Ansible and ssh inherit. ansible-runner writes the environment to disk.
@@ -55,6 +56,32 @@ home = {folder}/home
 local_tmp = {folder}/tmp"""
 
 
+@dataclass
+class _Listener:
+    """Logs a playbook's events, and records each in its node's outcome."""
+
+    outcomes: Mapping[str, Outcome]
+    log: Log
+    echo: Callable[[str], None] | None
+    on_step: Callable[[str, str], None] | None
+    last_complaint: str = ""  # of Ansible itself, and not of a task
+
+    def handle(self, event: dict[str, Any]) -> bool:
+        if text := event.get("stdout", "").strip():
+            self.log.write(text)
+            if event["event"] in ("verbose", "error"):
+                self.last_complaint = text
+            if self.echo:
+                self.echo(text)
+        data = event.get("event_data", {})
+        if outcome := self.outcomes.get(data.get("host")):
+            known = len(outcome.steps)
+            outcome.record(event["event"], data)
+            if self.on_step and outcome.steps[known:]:
+                self.on_step(data["host"], outcome.steps[-1])
+        return False  # and so the event is not written to disk
+
+
 class AnsibleEngine:
     """Runs playbooks, from any thread. All that it writes is removed on exit, but for the log."""
 
@@ -70,10 +97,7 @@ class AnsibleEngine:
         )
         paths = _PATHS.format(collections=playbooks.COLLECTIONS, folder=self._folder)
         (self._folder / "ansible.cfg").write_text(_CONFIG.format(paths=paths))
-        self._vault_key = secrets.token_hex(24)
-        self._sealed: dict[Secret, dict[str, str]] = {}
-        self._unreadable: dict[Secret, str] = {}  # with the cause
-        self._sealing = threading.Lock()
+        self._sealer = SecretSealer()
 
     def __enter__(self) -> Self:
         return self
@@ -92,7 +116,8 @@ class AnsibleEngine:
 
     def call(self, calls: Mapping[Node, Call]) -> dict[str, Outcome]:
         if not calls:
-            return self._nothing()
+            self._stop_if_cancelled()
+            return {}
         tasks = {
             node: [call, Probe.of(node)] if isinstance(call, Lock) else [call]
             for node, call in calls.items()
@@ -111,7 +136,8 @@ class AnsibleEngine:
         give_up: Callable[[], bool],
     ) -> dict[str, Outcome]:
         if not passes:
-            return self._nothing()
+            self._stop_if_cancelled()
+            return {}
         playbook = playbooks.for_pass(fix for work in passes.values() for fix in work.fixes)
         hosts = {node: variables.for_pass(node, work) for node, work in passes.items()}
         return self.run(playbook, hosts, Probe.expects, on_step, give_up)
@@ -132,61 +158,48 @@ class AnsibleEngine:
         outcomes = {
             node.name: Outcome(failure=self._read_secrets(node, own)) for node, own in hosts.items()
         }
-        last_log_lines = [""]
-
-        def handle(event: dict[str, Any]) -> bool:
-            if text := event.get("stdout", "").strip():
-                self.log.write(text)
-                last_log_lines[0] = (
-                    text if event["event"] in ("verbose", "error") else last_log_lines[0]
-                )
-                if self._echo:
-                    self._echo(text)
-            data = event.get("event_data", {})
-            if outcome := outcomes.get(data.get("host")):
-                known = len(outcome.steps)
-                outcome.record(event["event"], data)
-                if on_step and outcome.steps[known:]:
-                    on_step(data["host"], outcome.steps[-1])
-            return False  # and so the event is not written to disk
+        listener = _Listener(outcomes, self.log, self._echo, on_step)
 
         def is_over() -> bool:
             return self.cancel.is_set() or give_up()
 
-        def launch(members: Mapping[Node, Variables]) -> None:
-            first = next(iter(members))
-            with tempfile.TemporaryDirectory(dir=self._folder, ignore_cleanup_errors=True) as name:
-                job = self._job(Path(name), playbook, members, keeps_connections)
-                if not first.execution_node.name:
-                    self._run_here(Path(name), job, handle, is_over)
-                elif cause := site.run(first, Path(name), job, handle, is_over):
-                    lost = Failure(
-                        f"reach the execution node {first.execution_node.name}", cause, True
-                    )
-                    for outcome in (outcomes[node.name] for node in members):
-                        if expect not in outcome.reply:
-                            outcome.failure = outcome.failure or lost
+        def launch(members: _Hosts) -> None:
+            lost = self._play(playbook, members, keeps_connections, listener.handle, is_over)
+            for outcome in (outcomes[node.name] for node in members):
+                if expect not in outcome.reply:
+                    outcome.failure = outcome.failure or lost
 
-        sites: dict[object, dict[Node, Variables]] = {}
-        for node, own in hosts.items():
-            if outcomes[node.name].failure:
-                continue
-            files = (node.execution_node, node.ssh.key_file, node.ssh.known_hosts_file)
-            sites.setdefault(node.execution_node.name and files, {})[node] = own
-        self._side_by_side(launch, list(sites.values()))
-        if self.cancel.is_set():
-            raise Cancelled
+        playable = {node: own for node, own in hosts.items() if not outcomes[node.name].failure}
+        self._side_by_side(launch, _by_site(playable))
+        self._stop_if_cancelled()
         for outcome in outcomes.values():
             if expect not in outcome.reply and not outcome.failure:
-                outcome.failure = Failure(
-                    "run Ansible", f"no result came back. {last_log_lines[0]}".strip()
-                )
+                cause = f"no result came back. {listener.last_complaint}".strip()
+                outcome.failure = Failure("run Ansible", cause)
         return outcomes
 
-    def _nothing(self) -> dict[str, Outcome]:
+    def _stop_if_cancelled(self) -> None:
         if self.cancel.is_set():
             raise Cancelled
-        return {}
+
+    def _play(
+        self,
+        playbook: str,
+        hosts: _Hosts,
+        keeps_connections: bool,
+        handle: Callable[[dict[str, Any]], bool],
+        is_over: Callable[[], bool],
+    ) -> Failure | None:
+        """Run the playbook on the hosts of one site. Returns why the site was lost, if it was."""
+        first = next(iter(hosts))
+        with tempfile.TemporaryDirectory(dir=self._folder, ignore_cleanup_errors=True) as name:
+            job = self._job(Path(name), playbook, hosts, keeps_connections)
+            if not first.execution_node.name:
+                self._run_here(Path(name), job, handle, is_over)
+            elif cause := site.run(first, Path(name), job, handle, is_over):
+                step = f"reach the execution node {first.execution_node.name}"
+                return Failure(step, cause, unreachable=True)
+        return None
 
     def _side_by_side(self, launch: Callable[[_Hosts], None], sites: Sequence[_Hosts]) -> None:
         if len(sites) == 1:
@@ -209,7 +222,7 @@ class AnsibleEngine:
         sockets = {
             n: {**own, "ansible_control_path": prefix + _digest(n.name)} for n, own in hosts.items()
         }
-        inventory = variables.inventory(sockets, self._seal)
+        inventory = variables.inventory(sockets, self._sealer.seal)
         (folder / "project").mkdir()
         (folder / "inventory.json").write_text(inventory)
         (folder / "project/playbook.yml").write_text(playbook)
@@ -229,7 +242,7 @@ class AnsibleEngine:
                 **({} if keeps_connections else {"ANSIBLE_SSH_ARGS": "-o ControlPath=none"}),
             },
             "cmdline": "--ask-vault-pass" if has_secrets else None,
-            "passwords": {r"Vault password:\s*$": self._vault_key} if has_secrets else None,
+            "passwords": {r"Vault password:\s*$": self._sealer.key} if has_secrets else None,
             "settings": {"pexpect_timeout": 0.2, "suppress_output_file": True},
             "suppress_env_files": True,
         }
@@ -264,28 +277,21 @@ class AnsibleEngine:
     def _read_secrets(self, node: Node, own: Variables) -> Failure | None:
         try:
             for secret in variables.secrets_in(variables.connection(node) | own):
-                self._seal(secret)
+                self._sealer.seal(secret)
         except SecretError as error:
             return Failure("read a secret", str(error), lacks_secret=True)
         return None
 
-    def _seal(self, secret: Secret) -> dict[str, str]:
-        """The secret under a key that exists only in memory, and reaches Ansible at its prompt."""
-        from ansible.parsing.vault import VaultLib, VaultSecret  # slow, and rarely needed
 
-        with self._sealing:
-            # A command that fails can take minutes or ask a person, so it gets only one try.
-            if secret in self._unreadable:
-                raise SecretError(self._unreadable[secret])
-            if secret not in self._sealed:
-                try:
-                    value = secret.read()
-                except SecretError as error:
-                    self._unreadable[secret] = str(error)
-                    raise
-                sealed = VaultLib().encrypt(value, VaultSecret(self._vault_key.encode()))
-                self._sealed[secret] = {"__ansible_vault": sealed.decode()}
-            return self._sealed[secret]
+def _by_site(hosts: _Hosts) -> list[_Hosts]:
+    """The hosts that can share a run of Ansible. A run elsewhere carries one set of SSH files."""
+    sites: dict[object, dict[Node, Variables]] = {}
+    for node, own in hosts.items():
+        place = None
+        if node.execution_node.name:
+            place = (node.execution_node, node.ssh.key_file, node.ssh.known_hosts_file)
+        sites.setdefault(place, {})[node] = own
+    return list(sites.values())
 
 
 def _digest(name: str) -> str:

@@ -96,8 +96,8 @@ class Finding:
     package_request: PackageRequest | None = None
     blocks: bool = False  # nothing on the node is changed while this holds
     forbids_reboot: bool = False  # the node would not come back whole while this holds
-    is_withheld: bool = False  # it has a fix, which was taken away since it could not help
-    withholds: Literal["doomed", "repeated"] | None = None  # it tells why fixes were taken away
+    fix_was_withheld: bool = False  # it has a fix, which was taken away since it could not help
+    withholding_reason: Literal["doomed", "repeated"] | None = None  # why others lost their fixes
     waits: bool = False  # for a permission, a person or another run
     unknown: bool = False  # the node could not be assessed
     impact: Impact = _FROM_CATALOG  # give it only where it depends on the node's state
@@ -136,7 +136,7 @@ class Later:
 
 
 class Refusal(Exception):
-    """What is wanted cannot be had, and the node is left as it is."""
+    """What is wanted is not possible, and the node is left as it is."""
 
     def __init__(
         self,

@@ -1,14 +1,15 @@
 """Assess one node, and say which of its changes may run next."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, reduce
 
 from provisioner.components.boot.fixes import Reboot
+from provisioner.components.component import Assessment
 from provisioner.components.driver import outage
 from provisioner.components.facts import Facts
-from provisioner.components.host import assess as system
+from provisioner.components.host import assess as host
 from provisioner.components.node import Node
 from provisioner.components.order import FIXES
 from provisioner.components.packages import kernel_modules, transaction
@@ -40,9 +41,9 @@ class Plan:
     questions: tuple[Question, ...] = ()
 
     @property
-    def withholds(self) -> bool:
+    def has_withheld_fix(self) -> bool:
         """A disruption is due, and is left out since it could not help."""
-        return any(finding.is_withheld for finding in self.findings)
+        return any(finding.fix_was_withheld for finding in self.findings)
 
     @cached_property
     def changes(self) -> list[Change]:
@@ -73,61 +74,92 @@ class Plan:
         return steps
 
 
-def assess(node: Node, facts: Facts) -> Plan:
-    if refused := tuple(system.assess(node, facts)):
-        # Under another run's lock, an outage is that run's work in progress.
-        outages = () if facts.host.lock else outage.unreported(node, facts, refused)
-        return Plan((*refused, *outages))
-    node, part = scope.as_found(node, facts), scope.of(node.only_component)
-    findings: list[Finding] = []
-    later: list[Later] = []
-    questions: dict[str, Question] = {}
+@dataclass
+class _Draft:
+    """What the assessments have said so far."""
+
+    findings: list[Finding] = field(default_factory=list)
+    later: list[Later] = field(default_factory=list)
+    questions: dict[str, Question] = field(default_factory=dict)
 
     @contextmanager
-    def listening() -> Iterator[None]:
+    def catching_early_exits(self) -> Iterator[None]:
         try:
             yield
         except Refusal as refusal:
-            findings.append(refusal.finding)
+            self.findings.append(refusal.finding)
         except Deferred as deferred:
-            later.append(Later(str(deferred), Disruption.REBOOT))
+            self.later.append(Later(str(deferred), Disruption.REBOOT))
         except Unanswered as unanswered:
-            questions.update({question.key: question for question in unanswered.questions})
+            self.questions.update({question.key: question for question in unanswered.questions})
 
+    def add(self, items: Iterable[Finding | Later]) -> None:
+        for item in items:
+            if isinstance(item, Later):
+                self.later.append(item)
+            else:
+                self.findings.append(item)
+
+
+def assess(node: Node, facts: Facts) -> Plan:
+    if refused := tuple(host.assess(node, facts)):
+        # Under another run's lock, an outage is that run's work in progress.
+        outages = () if facts.host.lock else outage.unreported(node, facts, refused)
+        return Plan((*refused, *outages))
+
+    node, part = scope.as_found(node, facts), scope.of(node.only_component)
+    draft = _Draft()
     for assessment in part.assessments:
-        with listening():
-            for item in assessment(node, facts):
-                if isinstance(item, Later):
-                    later.append(item)
-                else:
-                    findings.append(item)
-    obstacles = [
+        with draft.catching_early_exits():
+            draft.add(assessment(node, facts))
+    obstacles = _obstacles(node, facts, part.safeguards)
+    draft.add(obstacles)
+
+    _resolve_packages(node, facts, draft)
+    if part.includes("driver"):
+        draft.add(list(outage.unreported(node, facts, draft.findings)))
+    _withhold_useless_disruptions(node, facts, draft)
+
+    # Other components' findings were needed only to withhold reboots, unless they block all work.
+    findings = [each for each in draft.findings if each.blocks or each not in obstacles]
+    findings += host.left_behind(facts, any(finding.fix for finding in findings))
+    if draft.questions:
+        summary = "the node must be asked about its packages, and these facts hold no answer"
+        findings.append(Finding("facts.incomplete", summary, blocks=True, unknown=True))
+    later = tuple(dict.fromkeys(draft.later))
+    return Plan(_without_duplicates(findings), later, tuple(draft.questions.values()))
+
+
+def _obstacles(node: Node, facts: Facts, safeguards: Iterable[Assessment]) -> list[Finding]:
+    """What the components outside a role's part have against a change or a reboot."""
+    return [
         item
-        for safeguard in part.safeguards
+        for safeguard in safeguards
         for item in safeguard(node, facts)
         if isinstance(item, Finding) and (item.blocks or item.forbids_reboot)
     ]
-    findings += obstacles
-    wants_packages = any(finding.package_request for finding in findings)
-    if wants_packages and not questions and not any(f.blocks for f in findings):
-        with listening():
-            findings = transaction.resolve(node, facts, findings)
-    findings = kernel_modules.forbidding_reboots(facts, findings)
-    if part.includes("driver"):
-        findings += list(outage.unreported(node, facts, findings))
-    findings = withholding.without_useless(node, facts, findings)
-    if any(finding.forbids_reboot for finding in findings):
-        later = [item for item in later if item.disruption < Disruption.REBOOT]
-    # Once it has held back any reboot, another component's fault is no fault of this part.
-    findings = [f for f in findings if f.blocks or f not in obstacles]
-    findings += system.left_behind(facts, any(finding.fix for finding in findings))
-    if questions:
-        summary = "the node must be asked about its packages, and these facts hold no answer"
-        findings.append(Finding("facts.incomplete", summary, blocks=True, unknown=True))
 
-    # Two components can meet the same problem. The blocking account of it is the one to keep.
+
+def _resolve_packages(node: Node, facts: Facts, draft: _Draft) -> None:
+    """Merge the requests for packages into one transaction, and see which modules it strands."""
+    wants_packages = any(finding.package_request for finding in draft.findings)
+    is_blocked = any(finding.blocks for finding in draft.findings)
+    if wants_packages and not draft.questions and not is_blocked:
+        with draft.catching_early_exits():
+            draft.findings = transaction.resolve(node, facts, draft.findings)
+    draft.findings = kernel_modules.forbidding_reboots(facts, draft.findings)
+
+
+def _withhold_useless_disruptions(node: Node, facts: Facts, draft: _Draft) -> None:
+    draft.findings = withholding.without_useless(node, facts, draft.findings)
+    if any(finding.forbids_reboot for finding in draft.findings):
+        draft.later = [item for item in draft.later if item.disruption < Disruption.REBOOT]
+
+
+def _without_duplicates(findings: Iterable[Finding]) -> tuple[Finding, ...]:
+    """Two components can meet the same problem. The blocking account of it is the one to keep."""
     unique: dict[tuple[str, str], Finding] = {}
     for finding in findings:
         if finding.blocks or (finding.id, finding.summary) not in unique:
             unique[finding.id, finding.summary] = finding
-    return Plan(tuple(unique.values()), tuple(dict.fromkeys(later)), tuple(questions.values()))
+    return tuple(unique.values())

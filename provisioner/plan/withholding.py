@@ -35,7 +35,7 @@ def still_in_force(node: Node, facts: Facts, findings: Sequence[Finding]) -> lis
 
 
 def _without_repeats(node: Node, facts: Facts, findings: Sequence[Finding]) -> list[Finding]:
-    failed = {(a.role, a.finding): a for a in still_in_force(node, facts, findings)}
+    failed = {(a.step, a.finding): a for a in still_in_force(node, facts, findings)}
     kept, notes = [], {}
     for finding in findings:
         fix = finding.fix
@@ -53,7 +53,11 @@ def _repeated(fix: Fix, attempt: FailedDisruption) -> Finding:
         "matters has changed since: remove the cause, or apply with --retry"
     )
     return Finding(
-        "rollout.repeated", summary, attempt.when, "a change on the node", withholds="repeated"
+        "rollout.repeated",
+        summary,
+        attempt.when,
+        "a change on the node",
+        withholding_reason="repeated",
     )
 
 
@@ -65,7 +69,9 @@ def _without_doomed_reboots(findings: Sequence[Finding]) -> list[Finding]:
     summary = f"no reboot or change of driver is made until {obstacles} is mended"
     return [
         *(_without_fix(finding) if _needs_reboot(finding) else finding for finding in findings),
-        Finding("rollout.reboot_withheld", summary, obstacles, "mended", withholds="doomed"),
+        Finding(
+            "rollout.reboot_withheld", summary, obstacles, "mended", withholding_reason="doomed"
+        ),
     ]
 
 
@@ -75,5 +81,5 @@ def _needs_reboot(finding: Finding) -> bool:
 
 def _without_fix(finding: Finding) -> Finding:
     return replace(
-        finding, fix=None, package_request=None, disruption=Disruption.SAFE, is_withheld=True
+        finding, fix=None, package_request=None, disruption=Disruption.SAFE, fix_was_withheld=True
     )

@@ -49,13 +49,17 @@ def remedies(status: Status, cluster: Status | None = None) -> Remedies:
         # An unfinished turn has no fix, but `apply` does return the node to service.
         if finding.fix or finding.has(Trait.UNFINISHED_TURN):
             found.repairable.append(finding)
-        elif finding.withholds:
+        elif finding.withholding_reason:
             found.withholding.append(finding)
-        elif finding.is_withheld:
+        elif finding.fix_was_withheld:
             continue  # the finding that withholds its fix speaks for it
         elif finding.waits:
             found.waiting.append(finding)
-        elif status.plan.changes and not status.plan.withholds and _is_usually_repaired(finding):
+        elif (
+            status.plan.changes
+            and not status.plan.has_withheld_fix
+            and _is_usually_repaired(finding)
+        ):
             found.following.append(finding)
         else:
             found.unrepairable.append(finding)
@@ -76,7 +80,7 @@ def unchanged(status: Status, cluster: Status | None = None) -> Unchanged | None
     found = remedies(status, cluster)
     if found.blocking:
         return Unchanged("blocked", ids(found.blocking), f"blocked by {named(found.blocking)}")
-    if held := status.held:
+    if held := status.wait_reason:
         return Unchanged("waiting", (held.id,), f"{held.summary} ({held.id})")
     if found.repairable:
         summary = f"the run ended before it repaired {named(found.repairable)}"

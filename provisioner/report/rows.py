@@ -76,7 +76,9 @@ class Rows:
             yield from self.repaired(status)
             return
         # What held the node back is left out here, because the last row quotes it.
-        yield from (_finding(f) for f in status.findings if f is not status.held or f.is_outage)
+        yield from (
+            _finding(f) for f in status.findings if f is not status.wait_reason or f.is_outage
+        )
         if why.reason == "waiting":
             yield from self._what_apply_leaves(status)
         yield Row("unchanged", "bold", why.summary)

@@ -31,7 +31,7 @@ def converge(work: Work, max_passes: int) -> Due:
     return work.due()
 
 
-def hold_unfinished(
+def explain_unfinished(
     statuses: Iterable[Status], obstacle: Callable[[Status], Finding | None]
 ) -> None:
     """Give the reason for each node that has changes left, unless it has one already."""
@@ -39,4 +39,4 @@ def hold_unfinished(
         if status.plan.changes and not status.is_stopped:
             reason = obstacle(status)
             if reason:
-                status.hold(reason)
+                status.leave_waiting(reason)

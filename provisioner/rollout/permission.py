@@ -62,4 +62,4 @@ def decline(statuses: Iterable[Status]) -> None:
     """The person has seen the plans, and said no."""
     for status in statuses:
         if status.plan.changes:
-            status.hold(DECLINED)
+            status.leave_waiting(DECLINED)

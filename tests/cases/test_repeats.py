@@ -1,6 +1,6 @@
 """A disruption that did not help is not made again, until something changes."""
 
-from dataclasses import asdict, replace
+from dataclasses import replace
 
 import pytest
 
@@ -73,11 +73,12 @@ def test_the_attempt_is_forgotten_once_its_finding_has_gone():
 def test_an_attempt_that_is_kept_keeps_its_time():
     status = status_of(after_a_useless_reboot())
     [earlier] = status.facts.host.journal.failed_disruptions
-    gone = replace(earlier, finding="persistence.off", role="set_persistence")
+    gone = replace(earlier, finding="persistence.off", step="set_persistence")
     journal = replace(status.facts.host.journal, failed_disruptions=(earlier, gone))
     status.facts = replace(status.facts, host=replace(status.facts.host, journal=journal))
     news = Memory(status.node).journal_updates(status, is_persons_run=False)
-    assert news == {"failed_disruptions": [asdict(earlier)]}
+    stored = {"role": "reboot", "finding": "driver.not_loaded", "situation": earlier.situation}
+    assert news == {"failed_disruptions": [stored | {"when": earlier.when}]}
 
 
 @pytest.mark.parametrize(

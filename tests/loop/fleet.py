@@ -36,7 +36,7 @@ class Result(dict):
     @property
     def held(self):
         """The id of the reason that each node's work was left undone."""
-        return {name: status.held.id for name, status in self.items() if status.held}
+        return {name: status.wait_reason.id for name, status in self.items() if status.wait_reason}
 
 
 class Fleet:

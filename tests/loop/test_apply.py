@@ -90,7 +90,7 @@ def test_nothing_is_done_beyond_the_level_that_is_allowed(healthy, allow, steps,
 
 def test_a_node_that_waits_for_permission_is_told_which_and_is_not_touched(upgrading):
     fleet = upgrading()
-    assert "--allow reboot" in fleet.apply("restart")["gpu01"].held.summary
+    assert "--allow reboot" in fleet.apply("restart")["gpu01"].wait_reason.summary
     assert set(fleet.history.of("gpu01")) == {"probe", "ask"}
 
 
@@ -129,7 +129,7 @@ def test_the_controller_does_not_reboot_itself(healthy):
 def test_a_change_with_no_way_back_needs_its_own_flag(upgrading):
     fleet = upgrading()
     fleet["gpu01"].can_roll_back = False
-    assert "--no-rollback" in fleet.apply()["gpu01"].held.summary
+    assert "--no-rollback" in fleet.apply()["gpu01"].wait_reason.summary
     assert fleet["gpu01"].installed == OLD
     assert fleet.apply(no_rollback=True).states == ["changed"]
 

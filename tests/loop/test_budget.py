@@ -45,13 +45,13 @@ def test_failures_halt_the_rollout_and_keep_their_slots(upgrading, budget, max_f
         machine.after_boot = {"gpus": 3}
     result = fleet.apply()
     assert result.states == ["failed"] * tried + ["waiting"] * (5 - tried)
-    assert "gpu" in result["gpu05"].held.summary
+    assert "gpu" in result["gpu05"].wait_reason.summary
 
 
 def test_an_unreachable_node_counts_against_the_budget(upgrading):
     fleet = upgrading(2)
     fleet["gpu02"].is_reachable = False
-    assert "gpu02" in fleet.apply()["gpu01"].held.summary
+    assert "gpu02" in fleet.apply()["gpu01"].wait_reason.summary
     assert fleet["gpu01"].installed == OLD
 
 

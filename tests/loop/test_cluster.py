@@ -68,7 +68,7 @@ class Cluster:
         path.write_text(json.dumps(settings))
         inventory = load(path)
         tools = SimpleNamespace(cluster=inventory.cluster)
-        survey = ClusterSurvey(inventory, tools, list(inventory.nodes.values()))
+        survey = ClusterSurvey(inventory, tools, list(inventory.nodes.values()), self.clock)
         survey.look()
         permission = Permission(Disruption[allow.upper()], ignore_busy)
         apply(survey, permission, self.clock, lambda name, activity: None)
@@ -101,7 +101,7 @@ def test_a_change_that_is_not_permitted_holds_up_only_what_builds_on_it(cluster,
     cluster.needs("chart", Phase.OPERATOR)
     result = cluster.apply("safe")
     assert (cluster.ran, result.exit_code) == (ran, 4)
-    assert "--allow restart" in result["gpu01"].held.summary
+    assert "--allow restart" in result["gpu01"].wait_reason.summary
 
 
 def test_outside_the_window_only_harmless_changes_are_made(cluster):
@@ -147,7 +147,7 @@ def test_failed_nodes_use_up_the_budget(cluster, budget, max_failures, tried):
     cluster.needs_layouts(refuse)
     result = cluster.apply(max_unavailable=budget, max_failures=max_failures)
     assert result.states[1:] == ["failed"] * tried + ["waiting"] * (4 - tried)
-    assert "used up by gpu01" in result["gpu04"].held.summary
+    assert "used up by gpu01" in result["gpu04"].wait_reason.summary
 
 
 def test_a_node_that_failed_in_an_earlier_phase_counts_as_a_failure(cluster):
@@ -172,3 +172,13 @@ def test_the_operator_is_given_time_unless_there_is_no_sign_of_it(cluster, opera
     cluster.live.operands = operands
     assert cluster.apply().exit_code == 3
     assert patience < cluster.clock.monotonic() <= patience + 10
+
+
+def test_a_cluster_that_never_settles_fails(cluster):
+    def needs_another():
+        cluster.needs(f"object {len(cluster.ran)}", Phase.NAMESPACES, action=needs_another)
+
+    needs_another()
+    result = cluster.apply()
+    assert result.exit_code == 1
+    assert "still due after 16 passes" in result["cluster"].failure.cause

@@ -17,7 +17,7 @@ def test_the_first_ctrl_c_lets_the_node_in_flight_finish_and_starts_no_other(upg
     fleet.history.before("gpu01", "transact", fleet.winding_down.set)
     result = fleet.apply()
     assert result.states == ["changed", "waiting"]
-    assert "told to stop" in result["gpu02"].held.summary
+    assert "told to stop" in result["gpu02"].wait_reason.summary
 
 
 def test_a_ctrl_c_during_harmless_work_prevents_downloads_and_turns(upgrading):

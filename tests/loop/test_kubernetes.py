@@ -42,7 +42,7 @@ def test_no_pod_is_evicted_until_each_one_could_be(fleet):
     fleet.api.protected.add("database")
     result = fleet.apply()
     assert (result.states, result.held) == (["waiting", "changed"], {"gpu01": "rollout.drain"})
-    assert "default/database" in result["gpu01"].held.summary
+    assert "default/database" in result["gpu01"].wait_reason.summary
     assert fleet.history.of("gpu01", "cordon", "evict", "transact") == []
     assert fleet["gpu01"].journal["turn"] is None
 
@@ -66,7 +66,7 @@ def test_a_drain_that_is_refused_halfway_is_undone(fleet):
 )
 def test_a_pod_that_would_lose_something_needs_a_setting(fleet, pod, setting):
     fleet.api.start_pod("gpu01", "notebook", **pod)
-    assert f"rollout.drain.{setting}" in fleet.apply()["gpu01"].held.summary
+    assert f"rollout.drain.{setting}" in fleet.apply()["gpu01"].wait_reason.summary
     fleet.settings["rollout"] = {"drain": {setting: True}}
     assert fleet.apply().states == ["changed", "ok"]
 
@@ -79,7 +79,7 @@ def test_a_job_that_the_drain_does_not_end_keeps_the_node_as_it_was(fleet):
 
 def test_a_node_is_not_drained_while_its_mig_layout_changes(fleet):
     fleet.api.nodes["gpu01"]["metadata"]["labels"]["nvidia.com/mig.config.state"] = "pending"
-    assert "mig-manager" in fleet.apply()["gpu01"].held.summary
+    assert "mig-manager" in fleet.apply()["gpu01"].wait_reason.summary
 
 
 def test_anothers_cordon_counts_against_the_budget_and_is_never_lifted(fleet):
@@ -165,5 +165,5 @@ def test_the_control_plane_waits_while_another_of_it_is_down(fleet):
     for name in ("gpu01", "cpu01"):
         fleet.api.make_control_plane(name)
     result = fleet.apply()
-    assert "Node cpu01 is not Ready" in result["gpu01"].held.summary
+    assert "Node cpu01 is not Ready" in result["gpu01"].wait_reason.summary
     assert result.states == ["waiting", "changed"]

@@ -31,7 +31,7 @@ def provisioned(healthy):
 def veto(fleet):
     """The reason that `remediate` gives for changing nothing."""
     fleet.history.events.clear()
-    held = fleet.remediate()["gpu01"].held
+    held = fleet.remediate()["gpu01"].wait_reason
     assert fleet.history.nodes("begin_pass") == []
     return f"{held.id}: {held.summary}"
 
@@ -48,7 +48,7 @@ def test_without_a_window_only_harmless_repairs_are_made(provisioned):
     fleet = provisioned()
     del fleet.settings["rollout"]
     fleet["gpu01"].has_holds = fleet["gpu01"].has_persistence = False
-    assert "rollout.window" in fleet.remediate()["gpu01"].held.summary
+    assert "rollout.window" in fleet.remediate()["gpu01"].wait_reason.summary
     assert (fleet["gpu01"].has_holds, fleet["gpu01"].has_persistence) == (True, False)
 
 
@@ -70,7 +70,7 @@ def test_no_more_nodes_are_disrupted_in_a_run_than_max_nodes(provisioned):
         machine.has_persistence = False
     result = fleet.remediate()
     assert result.states == ["changed", "changed", "waiting"]
-    assert "drift.max_nodes" in result["gpu03"].held.summary
+    assert "drift.max_nodes" in result["gpu03"].wait_reason.summary
 
 
 def test_a_working_node_that_was_set_up_by_hand_is_repaired(healthy):

@@ -61,7 +61,7 @@ def test_a_node_that_any_scheduler_has_closed_counts_against_the_budget(fleet):
 
 def test_no_node_is_disrupted_while_any_scheduler_cannot_be_read(fleet):
     fleet.schedulers[0].is_readable = False
-    assert "first does not answer" in fleet.apply()["gpu01"].held.summary
+    assert "first does not answer" in fleet.apply()["gpu01"].wait_reason.summary
     assert fleet.history.nodes("transact") == []
 
 

@@ -64,7 +64,7 @@ def test_remediate_leaves_each_decision_to_a_person_and_exits_4(healthy):
     def reason_for_waiting():
         result = fleet.remediate()
         assert (result.exit_code, result["gpu01"].done) == (4, [])
-        return result["gpu01"].held.summary
+        return result["gpu01"].wait_reason.summary
 
     take_the_driver_away(machine)
     fleet.driver = "595"

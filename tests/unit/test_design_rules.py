@@ -17,6 +17,7 @@ from provisioner.status import Status
 PACKAGE = Path(__file__).parents[2] / "provisioner"
 # Some findings, such as driver.version, are named after a setting, which code may look for.
 SETTINGS = set(setting_names(Node))
+MUTATORS = ("append", "extend", "insert", "pop", "remove", "clear", "update")
 TEXT_TESTS = ("startswith", "endswith", "match", "fullmatch", "search")
 
 
@@ -117,7 +118,11 @@ def test_only_a_status_writes_its_own_fields():
     names = {field.name for field in fields(Status)}
 
     def writes_a_field(node):
-        if not (isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store)):
+        if not isinstance(node, ast.Attribute):
+            return False
+        if node.attr in MUTATORS and isinstance(node.value, ast.Attribute):
+            node = node.value
+        elif not isinstance(node.ctx, ast.Store):
             return False
         return node.attr in names and ast.unparse(node.value) not in ("self", "outcome")
 
@@ -130,4 +135,4 @@ def test_the_loop_takes_the_time_from_its_clock():
             return False
         return node.value.id == "time" or (node.value.id, node.attr) == ("datetime", "now")
 
-    assert offences(reads_the_time, lambda path: path.parts[0] == "rollout") == []
+    assert offences(reads_the_time, lambda path: path.parts[0] in ("rollout", "cluster")) == []

@@ -52,7 +52,7 @@ def render(options: Options, folder: Path) -> int:
 
 def _survey(options: Options) -> ClusterSurvey:
     inventory, cluster, nodes = _load(options)
-    return ClusterSurvey(inventory, Tools(cluster), nodes)
+    return ClusterSurvey(inventory, Tools(cluster), nodes, SYSTEM_CLOCK)
 
 
 def _report(

@@ -16,7 +16,7 @@ from provisioner.cluster.client.record import remember
 from provisioner.cluster.client.tools import Tools
 from provisioner.cluster.desired import values
 from provisioner.cluster.merge import Document, dig
-from provisioner.cluster.steps import Phase, Step, View, poll
+from provisioner.cluster.steps import Phase, Step, View
 from provisioner.components.kubernetes.settings import Cluster
 from provisioner.components.node import Node
 from provisioner.model.finding import Disruption, Finding, Impact
@@ -116,7 +116,7 @@ def _apply(view: View, node: Node, layout: str) -> None:
     _require_layouts_in_config_map(tools, view.cluster)
     manager = Live(tools).operand(MANAGER, node.node_name)
     if not manager:
-        manager = poll(partial(_ready_manager, tools, node), limit)
+        manager = view.poll(partial(_ready_manager, tools, node), limit)
     if not manager:
         raise ClusterError("mig-manager does not run on the node, so its label was not changed")
     remember(tools, {_record_key(node): True})
@@ -126,14 +126,14 @@ def _apply(view: View, node: Node, layout: str) -> None:
     # Restart mig-manager. It may have started before its ConfigMap had the layout, and it never
     # tries the same label twice.
     tools.delete(pod_path(manager))
-    if not poll(partial(_ready_manager, tools, node, manager["metadata"]["uid"]), limit):
+    if not view.poll(partial(_ready_manager, tools, node, manager["metadata"]["uid"]), limit):
         raise ClusterError("mig-manager did not come back within cluster.timeout")
     if not is_labelled:
         # As it starts, it reports on the old layout. That must not pass for the new one's result.
-        poll(has_reported, min(limit, 60))
+        view.poll(has_reported, min(limit, 60))
         nodes.relabel(tools, node, {LAYOUT: layout, STATE: None})
 
-    state = poll(outcome, limit)
+    state = view.poll(outcome, limit)
     if state != "success":
         what = "failed" if state else "did not finish within cluster.timeout"
         command = f"kubectl logs -n {view.cluster.namespace} -l app={MANAGER}"

@@ -11,7 +11,7 @@ from provisioner.cluster.client.record import remember
 from provisioner.cluster.client.tools import Tools
 from provisioner.cluster.desired import drivers
 from provisioner.cluster.merge import Document
-from provisioner.cluster.steps import Phase, Step, View, poll
+from provisioner.cluster.steps import Phase, Step, View
 from provisioner.components.node import Node
 from provisioner.model.finding import Disruption, Finding
 from provisioner.model.values import seconds
@@ -86,8 +86,8 @@ def _await_new_driver(view: View, node: Node, before: dict[str, int]) -> None:
     def has_its_gpus() -> bool:
         return advertised(view.live.tools.get(node_path(node.node_name))) == before
 
-    poll(lambda: not has_its_gpus(), min(limit, 120))
-    if not poll(has_its_gpus, limit):
+    view.poll(lambda: not has_its_gpus(), min(limit, 120))
+    if not view.poll(has_its_gpus, limit):
         raise ClusterError("the node's GPUs were not back within cluster.timeout")
 
 

@@ -14,7 +14,7 @@ from provisioner.cluster.desired import edera, manifests
 from provisioner.cluster.desired.smoke_tests import SmokeTest, tests_for
 from provisioner.cluster.desired.values import mirrored
 from provisioner.cluster.merge import Document, dig
-from provisioner.cluster.steps import View, poll
+from provisioner.cluster.steps import View
 from provisioner.components.node import Node
 from provisioner.model.finding import Finding, Impact
 from provisioner.model.values import seconds
@@ -71,9 +71,11 @@ def _execute(view: View, item: Document, test: SmokeTest, cleanup: ExitStack) ->
         # Try again in a privileged namespace of our own, once it has its service account.
         namespace = manifests.new("Namespace", name, metadata={"labels": manifests.PRIVILEGED})
         _create_temporarily(tools, namespace, cleanup)
-        poll(lambda: tools.get(f"/api/v1/namespaces/{name}/serviceaccounts/default"), min(limit, 5))
+        view.poll(
+            lambda: tools.get(f"/api/v1/namespaces/{name}/serviceaccounts/default"), min(limit, 5)
+        )
         pod = start_in(name)
-    poll(lambda: has_ended(tools.get(path_of(pod))), limit)
+    view.poll(lambda: has_ended(tools.get(path_of(pod))), limit)
     return _outcome_of(tools.get(path_of(pod)) or {})
 
 

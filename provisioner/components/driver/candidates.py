@@ -72,7 +72,7 @@ class DriverCandidates:
         return from_ubuntu and any(not name.endswith("-server") for name in libraries)
 
     def _add_fabric(self, recipe: Recipe) -> Recipe | None:
-        """The recipe with Fabric Manager required too, or None if that cannot be had."""
+        """The recipe with Fabric Manager required too, or None if no repository has it."""
         number = branch(self.node.driver.version)
         name = recipe.fabric_manager
         if not name or (self.extras and "nvlsm" not in {*self.offers, *self.installed}):

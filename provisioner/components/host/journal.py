@@ -18,10 +18,18 @@ class Pass:
 class FailedDisruption:
     """A reboot or a restart after which its finding was still there."""
 
-    role: str
+    step: str  # of the fix. The journal has it under the key `role`.
     finding: str
     situation: str  # a digest of the settings and packages at the time
     when: str
+
+    def as_stored(self) -> dict[str, str]:
+        return {
+            "role": self.step,
+            "finding": self.finding,
+            "situation": self.situation,
+            "when": self.when,
+        }
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Rules for one node's Kubernetes settings. cluster_rules.py has those that span nodes."""
+"""Rules for one node's Kubernetes settings. cluster_rules/ has those that span nodes."""
 
 from provisioner.components.component import BrokenRules
 from provisioner.components.node import Node

@@ -38,7 +38,7 @@ def resolve(node: Node, facts: Facts, findings: list[Finding]) -> list[Finding]:
     unobtainable = {each.unobtainable_after for each in requests if each.unobtainable_after}
     if unobtainable:
         gone = " and ".join(sorted(unobtainable))
-        summary = f"{gone} cannot be had again, so there is no way back: this takes --no-rollback"
+        summary = f"no repository has {gone}, so there is no way back: this takes --no-rollback"
         resolved.append(Finding("packages.no_rollback", summary, gone, "on offer", "warning"))
     return resolved
 

@@ -12,7 +12,6 @@ from provisioner.components.node import Node
 from provisioner.components.runtime.facts import OtherRuntime, Runtime
 from provisioner.components.runtime.selection import runtime_in_use
 from provisioner.components.toolkit.config import (
-    CONFIG,
     ENVIRONMENT,
     INVALID_CONFIG,
     MOUNTS,
@@ -20,6 +19,7 @@ from provisioner.components.toolkit.config import (
 )
 from provisioner.components.toolkit.facts import ToolkitFiles
 from provisioner.components.toolkit.fixes import ConfigureToolkit
+from provisioner.components.toolkit.probe import CONFIG
 from provisioner.model.finding import Disruption, Finding, Impact
 from provisioner.model.fix import Setting
 from provisioner.packaging.versions import numbers, upstream
@@ -99,9 +99,10 @@ def _driver_root(node: Node, settings: _Settings) -> Iterator[Finding]:
     """A root other than /, usually left behind by an Operator's driver container."""
     key = f"{_CLI}.root"
     root = str(settings.get(key, "")).rstrip("/")
-    is_a_containers = root.removeprefix("/var").startswith("/run/nvidia/driver")
+    is_driver_container_root = root.removeprefix("/var").startswith("/run/nvidia/driver")
     if root and (
-        node.driver.owner == "host" or (node.driver.owner == "external" and is_a_containers)
+        node.driver.owner == "host"
+        or (node.driver.owner == "external" and is_driver_container_root)
     ):
         effect = f"the toolkit looks for the driver below {root}, and it is on the host"
         yield _denial(settings, key, effect)

@@ -8,13 +8,13 @@ from provisioner.components.facts import Facts
 from provisioner.components.node import Node
 from provisioner.components.repositories.sources import find_offers
 from provisioner.components.toolkit.config import (
-    CONFIG,
     ENVIRONMENT,
     INVALID_CONFIG,
     MOUNTS,
     is_about_to_refuse,
 )
 from provisioner.components.toolkit.fixes import ConfigureToolkit
+from provisioner.components.toolkit.probe import CONFIG
 from provisioner.model.finding import Deferred, Disruption, Finding, Impact, PackageRequest, Refusal
 from provisioner.model.fix import Setting
 from provisioner.packaging.catalog import TOOLKIT
@@ -81,7 +81,7 @@ def _package_request(node: Node, facts: Facts) -> PackageRequest:
         fitting = [v for v in complete if "~" not in v or v in installed.values()]
     if not fitting:
         listed = ", ".join(map(upstream, sorted(complete, key=order)[-8:])) or "none"
-        summary = f"toolkit {wanted or 'packages'} cannot be had; versions on offer: {listed}"
+        summary = f"no repository has toolkit {wanted or 'packages'}; versions on offer: {listed}"
         raise Refusal(
             "toolkit.unavailable", f"{summary}\n{trouble}".strip(), listed, wanted or "any"
         )

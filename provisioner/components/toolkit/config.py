@@ -5,9 +5,9 @@ from typing import Any
 
 from provisioner.components.facts import Facts
 from provisioner.components.node import Node
+from provisioner.components.toolkit.probe import CONFIG
 from provisioner.model.finding import Finding
 
-CONFIG = "/etc/nvidia-container-runtime/config.toml"
 MOUNTS = "accept-nvidia-visible-devices-as-volume-mounts"
 ENVIRONMENT = "accept-nvidia-visible-devices-envvar-when-unprivileged"
 INVALID_CONFIG = Finding(

@@ -29,9 +29,10 @@ _BEHIND = Finding("rollout.permission", "it waits for an earlier change to the c
 def apply(survey: ClusterSurvey, permission: Permission, clock: Clock, show: ShowActivity) -> None:
     """Converge a cluster that has been looked at. The results are left in the survey's statuses."""
     work = ClusterWork(survey, permission, clock, show)
-    passes.converge(work, MAX_PASSES)
+    for status in passes.converge(work, MAX_PASSES):
+        status.fail(Failure("converge", f"changes are still due after {MAX_PASSES} passes"))
     survey.record_what_is_ours()
-    passes.hold_unfinished(survey.statuses, work.why_unfinished)
+    passes.explain_unfinished(survey.statuses, work.why_unfinished)
 
 
 @dataclass(frozen=True)
@@ -142,7 +143,7 @@ class ClusterWork:
                 slots.finish(name, ending)
         summary = f"the budget is used up by {', '.join(sorted(down | self._failed_nodes()))}"
         for candidate in slots.queue:
-            statuses[candidate.name].hold(Finding("rollout.halted", summary, waits=True))
+            statuses[candidate.name].leave_waiting(Finding("rollout.halted", summary, waits=True))
 
     def _take_turns(self, batch: Due) -> list[Ending]:
         if len(batch) == 1:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from provisioner.clock import Clock
 from provisioner.cluster import assess
 from provisioner.cluster.checks import smoke
 from provisioner.cluster.client.errors import ClusterError
@@ -46,9 +47,12 @@ def step_of(change: Change) -> Step:
 
 
 class ClusterSurvey:
-    def __init__(self, inventory: Inventory, tools: Tools, selected: list[Node]) -> None:
+    def __init__(
+        self, inventory: Inventory, tools: Tools, selected: list[Node], clock: Clock
+    ) -> None:
         self.inventory = inventory
         self.tools = tools
+        self.clock = clock
         self.cluster: Status = ClusterStatus(Node(name="cluster"))
         self.nodes: list[Status] = [ClusterStatus(node) for node in selected]
         self.view: View | None = None  # from the last look
@@ -61,7 +65,7 @@ class ClusterSurvey:
     def look(self) -> None:
         selected = [status.node for status in self.nodes]
         try:
-            self.view = assess.look(self.inventory, self.tools, selected)
+            self.view = assess.look(self.inventory, self.tools, selected, self.clock)
             found = assess.assess(self.view)
         except (ClusterError, SecretError) as error:
             unreachable = isinstance(error, ClusterError) and error.is_unreachable

@@ -30,17 +30,17 @@ def apply(run: Run, statuses: Sequence[Status]) -> None:
             TurnQueue(run, fleet, queue).give_turns()
     finally:
         _end_interrupted_work(run, statuses)
-        passes.hold_unfinished(statuses, permission.obstacle)
+        passes.explain_unfinished(statuses, permission.obstacle)
         locks.unlock(run, statuses)
         _fail_unrepeated_repairs(statuses)
 
 
 def _do_harmless_work(run: Run, statuses: Sequence[Status]) -> None:
-    having_some = [s for s in statuses if run.permission.next_pass(s, Disruption.SAFE)]
-    locks.lock(run, having_some)
-    changes.converge(run, having_some, Disruption.SAFE)
-    for status in having_some:
-        run.rest(status)
+    with_safe_changes = [s for s in statuses if run.permission.next_pass(s, Disruption.SAFE)]
+    locks.lock(run, with_safe_changes)
+    changes.converge(run, with_safe_changes, Disruption.SAFE)
+    for status in with_safe_changes:
+        run.end_work(status)
 
 
 def _end_interrupted_work(run: Run, statuses: Sequence[Status]) -> None:
@@ -48,15 +48,17 @@ def _end_interrupted_work(run: Run, statuses: Sequence[Status]) -> None:
     interrupted = [status for status in statuses if status.stage.is_in_flight]
     for status in interrupted:
         status.fail(Failure("apply", "interrupted: apply again to finish"))
-        status.advance(Transition.REST)
+        status.advance(Transition.END_WORK)
     if interrupted:
         run.engine.reap()
     run.engine.cancel.clear()
 
 
 def _fail_unrepeated_repairs(statuses: Sequence[Status]) -> None:
-    """A repair that is not repeated has still failed, as it would again."""
+    """Fail the nodes whose repair was left out because it failed in an earlier run."""
     for status in statuses:
-        notes = [finding for finding in status.plan.findings if finding.withholds == "repeated"]
+        notes = [
+            finding for finding in status.plan.findings if finding.withholding_reason == "repeated"
+        ]
         if notes and not status.failure:
             status.fail(Failure("repeat a disruption", notes[0].summary))

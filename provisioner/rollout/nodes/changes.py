@@ -81,7 +81,7 @@ class NodeWork:
         before = {status: replace(status) for status in due}
         for status, changes in due.items():
             _record_progress(status, changes, outcomes[status.name])
-        self.run.survey.absorb(list(due), outcomes)
+        self.run.survey.plan_from_outcomes(list(due), outcomes)
         for status, changes in due.items():
             self._judge(status, before[status], changes, outcomes[status.name])
 
@@ -113,7 +113,9 @@ class NodeWork:
         if failure:
             status.fail(failure)
             memory = self.run.memories[status.name]
-            memory.disruptions_failed(_seen_through(changes, outcome), status.plan.findings)
+            memory.disruptions_failed(
+                _changes_with_known_result(changes, outcome), status.plan.findings
+            )
 
 
 def _enrolls(change: Change) -> bool:
@@ -137,7 +139,7 @@ def _failure_of_step(changes: Sequence[Change], outcome: Outcome) -> Failure | N
     return None
 
 
-def _seen_through(changes: Sequence[Change], outcome: Outcome) -> list[Change]:
+def _changes_with_known_result(changes: Sequence[Change], outcome: Outcome) -> list[Change]:
     """The changes whose result is known. A node that was lost on the way has shown nothing."""
     if not outcome.failure:
         return list(changes)

@@ -18,17 +18,17 @@ def lock(run: Run, statuses: Sequence[Status]) -> None:
         status.advance(Transition.ASK_FOR_LOCK)
         _keep_resolved_version(status)
         if status.facts:
-            run.memories[status.name].see(status.facts)
+            run.memories[status.name].remember_gpus(status.facts)
         calls[status.node] = Lock(run.identity.holder(), _token_to_replace(status))
     outcomes = run.engine.call(calls)
-    run.survey.absorb(statuses, outcomes)
+    run.survey.plan_from_outcomes(statuses, outcomes)
     for status in statuses:
         if outcomes[status.name].reply.get("locked"):
             status.advance(Transition.GET_LOCK)
             continue
         status.advance(Transition.MISS_LOCK)
         if status.plan.changes and not status.failure:
-            status.hold(_JUST_MISSED)
+            status.leave_waiting(_JUST_MISSED)
 
 
 def unlock(run: Run, statuses: Sequence[Status], returned: bool = False) -> None:
@@ -50,7 +50,7 @@ def unlock(run: Run, statuses: Sequence[Status], returned: bool = False) -> None
 
 
 def _token_to_replace(status: Status) -> str | None:
-    """A node that has a lock has work only if the survey found that the lock may be taken."""
+    """A stale lock's token. The survey has already decided that the lock may be replaced."""
     if status.facts and status.facts.host.lock:
         return status.facts.host.lock.token
     return None

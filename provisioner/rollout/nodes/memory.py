@@ -1,7 +1,6 @@
 """What a run learns of a node, and leaves in its journal for later runs."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
 from typing import Any
 
 from provisioner.components.boot.fixes import Reboot
@@ -21,24 +20,24 @@ class Memory:
     def __init__(self, node: Node) -> None:
         self._node = node
         self._gpus: tuple[str, ...] = ()
-        self._failed: list[tuple[str, str]] = []  # a role, and a finding that it left
+        self._failed: list[tuple[str, str]] = []  # a step, and a finding that it left
         self._written: dict[str, Any] = {}
 
-    def see(self, facts: Facts) -> None:
-        """A GPU can go in the very reboot that this run makes."""
+    def remember_gpus(self, facts: Facts) -> None:
+        """Keep the longest list of GPUs seen, since one may vanish in a reboot of this run."""
         self._gpus = max(tuple(gpu.address for gpu in facts.gpus.pci), self._gpus, key=len)
 
     def disruptions_failed(self, changes: Sequence[Change], findings: Sequence[Finding]) -> None:
         """`findings` are those that the node was left with."""
         # A transaction that was cut off or refused is finished by running it again.
-        roles = {c.fix.step for c in changes if c.disruption and not isinstance(c.fix, Transact)}
-        self._failed += [(f.fix.step, f.id) for f in findings if f.fix and f.fix.step in roles]
+        steps = {c.fix.step for c in changes if c.disruption and not isinstance(c.fix, Transact)}
+        self._failed += [(f.fix.step, f.id) for f in findings if f.fix and f.fix.step in steps]
 
     def reboot_attempts(self, facts: Facts, changes: Sequence[Change]) -> list[dict[str, str]]:
         """What has failed if the node comes back from this pass's reboot with the same findings."""
         situation = withholding.situation(self._node, facts)
         return [
-            asdict(FailedDisruption(change.fix.step, reason.id, situation, when=""))
+            FailedDisruption(change.fix.step, reason.id, situation, when="").as_stored()
             for change in changes
             # An enrollment that was cut off is for its console to judge.
             if isinstance(change.fix, Reboot) and not change.fix.enrolls
@@ -50,7 +49,7 @@ class Memory:
         facts = status.facts
         if not facts:
             return {}
-        self.see(facts)
+        self.remember_gpus(facts)
         found: dict[str, Any] = {}
         was_ever_changed = facts.host.journal.recent or status.done or self._failed
         # A node that was right as it was found has its GPUs counted. A refused one is not touched.
@@ -70,7 +69,7 @@ class Memory:
     def _intent(self, status: Status, facts: Facts) -> str | None:
         """The settings that the node has been brought to."""
         is_blocked = any(finding.blocks for finding in status.findings)
-        if status.failure or status.plan.changes or status.plan.withholds or is_blocked:
+        if status.failure or status.plan.changes or status.plan.has_withheld_fix or is_blocked:
             return None
         return None if facts.host.journal.intent == self._node.intent else self._node.intent
 
@@ -84,10 +83,10 @@ class Memory:
     def _failed_disruptions(self, status: Status, facts: Facts) -> list[dict[str, str]] | None:
         earlier = facts.host.journal.failed_disruptions
         kept = withholding.still_in_force(self._node, facts, status.plan.findings)
-        attempts = {(attempt.role, attempt.finding): attempt for attempt in kept}
-        for role, id in self._failed:
+        attempts = {(attempt.step, attempt.finding): attempt for attempt in kept}
+        for step, id in self._failed:
             situation = withholding.situation(self._node, facts)
-            attempts[role, id] = FailedDisruption(role, id, situation, when="")
+            attempts[step, id] = FailedDisruption(step, id, situation, when="")
         if tuple(attempts.values()) == earlier:
             return None
-        return [asdict(attempt) for attempt in attempts.values()]
+        return [attempt.as_stored() for attempt in attempts.values()]

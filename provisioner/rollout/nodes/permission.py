@@ -16,7 +16,11 @@ _IS_CONTROLLER = Finding(
     "provisioner runs on this node: reboot it yourself, or apply from elsewhere",
     waits=True,
 )
-_NO_WAY_BACK = Finding("rollout.permission", "the rest needs --no-rollback", waits=True)
+_NO_WAY_BACK = Finding(
+    "rollout.permission",
+    "what is installed could not be installed again, so the rest needs --no-rollback",
+    waits=True,
+)
 
 
 @dataclass(frozen=True)

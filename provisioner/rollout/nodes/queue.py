@@ -30,12 +30,12 @@ class TurnQueue:
         )
 
     def give_turns(self) -> None:
-        """Returns once no turn is going on and none can start. The nodes left over are held."""
+        """Returns once no turn is going on and none can start. The nodes left over wait."""
         running: dict[Future[Ending], str] = {}
         with ThreadPoolExecutor(MAX_IN_FLIGHT) as pool:
             try:
                 while True:
-                    self._hold_hindered_nodes()
+                    self._withdraw_hindered_nodes()
                     for name in self._start(room=MAX_IN_FLIGHT - len(running)):
                         turn = Turn(self._run, self._statuses[name])
                         running[pool.submit(turn.take)] = name
@@ -49,7 +49,7 @@ class TurnQueue:
                 raise
         halted = Finding("rollout.halted", self._why_halted(), waits=True)
         for candidate in self._slots.queue:
-            self._statuses[candidate.name].hold(halted)
+            self._statuses[candidate.name].leave_waiting(halted)
 
     def _start(self, room: int) -> list[str]:
         if self._run.winding_down.is_set():
@@ -59,14 +59,14 @@ class TurnQueue:
         self._turns_left -= len(started)
         return started
 
-    def _hold_hindered_nodes(self) -> None:
+    def _withdraw_hindered_nodes(self) -> None:
         control_plane = self._fleet.control_plane()
         hindered = set()
         for candidate in self._slots.queue:
             status = self._statuses[candidate.name]
             reason = self._hindrance(status, status.name in control_plane)
             if reason:
-                status.hold(reason)
+                status.leave_waiting(reason)
                 hindered.add(status.name)
         self._slots.withdraw(hindered)
 
@@ -82,7 +82,7 @@ class TurnQueue:
         if is_control_plane:
             others_down = ", ".join(sorted(fleet.control_plane_down() - {status.name}))
             if others_down:
-                summary = f"it is of the control plane, and {others_down} is not Ready"
+                summary = f"it is a control-plane node, and {others_down} is not Ready"
                 return Finding("rollout.halted", summary, waits=True)
         return outside_window(self._run.inventory.rollout.window, self._run.clock)
 
@@ -90,6 +90,6 @@ class TurnQueue:
         if self._run.winding_down.is_set():
             return "the run was told to stop: apply again"
         if not self._turns_left:
-            return "drift.max_nodes have had their turn in this run"
+            return f"this run has reached drift.max_nodes ({self._run.permission.max_nodes})"
         out = compress(self._slots.taken | self._fleet.absent())
         return f"the rollout halted, since these are out of service or failed: {out}"

@@ -36,8 +36,8 @@ class Run:
     def identity(self) -> Identity:
         return self.permission.identity
 
-    def rest(self, status: Status) -> None:
-        status.advance(Transition.REST)
+    def end_work(self, status: Status) -> None:
+        status.advance(Transition.END_WORK)
         self.show(status.name, None)
 
     def stop_if_cancelled(self) -> None:

@@ -1,24 +1,19 @@
 """Probe nodes, and ask questions until each one has a plan."""
 
 import traceback
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from provisioner.cluster.checks import environment
-from provisioner.cluster.client.errors import ClusterError
-from provisioner.cluster.client.live import Live
-from provisioner.cluster.client.tools import Tools
 from provisioner.components.facts import Facts, parse
-from provisioner.components.kubernetes.facts import Membership
 from provisioner.components.node import Node
-from provisioner.components.toolkit.config import is_about_to_refuse
 from provisioner.engine.calls import AskQuestions, AwaitWork, Probe
 from provisioner.engine.events import Failure, Outcome
 from provisioner.engine.protocol import Caller
 from provisioner.model.reply import FactsError, Raw
 from provisioner.plan import saved_facts
 from provisioner.plan.plan import assess
+from provisioner.rollout.nodes import membership
 from provisioner.rollout.nodes.identity import Identity
 from provisioner.status import Status
 
@@ -29,16 +24,23 @@ ORPHAN_SECONDS = 900
 class Survey:
     """It changes nothing on a node, and needs no lock."""
 
-    def __init__(self, caller: Caller, identity: Identity, retries: bool = False) -> None:
+    def __init__(
+        self,
+        caller: Caller,
+        identity: Identity,
+        retries: bool = False,
+        consult_cluster: Callable[[Sequence[Status]], None] = membership.ask_cluster,
+    ) -> None:
         """`retries` says that a person wants failed disruptions to be tried again."""
         self._caller = caller
         self._identity = identity
         self._retries = retries
+        self._consult_cluster = consult_cluster
 
     def look(self, statuses: Sequence[Status]) -> None:
         outcomes = self._caller.call({status.node: Probe.of(status.node) for status in statuses})
-        self.absorb(statuses, outcomes)
-        _refuse_second_names(statuses)
+        self.plan_from_outcomes(statuses, outcomes)
+        _fail_duplicate_machines(statuses)
 
     def await_orphans(self, statuses: Sequence[Status]) -> None:
         """Wait for package work that outlived its run, and look again."""
@@ -46,7 +48,9 @@ class Survey:
         self._caller.call({status.node: AwaitWork(ORPHAN_SECONDS) for status in busy})
         self.look(busy)
 
-    def absorb(self, statuses: Sequence[Status], outcomes: Mapping[str, Outcome]) -> None:
+    def plan_from_outcomes(
+        self, statuses: Sequence[Status], outcomes: Mapping[str, Outcome]
+    ) -> None:
         """Plan from a playbook that ended with the probe."""
         for status in statuses:
             outcome = outcomes[status.name]
@@ -54,7 +58,7 @@ class Survey:
                 status.fail(outcome.failure)
             else:
                 _read_probe(status, outcome.reply["probe"])
-        _consult_cluster(statuses)
+        self._consult_cluster(statuses)
         for _ in range(MAX_ROUNDS):
             for status in statuses:
                 if status.facts and not status.failure:
@@ -111,7 +115,7 @@ def _read_probe(status: Status, raw: Raw) -> None:
         status.fail_assessment(Failure("probe the node", str(error)))
 
 
-def _refuse_second_names(statuses: Sequence[Status]) -> None:
+def _fail_duplicate_machines(statuses: Sequence[Status]) -> None:
     """One run's lock would not keep two names of one machine apart."""
     names_by_boot_id: dict[str, str] = {}
     for status in statuses:
@@ -121,25 +125,6 @@ def _refuse_second_names(statuses: Sequence[Status]) -> None:
         if first_name != status.name:
             cause = f"it is the same machine as {first_name}: list it once"
             status.fail_assessment(Failure("probe the node", cause))
-
-
-def _consult_cluster(statuses: Sequence[Status]) -> None:
-    """Before a node refuses GPU requests by environment, see whether its cluster relies on them."""
-    live = None
-    error = ""  # after the first, the cluster is not tried again
-    for status in statuses:
-        node, facts = status.node, status.facts
-        if not (node.cluster and facts and is_about_to_refuse(node, facts)):
-            continue
-        if live is None:
-            live = Live(Tools(node.cluster))
-        obstacle = ""
-        try:
-            if not error and node.node_name in live.nodes:
-                obstacle = environment.obstacle(live, node.node_name)
-        except ClusterError as failure:
-            error = str(failure)
-        status.observe_membership(Membership(error, obstacle))
 
 
 def _plan(status: Status, facts: Facts) -> None:

@@ -33,7 +33,7 @@ class Turn:
         run, status = self._run, self._status
         locks.lock(run, [status])
         if status.failure or not status.stage.holds_lock:
-            run.rest(status)
+            run.end_work(status)
             return self._ending_if_untouched()
         self.owed = self._facts.host.journal.turn
         try:
@@ -41,7 +41,7 @@ class Turn:
         except StepFailed as error:
             status.fail(error.failure)
             ending = "failed"
-        run.rest(status)
+        run.end_work(status)
         locks.unlock(run, [status], returned=ending in ("back", "skipped"))
         return ending
 
@@ -87,8 +87,8 @@ class Turn:
             for handover in self._handovers:
                 handover.take_out()
         except Blocked as blocked:
-            summary = f"it was not drained, and is unchanged: {blocked}"
-            self._status.hold(Finding("rollout.drain", summary, waits=True))
+            summary = f"its drain could not be finished, so it was not changed: {blocked}"
+            self._status.leave_waiting(Finding("rollout.drain", summary, waits=True))
             return
         # Only now does it count whether the GPUs are in use.
         self._run.survey.look([self._status])

@@ -140,7 +140,7 @@ def _is_changing_mig_layout(item: Document | None) -> bool:
 
 
 def _to_show_again(item: Document, boot_id: str) -> Document:
-    # Where the kubelet is seen to report the boot id, an old one gives a stale status away.
+    # If the kubelet reports boot ids, an old id will show that the Node's status is stale.
     tells_boot = dig(item, "status", "nodeInfo", "bootID") == boot_id
     return {"ready": is_ready(item), "gpus": advertised(item), "tells_boot": tells_boot}
 

@@ -15,4 +15,5 @@ fabric_manager_mode:
 fabric_manager_socket:
 
 # Whether to reset idle GPUs when the fabric's mode changes, or when the fabric does not come up.
+# The default is `false`.
 fabric_manager_reset_gpus:

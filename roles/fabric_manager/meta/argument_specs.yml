@@ -27,7 +27,7 @@ argument_specs:
         type: str
       fabric_manager_reset_gpus:
         description: Whether to reset idle GPUs when the fabric's mode changes, or
-          when the fabric does not come up.
+          when the fabric does not come up. The default is `false`.
         type: bool
       subscription_org:
         description: The Red Hat organization to register the node with. It is required

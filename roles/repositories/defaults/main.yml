@@ -37,6 +37,6 @@ repositories_rocky_vault_url:
 # keyring, or the vendor's key file under the repository's URL, which must then be https.
 repositories_rocky_vault_key:
 
-# Whether to add Rocky's vault repository for the node's minor release. See docs/red-
-# hat.md#rockys-vault. The default is `auto`.
+# Whether to add Rocky's vault repository for the node's minor release. See
+# docs/red-hat.md#rockys-vault. The default is `auto`.
 repositories_rocky_vault:

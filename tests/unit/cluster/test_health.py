@@ -21,6 +21,7 @@ from provisioner.cluster.steps import View
 from provisioner.inventory.load import load
 from provisioner.model.finding import Refusal
 from tests.beds import ROOT
+from tests.loop.fakes.clock import FakeClock
 
 READY = [{"type": "Ready", "status": "True"}]
 
@@ -35,7 +36,7 @@ def described(example, **collections):
         return {"items": collections[name]} if name in collections else None
 
     live = Live(SimpleNamespace(cluster=inventory.cluster, get=get))
-    return View(inventory, inventory.cluster, live, []), inventory.serving[0]
+    return View(inventory, inventory.cluster, live, [], FakeClock()), inventory.serving[0]
 
 
 def item(labels=None, taints=(), **resources):

@@ -10,8 +10,10 @@ import yaml
 from provisioner.collection import planning, settings
 from provisioner.collection.planning import NotConverged
 from provisioner.collection.variables import ROLES
+from provisioner.components.kubernetes.facts import Membership
 from provisioner.engine.calls import Probe
 from provisioner.engine.events import Outcome
+from provisioner.rollout.nodes import membership
 from tests.beds import ROOT
 from tests.cases.healthy import FOLDER, Replacement, merged
 from tests.cases.test_cases import CASES
@@ -146,3 +148,9 @@ def test_a_role_has_a_task_for_every_step_that_the_cases_lead_it_to(role):
             except NotConverged:
                 continue
             assert set(steps(planned)) <= set(listed_steps(role)), name
+
+
+def test_a_role_asks_no_cluster(monkeypatch):
+    monkeypatch.setattr(membership, "Tools", None)
+    planned = next_pass("toolkit", provisioner_sandbox="kubevirt", toolkit_refuse_env_requests=True)
+    assert planned.facts.cluster == Membership(error="", obstacle="")

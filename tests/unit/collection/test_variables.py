@@ -82,3 +82,16 @@ def test_a_wrong_variable_is_refused_by_its_name(role, variables, message):
         node(role, **variables)
     assert message in str(refusal.value)
     assert "hunter2" not in str(refusal.value)
+
+
+def test_a_misspelt_variable_of_a_component_that_the_role_builds_on_is_refused():
+    with pytest.raises(settings.SettingsError, match="did you mean repositories_toolkit_url"):
+        node("toolkit", repositories_toolkit_ulr="https://mirror.example.com")
+
+
+def test_the_node_role_says_that_it_ignores_the_other_roles_variables():
+    given = {"toolkit_version": "1.17.0"}
+    assert settings.ignored_variables("node", given.get) == [
+        "the role node ignores toolkit_version: put toolkit.version into provisioner_settings"
+    ]
+    assert settings.ignored_variables("toolkit", given.get) == []

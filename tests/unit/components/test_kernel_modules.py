@@ -94,7 +94,7 @@ def test_no_reboot_leads_into_a_kernel_that_lacks_a_module():
     zfs = module("zfs", dkms="zfs/2.2.2", rebuilds=True)
     plan = has(has(world, KERNEL, zfs), NEWER, lacks=["zfs"]).plan()
     assert f"dkms install zfs/2.2.2 -k {NEWER}" in find(plan, STRANDED).summary
-    assert (plan.changes, plan.withholds) == ([], True)
+    assert (plan.changes, plan.has_withheld_fix) == ([], True)
     assert find(plan, "rollout.reboot_withheld").observed == STRANDED
     assert [change.fix.step for change in has(world, NEWER, zfs).plan().changes] == ["reboot"]
 

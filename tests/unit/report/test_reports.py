@@ -75,7 +75,7 @@ def test_what_is_down_comes_first_and_is_counted(report):
 
 def test_json_has_each_impact_with_the_worst_first():
     ignored = replace(MISMATCH, severity="warning", fix=None)
-    result = described(node("a", ignored, MODEL, UNHELD, FALLEN, held=NO_PERMISSION))
+    result = described(node("a", ignored, MODEL, UNHELD, FALLEN, wait_reason=NO_PERMISSION))
     assert [(f["id"], f["impact"], f["gpus"]) for f in result["findings"]] == [
         ("gpus.off_bus", "down", ["0000:3b:00.0"]),
         ("pins.missing", "at_risk", []),
@@ -148,8 +148,8 @@ def test_the_hint_covers_only_what_apply_repairs():
 
 
 def test_the_hint_is_partial_when_another_repair_is_withheld():
-    withheld = replace(MISMATCH, fix=None, disruption=Disruption.SAFE, is_withheld=True)
-    reason = Finding("rollout.reboot_withheld", "no reboot is made", withholds="doomed")
+    withheld = replace(MISMATCH, fix=None, disruption=Disruption.SAFE, fix_was_withheld=True)
+    reason = Finding("rollout.reboot_withheld", "no reboot is made", withholding_reason="doomed")
     lines = [line.strip() for line in shown("check", [node("a", UNHELD, withheld, reason)])]
     assert lines[-4:-2] == ["partial fix  for pins.missing only:", "provisioner apply --limit a"]
 
@@ -167,7 +167,12 @@ def test_nodes_that_need_other_permissions_get_their_own_hints():
     ("status", "reason", "id", "words"),
     [
         (node("a", UNHELD, RUNFILE), "blocked", "driver.runfile", "blocked by driver.runfile"),
-        (node("a", MISMATCH, held=NO_PERMISSION), "waiting", NO_PERMISSION.id, "--allow reboot"),
+        (
+            node("a", MISMATCH, wait_reason=NO_PERMISSION),
+            "waiting",
+            NO_PERMISSION.id,
+            "--allow reboot",
+        ),
         (node("a", replace(MODEL, waits=True)), "waiting", "gpus.model", "held back by gpus.model"),
         (node("a", FALLEN), "no_repair", "gpus.off_bus", "no repair for gpus.off_bus"),
     ],
@@ -219,7 +224,7 @@ def is_tame(output):
 def test_no_output_is_flooded_by_a_node(posted, tmp_path):
     loud = replace(UNHELD, summary=FLOOD, observed=FLOOD, fix=SetHolds(hold=(FLOOD,)))
     fleet = [
-        node("a", loud, held=replace(NO_PERMISSION, summary=FLOOD)),
+        node("a", loud, wait_reason=replace(NO_PERMISSION, summary=FLOOD)),
         node(
             "c",
             facts=replace(FACTS, host=replace(FACTS.host, os=FLOOD)),
