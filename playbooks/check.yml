@@ -12,5 +12,5 @@
 
     - name: Fail if any change is due
       ansible.builtin.fail:
-        msg: "{{ provisioner_plan.steps | map(attribute='summary') | list + provisioner_plan.later }}"
-      when: provisioner_plan.steps | length > 0
+        msg: "{{ provisioner_plan.summaries + provisioner_plan.later }}"
+      when: provisioner_plan.changes | length > 0

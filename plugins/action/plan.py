@@ -26,6 +26,11 @@ from provisioner.remote import bundle, probe
 
 main = argument_check(DOCUMENTATION)
 
+_NO_ENVIRONMENT = (
+    "the roles of provisioner.gpu ignore `environment`: a proxy belongs under `proxy` in "
+    "provisioner_defaults"
+)
+
 
 class ActionModule(NodeAction):
     documentation = DOCUMENTATION
@@ -35,18 +40,28 @@ class ActionModule(NodeAction):
         if role not in ROLES:
             raise AnsibleActionFail(f"role must be one of {', '.join(ROLES)}")
         settings = RoleSettings(self, role)
-        last = pickle.loads(self._memory.read_bytes()) if arguments["again"] else None
+        last = self._last_pass() if arguments["again"] else None
+        if any(self._task.environment or ()):
+            Display().warning(_NO_ENVIRONMENT)
         try:
             planned = planning.next_pass(
                 _OverThisConnection(self, settings), settings.node, settings.options, last
             )
         except planning.NotConverged as error:
-            return {"failed": True, "msg": str(error), "changes": {}, "steps": [], "again": False}
+            return {"failed": True, "msg": str(error), "changes": {}, "again": False}
         self._memory.write_bytes(pickle.dumps(planned))
         if not planned.changes:
             for warning in planned.warnings:
                 Display().warning(f"{settings.node.name}: {warning}")
+        if self._task.check_mode and planned.missing_permission:
+            Display().warning(f"{settings.node.name}: {planned.missing_permission}")
         return {"role": role, **_result(planned, bool(self._task.check_mode))}
+
+    def _last_pass(self) -> planning.PlannedPass:
+        if not self._memory.exists():
+            raise AnsibleActionFail("again is set, but nothing has been planned for this node yet")
+        planned: planning.PlannedPass = pickle.loads(self._memory.read_bytes())
+        return planned
 
     @property
     def _memory(self) -> Path:
@@ -65,7 +80,7 @@ def _result(planned: planning.PlannedPass, is_check: bool) -> Result:
     return {
         "changed": is_check and bool(fixes),
         "changes": {fix.step: fix.variables() for fix in fixes},
-        "steps": [{"role": f.role, "step": f.step, "summary": f.summary()} for f in fixes],
+        "summaries": [fix.summary() for fix in fixes],
         "later": later,
         "again": bool(fixes) and not is_check,
         "run": planned.run,

@@ -31,5 +31,5 @@ EXAMPLES = """
 - name: Write or remove a file that is wholly ours
   provisioner.gpu.managed_file:
     path: /etc/modprobe.d/provisioner-nouveau.conf
-    template: nouveau.conf.j2
+    template: nouveau.conf.j2  # in the templates folder of your role or playbook
 """

@@ -40,8 +40,8 @@ changes:
   description: The values of each change, by its step, in the order in which they run.
   type: dict
   returned: success
-steps:
-  description: The C(role), C(step) and C(summary) of each change, in the same order.
+summaries:
+  description: What each change does, in the same order.
   type: list
   returned: success
 later:

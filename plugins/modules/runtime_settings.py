@@ -13,10 +13,19 @@ options:
     type: str
     required: true
   settings:
-    description: Each C(key), as a list of names, with its C(value).
+    description: The keys to set.
     type: list
     elements: dict
     required: true
+    suboptions:
+      key:
+        description: The names of the tables that lead to the key, and then its own.
+        type: list
+        elements: str
+        required: true
+      value:
+        description: Its value.
+        type: raw
   daemon:
     description: The unit to restart, and what the runtime must report afterwards.
     type: dict

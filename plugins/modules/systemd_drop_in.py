@@ -23,5 +23,5 @@ EXAMPLES = """
 - name: Override the settings of a systemd unit
   provisioner.gpu.systemd_drop_in:
     unit: nvidia-persistenced.service
-    template: persistenced.conf.j2
+    template: persistenced.conf.j2  # in the templates folder of your role or playbook
 """

@@ -13,11 +13,15 @@ _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 @cache
 def argument_spec(documentation: str) -> dict[str, Any]:
-    options = yaml.load(documentation, _LOADER)["options"]
-    return {
-        name: {key: value for key, value in option.items() if key != "description"}
-        for name, option in options.items()
-    }
+    return _as_spec(yaml.load(documentation, _LOADER)["options"])
+
+
+def _as_spec(options: dict[str, Any]) -> dict[str, Any]:
+    for option in options.values():
+        del option["description"]
+        if "suboptions" in option:
+            option["options"] = _as_spec(option.pop("suboptions"))
+    return options
 
 
 def argument_check(documentation: str) -> Callable[[], object]:

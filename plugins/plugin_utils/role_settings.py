@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from ansible.errors import AnsibleActionFail
+from ansible.errors import AnsibleActionFail, AnsibleValueOmittedError
 from ansible.utils.display import Display
 
 from .node_action import NodeAction
@@ -25,7 +25,7 @@ class RoleSettings:
         name, folder = action.variables["inventory_hostname"], action.variables["playbook_dir"]
         with _as_failure():
             settings.refuse_misspellings(role, action.variables, self._lookup)
-            for warning in settings.ignored_variables(role, self._lookup):
+            for warning in settings.ignored_variables(role, action.variables, self._lookup):
                 Display().warning(warning)
             self.options = settings.read_options(self._lookup)
             self.node = settings.read_node(role, str(name), Path(folder), self._lookup)
@@ -41,8 +41,12 @@ class RoleSettings:
             }
 
     def _lookup(self, name: str) -> Any:
-        # Ansible's tagged strings become plain ones.
-        return json.loads(json.dumps(self._action.variable(name)))
+        try:
+            value = self._action.variable(name)
+        except AnsibleValueOmittedError:
+            return None
+        # Ansible's tagged strings become plain ones, and a date becomes the text that was typed.
+        return json.loads(json.dumps(value, default=str))
 
 
 @contextmanager

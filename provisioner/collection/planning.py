@@ -34,6 +34,7 @@ class PlannedPass:
     answers: dict[str, Answer]
     plan: Plan
     changes: list[Change]  # none, once the node matches
+    missing_permission: str  # why the role is expected to fail after this pass, if it is
 
     @property
     def warnings(self) -> list[str]:
@@ -69,7 +70,16 @@ def next_pass(
         raise NotConverged(f"changes are still due after {MAX_PASSES} passes")
     if problems := list(forgotten_mirrors(node, status.facts, changes)):
         raise NotConverged("\n".join(problems))
-    return PlannedPass(number, identity.token, status.facts, status.answers, status.plan, changes)
+    missing = _missing_permission(status.plan, permission)
+    return PlannedPass(
+        number, identity.token, status.facts, status.answers, status.plan, changes, missing
+    )
+
+
+def _missing_permission(plan: Plan, permission: NodePermission) -> str:
+    if plan.forecast is None or plan.forecast <= permission.level:
+        return ""
+    return f"a real run will fail without provisioner_allow: {plan.forecast}"
 
 
 def _require_converged(status: Status, permission: NodePermission) -> None:

@@ -26,7 +26,7 @@ class SettingsError(Exception):
     """The role's variables are wrong. No message repeats a value, which may be a secret."""
 
     def __init__(self, *problems: str) -> None:
-        super().__init__("\n".join(problems))
+        super().__init__("\n".join(dict.fromkeys(problems)))
 
 
 def refuse_misspellings(role: str, defined: Collection[str], lookup: Lookup) -> None:
@@ -41,14 +41,22 @@ def refuse_misspellings(role: str, defined: Collection[str], lookup: Lookup) -> 
                 raise SettingsError(f"{name} is not a variable of this role: did you mean {meant}?")
 
 
-def ignored_variables(role: str, lookup: Lookup) -> list[str]:
-    """A warning for each variable of a component's role that is set while `node` runs."""
-    if role != WHOLE_NODE:
-        return []
+def ignored_variables(role: str, defined: Collection[str], lookup: Lookup) -> list[str]:
+    """Warnings of variables that seem meant for the role, and may as well be the user's own."""
+    if role == WHOLE_NODE:
+        return [
+            f"the role node ignores {variable.name}: put {variable.setting} into {PREFIX}settings"
+            for variable in variables.of_every_component()
+            if lookup(variable.name) is not None
+        ]
+    prefix = f"{role}_"
+    known = [variable.name for variable in variables.of_component(role)]
+    unset = [name.removeprefix(prefix) for name in known if lookup(name) is None]
     return [
-        f"the role node ignores {variable.name}: put {variable.setting} into {PREFIX}settings"
-        for variable in variables.of_every_component()
-        if lookup(variable.name) is not None
+        f"the role {role} ignores {name}: did you mean {prefix}{meant}?"
+        for name in sorted(defined)
+        if name.startswith(prefix) and name not in known
+        for meant in get_close_matches(name.removeprefix(prefix), unset, n=1)
     ]
 
 

@@ -11,7 +11,7 @@ from provisioner.engine.calls import BeginPass, Call, Probe
 from provisioner.model.fix import Fix
 
 _PACKAGE = Path(__file__).resolve().parents[1]
-_IS_CHECKOUT = (_PACKAGE.parent / "galaxy.yml").exists()
+_IS_CHECKOUT = (_PACKAGE.parent / ".config/collections").is_dir()
 # A wheel puts `ansible_collections` beside this package. A checkout has one made of links.
 COLLECTIONS = _PACKAGE.parent / ".config/collections" if _IS_CHECKOUT else _PACKAGE.parent
 COLLECTION = COLLECTIONS / "ansible_collections/provisioner/gpu"

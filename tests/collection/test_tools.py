@@ -4,7 +4,9 @@ import json
 import os
 import subprocess
 import sys
+from datetime import date
 from pathlib import Path
+from zipfile import ZipFile
 
 import pytest
 import yaml
@@ -105,3 +107,30 @@ def assert_runs_from(installed, tool, folder):
     source.write_text(source.read_text().replace("must be in quotes", "says the installed copy"))
     role = {"role": "provisioner.gpu.driver", "driver_version": 550.12}
     assert "says the installed copy" in tool(*play(folder, roles=[role]), expect=2)
+
+
+def test_ansibles_idioms_and_slips_are_met_before_the_node_is_contacted(tool, tmp_path):
+    role = {"role": "provisioner.gpu.driver", "driver_version": 580}
+    omitted = {**role, "driver_flavor": "{{ no_such | default(omit) }}"}
+    assert "UNREACHABLE" in tool(*play(tmp_path, roles=[omitted]), expect=4)
+    (tmp_path / "contacted").unlink()
+
+    dated = {**role, "provisioner_settings": {"toolkit": {"version": date(2024, 1, 1)}}}
+    assert "provisioner_settings.toolkit.version" in tool(*play(tmp_path, roles=[dated]), expect=2)
+
+    tasks = [
+        {"provisioner.gpu.merged_settings": {"path": "/a", "settings": [{"keys": ["a"]}]}},
+        {"provisioner.gpu.plan": {"role": "pins", "again": True}},
+    ]
+    said = tool(*play(tmp_path, tasks=tasks, ignore_errors=True))
+    assert "missing required arguments: key" in said
+    assert "nothing has been planned" in said
+    assert not (tmp_path / "contacted").exists()
+
+
+def test_the_wheel_has_only_the_package_and_the_collection(tool, tmp_path):
+    tool(sys.executable, "-m", "build", "--wheel", "--outdir", tmp_path, ROOT)
+    [wheel] = tmp_path.glob("*.whl")
+    names = [name for name in ZipFile(wheel).namelist() if ".dist-info/" not in name]
+    assert {name.split("/")[0] for name in names} == {"provisioner", "ansible_collections"}
+    assert "ansible_collections/provisioner/gpu/galaxy.yml" in names

@@ -26,6 +26,14 @@ DRIVER_ALONE = """
       driver_version: "580"
       provisioner_allow: reboot
 """
+REPOSITORIES = """
+- hosts: gpu
+  become: true
+  gather_facts: false
+  roles:
+    - role: provisioner.gpu.repositories
+      provisioner_settings: {driver: {version: "580"}, toolkit: {version: "1.20.1"}}
+"""
 WITH_A_SECRET = f"""
 - hosts: gpu
   become: true
@@ -93,6 +101,15 @@ def test_a_play_converges_a_bare_node(boot, installation, play, age):
             "provisioner_allow=restart",
         )
         fleet.check(0)
+
+
+def test_each_host_keeps_the_order_of_its_own_changes(boot, installation):
+    """One host has its repositories already, so its first change is the other's second."""
+    fleet, installed = boot(count=2), installation("oldest")
+    playbook(installed, fleet, REPOSITORIES, "--limit", "gpu01")
+    said = playbook(installed, fleet, WHOLE_NODE, "-e", "provisioner_allow=safe", expect=2)
+    for name in ("gpu01", "gpu02"):
+        assert fleet.sh("dpkg-query -Wf '${Version}' nvidia-utils-580-server", name), said
 
 
 def test_a_secret_that_is_given_as_its_value_reaches_no_output(boot, installation):

@@ -9,7 +9,9 @@ from provisioner.remote.shell import Failure, Reply, read
 
 def collect() -> Reply:
     if os.geteuid():
-        raise Failure("the probe is not running as root: check sudo for the SSH user")
+        raise Failure(
+            "the probe is not running as root: check sudo for the SSH user, and `become` in a play"
+        )
     return {
         "os_release": read("/etc/os-release") or read("/usr/lib/os-release") or "",
         "machine": os.uname().machine,

@@ -33,6 +33,8 @@ def subscribe(
 ) -> Reply:
     link = Network(network)
     state = collect(bool(release), network)
+    if not state:
+        raise Failure("subscription-manager is not installed")
     steps: List[List[str]] = []
     if not state["manage_repos"]:
         steps.append(["config", "--rhsm.manage_repos=1"])

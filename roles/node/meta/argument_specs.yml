@@ -10,8 +10,8 @@ argument_specs:
       - It probes the node, plans the changes of every component, and makes each with
         that component's role. It repeats this until the node matches, and reboots
         on the way if that is needed and allowed.
-      - It reads only `provisioner_settings` and `provisioner_defaults`, and none
-        of the other roles' variables.
+      - It reads only `provisioner_settings` and `provisioner_defaults`, and warns
+        of any other role's variable that is set.
     options:
       provisioner_allow:
         description: The most that the role may disrupt. If more is needed, it does

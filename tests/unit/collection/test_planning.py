@@ -154,3 +154,10 @@ def test_a_role_asks_no_cluster(monkeypatch):
     monkeypatch.setattr(membership, "Tools", None)
     planned = next_pass("toolkit", provisioner_sandbox="kubevirt", toolkit_refuse_env_requests=True)
     assert planned.facts.cluster == Membership(error="", obstacle="")
+
+
+@pytest.mark.parametrize(("level", "is_missing"), [("safe", True), ("restart", False)])
+def test_a_permission_that_a_later_pass_will_lack_is_foreseen(level, is_missing):
+    unheld = {"packages": {"listing": Replacement("edit", ["hi ", "ii "])}}
+    planned = next_pass("node", unheld, NOT_PERSISTENT, provisioner_allow=level, **VERSION)
+    assert ("provisioner_allow: restart" in planned.missing_permission) == is_missing

@@ -91,7 +91,18 @@ def test_a_misspelt_variable_of_a_component_that_the_role_builds_on_is_refused()
 
 def test_the_node_role_says_that_it_ignores_the_other_roles_variables():
     given = {"toolkit_version": "1.17.0"}
-    assert settings.ignored_variables("node", given.get) == [
+    assert settings.ignored_variables("node", given, given.get) == [
         "the role node ignores toolkit_version: put toolkit.version into provisioner_settings"
     ]
-    assert settings.ignored_variables("toolkit", given.get) == []
+    assert settings.ignored_variables("toolkit", given, given.get) == []
+
+
+@pytest.mark.parametrize(
+    ("role", "name", "meant"),
+    [("kernel", "kernel_arguments", "kernel_args"), ("toolkit", "toolkit_ver", "toolkit_version")],
+)
+def test_a_guess_at_a_variables_name_is_warned_of(role, name, meant):
+    given = {name: "x", f"{role}_again": True, f"{role}_notes": "the user's own"}
+    assert settings.ignored_variables(role, given, given.get) == [
+        f"the role {role} ignores {name}: did you mean {meant}?"
+    ]
