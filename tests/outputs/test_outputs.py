@@ -22,7 +22,7 @@ HOSTILE = '</script><img src=x onerror="document.title=1"><!-- @SCRIPT@'
 
 def fleet(size):
     worlds = [World().converged() for _ in range(4)]
-    worlds[1].wait_reason.clear()
+    worlds[1].held.clear()
     worlds[2].load("580.95.05")
     worlds[3].add_kernel(NEWER)
     kinds = [
