@@ -49,7 +49,7 @@ def test_plan_changes_nothing_apply_converges_and_again_only_probes(boot):
     before = fleet.files()
     again = fleet.apply()
     assert (again.node()["state"], again.done()) == ("ok", [])
-    assert re.findall(r"TASK \[(.*)\]", fleet.logs()[-1].read_text()) == ["Ask the node"]
+    assert re.findall(r"TASK \[(.*)\]", fleet.logs()[-1].read_text()) == ["Probe the node"]
     assert fleet.files() ^ before == set()
 
     journal = json.loads(fleet.sh("cat /var/lib/provisioner/journal.json"))

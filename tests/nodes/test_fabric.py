@@ -6,7 +6,8 @@ CONFIG = "/usr/share/nvidia/nvswitch/fabricmanager.cfg"
 SOCKET = "/run/nvidia-fabricmanager/socket"
 UNIT = "nvidia-fabricmanager"
 OTHER_VERSION = {
-    "ubuntu-24.04": "apt-get -qy --allow-change-held-packages install nvidia-fabricmanager=610*",
+    "ubuntu-24.04": "apt-get -qy --allow-change-held-packages install nvidia-fabricmanager=610* "
+    "nvidia-fabricmanager-595-",
     "rhel-9.8": "dnf -y --disableplugin=versionlock --setopt='*.module_hotfixes=1' "
     "install nvidia-fabricmanager-595.91.07",
 }

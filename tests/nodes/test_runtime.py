@@ -137,7 +137,7 @@ def test_an_edit_that_would_change_other_settings_is_undone_before_any_restart(f
         path=DROP_IN,
         old=None,
         new=fleet.sh("base64 -w0", stdin=drop_in),
-        daemon={**daemon, "default": "runc", "options": {}},
+        daemon={**daemon, "default": "runc", "options": {}, "is_current": False},
         check=False,
     )
     assert "would also change" in reply["msg"]
