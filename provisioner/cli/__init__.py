@@ -4,6 +4,7 @@ A command imports the code that does its work only when it runs, so that --help 
 quick. At their tops, this file, `flags`, `options` and every `commands` import nothing heavy.
 """
 
+import atexit
 import gc
 
 import click
@@ -43,3 +44,5 @@ def main() -> None:
     """
     # Most objects last for the whole run, so frequent garbage collection would only cost time.
     gc.set_threshold(100_000)
+    # The collection at exit would visit every one of them, to free memory that is freed anyway.
+    atexit.register(gc.freeze)

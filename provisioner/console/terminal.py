@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import pexpect
-import pyte
 
 from provisioner.components.node import Node
 
@@ -34,6 +33,8 @@ class Screen:
 
 class Terminal:
     def __init__(self) -> None:
+        import pyte  # slow to import, and few runs open a console
+
         self._screen = pyte.Screen(_COLUMNS, _ROWS)
         self._stream = pyte.Stream(self._screen)
 
