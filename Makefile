@@ -56,11 +56,11 @@ test-collection: .venv/.dev
 	$(BIN)/pytest -q -n 2 tests/collection tests/adopt
 
 test-cluster: .venv/.dev
-	$(BIN)/pytest -q -n 2 --durations 5 tests/cluster tests/outputs
+	$(BIN)/pytest -q -n 3 --durations 5 tests/cluster tests/outputs
 
-# Molecule's scenarios are among these. Nodes spend much of their time waiting, hence three workers.
+# Molecule's scenarios are among these. Nodes spend much of their time waiting, hence four workers.
 test-nodes: setup
-	$(AS_ROOT) $(BIN)/pytest -q -p no:cacheprovider -n 3 --dist loadgroup --no-loadscope-reorder \
+	$(AS_ROOT) $(BIN)/pytest -q -p no:cacheprovider -n 4 --dist loadgroup --no-loadscope-reorder \
 		--durations 5 -m "$(WHICH)" tests/nodes
 
 test-slow:

@@ -7,6 +7,10 @@ driver:
     managed: true
 prerun: false
 ansible:
+  cfg:
+    defaults:
+      # By default, Ansible looks for results a thousand times a second.
+      internal_poll_interval: 0.01
   env:
     # A lab's next node may have the same address, so no connection is kept for long.
     ANSIBLE_SSH_ARGS: -o ControlMaster=auto -o ControlPersist=10s

@@ -21,6 +21,7 @@ from provisioner.inventory.load import load
 from provisioner.plan.plan import assess
 from provisioner.remote import bundle, probe
 from tests.beds import missing
+from tests.nodes.listing import LIST_FILES
 from tests.nodes.shell import Shell
 
 PROVISIONER = [sys.executable, "-m", "provisioner"]
@@ -170,15 +171,7 @@ class Fleet:
         return self.sh(f"nvidia-smi --query-gpu={field} --format=csv,noheader", node).splitlines()
 
     def files(self, node="gpu01"):
-        """Every file's metadata, apart from logs and temporary folders."""
-        skipped = " -o ".join(f"-path {path}" for path in ("/tmp", "/var/tmp", "/var/log", "/run"))
-        # SQLite makes and removes scratch files even to read the RPM database, and overlayfs then
-        # changes the ctime of every folder above them.
-        skipped += " -o -name 'rpmdb.sqlite-*'"
-        folders = "-path /var/lib/rpm -o -type d -printf '%p %m %u %T@\\n'"
-        others = "-printf '%p %y %s %m %u %T@ %C@ %l\\n'"
-        command = f"find / -xdev \\( {skipped} \\) -prune -o {folders} -o {others}"
-        return set(self.sh(command, node).splitlines())
+        return set(self.sh(LIST_FILES, node).splitlines())
 
     def logs(self):
         return sorted(

@@ -11,12 +11,18 @@ from pathlib import Path
 import yaml
 
 from lab import nodes
-from tests.nodes.fleet import Fleet
+from lab.host import run
+from tests.nodes.listing import LIST_FILES
+
+STATE = f"""
+cat /proc/sys/kernel/random/boot_id
+systemctl show -p MainPID containerd
+{LIST_FILES}
+"""
 
 
 def state(folder):
-    fleet = Fleet(nodes.Lab.open(folder))
-    return "\n".join([fleet.boot_id(), fleet.pid("containerd"), *sorted(fleet.files())])
+    return run(*nodes.Lab.open(folder).command("gpu01", "sh", "-ec", STATE))
 
 
 def main(action):
