@@ -24,6 +24,9 @@ COMMAND = (
 )
 
 _LOADER = """\
+import gc
+gc.disable()  # one call makes too little garbage to repay the search for it
+
 import json, sys
 from importlib.machinery import ModuleSpec
 

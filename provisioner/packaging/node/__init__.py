@@ -6,17 +6,21 @@ import tempfile
 from contextlib import contextmanager
 from typing import Any, Dict, Iterator, Type
 
-from provisioner.packaging.node.apt import Apt
 from provisioner.packaging.node.base import Manager
-from provisioner.packaging.node.dnf import Dnf
 from provisioner.remote.network import Network
 from provisioner.remote.shell import read
 
 
 def package_manager() -> Type[Manager]:
     """The class for this node. Its class methods need no session."""
-    is_redhat = re.search(r"(?m)^ID(_LIKE)?=.*\brhel\b", read("/etc/os-release") or "")
-    return Dnf if is_redhat else Apt
+    # A node compiles what it imports in every call, so it imports only its own manager.
+    if re.search(r"(?m)^ID(_LIKE)?=.*\brhel\b", read("/etc/os-release") or ""):
+        from provisioner.packaging.node.dnf import Dnf
+
+        return Dnf
+    from provisioner.packaging.node.apt import Apt
+
+    return Apt
 
 
 @contextmanager

@@ -104,7 +104,7 @@ class Dnf(Manager):
         return {
             "sources": {path: _public_text(path) for path in paths},
             "keys": glob.glob("/etc/pki/rpm-gpg/RPM-GPG-KEY-provisioner-*"),
-            "exclusions": exclusions.of_dnf(),
+            "exclusions": exclusions.of_dnf(lock_list()),
             "can_hold": bool(lock_list()),
         }
 
@@ -202,7 +202,7 @@ class Dnf(Manager):
             return [[r.name, r.version, repo] for r, repo in rows if is_asked(r.name.split(":")[0])]
 
         visible = listed()
-        everything = listed("--disableexcludes=all") if exclusions.of_dnf() else visible
+        everything = listed("--disableexcludes=all") if exclusions.of_dnf(lock_list()) else visible
         shown = set(map(tuple, visible))
         return {"rpms": everything, "hidden": [r for r in everything if tuple(r) not in shown]}
 

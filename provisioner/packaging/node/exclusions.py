@@ -5,7 +5,6 @@ import os
 import re
 from typing import Iterator, List, Tuple
 
-from provisioner.packaging.node.rpms import lock_list
 from provisioner.remote.shell import Reply, read
 
 PREFERENCES = "/etc/apt/preferences"
@@ -20,7 +19,7 @@ def _lines(path: str) -> Iterator[Tuple[int, str]]:
     return enumerate((read(path) or "").splitlines(), 1)
 
 
-def of_dnf() -> List[Reply]:
+def of_dnf(lock_list: str) -> List[Reply]:
     """A finding quotes each rule with its line number, which configparser does not keep."""
     rules = []
     for path in ["/etc/dnf/dnf.conf", *sorted(glob.glob("/etc/yum.repos.d/*.repo"))]:
@@ -41,7 +40,7 @@ def of_dnf() -> List[Reply]:
             )
             if rule["patterns"]:
                 rules.append(rule)
-    locks = lock_list() or os.devnull
+    locks = lock_list or os.devnull
     for number, line in _lines(locks):
         if line.startswith("!"):
             rules.append(_rule(locks, number, line, line.strip()[1:]))

@@ -27,11 +27,10 @@ def test_every_kind_of_dnf_exclusion_is_found_with_its_line(monkeypatch):
         "/locks": "kernel-0:1-1.*\n!gcc-0:11-1.*\n",
     }
     monkeypatch.setattr(exclusions, "read", files.get)
-    monkeypatch.setattr(exclusions, "lock_list", lambda: "/locks")
     monkeypatch.setattr(exclusions.glob, "glob", lambda _: ["/x.repo"])
     found = [
         (r["file"], r["line"], r["patterns"], r.get("repository"), r.get("keeps_only"))
-        for r in exclusions.of_dnf()
+        for r in exclusions.of_dnf("/locks")
     ]
     assert found == [
         ("/etc/dnf/dnf.conf", 4, ["kernel*", "kmod*"], "", False),
