@@ -8,7 +8,7 @@ from typing import Any
 import yaml
 
 from provisioner.inventory.errors import InventoryError, Problem
-from provisioner.inventory.messages import needs_import
+from provisioner.inventory.messages import PASTED_KEY, REPLACE_THE_SPACE, needs_import
 from provisioner.inventory.yaml_tree import TreeBuilder
 
 MAX_BYTES = 16 << 20
@@ -18,7 +18,7 @@ _ANSIBLE_INI_LINE = r"(?m)^\[[\w:.-]+\]\s*$|^\S+ +ansible_\w+="
 # What to suggest when this text is found near a syntax error.
 _HINTS = {
     "\t": "indent with spaces, not tabs",
-    "\xa0": "replace the non-breaking space with a plain one",
+    "\xa0": REPLACE_THE_SPACE,
     "```": "remove the Markdown fence",
 }
 
@@ -68,4 +68,8 @@ def _syntax_problem(error: yaml.MarkedYAMLError, text: str) -> Problem:
     for mistake, hint in _HINTS.items():
         if mistake in nearby:
             message += f"; {hint}"
+    # The parser may stumble only many lines after such a key.
+    if "\xa0" not in nearby and (pasted := re.search(PASTED_KEY, text)):
+        pasted_on = text.count("\n", 0, pasted.start()) + 1
+        message += f"; on line {pasted_on}, {REPLACE_THE_SPACE}"
     return Problem(line, "", message)

@@ -1,5 +1,6 @@
 """Turn pydantic's errors into advice. A rejected value is never repeated: it may be a secret."""
 
+import re
 from collections.abc import Iterable
 from difflib import get_close_matches
 from typing import Annotated, Any, get_args, get_origin
@@ -9,6 +10,9 @@ from pydantic_core import ErrorDetails
 
 from provisioner.model.scalars import Vaulted
 
+# Text from a web page can have a non-breaking space after a key, which YAML takes for a letter.
+PASTED_KEY = r"[\w.-]+:\xa0"
+REPLACE_THE_SPACE = "replace the non-breaking space with a plain one"
 _BY_ERROR_TYPE = {
     "bool_parsing": "must be true or false",
     "bool_type": "must be true or false",
@@ -69,6 +73,8 @@ def explain(error: ErrorDetails, model: type[BaseModel]) -> str:
         return "YAML tags are not supported, apart from !vault for a secret"
     if error["input"] is None:
         return "has no value: give one, or remove the line"
+    if isinstance(error["input"], str) and re.match(PASTED_KEY, error["input"]):
+        return f"cannot be read: {REPLACE_THE_SPACE}"
     if kind == "literal_error":
         return "must be " + str(context["expected"]).replace("'", "")
     if kind == "value_error":

@@ -4,9 +4,9 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 from itertools import product
-from math import prod
 
 MAX_NODES = 100_000
+MAX_LENGTH = 253
 _NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.-]{0,252}")
 _BRACKETS = re.compile(r"\[([^][]*)\]")
 _RANGE = re.compile(
@@ -26,12 +26,18 @@ def check(name: str) -> None:
 def expand(pattern: str) -> list[str]:
     """The names that a pattern stands for. It may have several ranges, or none."""
     choices = []
+    count, length = 1, 0
     # The split gives plain text and the insides of brackets in turn.
     for index, piece in enumerate(_BRACKETS.split(pattern)):
         is_range = index % 2 == 1
-        choices.append(_range_members(piece) if is_range else [piece])
-    if prod(map(len, choices)) > MAX_NODES:
-        raise ValueError(f"expands to more than {MAX_NODES} nodes")
+        members = _range_members(piece) if is_range else [piece]
+        choices.append(members)
+        # Both limits are judged piece by piece, before the names take any memory.
+        count, length = count * len(members), length + len(members[0])
+        if count > MAX_NODES:
+            raise ValueError(f"expands to more than {MAX_NODES} nodes")
+        if length > MAX_LENGTH:
+            raise ValueError(f"a node's name has at most {MAX_LENGTH} characters")
     return ["".join(combination) for combination in product(*choices)]
 
 

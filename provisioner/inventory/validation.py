@@ -6,10 +6,12 @@ from typing import Any, Generic, NamedTuple, TypeVar
 from pydantic import ValidationError
 
 from provisioner.inventory import messages
-from provisioner.inventory.errors import Location, Problem, dotted
+from provisioner.inventory.errors import InventoryError, Location, Problem, dotted
 from provisioner.inventory.yaml_tree import line_of
 from provisioner.model.section import Section
 
+# Each error costs a search for what was meant, so a file full of them would take minutes.
+MAX_PROBLEMS = 100
 _Section = TypeVar("_Section", bound=Section)
 
 
@@ -29,7 +31,13 @@ class Validator:
         return Problem(line_of(self.root, location), dotted(location), message)
 
     def complain(self, location: Location, message: str) -> None:
-        self.problems.append(self.problem_at(location, message))
+        problem = self.problem_at(location, message)
+        if problem in self.problems:
+            return
+        if len(self.problems) >= MAX_PROBLEMS:
+            last = Problem(problem.line, "", f"reading stopped after {MAX_PROBLEMS} errors")
+            raise InventoryError(*self.problems, last)
+        self.problems.append(problem)
 
     def top_level(self, model: type[_Section], name: str) -> _Section:
         return self.validate(model, self.root.get(name), (name,)).section

@@ -55,6 +55,9 @@ class TreeBuilder:
         # Both count values as if every alias were written out, which is what later steps walk.
         self._anchor_sizes: dict[str, int] = {}
         self._size = 0
+        # The same for levels of nesting: below each anchor, and the deepest in the current value.
+        self._anchor_depths: dict[str, int] = {}
+        self._deepest = 0
 
     def document(self) -> Any:
         """The first document that is not empty."""
@@ -77,16 +80,24 @@ class TreeBuilder:
         self._size += 1
         if isinstance(event, yaml.AliasEvent):
             return self._alias(event, location)
-        if len(location) > MAX_DEPTH:
-            self._complain(event, (), f"nested more than {MAX_DEPTH} levels deep")
-            raise InventoryError(*self.problems)
+        deepest_before, self._deepest = self._deepest, 0
+        self._reach_depth(event, len(location))
         value = self._written_value(event, location)
         if event.anchor:
             self._anchors[event.anchor] = value
             self._anchor_sizes[event.anchor] = self._size - size_before
+            self._anchor_depths[event.anchor] = self._deepest - len(location)
+        self._deepest = max(self._deepest, deepest_before)
         return value
 
+    def _reach_depth(self, event: Any, depth: int) -> None:
+        if depth > MAX_DEPTH:
+            self._complain(event, (), f"nested more than {MAX_DEPTH} levels deep")
+            raise InventoryError(*self.problems)
+        self._deepest = max(self._deepest, depth)
+
     def _alias(self, event: Any, location: Location) -> Any:
+        self._reach_depth(event, len(location) + self._anchor_depths.get(event.anchor, 0))
         self._size += self._anchor_sizes.get(event.anchor, 0)
         if self._size > MAX_EXPANDED:
             self._complain(event, (), f"aliases expand to more than {MAX_EXPANDED} values")

@@ -30,5 +30,5 @@ def load(folder: Path, name: str) -> tuple[Raw, dict[str, Answer]]:
         return dict(document["probe"]), dict(document["answers"])
     except OSError as error:
         raise FactsError(f"{path}: {error.strerror}; `check --save-facts` writes it") from None
-    except (ValueError, LookupError, TypeError):
+    except (ValueError, LookupError, TypeError, RecursionError):
         raise FactsError(f"{path} is not a file of saved facts") from None
