@@ -71,6 +71,9 @@ class Plan:
             # A reboot goes alone, so that a probe has seen all that it relies on.
             elif not isinstance(change.fix, Reboot) or len(self.changes) == 1:
                 steps.append(change)
+                # The later changes were planned for a driver that no longer answers after this one.
+                if change.fix.prerequisite and change.disruption == Disruption.REBOOT:
+                    break
         return steps
 
 
