@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from statistics import median
 
-from benchmarks import offline
+from benchmarks import offline, roll_call
 from benchmarks.contenders import Contenders
 from benchmarks.timing import Cost, say
 from lab import nodes
@@ -60,6 +60,7 @@ def checks(inventory: Path, count: int, large: int) -> None:
     say(f"`check`, {count} nodes", f"{ours:.1f} s, {ours / count * 1000:.0f} ms a node")
     floor = _median(some.floor, 3)
     say("The floor", f"{floor:.1f} s; `check` takes {ours / floor:.2f} times as long")
+    roll_call.run(inventory, count)
     others: dict[str, tuple[Callable[[], Cost], int]] = {
         "pyinfra": (some.pyinfra, 3),
         "Mitogen": (lambda: some.playbook("--check", mitogen=True), 1),

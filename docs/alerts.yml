@@ -9,6 +9,10 @@ groups:
           or absent(provisioner_last_run_timestamp_seconds)
         annotations:
           summary: No run of `provisioner remediate` has ended for an hour
+      - alert: GpuNodeNotChecked
+        expr: time() - provisioner_node_checked_timestamp_seconds > 3600
+        annotations:
+          summary: "No run has selected {{ $labels.node }} for an hour"
       - alert: GpuNodeDown
         expr: provisioner_node_impact{impact="down"} == 1
         annotations:

@@ -32,6 +32,7 @@ class Status:
     done: list[Change] = field(default_factory=list)
     failure: Failure | None = None
     wait_reason: Finding | None = None  # why `apply` left changes undone
+    was_recovered: bool = False  # this run has finished an earlier run's turn
 
     # What a survey learns.
 
@@ -52,6 +53,11 @@ class Status:
 
     def set_plan(self, plan: Plan) -> None:
         self.plan = plan
+
+    def reassess(self, plan: Plan) -> None:
+        """The cluster has answered for the node, so it is judged afresh."""
+        self.plan = plan
+        self.failure = None
 
     def fail_assessment(self, failure: Failure) -> None:
         """What the node says cannot be used, and an earlier plan no longer holds either."""
@@ -79,10 +85,11 @@ class Status:
         """No more changes are made to the node, although nothing has gone wrong."""
         self.wait_reason = reason
 
-    def return_to_service(self) -> None:
+    def return_to_service(self, from_earlier_turn: bool) -> None:
         """Nothing is owed to the node any more, which no probe has seen yet."""
         findings = [each for each in self.plan.findings if not each.has(Trait.UNFINISHED_TURN)]
         self.plan = replace(self.plan, findings=tuple(findings))
+        self.was_recovered |= from_earlier_turn
 
     # What follows from the fields.
 
@@ -97,6 +104,11 @@ class Status:
     @property
     def is_stopped(self) -> bool:
         return bool(self.failure or self.wait_reason)
+
+    @property
+    def is_unfinished(self) -> bool:
+        """Whether a turn has taken the node out of service, and has not returned it."""
+        return self.shows(Trait.UNFINISHED_TURN)
 
     def shows(self, trait: Trait) -> bool:
         """Whether the last assessment found anything with this trait."""

@@ -80,6 +80,7 @@ def _result(planned: planning.PlannedPass, is_check: bool) -> Result:
     return {
         "changed": is_check and bool(fixes),
         "changes": {fix.step: fix.variables() for fix in fixes},
+        "only_if_idle": planned.only_if_idle,
         "summaries": [fix.summary() for fix in fixes],
         "later": later,
         "again": bool(fixes) and not is_check,

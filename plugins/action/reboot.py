@@ -28,7 +28,8 @@ class ActionModule(ChangeAction):
         if not self._task.check_mode:
             # The connection may go before the answer comes.
             with suppress(AnsibleError):
-                if (reply := self.call(restart, {}, self.token)).get("failed"):
+                reply = self.call(restart, {}, self.token, self.only_if_idle)
+                if reply.get("failed"):
                     return reply
             self._await_another_boot(arguments["boot_id"], arguments["timeout"])
         return {"changed": True, "diff": ["~ reboot"]}

@@ -12,3 +12,4 @@ main = argument_check(DOCUMENTATION)
 class ActionModule(ChangeAction):
     documentation = DOCUMENTATION
     function = staticmethod(settle)
+    only_if_idle = False  # it only waits, and jobs may start as soon as the node is up

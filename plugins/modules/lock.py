@@ -15,6 +15,10 @@ options:
   replaces:
     description: The token of a run that is known to be dead, whose lock may be taken.
     type: str
+  claim:
+    description: Whether to record too that the node is about to leave service.
+    type: bool
+    default: false
 extends_documentation_fragment: provisioner.gpu.node_action
 """
 

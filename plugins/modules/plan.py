@@ -40,6 +40,10 @@ changes:
   description: The values of each change, by its step, in the order in which they run.
   type: dict
   returned: success
+only_if_idle:
+  description: The steps that the node refuses if a job has one of its GPUs by then.
+  type: list
+  returned: success
 summaries:
   description: What each change does, in the same order.
   type: list

@@ -16,6 +16,10 @@ options:
     description: Whether the node is back in service.
     type: bool
     default: false
+  failed:
+    description: Whether the node's turn has failed, and left it out of service.
+    type: bool
+    default: false
   intent:
     description: The digest of the settings that the node now matches.
     type: str
@@ -27,6 +31,9 @@ options:
     description: The reboots and restarts that did not help.
     type: list
     elements: dict
+  entry:
+    description: An entry to add to the journal's history.
+    type: dict
 extends_documentation_fragment: provisioner.gpu.node_action
 """
 

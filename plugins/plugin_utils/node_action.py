@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Sequence
+from pathlib import PurePath
 from typing import Any, ClassVar
 
 from ansible.errors import AnsibleActionFail
@@ -53,9 +54,13 @@ class NodeAction(ActionBase):  # type: ignore[misc]
         return {name: self.variable(f"provisioner_{name}", {}) for name in names}
 
     def call(
-        self, function: Callable[..., Result], arguments: dict[str, Any], token: str = ""
+        self,
+        function: Callable[..., Result],
+        arguments: dict[str, Any],
+        token: str = "",
+        only_if_idle: bool = False,
     ) -> Result:
-        script = bundle.script(function, arguments, token)
+        script = bundle.script(function, arguments, token, only_if_idle)
         done = self._low_level_execute_command(bundle.COMMAND, in_data=script.encode())
         reply = bundle.reply(done["stdout"])
         if reply is None:
@@ -72,7 +77,16 @@ class ChangeAction(NodeAction):
         return self.change(self.function, arguments | self.private_groups(self.private))
 
     def change(self, function: Callable[..., Result], arguments: dict[str, Any]) -> Result:
-        return self.call(function, arguments | {"check": bool(self._task.check_mode)}, self.token)
+        arguments = arguments | {"check": bool(self._task.check_mode)}
+        return self.call(function, arguments, self.token, self.only_if_idle)
+
+    @property
+    def only_if_idle(self) -> bool:
+        """Whether the step that this task belongs to is permitted only while no job has a GPU."""
+        # A step's tasks are in the file that is named after it. The path ends in `:LINE`.
+        step = PurePath(self._task.get_path().rpartition(":")[0]).stem
+        guarded = self.variables.get("provisioner_plan", {}).get("only_if_idle", ())
+        return step in guarded and not self._task.check_mode
 
     @property
     def token(self) -> str:

@@ -51,6 +51,16 @@ allow = click.option(
 ignore_busy = click.option(
     "--ignore-busy", is_flag=True, help="Disrupt a node even while its GPUs are in use."
 )
+ignore_outages = click.option(
+    "--ignore-outages",
+    is_flag=True,
+    help="Do not count nodes that are out for reasons of their own against the budget.",
+)
+break_lock = click.option(
+    "--break-lock",
+    is_flag=True,
+    help="Take over nodes that another run has locked. Use it only if that run is dead.",
+)
 yes = click.option(
     "-y",
     "--yes",

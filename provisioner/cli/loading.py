@@ -3,7 +3,7 @@
 import json
 import os
 import sys
-from dataclasses import asdict, replace
+from dataclasses import asdict, dataclass, replace
 from typing import Any, NoReturn
 
 import click
@@ -16,7 +16,7 @@ from provisioner.inventory.limit import select
 from provisioner.inventory.load import load
 from provisioner.inventory.model import Inventory
 from provisioner.model.secrets import VAULT_PASSWORDS, Known
-from provisioner.report.text import printable
+from provisioner.report.text import printable, shortened
 
 
 def print_json(document: dict[str, Any]) -> None:
@@ -34,13 +34,46 @@ def refuse(options: Options, *problems: Problem, in_file: bool = False) -> NoRet
             place = file or "provisioner"
             if problem.line:
                 place += f":{problem.line}"
-            parts = [part for part in (place, problem.path, problem.message) if part]
+            parts = [
+                part for part in (place, shortened(problem.path, 300), problem.message) if part
+            ]
             click.echo(printable(": ".join(parts)), err=True)
     sys.exit(2)
 
 
-def selection(options: Options, unmanaged: bool = False) -> tuple[Inventory, list[Node]]:
-    """The inventory and the selected nodes. Unless `unmanaged`, only those reached over SSH."""
+@dataclass(frozen=True)
+class Selection:
+    inventory: Inventory
+    nodes: list[Node]  # all that --limit selects
+
+    @property
+    def in_service(self) -> list[Node]:
+        return [node for node in self.nodes if not node.out_of_service]
+
+    @property
+    def out_of_service(self) -> dict[str, str]:
+        """The reason for each node that has one."""
+        return {node.name: node.out_of_service for node in self.nodes if node.out_of_service}
+
+    def over_ssh(self, options: Options) -> list[Node]:
+        """The nodes to connect to. It exits if there is none."""
+        if not self.in_service:
+            message = "every selected node is `out_of_service`, and so is never contacted"
+            refuse(options, Problem(0, "", message))
+        managed = [node for node in self.in_service if node.managed]
+        if not managed:
+            message = "no selected node is managed over SSH: see `cluster --help`"
+            refuse(options, Problem(0, "", message))
+        return managed
+
+
+def warn(options: Options, inventory: Inventory) -> None:
+    for warning in inventory.warnings:
+        line = f"{options.inventory}:{warning.line}: {warning.path}: warning: {warning.message}"
+        click.echo(printable(line), err=True)
+
+
+def selection(options: Options) -> Selection:
     try:
         inventory = load(options.inventory)
     except InventoryError as error:
@@ -53,13 +86,7 @@ def selection(options: Options, unmanaged: bool = False) -> tuple[Inventory, lis
             nodes = select(inventory.nodes, options.limit)
         except ValueError as error:
             refuse(options, Problem(0, "--limit", str(error)))
-    if unmanaged:
-        return inventory, nodes
-    managed = [node for node in nodes if node.managed]
-    if not managed:
-        message = "no selected node is managed over SSH: see `cluster --help`"
-        refuse(options, Problem(0, "", message))
-    return inventory, managed
+    return Selection(inventory, nodes)
 
 
 def _with_helm_values_checked(options: Options, inventory: Inventory) -> Inventory:

@@ -21,6 +21,7 @@ class Options:
     forks: int = 20
     allow: str | None = None
     ignore_busy: bool = False
+    ignore_outages: bool = False
     no_rollback: bool = False
     retry: bool = False
     break_lock: bool = False
@@ -31,7 +32,14 @@ class Options:
     @property
     def label(self) -> str:
         """A name for this inventory and selection, fit for a file or a unit."""
-        path = self.inventory.absolute()
+        return self._label(self.inventory.absolute())
+
+    @property
+    def resolved_label(self) -> str:
+        """The same for every spelling of the path, but another once a link in it has moved."""
+        return self._label(self.inventory.resolve())
+
+    def _label(self, path: Path) -> str:
         digest = hashlib.sha256(os.fsencode(f"{path}\0{self.limit or ''}")).hexdigest()[:8]
         name = re.sub(r"[^A-Za-z0-9]+", "-", path.stem)[:40]
         return f"{name}-{digest}"

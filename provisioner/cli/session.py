@@ -5,8 +5,8 @@ import shutil
 import signal
 import sys
 import threading
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,7 +16,6 @@ from rich.text import Text
 from provisioner.cli.loading import print_json, refuse, selection
 from provisioner.cli.options import Options
 from provisioner.engine.events import Failure
-from provisioner.engine.protocol import Engine
 from provisioner.engine.runner import AnsibleEngine
 from provisioner.inventory.errors import Problem
 from provisioner.inventory.model import Inventory
@@ -26,12 +25,13 @@ from provisioner.report import documents
 from provisioner.report.progress import Progress
 from provisioner.report.terminal import Terminal
 from provisioner.report.text import bounded, printable
-from provisioner.rollout.nodes.identity import Identity
+from provisioner.rollout.identity import Identity
 from provisioner.rollout.nodes.survey import Survey
 from provisioner.status import Status
 
 OUT = Console(soft_wrap=True, highlight=False)
 ERR = Console(soft_wrap=True, highlight=False, stderr=True)
+_WINDING_DOWN = b"\nNodes in flight will finish, and no other starts. Ctrl-C again stops now.\n"
 
 
 class Interrupted(BaseException):
@@ -45,14 +45,23 @@ class Session:
     options: Options
     inventory: Inventory
     statuses: list[Status]
-    engine: Engine
+    out_of_service: dict[str, str]  # the other selected nodes, each with its reason
+    engine: AnsibleEngine
     identity: Identity
     survey: Survey
-    log: Path
+
+    @property
+    def log(self) -> Path:
+        return self.engine.log.path
 
     @property
     def allowed(self) -> Disruption:
         return self.options.level(self.inventory)
+
+    def report(
+        self, changes: documents.Changes, show: Callable[[Terminal], None], applied: bool = False
+    ) -> None:
+        report(self.options, self.statuses, self.out_of_service, self.log, changes, show, applied)
 
 
 def tell(message: str) -> None:
@@ -67,15 +76,16 @@ def _echo(event: str) -> None:
 def report(
     options: Options,
     statuses: Sequence[Status],
+    out_of_service: Mapping[str, str],
     log: Path | None,
     changes: Callable[[Status], Sequence[Change]],
     show: Callable[[Terminal], None],
     applied: bool = False,
 ) -> None:
     if options.as_json:
-        print_json(documents.nodes(statuses, changes, log, applied))
+        print_json(documents.nodes(statuses, changes, log, applied, out_of_service))
     else:
-        show(Terminal(OUT, log))
+        show(Terminal(OUT, log, out_of_service=out_of_service))
 
 
 def _interrupt(number: int, _: object) -> None:
@@ -103,9 +113,9 @@ def winding_down() -> Iterator[threading.Event]:
     def ask(*_: object) -> None:
         asked.set()
         signal.signal(signal.SIGINT, _interrupt)
-        os.write(
-            2, b"\nNodes in flight will finish, and no other starts. Ctrl-C again stops now.\n"
-        )
+        # The same Ctrl-C may have ended the reader, such as `tee`.
+        with suppress(OSError):
+            os.write(2, _WINDING_DOWN)
 
     signal.signal(signal.SIGINT, ask)
     try:
@@ -116,37 +126,31 @@ def winding_down() -> Iterator[threading.Event]:
         raise Interrupted(signal.SIGINT)
 
 
-def needs_terminal(options: Options, yes: bool) -> None:
-    if not yes and not (sys.stdin and sys.stdin.isatty()):
-        refuse(
-            options, Problem(0, "", "apply asks before it acts, and has no terminal: pass --yes")
-        )
-
-
-def confirmed() -> bool:
-    try:
-        return ERR.input("Apply? [y/N] ", markup=False).strip().lower() in ("y", "yes")
-    except EOFError:
-        return False
-
-
 @contextmanager
 def connected(options: Options, preflight: Callable[[], None] = lambda: None) -> Iterator[Session]:
-    inventory, nodes = selection(options)
+    selected = selection(options)
+    nodes = selected.over_ssh(options)
     if not shutil.which("ssh"):
         refuse(options, Problem(0, "", "ssh is not on PATH: install OpenSSH's client"))
     try:
         preflight()
     except OSError as error:
         refuse(options, Problem(0, "", str(error)))
-    with (
-        interruptible(),
-        AnsibleEngine(options.forks, _echo if options.verbose else None) as engine,
-    ):
+    with interruptible(), started_engine(options) as engine:
         identity = Identity(options.break_lock)
         survey = Survey(engine, identity, options.retry)
         statuses = [Status(node) for node in nodes]
-        yield Session(options, inventory, statuses, engine, identity, survey, engine.log.path)
+        yield Session(
+            options, selected.inventory, statuses, selected.out_of_service, engine, identity, survey
+        )
+
+
+def started_engine(options: Options) -> AnsibleEngine:
+    try:
+        return AnsibleEngine(options.forks, _echo if options.verbose else None)
+    except OSError as error:
+        tell(f"provisioner: no temporary file can be made on this machine: {error}")
+        sys.exit(1)
 
 
 @contextmanager

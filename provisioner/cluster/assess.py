@@ -44,7 +44,7 @@ def assess(view: View) -> Findings:
     found: Findings = defaultdict(list)
     for check in (prerequisites.assess, mke.assess, objects.assess, releases.assess):
         found[None] += _collect(check(view))
-    has_operator = bool(health.policy(view)) or releases.is_operator_settled(view)
+    has_operator = _has_operator(view)
     labels = node_labels(view.inventory, view.cluster)
     for node in view.selected:
         found[node.name] += _assess_node(view, node, labels[node.name], has_operator)
@@ -55,6 +55,16 @@ def assess(view: View) -> Findings:
             # A pod on a Node that the inventory lacks counts against the cluster as a whole.
             found[inventory_names.get(node_name or "")].append(finding)
     return found
+
+
+def assess_node(view: View, node: Node) -> list[Finding]:
+    """One node alone, without the symptoms of its pods."""
+    labels = node_labels(view.inventory, view.cluster)[node.name]
+    return _assess_node(view, node, labels, _has_operator(view))
+
+
+def _has_operator(view: View) -> bool:
+    return bool(health.policy(view)) or releases.is_operator_settled(view)
 
 
 def _assess_node(

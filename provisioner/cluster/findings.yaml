@@ -361,6 +361,7 @@ node.absent:
 node.not_ready:
   impact: down
   fix: by hand
+  traits: [gpu_gone]
   cause: >-
     The Node is not Ready.
   evidence: >-
@@ -449,7 +450,7 @@ node.orchestrator:
 node.gpus:
   impact: down
   fix: by hand
-  traits: [transient]
+  traits: [transient, gpu_gone]
   cause: >-
     The Node advertises no GPU, or another number than it should have.
   evidence: >-
@@ -482,7 +483,7 @@ node.vram:
 node.resource_slice:
   impact: down
   fix: by hand
-  traits: [transient]
+  traits: [transient, gpu_gone]
   cause: >-
     The node's ResourceSlices list no GPU, or another number than `gpus.count`.
   evidence: >-

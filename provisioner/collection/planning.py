@@ -12,9 +12,9 @@ from provisioner.model.finding import Disruption, Finding
 from provisioner.packaging.questions import Answer
 from provisioner.packaging.sources import source_entries
 from provisioner.plan.plan import Change, Plan
+from provisioner.rollout.identity import Identity
 from provisioner.rollout.nodes import membership, verify
 from provisioner.rollout.nodes.changes import MAX_PASSES
-from provisioner.rollout.nodes.identity import Identity
 from provisioner.rollout.nodes.permission import NodePermission
 from provisioner.rollout.nodes.survey import Survey
 from provisioner.status import Status
@@ -34,6 +34,7 @@ class PlannedPass:
     answers: dict[str, Answer]
     plan: Plan
     changes: list[Change]  # none, once the node matches
+    only_if_idle: list[str]  # the steps that the node must refuse if a job has a GPU by then
     missing_permission: str  # why the role is expected to fail after this pass, if it is
 
     @property
@@ -72,7 +73,14 @@ def next_pass(
         raise NotConverged("\n".join(problems))
     missing = _missing_permission(status.plan, permission)
     return PlannedPass(
-        number, identity.token, status.facts, status.answers, status.plan, changes, missing
+        number,
+        identity.token,
+        status.facts,
+        status.answers,
+        status.plan,
+        changes,
+        permission.only_if_idle(changes),
+        missing,
     )
 
 

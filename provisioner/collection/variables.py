@@ -19,6 +19,7 @@ _BY_ANSIBLE = "is for the command: a role reaches the node as Ansible's own inve
 # Settings that mean nothing to a role, each with the reason.
 COMMAND_ONLY = {
     **dict.fromkeys(("managed", "address", "ssh", "execution_node"), _BY_ANSIBLE),
+    "out_of_service": "is for the command: leave such a node out of the play's hosts",
     "kubernetes": "is for the command: a role knows nothing of the node's cluster",
     "secure_boot.console": (
         "is for the command, since a role attends no console: "

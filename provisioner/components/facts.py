@@ -58,11 +58,14 @@ class Facts:
         return distribution
 
     @property
+    def has_kubelet(self) -> bool:
+        bundled = self.runtime.running.keys() & {"k0s", "k3s", "rke2"}
+        return self.runtime.kubelet_endpoint is not None or bool(bundled)
+
+    @property
     def may_be_serving(self) -> bool:
         """False for a node that cannot have pods or GPU jobs, whatever its cluster would say."""
-        has_kubelet = self.runtime.kubelet_endpoint is not None
-        bundled = self.runtime.running.keys() & {"k0s", "k3s", "rke2"}
-        return has_kubelet or bool(bundled or self.gpus.answering or self.gpus.users)
+        return self.has_kubelet or bool(self.gpus.answering or self.gpus.users)
 
     def ask(self, *questions: Question) -> list[Answer]:
         """The answers. If one is not known yet, the loop asks the node and assesses again."""

@@ -33,6 +33,13 @@ class Settings(Section):
             "never reached over SSH. See docs/cluster.md."
         ),
     )
+    out_of_service: Annotated[values.Reason, NotIntent] = Field(
+        default=None,
+        description=(
+            "Why the node is out of service, such as `RMA 4711`. It is then never contacted, and "
+            "is no part of any budget. `false` puts it back. See docs/upgrades.md."
+        ),
+    )
     address: Annotated[values.Host | None, NotIntent] = Field(
         default=None,
         description="The node's host name or IP address. The default is the node's name.",
@@ -95,6 +102,10 @@ class Node(Settings):
     only_component: str | None = Field(default=None, exclude=True)
     cluster: Annotated[Cluster | None, NotIntent] = Field(default=None, exclude=True)
 
+    def __hash__(self) -> int:
+        """Nodes are keys in every call to a fleet, and hashing all their settings is slow."""
+        return hash(self.name)
+
     @property
     def sandbox(self) -> str:
         return self.cluster.sandbox if self.cluster else "none"
@@ -107,6 +118,12 @@ class Node(Settings):
     def node_name(self) -> str:
         """The name of its Node object in Kubernetes."""
         return self.kubernetes.node_name or self.name.lower()
+
+    @property
+    def route_digest(self) -> str:
+        """A file name for the node. Two inventories may each have a gpu01, at different places."""
+        route = [self.name, self.address, self.ssh.port, self.ssh.bastion, self.execution_node.name]
+        return hashlib.sha256(json.dumps(route).encode()).hexdigest()[:16]
 
     @property
     def kubelet_root(self) -> str:

@@ -3,7 +3,7 @@
 from provisioner.drift.veto import Veto
 from provisioner.inventory.model import Inventory
 from provisioner.model.finding import Disruption
-from provisioner.rollout.nodes.identity import Identity
+from provisioner.rollout.identity import Identity
 from provisioner.rollout.nodes.permission import NodePermission
 
 

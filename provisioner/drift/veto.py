@@ -1,7 +1,7 @@
 """What an unattended repair must leave to a person."""
 
 from collections import Counter
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 
 from provisioner.components.facts import Facts
 from provisioner.components.packages.fixes import Transact
@@ -63,15 +63,23 @@ class Veto:
         journal = facts.host.journal
         repairs: set[tuple[str, str]] = set()
         for entry in reversed(journal.recent):
-            # Both times are by the node's clock, so the controller's may be wrong.
-            age = datetime.fromisoformat(journal.now) - datetime.fromisoformat(entry.started)
-            if entry.command != "remediate" or age > PERIOD:
+            if entry.command != "remediate":
                 break
-            if entry.run != self._run:
+            if entry.run != self._run and _is_within_period(entry.started, journal.now):
                 repairs |= {(id, entry.run) for id in entry.findings}
         counts = Counter(id for id, _ in repairs)
         due = {reason.id for change in status.plan.changes for reason in change.reasons}
         return sorted(id for id in due if counts[id] >= REPEATS)
+
+
+def _is_within_period(started: str, now: str) -> bool:
+    """Both are by the node's clock, which may since have been corrected. People edit them too."""
+    try:
+        moment = datetime.fromisoformat(started)
+    except (ValueError, TypeError):
+        return False
+    age = datetime.fromisoformat(now) - moment.replace(tzinfo=moment.tzinfo or UTC)
+    return timedelta(0) <= age <= PERIOD
 
 
 def _version_change(status: Status, facts: Facts) -> str | None:

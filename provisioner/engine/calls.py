@@ -82,6 +82,20 @@ class Download(Call):
 
 
 @dataclass(frozen=True)
+class RollCall(Call):
+    """See `session.roll_call`."""
+
+    plugin = expects = "roll_call"
+    title = "Answer the roll call"
+    remember: Mapping[str, Any] | None = None
+    forget: Mapping[str, str] | None = None
+
+    @property
+    def seconds(self) -> int:
+        return 60
+
+
+@dataclass(frozen=True)
 class Lock(Call):
     """An engine follows it with the probe, since any earlier look is older than the lock."""
 
@@ -90,19 +104,22 @@ class Lock(Call):
     expects = "probe"
     holder: Mapping[str, str]
     replaces: str | None  # the token of a run that is known to be dead
+    claim: bool = False  # the node is about to leave service
 
 
 @dataclass(frozen=True)
 class Unlock(Call):
-    """Each of the last three fields replaces what the journal has, unless it is None."""
+    """See `session.unlock`."""
 
     plugin = "unlock"
     title = "Release the lock"
     run: str
     returned: bool  # the node is back in service
+    failed: bool = False  # its turn has failed
     intent: str | None = None
     gpus: list[str] | None = None
     failed_disruptions: list[dict[str, str]] | None = None
+    entry: Mapping[str, Any] | None = None
 
     @property
     def seconds(self) -> int:

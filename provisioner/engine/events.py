@@ -34,6 +34,13 @@ class Failure:
     cause: str
     unreachable: bool = False
     lacks_secret: bool = False  # one could not be read, so the step was never started
+    on_controller: bool = False  # Ansible could not be run here
+    kind: str = ""  # as the node gave it. remote/shell.py has the kinds.
+
+    @property
+    def may_pass(self) -> bool:
+        """Whether the same call may well succeed a little later."""
+        return self.unreachable or self.on_controller
 
 
 @dataclass
@@ -54,7 +61,8 @@ class Outcome:
         elif kind in ("runner_on_failed", "runner_on_unreachable") and not self.failure:
             unreachable = kind == "runner_on_unreachable"
             doing = "connect" if unreachable and not step else str(data.get("task")).lower()
-            self.failure, self.failed_step = Failure(doing, _cause(result), unreachable), step
+            self.failure = Failure(doing, _cause(result), unreachable, kind=result.get("kind", ""))
+            self.failed_step = step
 
 
 def _cause(result: dict[str, Any]) -> str:

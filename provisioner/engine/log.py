@@ -1,9 +1,10 @@
-"""Ansible's output for one run, kept on the controller."""
+"""What Ansible and the hooks say in one run, kept on the controller."""
 
 import os
 import tempfile
 import threading
 import time
+from contextlib import suppress
 from pathlib import Path
 
 KEPT = 50
@@ -28,12 +29,15 @@ class Log:
             # A read-only home is no reason not to check a fleet.
             descriptor, name = tempfile.mkstemp(".log", f"provisioner-{prefix}")
         self.path = Path(name)
-        self._handle = os.fdopen(descriptor, "w", buffering=1, errors="replace")
+        self._handle = os.fdopen(descriptor, "wb", buffering=0)
         self._turn = threading.Lock()
 
     def write(self, text: str) -> None:
-        with self._turn:
-            self._handle.write(f"{time.strftime('%H:%M:%S')} {text.strip()}\n")
+        """What a full disk has no room for is lost. That is no reason to stop work on a node."""
+        line = f"{time.strftime('%H:%M:%S')} {text.strip()}\n"
+        with self._turn, suppress(OSError):
+            self._handle.write(line.encode(errors="replace"))
 
     def close(self) -> None:
-        self._handle.close()
+        with suppress(OSError):
+            self._handle.close()

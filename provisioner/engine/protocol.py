@@ -24,6 +24,7 @@ class Pass:
     begin: BeginPass
     fixes: Sequence[Fix]
     mok_password: Secret | None = None  # for a reboot that enrolls a key
+    only_if_idle: Sequence[str] = ()  # the steps that the node refuses while a job has a GPU
 
 
 class Caller(Protocol):

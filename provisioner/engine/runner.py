@@ -95,8 +95,6 @@ class AnsibleEngine:
         self._folder = Path(
             tempfile.mkdtemp(prefix="provisioner-", dir=parent if short else "/tmp")
         )
-        paths = _PATHS.format(collections=playbooks.COLLECTIONS, folder=self._folder)
-        (self._folder / "ansible.cfg").write_text(_CONFIG.format(paths=paths))
         self._sealer = SecretSealer()
 
     def __enter__(self) -> Self:
@@ -164,7 +162,10 @@ class AnsibleEngine:
             return self.cancel.is_set() or give_up()
 
         def launch(members: _Hosts) -> None:
-            lost = self._play(playbook, members, keeps_connections, listener.handle, is_over)
+            try:
+                lost = self._play(playbook, members, keeps_connections, listener.handle, is_over)
+            except OSError as error:
+                lost = Failure("run Ansible", self._unwritable(error), on_controller=True)
             for outcome in (outcomes[node.name] for node in members):
                 if expect not in outcome.reply:
                     outcome.failure = outcome.failure or lost
@@ -175,8 +176,11 @@ class AnsibleEngine:
         for outcome in outcomes.values():
             if expect not in outcome.reply and not outcome.failure:
                 cause = f"no result came back. {listener.last_complaint}".strip()
-                outcome.failure = Failure("run Ansible", cause)
+                outcome.failure = Failure("run Ansible", cause, on_controller=True)
         return outcomes
+
+    def _unwritable(self, error: OSError) -> str:
+        return f"its files cannot be written in {self._folder.parent} here: {error.strerror}"
 
     def _stop_if_cancelled(self) -> None:
         if self.cancel.is_set():
@@ -227,13 +231,17 @@ class AnsibleEngine:
         (folder / "inventory.json").write_text(inventory)
         (folder / "project/playbook.yml").write_text(playbook)
         (folder / "project/ansible.cfg").write_text(_CONFIG.format(paths=""))
+        paths = _PATHS.format(collections=playbooks.COLLECTIONS, folder=self._folder)
+        config = folder / "ansible.cfg"
+        if is_here:
+            config.write_text(_CONFIG.format(paths=paths))
         has_secrets = '"__ansible_vault"' in inventory
         return {
             "playbook": str(folder / "project/playbook.yml"),
             "inventory": str(folder / "inventory.json"),
             "forks": self._forks,
             "envvars": {
-                "ANSIBLE_CONFIG": str(self._folder / "ansible.cfg") if is_here else "ansible.cfg",
+                "ANSIBLE_CONFIG": str(config) if is_here else "ansible.cfg",
                 "ANSIBLE_HOST_KEY_CHECKING": "True",
                 "LC_ALL": "en_US.UTF-8" if is_here and sys.platform == "darwin" else "C.UTF-8",
                 "MAX_EVENT_RES": str(1 << 27),

@@ -79,6 +79,7 @@ def for_fixes(node: Node, fixes: Sequence[Fix]) -> Variables:
 
 def for_pass(node: Node, work: Pass) -> Variables:
     variables = for_calls(node, [work.begin, Probe.of(node)]) | for_fixes(node, work.fixes)
+    variables["provisioner_plan"]["only_if_idle"] = list(work.only_if_idle)
     if work.mok_password:
         variables["provisioner_mok"] = {"password": work.mok_password}
     return variables | {"provisioner_run": work.run}

@@ -49,6 +49,11 @@ def _load(path: Path) -> Inventory:
     rollout = validator.top_level(Rollout, "rollout")
     drift = validator.top_level(Drift, "drift")
     warnings = _check_cluster(cluster, nodes, merger, validator) if cluster else ()
+    if drift.repair in ("restart", "reboot") and not rollout.window.is_given:
+        message = (
+            "disrupts nodes only within rollout.window: give one, or only safe repairs are made"
+        )
+        warnings = (*warnings, validator.problem_at(("drift", "repair"), message))
     if validator.problems:
         raise InventoryError(*validator.problems)
     return Inventory(
@@ -75,7 +80,7 @@ def _refuse_other_formats(root: dict[str, Any]) -> None:
 
 
 def _check_top_level(validator: Validator) -> None:
-    for key in validator.root.keys() - _TOP_LEVEL:
+    for key in sorted(validator.root.keys() - _TOP_LEVEL):
         if key in Settings.model_fields:
             validator.complain((key,), "is a node setting: move it under defaults")
         else:

@@ -26,7 +26,13 @@ class Inventory:
 
     @property
     def managed(self) -> list[Node]:
-        return [node for node in self.nodes.values() if node.managed]
+        """The nodes that are reached over SSH."""
+        return [node for node in self.nodes.values() if node.managed and not node.out_of_service]
+
+    @property
+    def budget(self) -> int:
+        """How many nodes `apply` may have out of service at once."""
+        return self.rollout.budget(len(self.managed))
 
     @property
     def serving(self) -> list[Node]:

@@ -47,6 +47,7 @@ class Trait(Enum):
     CONTAINER_RUNTIME = "container_runtime"  # it can be seen whether or not the GPUs answer
     NO_RUNTIME = "no_runtime"  # a warning on a new node, but a fault on one that had a runtime
     EXPLAINS_SILENT_GPUS = "explains_silent_gpus"  # it may be why GPUs do not answer after a boot
+    GPU_GONE = "gpu_gone"  # where it is an outage, a GPU that the node should have does not answer
     MENDED_BY_REBOOT = "mended_by_reboot"  # once the driver on disk is right
     MENDED_BY_MIG_MANAGER = "mended_by_mig_manager"  # if the node has a MIG layout
 

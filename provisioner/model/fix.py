@@ -24,6 +24,11 @@ class Fix(ABC):
     def variables(self) -> dict[str, Any]:
         return asdict(self)
 
+    @property
+    def can_disturb_jobs(self) -> bool:
+        """Whether it counts as `safe` only for as long as no job has a GPU."""
+        return False
+
     def secrets_needed(self) -> tuple[str, ...]:
         """What its plugins are handed beside their arguments. See components/private.py."""
         return ()

@@ -19,6 +19,7 @@ from pydantic import (
     ValidationInfo,
 )
 
+from provisioner.model.scalars import Unquoted, with_helm_types
 from provisioner.packaging.distributions import DISTRIBUTIONS, find
 from provisioner.remote.network import dearmor
 
@@ -234,3 +235,18 @@ Command = Annotated[
     PlainValidator(_program, json_schema_input_type=list[str]),
     PlainSerializer(lambda program: list(program.argv), return_type=list[str]),
 ]
+
+
+def _reason(value: Any) -> Any:
+    """A YAML boolean says only whether there is a reason."""
+    answer = with_helm_types(value) if isinstance(value, Unquoted) else value
+    if answer is False:
+        return None
+    if answer is True:
+        return "no reason is given"
+    if isinstance(value, str) and not value.strip():
+        raise ValueError("must say why, or be false")
+    return value
+
+
+Reason = Annotated[str | None, BeforeValidator(_reason, json_schema_input_type=str | bool | None)]

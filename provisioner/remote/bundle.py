@@ -78,13 +78,22 @@ def sources() -> str:
     return ascii(modules)
 
 
-def script(function: Callable[..., Any], arguments: Dict[str, Any], token: str = "") -> str:
-    """With `token`, the call is made only while that run holds the node's lock."""
+def script(
+    function: Callable[..., Any],
+    arguments: Dict[str, Any],
+    token: str = "",
+    only_if_idle: bool = False,
+) -> str:
+    """With `token`, the call is made only while that run holds the node's lock.
+
+    With `only_if_idle`, it is made only while no job has a GPU.
+    """
     request = {
         "module": function.__module__,
         "function": function.__name__,
         "arguments": arguments,
         "token": token,
+        "only_if_idle": only_if_idle,
     }
     return _LOADER.format(sources=sources(), request=repr(json.dumps(request)), marker=repr(MARKER))
 

@@ -35,4 +35,4 @@ def detached(work: Callable[[], object]) -> None:
         raise Failure("the step's process on the node was killed")
     reply = json.loads(text)
     if reply.get("failed"):
-        raise Failure(reply["msg"])
+        raise Failure(reply["msg"], reply.get("kind", ""))

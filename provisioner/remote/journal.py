@@ -39,8 +39,12 @@ def load_document(name: str, shape: Dict[str, type]) -> Optional[Dict[str, Any]]
     if version > VERSION:
         raise Failure(f"{path} has format {version}, from a newer release: upgrade provisioner")
     if version < 1 or not all(isinstance(document.get(k), kind) for k, kind in shape.items()):
-        raise Failure(f"{path} is damaged: restore it, or move it aside")
+        raise damaged(name)
     return document
+
+
+def damaged(name: str) -> Failure:
+    return Failure(f"{os.path.join(FOLDER, name)} is damaged: restore it, or move it aside")
 
 
 def save_document(name: str, document: Optional[Dict[str, Any]]) -> None:

@@ -6,29 +6,55 @@ import time
 from typing import Any, Dict, Optional
 
 from provisioner.remote import journal
-from provisioner.remote.shell import Failure, read
+from provisioner.remote.shell import LOCK_LOST, Failure, read
 
 SECONDS = 300
 # Held by detached work for as long as it runs, whatever became of the run that started it.
 WORKING = "/run/provisioner.lock"
 _FILE = "lock.json"
+_CLOCK_SLACK = 60
 
 
 def _load() -> Optional[Dict[str, Any]]:
-    return journal.load_document(_FILE, {"token": str, "owner": str, "expires": int})
+    lock = journal.load_document(_FILE, {"token": str, "owner": str, "expires": int})
+    if lock and not _has_whole_options(lock):
+        raise journal.damaged(_FILE)
+    return lock
+
+
+def _has_whole_options(lock: Dict[str, Any]) -> bool:
+    renewed = lock.get("renewed", {"uptime": 0})
+    if not (isinstance(renewed, dict) and isinstance(renewed.get("uptime"), int)):
+        return False
+    return not lock.get("reboots_from") or isinstance(lock.get("back_by"), int)
 
 
 def _boot_id() -> str:
     return (read("/proc/sys/kernel/random/boot_id") or "").strip()
 
 
-def _expiry(lock: Dict[str, Any]) -> int:
-    """Nothing can renew the lock during a planned reboot, so its time starts again at the boot."""
-    expires: int = lock["expires"]
+def _remaining(lock: Dict[str, Any]) -> int:
+    """The seconds for which the lock is still in force, even if the node's clock has been set."""
+    renewed = lock.get("renewed") or {}
+    if renewed.get("boot_id") == _boot_id():
+        return SECONDS - int(time.monotonic() - renewed["uptime"])
+    now = int(time.time())
+    remaining: int = lock["expires"] - now
+    if remaining > SECONDS + _CLOCK_SLACK:
+        remaining = 0  # no run asks for so long, so the clock was wrong
     if lock.get("reboots_from") in (None, _boot_id()):
-        return expires
+        return remaining
+    # Nothing can renew the lock during a planned reboot, so its time starts again at the boot.
     booted = int(os.stat("/run/systemd/system").st_mtime)
-    return max(expires, booted + SECONDS) if booted <= lock["back_by"] else expires
+    if booted <= min(lock["back_by"], now):
+        return max(remaining, booted + SECONDS - now)
+    return remaining
+
+
+def _save(lock: Dict[str, Any]) -> None:
+    renewed = {"boot_id": _boot_id(), "uptime": int(time.monotonic())}
+    expires = int(time.time()) + SECONDS
+    journal.save_document(_FILE, dict(lock, expires=expires, renewed=renewed))
 
 
 def work_in_progress() -> bool:
@@ -45,7 +71,7 @@ def work_in_progress() -> bool:
 def current() -> Optional[Dict[str, Any]]:
     """The lock, if it is in force."""
     lock, working = _load(), work_in_progress()
-    remaining = _expiry(lock) - int(time.time()) if lock else 0
+    remaining = _remaining(lock) if lock else 0
     if remaining <= 0 and not working:
         return None
     lock = lock or {"token": "", "owner": "an earlier run"}
@@ -60,8 +86,7 @@ def take(holder: Dict[str, Any], replaces: Optional[str] = None) -> bool:
             may_replace = held["token"] == replaces and not held["working"]
             if not may_replace:
                 return False
-        expires = int(time.time()) + SECONDS
-        journal.save_document(_FILE, dict(holder, version=journal.VERSION, expires=expires))
+        _save(dict(holder, version=journal.VERSION))
         return True
 
 
@@ -70,15 +95,22 @@ def renew(token: str, away: Optional[int] = None) -> None:
     with journal.exclusive():
         lock = _load()
         if not lock or lock["token"] != token:
-            raise Failure("this run's lock expired or was broken, and another run took it")
-        now = int(time.time())
+            raise Failure(
+                "this run's lock expired or was broken, and another run took it", LOCK_LOST
+            )
         if away is not None:
-            lock.update(reboots_from=_boot_id() if away else None, back_by=now + SECONDS + away)
-        journal.save_document(_FILE, dict(lock, expires=now + SECONDS))
+            back_by = int(time.time()) + SECONDS + away
+            lock.update(reboots_from=_boot_id() if away else None, back_by=back_by)
+        _save(lock)
+
+
+def is_held_by(token: str) -> bool:
+    """Whether this run was the last to take the lock, even if that has expired since."""
+    lock = _load()
+    return lock is not None and lock["token"] == token
 
 
 def release(token: str) -> None:
     with journal.exclusive():
-        lock = _load()
-        if lock and lock["token"] == token:
+        if is_held_by(token):
             journal.save_document(_FILE, None)

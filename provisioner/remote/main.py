@@ -6,7 +6,7 @@ import os
 import sys
 from typing import Any, Dict
 
-from provisioner.remote import lease
+from provisioner.remote import gpu_users, lease
 from provisioner.remote.shell import outcome
 
 SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
@@ -28,5 +28,7 @@ def _call(request: Dict[str, Any]) -> Dict[str, Any]:
     token = request.get("token")
     if token:
         lease.renew(token)
+    if request.get("only_if_idle"):
+        gpu_users.require_idle()
     result: Dict[str, Any] = function(**request["arguments"])
     return result

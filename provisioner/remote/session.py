@@ -1,14 +1,48 @@
 """The bookkeeping around a run's changes: the lock and the journal."""
 
 import time
+from contextlib import suppress
 from typing import Any, Dict, List, Optional, Sequence
 
 from provisioner.remote import circumstances, journal, lease
-from provisioner.remote.shell import Reply
+from provisioner.remote.shell import Failure, Reply
 
 
-def lock(holder: Dict[str, Any], replaces: Optional[str]) -> Reply:
-    return {"locked": lease.take(holder, replaces)}
+def lock(holder: Dict[str, Any], replaces: Optional[str], claim: bool = False) -> Reply:
+    """With `claim`, also tell other runs that the node is about to leave service.
+
+    The claim is in the journal, since it must hold for however long the run takes to go on.
+    """
+    if not lease.take(holder, replaces):
+        return {"locked": False}
+    if claim:
+        with journal.editing() as record:
+            record["turn"] = record.get("turn") or _claim_of(holder["token"])
+    return {"locked": True}
+
+
+def _claim_of(run: str) -> Dict[str, str]:
+    """A turn in which nothing is owed yet."""
+    return {"run": run}
+
+
+def roll_call(
+    remember: Optional[Dict[str, Any]] = None, forget: Optional[Dict[str, str]] = None
+) -> Reply:
+    """Say whether any run has the node. With neither argument, nothing is written.
+
+    A node that does not come back cannot tell who took it down, so a few others remember that.
+    `remember` has a note for each such node. `forget` has the run whose note on a node is to go.
+    """
+    if remember or forget:
+        # The answer matters more than the note, which other nodes have too.
+        with suppress(OSError, Failure), journal.editing() as record:
+            known = (record.get("others_down") or {}).items()
+            kept = {name: note for name, note in known if (forget or {}).get(name) != note["run"]}
+            record["others_down"] = {**kept, **(remember or {})}
+    record = journal.load()
+    fields = ("turn", "disrupted", "turn_failed", "paused", "others_down")
+    return {"roll_call": {"lock": lease.current(), **{name: record.get(name) for name in fields}}}
 
 
 def begin(entry: Dict[str, Any], away: int, reboot_for: Sequence[Dict[str, Any]] = ()) -> Reply:
@@ -41,30 +75,53 @@ def finish(run: str) -> Reply:
 def unlock(
     run: str,
     returned: bool,
+    failed: bool = False,
     intent: Optional[str] = None,
     gpus: Optional[List[str]] = None,
     failed_disruptions: Optional[List[Dict[str, Any]]] = None,
+    entry: Optional[Dict[str, Any]] = None,
 ) -> Reply:
-    """Release the lock. `returned` says that the node is back in service.
+    """Release the lock.
 
+    `returned` says that the node is back in service, and `failed` that its turn has failed.
     `intent`, `gpus` and `failed_disruptions` each replace what the journal has, unless None.
+    `entry` is added to the journal's history.
     """
-    updates: Dict[str, Any] = {"disrupted": False, "turn": None} if returned else {}
-    if intent:
-        updates["intent"] = intent
-    if gpus is not None:
-        updates["gpus"] = gpus
+    updates: Dict[str, Any] = {}
     try:
+        # Once another run has taken over, the turn is that run's to end.
+        if lease.is_held_by(run):
+            updates = _end_of_turn(run, returned, failed)
+        if intent:
+            updates["intent"] = intent
+        if gpus is not None:
+            updates["gpus"] = gpus
         if failed_disruptions is not None:
             updates["failed_disruptions"] = list(map(_with_circumstances, failed_disruptions))
             updates["unseen_reboot"] = None  # the list has taken it in
         journal.finish(run, "failed")
-        if updates:
+        if updates or entry:
             with journal.editing() as record:
                 record.update(updates)
+                if entry:
+                    record["entries"].append(_as_done(entry))
     finally:
         lease.release(run)
     return {}
+
+
+def _as_done(entry: Dict[str, Any]) -> Dict[str, Any]:
+    now = journal.now()
+    return dict(entry, started=now, ended=now, outcome="done")
+
+
+def _end_of_turn(run: str, returned: bool, failed: bool) -> Dict[str, Any]:
+    if returned:
+        return {"disrupted": False, "turn": None, "turn_failed": False}
+    updates: Dict[str, Any] = {"turn_failed": True} if failed else {}
+    if journal.load().get("turn") == _claim_of(run):
+        updates["turn"] = None
+    return updates
 
 
 def _with_circumstances(attempt: Dict[str, Any]) -> Dict[str, Any]:
@@ -98,7 +155,7 @@ def pause(entry: Dict[str, Any], reason: Optional[str]) -> Reply:
             record["paused"] = None
             if reason:
                 record["paused"] = {"reason": reason, "owner": entry["owner"], "since": now}
-            record["entries"].append(dict(entry, started=now, ended=now, outcome="done"))
+            record["entries"].append(_as_done(entry))
     return {"changed": is_due}
 
 

@@ -1,5 +1,6 @@
 """Commands with a time limit, and files."""
 
+import errno
 import os
 import signal
 import stat
@@ -14,8 +15,18 @@ TIMED_OUT = -1001
 Reply = Dict[str, Any]
 
 
+# The kinds of failure that the controller treats differently from the rest.
+UNTOUCHED = "untouched"  # the step failed before it had changed anything
+GPUS_IN_USE = "gpus_in_use"  # the step was left undone, because a job has a GPU
+LOCK_LOST = "lock_lost"  # the node is no longer this run's
+
+
 class Failure(Exception):
     """A failure whose message tells the user the cause."""
+
+    def __init__(self, message: str, kind: str = "") -> None:
+        super().__init__(message)
+        self.kind = kind
 
 
 class Output(NamedTuple):
@@ -42,10 +53,20 @@ def outcome(work: Callable[[], Reply]) -> Reply:
     """The work's reply, or a reply that says why it failed."""
     try:
         return work()
-    except (Failure, OSError) as error:
-        return {"failed": True, "msg": str(error)}
+    except Failure as error:
+        return {"failed": True, "msg": str(error), "kind": error.kind}
+    except OSError as error:
+        return {"failed": True, "msg": explained(error)}
     except Exception as error:
         return {"failed": True, "msg": f"{type(error).__name__}: {error}"}
+
+
+def explained(error: Exception) -> str:
+    if not (isinstance(error, OSError) and error.errno == errno.ENOSPC):
+        return str(error)
+    if error.filename:
+        return f"the node's file system that holds {error.filename} is full"
+    return "one of the node's file systems is full: see `df -h` there"
 
 
 def run(
@@ -136,7 +157,14 @@ def make_folder(path: str, mode: int = 0o777) -> None:
 
 def put(path: str, data: Optional[bytes], mode: int = 0o644) -> bool:
     """Replace a file atomically, keeping owner, mode and label, or remove it. True if changed."""
-    path = os.path.realpath(path)
+    try:
+        return _replace(os.path.realpath(path), data, mode)
+    except OSError as error:
+        # A failed write names no file, and other errors name the temporary one.
+        raise OSError(error.errno, error.strerror, path) from None
+
+
+def _replace(path: str, data: Optional[bytes], mode: int) -> bool:
     before = read_bytes(path)
     if before == data:
         return False

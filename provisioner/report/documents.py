@@ -1,6 +1,6 @@
 """The JSON documents. docs/commands.md is their contract."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -17,17 +17,29 @@ Changes = Callable[[Status], Sequence[Change]]
 
 
 def nodes(
-    statuses: Sequence[Status], changes: Changes, log: Path | None, applied: bool = False
+    statuses: Sequence[Status],
+    changes: Changes,
+    log: Path | None,
+    applied: bool = False,
+    out_of_service: Mapping[str, str] | None = None,
 ) -> dict[str, Any]:
     """`applied` says that this is the result of an `apply`."""
     described = {
         status.name: _node(status, changes(status), log, applied, None) for status in statuses
     }
-    return {"version": VERSION, "nodes": described}
+    return {
+        "version": VERSION,
+        "nodes": described,
+        "out_of_service": bounded_document(dict(out_of_service or {})),
+    }
 
 
 def cluster(
-    whole: Status, statuses: Sequence[Status], changes: Changes, applied: bool = False
+    whole: Status,
+    statuses: Sequence[Status],
+    changes: Changes,
+    applied: bool = False,
+    out_of_service: Mapping[str, str] | None = None,
 ) -> dict[str, Any]:
     """`whole` is the status that stands for the cluster itself."""
     return {
@@ -36,6 +48,7 @@ def cluster(
             status.name: _node(status, changes(status), None, applied, whole) for status in statuses
         },
         "cluster": _node(whole, changes(whole), None, applied, whole),
+        "out_of_service": bounded_document(dict(out_of_service or {})),
     }
 
 

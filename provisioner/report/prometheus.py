@@ -1,18 +1,51 @@
 """The fleet's state as a file for node_exporter's textfile collector."""
 
+import fcntl
+import os
+import re
 import time
 from collections.abc import Sequence
+from pathlib import Path
 from typing import get_args
 
+from provisioner.inventory.model import Inventory
 from provisioner.model.finding import Impact
+from provisioner.remote.shell import put, read
 from provisioner.status import State, Status
 
 # The labels of one sample, and its value.
 _Sample = tuple[dict[str, str], float]
+_NODE_SAMPLE = re.compile(r'provisioner_\w+\{node="(?P<node>[^"]+)"(,\w+="[^"]*")*\} \d+')
 
 
-def text(statuses: Sequence[Status], seconds: float) -> str:
-    """`seconds` is how long the run took."""
+def write(path: Path, inventory: Inventory, statuses: Sequence[Status], seconds: float) -> None:
+    """Replace the file, and keep what it says of the inventory's nodes that were not selected."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    folder = os.open(path.parent, os.O_RDONLY)
+    try:
+        # Timers with different selections may share the file.
+        fcntl.flock(folder, fcntl.LOCK_EX)
+        others = {node.name for node in inventory.managed} - {status.name for status in statuses}
+        kept = [line for line in (read(str(path)) or "").splitlines() if _node_of(line) in others]
+        out_of_service = [node.name for node in inventory.nodes.values() if node.out_of_service]
+        put(str(path), text(statuses, seconds, out_of_service, kept).encode())
+    finally:
+        os.close(folder)
+
+
+def _node_of(line: str) -> str | None:
+    found = _NODE_SAMPLE.fullmatch(line)
+    return found["node"] if found else None
+
+
+def text(
+    statuses: Sequence[Status],
+    seconds: float,
+    out_of_service: Sequence[str] = (),
+    kept: Sequence[str] = (),
+) -> str:
+    """`seconds` is how long the run took. `kept` are samples of other nodes, as lines."""
+    now = int(time.time())
     states: list[_Sample] = []
     impacts: list[_Sample] = []
     for status in statuses:
@@ -21,16 +54,20 @@ def text(statuses: Sequence[Status], seconds: float) -> str:
         for impact in reversed(Impact):
             labels = {"node": status.name, "impact": str(impact)}
             impacts.append((labels, int(status.impact is impact)))
+    checked: list[_Sample] = [({"node": status.name}, now) for status in statuses]
+    excused: list[_Sample] = [({"node": name}, 1) for name in out_of_service]
     repairs = sum(len(status.done) for status in statuses)
-    gauges = [
-        _gauge("node_state", "1 for the state that the node is in.", states),
-        _gauge("node_impact", "1 for the impact of the node's worst error.", impacts),
-        _gauge("finding", "1 for each finding of a node.", _findings(statuses)),
-        _gauge("repairs", "Changes that the last run made.", [({}, repairs)]),
-        _gauge("last_run_timestamp_seconds", "When the last run ended.", [({}, int(time.time()))]),
-        _gauge("last_run_duration_seconds", "How long it took.", [({}, round(seconds, 1))]),
+    gauges: list[tuple[str, str, list[_Sample]]] = [
+        ("node_state", "1 for the state that the node is in.", states),
+        ("node_impact", "1 for the impact of the node's worst error.", impacts),
+        ("finding", "1 for each finding of a node.", _findings(statuses)),
+        ("node_checked_timestamp_seconds", "When a run last reported on the node.", checked),
+        ("node_out_of_service", "1 for each node that the inventory has set aside.", excused),
+        ("repairs", "Changes that the last run made.", [({}, repairs)]),
+        ("last_run_timestamp_seconds", "When the last run ended.", [({}, now)]),
+        ("last_run_duration_seconds", "How long it took.", [({}, round(seconds, 1))]),
     ]
-    return "".join(gauges)
+    return "".join(_gauge(name, meaning, samples, kept) for name, meaning, samples in gauges)
 
 
 def _findings(statuses: Sequence[Status]) -> list[_Sample]:
@@ -46,7 +83,7 @@ def _findings(statuses: Sequence[Status]) -> list[_Sample]:
     ]
 
 
-def _gauge(name: str, meaning: str, samples: list[_Sample]) -> str:
+def _gauge(name: str, meaning: str, samples: list[_Sample], kept: Sequence[str]) -> str:
     metric = f"provisioner_{name}"
     lines = [f"# HELP {metric} {meaning}\n", f"# TYPE {metric} gauge\n"]
     for labels, value in samples:
@@ -54,4 +91,5 @@ def _gauge(name: str, meaning: str, samples: list[_Sample]) -> str:
         pairs = ",".join(f'{label}="{content}"' for label, content in labels.items())
         series = f"{metric}{{{pairs}}}" if labels else metric
         lines.append(f"{series} {value}\n")
+    lines += [f"{line}\n" for line in kept if line.startswith(metric + "{")]
     return "".join(lines)

@@ -67,6 +67,8 @@ class Rows:
     def repaired(self, status: Status) -> Iterator[Row]:
         yield from map(_finding, status.outages)
         yield from (Row("done", "green", change.fix.summary()) for change in status.done)
+        if status.was_recovered:
+            yield Row("done", "green", "finish an earlier run's turn, and return it to service")
         yield from self._failure_or_lesser_findings(status)
         yield from self._what_apply_leaves(status)
 

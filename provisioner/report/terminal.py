@@ -35,11 +35,16 @@ _Group = tuple[list[Status], list[Row]]
 
 class Terminal:
     def __init__(
-        self, console: Console, log: Path | None = None, whole: Status | None = None
+        self,
+        console: Console,
+        log: Path | None = None,
+        whole: Status | None = None,
+        out_of_service: Mapping[str, str] | None = None,
     ) -> None:
         """`whole` is the one among the statuses that stands for the cluster."""
         self.console = console
         self._cluster = whole
+        self._out_of_service = out_of_service or {}
         self._rows = Rows(log, whole)
 
     def findings(self, statuses: Sequence[Status], command: str) -> None:
@@ -103,7 +108,18 @@ class Terminal:
         body = f"\n{indent}".join(lines)
         self.console.print(Text.assemble("  ", (row.label.ljust(width), row.style), "  ", body))
 
+    def _list_out_of_service(self) -> None:
+        names = defaultdict(list)
+        for name, reason in self._out_of_service.items():
+            names[reason].append(name)
+        for reason, own in names.items():
+            self.console.print(
+                Text.assemble((compress(own), "bold"), "  ", ("out of service", "dim"))
+            )
+            self._print_row(Row("reason", "dim", reason), len("reason"))
+
     def _totals(self, statuses: Sequence[Status]) -> None:
+        self._list_out_of_service()
         nodes = [status for status in statuses if status is not self._cluster]
         if not nodes:
             return
@@ -129,7 +145,7 @@ class Terminal:
             why = unchanged(status, self._cluster)
             if why and why.reason != "converged":
                 reasons[bounded(why.summary).partition("\n")[0]].append(status)
-        has_changed = any(status.done for status in statuses)
+        has_changed = any(status.done or status.was_recovered for status in statuses)
         if not reasons:
             if not has_changed:
                 self.console.print(Text("Nothing was changed: everything matches the inventory."))

@@ -2,6 +2,8 @@
 
 import html
 import json
+import queue
+import threading
 import urllib.error
 import urllib.request
 from collections import defaultdict
@@ -17,6 +19,7 @@ from provisioner.report.text import bounded, shortened
 from provisioner.status import Status, worst_first
 
 VERSION = 1
+DEADLINE_SECONDS = 20
 _MAX_LINES = 20
 
 
@@ -83,16 +86,37 @@ def _line(impact: Impact | None, names: list[str], description: str) -> str:
 
 
 def _post(url: str, text: str) -> None:
+    """A socket's timeout is for each read, so a thread is what bounds the whole exchange."""
     if not url.startswith(("https://", "http://")):
         raise WebhookError("drift.webhook is not an http or https URL")
-    body = json.dumps({"text": text}).encode()
-    headers = {"Content-Type": "application/json"}
+    results: queue.SimpleQueue[str] = queue.SimpleQueue()
+    threading.Thread(target=lambda: results.put(_fault_of_post(url, text)), daemon=True).start()
     try:
-        urllib.request.urlopen(urllib.request.Request(url, body, headers), timeout=20).close()
+        fault = results.get(timeout=DEADLINE_SECONDS)
+    except queue.Empty:
+        fault = f"the webhook did not answer within {DEADLINE_SECONDS} s"
+    if fault:
+        raise WebhookError(fault)
+
+
+class _NoRedirects(urllib.request.HTTPRedirectHandler):
+    """urllib would follow one with a GET, which delivers nothing and looks like success."""
+
+    def redirect_request(self, *_: object, **__: object) -> None:
+        return None
+
+
+def _fault_of_post(url: str, text: str) -> str:
+    body = json.dumps({"text": text}).encode()
+    try:
+        request = urllib.request.Request(url, body, {"Content-Type": "application/json"})
+        urllib.request.build_opener(_NoRedirects).open(request, timeout=DEADLINE_SECONDS).close()
     except urllib.error.HTTPError as error:
-        raise WebhookError(f"the webhook answered {error.code}") from None
+        advice = ": give the address that it redirects to" if error.code in range(300, 400) else ""
+        return f"the webhook answered {error.code}{advice}"
     except (OSError, HTTPException, ValueError) as error:
         # The error's own text may quote the URL, so only the system's word for it is passed on.
         reason = getattr(error, "reason", error)
         cause = getattr(reason, "strerror", None) or type(error).__name__
-        raise WebhookError(f"the webhook cannot be reached: {cause}") from None
+        return f"the webhook cannot be reached: {cause}"
+    return ""

@@ -56,7 +56,9 @@ rollout.halted:
   meanwhile: >-
     This node stays in service with its findings.
   cure: >-
-    Repair the nodes that are out of service, then run `provisioner apply --allow LEVEL` again.
+    Repair the nodes that the summary names, then run `provisioner apply --allow LEVEL` again. To go
+    on without a node, set its `out_of_service` in the inventory. `--ignore-outages` discounts those
+    that are out for reasons of their own. `--limit` does not get round a halt.
   prevention: >-
     Try a change on one node with `--limit` first, and bring failed nodes back before a rollout.
 
@@ -152,3 +154,34 @@ rollout.reboot_withheld:
     Mend the finding that is named, then run `provisioner apply --limit NODE --allow reboot`.
   prevention: >-
     Run `provisioner check` before a maintenance window, and mend what is at risk.
+
+rollout.no_ssh:
+  impact: drift
+  fix: by hand
+  cause: >-
+    `cluster apply` reaches none of the inventory's nodes over SSH, so it goes by the cluster alone.
+    It cannot see a pause, or a run of `apply` that has not cordoned its node.
+  evidence: >-
+    The summary gives one node's error, and `provisioner check` gives each node's.
+  meanwhile: >-
+    The budget is judged from the Nodes' readiness and cordons.
+  cure: >-
+    Run `provisioner cluster apply` where `provisioner check` reaches the nodes.
+  prevention: >-
+    Set `managed: false` for nodes that are never reached over SSH.
+
+rollout.unfit:
+  impact: drift
+  fix: by hand
+  cause: >-
+    A disruptive change is due on a node that lacks a GPU, and would not bring it back. Such a node is
+    never handed to the `after` hook or uncordoned, so it is not taken out of service either.
+  evidence: >-
+    The node's other findings say which GPU, and why.
+  meanwhile: >-
+    The node stays as it is, and the rollout goes on without it.
+  cure: >-
+    Mend the GPU, or set `gpus.count` if it was removed. Then run `provisioner apply --limit NODE
+    --allow LEVEL`.
+  prevention: >-
+    Run `provisioner check` before a maintenance window, and mend what is down.

@@ -1,7 +1,7 @@
 """What a person has allowed a run to do, to nodes or to the cluster, and why the rest waits."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 
 from provisioner.clock import Clock
 from provisioner.inventory.rollout import Window
@@ -23,11 +23,17 @@ class Limit:
 class Permission:
     level: Disruption
     ignore_busy: bool
+    # If a person has confirmed the plans: what each of them forecast, which is all that it gets.
+    confirmed: Mapping[Status, Disruption] | None = field(default=None, kw_only=True)
+    ignore_outages: bool = field(default=False, kw_only=True)
 
-    def level_limit(self, needed: Disruption | None) -> Limit:
-        summary = self._how_to_allow(needed)
-        reason = Finding("rollout.permission", summary, str(self.level), str(needed), waits=True)
-        return Limit(self.level, reason)
+    def level_limit(self, status: Status, needed: Disruption | None) -> Limit:
+        level, summary = self.level, self._how_to_allow(needed)
+        if self.confirmed is not None and self.confirmed[status] < level:
+            level = self.confirmed[status]
+            summary = f"it now needs more than the plan that was confirmed ({level}): apply again"
+        reason = Finding("rollout.permission", summary, str(level), str(needed), waits=True)
+        return Limit(level, reason)
 
     def _how_to_allow(self, needed: Disruption | None) -> str:
         return f"the rest needs permission: apply again with --allow {needed}"
@@ -52,10 +58,9 @@ def outside_window(window: Window, clock: Clock) -> Finding | None:
     return Finding("rollout.window", summary, "closed", "open", waits=True)
 
 
-def level_to_confirm(statuses: Iterable[Status], at_most: Disruption) -> Disruption:
-    """What a person allows by confirming the plans: as much as they forecast, and no more."""
-    forecasts = [status.plan.forecast for status in statuses if status.plan.forecast is not None]
-    return min(max(forecasts, default=Disruption.SAFE), at_most)
+def forecasts(statuses: Iterable[Status]) -> dict[Status, Disruption]:
+    """What a person allows by confirming the plans: as much as each forecasts, and no more."""
+    return {status: status.plan.forecast or Disruption.SAFE for status in statuses}
 
 
 def decline(statuses: Iterable[Status]) -> None:

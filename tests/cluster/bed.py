@@ -8,6 +8,7 @@ from contextlib import contextmanager
 import yaml
 
 from lab.kubernetes import charts, programs, server
+from provisioner.inventory.names import expand
 from tests.beds import ROOT, missing, reference
 from tests.nodes.fleet import PROVISIONER, finish
 
@@ -30,6 +31,15 @@ def api_server(folder, *crds, **options):
         yield started
 
 
+def _at_closed_ports(nodes):
+    """`cluster apply` asks the nodes for their pauses, and an example's must not be contacted."""
+    named = {name: nodes[pattern] or {} for pattern in nodes for name in expand(pattern)}
+    return {
+        name: settings | {"address": f"127.0.0.{number}", "ssh": {"port": 1}}
+        for number, (name, settings) in enumerate(named.items(), 1)
+    }
+
+
 class Bed:
     def __init__(self, api, folder, example):
         self.api, self.folder, self.env = api, folder, {}
@@ -42,7 +52,8 @@ class Bed:
                 self.cluster[name]["chart"] = str(charts.write(folder, chart, version))
 
     def start(self, *argv, **env):
-        (self.folder / "inventory.yaml").write_text(yaml.safe_dump(self.inventory))
+        inventory = self.inventory | {"nodes": _at_closed_ports(self.inventory.get("nodes") or {})}
+        (self.folder / "inventory.yaml").write_text(yaml.safe_dump(inventory))
         own = {"PATH": programs.search_path(), "HOME": str(self.folder), **NO_WAY_OUT}
         return subprocess.Popen(
             [*PROVISIONER, "cluster", *argv, "--json"],

@@ -1,6 +1,5 @@
 """The only file here that imports the product. When a module moves, change this file alone."""
 
-import time
 from pathlib import Path
 from unittest import mock
 
@@ -114,6 +113,7 @@ class Node:
             calls.NoteTurn: session.note,
             calls.AwaitWork: session.await_work,
             calls.Pause: session.pause,
+            calls.RollCall: session.roll_call,
             calls.History: session.history,
         }
         return functions[type(call)](**vars(call))
@@ -126,4 +126,4 @@ class Node:
 
     def is_locked_after_boot(self, booted):
         with mock.patch("os.stat", return_value=mock.Mock(st_mtime=booted)):
-            return lease._expiry(lease._load()) > time.time()
+            return lease._remaining(lease._load()) > 0

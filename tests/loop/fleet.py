@@ -5,15 +5,19 @@ import json
 import threading
 from unittest import mock
 
+from provisioner.cli.confirming import if_confirmed
+from provisioner.cli.options import Options
 from provisioner.drift.permission import unattended
 from provisioner.inventory.load import load
 from provisioner.model.finding import Disruption
+from provisioner.rollout.context import Context
+from provisioner.rollout.identity import Identity
 from provisioner.rollout.nodes.apply import apply
-from provisioner.rollout.nodes.identity import Identity
 from provisioner.rollout.nodes.permission import NodePermission
 from provisioner.rollout.nodes.run import Run
 from provisioner.rollout.nodes.survey import Survey
 from provisioner.rollout.schedulers import configured
+from provisioner.rollout.workers import Threads
 from provisioner.status import Status, exit_code
 from tests.loop.fakes.api_server import FakeApiServer
 from tests.loop.fakes.clock import FakeClock
@@ -51,6 +55,7 @@ class Fleet:
         names = [f"gpu{number:02}" for number in range(1, count + 1)]
         self.machines = {name: Machine(name, self.clock) for name in names}
         self._run_numbers = itertools.count(1)
+        self.log = []
         self.api = None
         self.schedulers = []  # beside those that the inventory asks for
         self.engine = None  # of the last run
@@ -78,9 +83,20 @@ class Fleet:
             most = max(most, len(in_turn))
         return most
 
-    def apply(self, allow="reboot", *, ignore_busy=False, no_rollback=False, **options):
+    def apply(
+        self,
+        allow="reboot",
+        *,
+        ignore_busy=False,
+        no_rollback=False,
+        ignore_outages=False,
+        **options,
+    ):
         def permit(inventory, identity):
-            return NodePermission(Disruption[allow.upper()], ignore_busy, identity, no_rollback)
+            level = Disruption[allow.upper()]
+            return NodePermission(
+                level, ignore_busy, identity, no_rollback, ignore_outages=ignore_outages
+            )
 
         return self._run(permit, **options)
 
@@ -90,33 +106,50 @@ class Fleet:
     def inventory(self):
         defaults = {"driver": {"version": self.driver, "owner": "host"}}
         defaults |= {"toolkit": {"owner": "host"}, **self.settings.get("defaults", {})}
-        nodes = {name: {} for name in self.machines}
+        nodes = {name: {} for name in self.machines} | self.settings.get("nodes", {})
         path = self.folder / "inventory.yaml"
         path.write_text(json.dumps({**self.settings, "defaults": defaults, "nodes": nodes}))
         return load(path)
 
-    def _run(self, permit, limit=None, retry=False, break_lock=False):
-        inventory, identity = self.inventory(), Identity(break_lock)
+    def _run(self, permit, limit=None, retry=False, break_lock=False, prompt=None, workstation="a"):
+        """With `prompt`, the plan is confirmed, and that function is called before the yes."""
+        inventory, identity = self.inventory(), self.identity(break_lock)
+        names = limit or [node.name for node in inventory.managed]
+        statuses = [Status(inventory.nodes[name]) for name in names]
+        result = self.result = Result({status.name: status for status in statuses})
+        context = self.context(inventory, identity, workstation)
+        survey = Survey(context.engine, identity, retry)
+        survey.look(statuses)
+        survey.await_orphans(statuses)
+        permission = permit(inventory, identity)
+        if prompt:
+            permission = if_confirmed(permission, Options(self.folder, None, False), statuses)
+            prompt()
+        apply(Run(**vars(context), permission=permission, survey=survey), statuses)
+        return result
+
+    def identity(self, break_lock=False):
+        identity = Identity(break_lock)
         identity.token = f"run-{next(self._run_numbers)}"
-        statuses = [Status(inventory.nodes[name]) for name in limit or inventory.nodes]
-        self.result = Result({status.name: status for status in statuses})
+        return identity
+
+    def context(self, inventory, identity, workstation="a", drains=True):
         self.engine = FakeEngine(self.machines, self.history)
         if self.api:
             self.api.cluster = inventory.cluster
-        survey = Survey(self.engine, identity, retry)
-        survey.look(statuses)
-        survey.await_orphans(statuses)
+        state_folder = self.folder / workstation
         with mock.patch.object(configured, "Tools", return_value=self.api):
-            schedulers = [*configured.schedulers(inventory, self.clock), *self.schedulers]
-        run = Run(
+            own = configured.schedulers(
+                inventory, self.clock, self.log.append, state_folder, drains
+            )
+        return Context(
             inventory,
-            permit(inventory, identity),
-            survey,
+            identity,
             self.engine,
-            schedulers,
+            [*own, *self.schedulers],
             self.clock,
+            Threads(),
             show=lambda name, activity: None,
             winding_down=self.winding_down,
+            state_folder=state_folder,
         )
-        apply(run, statuses)
-        return self.result

@@ -44,7 +44,8 @@ def test_every_download_comes_before_the_first_turn(upgrading):
     fleet = upgrading(3)
     fleet.apply()
     events = [event for _, event in fleet.history.events if event in ("download", "transact")]
-    assert events == ["download"] * 3 + ["transact"] * 3
+    # Each is checked again just before its turn, while it is still in service.
+    assert events == ["download"] * 3 + ["download", "transact"] * 3
 
 
 def test_a_node_whose_download_fails_gets_no_turn_and_stops_no_other(upgrading):
@@ -112,9 +113,9 @@ def test_a_job_that_starts_while_the_node_waits_for_its_turn_is_seen(upgrading):
 
 def test_a_job_that_starts_before_the_reboot_prevents_it_and_the_node_keeps_its_slot(upgrading):
     fleet = upgrading(2)
-    fleet.history.before("gpu01", "transact", lambda: fleet["gpu01"].jobs.append("train.py"))
+    fleet.history.before("gpu01", "reboot", lambda: fleet["gpu01"].jobs.append("train.py"))
     assert fleet.apply().held == {"gpu01": "rollout.busy", "gpu02": "rollout.halted"}
-    assert fleet.history.nodes("reboot") == []
+    assert (fleet["gpu01"].reboots, fleet["gpu02"].installed) == (0, OLD)
 
 
 def test_the_controller_does_not_reboot_itself(healthy):
@@ -156,3 +157,10 @@ def test_when_the_window_closes_the_node_in_flight_finishes_and_no_other_starts(
     fleet.history.before("gpu01", "transact", lambda: fleet.clock.sleep(3600))
     result = fleet.apply()
     assert (result.states, result.held) == (["changed", "waiting"], {"gpu02": "rollout.window"})
+
+
+def test_a_change_that_needs_the_gpus_waits_for_the_reboot_into_a_new_driver(upgrading):
+    fleet = upgrading()
+    fleet["gpu01"].has_persistence = False
+    assert fleet.apply().states == ["changed"]
+    assert fleet.history.of("gpu01", *STEPS) == ["transact", "reboot", "set_persistence"]

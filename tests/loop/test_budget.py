@@ -5,6 +5,7 @@ import threading
 
 import pytest
 
+from provisioner.rollout.turns import queue
 from tests.loop.fakes.machine import NEW, OLD
 
 
@@ -39,10 +40,17 @@ def test_a_canary_that_was_skipped_proves_nothing(upgrading):
 
 
 @pytest.mark.parametrize(("budget", "max_failures", "tried"), [(5, 0, 1), (5, 2, 3), (2, 4, 2)])
-def test_failures_halt_the_rollout_and_keep_their_slots(upgrading, budget, max_failures, tried):
+def test_failures_halt_the_rollout_and_keep_their_slots(
+    upgrading, monkeypatch, budget, max_failures, tried
+):
     fleet = upgrading(5, rollout={"max_unavailable": budget, "max_failures": max_failures})
     for machine in fleet:
         machine.after_boot = {"gpus": 3}
+    # Each is of a kind of its own, and they are tried one after the other.
+    models = ("0x20b5", "0x20f1", "0x20b0", "0x20b2", "0x2331")
+    for machine, model in zip(fleet, models, strict=True):
+        machine.model = model
+    monkeypatch.setattr(queue, "MAX_IN_FLIGHT", 1)
     result = fleet.apply()
     assert result.states == ["failed"] * tried + ["waiting"] * (5 - tried)
     assert "gpu" in result["gpu05"].wait_reason.summary

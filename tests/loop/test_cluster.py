@@ -1,85 +1,26 @@
-"""`cluster apply`'s passes, permission and budget. The findings are given, and not assessed."""
+"""`cluster apply`'s passes, permission and turns. The findings are given, and not assessed."""
 
 import json
 import threading
-from collections import defaultdict
-from types import SimpleNamespace
 
 import pytest
 
 from provisioner.cluster import assess
 from provisioner.cluster.client.errors import ClusterError
 from provisioner.cluster.steps import Phase, Step
-from provisioner.inventory.load import load
-from provisioner.model.finding import Disruption, Finding
-from provisioner.rollout.cluster.apply import apply
-from provisioner.rollout.cluster.survey import ClusterSurvey
-from provisioner.rollout.permission import Permission
-from tests.loop.fakes.clock import FakeClock
-from tests.loop.fleet import Result
+from provisioner.model.finding import Finding
+from tests.loop.cluster import Cluster
+from tests.loop.fakes.history import Killed
+from tests.loop.test_locks import take_lock
 
-NODES = ("gpu01", "gpu02", "gpu03", "gpu04")
-READY = {"conditions": [{"type": "Ready", "status": "True"}]}
-
-
-class Cluster:
-    """Has each finding until its step has run."""
-
-    def __init__(self, folder):
-        self.folder = folder
-        self.clock = FakeClock()
-        self.findings = {}  # by the text of the step, with the node that each is about
-        self.ran = []
-        self.live = SimpleNamespace(
-            nodes={name: {"spec": {}, "status": READY} for name in NODES},
-            gpu_pods={},
-            operands=["a pod of the Operator"],
-            record={},
-        )
-
-    def needs(self, text, phase, node=None, level="safe", gate=False, action=lambda: None):
-        def run():
-            self.ran.append(text)
-            action()
-            del self.findings[text]
-
-        step = Step(text, phase, run, gate=gate)
-        finding = Finding("cluster.object", text, fix=step, disruption=Disruption[level.upper()])
-        self.findings[text] = (node, finding)
-
-    def needs_layouts(self, action=lambda: None):
-        for name in NODES:
-            self.needs(name, Phase.MIG, name, "restart", action=action)
-
-    def assess(self, view):
-        found = defaultdict(list)
-        for node, finding in self.findings.values():
-            found[node].append(finding)
-        return found
-
-    def apply(self, allow="restart", ignore_busy=False, **rollout):
-        path = self.folder / "inventory.yaml"
-        settings = {
-            "cluster": {"kubeconfig": "/dev/null", "timeout": "5m"},
-            "rollout": rollout,
-            "defaults": {"driver": {"version": "580"}},
-            "nodes": {name: {} for name in NODES},
-        }
-        path.write_text(json.dumps(settings))
-        inventory = load(path)
-        tools = SimpleNamespace(cluster=inventory.cluster)
-        survey = ClusterSurvey(inventory, tools, list(inventory.nodes.values()), self.clock)
-        survey.look()
-        permission = Permission(Disruption[allow.upper()], ignore_busy)
-        apply(survey, permission, self.clock, lambda name, activity: None)
-        return Result({status.name: status for status in survey.statuses})
+PAUSE = {"reason": "a demo", "owner": "ana", "since": "noon"}
 
 
 @pytest.fixture
-def cluster(tmp_path, monkeypatch):
-    cluster = Cluster(tmp_path)
-    monkeypatch.setattr(assess, "look", lambda *_: SimpleNamespace(live=cluster.live, settled={}))
-    monkeypatch.setattr(assess, "assess", cluster.assess)
+def cluster(healthy, monkeypatch):
+    cluster = Cluster(healthy(4))
+    for function in ("look", "assess", "assess_node"):
+        monkeypatch.setattr(assess, function, getattr(cluster, function))
     return cluster
 
 
@@ -114,7 +55,7 @@ def test_outside_the_window_only_harmless_changes_are_made(cluster):
 def test_a_layout_waits_for_gpu_pods_and_so_does_deleting_what_it_replaces(cluster):
     cluster.needs("layout", Phase.MIG, "gpu01", "restart")
     cluster.needs("deletion", Phase.MIG)
-    cluster.live.gpu_pods["gpu01"] = [{"metadata": {"name": "trainer"}}]
+    cluster.start_pod("gpu01")
     assert cluster.apply().held == {"gpu01": "rollout.busy", "cluster": "rollout.permission"}
     assert cluster.apply(ignore_busy=True).exit_code == 0
     assert cluster.ran == ["layout", "deletion"]
@@ -134,20 +75,25 @@ def test_a_failure_of_the_cluster_itself_stops_everything(cluster):
     assert cluster.ran == ["namespace"]
 
 
-def test_nodes_are_disrupted_in_batches_as_large_as_the_budget(cluster):
-    started = []
-    together = threading.Barrier(2, lambda: started.append(len(cluster.ran)), timeout=20)
-    cluster.needs_layouts(together.wait)
-    assert cluster.apply(max_unavailable=2).exit_code == 0
-    assert started == [2, 4]
+def test_a_canary_goes_first_and_then_as_many_as_the_budget_allows(cluster):
+    together = threading.Barrier(3, timeout=20)
+    cluster.needs_layouts()
+    for name in ("gpu02", "gpu03", "gpu04"):
+        cluster.history.before(name, "change", together.wait)
+    assert cluster.apply(max_unavailable=3).exit_code == 0
+    when = cluster.history.events.index
+    assert when(("gpu01", "uncordon")) < when(("gpu02", "cordon"))
 
 
 @pytest.mark.parametrize(("budget", "max_failures", "tried"), [(1, 0, 1), (1, 3, 1), (2, 3, 2)])
-def test_failed_nodes_use_up_the_budget(cluster, budget, max_failures, tried):
+def test_failed_nodes_use_up_the_budget_and_stay_cordoned(cluster, budget, max_failures, tried):
+    for name, item in cluster.api.nodes.items():
+        item["metadata"]["labels"]["nvidia.com/gpu.machine"] = f"a kind like {name}"
     cluster.needs_layouts(refuse)
     result = cluster.apply(max_unavailable=budget, max_failures=max_failures)
     assert result.states[1:] == ["failed"] * tried + ["waiting"] * (4 - tried)
-    assert "used up by gpu01" in result["gpu04"].wait_reason.summary
+    assert "(failed in a turn)" in result["gpu04"].wait_reason.summary
+    assert len(cluster.api.cordoned) == tried
 
 
 def test_a_node_that_failed_in_an_earlier_phase_counts_as_a_failure(cluster):
@@ -156,20 +102,18 @@ def test_a_node_that_failed_in_an_earlier_phase_counts_as_a_failure(cluster):
     assert cluster.apply(max_unavailable=4).held == {"gpu02": "rollout.halted"}
 
 
-@pytest.mark.parametrize(("down", "ran"), [(["gpu03"], ["gpu03"]), (["gpu02", "gpu03"], [])])
-def test_a_node_that_is_down_goes_first_unless_others_use_up_the_budget(cluster, down, ran):
+def test_anothers_cordon_uses_up_the_budget_but_its_own_node_is_changed(cluster):
     cluster.needs_layouts()
-    for name in down:
-        cluster.live.nodes[name]["spec"]["unschedulable"] = True
+    cluster.api.nodes["gpu03"]["spec"]["unschedulable"] = True
     assert cluster.apply().exit_code == 4
-    assert cluster.ran == ran
+    assert (cluster.ran, cluster.api.cordoned) == (["gpu03"], {"gpu03"})
 
 
 @pytest.mark.parametrize(("operands", "patience"), [(["a pod"], 300), ([], 5)])
 def test_the_operator_is_given_time_unless_there_is_no_sign_of_it(cluster, operands, patience):
     cluster.needs("chart", Phase.OPERATOR)
     cluster.findings["late"] = (None, Finding("cluster.policy", "it is not ready"))
-    cluster.live.operands = operands
+    cluster.operands = operands
     assert cluster.apply().exit_code == 3
     assert patience < cluster.clock.monotonic() <= patience + 10
 
@@ -182,3 +126,163 @@ def test_a_cluster_that_never_settles_fails(cluster):
     result = cluster.apply()
     assert result.exit_code == 1
     assert "still due after 16 passes" in result["cluster"].failure.cause
+
+
+def test_a_node_is_locked_and_cordoned_for_its_change_and_nothing_is_left(cluster):
+    cluster.needs("layout", Phase.MIG, "gpu01", "restart")
+    assert cluster.apply().exit_code == 0
+    turn = ["lock", "cordon", "change", "uncordon", "unlock"]
+    assert cluster.history.of("gpu01", "evict", *turn) == turn
+    assert cluster.api.nodes["gpu01"]["metadata"]["annotations"] == {}
+    assert not cluster.fleet["gpu01"].is_locked
+
+
+def test_a_pod_that_arrives_just_before_the_cordon_is_seen(cluster):
+    cluster.needs("layout", Phase.MIG, "gpu01", "restart")
+    cluster.history.before("gpu01", "cordon", lambda: cluster.start_pod("gpu01"))
+    assert cluster.apply().held == {"gpu01": "rollout.busy"}
+    assert (cluster.ran, cluster.api.cordoned) == ([], set())
+
+
+def test_the_hooks_run_around_the_change(cluster):
+    log = cluster.fleet.folder / "ran"
+    hooks = {which: ["sh", "-c", f"echo {which} >> ran"] for which in ("before", "after")}
+    seen = []
+    cluster.needs(
+        "layout", Phase.MIG, "gpu01", "restart", action=lambda: seen.append(log.read_text())
+    )
+    assert cluster.apply(hooks=hooks).exit_code == 0
+    assert (seen, log.read_text()) == (["before\n"], "before\nafter\n")
+
+
+@pytest.mark.parametrize("level", ["safe", "restart"])
+def test_a_paused_node_is_left_alone(cluster, level):
+    cluster.needs("change", Phase.MIG, "gpu01", level)
+    cluster.fleet["gpu01"].edit_journal(paused=PAUSE)
+    assert (cluster.apply().held, cluster.ran) == ({"gpu01": "rollout.paused"}, [])
+
+
+def test_a_node_that_is_paused_while_it_waits_is_left_alone(cluster):
+    cluster.needs_layouts()
+    cluster.history.before(
+        "gpu01", "change", lambda: cluster.fleet["gpu02"].edit_journal(paused=PAUSE)
+    )
+    assert cluster.apply().held == {"gpu02": "rollout.paused"}
+    assert cluster.ran == ["gpu01", "gpu03", "gpu04"]
+
+
+def test_a_node_that_apply_holds_uses_up_the_budget(cluster):
+    cluster.needs_layouts()
+    take_lock(cluster.fleet["gpu04"])
+    assert (
+        "gpu04 (held by another run)" in cluster.apply(limit=["gpu01"])["gpu01"].wait_reason.summary
+    )
+    assert cluster.ran == []
+
+
+@pytest.mark.parametrize("managed", [True, False])
+def test_apply_waits_for_a_node_that_cluster_apply_has_claimed(cluster, managed):
+    fleet, results = cluster.fleet, []
+    fleet.settings["nodes"] = {"gpu01": {"managed": managed}}
+    fleet["gpu02"].has_persistence = False
+    cluster.needs("layout", Phase.MIG, "gpu01", "restart")
+    cluster.history.before("gpu01", "cordon", lambda: results.append(fleet.apply(limit=["gpu02"])))
+    assert cluster.apply().exit_code == 0
+    assert results[0].held == {"gpu02": "rollout.halted"}
+
+
+def test_a_node_that_apply_left_unfinished_keeps_its_cordon(cluster):
+    fleet = cluster.fleet
+    fleet["gpu01"].has_persistence = False
+    fleet["gpu01"].failing.add("set_persistence")
+    assert fleet.apply().exit_code == 1
+    cluster.needs("layout", Phase.MIG, "gpu01", "restart")
+    assert cluster.apply(max_failures=1).held == {"gpu01": "rollout.unfinished"}
+    assert (cluster.ran, cluster.api.cordoned) == ([], {"gpu01"})
+
+
+def test_apply_does_not_hand_back_a_node_that_cluster_apply_left_unfinished(cluster):
+    fleet, hooks = cluster.fleet, {"after": ["touch", "resumed"]}
+    cluster.needs("layout", Phase.MIG, "gpu01", "restart", action=refuse)
+    cluster.apply(hooks=hooks)
+    assert fleet.apply(limit=["gpu01"]).states == ["ok"]
+    fleet["gpu01"].has_persistence = fleet["gpu02"].has_persistence = False
+    result = fleet.apply()
+    assert (fleet["gpu01"].has_persistence, result.held["gpu01"]) == (True, "rollout.unfinished")
+    assert "gpu01 is for `cluster apply` to finish" in result["gpu02"].wait_reason.summary
+    assert (cluster.api.cordoned, (fleet.folder / "resumed").exists()) == ({"gpu01"}, False)
+
+    cluster.needs("layout", Phase.MIG, "gpu01", "restart")
+    assert cluster.apply(hooks=hooks).exit_code == 0
+    assert (cluster.api.cordoned, (fleet.folder / "resumed").exists()) == (set(), True)
+
+
+def test_a_node_that_does_not_get_its_gpus_back_stays_cordoned(cluster):
+    def lose_gpus():
+        cluster.findings["lost"] = ("gpu01", Finding("node.gpus", "advertises no GPU"))
+
+    cluster.needs("layout", Phase.MIG, "gpu01", "restart", action=lose_gpus)
+    assert "advertises no GPU" in cluster.apply()["gpu01"].failure.cause
+    assert (cluster.apply().exit_code, cluster.api.cordoned) == (1, {"gpu01"})
+    del cluster.findings["lost"]
+    assert (cluster.apply().exit_code, cluster.api.cordoned) == (0, set())
+
+
+def test_after_a_kill_at_any_point_a_second_run_finishes_the_work(cluster):
+    for count in range(100):
+        cluster.needs_layouts()
+        cluster.history.kill_after(count)
+        try:
+            cluster.apply()
+        except Killed:
+            cluster.history.kill_after(None)
+        else:
+            break
+        cluster.clock.sleep(3600)
+        assert cluster.apply().exit_code == 0, count
+        assert (cluster.findings, cluster.api.cordoned) == ({}, set()), count
+        assert all(not item["metadata"]["annotations"] for item in cluster.api.nodes.values())
+    assert 30 < count < 99
+
+
+def test_a_long_change_keeps_its_claim(cluster):
+    def wait_for_half_an_hour():
+        cluster.views["gpu01"].poll(lambda: False, 1800)
+        stored = json.loads(
+            cluster.api.nodes["gpu01"]["metadata"]["annotations"]["provisioner/turn"]
+        )
+        assert stored["lock"]["expires"] > cluster.clock.now().timestamp()
+        assert cluster.fleet.apply(limit=["gpu01"])["gpu01"].state == "waiting"
+
+    cluster.needs("layout", Phase.MIG, "gpu01", "restart", action=wait_for_half_an_hour)
+    assert cluster.apply().exit_code == 0
+
+
+def test_the_prompt_grants_each_node_its_own_forecast(cluster):
+    cluster.needs("layout", Phase.MIG, "gpu01", "restart")
+    cluster.needs("labels", Phase.LABELS, "gpu02")
+    result = cluster.apply(prompt=lambda: cluster.needs("late", Phase.MIG, "gpu02", "restart"))
+    assert (cluster.ran, result.held) == (["labels", "layout"], {"gpu02": "rollout.permission"})
+
+
+def test_without_ssh_to_any_node_it_goes_by_the_cluster_and_says_so(cluster):
+    cluster.needs_layouts()
+    for machine in cluster.fleet:
+        machine.is_reachable = False
+    result = cluster.apply()
+    assert (result.exit_code, len(cluster.history.nodes("cordon"))) == (0, 4)
+    assert [finding.id for finding in result["cluster"].findings] == ["rollout.no_ssh"]
+
+
+def test_with_ssh_to_the_others_a_silent_node_uses_up_the_budget(cluster):
+    cluster.needs_layouts()
+    cluster.fleet["gpu04"].is_reachable = False
+    assert (cluster.apply().exit_code, cluster.ran) == (1, [])
+
+
+def test_a_pause_holds_for_a_harmless_change_that_turns_up_later(cluster):
+    cluster.needs(
+        "namespace", Phase.NAMESPACES, action=lambda: cluster.needs("labels", Phase.LABELS, "gpu01")
+    )
+    result = cluster.apply(prompt=lambda: cluster.fleet["gpu01"].edit_journal(paused=PAUSE))
+    assert (result.held, cluster.ran) == ({"gpu01": "rollout.paused"}, ["namespace"])

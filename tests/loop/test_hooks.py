@@ -1,11 +1,19 @@
 """The user's commands around a disruption. They are real processes."""
 
 import itertools
+import signal
+import subprocess
+import sys
+import threading
+import time
 
+import psutil
 import pytest
 
+from provisioner.rollout.schedulers import hook_keeper
 from tests.loop.fakes.history import Killed
 from tests.loop.fakes.machine import NEW, OLD
+from tests.loop.test_locks import steal_lock
 
 
 @pytest.fixture
@@ -60,6 +68,7 @@ def test_an_after_hook_that_fails_is_owed_until_it_succeeds(fleet):
     assert fleet.apply()["gpu01"].failure.step == "run the after hook"
     (fleet.folder / "after-fails").unlink()
     assert fleet.apply(limit=["gpu01"]).states == ["ok"]
+    assert fleet.result["gpu01"].was_recovered
     assert hooks_run(fleet) == ["before gpu01", "after gpu01", "after gpu01"]
     assert (fleet["gpu01"].loaded, fleet["gpu01"].journal["turn"]) == (NEW, None)
 
@@ -90,3 +99,129 @@ def test_a_hook_that_does_not_end_in_time_is_killed(upgrading, monkeypatch):
     monkeypatch.setattr(fleet.clock, "monotonic", itertools.count(step=3600).__next__)
     assert "did not end within" in fleet.apply()["gpu01"].failure.cause
     assert fleet["gpu01"].installed == OLD
+
+
+def until(condition):
+    deadline = time.monotonic() + 20
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+
+
+def while_the_hook_runs(fleet, action):
+    """The after hook waits until `action` has returned, and notes how it ended."""
+    script = "trap 'echo terminated > end; exit 1' TERM; touch started"
+    script += "; until [ -e go ]; do sleep 0.02; done; echo finished > end"
+    fleet.settings["rollout"] = {"hooks": {"after": ["sh", "-c", script]}}
+
+    def interfere():
+        until((fleet.folder / "started").exists)
+        action()
+        (fleet.folder / "go").touch()
+
+    thread = threading.Thread(target=interfere)
+    thread.start()
+    result = fleet.apply()
+    thread.join()
+    return result, (fleet.folder / "end").read_text().strip()
+
+
+def let_a_renewal_pass(fleet):
+    renewals = len(fleet.history.of("gpu01", "note"))
+    fleet.clock.sleep(61)
+    until(lambda: len(fleet.history.of("gpu01", "note")) > renewals)
+    time.sleep(0.05)
+
+
+def test_f19_a_hook_goes_on_while_its_node_cannot_be_reached(upgrading):
+    def power_cycle():
+        fleet["gpu01"].is_reachable = False
+        for _ in range(7):
+            let_a_renewal_pass(fleet)
+        fleet["gpu01"].is_reachable = True
+
+    fleet = upgrading()
+    result, end = while_the_hook_runs(fleet, power_cycle)
+    assert (result.states, end) == (["changed"], "finished")
+
+
+def test_a_node_that_is_still_booting_when_its_hook_ends_is_waited_for(upgrading, monkeypatch):
+    def power_off():
+        fleet["gpu01"].is_reachable = False
+        monkeypatch.setattr(
+            fleet.clock, "sleep", lambda _: setattr(fleet["gpu01"], "is_reachable", True)
+        )
+
+    fleet = upgrading()
+    assert while_the_hook_runs(fleet, power_off)[0].states == ["changed"]
+
+
+def test_a_hook_gets_sigterm_when_another_run_takes_its_node(upgrading):
+    def take_over():
+        steal_lock(fleet["gpu01"])
+        let_a_renewal_pass(fleet)
+        until((fleet.folder / "end").exists)
+
+    fleet = upgrading()
+    result, end = while_the_hook_runs(fleet, take_over)
+    assert ("another run took it" in result["gpu01"].failure.cause, end) == (True, "terminated")
+
+
+def test_a_node_whose_gpus_the_after_hook_has_lost_stays_cordoned(upgrading):
+    fleet = upgrading()
+    api = fleet.join_kubernetes()
+    result, _ = while_the_hook_runs(fleet, lambda: setattr(fleet["gpu01"], "gpus", 3))
+    assert (result.states, api.cordoned) == (["failed"], {"gpu01"})
+
+
+def test_a_hooks_output_is_logged_when_it_succeeds_too(fleet):
+    fleet.apply(limit=["gpu01"])
+    assert [entry.splitlines()[-1] for entry in fleet.log] == ["said before", "said after"]
+
+
+ONE_HOOK = """
+import sys
+from pathlib import Path
+from types import SimpleNamespace
+from provisioner.clock import SYSTEM_CLOCK
+from provisioner.components.node import Node
+from provisioner.inventory.rollout import Hooks
+from provisioner.rollout.schedulers.hooks import HookScheduler
+
+hooks = HookScheduler(Hooks(before=["sh", "-c", sys.argv[1]]), SYSTEM_CLOCK, print, Path.cwd())
+turn = SimpleNamespace(show=print, keep_alive=lambda: None)
+hooks.handover(Node(name="gpu01"), turn).take_out()
+"""
+
+
+def test_f09_a_killed_runs_hook_has_ended_before_the_next_runs_begins(tmp_path):
+    def run_hook(script):
+        return subprocess.Popen([sys.executable, "-c", ONE_HOOK, script], cwd=tmp_path)
+
+    ends_slowly = "trap 'sleep 2; echo first ends >> log; exit' TERM"
+    first = run_hook(f"{ends_slowly}; sleep 600 & echo $! > child; echo first >> log; wait")
+    until((tmp_path / "log").exists)
+    first.kill()
+    first.wait()
+    assert run_hook("echo second >> log").wait() == 0
+    assert (tmp_path / "log").read_text().splitlines() == ["first", "first ends", "second"]
+    assert not psutil.pid_exists(int((tmp_path / "child").read_text()))
+
+
+def test_a_hook_that_ignores_sigterm_gets_sigkill(monkeypatch):
+    monkeypatch.setattr(hook_keeper, "GRACE_SECONDS", 0.2)
+    argv = ["sh", "-c", "trap '' TERM; echo ready; sleep 600"]
+    with subprocess.Popen(argv, stdout=subprocess.PIPE, process_group=0) as hook:
+        hook.stdout.readline()
+        hook_keeper._end(hook)
+    assert hook.returncode == -9
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
+def test_a_hook_ends_with_its_keeper(tmp_path, number):
+    script = "trap 'touch ended; exit' TERM; touch started; while :; do sleep 0.05; done"
+    argv = [sys.executable, hook_keeper.__file__, tmp_path / "lock", "sh", "-c", script]
+    with subprocess.Popen(argv, stdin=subprocess.PIPE, cwd=tmp_path) as keeper:
+        until((tmp_path / "started").exists)
+        keeper.send_signal(number)
+        until((tmp_path / "ended").exists)

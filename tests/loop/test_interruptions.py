@@ -42,7 +42,7 @@ def test_the_second_ctrl_c_stops_at_once_and_unlocks(upgrading):
 
 def test_an_interruption_ends_the_other_turns_too(upgrading):
     fleet = upgrading(3, rollout={"max_unavailable": 2})
-    fleet.history.before("gpu02", "lock", lambda: fleet.engine.cancel.wait(20))
+    fleet.history.before("gpu02", "begin_pass", lambda: fleet.engine.cancel.wait(20))
     fleet.history.before("gpu03", "transact", interrupt)
     with pytest.raises(KeyboardInterrupt):
         fleet.apply()

@@ -18,7 +18,9 @@ def fleet(upgrading):
 
 def test_what_is_owed_is_journalled_before_the_cordon_and_cleared_after_it_is_lifted(fleet):
     assert fleet.apply().states == ["changed", "changed"]
-    assert fleet.history.of("gpu01", *TURN) == [*TURN, "note"]
+    # The second note renews the lock, since the reboot has taken a minute.
+    expected = [*TURN[:-1], "note", "uncordon", "unlock"]
+    assert fleet.history.of("gpu01", *expected) == expected
     assert (fleet.api.cordoned, fleet["gpu01"].journal["turn"]) == (set(), None)
     assert fleet.api.nodes["gpu01"]["metadata"]["annotations"] == {}
 

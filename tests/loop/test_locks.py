@@ -39,7 +39,8 @@ def test_a_locked_node_may_be_down_and_so_counts_against_the_budget(upgrading):
 def test_a_lock_that_is_taken_after_the_probe_is_respected(upgrading):
     fleet = upgrading(2)
     fleet.history.before("gpu01", "lock", lambda: take_lock(fleet["gpu01"]))
-    assert fleet.apply().states == ["waiting", "changed"]
+    result = fleet.apply()
+    assert (result.states, result.held) == (["waiting"] * 2, {"gpu02": "rollout.halted"})
     assert (fleet["gpu01"].installed, fleet["gpu01"].is_locked) == (OLD, True)
 
 

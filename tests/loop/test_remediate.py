@@ -182,3 +182,22 @@ def test_a_repair_may_put_back_only_the_driver_that_was_there(provisioned):
     same = ("nvidia-container-toolkit=1.20.1-1", "a-package-that-was-removed=1.0")
     assert veto_of_repair(fleet, same, OLD) is None
     assert f"driver {NEW} would be installed" in veto_of_repair(fleet, same, NEW)
+
+
+@pytest.mark.parametrize("started", ["2026-12-26 12:00", "yesterday", None])
+def test_f15_a_time_that_someone_has_edited_stops_no_run(provisioned, started):
+    fleet = provisioned()
+    fleet["gpu01"].has_holds = False
+    fleet.remediate()
+    entries = [entry | {"started": started} for entry in fleet["gpu01"].journal["entries"]]
+    fleet["gpu01"].edit_journal(entries=entries)
+    fleet["gpu01"].has_holds = False
+    assert fleet.remediate().states == ["changed"]
+
+
+def test_f21_repairs_that_are_dated_in_the_future_are_not_within_a_day(provisioned):
+    fleet = provisioned()
+    fleet["gpu01"].clock_error = 365 * 24 * 3600
+    repair_three_times(fleet)
+    fleet["gpu01"].clock_error = 0
+    assert fleet.remediate().states == ["changed"]

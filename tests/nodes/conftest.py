@@ -17,6 +17,7 @@ SNAPSHOTS = pytest.StashKey[Snapshots]()
 # The run ends soonest if the longest tests start first, and Molecule's short ones fill the gaps.
 LONGEST = (
     "test_plain_ansible",
+    "test_rollout_faults",
     "test_debian",
     "test_red_hat",
     "test_secure_boot",

@@ -26,7 +26,8 @@ class State(unittest.TestCase):
             self.addCleanup(patch.stop)
 
     def later(self, seconds):
-        return mock.patch("time.time", return_value=time.time() + seconds)
+        wall, uptime = time.time() + seconds, time.monotonic() + seconds
+        return mock.patch.multiple(time, time=lambda: wall, monotonic=lambda: uptime)
 
     def test_the_journal_is_bounded_and_keeps_the_holds(self):
         with journal.editing() as record:
@@ -74,10 +75,16 @@ class State(unittest.TestCase):
         with mock.patch.object(lease, "_boot_id"), mock.patch("os.stat", return_value=booted):
             for seconds, is_held in ((895, True), (905, False)):
                 with self.later(lease.SECONDS + seconds):
-                    self.assertEqual(lease._expiry(lease._load()) > time.time(), is_held)
+                    self.assertEqual(lease._remaining(lease._load()) > 0, is_held)
         with self.later(lease.SECONDS + 5):
             self.assertTrue(lease.take(holder("b")))
         self.assertRaisesRegex(shell.Failure, "another run", lease.renew, "a")
+
+    def test_a_lock_with_a_damaged_option_is_called_damaged(self):
+        lock = dict(holder("a"), version=1, expires=1)
+        for option in ({"reboots_from": "abc"}, {"renewed": "x"}, {"renewed": {"boot_id": ""}}):
+            journal.save_document("lock.json", dict(lock, **option))
+            self.assertRaisesRegex(shell.Failure, "lock.json is damaged", lease.current)
 
     def test_work_that_still_runs_keeps_the_lock_in_force(self):
         lease.take(holder("dead"))

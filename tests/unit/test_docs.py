@@ -77,3 +77,13 @@ def test_every_link_leads_somewhere():
     for page in PAGES:
         for target in re.findall(r"\]\(([^)#]+)", page.read_text()):
             assert (page.parent / target).exists(), f"{page.name}: {target}"
+
+
+def test_every_statement_on_safety_names_tests_that_exist():
+    source = "".join(path.read_text() for path in ROOT.glob("tests/**/test_*.py"))
+    tests = set(re.findall(r"def (test_\w+)", source))
+    statements = re.findall(r"(?m)^- .*\n(?:  .*\n)*", (ROOT / "docs/safety.md").read_text())
+    assert len(statements) > 40
+    for statement in statements:
+        named = set(re.findall(r"<!-- (\w+) -->", statement))
+        assert named and named <= tests, statement

@@ -8,6 +8,7 @@ import click
 
 from provisioner.cli import flags
 from provisioner.cli.options import Options
+from provisioner.cli.streams import despite_lost_output
 
 
 @click.group()
@@ -70,7 +71,9 @@ def cluster_plan(**options: Any) -> None:
 @flags.yes
 @flags.allow
 @flags.ignore_busy
-@flags.vault
+@flags.ignore_outages
+@flags.break_lock
+@flags.connecting
 def cluster_apply(yes: bool, **options: Any) -> None:
     """Make the cluster match the inventory.
 
@@ -79,7 +82,7 @@ def cluster_apply(yes: bool, **options: Any) -> None:
     """
     from provisioner.cli.cluster import run
 
-    sys.exit(run.apply(Options(**options), yes))
+    sys.exit(despite_lost_output(lambda: run.apply(Options(**options), yes)))
 
 
 COMMANDS = (cluster,)

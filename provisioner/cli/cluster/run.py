@@ -1,21 +1,24 @@
 """cluster render, plan, check and apply: call, print, and return the exit code."""
 
 import shlex
+import threading
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import click
 
-from provisioner.cli.loading import print_json, refuse, selection
+from provisioner.cli.confirming import if_confirmed, is_confirmed, names_at, needs_terminal
+from provisioner.cli.loading import Selection, print_json, refuse, selection
 from provisioner.cli.options import Options
-from provisioner.cli.session import ERR, OUT, confirmed, interruptible, needs_terminal, tell
+from provisioner.cli.session import ERR, OUT, interruptible, started_engine, tell, winding_down
 from provisioner.clock import SYSTEM_CLOCK
 from provisioner.cluster.client.tools import Tools
 from provisioner.cluster.desired import render as files
 from provisioner.components.kubernetes.settings import Cluster
-from provisioner.components.node import Node
+from provisioner.engine.log import state_folder
+from provisioner.engine.runner import AnsibleEngine
 from provisioner.inventory.errors import Problem
-from provisioner.inventory.model import Inventory
 from provisioner.model.finding import Disruption
 from provisioner.plan.plan import Change
 from provisioner.report import documents
@@ -23,22 +26,29 @@ from provisioner.report.progress import Progress
 from provisioner.report.terminal import Terminal
 from provisioner.report.text import printable
 from provisioner.rollout.cluster.apply import apply as apply_to_cluster
+from provisioner.rollout.cluster.node_locks import NodeLocks
+from provisioner.rollout.cluster.run import ClusterRun
 from provisioner.rollout.cluster.survey import ClusterSurvey
-from provisioner.rollout.permission import Permission, decline, level_to_confirm
+from provisioner.rollout.context import Context
+from provisioner.rollout.identity import Identity
+from provisioner.rollout.permission import Permission, decline
+from provisioner.rollout.schedulers import configured
+from provisioner.rollout.workers import Threads
 from provisioner.status import Status, exit_code
 
 
-def _load(options: Options) -> tuple[Inventory, Cluster, list[Node]]:
-    inventory, nodes = selection(options, unmanaged=True)
+def _load(options: Options) -> tuple[Selection, Cluster]:
+    selected = selection(options)
+    inventory = selected.inventory
     if not (inventory.cluster and inventory.cluster.operator.version):
         message = "is required for the cluster commands: give the chart's, such as v26.7.0"
         refuse(options, Problem(0, "cluster.operator.version", message), in_file=True)
-    return inventory, inventory.cluster, nodes
+    return selected, inventory.cluster
 
 
 def render(options: Options, folder: Path) -> int:
-    inventory, cluster, _ = _load(options)
-    wanted = files.files(inventory, cluster)
+    selected, cluster = _load(options)
+    wanted = files.files(selected.inventory, cluster)
     try:
         files.write(folder, wanted)
     except OSError as error:
@@ -50,44 +60,57 @@ def render(options: Options, folder: Path) -> int:
     return 0
 
 
-def _survey(options: Options) -> ClusterSurvey:
-    inventory, cluster, nodes = _load(options)
-    return ClusterSurvey(inventory, Tools(cluster), nodes, SYSTEM_CLOCK)
+def _survey(options: Options) -> tuple[ClusterSurvey, dict[str, str]]:
+    """Also the selected nodes that are out of service, which it leaves out."""
+    selected, cluster = _load(options)
+    identity = Identity(options.break_lock)
+    survey = ClusterSurvey(
+        selected.inventory, Tools(cluster), selected.in_service, SYSTEM_CLOCK, identity
+    )
+    return survey, selected.out_of_service
 
 
 def _report(
     options: Options,
     survey: ClusterSurvey,
+    out_of_service: dict[str, str],
     changes: Callable[[Status], Sequence[Change]],
     show: Callable[[Terminal], None],
     applied: bool = False,
 ) -> None:
     if options.as_json:
-        print_json(documents.cluster(survey.cluster, survey.statuses[1:], changes, applied))
+        print_json(
+            documents.cluster(survey.cluster, survey.statuses[1:], changes, applied, out_of_service)
+        )
     else:
-        show(Terminal(OUT, whole=survey.cluster))
+        show(Terminal(OUT, whole=survey.cluster, out_of_service=out_of_service))
 
 
 def check(options: Options, smoke: bool) -> int:
-    survey = _survey(options)
+    survey, out_of_service = _survey(options)
     with interruptible(), Progress(ERR, "Reading") as progress:
         survey.look()
         if smoke:
             survey.run_test_pods(progress)
     command = f"provisioner cluster apply -i {shlex.quote(str(options.inventory))}"
     _report(
-        options, survey, lambda _: [], lambda terminal: terminal.findings(survey.statuses, command)
+        options,
+        survey,
+        out_of_service,
+        lambda _: [],
+        lambda terminal: terminal.findings(survey.statuses, command),
     )
     return exit_code(survey.statuses)
 
 
 def plan(options: Options) -> int:
-    survey = _survey(options)
+    survey, out_of_service = _survey(options)
     with interruptible():
         survey.look()
     _report(
         options,
         survey,
+        out_of_service,
         lambda status: status.plan.changes,
         lambda terminal: terminal.plan(survey.statuses, whole=True),
     )
@@ -95,28 +118,38 @@ def plan(options: Options) -> int:
 
 
 def apply(options: Options, yes: bool) -> int:
-    survey = _survey(options)
+    survey, out_of_service = _survey(options)
     needs_terminal(options, yes)
     console = ERR if options.as_json else OUT
-    with interruptible():
+    permission = Permission(
+        options.level(survey.inventory), options.ignore_busy, ignore_outages=options.ignore_outages
+    )
+    with interruptible(), started_engine(options) as engine:
+        context = _context(survey, engine)
+        node_locks = NodeLocks(context)
         try:
             survey.look()
-            has_work = any(status.plan.changes for status in survey.statuses)
-            level: Disruption | None = options.level(survey.inventory)
+            has_work = any(s.plan.changes or s.is_unfinished for s in survey.statuses)
+            if has_work and (warning := node_locks.connect(survey.nodes)):
+                survey.warn(warning)
             if has_work:
                 Terminal(console, whole=survey.cluster).plan(survey.statuses, whole=False)
-            if has_work and not yes:
-                level = _ask(options, survey)
-            if level is None:
+            must_ask = has_work and not yes
+            if must_ask:
+                permission = if_confirmed(permission, options, survey.statuses)
+                if names_at(Disruption.RESTART, permission):
+                    tell("\nThis may restart the Operator's pods, and take GPUs from workloads.")
+            if must_ask and not is_confirmed():
                 decline(survey.statuses)
             else:
-                permission = Permission(level, options.ignore_busy)
-                with Progress(ERR, "Applying") as progress:
-                    apply_to_cluster(survey, permission, SYSTEM_CLOCK, progress)
+                with winding_down() as asked_to_stop, Progress(ERR, "Applying") as progress:
+                    context = replace(context, show=progress, winding_down=asked_to_stop)
+                    apply_to_cluster(ClusterRun(context, survey, permission, node_locks))
         finally:
             _report(
                 options,
                 survey,
+                out_of_service,
                 lambda status: status.done,
                 lambda terminal: terminal.applied(survey.statuses),
                 applied=True,
@@ -124,10 +157,17 @@ def apply(options: Options, yes: bool) -> int:
     return exit_code(survey.statuses)
 
 
-def _ask(options: Options, survey: ClusterSurvey) -> Disruption | None:
-    """The level that the user grants, or None if they decline."""
-    at_most = options.level(survey.inventory) if options.allow else Disruption.REBOOT
-    level = level_to_confirm(survey.statuses, at_most)
-    if level > Disruption.SAFE:
-        tell("\nThis may restart the Operator's pods, and take GPUs from workloads.")
-    return level if confirmed() else None
+def _context(survey: ClusterSurvey, engine: AnsibleEngine) -> Context:
+    """The real engine, schedulers and clock. It shows no progress yet."""
+    inventory, folder = survey.inventory, state_folder()
+    return Context(
+        inventory,
+        survey.identity,
+        engine,
+        configured.schedulers(inventory, SYSTEM_CLOCK, engine.log.write, folder, drains=False),
+        SYSTEM_CLOCK,
+        Threads(),
+        show=lambda name, activity: None,
+        winding_down=threading.Event(),
+        state_folder=folder,
+    )

@@ -9,6 +9,7 @@ import click
 
 from provisioner.cli import flags
 from provisioner.cli.options import Options
+from provisioner.cli.streams import despite_lost_output
 
 
 @click.command()
@@ -25,7 +26,7 @@ def remediate(**options: Any) -> None:
     """
     from provisioner.cli.drift.remediate import remediate
 
-    sys.exit(remediate(Options(**options)))
+    sys.exit(despite_lost_output(lambda: remediate(Options(**options))))
 
 
 @click.command()

@@ -3,15 +3,17 @@
 import fcntl
 import time
 from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
 
-from provisioner.cli.loading import print_json
+from provisioner.cli.loading import print_json, warn
 from provisioner.cli.nodes.run import converge
 from provisioner.cli.options import Options
-from provisioner.cli.session import Session, report, surveyed, tell
+from provisioner.cli.session import Session, surveyed, tell
 from provisioner.drift.permission import unattended
 from provisioner.engine.log import state_folder
 from provisioner.model.secrets import SecretError
-from provisioner.remote.shell import put
+from provisioner.remote.shell import put, read_bytes
 from provisioner.report import prometheus, webhook
 from provisioner.status import exit_code
 
@@ -20,7 +22,7 @@ def remediate(options: Options) -> int:
     folder, started = state_folder(), time.monotonic()
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        guard = (folder / f"{options.label}.lock").open("w")
+        guard = (folder / f"{options.resolved_label}.lock").open("w")
         fcntl.flock(guard, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except OSError as error:
         is_held = isinstance(error, BlockingIOError)
@@ -29,14 +31,13 @@ def remediate(options: Options) -> int:
             print_json({"version": 1, "nodes": {}})
         return 4 if is_held else 1
     with guard, surveyed(options) as session:
+        warn(options, session.inventory)
         statuses = session.statuses
         try:
             if session.inventory.drift.repair != "report":
                 converge(session, unattended(session.inventory, session.identity))
         finally:
-            report(
-                options, statuses, session.log, lambda s: s.done, lambda t: t.remediated(statuses)
-            )
+            session.report(lambda status: status.done, lambda each: each.remediated(statuses))
         faults = list(_publish(session, time.monotonic() - started))
     for fault in faults:
         tell(fault)
@@ -48,13 +49,29 @@ def _publish(session: Session, seconds: float) -> Iterator[str]:
     drift, options = session.inventory.drift, session.options
     try:
         if drift.prometheus_file:
-            put(drift.prometheus_file, prometheus.text(session.statuses, seconds).encode())
+            prometheus.write(
+                Path(drift.prometheus_file), session.inventory, session.statuses, seconds
+            )
     except OSError as error:
         yield f"{drift.prometheus_file} was not written: {error.strerror}"
     try:
         if drift.webhook:
-            memory = state_folder() / f"{options.label}.json"
             title = f"provisioner: {options.inventory.name}"
-            webhook.notify(drift.webhook.read(), title, session.statuses, memory)
+            with _webhook_state(options) as state_file:
+                webhook.notify(drift.webhook.read(), title, session.statuses, state_file)
     except (webhook.WebhookError, SecretError, OSError) as error:
         yield str(error)
+
+
+@contextmanager
+def _webhook_state(options: Options) -> Iterator[Path]:
+    """One state for every spelling of the inventory's path.
+
+    A copy under the path as it is spelt carries the state over when a link in that path moves.
+    """
+    state_file = state_folder() / f"{options.resolved_label}.json"
+    copy = state_folder() / f"{options.label}.json"
+    if not state_file.exists():
+        put(str(state_file), read_bytes(str(copy)), 0o600)
+    yield state_file
+    put(str(copy), read_bytes(str(state_file)), 0o600)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from provisioner.cli.loading import refuse, selection
+from provisioner.cli.loading import refuse, selection, warn
 from provisioner.cli.options import Options
 from provisioner.drift.systemd import ScheduleError, Systemd
 from provisioner.drift.timer import Timer
@@ -37,7 +37,10 @@ def schedule(
             return 0
         if not every or not re.fullmatch(DURATION, every):
             refuse(options, Problem(0, "--every", "must be a duration such as 15m or 1h"))
-        selection(options)  # refuses a bad inventory or --limit now, and not at the first run
+        # A bad inventory or --limit is refused now, and not at the first run.
+        selected = selection(options)
+        selected.over_ssh(options)
+        warn(options, selected.inventory)
         if env_file and not str(env_file).isprintable():
             refuse(options, Problem(0, "--env-file", "must be a path without control characters"))
         if action == "print":

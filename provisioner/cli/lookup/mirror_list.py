@@ -8,7 +8,8 @@ from provisioner.cli.options import Options
 
 
 def mirror_list(options: Options) -> int:
-    inventory, nodes = selection(options, unmanaged=True)
+    selected = selection(options)
+    inventory, nodes = selected.inventory, selected.nodes
     found = mirrors.needed(inventory, nodes)
     if options.as_json:
         print_json({"version": 1, **found})

@@ -5,7 +5,7 @@ from dataclasses import asdict
 
 import click
 
-from provisioner.cli.loading import print_json, refuse, selection
+from provisioner.cli.loading import print_json, refuse, selection, warn
 from provisioner.cli.options import Options
 from provisioner.cluster.merge import dig
 from provisioner.components.node import Settings
@@ -16,7 +16,8 @@ from provisioner.report.text import printable
 
 
 def validate(options: Options) -> int:
-    inventory, nodes = selection(options, unmanaged=True)
+    selected = selection(options)
+    inventory, nodes = selected.inventory, selected.nodes
     file = str(options.inventory)
     if options.as_json:
         settings = {node.name: node.model_dump(mode="json") for node in nodes}
@@ -25,9 +26,7 @@ def validate(options: Options) -> int:
             document["warnings"] = [{"file": file, **asdict(w)} for w in inventory.warnings]
         print_json(document)
         return 0
-    for warning in inventory.warnings:
-        line = f"{file}:{warning.line}: {warning.path}: warning: {warning.message}"
-        click.echo(printable(line), err=True)
+    warn(options, inventory)
     count = "1 node" if len(nodes) == 1 else f"{len(nodes)} nodes"
     click.echo(printable(f"{file} is valid: {count}"))
     return 0
@@ -35,7 +34,7 @@ def validate(options: Options) -> int:
 
 def show_settings(options: Options, name: str) -> int:
     """Print each setting of a node, with the place that it comes from."""
-    inventory, _ = selection(options, unmanaged=True)
+    inventory = selection(options).inventory
     if name not in inventory.nodes:
         refuse(options, Problem(0, "--show", f"names no node{suggestion(name, inventory.nodes)}"))
     values = inventory.nodes[name].model_dump(mode="json")

@@ -8,6 +8,7 @@ import click
 
 from provisioner.cli import flags
 from provisioner.cli.options import Options
+from provisioner.cli.streams import despite_lost_output
 
 
 @click.command()
@@ -84,17 +85,14 @@ def render(output: Path, **options: Any) -> None:
 @flags.yes
 @flags.allow
 @flags.ignore_busy
+@flags.ignore_outages
 @click.option(
     "--no-rollback",
     is_flag=True,
     help="Upgrade even if the installed version could not be installed again.",
 )
 @click.option("--retry", is_flag=True, help="Repeat a reboot or restart that did not help before.")
-@click.option(
-    "--break-lock",
-    is_flag=True,
-    help="Take over nodes that another run has locked. Use it only if that run is dead.",
-)
+@flags.break_lock
 @flags.connecting
 @flags.verbose
 def apply(yes: bool, **options: Any) -> None:
@@ -106,7 +104,7 @@ def apply(yes: bool, **options: Any) -> None:
     """
     from provisioner.cli.nodes import run
 
-    sys.exit(run.apply(Options(**options), yes))
+    sys.exit(despite_lost_output(lambda: run.apply(Options(**options), yes)))
 
 
 COMMANDS = (check, plan, render, apply)

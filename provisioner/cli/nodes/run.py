@@ -3,14 +3,13 @@
 import shlex
 from pathlib import Path
 
+from provisioner.cli.confirming import if_confirmed, is_confirmed, names_at, needs_terminal
 from provisioner.cli.loading import refuse, selection
 from provisioner.cli.options import Options
 from provisioner.cli.session import (
     ERR,
     OUT,
     Session,
-    confirmed,
-    needs_terminal,
     report,
     surveyed,
     tell,
@@ -19,8 +18,8 @@ from provisioner.cli.session import (
 from provisioner.clock import SYSTEM_CLOCK
 from provisioner.components.boot.fixes import Reboot
 from provisioner.engine import export
+from provisioner.engine.log import state_folder
 from provisioner.inventory.errors import Problem
-from provisioner.inventory.names import compress
 from provisioner.model.finding import Disruption
 from provisioner.plan import saved_facts
 from provisioner.plan.plan import Change
@@ -32,9 +31,10 @@ from provisioner.rollout.nodes.apply import apply as apply_to_nodes
 from provisioner.rollout.nodes.permission import NodePermission
 from provisioner.rollout.nodes.run import Run
 from provisioner.rollout.nodes.survey import from_saved
-from provisioner.rollout.nodes.verify import is_left_down
-from provisioner.rollout.permission import decline, level_to_confirm
+from provisioner.rollout.permission import decline
 from provisioner.rollout.schedulers import configured
+from provisioner.rollout.turns.halting import forecast_halt
+from provisioner.rollout.workers import Threads
 from provisioner.status import Status, exit_code
 
 
@@ -57,23 +57,31 @@ def check(options: Options, folder: Path | None, html: Path | None) -> int:
             except OSError as error:
                 refuse(options, Problem(0, "--html", str(error)))
         command = f"provisioner apply -i {shlex.quote(str(options.inventory))}"
-        report(
-            options, statuses, session.log, lambda _: [], lambda t: t.findings(statuses, command)
-        )
+        session.report(lambda _: [], lambda terminal: terminal.findings(statuses, command))
+        halt = forecast_halt(session.inventory, statuses)
+        if halt and not options.as_json:
+            OUT.out(halt)
         return exit_code(statuses)
 
 
 def plan(options: Options, folder: Path | None) -> int:
-    def show(statuses: list[Status], log: Path | None) -> int:
+    def show(statuses: list[Status], out_of_service: dict[str, str], log: Path | None) -> int:
         report(
-            options, statuses, log, lambda s: s.plan.changes, lambda t: t.plan(statuses, whole=True)
+            options,
+            statuses,
+            out_of_service,
+            log,
+            lambda status: status.plan.changes,
+            lambda terminal: terminal.plan(statuses, whole=True),
         )
         return exit_code(statuses)
 
     if folder:
-        return show([from_saved(node, folder) for node in selection(options)[1]], None)
+        selected = selection(options)
+        saved = [from_saved(node, folder) for node in selected.over_ssh(options)]
+        return show(saved, selected.out_of_service, None)
     with surveyed(options) as session:
-        return show(session.statuses, session.log)
+        return show(session.statuses, session.out_of_service, session.log)
 
 
 def render(options: Options, folder: Path) -> int:
@@ -86,7 +94,7 @@ def render(options: Options, folder: Path) -> int:
             export.write(folder, fixes)
         except OSError as error:
             refuse(options, Problem(0, "--output", str(error)))
-        report(options, statuses, session.log, due.__getitem__, lambda t: t.rendered(due))
+        session.report(due.__getitem__, lambda terminal: terminal.rendered(due))
         files = [shlex.quote(str(folder / name)) for name in ("inventory.json", "playbook.yml")]
         say = tell if options.as_json else OUT.out
         say(
@@ -105,29 +113,31 @@ def apply(options: Options, yes: bool) -> int:
     console = ERR if options.as_json else OUT
     with surveyed(options, lambda: needs_terminal(options, yes)) as session:
         statuses = session.statuses
+        permission = NodePermission(
+            session.allowed,
+            options.ignore_busy,
+            session.identity,
+            options.no_rollback,
+            ignore_outages=options.ignore_outages,
+        )
         try:
             with Progress(ERR, "Waiting for an earlier run's package work"):
                 session.survey.await_orphans(statuses)
-            has_work = any(status.plan.changes or is_left_down(status) for status in statuses)
-            level: Disruption | None = session.allowed
+            has_work = any(status.plan.changes or status.is_unfinished for status in statuses)
             if has_work:
                 Terminal(console, session.log).plan(statuses, whole=False)
-            if has_work and not yes:
-                level = _ask(session)
-            if level is None:
+            must_ask = has_work and not yes
+            if must_ask:
+                permission = if_confirmed(permission, options, statuses)
+                _tell_what_is_at_stake(session, permission)
+            if must_ask and not is_confirmed():
                 decline(statuses)
             else:
-                permission = NodePermission(
-                    level, options.ignore_busy, session.identity, options.no_rollback
-                )
                 converge(session, permission)
             if has_work:
                 console.print()
         finally:
-            report(
-                options,
-                statuses,
-                session.log,
+            session.report(
                 lambda status: status.done,
                 lambda terminal: terminal.applied(statuses),
                 applied=True,
@@ -135,33 +145,29 @@ def apply(options: Options, yes: bool) -> int:
         return exit_code(statuses)
 
 
-def _ask(session: Session) -> Disruption | None:
-    """The level that the user grants, or None if they decline."""
-    at_most = session.allowed if session.options.allow else Disruption.REBOOT
-    level = level_to_confirm(session.statuses, at_most)
-    if level > Disruption.SAFE:
-        names = compress(
-            status.name
-            for status in session.statuses
-            if status.plan.forecast is not None and status.plan.forecast >= level
-        )
-        size = session.inventory.rollout.budget(len(session.inventory.managed))
-        verb = "reboot" if level == Disruption.REBOOT else "restart services on"
-        tell(f"\nThis may {verb} {names}, {size} at a time.")
-    return level if confirmed() else None
+def _tell_what_is_at_stake(session: Session, permission: NodePermission) -> None:
+    verbs = {Disruption.REBOOT: "reboot", Disruption.RESTART: "restart services on"}
+    named = {verb: names_at(level, permission) for level, verb in verbs.items()}
+    actions = " and ".join(f"{verb} {names}" for verb, names in named.items() if names)
+    if actions:
+        tell(f"\nThis may {actions}, {session.inventory.budget} at a time.")
 
 
 def converge(session: Session, permission: NodePermission) -> None:
     """Run the loop with the real engine, schedulers and clock."""
+    inventory, engine = session.inventory, session.engine
     with winding_down() as asked_to_stop, Progress(ERR, "Applying") as progress:
         run = Run(
-            session.inventory,
-            permission,
-            session.survey,
-            session.engine,
-            configured.schedulers(session.inventory, SYSTEM_CLOCK),
+            inventory,
+            session.identity,
+            engine,
+            configured.schedulers(inventory, SYSTEM_CLOCK, engine.log.write, state_folder()),
             SYSTEM_CLOCK,
+            Threads(),
             show=progress,
             winding_down=asked_to_stop,
+            state_folder=state_folder(),
+            permission=permission,
+            survey=session.survey,
         )
         apply_to_nodes(run, session.statuses)

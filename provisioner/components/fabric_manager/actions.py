@@ -7,10 +7,10 @@ from typing import Dict
 
 from provisioner.components.fabric_manager import probe
 from provisioner.components.fabric_manager.probe import MODE, SOCKET, UNIT
-from provisioner.components.gpus.probe import holders
 from provisioner.components.persistence import actions as persistence
 from provisioner.remote import files
 from provisioner.remote.detach import detached
+from provisioner.remote.gpu_users import holders
 from provisioner.remote.shell import (
     Failure,
     Reply,

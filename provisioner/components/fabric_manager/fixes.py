@@ -23,6 +23,10 @@ class ConfigureFabric(Fix):
         socket = self.settings.get(SOCKET)
         return None if socket is None else posixpath.dirname(socket)
 
+    @property
+    def can_disturb_jobs(self) -> bool:
+        return self.start
+
     def variables(self) -> dict[str, Any]:
         return super().variables() | {"socket_folder": self.socket_folder}
 

@@ -20,7 +20,7 @@ gpus.none:
 gpus.hung:
   impact: down
   fix: stops
-  traits: [gpu_service, explains_silent_gpus]
+  traits: [gpu_service, explains_silent_gpus, gpu_gone]
   cause: >-
     `nvidia-smi` did not finish in time, so a GPU or the driver is wedged.
   evidence: >-
@@ -38,7 +38,7 @@ gpus.hung:
 gpus.count:
   impact: down
   fix: by hand
-  traits: [gpu_service, explains_silent_gpus]
+  traits: [gpu_service, explains_silent_gpus, gpu_gone]
   cause: >-
     The number of GPUs on the PCI bus is not `gpus.count`. Too few means a hardware fault, and too
     many a wrong inventory.
@@ -123,7 +123,7 @@ gpus.peer_to_peer:
 gpus.off_bus:
   impact: down
   fix: by hand
-  traits: [gpu_service, explains_silent_gpus]
+  traits: [gpu_service, explains_silent_gpus, gpu_gone]
   cause: >-
     A GPU has fallen off the PCI bus.
   evidence: >-
@@ -139,7 +139,7 @@ gpus.off_bus:
 gpus.lost:
   impact: down
   fix: by hand
-  traits: [gpu_service, explains_silent_gpus]
+  traits: [gpu_service, explains_silent_gpus, gpu_gone]
   cause: >-
     A GPU is on the PCI bus, but does not answer or reports an error.
   evidence: >-
@@ -218,7 +218,7 @@ gpus.wedged:
 gpus.missing:
   impact: down
   fix: by hand
-  traits: [gpu_service, explains_silent_gpus]
+  traits: [gpu_service, explains_silent_gpus, gpu_gone]
   cause: >-
     The node has fewer GPUs on its bus than it has had before, or than its baseboard carries.
   evidence: >-

@@ -4,12 +4,11 @@ import csv
 import glob
 import os
 import re
-from contextlib import suppress
 from typing import Dict, List, Optional
 
-from provisioner.remote import evidence, pci
+from provisioner.remote import evidence, gpu_users, pci
 from provisioner.remote.boot_files import boot_file_with
-from provisioner.remote.shell import TIMED_OUT, Output, Reply, read, read_bytes, run
+from provisioner.remote.shell import TIMED_OUT, Output, Reply, read_bytes, run
 
 FIELDS = "index,pci.bus_id,name,driver_version,compute_cap,persistence_mode,mig.mode.current"
 # Without persistence mode, one call takes some three seconds per GPU.
@@ -57,7 +56,7 @@ def _manages_switches(adapter: str) -> bool:
 
 
 def smi(peer_to_peer: bool = False) -> Reply:
-    result: Reply = {"holders": holders()}
+    result: Reply = {"holders": gpu_users.holders()}
     # Run as root, nvidia-smi loads the module if it can, and the probe must change nothing.
     if os.path.exists("/proc/driver/nvidia/version"):
         answer = query([*FIELDS.split(","), "compute_mode"])
@@ -101,38 +100,6 @@ def _listing() -> Optional[str]:
     """Each GPU with its MIG instances below it. None if they cannot be listed."""
     done = run(["nvidia-smi", "-L"], SMI_SECONDS)
     return None if done.rc else re.sub(r" \(UUID: .*", "", done.out)
-
-
-def holders() -> Dict[str, str]:
-    """Processes with a GPU open. Unlike nvidia-smi's list, this works under a broken driver."""
-    found: Dict[str, str] = {}
-    passed_through = _vfio_files()
-    if not (passed_through or os.path.exists("/sys/module/nvidia")):
-        return found
-    gpu = re.compile(r"/dev/(%s)( \(deleted\))?$" % "|".join([r"nvidia\d+", *passed_through]))
-    for pid in filter(str.isdigit, os.listdir("/proc")):
-        with suppress(OSError):
-            links = (_target(f"/proc/{pid}/fd/{fd}") for fd in os.listdir(f"/proc/{pid}/fd"))
-            if any(map(gpu.search, links)):
-                found[pid] = (read(f"/proc/{pid}/comm") or "").strip()
-    return found
-
-
-def _vfio_files() -> List[str]:
-    """Under /dev, what a virtual machine holds open to use one of the GPUs."""
-    files = []
-    for path in pci.devices(pci.NVIDIA):
-        if "vfio" in pci.bound_driver(path):
-            files.append("vfio/" + os.path.basename(_target(path + "/iommu_group")))
-            files += ["vfio/devices/" + p.split("/")[-1] for p in glob.glob(path + "/vfio-dev/*")]
-    return files
-
-
-def _target(link: str) -> str:
-    try:
-        return os.readlink(link)
-    except OSError:
-        return ""
 
 
 SECTIONS = {"pci": bus, "smi": smi}

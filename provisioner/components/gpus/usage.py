@@ -4,12 +4,8 @@ import re
 
 from provisioner.components.facts import Facts
 from provisioner.components.node import Node
+from provisioner.remote.gpu_users import jobs
 
-# These keep a GPU open without doing anyone's work on it. The kernel cuts names to 15 characters.
-_MONITORS = re.compile(
-    r"nvidia-(persiste.*|smi|powerd|imex|device-p.*|gridd)|nv-(fabricmanag.*|hostengine)"
-    r"|dcgm-exporter|gpu-feature-dis.*|gpu-kubelet-plu.*|nvtop"
-)
 OWN_DAEMONS = re.compile(r"nvidia-persiste.*|nv-fabricmanag.*")
 
 
@@ -20,6 +16,15 @@ def on_host(node: Node, facts: Facts) -> int:
     return len([gpu for gpu in facts.gpus.pci if "vfio" not in gpu.driver])
 
 
+def answering(node: Node, facts: Facts) -> int:
+    """How many GPUs give the sign of life that the host can expect of them."""
+    if node.driver.owner in ("operator", "guest"):
+        # The host has no driver of its own, so the bus is all that can answer.
+        return sum(gpu.on_bus for gpu in facts.gpus.pci)
+    passed_through = len(facts.gpus.pci) - on_host(node, facts)
+    return len(facts.gpus.answering) + passed_through
+
+
 def workloads(facts: Facts) -> list[str]:
     """The names of the processes that are using a GPU."""
-    return sorted({name for name in facts.gpus.users.values() if not _MONITORS.fullmatch(name)})
+    return jobs(facts.gpus.users.values())

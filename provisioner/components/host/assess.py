@@ -1,6 +1,6 @@
 """Whether the tool may work on this node at all."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Literal
 
 from provisioner.components.facts import Facts
@@ -32,12 +32,13 @@ def assess(node: Node, facts: Facts) -> Iterator[Finding]:
 
 def left_behind(facts: Facts, has_work: bool) -> Iterator[Finding]:
     """What a person or an earlier run has said of the node."""
-    if facts.host.journal.turn:
+    is_unfinished = bool(facts.host.journal.turn) or facts.host.disrupted
+    if is_unfinished:
         summary = "a rollout took the node out of service, and has not returned it: apply again"
         yield Finding("rollout.unfinished", summary, "out of service", "in service")
     if pause := facts.host.journal.paused:
-        summary = f"paused by {pause['owner']} at {pause['since']}: {pause['reason']}"
-        holds_work_back = has_work or bool(facts.host.journal.turn)
+        summary = described_pause(pause)
+        holds_work_back = has_work or is_unfinished
         severity: Literal["error", "warning"] = "error" if holds_work_back else "warning"
         yield Finding(
             "rollout.paused",
@@ -48,3 +49,7 @@ def left_behind(facts: Facts, has_work: bool) -> Iterator[Finding]:
             blocks=True,
             waits=holds_work_back,
         )
+
+
+def described_pause(pause: Mapping[str, str]) -> str:
+    return f"paused by {pause['owner']} at {pause['since']}: {pause['reason']}"

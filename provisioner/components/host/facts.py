@@ -33,13 +33,13 @@ def parse_host(raw: Raw) -> HostFacts:
         os=f"{release.get('ID', 'unknown')}-{release.get('VERSION_ID', 'unknown')}",
         machine=host["machine"],
         boot_id=host["boot_id"],
-        lock=_lock(state["lock"]) if state["lock"] else None,
+        lock=parse_lock(state["lock"]) if state["lock"] else None,
         disrupted=bool(state["disrupted"]),
         journal=parse_journal(state),
     )
 
 
-def _lock(raw: Raw) -> Lock:
+def parse_lock(raw: Raw) -> Lock:
     return Lock(
         raw["token"], raw["owner"], raw["remaining"], raw["working"], raw.get("process", "")
     )

@@ -43,6 +43,11 @@ class Journal:
     gpus: tuple[str, ...] = ()  # the bus addresses, when the node had the most GPUs
     failed_disruptions: tuple[FailedDisruption, ...] = ()  # since its files last changed
 
+    @property
+    def has_mere_claim(self) -> bool:
+        """A run has claimed the node for a turn, and owes it nothing yet."""
+        return self.turn.keys() == {"run"}
+
 
 def parse_journal(state: Mapping[str, Any]) -> Journal:
     return Journal(

@@ -1,7 +1,8 @@
 """The one package transaction: release our holds, install what was simulated, hold again."""
 
+import os
 from contextlib import contextmanager
-from typing import Any, Dict, Iterator, List
+from typing import Any, Callable, Dict, Iterator, List, Set, Tuple
 
 from provisioner.components.packages.probe import REBOOT_OWED
 from provisioner.components.pins.actions import lift_holds, place_holds
@@ -9,7 +10,7 @@ from provisioner.packaging.node import package_manager, session, space
 from provisioner.packaging.node.base import Manager, Transaction
 from provisioner.remote import journal
 from provisioner.remote.detach import detached
-from provisioner.remote.shell import Failure, Reply, change, put
+from provisioner.remote.shell import UNTOUCHED, Failure, Reply, change, explained, put
 
 
 def transact(
@@ -19,68 +20,127 @@ def transact(
     owes_reboot: bool,
     network: Dict[str, Any],
     check: bool,
+    only_if_idle: bool = False,
 ) -> Reply:
     def work() -> None:
-        with session(network) as manager:
-            # A package that cannot be finished is no failure yet if operations follow, since they
-            # may replace it.
-            if request["finish"]:
+        # A package that cannot be finished is no failure yet if operations follow, since they may
+        # replace it.
+        if request["finish"]:
+            with session(network, only_if_idle) as manager:
                 manager.recover(strict=not operations)
-            if not _outstanding(operations):
-                return
-            manager.refresh(strict=False)
-            our_holds = journal.load()["holds"]
-            try:
+        if not _outstanding(operations):
+            return
+        # Most waiting for other users of the package manager happens here, with our holds on.
+        _rehearse(request, operations, network)
+        our_holds = journal.load()["holds"]
+        try:
+            with session(network, only_if_idle) as manager:
                 lift_holds(our_holds)
+                manager.use_downloaded_indexes()
                 _confirm(manager, request, operations)
-                space.require_room(manager.download(request), operations)
-                if owes_reboot:
-                    put(REBOOT_OWED, b"")
-                with _noting_owed_packages(operations, request["replaces"]):
+                with _noting_debts(operations, request["replaces"], owes_reboot):
                     manager.carry_out(request)
-            finally:
-                place_holds([*our_holds, *hold])
+        finally:
+            place_holds([*our_holds, *hold])
 
     diff = [f"~ finish {name}" for name in request["finish"]]
     diff += [f"~ {operation}" for operation in _outstanding(operations)]
-    return change(diff, check, lambda: detached(work))
+    return change(diff, check, lambda: detached(lambda: _saying_if_untouched(work)))
 
 
 def download(
     request: Transaction, operations: List[str], network: Dict[str, Any], check: bool
 ) -> Reply:
     """The harmless part of a transaction, done first so that no node is drained only to fail."""
-
-    def work() -> None:
-        with session(network) as manager:
-            manager.refresh(strict=False)
-            manager.disregard_holds(journal.load()["holds"])
-            _confirm(manager, request, operations)
-            space.require_room(manager.download(request), operations)
-
     # What is half installed cannot be simulated until it is finished.
     if not (check or request["finish"]):
-        detached(work)
+        detached(lambda: _rehearse(request, operations, network))
     return {"changed": False}
 
 
+def _rehearse(request: Transaction, operations: List[str], network: Dict[str, Any]) -> None:
+    """Download the packages, and fail on all that can be found wrong without installing them."""
+    with session(network) as manager:
+        _refuse_half_installed(manager, request)
+        refreshed = manager.refresh(strict=False)
+        try:
+            manager.disregard_holds(journal.load()["holds"])
+            _confirm(manager, request, operations)
+            summary = manager.download(request)
+        except Failure as failure:
+            # A repository that is gone matters only if it had something that is needed.
+            complaints = manager.complaints(refreshed)
+            if not complaints:
+                raise
+            raise Failure(f"{failure}\nNot every repository could be read:\n{complaints}") from None
+        space.require_room(summary, operations)
+
+
+def _refuse_half_installed(manager: Manager, request: Transaction) -> None:
+    """The package manager would try to finish them too, and could fail after the change."""
+
+    def unexpected() -> List[str]:
+        broken = {package.name for package in manager.installed() if package.is_broken}
+        return sorted(broken.difference(request["finish"]))
+
+    if unexpected():
+        manager.await_others()  # they may be in the middle of an automatic upgrade
+        names = ", ".join(unexpected())
+        if names:
+            raise Failure(
+                f"other package work has left {names} half installed. Nothing was installed: run "
+                "`sudo dpkg --configure -a`, or remove what cannot be finished"
+            )
+
+
+def _saying_if_untouched(work: Callable[[], None]) -> None:
+    """A failure's kind says whether any package had changed by then."""
+    before = _package_states()
+    try:
+        work()
+    except (Failure, OSError) as error:
+        kind = ""
+        if _package_states() == before:
+            kind = getattr(error, "kind", "") or UNTOUCHED
+        raise Failure(explained(error), kind) from None
+
+
+def _package_states() -> Set[Tuple[str, str, str]]:
+    """Apart from their holds."""
+    return {(each.name, each.version, each.status[1:]) for each in package_manager().installed()}
+
+
 @contextmanager
-def _noting_owed_packages(operations: List[str], changes_driver: bool) -> Iterator[None]:
+def _noting_debts(operations: List[str], changes_driver: bool, owes_reboot: bool) -> Iterator[None]:
     """Keep what a change of driver will install in the journal, until it is installed.
 
     A companion is removed before its successor is unpacked. If the transaction is cut off between
     the two, nothing else shows that the node had it.
     """
+    earlier = journal.load().get("owed_packages", [])
+    owed_reboot_before = os.path.exists(REBOOT_OWED)
+    before = _package_states()
+    if owes_reboot:
+        put(REBOOT_OWED, b"")
     if changes_driver:
-        with journal.editing() as record:
-            earlier = record.get("owed_packages", [])
-            installs = [operation for operation in operations if "=" in operation]
-            record["owed_packages"] = earlier + [item for item in installs if item not in earlier]
-    yield
+        installs = [operation for operation in operations if "=" in operation]
+        _owe(earlier + [item for item in installs if item not in earlier])
+    try:
+        yield
+    except Failure:
+        if _package_states() == before:
+            _owe(earlier)
+            if not owed_reboot_before:
+                put(REBOOT_OWED, None)
+        raise
+    _owe([] if changes_driver else [item for item in earlier if item not in operations])
+
+
+def _owe(packages: List[str]) -> None:
     with journal.editing() as record:
-        left = [x for x in record.pop("owed_packages", []) if x not in operations]
-        if left and not changes_driver:
-            record["owed_packages"] = left
+        record.pop("owed_packages", None)
+        if packages:
+            record["owed_packages"] = packages
 
 
 def _outstanding(operations: List[str]) -> List[str]:

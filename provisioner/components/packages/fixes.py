@@ -16,6 +16,10 @@ class Transact(Fix):
     hold: tuple[str, ...]
     owes_reboot: bool = False  # it removes a driver that stays loaded
 
+    @property
+    def can_disturb_jobs(self) -> bool:
+        return True
+
     def secrets_needed(self) -> tuple[str, ...]:
         return ("network",)
 

@@ -14,3 +14,8 @@ def interrupted_transaction(node: Node, facts: Facts) -> Finding | None:
     # Every transaction first finishes what is broken, so an empty one will do.
     request = PackageRequest()
     return Finding("packages.interrupted", summary, broken, "configured", package_request=request)
+
+
+def is_others_work(facts: Facts) -> bool:
+    """Whether any half-installed packages were left by someone else, and are not ours to finish."""
+    return not (facts.host.disrupted or facts.packages.broken & installed_stack(facts))

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from typing import Any, Dict, Iterator, Type
 
 from provisioner.packaging.node.base import Manager
+from provisioner.remote import gpu_users
 from provisioner.remote.network import Network
 from provisioner.remote.shell import read
 
@@ -24,9 +25,18 @@ def package_manager() -> Type[Manager]:
 
 
 @contextmanager
-def session(network: Dict[str, Any]) -> Iterator[Manager]:
-    """A manager with a temporary folder of its own, and the inventory's proxy."""
+def session(network: Dict[str, Any], only_if_idle: bool = False) -> Iterator[Manager]:
+    """A manager with a temporary folder of its own, and the inventory's proxy.
+
+    With `only_if_idle`, it changes no package while a job has a GPU.
+    """
     with tempfile.TemporaryDirectory(prefix="provisioner-", dir="/var/tmp") as folder:
         # apt downloads and verifies as an unprivileged user.
         os.chmod(folder, 0o755)
-        yield package_manager()(folder, Network(network))
+        manager = package_manager()(folder, Network(network))
+        if only_if_idle:
+            with gpu_users.idle_test(folder) as command:
+                manager.guard_changes(command)
+                yield manager
+        else:
+            yield manager

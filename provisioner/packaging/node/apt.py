@@ -49,7 +49,8 @@ def _qualified(name: str, architecture: str) -> str:
 
 
 class Apt(Manager):
-    LOCKED = "Could not get lock|locked by another process"
+    # dpkg says "another process" or, from 1.22 on, names the program.
+    LOCKED = "Could not get lock|locked by .*process"
     LOCK_SECONDS = 600  # a new cloud machine upgrades itself for minutes
     ERRORS = r"[EW]: |Err:|\s+(\S+ : )?(Depends|Conflicts|Breaks): "
     OWNER_QUERY = ("dpkg-query", "--search")
@@ -168,7 +169,8 @@ class Apt(Manager):
                     os.symlink(path, os.path.join(self.folder, "sources", os.path.basename(path)))
             # With the node's lists to start from, only what changed is downloaded.
             for pattern in ("*Release*", "*_Packages*"):
-                for path in glob.glob(LISTS + pattern):
+                # The lists of a `file:` mirror are links, which dangle while it is not mounted.
+                for path in filter(os.path.exists, glob.glob(LISTS + pattern)):
                     shutil.copy2(path, os.path.join(self.folder, "lists"))
         else:
             self._set(f'Dir::Etc::sourcelist "{self.temporary_file("empty.list", b"")}";')
@@ -182,6 +184,13 @@ class Apt(Manager):
                 stanzas[index] = re.sub(r"(?m)^Status: hold", "Status: install", stanza)
         status = self.temporary_file("status", "\n\n".join(stanzas).encode())
         self._set(f'Dir::State::status "{status}";')
+
+    def await_others(self) -> None:
+        self.run_online(self._command("apt-get", "check"))  # it takes the lock, and changes nothing
+
+    def _run_before_changes(self, command: str) -> None:
+        # Of all of apt's hooks, these come last before dpkg.
+        self._set(f'DPkg::Pre-Install-Pkgs:: "{command}";')
 
     def refresh(self, strict: bool) -> Output:
         options = ["--error-on=any"] if strict else []

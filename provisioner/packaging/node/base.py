@@ -6,6 +6,7 @@ import time
 from abc import ABC, abstractmethod
 from typing import Any, Callable, Dict, List, NamedTuple, Sequence, Set
 
+from provisioner.remote import gpu_users
 from provisioner.remote.network import Network
 from provisioner.remote.shell import (
     TIMED_OUT,
@@ -32,6 +33,10 @@ class Installed(NamedTuple):
     version: str
 
     @property
+    def is_broken(self) -> bool:
+        return self.status[1] != "i"
+
+    @property
     def is_half_unpacked(self) -> bool:
         return "H" in self.status or "R" in self.status
 
@@ -47,6 +52,7 @@ class Manager(ABC):
     def __init__(self, folder: str, network: Network) -> None:
         self.folder = folder
         self.network = network
+        self._only_if_idle = False
 
     @classmethod
     @abstractmethod
@@ -119,6 +125,23 @@ class Manager(ABC):
     @abstractmethod
     def carry_out(self, transaction: Transaction) -> None:
         """Install from the cache, so that the packages' scripts never see the proxy's login."""
+
+    def await_others(self) -> None:
+        """Wait until no other process is installing. Only dpkg shows its work half done."""
+        return None
+
+    def use_downloaded_indexes(self) -> None:
+        """Another session has just refreshed them, so this one does not."""
+        return None
+
+    def guard_changes(self, idle_test: str) -> None:
+        """Change no package unless this shell command succeeds, once the lock is held."""
+        self._only_if_idle = True
+        self._run_before_changes(idle_test)
+
+    @abstractmethod
+    def _run_before_changes(self, command: str) -> None:
+        """Have the package manager run it under its lock, and give up if it fails."""
 
     def enable(self, repositories: Sequence[str]) -> None:
         """Also use these repositories, which are turned off. Only dnf has such."""
@@ -193,6 +216,9 @@ class Manager(ABC):
         """Run a command that changes packages, with its output in LOG."""
 
         def attempt() -> Output:
+            # dpkg and rpm run no command of ours. Neither of them waits long for its lock.
+            if self._only_if_idle:
+                gpu_users.require_idle()
             make_folder(os.path.dirname(LOG))
             with open(LOG, "w") as log:
                 done = run(argv, 2 * HOUR, env, log)

@@ -25,6 +25,19 @@ REPOSITORIES = "/etc/yum.repos.d"
 _CANDIDATES = ("kernel*", "*nvidia*", "cuda-drivers*", "dkms", "gcc-c++", "nvlsm", "libnvsdm*")
 # They write redhat.repo, product certificates or caches whenever dnf runs.
 _WRITING_PLUGINS = "subscription-manager,product-id,upload-profile,generate_completion_cache"
+_USUAL_PLUGINS = "/usr/lib/python3*/*-packages/dnf-plugins"
+# dnf calls pre_transaction while it holds the lock of rpm's database, just before rpm starts.
+_GUARD_PLUGIN = """\
+import subprocess
+import dnf
+
+class Guard(dnf.Plugin):
+    name = "provisioner-guard"
+
+    def pre_transaction(self):
+        if subprocess.call({command!r}, shell=True):
+            raise dnf.exceptions.Error("the GPUs are in use")
+"""
 
 
 def _spec(item: str) -> str:
@@ -175,8 +188,19 @@ class Dnf(Manager):
     def refresh(self, strict: bool) -> Output:
         options = ["--setopt=*.skip_if_unavailable=0"] if strict else []
         done = self.run_online(self._command(*options, "--assumeyes", "--refresh", "makecache"))
-        self._set("*.metadata_expire=-1")
+        self.use_downloaded_indexes()
         return done
+
+    def use_downloaded_indexes(self) -> None:
+        # Without keepcache, each step would delete the downloads of the next.
+        self._set("*.metadata_expire=-1", "keepcache=1")
+
+    def _run_before_changes(self, command: str) -> None:
+        plugin = _GUARD_PLUGIN.format(command=command)
+        own = os.path.dirname(self.temporary_file("guard/provisioner_guard.py", plugin.encode()))
+        configured = ini.sections(read("/etc/dnf/dnf.conf") or "").get("main", {}).get("pluginpath")
+        usual = [configured] if configured else glob.glob(_USUAL_PLUGINS)
+        self._set("pluginpath=" + ",".join([*usual, own]))
 
     def _available(self, patterns: Sequence[str], *options: str) -> List[List[str]]:
         form = "%{name} %{epoch} %{version}-%{release} %{arch} %{repoid}"
@@ -240,8 +264,6 @@ class Dnf(Manager):
         return self.simulated
 
     def download(self, transaction: Transaction) -> str:
-        # Otherwise each step would delete the downloads of the next.
-        self._set("keepcache=1")
         steps = [step for step in self._steps(transaction) if step[0] != "remove"]
         return "".join(self.fetch(self._command("-y", "--downloadonly", *step)) for step in steps)
 

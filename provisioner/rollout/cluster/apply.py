@@ -1,23 +1,21 @@
 """`cluster apply`: each pass makes the changes of one phase, and then reads the cluster again."""
 
-from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from collections.abc import Collection
 
-from provisioner.clock import Clock
-from provisioner.cluster.client.errors import ClusterError
-from provisioner.cluster.client.fields import is_available, name_of
 from provisioner.cluster.steps import Phase, View
 from provisioner.engine.events import Failure
 from provisioner.model.finding import Finding, Trait
-from provisioner.model.secrets import SecretError
 from provisioner.model.values import seconds
 from provisioner.plan.plan import Change
 from provisioner.rollout import passes
-from provisioner.rollout.cluster.survey import ClusterSurvey, step_of
-from provisioner.rollout.passes import Due, ShowActivity
-from provisioner.rollout.permission import Permission, first_exceeded, outside_window
-from provisioner.rollout.slots import MAX_IN_FLIGHT, Candidate, Ending, Slots
+from provisioner.rollout.cluster.run import ClusterRun
+from provisioner.rollout.cluster.subject import ClusterClaims, ClusterSubject
+from provisioner.rollout.cluster.survey import step_of
+from provisioner.rollout.passes import Due
+from provisioner.rollout.permission import outside_window
+from provisioner.rollout.turns.halting import JUST_MISSED, TOLD_TO_STOP
+from provisioner.rollout.turns.queue import TurnQueue
+from provisioner.rollout.turns.slots import Slots
 from provisioner.status import Status
 
 MAX_PASSES = 16
@@ -26,25 +24,31 @@ START_SECONDS = 5
 _BEHIND = Finding("rollout.permission", "it waits for an earlier change to the cluster", waits=True)
 
 
-def apply(survey: ClusterSurvey, permission: Permission, clock: Clock, show: ShowActivity) -> None:
+def apply(run: ClusterRun) -> None:
     """Converge a cluster that has been looked at. The results are left in the survey's statuses."""
-    work = ClusterWork(survey, permission, clock, show)
+    work, survey = ClusterWork(run), run.survey
     for status in passes.converge(work, MAX_PASSES):
         status.fail(Failure("converge", f"changes are still due after {MAX_PASSES} passes"))
+    if work.unfinished_nodes() and not survey.cluster.failure:
+        work.give_turns((), None)
+        survey.look()
     survey.record_what_is_ours()
     passes.explain_unfinished(survey.statuses, work.why_unfinished)
 
 
-@dataclass(frozen=True)
 class ClusterWork:
-    survey: ClusterSurvey
-    permission: Permission
-    clock: Clock
-    show: ShowActivity
+    def __init__(self, run: ClusterRun) -> None:
+        self.run = run
+        self.survey = run.survey
+        self.clock = run.context.clock
+        self.show = run.context.show
+        inventory = run.context.inventory
+        size = inventory.rollout.budget(sum(not node.out_of_service for node in inventory.serving))
+        self._slots = Slots(size, inventory.rollout.max_failures, run.permission.ignore_outages)
 
     def due(self) -> Due:
         """The permitted changes of the earliest phase that has any."""
-        if self.survey.cluster.failure:
+        if self.survey.cluster.failure or self.run.context.winding_down.is_set():
             return {}
         for phase in Phase:
             due: dict[Status, list[Change]] = {}
@@ -59,22 +63,55 @@ class ClusterWork:
         return {}
 
     def make_pass(self, due: Due) -> None:
-        disruptive: dict[Status, list[Change]] = {}
+        cluster = self.survey.cluster
+        [phase] = {step_of(change).phase for changes in due.values() for change in changes}
+        self.run.node_locks.hold_back([status for status in due if status is not cluster])
+        wanting_turns = set()
         for status, changes in due.items():
-            for change in changes:
-                if change.disruption and status is not self.survey.cluster:
-                    disruptive.setdefault(status, []).append(change)
-                else:
-                    self._perform(status, change)
-        if disruptive:
-            self._disrupt_within_budget(disruptive)
+            for change in () if status.wait_reason else changes:
+                if change.disruption and status is not cluster:
+                    wanting_turns.add(status)
+                elif not cluster.failure:
+                    self.run.perform(status, change)
+        if wanting_turns and not cluster.failure:
+            self.give_turns(wanting_turns, phase)
         self.survey.look()
         self.survey.record_what_is_ours()
-        phases = {step_of(change).phase for changes in due.values() for change in changes}
-        if max(phases) >= Phase.OPERATOR:
+        if phase >= Phase.OPERATOR:
             self._wait_for_operator()
 
+    def unfinished_nodes(self) -> list[Status]:
+        """Those that an earlier run has left out of service, and that this one has not tried."""
+        return [
+            status
+            for status in self.survey.nodes
+            if status.is_unfinished and not status.is_stopped
+            if status.name not in self._slots.left_out
+        ]
+
+    def give_turns(self, wanting: Collection[Status], phase: Phase | None) -> None:
+        run, nodes = self.run, self.survey.nodes
+        self._slots.failed.update(status.name for status in nodes if status.failure)
+        queue = {*wanting, *self.unfinished_nodes()}
+        subjects = [ClusterSubject(run, s, phase) for s in nodes if s in queue and not s.is_stopped]
+        claims = ClusterClaims(run, subjects)
+        turns = TurnQueue(
+            run.context, claims, self._slots, witnesses=(), uses_ssh=run.node_locks.uses_ssh
+        )
+        try:
+            turns.give_turns(subjects)
+        except BaseException:
+            run.context.engine.reap()
+            run.context.engine.cancel.clear()
+            for name in self._slots.running:
+                interrupted = next(status for status in nodes if status.name == name)
+                interrupted.fail(Failure("apply", "interrupted: run `cluster apply` again"))
+            claims.withdraw_all()
+            raise
+
     def why_unfinished(self, status: Status) -> Finding:
+        if self.run.context.winding_down.is_set():
+            return TOLD_TO_STOP
         return self._obstacle(status, status.plan.changes[-1]) or _BEHIND
 
     @property
@@ -96,78 +133,17 @@ class ClusterWork:
         return planned
 
     def _obstacle(self, status: Status, change: Change) -> Finding | None:
-        limit = self.permission.level_limit(change.disruption)
-        if not_allowed := first_exceeded([limit], change.disruption):
-            return not_allowed
-        closed = outside_window(self.survey.inventory.rollout.window, self.clock)
-        if change.disruption and closed:
-            return closed
-        may_evict = step_of(change).phase == Phase.MIG and status is not self.survey.cluster
-        # Listing the pods is costly, so it is left out where the answer would not matter.
-        if may_evict and not self.permission.ignore_busy:
-            pods = self._view.live.gpu_pods.get(status.node.node_name, ())
-            advice = "drain the node, or pass --ignore-busy"
-            return self.permission.busy_gpus(sorted(map(name_of, pods)), advice)
-        return None
-
-    def _perform(self, status: Status, change: Change) -> None:
-        step = step_of(change)
-        if self.survey.cluster.failure:
-            return
-        if any(done.fix == step for done in status.done):
-            status.fail(Failure(step.text, f"it did not help: {change.reasons[0].summary}"))
-            return
-        self.show(status.name, step.text)
-        try:
-            step.run()
-            status.complete(change)
-        except (ClusterError, SecretError) as error:
-            status.fail(Failure(step.text, str(error)))
-        self.show(status.name, None)
-
-    def _disrupt_within_budget(self, due: Due) -> None:
-        """In batches. Nodes that are down already go first, and none is a canary for another."""
-        inventory = self.survey.inventory
-        down, failed = self._down_nodes(), self._failed_nodes()
-        statuses = {status.name: status for status in due}
-        queue = sorted(statuses, key=lambda name: name not in down)
-        slots = Slots(
-            [Candidate(name, kind=name) for name in queue],
-            size=inventory.rollout.budget(len(inventory.serving)),
-            max_failures=inventory.rollout.max_failures - len(failed),
-            strict=True,
-        )
-        while batch := slots.start(MAX_IN_FLIGHT, absent=down | failed):
-            endings = self._take_turns({statuses[name]: due[statuses[name]] for name in batch})
-            for name, ending in zip(batch, endings, strict=True):
-                slots.finish(name, ending)
-        summary = f"the budget is used up by {', '.join(sorted(down | self._failed_nodes()))}"
-        for candidate in slots.queue:
-            statuses[candidate.name].leave_waiting(Finding("rollout.halted", summary, waits=True))
-
-    def _take_turns(self, batch: Due) -> list[Ending]:
-        if len(batch) == 1:
-            # In this thread, Ctrl-C ends the wait at once.
-            return [self._take_turn(status, changes) for status, changes in batch.items()]
-        with ThreadPoolExecutor(len(batch)) as pool:
-            return list(pool.map(self._take_turn, batch.keys(), batch.values()))
-
-    def _take_turn(self, status: Status, changes: Sequence[Change]) -> Ending:
-        for change in changes:
-            if not status.failure:
-                self._perform(status, change)
-        return "failed" if status.failure else "back"
-
-    def _down_nodes(self) -> set[str]:
-        items = self._view.live.nodes
-        return {
-            node.name
-            for node in self.survey.inventory.serving
-            if node.node_name in items and not is_available(items[node.node_name])
-        }
-
-    def _failed_nodes(self) -> set[str]:
-        return {status.name for status in self.survey.nodes if status.failure}
+        settings = self.survey.inventory.rollout
+        if status.shows(Trait.LOCKED):
+            return JUST_MISSED
+        if not change.disruption:
+            return None
+        obstacle = self.run.lacks_permission(status, change)
+        obstacle = obstacle or outside_window(settings.window, self.clock)
+        # A hook may move the pods away. Without one, a busy Node is not even cordoned.
+        if not (obstacle or settings.hooks.before or status is self.survey.cluster):
+            return self.run.busy_gpus(self._view, status)
+        return obstacle
 
     def _wait_for_operator(self) -> None:
         """Give the Operator time, unless there is no sign of one."""

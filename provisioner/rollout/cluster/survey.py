@@ -13,9 +13,12 @@ from provisioner.cluster.steps import Step, View
 from provisioner.components.node import Node
 from provisioner.engine.events import Failure
 from provisioner.inventory.model import Inventory
+from provisioner.model.finding import Finding
 from provisioner.model.secrets import SecretError
 from provisioner.plan.plan import Change, Plan
+from provisioner.rollout.identity import Identity
 from provisioner.rollout.passes import ShowActivity
+from provisioner.rollout.schedulers.kubernetes_claim import claim_on
 from provisioner.status import Status
 
 
@@ -48,7 +51,12 @@ def step_of(change: Change) -> Step:
 
 class ClusterSurvey:
     def __init__(
-        self, inventory: Inventory, tools: Tools, selected: list[Node], clock: Clock
+        self,
+        inventory: Inventory,
+        tools: Tools,
+        selected: list[Node],
+        clock: Clock,
+        identity: Identity,
     ) -> None:
         self.inventory = inventory
         self.tools = tools
@@ -56,6 +64,10 @@ class ClusterSurvey:
         self.cluster: Status = ClusterStatus(Node(name="cluster"))
         self.nodes: list[Status] = [ClusterStatus(node) for node in selected]
         self.view: View | None = None  # from the last look
+        self._warnings: list[
+            Finding
+        ] = []  # of the run itself, which every look adds to the cluster's
+        self.identity = identity
 
     @property
     def statuses(self) -> list[Status]:
@@ -67,14 +79,45 @@ class ClusterSurvey:
         try:
             self.view = assess.look(self.inventory, self.tools, selected, self.clock)
             found = assess.assess(self.view)
+            for node in selected:
+                found[node.name] += self._left_behind(self.view, node)
         except (ClusterError, SecretError) as error:
             unreachable = isinstance(error, ClusterError) and error.is_unreachable
             self.cluster.fail(Failure("read the cluster", str(error), unreachable))
             return
         is_blocked = any(finding.blocks for finding in found[None])
-        self.cluster.set_plan(ClusterPlan(tuple(found[None]), is_blocked=is_blocked))
+        self.cluster.set_plan(ClusterPlan((*found[None], *self._warnings), is_blocked=is_blocked))
         for status in self.nodes:
             status.set_plan(ClusterPlan(tuple(found[status.name]), is_blocked=is_blocked))
+
+    def warn(self, warning: Finding) -> None:
+        self._warnings.append(warning)
+        plan = self.cluster.plan
+        self.cluster.set_plan(replace(plan, findings=(*plan.findings, warning)))
+
+    def look_at(self, status: Status, clock: Clock) -> View | None:
+        """Renew one node's plan, whose steps will wait by `clock`. Any thread may call this."""
+        try:
+            view = assess.look(self.inventory, self.tools, [status.node], clock)
+            findings = assess.assess_node(view, status.node) + self._left_behind(view, status.node)
+        except ClusterError as error:
+            status.fail(Failure("read the cluster", str(error), error.is_unreachable))
+            return None
+        status.reassess(replace(status.plan, findings=tuple(findings)))
+        return view
+
+    def _left_behind(self, view: View, node: Node) -> list[Finding]:
+        """What a run of `cluster apply` has recorded on the Node."""
+        claim = claim_on(view.live.nodes.get(node.node_name), self.clock)
+        if not claim or (claim.is_of(self.identity.token) and not claim.owed):
+            return []
+        if claim.lock and not self.identity.may_take(claim.lock):
+            summary = f"another run holds the Node ({claim.lock.owner}): try again when it ends"
+            return [Finding("lock.held", summary, claim.lock.owner, "no lock", waits=True)]
+        summary = (
+            "a turn took the Node out of service, and has not returned it: run `cluster apply`"
+        )
+        return [Finding("rollout.unfinished", summary, "out of service", "in service")]
 
     def run_test_pods(self, show: ShowActivity) -> None:
         if not self.view or self.cluster.failure:

@@ -6,28 +6,42 @@ from provisioner.engine.events import Failure
 from provisioner.model.finding import Disruption
 from provisioner.rollout import passes
 from provisioner.rollout.nodes import changes, downloads, locks
-from provisioner.rollout.nodes.fleet import Fleet
-from provisioner.rollout.nodes.queue import TurnQueue
 from provisioner.rollout.nodes.run import Run
+from provisioner.rollout.nodes.subject import NodeClaims, NodeSubject
+from provisioner.rollout.turns.halting import halted
+from provisioner.rollout.turns.queue import TurnQueue
+from provisioner.rollout.turns.slots import Slots
+from provisioner.rollout.turns.taken_down import ControllerNotes
 from provisioner.stage import Transition
 from provisioner.status import Status
+
+_CONTROL_UNITS = ("k0scontroller", "k3s", "rke2-server")
+_NOT_SEEN_AGAIN = halted("the run was stopped before it had looked at the node again")
 
 
 def apply(run: Run, statuses: Sequence[Status]) -> None:
     """Converge nodes that have been surveyed. What became of each is left in its status."""
     permission = run.permission
-    fleet = Fleet(run.inventory, run.schedulers, statuses)
+    queue: list[Status] = []
+    _forget_mended_failures(run, statuses)
     try:
-        _do_harmless_work(run, statuses)
+        with_harmless_work = _do_harmless_work(run, statuses)
 
         wanting_turns = [status for status in statuses if permission.wants_turn(status)]
         if not run.winding_down.is_set():
             downloads.download(run, [s for s in wanting_turns if permission.could_disrupt(s)])
+        # A node that waits for its turn is not locked, or other runs would count it as out.
+        locks.unlock(run, statuses)
         queue = [status for status in wanting_turns if not status.failure]
-
-        locks.unlock(run, [status for status in statuses if status not in queue])
         if queue:
-            TurnQueue(run, fleet, queue).give_turns()
+            _give_turns(run, statuses, queue)
+
+        _look_again(run, statuses, worked_on={*with_harmless_work, *wanting_turns})
+    except BaseException:
+        for status in statuses:
+            if queue and status.state == "ok":
+                status.leave_waiting(_NOT_SEEN_AGAIN)
+        raise
     finally:
         _end_interrupted_work(run, statuses)
         passes.explain_unfinished(statuses, permission.obstacle)
@@ -35,12 +49,56 @@ def apply(run: Run, statuses: Sequence[Status]) -> None:
         _fail_unrepeated_repairs(statuses)
 
 
-def _do_harmless_work(run: Run, statuses: Sequence[Status]) -> None:
-    with_safe_changes = [s for s in statuses if run.permission.next_pass(s, Disruption.SAFE)]
-    locks.lock(run, with_safe_changes)
-    changes.converge(run, with_safe_changes, Disruption.SAFE)
-    for status in with_safe_changes:
+def _forget_mended_failures(run: Run, statuses: Sequence[Status]) -> None:
+    """A run from elsewhere may have brought back a node that one from here had lost."""
+    notes = ControllerNotes(run)
+    in_service = {
+        s.name for s in statuses if s.facts and not (s.is_unfinished or s.facts.host.lock)
+    }
+    notes.remove(note for note in notes.read() if note.failed and note.node in in_service)
+
+
+def _do_harmless_work(run: Run, statuses: Sequence[Status]) -> list[Status]:
+    """Returns the nodes that had any. To remove a stale lock is such work too."""
+    with_work = [
+        status
+        for status in statuses
+        if run.permission.next_pass(status, Disruption.SAFE) or locks.is_stale(run, status)
+    ]
+    locks.lock(run, with_work)
+    changes.converge(run, with_work, Disruption.SAFE)
+    for status in with_work:
         run.end_work(status)
+    return with_work
+
+
+def _give_turns(run: Run, statuses: Sequence[Status], queue: Sequence[Status]) -> None:
+    inventory = run.inventory
+    turns = TurnQueue(
+        run,
+        NodeClaims(run, checks_again=len(queue) > 1),
+        Slots(inventory.budget, inventory.rollout.max_failures, run.permission.ignore_outages),
+        witnesses=[status.name for status in statuses if _may_be_written_on(status)],
+        control_plane={status.name for status in statuses if _runs_control_plane(status)},
+        max_nodes=run.permission.max_nodes,
+    )
+    turns.give_turns([NodeSubject(run, status) for status in queue])
+
+
+def _runs_control_plane(status: Status) -> bool:
+    units = status.facts.runtime.units if status.facts else {}
+    return any(name in _CONTROL_UNITS and unit.active for name, unit in units.items())
+
+
+def _may_be_written_on(status: Status) -> bool:
+    return not status.failure and not any(finding.blocks for finding in status.findings)
+
+
+def _look_again(run: Run, statuses: Sequence[Status], worked_on: set[Status]) -> None:
+    """No node is called good on the strength of a look from before the work on others."""
+    if worked_on:
+        good = [status for status in statuses if status.state in ("ok", "changed")]
+        run.survey.look([status for status in good if worked_on != {status}])
 
 
 def _end_interrupted_work(run: Run, statuses: Sequence[Status]) -> None:

@@ -12,6 +12,7 @@ from provisioner.engine.protocol import Pass
 from provisioner.model.finding import Disruption
 from provisioner.model.secrets import SecretError
 from provisioner.plan.plan import Change
+from provisioner.remote.shell import GPUS_IN_USE, UNTOUCHED
 from provisioner.rollout import passes
 from provisioner.rollout.nodes import verify
 from provisioner.rollout.nodes.run import Run
@@ -81,18 +82,19 @@ class NodeWork:
         before = {status: replace(status) for status in due}
         for status, changes in due.items():
             _record_progress(status, changes, outcomes[status.name])
-        self.run.survey.plan_from_outcomes(list(due), outcomes)
-        for status, changes in due.items():
-            self._judge(status, before[status], changes, outcomes[status.name])
+        # A job has started since the last probe. That is no failure, and the next plan shows it.
+        busy = [status for status in due if _kind_of_failure(outcomes[status.name]) == GPUS_IN_USE]
+        self.run.survey.look(busy)
+        ended = [status for status in due if status not in busy]
+        self.run.survey.plan_from_outcomes(ended, outcomes)
+        for status in ended:
+            self._judge(status, before[status], due[status], outcomes[status.name])
 
     def _pass(self, status: Status, changes: Sequence[Change], attendant: Attendant | None) -> Pass:
         run = self.run
         assert status.facts
         entry = {
-            "run": run.identity.token,
-            "owner": run.identity.owner,
-            "command": "remediate" if run.permission.is_unattended else "apply",
-            "inventory": run.inventory.digest,
+            **run.entry_heading,
             "changes": [
                 {**change.described(), "diff": change.fix.diff()[:_JOURNALLED_DIFF_LINES]}
                 for change in changes
@@ -102,7 +104,9 @@ class NodeWork:
         seconds_away = sum(fix.timeout for fix in fixes if isinstance(fix, Reboot))
         attempts = run.memories[status.name].reboot_attempts(status.facts, changes)
         password = attendant.password if attendant else None
-        return Pass(run.identity.token, BeginPass(entry, seconds_away, attempts), fixes, password)
+        begin = BeginPass(entry, seconds_away, attempts)
+        only_if_idle = run.permission.only_if_idle(changes)
+        return Pass(run.identity.token, begin, fixes, password, only_if_idle)
 
     def _judge(
         self, status: Status, before: Status, changes: Sequence[Change], outcome: Outcome
@@ -122,13 +126,18 @@ def _enrolls(change: Change) -> bool:
     return isinstance(change.fix, Reboot) and bool(change.fix.enrolls)
 
 
+def _kind_of_failure(outcome: Outcome) -> str:
+    return outcome.failure.kind if outcome.failure else ""
+
+
 def _record_progress(status: Status, changes: Sequence[Change], outcome: Outcome) -> None:
-    was_never_started = outcome.failure is not None and outcome.failure.lacks_secret
-    if any(change.disruption for change in changes) and not was_never_started:
+    done = [c for c in changes if c.fix.step in outcome.steps and c.fix.step != outcome.failed_step]
+    for change in done:
+        status.complete(change)
+    failure = outcome.failure
+    stopped_cleanly = failure and (failure.lacks_secret or failure.kind in (UNTOUCHED, GPUS_IN_USE))
+    if any(change.disruption for change in (done if stopped_cleanly else changes)):
         status.advance(Transition.DISRUPT)
-    for change in changes:
-        if change.fix.step in outcome.steps and change.fix.step != outcome.failed_step:
-            status.complete(change)
 
 
 def _failure_of_step(changes: Sequence[Change], outcome: Outcome) -> Failure | None:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from provisioner.components.packages import interruption
 from provisioner.components.packages.fixes import Transact
 from provisioner.engine.calls import Download
 from provisioner.rollout.nodes.run import Run
@@ -13,7 +14,7 @@ _STEP = "download packages"
 
 def download(run: Run, statuses: Sequence[Status]) -> None:
     calls = {
-        status: Download(change.fix.request, change.fix.operations)
+        status: _call(status, change.fix)
         for status in statuses
         for change in status.plan.changes
         if isinstance(change.fix, Transact)
@@ -26,3 +27,11 @@ def download(run: Run, statuses: Sequence[Status]) -> None:
         if failure:
             status.fail(replace(failure, step=_STEP))
         run.show(status.name, None)
+
+
+def _call(status: Status, fix: Transact) -> Download:
+    assert status.facts
+    if interruption.is_others_work(status.facts):
+        # The node then refuses any half-installed package.
+        return Download(replace(fix.request, finish=()), fix.operations)
+    return Download(fix.request, fix.operations)

@@ -1,58 +1,89 @@
 """Take and release nodes' locks. A run changes a node only while it holds the lock."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from provisioner.engine.calls import Lock, Unlock
-from provisioner.model.finding import Finding
+from provisioner.engine.events import Failure
 from provisioner.rollout.nodes.run import Run
+from provisioner.rollout.turns.halting import JUST_MISSED
 from provisioner.stage import Transition
 from provisioner.status import Status
 
-_JUST_MISSED = Finding("lock.held", "another run held the node just now: apply again", waits=True)
 
+def lock(run: Run, statuses: Sequence[Status], claim: bool = False) -> None:
+    """Lock, and look again: the plan that was shown is older than the lock.
 
-def lock(run: Run, statuses: Sequence[Status]) -> None:
-    """Lock, and look again: the plan that was shown is older than the lock."""
+    With `claim`, other runs are told that the nodes are about to leave service.
+    """
     calls = {}
     for status in statuses:
         status.advance(Transition.ASK_FOR_LOCK)
         _keep_resolved_version(status)
         if status.facts:
             run.memories[status.name].remember_gpus(status.facts)
-        calls[status.node] = Lock(run.identity.holder(), _token_to_replace(status))
+        calls[status.node] = Lock(run.identity.holder(), _token_to_replace(run, status), claim)
     outcomes = run.engine.call(calls)
     run.survey.plan_from_outcomes(statuses, outcomes)
     for status in statuses:
-        if outcomes[status.name].reply.get("locked"):
+        outcome = outcomes[status.name]
+        # A node that failed halfway may have been locked, so it is unlocked like the others.
+        is_in_doubt = outcome.failure is not None and not outcome.failure.unreachable
+        if outcome.reply.get("locked") or is_in_doubt:
             status.advance(Transition.GET_LOCK)
             continue
         status.advance(Transition.MISS_LOCK)
         if status.plan.changes and not status.failure:
-            status.leave_waiting(_JUST_MISSED)
+            status.leave_waiting(JUST_MISSED)
 
 
-def unlock(run: Run, statuses: Sequence[Status], returned: bool = False) -> None:
+def unlock(run: Run, statuses: Sequence[Status]) -> None:
     """Also leave in each node's journal what the run has learnt of it.
 
-    `returned` says that the nodes are back in service. One that cannot be reached keeps its lock
-    until that expires.
+    A node that cannot be reached keeps its lock until that expires.
     """
     calls = {}
     for status in statuses:
-        memory = run.memories[status.name]
-        updates = memory.journal_updates(status, is_persons_run=not run.permission.is_unattended)
+        updates = _journal_updates(run, status)
         if updates or status.stage.holds_lock:
-            calls[status.node] = Unlock(run.identity.token, returned, **updates)
-    run.engine.call(calls)
+            calls[status.node] = Unlock(run.identity.token, returned=False, **updates)
+    outcomes = run.engine.call(calls)
     for status in statuses:
+        if status.name in outcomes and not outcomes[status.name].failure:
+            run.memories[status.name].written()
         if status.stage.holds_lock:
             status.advance(Transition.UNLOCK)
 
 
-def _token_to_replace(status: Status) -> str | None:
-    """A stale lock's token. The survey has already decided that the lock may be replaced."""
-    if status.facts and status.facts.host.lock:
-        return status.facts.host.lock.token
+def end_turn(run: Run, status: Status, returned: bool, failed: bool) -> Failure | None:
+    """Unlock a node after its turn. If that fails, it may be tried again."""
+    if status.stage.is_in_flight:
+        run.end_work(status)
+    call = Unlock(run.identity.token, returned, failed, **_journal_updates(run, status))
+    failure = run.engine.call({status.node: call})[status.name].failure
+    if not failure:
+        run.memories[status.name].written()
+        status.advance(Transition.UNLOCK)
+    return failure
+
+
+def is_stale(run: Run, status: Status) -> bool:
+    """Whether the node has a lock whose run has died, or that this run was told to break."""
+    return _token_to_replace(run, status) is not None
+
+
+def _journal_updates(run: Run, status: Status) -> dict[str, Any]:
+    is_persons_run = not run.permission.is_unattended
+    updates = run.memories[status.name].journal_updates(status, is_persons_run)
+    if "entry" in updates:
+        return updates | {"entry": run.entry_heading | updates["entry"]}
+    return updates
+
+
+def _token_to_replace(run: Run, status: Status) -> str | None:
+    found = status.facts.host.lock if status.facts else None
+    if found and found.token != run.identity.token and run.identity.may_take(found):
+        return found.token
     return None
 
 

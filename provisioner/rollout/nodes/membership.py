@@ -19,6 +19,9 @@ def ask_cluster(statuses: Sequence[Status]) -> None:
         node, facts = status.node, status.facts
         if not (node.cluster and facts and is_about_to_refuse(node, facts)):
             continue
+        if node.kubernetes.exclude and not facts.has_kubelet:
+            status.observe_membership(Membership())
+            continue
         if live is None:
             live = Live(Tools(node.cluster))
         obstacle = ""

@@ -13,6 +13,8 @@ from provisioner.plan import withholding
 from provisioner.plan.plan import Change
 from provisioner.status import Status
 
+_NOTHING_LEFT = {"summary": "find nothing left to do", "disruption": "safe", "findings": []}
+
 
 class Memory:
     """For one node. `node` is as the inventory has it, before any version was resolved."""
@@ -21,6 +23,7 @@ class Memory:
         self._node = node
         self._gpus: tuple[str, ...] = ()
         self._failed: list[tuple[str, str]] = []  # a step, and a finding that it left
+        self._offered: dict[str, Any] = {}
         self._written: dict[str, Any] = {}
 
     def remember_gpus(self, facts: Facts) -> None:
@@ -56,22 +59,25 @@ class Memory:
         if was_ever_changed or status.state == "ok":
             found["gpus"] = self._gpu_addresses(facts)
         if was_ever_changed:
-            found["intent"] = self._intent(status, facts) if is_persons_run else None
             found["failed_disruptions"] = self._failed_disruptions(status, facts)
+        if was_ever_changed and is_persons_run and _has_nothing_left(status):
+            journal = facts.host.journal
+            if journal.intent != self._node.intent:
+                found["intent"] = self._node.intent
+            # Otherwise `remediate` would for ever take the pass that was cut off for unfinished.
+            if journal.recent and journal.recent[-1].outcome != "done":
+                found["entry"] = {"changes": [_NOTHING_LEFT]}
         updates = {
             key: value
             for key, value in found.items()
             if value is not None and self._written.get(key) != value
         }
-        self._written |= updates
+        self._offered = updates
         return updates
 
-    def _intent(self, status: Status, facts: Facts) -> str | None:
-        """The settings that the node has been brought to."""
-        is_blocked = any(finding.blocks for finding in status.findings)
-        if status.failure or status.plan.changes or status.plan.has_withheld_fix or is_blocked:
-            return None
-        return None if facts.host.journal.intent == self._node.intent else self._node.intent
+    def written(self) -> None:
+        """The node has taken the last updates."""
+        self._written |= self._offered
 
     def _gpu_addresses(self, facts: Facts) -> list[str] | None:
         present, known = [gpu.address for gpu in facts.gpus.pci], facts.host.journal.gpus
@@ -90,3 +96,9 @@ class Memory:
         if tuple(attempts.values()) == earlier:
             return None
         return [attempt.as_stored() for attempt in attempts.values()]
+
+
+def _has_nothing_left(status: Status) -> bool:
+    """Whether the node has been brought to its settings."""
+    is_blocked = any(finding.blocks for finding in status.findings)
+    return not (status.failure or status.plan.changes or status.plan.has_withheld_fix or is_blocked)

@@ -1,13 +1,13 @@
 """Which of a node's changes a run may make, and why the rest wait."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from provisioner.components.gpus.usage import workloads
 from provisioner.components.secure_boot.trust import unattended_request
 from provisioner.model.finding import Disruption, Finding, Trait
 from provisioner.plan.plan import Change
-from provisioner.rollout.nodes.identity import Identity
+from provisioner.rollout.identity import Identity
 from provisioner.rollout.permission import Limit, Permission, first_exceeded
 from provisioner.status import Status
 
@@ -50,7 +50,17 @@ class NodePermission(Permission):
         """To be disrupted, or to be brought back after an earlier run left it out of service."""
         if self.could_disrupt(status):
             return True
-        return status.shows(Trait.UNFINISHED_TURN) and self._may_work_on(status)
+        return status.is_unfinished and self._may_work_on(status)
+
+    def only_if_idle(self, changes: Sequence[Change]) -> list[str]:
+        """The steps that would not have been permitted if a job had had a GPU at the last probe."""
+
+        def depends_on_idle_gpus(change: Change) -> bool:
+            if change.disruption:
+                return not self.ignore_busy
+            return change.fix.can_disturb_jobs
+
+        return [change.fix.step for change in changes if depends_on_idle_gpus(change)]
 
     def obstacle(self, status: Status) -> Finding | None:
         """Why some of the node's changes may not be made."""
@@ -74,7 +84,7 @@ class NodePermission(Permission):
             yield Limit(Disruption.RESTART, waiting_enrollment)
         if status.shows(Trait.NO_ROLLBACK) and not self.no_rollback:
             yield Limit(Disruption.SAFE, _NO_WAY_BACK)
-        yield self.level_limit(status.plan.forecast)
+        yield self.level_limit(status, status.plan.forecast)
         advice = "apply again when they are idle, or --ignore-busy"
         if busy := self.busy_gpus(workloads(facts), advice):
             yield Limit(Disruption.SAFE, busy)

@@ -1,45 +1,34 @@
 """What all the steps of one run over nodes share."""
 
-import threading
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from provisioner.clock import Clock
-from provisioner.engine.protocol import Cancelled, Engine
-from provisioner.inventory.model import Inventory
-from provisioner.rollout.nodes.identity import Identity
+from provisioner.rollout.context import Context
 from provisioner.rollout.nodes.memory import Memory
 from provisioner.rollout.nodes.permission import NodePermission
 from provisioner.rollout.nodes.survey import Survey
-from provisioner.rollout.passes import ShowActivity
-from provisioner.rollout.schedulers.protocol import Scheduler
 from provisioner.stage import Transition
 from provisioner.status import Status
 
 
-@dataclass
-class Run:
-    inventory: Inventory
+@dataclass(frozen=True)
+class Run(Context):
     permission: NodePermission
     survey: Survey
-    engine: Engine
-    schedulers: Sequence[Scheduler]
-    clock: Clock
-    show: ShowActivity
-    winding_down: threading.Event  # once it is set, nodes in flight finish and no other starts
-    memories: dict[str, Memory] = field(init=False)  # by the node's name
+    memories: dict[str, Memory] = field(default_factory=dict)  # by the node's name
 
     def __post_init__(self) -> None:
-        self.memories = {name: Memory(node) for name, node in self.inventory.nodes.items()}
+        self.memories.update({name: Memory(node) for name, node in self.inventory.nodes.items()})
 
     @property
-    def identity(self) -> Identity:
-        return self.permission.identity
+    def entry_heading(self) -> dict[str, str]:
+        """What each of this run's entries in a journal begins with."""
+        return {
+            "run": self.identity.token,
+            "owner": self.identity.owner,
+            "command": "remediate" if self.permission.is_unattended else "apply",
+            "inventory": self.inventory.digest,
+        }
 
     def end_work(self, status: Status) -> None:
         status.advance(Transition.END_WORK)
         self.show(status.name, None)
-
-    def stop_if_cancelled(self) -> None:
-        if self.engine.cancel.is_set():
-            raise Cancelled

@@ -13,8 +13,8 @@ from provisioner.engine.protocol import Caller
 from provisioner.model.reply import FactsError, Raw
 from provisioner.plan import saved_facts
 from provisioner.plan.plan import assess
+from provisioner.rollout.identity import Identity
 from provisioner.rollout.nodes import membership
-from provisioner.rollout.nodes.identity import Identity
 from provisioner.status import Status
 
 MAX_ROUNDS = 10
@@ -57,7 +57,7 @@ class Survey:
             if outcome.failure:
                 status.fail(outcome.failure)
             else:
-                _read_probe(status, outcome.reply["probe"])
+                self._read_probe(status, outcome.reply["probe"])
         self._consult_cluster(statuses)
         for _ in range(MAX_ROUNDS):
             for status in statuses:
@@ -67,6 +67,18 @@ class Survey:
             if not statuses:
                 return
             self._ask(statuses)
+
+    def _read_probe(self, status: Status, raw: Raw) -> None:
+        try:
+            facts = parse(raw)
+        except FactsError as error:
+            status.fail_assessment(Failure("probe the node", str(error)))
+            return
+        journal = facts.host.journal
+        # This run's own claim is there for other runs to see.
+        if journal.has_mere_claim and journal.turn["run"] == self._identity.token:
+            facts = replace(facts, host=replace(facts.host, journal=replace(journal, turn={})))
+        status.observe(raw, facts)
 
     def _has_orphaned_work(self, status: Status) -> bool:
         lock = status.facts.host.lock if status.facts else None
@@ -106,13 +118,6 @@ def from_saved(node: Node, folder: Path) -> Status:
     status = Status(node, facts=facts, answers=answers)
     _plan(status, facts)
     return status
-
-
-def _read_probe(status: Status, raw: Raw) -> None:
-    try:
-        status.observe(raw, parse(raw))
-    except FactsError as error:
-        status.fail_assessment(Failure("probe the node", str(error)))
 
 
 def _fail_duplicate_machines(statuses: Sequence[Status]) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from provisioner.components.boot.fixes import Reboot
 from provisioner.components.facts import Facts
-from provisioner.components.gpus.usage import on_host
+from provisioner.components.gpus.usage import answering
 from provisioner.engine.events import Failure
 from provisioner.model.finding import Finding, Trait
 from provisioner.plan.plan import Change
@@ -32,9 +32,24 @@ def failure(status: Status, before: Status, changes: Sequence[Change]) -> Failur
     return None
 
 
-def in_service(status: Status) -> bool:
-    if status.failure:
-        return False
+def gone_gpu(status: Status) -> str | None:
+    gone = (each for each in status.plan.findings if each.is_outage and each.has(Trait.GPU_GONE))
+    return next((finding.summary.partition("\n")[0] for finding in gone), None)
+
+
+def silent_gpus(status: Status) -> str | None:
+    """How the node's GPUs fall short of all answering, if they do."""
+    assert status.facts
+    if gone := gone_gpu(status):
+        return gone
+    count, expected = answering(status.node, status.facts), len(status.facts.gpus.pci)
+    if count < expected or not expected:
+        return f"{count} of {expected} GPUs answer"
+    return None
+
+
+def outage(status: Status) -> str | None:
+    """Why the node cannot do GPU work, if it cannot."""
     faults = [
         finding
         for finding in status.plan.findings
@@ -42,16 +57,8 @@ def in_service(status: Status) -> bool:
     ]
     if _gpus_answer(status):
         # Work that is merely due, such as an upgrade, is no outage while the GPUs answer.
-        return not any(fault.is_outage and not fault.fix for fault in faults)
-    return not faults
-
-
-def is_left_down(status: Status) -> bool:
-    """Whether a run took the node out of service, and it has not come back."""
-    if not status.facts:
-        return False
-    host = status.facts.host
-    return bool(host.journal.turn) or (host.disrupted and not in_service(status))
+        faults = [fault for fault in faults if fault.is_outage and not fault.fix]
+    return faults[0].summary.partition("\n")[0] if faults else None
 
 
 def _identity(finding: Finding) -> tuple[str, str, str]:
@@ -90,15 +97,10 @@ def _fault_after_reboot(status: Status, after: Facts, before: Facts) -> str | No
     if after.host.boot_id == before.host.boot_id:
         return "the node has the same boot id as before"
     expected = sum(gpu.on_bus for gpu in before.gpus.pci)
-    if status.node.driver.owner in ("operator", "guest"):
-        # The host has no driver of its own, so the bus is all that can answer.
-        answering = sum(gpu.on_bus for gpu in after.gpus.pci)
-    else:
-        passed_through = len(after.gpus.pci) - on_host(status.node, after)
-        answering = len(after.gpus.answering) + passed_through
+    count = answering(status.node, after)
     findings = status.plan.findings
     is_due_again = any(isinstance(finding.fix, Reboot) for finding in findings)
-    if answering < expected or is_due_again:
+    if count < expected or is_due_again:
         causes = [each.summary for each in findings if each.has(Trait.EXPLAINS_SILENT_GPUS)]
-        return "\n".join([f"{answering} of {expected} GPUs answer afterwards", *causes])
+        return "\n".join([f"{count} of {expected} GPUs answer afterwards", *causes])
     return None

@@ -1,5 +1,8 @@
 """The schedulers that an inventory asks for."""
 
+from collections.abc import Callable
+from pathlib import Path
+
 from provisioner.clock import Clock
 from provisioner.cluster.client.tools import Tools
 from provisioner.inventory.model import Inventory
@@ -8,9 +11,15 @@ from provisioner.rollout.schedulers.kubernetes import KubernetesScheduler
 from provisioner.rollout.schedulers.protocol import Scheduler
 
 
-def schedulers(inventory: Inventory, clock: Clock) -> list[Scheduler]:
+def schedulers(
+    inventory: Inventory,
+    clock: Clock,
+    log: Callable[[str], None],
+    state_folder: Path,
+    drains: bool = True,
+) -> list[Scheduler]:
     """Hooks come first: `before` runs ahead of the drain, and `after` ahead of the uncordon."""
-    found: list[Scheduler] = [HookScheduler(inventory.rollout.hooks, clock)]
+    found: list[Scheduler] = [HookScheduler(inventory.rollout.hooks, clock, log, state_folder)]
     if inventory.cluster:
-        found.append(KubernetesScheduler(inventory, Tools(inventory.cluster), clock))
+        found.append(KubernetesScheduler(inventory, Tools(inventory.cluster), clock, drains))
     return found

@@ -1,111 +1,122 @@
 """The user's own commands around a node's disruption, run on the controller."""
 
+import json
 import os
-import signal
 import subprocess
+import sys
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 from typing import IO
 
 from provisioner.clock import Clock
-from provisioner.components.facts import Facts
 from provisioner.components.node import Node
 from provisioner.engine.events import Failure
 from provisioner.inventory.rollout import Hooks
 from provisioner.model.values import Program, seconds
+from provisioner.rollout.schedulers import hook_keeper
 from provisioner.rollout.schedulers.protocol import CurrentTurn, Owed, Standing, StepFailed
 
 AFTER_HOOK = "after"  # in what is owed: true until the after hook has succeeded
+MAX_LOGGED_BYTES = 1 << 20  # of one hook's output, from its end
 
 
 @dataclass(frozen=True)
 class HookScheduler:
     settings: Hooks
     clock: Clock
+    log: Callable[[str], None]
+    state_folder: Path
 
     def read(self) -> Mapping[str, Standing]:
         """Hooks tell nothing of how nodes stand."""
         return {}
 
     def handover(self, node: Node, turn: CurrentTurn) -> "HookHandover":
-        return HookHandover(self.settings, self.clock, node, turn)
+        return HookHandover(self, node, turn)
 
 
 @dataclass(frozen=True)
 class HookHandover:
-    settings: Hooks
-    clock: Clock
+    hooks: HookScheduler
     node: Node
     turn: CurrentTurn
 
-    def will_owe(self, facts: Facts) -> Owed:
-        if self.settings.before or self.settings.after:
+    def will_owe(self, boot_id: str | None) -> Owed:
+        if self.hooks.settings.before or self.hooks.settings.after:
             return {AFTER_HOOK: True}
         return {}
 
     def take_out(self) -> None:
-        if self.settings.before:
-            self._run("run the before hook", self.settings.before)
+        if self.hooks.settings.before:
+            self._run("before", self.hooks.settings.before)
 
-    def await_ready(self, facts: Facts, was_changed: bool) -> bool:
+    def await_ready(self, boot_id: str | None, was_changed: bool) -> bool:
         return False
 
-    def put_back(self) -> None:
-        if self.settings.after and self.turn.owed.get(AFTER_HOOK):
-            self._run("run the after hook", self.settings.after)
-            self.turn.record({**self.turn.owed, AFTER_HOOK: False})
+    def put_back(self) -> bool:
+        if not (self.hooks.settings.after and self.turn.owed.get(AFTER_HOOK)):
+            return False
+        self._run("after", self.hooks.settings.after)
+        self.turn.record({**self.turn.owed, AFTER_HOOK: False})
+        return True
 
-    def _run(self, step: str, program: Program) -> None:
+    def _run(self, which: str, program: Program) -> None:
+        step, name = f"run the {which} hook", program.argv[0]
         self.turn.show(step)
-        name = program.argv[0]
-        with tempfile.TemporaryFile() as output:
-            try:
-                process = self._start(program, output)
-            except OSError as error:
-                raise StepFailed(Failure(step, f"{name} cannot be run: {error.strerror}")) from None
-            exit_code = self._wait(process)
-            if exit_code == 0:
-                return
-            if exit_code is None:
-                cause = f"{name} did not end within rollout.hooks.timeout"
-            else:
-                cause = f"{name} exited {exit_code}"
-            raise StepFailed(Failure(step, "\n".join([cause, *_last_lines(output)])))
+        try:
+            with tempfile.TemporaryFile() as output:
+                try:
+                    complaint = self._wait(self._start(program, output))
+                finally:
+                    said = _end_of(output, MAX_LOGGED_BYTES)
+                    self.hooks.log(f"The {which} hook of {self.node.name} has ended.\n{said}")
+        except OSError as error:
+            raise StepFailed(Failure(step, f"{name} cannot be run: {error.strerror}")) from None
+        if complaint:
+            last_lines = said[-2000:].splitlines()[-6:]
+            raise StepFailed(Failure(step, "\n".join([f"{name} {complaint}", *last_lines])))
 
     def _start(self, program: Program, output: IO[bytes]) -> "subprocess.Popen[bytes]":
         variables = {
             "PROVISIONER_NODE": self.node.name,
             "PROVISIONER_ADDRESS": self.node.address or self.node.name,
         }
+        lock_file = self.hooks.state_folder / "hooks" / self.node.route_digest
         return subprocess.Popen(
-            program.argv,
+            [sys.executable, "-I", "-S", hook_keeper.__file__, lock_file, *program.argv],
             cwd=program.folder,
             env=os.environ | variables,
-            stdin=subprocess.DEVNULL,
-            stdout=output,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
             stderr=output,
             start_new_session=True,
         )
 
-    def _wait(self, process: "subprocess.Popen[bytes]") -> int | None:
-        """Its exit code, or None if it ran out of time. It is never left running."""
-        deadline = self.clock.monotonic() + seconds(self.settings.timeout)
+    def _wait(self, keeper: "subprocess.Popen[bytes]") -> str | None:
+        """What went wrong with the hook, if anything. It is never left running."""
+        clock = self.hooks.clock
+        deadline = clock.monotonic() + seconds(self.hooks.settings.timeout)
         try:
-            while process.poll() is None and self.clock.monotonic() < deadline:
+            while keeper.poll() is None:
+                if clock.monotonic() >= deadline:
+                    return "did not end within rollout.hooks.timeout"
                 self.turn.keep_alive()
                 with suppress(subprocess.TimeoutExpired):
-                    process.wait(0.1)
-            return process.poll()
+                    keeper.wait(0.1)
         finally:
-            if process.poll() is None:
-                with suppress(ProcessLookupError):
-                    os.killpg(process.pid, signal.SIGKILL)
-                process.wait()
+            report, _ = keeper.communicate()  # this closes its standard input
+        result = json.loads(report or "{}")
+        if "exit_code" not in result:
+            return f"cannot be run: {result.get('error', 'the process that ran it was killed')}"
+        if result["exit_code"] < 0:
+            return f"was ended by signal {-result['exit_code']}"
+        return f"exited {result['exit_code']}" if result["exit_code"] else None
 
 
-def _last_lines(output: IO[bytes]) -> list[str]:
+def _end_of(output: IO[bytes], limit: int) -> str:
     size = output.seek(0, os.SEEK_END)
-    output.seek(max(size - 2000, 0))
-    return output.read().decode(errors="replace").strip().splitlines()[-6:]
+    output.seek(max(size - limit, 0))
+    return output.read().decode(errors="replace").strip()

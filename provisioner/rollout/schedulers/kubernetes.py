@@ -13,12 +13,12 @@ from provisioner.cluster.client.live import Live
 from provisioner.cluster.client.tools import Tools
 from provisioner.cluster.merge import Document, dig
 from provisioner.cluster.steps import poll
-from provisioner.components.facts import Facts
 from provisioner.components.node import Node
 from provisioner.engine.events import Failure
 from provisioner.inventory.model import Inventory
 from provisioner.inventory.rollout import Drain
 from provisioner.model.values import seconds
+from provisioner.rollout.schedulers.kubernetes_claim import ANNOTATION, claim_on
 from provisioner.rollout.schedulers.kubernetes_pods import Eviction
 from provisioner.rollout.schedulers.protocol import (
     Blocked,
@@ -35,8 +35,9 @@ _CONTROL_PLANE_LABELS = ("node-role.kubernetes.io/control-plane", "node-role.kub
 
 
 class KubernetesScheduler:
-    def __init__(self, inventory: Inventory, tools: Tools, clock: Clock) -> None:
-        self._drain = inventory.rollout.drain
+    def __init__(self, inventory: Inventory, tools: Tools, clock: Clock, drains: bool) -> None:
+        """Unless it `drains`, it only cordons. That is for the turns of `cluster apply`."""
+        self._drain = inventory.rollout.drain if drains else None
         self._inventory_names = {node.node_name: node.name for node in inventory.nodes.values()}
         self._tools = tools
         self._clock = clock
@@ -44,13 +45,12 @@ class KubernetesScheduler:
 
     def read(self) -> Mapping[str, Standing]:
         try:
-            items = Live(self._tools).nodes
+            self._standings = {
+                self._inventory_names.get(name, f"Node {name}"): _standing(item, self._clock)
+                for name, item in Live(self._tools).nodes.items()
+            }
         except ClusterError as error:
             raise Unreadable(str(error)) from error
-        self._standings = {
-            self._inventory_names.get(name, f"Node {name}"): _standing(item)
-            for name, item in items.items()
-        }
         return self._standings
 
     def handover(self, node: Node, turn: CurrentTurn) -> "KubernetesHandover":
@@ -61,41 +61,50 @@ class KubernetesScheduler:
 @dataclass
 class KubernetesHandover:
     tools: Tools
-    settings: Drain
+    drain: Drain | None  # None leaves the pods where they are
     clock: Clock
     node: Node
     turn: CurrentTurn
     has_joined: bool
-    needs_drain: bool = False  # known once `will_owe` has looked for the Node
+    is_present: bool = False  # known once `will_owe` has looked for the Node
 
     @property
     def _path(self) -> str:
         return f"/api/v1/nodes/{self.node.node_name}"
 
-    def will_owe(self, facts: Facts) -> Owed:
+    def will_owe(self, boot_id: str | None) -> Owed:
         if not self.has_joined:
             return {}
         with _reaching_cluster():
             item = self.tools.get(self._path)
         if not item:
             return {}
-        self.needs_drain = True
-        return {NODE_BEFORE: _to_show_again(item, facts.host.boot_id)}
+        self.is_present = True
+        if not self.drain:
+            # A new layout changes what the Node advertises, so the change itself waits for that.
+            return {NODE_BEFORE: {"ready": is_ready(item)}}
+        return {NODE_BEFORE: _to_show_again(item, boot_id)}
 
     def take_out(self) -> None:
         """No pod is evicted, and the Node is not cordoned, until each pod could go."""
-        if not self.needs_drain:
+        if not self.is_present:
             return
-        self.turn.show("drain")
-        eviction = Eviction(self.tools, self.settings, self.clock, self.node.node_name, self.turn)
+        self.turn.show("drain" if self.drain else "cordon")
         with _reaching_cluster():
             if _is_changing_mig_layout(self.tools.get(self._path)):
                 raise Blocked("mig-manager is changing its layout")
+            if not self.drain:
+                self._cordon()
+                return
+            eviction = Eviction(self.tools, self.drain, self.clock, self.node.node_name, self.turn)
             eviction.rehearse()
-            self.tools.edit(self._path, lambda item: _cordoned(item, self.turn.owner))
+            self._cordon()
             eviction.carry_out()
 
-    def await_ready(self, facts: Facts, was_changed: bool) -> bool:
+    def _cordon(self) -> None:
+        self.tools.edit(self._path, lambda item: _cordoned(item, self.turn.owner))
+
+    def await_ready(self, boot_id: str | None, was_changed: bool) -> bool:
         if not self.has_joined and NODE_BEFORE in self.turn.owed and self.node.cluster:
             cause = "the node may be cordoned, and its cluster cannot be read"
             raise StepFailed(Failure("reach the cluster", cause))
@@ -108,7 +117,7 @@ class KubernetesHandover:
         def is_back() -> bool:
             nonlocal fault
             self.turn.keep_alive()
-            fault = _fault(self.tools.get(self._path) or {}, before, facts.host.boot_id)
+            fault = _fault(self.tools.get(self._path) or {}, before, boot_id)
             return fault is None
 
         with _reaching_cluster():
@@ -116,10 +125,17 @@ class KubernetesHandover:
                 raise StepFailed(Failure("return to service", f"{fault}, so it stays cordoned"))
         return True
 
-    def put_back(self) -> None:
+    def put_back(self) -> bool:
+        def uncordon(item: Document | None) -> Document | None:
+            # An unfinished turn of `cluster apply` still needs the cordon, and will lift it.
+            if self.drain and dig(item, "metadata", "annotations", ANNOTATION):
+                return item
+            return _uncordoned(item)
+
         if self.has_joined:
             with _reaching_cluster():
-                self.tools.edit(self._path, _uncordoned)
+                self.tools.edit(self._path, uncordon)
+        return False
 
 
 @contextmanager
@@ -130,22 +146,22 @@ def _reaching_cluster() -> Iterator[None]:
         raise StepFailed(Failure("reach the cluster", str(error))) from error
 
 
-def _standing(item: Document) -> Standing:
+def _standing(item: Document, clock: Clock) -> Standing:
     is_control_plane = any(label in labels_of(item) for label in _CONTROL_PLANE_LABELS)
-    return Standing(is_ready(item), is_available(item), is_control_plane)
+    return Standing(is_ready(item), is_available(item), is_control_plane, claim_on(item, clock))
 
 
 def _is_changing_mig_layout(item: Document | None) -> bool:
     return labels_of(item).get(mig.STATE) in ("pending", "rebooting")
 
 
-def _to_show_again(item: Document, boot_id: str) -> Document:
+def _to_show_again(item: Document, boot_id: str | None) -> Document:
     # If the kubelet reports boot ids, an old id will show that the Node's status is stale.
     tells_boot = dig(item, "status", "nodeInfo", "bootID") == boot_id
     return {"ready": is_ready(item), "gpus": advertised(item), "tells_boot": tells_boot}
 
 
-def _fault(item: Document, before: Document, boot_id: str) -> str | None:
+def _fault(item: Document, before: Document, boot_id: str | None) -> str | None:
     """Why the Node is not back yet. `before` is from `_to_show_again`."""
     if before.get("tells_boot") and dig(item, "status", "nodeInfo", "bootID") != boot_id:
         return "the kubelet has not reported since the reboot"
@@ -173,14 +189,14 @@ def _cordoned(item: Document | None, owner: str) -> Document | None:
 
 
 def _uncordoned(item: Document | None) -> Document | None:
-    if item and _has_our_note(item):
+    if item and has_our_cordon_note(item):
         if item["spec"].get("unschedulable") and not _was_cordoned_by_another(item):
             del item["spec"]["unschedulable"]
         del item["metadata"]["annotations"][CORDON]
     return item
 
 
-def _has_our_note(item: Document) -> bool:
+def has_our_cordon_note(item: Document) -> bool:
     try:
         return bool(dict(json.loads(dig(item, "metadata", "annotations", CORDON) or "{}")))
     except (ValueError, TypeError):

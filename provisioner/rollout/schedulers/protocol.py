@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-from provisioner.components.facts import Facts
+from provisioner.components.host.facts import Lock
 from provisioner.components.node import Node
 from provisioner.engine.events import Failure
 
@@ -34,12 +34,25 @@ class StepFailed(Exception):
 
 
 @dataclass(frozen=True)
+class Claim:
+    """A turn that is recorded with the scheduler, and not in the node's journal."""
+
+    lock: Lock | None  # while a run is at work on it
+    owed: Owed
+    has_failed: bool = False
+
+    def is_of(self, run: str) -> bool:
+        return self.lock is not None and self.lock.token == run
+
+
+@dataclass(frozen=True)
 class Standing:
     """One node, as its scheduler sees it."""
 
     is_ready: bool = True  # it is up
     is_available: bool = True  # it is up, and is given new work
     is_control_plane: bool = False
+    claim: Claim | None = None
 
 
 class CurrentTurn(Protocol):
@@ -64,17 +77,20 @@ class Handover(Protocol):
     A turn that only finishes an earlier run's takes just the last two steps.
     """
 
-    def will_owe(self, facts: Facts) -> Owed:
+    def will_owe(self, boot_id: str | None) -> Owed:
         """What to journal before `take_out`: nothing, if there is nothing to do for this node."""
 
     def take_out(self) -> None:
         """Stop new work, and wait until the node's work has left. It may raise `Blocked`."""
 
-    def await_ready(self, facts: Facts, was_changed: bool) -> bool:
+    def await_ready(self, boot_id: str | None, was_changed: bool) -> bool:
         """Wait until the node could work as it did before. Returns whether there was a wait."""
 
-    def put_back(self) -> None:
-        """Undo what this tool did in `take_out`, in any run, and nothing that others did."""
+    def put_back(self) -> bool:
+        """Undo what this tool did in `take_out`, in any run, and nothing that others did.
+
+        Returns whether it gave something the chance to work on the node, as a hook may.
+        """
 
 
 class Scheduler(Protocol):

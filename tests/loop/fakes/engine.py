@@ -7,6 +7,7 @@ from provisioner.engine import calls
 from provisioner.engine.events import Failure, Outcome
 from provisioner.engine.protocol import Cancelled
 from provisioner.remote import lease, session
+from provisioner.remote.shell import GPUS_IN_USE
 from provisioner.remote.shell import Failure as NodeFailure
 from tests.loop.fakes.machine import StepFailed
 
@@ -18,6 +19,7 @@ _EVENTS = {
     calls.Unlock: "unlock",
     calls.NoteTurn: "note",
     calls.AwaitWork: "await_work",
+    calls.RollCall: "roll_call",
 }
 _UNREACHABLE = Failure("connect", "no route to host", unreachable=True)
 # Real time, in which the turns of other nodes can overlap with this one.
@@ -54,12 +56,15 @@ class FakeEngine:
 
     def _call(self, machine, call):
         self._record(machine, _EVENTS[type(call)])
+        return self._answer(machine, call)
+
+    def _answer(self, machine, call):
         if not machine.is_reachable:
             return Outcome(failure=_UNREACHABLE)
         try:
             return Outcome(self._reply(machine, call))
         except (NodeFailure, StepFailed) as error:
-            return Outcome(failure=Failure(call.title.lower(), str(error)))
+            return Outcome(failure=Failure(call.title.lower(), str(error), kind=error.kind))
 
     def _reply(self, machine, call):
         match call:
@@ -76,36 +81,48 @@ class FakeEngine:
                 return machine.run(session.unlock, **vars(call))
             case calls.NoteTurn():
                 return machine.run(session.note, **vars(call))
+            case calls.RollCall():
+                return machine.run(session.roll_call, **vars(call))
             case calls.AwaitWork():
-                machine.is_installing = False
+                machine.await_work()
                 return {}
 
     def _change(self, machine, work, on_step):
-        outcome = Outcome()
-        self._record(machine, "begin_pass")
-        if not machine.is_reachable:
-            return Outcome(failure=_UNREACHABLE)
+        outcome, step = Outcome(), None
         try:
+            self._reach(machine, "begin_pass")
             machine.run(session.begin, **vars(work.begin))
             for fix in work.fixes:
-                outcome.steps.append(fix.step)
-                on_step(machine.name, fix.step)
-                self._perform(machine, fix.step, work.run)
-            self._record(machine, "finish_pass")
+                step = fix.step
+                outcome.steps.append(step)
+                on_step(machine.name, step)
+                self._perform(machine, step, work)
+            step = None
+            self._reach(machine, "finish_pass")
             machine.run(session.finish, run=work.run)
             outcome.reply["probe"] = machine.probe()
-        except StepFailed as error:
-            outcome.failed_step = outcome.steps[-1]
-            outcome.failure = Failure("a task", str(error), not machine.is_reachable)
-        except NodeFailure as error:
-            outcome.failure = Failure("keep the lock", str(error))
+        except (NodeFailure, StepFailed) as error:
+            outcome.failed_step = step
+            outcome.failure = Failure(
+                "a task", str(error), not machine.is_reachable, kind=error.kind
+            )
         return outcome
 
-    def _perform(self, machine, step, run):
-        self._record(machine, step)
-        machine.run(lease.renew, token=run)
+    def _reach(self, machine, event):
+        self._record(machine, event)
+        if not machine.is_reachable:
+            raise StepFailed(_UNREACHABLE.cause)
+
+    def _perform(self, machine, step, work):
+        self._reach(machine, step)
+        machine.run(lease.renew, token=work.run)
+        if step in work.only_if_idle and machine.jobs:
+            raise NodeFailure("the GPUs are in use", GPUS_IN_USE)
+        self._carry_out(machine, step)
+        if not machine.is_reachable:
+            raise StepFailed("the node did not come back")
+
+    def _carry_out(self, machine, step):
         machine.perform(step)
         if step == "reboot":
             time.sleep(_REBOOT_SECONDS)
-        if not machine.is_reachable:
-            raise StepFailed("the node did not come back")

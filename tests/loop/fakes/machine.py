@@ -7,12 +7,14 @@ import json
 import re
 import threading
 from contextlib import contextmanager, nullcontext
+from datetime import timedelta
 from functools import cache
 from pathlib import Path
 from types import SimpleNamespace
 
 from provisioner.components.host import probe as host_probe
 from provisioner.remote import circumstances, journal, lease
+from provisioner.remote.shell import UNTOUCHED, Failure
 from tests.unit.world import runtime_section
 
 OLD, NEW = "580.178.04", "595.91.07"
@@ -27,6 +29,8 @@ _running = SimpleNamespace(machine=None)
 
 class StepFailed(Exception):
     """A task of a role has failed."""
+
+    kind = ""
 
 
 @cache
@@ -81,6 +85,10 @@ class Machine:
         self.after_boot = {}  # attributes that the next boot sets
         self.failing = set()  # steps that fail
         self.useless = set()  # steps that succeed and change nothing
+        self.refusing = set()  # steps that fail before they have changed anything
+        self.is_disk_full = False
+        self.clock_error = 0  # the seconds by which its clock is ahead
+        self.edits = 0  # how often someone has changed the files that a reboot depends on
         self.files = {}
 
     @property
@@ -108,6 +116,8 @@ class Machine:
     def perform(self, step):
         if step in self.failing:
             raise StepFailed(f"{step} went wrong")
+        if step in self.refusing:
+            raise Failure(f"{step} was refused", UNTOUCHED)
         if step in self.useless:
             return
         match step:
@@ -124,11 +134,20 @@ class Machine:
             case _:
                 raise NotImplementedError(f"a fake machine cannot {step}")
 
+    def await_work(self):
+        self.is_installing = False
+
+    def now(self):
+        return self.clock.now() + timedelta(seconds=self.clock_error)
+
     def _reboot(self):
         self.clock.sleep(60)
+        self.boot()
+
+    def boot(self):
         self.reboots += 1
         self.boot_id = f"{self.name}-boot-{self.reboots}"
-        self.booted = self.clock.now().timestamp()
+        self.booted = self.now().timestamp()
         self.loaded, self.jobs = self.installed, []
         vars(self).update(self.after_boot)
 
@@ -183,16 +202,21 @@ def node_code_in_memory(monkeypatch):
         return json.loads(_running.machine.files.get(name) or "null")
 
     def save_document(name, document):
+        if document and _running.machine.is_disk_full:
+            raise Failure(f"the node's file system that holds {name} is full")
         _running.machine.files[name] = document and json.dumps(document)
 
     def now():
-        return _running.machine.clock.now()
+        return _running.machine.now()
+
+    def uptime():
+        return _running.machine.clock.monotonic()
 
     def boot_id():
         return _running.machine.boot_id
 
     def digest(with_boot):
-        return boot_id() if with_boot else "the same files"
+        return boot_id() if with_boot else f"files after {_running.machine.edits} edits"
 
     def stat_of_systemd(path):
         return SimpleNamespace(st_mtime=_running.machine.booted)
@@ -202,7 +226,9 @@ def node_code_in_memory(monkeypatch):
         patch.setattr(journal, "load_document", load_document)
         patch.setattr(journal, "save_document", save_document)
         patch.setattr(journal, "now", lambda: now().strftime("%Y-%m-%dT%H:%M:%SZ"))
-        patch.setattr(lease, "time", SimpleNamespace(time=lambda: now().timestamp()))
+        patch.setattr(
+            lease, "time", SimpleNamespace(time=lambda: now().timestamp(), monotonic=uptime)
+        )
         patch.setattr(lease, "os", SimpleNamespace(stat=stat_of_systemd))
         patch.setattr(lease, "work_in_progress", lambda: _running.machine.is_installing)
         patch.setattr(lease, "_boot_id", boot_id)

@@ -34,10 +34,10 @@ class FakeHandover:
     node: str
     turn: object
 
-    def will_owe(self, facts):
+    def will_owe(self, boot_id):
         if self.node not in self.scheduler.members:
             return {}
-        return {self.scheduler.name: {"boot": facts.host.boot_id}}
+        return {self.scheduler.name: {"boot": boot_id}}
 
     def take_out(self):
         if self._takes_step("take_out"):
@@ -46,12 +46,13 @@ class FakeHandover:
                 raise Blocked("its jobs did not end")
             self.scheduler.fleet[self.node].jobs.clear()
 
-    def await_ready(self, facts, was_changed):
+    def await_ready(self, boot_id, was_changed):
         return was_changed and self._takes_step("await_ready")
 
     def put_back(self):
         if self._takes_step("put_back"):
             self.scheduler.closed_by_us.discard(self.node)
+        return False
 
     def _takes_step(self, step):
         if self.scheduler.name not in self.turn.owed:

@@ -34,7 +34,8 @@ def test_a_plugins_arguments_are_its_functions_parameters(name):
     plugin = action(name)
     assert yaml.safe_load(plugin.documentation)["module"] == name
     if hasattr(plugin, "function"):
-        taken = set(inspect.signature(plugin.function).parameters) - {"check", *plugin.private}
+        given_by_the_plugin = {"check", "only_if_idle", *plugin.private}
+        taken = set(inspect.signature(plugin.function).parameters) - given_by_the_plugin
         if {"old", "new"} <= taken:
             taken = taken - {"old", "new"} | {"settings"}
         assert set(arguments(name)) == taken

@@ -2,7 +2,7 @@ import pytest
 
 from provisioner.components.node import Node
 from provisioner.model.finding import Disruption
-from provisioner.rollout.nodes.identity import Identity
+from provisioner.rollout.identity import Identity
 from provisioner.rollout.nodes.permission import NodePermission
 from provisioner.status import Status
 from tests.unit.world import DRIVER, KERNEL, NEWER, World, find, ids, installs, ubuntu_driver

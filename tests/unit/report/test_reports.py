@@ -221,7 +221,7 @@ def is_tame(output):
     return len(output) < 50_000 and "first" in output and not re.search("\x1b|\u202e", output)
 
 
-def test_no_output_is_flooded_by_a_node(posted, tmp_path):
+def test_f13_no_output_is_flooded_by_a_node(posted, tmp_path):
     loud = replace(UNHELD, summary=FLOOD, observed=FLOOD, fix=SetHolds(hold=(FLOOD,)))
     fleet = [
         node("a", loud, wait_reason=replace(NO_PERMISSION, summary=FLOOD)),
@@ -257,7 +257,7 @@ def run(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("options", [[], ["--json"]])
-def test_history_is_not_flooded_by_a_journal(run, options):
+def test_f13_history_is_not_flooded_by_a_journal(run, options):
     entry = {"started": "", "owner": FLOOD, "inventory": "", "outcome": "done", "changes": []}
     output = run({"entries": [entry]}, "history", *options).stdout
     assert is_tame(output) and "b  ok" not in output.splitlines()

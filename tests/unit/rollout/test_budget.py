@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from provisioner.inventory.rollout import DAYS, Rollout, Window
-from provisioner.rollout.slots import Candidate, Slots
+from provisioner.rollout.turns.slots import Candidate, Outages, Slots
 
 NODES = st.lists(
     st.fixed_dictionaries(
@@ -38,21 +38,30 @@ def test_a_percentage_rounds_down_but_never_to_nothing(percent, fleet):
     assert (size * 100 <= percent * fleet or size == 1) and (size + 1) * 100 > percent * fleet
 
 
+def start(slots, queue, outages=None):
+    """Start all that have room, and take them out of the queue. Returns their names."""
+    chosen = slots.choose(queue, outages or Outages(), most=99)
+    for candidate in chosen:
+        slots.start(candidate)
+        queue.remove(candidate)
+    return [candidate.name for candidate in chosen]
+
+
 @given(NODES, st.integers(1, 4), st.integers(0, 2), st.randoms())
 def test_no_order_of_events_breaks_a_limit(described, size, tolerated, random):
     nodes = {str(index): node for index, node in enumerate(described)}
     absent, control = ({n for n in nodes if nodes[n][key]} for key in ("absent", "control"))
-    slots = Slots((Candidate(n, nodes[n]["kind"]) for n in nodes), size, tolerated)
+    slots, queue = Slots(size, tolerated), [Candidate(n, nodes[n]["kind"]) for n in nodes]
     running, lost, failures, proved, started = [], set(), 0, set(), 0
     while True:
-        new = slots.start(99, absent, control)
+        new = start(slots, queue, Outages(external=absent, control_plane=control))
         running, started = running + new, started + len(new)
         out = {*running, *lost, *absent}
         assert not (new and failures > tolerated)
         assert len(running) + len(lost) <= size
         assert len(out) <= max(size, len(absent)) or not {*new} - absent
         assert len(out & control) == 1 or not {*new} & control
-        kinds = [nodes[name]["kind"] for name in running]
+        kinds = [nodes[name]["kind"] for name in (*running, *lost)]
         assert all(kind in proved or kinds.count(kind) == 1 for kind in kinds)
         if not running:
             break
@@ -65,16 +74,17 @@ def test_no_order_of_events_breaks_a_limit(described, size, tolerated, random):
 
 
 def test_the_budget_is_used_once_the_canary_is_back():
-    slots = Slots(map(Candidate, "abcd"), 3, 0)
-    assert slots.start(9) == ["a"]
+    slots, queue = Slots(3, 0), list(map(Candidate, "abcd"))
+    assert start(slots, queue) == ["a"]
     slots.finish("a", "back")
-    assert slots.start(9) == ["b", "c", "d"]
+    assert start(slots, queue) == ["b", "c", "d"]
 
 
-def test_nodes_that_are_down_hold_their_slots_and_go_first():
-    assert Slots(map(Candidate, "ab"), 1, 0, down={"gone"}).start(9) == []
-    assert Slots(map(Candidate, "ab"), 1, 0, down={"b"}).start(9) == ["b"]
-    assert Slots([Candidate("a"), Candidate("new", serves=False)], 1, 0).start(9, {"x"}) == ["new"]
+def test_nodes_that_are_down_hold_their_slots_and_may_go_on():
+    a, b, new = Candidate("a"), Candidate("b", is_down=True), Candidate("new", serves=False)
+    assert start(Slots(1, 0), [a, new], Outages(by_this_tool={"gone"})) == []
+    assert start(Slots(1, 0), [a, b], Outages(by_this_tool={"b"})) == ["b"]
+    assert start(Slots(1, 0), [a, new], Outages(external={"x"})) == ["new"]
 
 
 def clock(minutes):

@@ -9,8 +9,8 @@ from provisioner.engine.events import Failure
 from provisioner.model.finding import Disruption, Finding
 from provisioner.plan import saved_facts as store
 from provisioner.plan.plan import Plan
+from provisioner.rollout.identity import Identity
 from provisioner.rollout.nodes import verify
-from provisioner.rollout.nodes.identity import Identity
 from provisioner.rollout.nodes.survey import from_saved
 from provisioner.status import Status, exit_code
 from tests.unit.world import CONFIG, DRIVER, KERNEL, World, runtime_section, ubuntu_driver, unit
@@ -117,8 +117,8 @@ def test_a_node_with_an_upgrade_due_is_in_service_and_one_with_a_split_driver_is
     world.offer_prebuilt(KERNEL, "595.91.07", "595-server-open")
     due = Status(Node(name="n"), facts=world.facts(), plan=world.plan(driver={"version": "595"}))
     assert due.plan.changes
-    assert verify.in_service(due)
+    assert verify.outage(due) is None
 
     world = World().converged().load("580.95.05")
     world.raw["smi"]["query"] = {"rc": 18, "out": "Driver/library version mismatch", "err": ""}
-    assert not verify.in_service(status_of(world))
+    assert "loaded 580.95.05" in verify.outage(status_of(world))

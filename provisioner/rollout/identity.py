@@ -27,7 +27,7 @@ def _user() -> str:
 
 class Identity:
     def __init__(self, breaks_locks: bool = False) -> None:
-        self._breaks_locks = breaks_locks
+        self.breaks_locks = breaks_locks
         self.token = secrets.token_hex(8)
         self.owner = f"{_user()}@{socket.gethostname()}, pid {os.getpid()}"
         self._boot_id = _read("/proc/sys/kernel/random/boot_id")
@@ -49,7 +49,12 @@ class Identity:
         return not lock.working and self.is_abandoned(lock)
 
     def is_abandoned(self, lock: Lock) -> bool:
-        if self._breaks_locks or not lock.remaining:
+        """Whether its run has died, or a person has said so."""
+        return self.breaks_locks or self.has_died(lock)
+
+    def has_died(self, lock: Lock) -> bool:
+        """Whether the lock's run is known to have died."""
+        if not lock.remaining:
             return True
         scope, _, pid = lock.process.rpartition("/")
         if not scope or scope != self._scope or not pid.isdigit():

@@ -1,0 +1,226 @@
+"""A Node's disruptive changes as the subject of a turn. Its claim is an annotation."""
+
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from provisioner.clock import Clock
+from provisioner.cluster.client.errors import ClusterError
+from provisioner.cluster.client.fields import labels_of
+from provisioner.cluster.client.paths import node_path
+from provisioner.cluster.merge import Document, dig
+from provisioner.cluster.steps import Phase, View, poll
+from provisioner.engine.events import Failure
+from provisioner.model.finding import Trait
+from provisioner.model.values import seconds
+from provisioner.plan.plan import Change
+from provisioner.remote.shell import LOCK_LOST
+from provisioner.rollout.cluster.node_locks import IN_A_TURN_OF_APPLY
+from provisioner.rollout.cluster.run import ClusterRun
+from provisioner.rollout.cluster.survey import step_of
+from provisioner.rollout.schedulers import kubernetes_claim as claims
+from provisioner.rollout.schedulers.kubernetes import has_our_cordon_note
+from provisioner.rollout.schedulers.protocol import Claim, CurrentTurn, Owed
+from provisioner.rollout.turns.halting import JUST_MISSED
+from provisioner.rollout.turns.subject import Subject
+from provisioner.status import Status
+
+_STEP = "record the turn on the Node"
+
+
+class _Lost(Exception):
+    """The Node's claim is no longer this run's."""
+
+
+@dataclass
+class _TurnClock:
+    """A step can wait for long. While it does, this keeps its turn alive."""
+
+    clock: Clock
+    turn: CurrentTurn | None = None
+
+    def monotonic(self) -> float:
+        return self.clock.monotonic()
+
+    def now(self) -> datetime:
+        return self.clock.now()
+
+    def sleep(self, seconds: float) -> None:
+        if self.turn:
+            self.turn.keep_alive()
+        self.clock.sleep(seconds)
+
+
+class ClusterSubject:
+    is_on_the_node = False
+    may_be_serving = True
+    needs_scheduler = True
+    boot_id = None
+    incurable_unfitness = None  # a new layout or driver may well mend it
+    is_paused = False  # a paused node is not claimed
+
+    def __init__(self, run: ClusterRun, status: Status, phase: Phase | None) -> None:
+        """It is for the changes of `phase`. With None, it is only returned to service."""
+        assert run.survey.view, "a cluster that has a plan has been read"
+        self.status = status
+        self.owed: Owed = {}
+        self._run = run
+        self._phase = phase
+        self._view: View = run.survey.view
+        self._clock = _TurnClock(run.context.clock)
+
+    @property
+    def kind(self) -> Hashable:
+        item = self._view.live.nodes.get(self.status.node.node_name)
+        system = dig(item, "status", "nodeInfo", "osImage")
+        return system, labels_of(item).get("nvidia.com/gpu.machine"), self.status.node.gpus.model
+
+    @property
+    def is_due(self) -> bool:
+        return bool(self._permitted_changes())
+
+    @property
+    def is_unfinished(self) -> bool:
+        return self.status.is_unfinished
+
+    @property
+    def unfitness(self) -> str | None:
+        for finding in self.status.plan.findings:
+            if finding.is_outage and finding.has(Trait.GPU_GONE):
+                return finding.summary
+        return None
+
+    def look(self) -> None:
+        self._view = self._run.survey.look_at(self.status, self._clock) or self._view
+
+    def change(self, turn: CurrentTurn) -> bool:
+        status = self.status
+        try:
+            # The last look came after the cordon, so no pod can have arrived since.
+            busy = self._run.busy_gpus(self._view, status)
+        except ClusterError as error:
+            status.fail(Failure("list the pods", str(error)))
+            return False
+        if busy:
+            status.leave_waiting(busy)
+        changes = self._permitted_changes()
+        if not changes:
+            return False
+        self._clock.turn = turn
+        for change in changes:
+            if not status.failure:
+                self._run.perform(status, change)
+        if not status.failure:
+            poll(self._has_settled, seconds(self._view.cluster.timeout), self._clock)
+        return True
+
+    def _has_settled(self) -> bool:
+        self.look()
+        return not self.status.failure and self.unfitness is None
+
+    def _permitted_changes(self) -> list[Change]:
+        if self.status.is_stopped:
+            return []
+        return [
+            change
+            for change in self.status.plan.changes
+            if change.disruption and step_of(change).phase == self._phase
+            if not self._run.lacks_permission(self.status, change)
+        ]
+
+    def claim(self) -> bool:
+        """The API server lets only one of two writers win."""
+        context = self._run.context
+
+        def take(item: Document | None) -> Document | None:
+            found = claims.claim_on(item, context.clock)
+            if not item or (found and found.lock and not context.identity.may_take(found.lock)):
+                self.status.leave_waiting(JUST_MISSED)
+            elif not found and has_our_cordon_note(item):
+                self.status.leave_waiting(IN_A_TURN_OF_APPLY)
+            else:
+                self.owed = found.owed if found else {}
+                has_failed = bool(found and found.has_failed)
+                claims.hold(item, context.identity, context.clock, self.owed, has_failed)
+            return item
+
+        try:
+            self._run.survey.tools.edit(node_path(self.status.node.node_name), take)
+        except ClusterError as error:
+            self.status.fail(Failure(_STEP, str(error)))
+        if not self.status.is_stopped:
+            self.look()
+        return not self.status.is_stopped
+
+    def note(self, owed: Owed | None) -> Failure | None:
+        context = self._run.context
+        if owed is not None:
+            self.owed = owed
+
+        def renew(item: Document, claim: Claim) -> None:
+            claims.hold(item, context.identity, context.clock, self.owed, claim.has_failed)
+
+        failure = self._edit_claim(renew)
+        # The node's own lock only keeps `apply` off it, so a silent node does not end the turn.
+        of_node = self._run.node_locks.renew(self.status)
+        return of_node if of_node and of_node.kind == LOCK_LOST else failure
+
+    def release(self, returned: bool, failed: bool) -> Failure | None:
+        failure = self.give_up_claim(returned, failed)
+        self._run.node_locks.unlock([self.status])
+        return failure
+
+    def give_up_claim(self, returned: bool = False, failed: bool = False) -> Failure | None:
+        def end(item: Document, claim: Claim) -> None:
+            if returned or not claim.owed:
+                claims.remove(item)
+            else:
+                claims.leave_unfinished(item, claim.owed, failed or claim.has_failed)
+
+        return self._edit_claim(end)
+
+    def _edit_claim(self, edit: Callable[[Document, Claim], None]) -> Failure | None:
+        context = self._run.context
+
+        def change(item: Document) -> Document:
+            claim = claims.claim_on(item, context.clock)
+            if not (claim and claim.is_of(context.identity.token)):
+                raise _Lost
+            edit(item, claim)
+            return item
+
+        try:
+            self._run.survey.tools.edit(node_path(self.status.node.node_name), change)
+        except ClusterError as error:
+            return Failure(_STEP, str(error), error.is_unreachable)
+        except _Lost:
+            cause = "this run's lock expired or was broken, and another run took it"
+            return Failure(_STEP, cause, kind=LOCK_LOST)
+        return None
+
+
+class ClusterClaims:
+    def __init__(self, run: ClusterRun, subjects: Sequence[ClusterSubject]) -> None:
+        self._run = run
+        self._subjects = {subject.status: subject for subject in subjects}
+        self._asked_for: list[Subject] = []
+
+    def prepare(self, subjects: Sequence[Subject]) -> None:
+        """There is nothing to download."""
+
+    def claim(self, subjects: Sequence[Subject]) -> list[Subject]:
+        self._asked_for += subjects
+        self._run.node_locks.lock([subject.status for subject in subjects])
+        locked = [subject for subject in subjects if not subject.status.is_stopped]
+        claimed = [subject for subject in locked if self._subjects[subject.status].claim()]
+        self.withdraw([subject for subject in subjects if subject not in claimed])
+        return claimed
+
+    def withdraw(self, subjects: Sequence[Subject]) -> None:
+        for subject in subjects:
+            self._subjects[subject.status].give_up_claim()
+        self._run.node_locks.unlock([subject.status for subject in subjects])
+
+    def withdraw_all(self) -> None:
+        """After an interruption. What is owed stays on the Nodes, for the next run."""
+        self.withdraw(self._asked_for)

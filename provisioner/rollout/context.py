@@ -1,0 +1,31 @@
+"""What every run that gives turns works with, whether it changes nodes or the cluster."""
+
+import threading
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from provisioner.clock import Clock
+from provisioner.engine.protocol import Cancelled, Engine
+from provisioner.inventory.model import Inventory
+from provisioner.rollout.identity import Identity
+from provisioner.rollout.passes import ShowActivity
+from provisioner.rollout.schedulers.protocol import Scheduler
+from provisioner.rollout.workers import Workers
+
+
+@dataclass(frozen=True)
+class Context:
+    inventory: Inventory
+    identity: Identity
+    engine: Engine
+    schedulers: Sequence[Scheduler]
+    clock: Clock
+    workers: Workers
+    show: ShowActivity
+    winding_down: threading.Event  # once it is set, nodes in flight finish and no other starts
+    state_folder: Path  # on the controller, for what later runs should know
+
+    def stop_if_cancelled(self) -> None:
+        if self.engine.cancel.is_set():
+            raise Cancelled

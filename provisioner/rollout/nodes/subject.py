@@ -1,0 +1,143 @@
+"""A node's changes as the subject of a turn. Its claim is its lock, with a note in its journal."""
+
+from collections.abc import Hashable, Sequence
+
+from provisioner.components.facts import Facts
+from provisioner.components.gpus.usage import answering
+from provisioner.engine.calls import NoteTurn
+from provisioner.engine.events import Failure
+from provisioner.model.finding import Disruption, Trait
+from provisioner.rollout.nodes import changes, downloads, locks, verify
+from provisioner.rollout.nodes.run import Run
+from provisioner.rollout.schedulers.kubernetes import NODE_BEFORE
+from provisioner.rollout.schedulers.protocol import CurrentTurn, Owed
+from provisioner.rollout.turns.subject import Subject
+from provisioner.stage import Stage
+from provisioner.status import Status
+
+
+class NodeSubject:
+    is_on_the_node = True
+
+    def __init__(self, run: Run, status: Status) -> None:
+        self.status = status
+        self._run = run
+        self._is_first_to_disrupt = False  # the journal's `disrupted` is of this turn's making
+        self._answering_at_first = self._answering()
+
+    @property
+    def _facts(self) -> Facts:
+        assert self.status.facts, "a node that wants a turn has been probed"
+        return self.status.facts
+
+    @property
+    def kind(self) -> Hashable:
+        host = self._facts.host
+        return host.os, host.machine, tuple(gpu.device for gpu in self._facts.gpus.pci)
+
+    @property
+    def may_be_serving(self) -> bool:
+        return self._facts.may_be_serving
+
+    @property
+    def needs_scheduler(self) -> bool:
+        if NODE_BEFORE in self.owed or self._facts.has_kubelet:
+            return True
+        return self.may_be_serving and not self.status.node.kubernetes.exclude
+
+    @property
+    def boot_id(self) -> str:
+        return self._facts.host.boot_id
+
+    @property
+    def is_due(self) -> bool:
+        return self._run.permission.could_disrupt(self.status)
+
+    @property
+    def is_unfinished(self) -> bool:
+        return self.status.is_unfinished
+
+    @property
+    def is_paused(self) -> bool:
+        return self.status.shows(Trait.PAUSED)
+
+    @property
+    def owed(self) -> Owed:
+        journal = self._facts.host.journal
+        return {} if journal.has_mere_claim or not self.is_unfinished else journal.turn
+
+    @property
+    def unfitness(self) -> str | None:
+        return (
+            self._fault_for_schedulers() or self._earlier_turns_fault() or self._this_turns_fault()
+        )
+
+    def _fault_for_schedulers(self) -> str | None:
+        """No hook or scheduler is told that a node is good unless all of its GPUs answer."""
+        return (verify.silent_gpus(self.status) or self._lost_gpus()) if self.owed else None
+
+    def _earlier_turns_fault(self) -> str | None:
+        if not self._facts.host.disrupted or self._is_first_to_disrupt:
+            return None
+        return verify.silent_gpus(self.status) or verify.outage(self.status)
+
+    def _this_turns_fault(self) -> str | None:
+        """A fault that the node came with, such as a missing GPU, does not hold the slot."""
+        status = self.status
+        if not any(change.disruption == Disruption.REBOOT for change in status.done):
+            return None
+        if not self._answering():
+            return verify.silent_gpus(status)
+        return self._lost_gpus() or (verify.outage(status) if status.plan.changes else None)
+
+    def _lost_gpus(self) -> str | None:
+        count, at_first = self._answering(), self._answering_at_first
+        return f"{count} of {at_first} GPUs answer" if count < at_first else None
+
+    def _answering(self) -> int:
+        return answering(self.status.node, self._facts)
+
+    @property
+    def incurable_unfitness(self) -> str | None:
+        """A reboot may wake a GPU that is on the bus. Nothing that this tool does finds another."""
+        is_any_asleep = self._answering() < sum(gpu.on_bus for gpu in self._facts.gpus.pci)
+        if is_any_asleep and self.status.plan.forecast == Disruption.REBOOT:
+            return None
+        return verify.gone_gpu(self.status)
+
+    def look(self) -> None:
+        self._run.survey.look([self.status])
+
+    def change(self, turn: CurrentTurn) -> bool:
+        self._is_first_to_disrupt = not self._facts.host.disrupted
+        changes.converge(self._run, [self.status], Disruption.REBOOT)
+        return self.status.stage is Stage.DISRUPTED
+
+    def note(self, owed: Owed | None) -> Failure | None:
+        call = NoteTurn(self._run.identity.token, owed)
+        return self._run.engine.call({self.status.node: call})[self.status.name].failure
+
+    def release(self, returned: bool, failed: bool) -> Failure | None:
+        return locks.end_turn(self._run, self.status, returned, failed)
+
+
+class NodeClaims:
+    def __init__(self, run: Run, checks_again: bool) -> None:
+        """`checks_again` says that time has passed since each node's packages were downloaded."""
+        self._run = run
+        self._checks_again = checks_again
+
+    def prepare(self, subjects: Sequence[Subject]) -> None:
+        if self._checks_again:
+            downloads.download(self._run, [subject.status for subject in subjects])
+
+    def claim(self, subjects: Sequence[Subject]) -> list[Subject]:
+        locks.lock(self._run, [subject.status for subject in subjects], claim=True)
+        missed = [s for s in subjects if s.status.failure or not s.status.stage.holds_lock]
+        self.withdraw(missed)
+        return [subject for subject in subjects if subject not in missed]
+
+    def withdraw(self, subjects: Sequence[Subject]) -> None:
+        for subject in subjects:
+            self._run.end_work(subject.status)
+        locks.unlock(self._run, [subject.status for subject in subjects])

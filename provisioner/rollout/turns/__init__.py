@@ -1,0 +1,1 @@
+"""Disruptive work, one turn for each node, within the budget. docs/architecture.md explains it."""

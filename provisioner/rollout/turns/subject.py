@@ -1,0 +1,81 @@
+"""All that turns know of the work that they are for. nodes/ and cluster/ each supply it."""
+
+from collections.abc import Hashable, Sequence
+from typing import Protocol
+
+from provisioner.engine.events import Failure
+from provisioner.rollout.schedulers.protocol import CurrentTurn, Owed
+from provisioner.status import Status
+
+
+class Subject(Protocol):
+    """One node, with the work that it needs a turn for. What fails is noted in its status."""
+
+    status: Status
+    is_on_the_node: bool  # its turn is recorded in the node's journal, and not in the cluster
+
+    # These go by the last look at the node.
+
+    @property
+    def kind(self) -> Hashable:
+        """One canary goes first for each kind."""
+
+    @property
+    def may_be_serving(self) -> bool:
+        """False only if nobody could miss its GPUs, whatever a scheduler would say."""
+
+    @property
+    def needs_scheduler(self) -> bool:
+        """Whether it must wait while a scheduler cannot be read."""
+
+    @property
+    def boot_id(self) -> str | None: ...
+
+    @property
+    def is_due(self) -> bool:
+        """Whether it has disruptive work that this run may do, if the GPUs are idle by then."""
+
+    @property
+    def is_unfinished(self) -> bool:
+        """Whether a turn has begun on it and not ended. This run's mere claim does not count."""
+
+    @property
+    def is_paused(self) -> bool: ...
+
+    @property
+    def owed(self) -> Owed:
+        """What an earlier run recorded, and did not pay."""
+
+    @property
+    def unfitness(self) -> str | None:
+        """Why it could not be given work now, if it could not."""
+
+    @property
+    def incurable_unfitness(self) -> str | None:
+        """Why it could not be given work after its changes either, if that is known now."""
+
+    # These are the steps of its turn, once it is claimed.
+
+    def look(self) -> None: ...
+
+    def change(self, turn: CurrentTurn) -> bool:
+        """Make the permitted changes. Returns whether it may have been disrupted."""
+
+    def note(self, owed: Owed | None) -> Failure | None:
+        """Renew the lock and, unless `owed` is None, record that."""
+
+    def release(self, returned: bool, failed: bool) -> Failure | None:
+        """Give up the claim. Unless it has `returned` to service, it stays unfinished."""
+
+
+class Claims(Protocol):
+    """A claim tells every other run that a node is about to leave service."""
+
+    def prepare(self, subjects: Sequence[Subject]) -> None:
+        """Fail those on which something can be found wrong while they are still in service."""
+
+    def claim(self, subjects: Sequence[Subject]) -> list[Subject]:
+        """Claim and look again. Returns those that were claimed. The others' statuses say why."""
+
+    def withdraw(self, subjects: Sequence[Subject]) -> None:
+        """They get no turn now, and are left as they were found."""

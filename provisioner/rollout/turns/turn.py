@@ -1,0 +1,195 @@
+"""One node's turn: out of service, through its disruptive changes, and back.
+
+What is owed on the way back is recorded before it is incurred.
+"""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from provisioner.engine.events import Failure
+from provisioner.model.finding import Finding
+from provisioner.remote import lease
+from provisioner.remote.shell import LOCK_LOST
+from provisioner.rollout.context import Context
+from provisioner.rollout.schedulers.hooks import AFTER_HOOK
+from provisioner.rollout.schedulers.protocol import Blocked, Claim, Owed, StepFailed
+from provisioner.rollout.turns.slots import Ending
+from provisioner.rollout.turns.subject import Subject
+
+RENEW_SECONDS = 60
+RETRY_SECONDS = 10
+_LEFT_TO_CLUSTER_APPLY = Finding(
+    "rollout.unfinished",
+    "a turn of `cluster apply` keeps it out of service: run `provisioner cluster apply`",
+    waits=True,
+)
+
+
+class Turn:
+    def __init__(
+        self, context: Context, subject: Subject, may_disrupt: bool, other_turn: Claim | None
+    ) -> None:
+        """The node has been claimed. Unless `may_disrupt`, it is only returned to service.
+
+        `other_turn` is one that `cluster apply` has left unfinished on the same node.
+        """
+        self._other_turn = other_turn
+        self.owner = context.identity.owner
+        self.owed: Owed = subject.owed
+        self._context = context
+        self._subject = subject
+        self._status = subject.status
+        self._may_disrupt = may_disrupt
+        self._handovers = [each.handover(self._status.node, self) for each in context.schedulers]
+        self._was_unfinished = subject.is_unfinished
+        self._renew_at = context.clock.monotonic() + RENEW_SECONDS
+
+    def take(self) -> Ending:
+        try:
+            ending = self._work()
+        except StepFailed as error:
+            self._status.fail(error.failure)
+            ending = "failed"
+        ending = self._release(ending)
+        self._context.show(self._status.name, None)
+        return ending
+
+    def _work(self) -> Ending:
+        status, subject = self._status, self._subject
+        is_changed = False
+        if self._may_disrupt and subject.is_due:
+            self._leave_service()
+            if not status.is_stopped:
+                is_changed = subject.change(self)
+        if is_changed and status.has_failed:
+            return "failed"
+
+        # Work that failed before it had any effect is no reason to keep the node out of service.
+        refusal = status.failure
+        try:
+            if refusal:
+                self._look()
+            is_back = self._return_to_service(is_changed or self._was_unfinished)
+        finally:
+            if refusal:
+                status.fail(refusal)
+        if not is_back:
+            return "failed" if status.failure else "down"
+        if refusal:
+            return "refused"
+        return "back" if is_changed else "skipped"
+
+    def _leave_service(self) -> None:
+        debts: dict[str, Any] = {}
+        for handover in self._handovers:
+            debts.update(handover.will_owe(self._subject.boot_id))
+        if not debts:
+            return
+        fault = self._subject.incurable_unfitness
+        if fault and not self._was_unfinished:
+            summary = f"it could not be handed back, so it was not taken out of service: {fault}"
+            self._status.leave_waiting(Finding("rollout.unfit", summary, waits=True))
+            return
+        # The after hook is always owed, since the run that finishes the turn may have one. What an
+        # earlier run recorded is kept, since that run saw the node before it was changed.
+        self.record({**debts, **self.owed, AFTER_HOOK: True, "run": self._context.identity.token})
+        try:
+            for handover in self._handovers:
+                handover.take_out()
+        except Blocked as blocked:
+            summary = f"its drain could not be finished, so it was not changed: {blocked}"
+            self._status.leave_waiting(Finding("rollout.drain", summary, waits=True))
+        # Only now does it count whether the GPUs are in use.
+        self._look()
+
+    def _return_to_service(self, was_changed: bool) -> bool:
+        """Returns whether it is back. Each step that takes time is followed by another look."""
+        if not (self.owed or was_changed):
+            return True
+        if not self._is_fit():
+            return False
+        if self._other_turn and self._other_turn.owed.get(AFTER_HOOK):
+            return True  # that turn will hand it back, once its own change has succeeded
+        if self.owed:
+            boot_id = self._subject.boot_id
+            waits = [handover.await_ready(boot_id, was_changed) for handover in self._handovers]
+            if any(waits):
+                self._look()
+            for handover in self._handovers:
+                if not self._is_fit():
+                    return False
+                if handover.put_back():
+                    self._look()
+            if not self._is_fit():
+                return False
+        return True
+
+    def _is_fit(self) -> bool:
+        """A node that is not has failed, unless work is left that may yet mend it."""
+        status = self._status
+        unfitness = self._subject.unfitness
+        has_work_left = any(each.fix or each.fix_was_withheld for each in status.plan.findings)
+        if unfitness and not has_work_left:
+            status.fail(Failure("return to service", f"{unfitness}, so it stays out of service"))
+        return unfitness is None
+
+    def _release(self, ending: Ending) -> Ending:
+        if ending in ("down", "failed"):
+            self._subject.release(returned=False, failed=ending == "failed")
+            return ending
+        release = partial(self._subject.release, returned=True, failed=False)
+        # A node that never left service is not worth waiting for.
+        failure = release() if ending == "skipped" and not self.owed else self._patiently(release)
+        if failure:
+            self._status.fail(self._status.failure or failure)
+            return "failed"
+        self._status.return_to_service(from_earlier_turn=self._was_unfinished)
+        if self._other_turn:
+            self._status.leave_waiting(_LEFT_TO_CLUSTER_APPLY)
+        return ending
+
+    def _look(self) -> None:
+        def look() -> Failure | None:
+            self._subject.look()
+            return self._status.failure
+
+        failure = self._patiently(look)
+        if failure:
+            raise StepFailed(failure)
+
+    def _patiently(self, call: Callable[[], Failure | None]) -> Failure | None:
+        """Outlast a passing trouble, for as long as a lock does."""
+        clock = self._context.clock
+        deadline = clock.monotonic() + lease.SECONDS
+        while True:
+            failure = call()
+            if not (failure and failure.may_pass and clock.monotonic() < deadline):
+                return failure
+            self.show(f"try again: {failure.cause}")
+            for _ in range(RETRY_SECONDS):
+                self._context.stop_if_cancelled()
+                clock.sleep(1)
+
+    # These are for the schedulers. See `CurrentTurn`.
+
+    def show(self, activity: str) -> None:
+        self._context.show(self._status.name, activity)
+
+    def keep_alive(self) -> None:
+        """A hook may power the node off, so only losing the lock to another run ends a wait."""
+        self._context.stop_if_cancelled()
+        clock = self._context.clock
+        if clock.monotonic() < self._renew_at:
+            return
+        failure = self._subject.note(None)
+        if failure and failure.kind == LOCK_LOST:
+            raise StepFailed(failure)
+        self._renew_at = clock.monotonic() + (RETRY_SECONDS if failure else RENEW_SECONDS)
+
+    def record(self, owed: Owed) -> None:
+        self.owed = owed
+        failure = self._patiently(partial(self._subject.note, owed))
+        if failure:
+            raise StepFailed(failure)
+        self._renew_at = self._context.clock.monotonic() + RENEW_SECONDS
