@@ -1,4 +1,5 @@
-PYTHON ?= python3
+# The tests are mostly Python starting up, which a distribution's optimised build does fastest.
+PYTHON ?= $(shell /usr/bin/python3 -c 'import sys; assert sys.version_info >= (3, 11); print(sys.executable)' 2>/dev/null || echo python3)
 WHICH := not slow and not pairs
 BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH)
@@ -9,7 +10,7 @@ AS_ROOT := sudo --preserve-env=CI,PROVISIONER_REFERENCE,PROVISIONER_LAB_CACHE,PY
 	env "PATH=$(PATH)" PYTHONDONTWRITEBYTECODE=1
 endif
 
-.PHONY: setup system demo test lint test-unit test-packaging test-collection test-cluster test-nodes test-slow test-pairs test-vm test-faults bench generate clean
+.PHONY: setup system demo test lint test-unit test-simulation test-packaging test-collection test-cluster test-nodes test-slow test-pairs test-vm test-faults bench generate clean
 .NOTPARALLEL:
 
 setup: system .venv/.dev
@@ -35,7 +36,7 @@ system:
 demo: system .venv/.product
 	@$(AS_ROOT) $(BIN)/python -m lab.demo
 
-test: setup lint test-unit test-packaging test-collection test-cluster test-nodes
+test: setup lint test-unit test-simulation test-packaging test-collection test-cluster test-nodes
 
 lint: .venv/.dev
 	$(BIN)/ruff check .
@@ -46,6 +47,10 @@ lint: .venv/.dev
 
 test-unit: .venv/.dev
 	$(BIN)/pytest -q -n 2 tests/unit tests/cases tests/loop tests/remote tests/compatibility
+
+# The real loop over fake fleets, with the faults and races of 500 seeds.
+test-simulation: .venv/.dev
+	$(BIN)/pytest -q -n 2 --durations 1 tests/simulation
 
 # The planner against real apt, over Canonical's own package metadata.
 test-packaging: .venv/.dev
@@ -76,6 +81,7 @@ test-vm: setup
 	$(AS_ROOT) $(BIN)/pytest -q -p no:cacheprovider --durations 5 tests/vm
 
 test-faults: setup
+	$(BIN)/python -m tests.simulation --seeds 20000
 	$(AS_ROOT) env ALL_FAULTS=1 $(BIN)/pytest -q -p no:cacheprovider -n 3 -rP tests/nodes/test_faults.py
 
 bench: setup

@@ -1,0 +1,261 @@
+"""One seed's fleet, its runs and its faults."""
+
+import json
+import random
+import tempfile
+from collections import Counter, deque
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+
+import pytest
+
+from provisioner.inventory.load import load
+from provisioner.rollout.nodes import survey
+from tests.loop.fakes.machine import NEW, OLD, node_code_in_memory
+from tests.simulation import faults
+from tests.simulation.controller import Controller
+from tests.simulation.machines import SimulatedMachine, assess_quickly, parse_quickly
+from tests.simulation.observer import REBOOT, RESTART, SAFE, Observer, Order, Violation
+from tests.simulation.timeline import Timeline
+
+TRACE_LINES = 40
+_STEP_SECONDS = {"set_holds": 2, "set_persistence": 5, "transact": 400, "reboot": 400}
+_EVENTS_PER_TURN = 15
+
+
+@contextmanager
+def simulating():
+    with pytest.MonkeyPatch.context() as patch, node_code_in_memory(patch):
+        patch.setattr(survey, "parse", parse_quickly)
+        patch.setattr(survey, "assess", assess_quickly)
+        yield
+
+
+def simulate(seed, counts=None):
+    """The violation with its trace, or None. `counts` is told what has happened, and how often."""
+    with tempfile.TemporaryDirectory() as folder:
+        world = World(seed, Path(folder), Counter() if counts is None else counts)
+        try:
+            world.play()
+        except (Violation, Exception) as error:
+            lines = [f"seed {seed}: {error!r}", world.description, *world.trace]
+            return "\n".join(
+                [*lines, f"Run it again with: python -m tests.simulation --seed {seed}"]
+            )
+    return None
+
+
+@cache
+def _inventory(text):
+    with tempfile.NamedTemporaryFile("w", suffix=".yaml") as file:
+        file.write(text)
+        file.flush()
+        return load(Path(file.name))
+
+
+class World:
+    def __init__(self, seed, folder, counts):
+        self.chance = chance = random.Random(seed)
+        self.folder, self.counts = folder, counts
+        self.clock = Timeline()
+        self.trace = deque(maxlen=TRACE_LINES)
+        self.controllers = []
+        self.annotations = {}  # of each Node
+        self.is_api_reachable = True
+        self.can_write_on_controllers = True
+        self._powered_off = set()
+
+        # Every hundredth fleet is large. Most are small, where faults and runs meet most often.
+        if seed % 100 == 0:
+            size = [1000, 200, 500][seed // 100 % 3]
+            self.budget = size // 50
+        else:
+            size = chance.choice([2, 3, 3, 4, 4, 5, 6, 8, 12])
+            self.budget = chance.choice([1, 1, 2, 3])
+        self.wanted_driver = chance.choice([NEW, NEW, OLD])
+        self._configure(size)
+        self.machines = {name: SimulatedMachine(name, self.clock) for name in self.inventory.nodes}
+        self.observer = Observer(self)
+        behind = chance.sample(list(self.machines.values()), min(size, 40))
+        for machine in self.machines.values():
+            machine.installed = machine.loaded = self.wanted_driver
+            if machine in behind:
+                self._set_back(machine)
+            self.observer.update(machine)
+        self._chance_of_fault = chance.choice([0, 1, 2, 4, 6]) / (_EVENTS_PER_TURN * len(behind))
+        counts[f"fleets of {'up to 12' if size <= 12 else size} nodes"] += 1
+
+    def _configure(self, size):
+        chance = self.chance
+        rollout = {"max_unavailable": self.budget, "max_failures": chance.choice([0, 0, 2])}
+        rollout["window"] = {"from": "00:00", "to": "00:00"}
+        if chance.random() < 0.5:
+            rollout["hooks"] = {"before": ["drain"], "after": ["resume"]}
+        settings = {"rollout": rollout, "drift": {"repair": "reboot"}}
+        if chance.random() < 0.4:
+            settings["cluster"] = {"kubeconfig": "/dev/null", "timeout": "1m"}
+        driver = {"version": self.wanted_driver[:3], "owner": "host"}
+        settings["defaults"] = {"driver": driver, "toolkit": {"owner": "host"}}
+        settings["nodes"] = {f"gpu[1:{size}]": {}}
+        self.description = json.dumps(settings)
+        self.inventory = _inventory(self.description)
+
+    def _set_back(self, machine):
+        chance = self.chance
+        if self.wanted_driver == NEW and chance.random() < 0.7:
+            machine.installed = machine.loaded = OLD
+        elif chance.random() < 0.2:
+            machine.loaded = None
+        else:
+            machine.has_persistence = chance.random() < 0.4
+            machine.has_holds = chance.random() < 0.6
+        if chance.random() < 0.2:
+            machine.model = "0x20f1"
+
+    def play(self):
+        for _ in range(self.chance.randint(1, 3)):
+            self._start_a_run()
+        self.clock.run()
+
+        self._stop_the_faults()
+        self.clock.start(self._converge, delay=3600)
+        self.clock.run()
+
+    def upgrade_every_node(self, budget):
+        """With no fault, and no other run."""
+        self.budget, self.wanted_driver, self._chance_of_fault = budget, NEW, 0
+        self._configure(len(self.machines))
+        for machine in self.machines.values():
+            machine.installed = machine.loaded = OLD
+            self.observer.update(machine)
+        self.clock.start(lambda: self._run_undisturbed("only", "yes"))
+        self.clock.run()
+
+    def _converge(self):
+        self._run_undisturbed("last", "yes")
+        # Nothing that the faults have left may keep an unattended repair from a node.
+        for machine in list(self.machines.values())[:12]:
+            machine.has_holds = False
+        self._run_undisturbed("timer", "remediate")
+
+    def _run_undisturbed(self, name, how):
+        controller = self._controller(name, "a", list(self.machines))
+        code = controller.run(how, REBOOT)
+        for status in controller.statuses:
+            if status.state not in ("ok", "changed"):
+                summaries = [finding.summary for finding in status.findings]
+                self.note(name, status.name, f"{status.failure} {summaries}")
+        self.observer.converges(controller.order, code)
+
+    def _start_a_run(self):
+        chance, names = self.chance, list(self.machines)
+        if chance.random() < 0.5:
+            selected = set(chance.sample(names, chance.randint(1, len(names))))
+            names = [name for name in names if name in selected]
+        controller = self._controller(f"run{len(self.controllers)}", chance.choice("ab"), names)
+        how = chance.choice(["yes", "yes", "yes", "prompt", "prompt", "remediate"])
+        level = chance.choice([REBOOT] * 6 + [RESTART, SAFE]) if how == "yes" else REBOOT
+        controller.order.ignores_outages = how != "remediate" and chance.random() < 0.15
+        delay = chance.choice([0, 0, chance.uniform(0, 20), chance.uniform(0, 3000)])
+        self.description += f"\n{how} at level {level}: {str(controller.order)[:200]}"
+        self.clock.start(lambda: controller.run(how, level), delay)
+
+    def _controller(self, name, workstation, selected):
+        self.controllers.append(Controller(self, Order(name, workstation, selected)))
+        return self.controllers[-1]
+
+    def _stop_the_faults(self):
+        self._chance_of_fault = 0
+        self.can_write_on_controllers = True
+        for machine in self.machines.values():
+            machine.jobs, machine.failing_hooks, machine.refusing = [], set(), set()
+            machine.is_disk_full = machine.dies_in_reboot = False
+            machine.has_foreign_cordon = machine.has_foreign_hold = False
+            # A reboot that a fault has undone is tried again only once its cause is removed.
+            if machine.edits:
+                machine.edits += 1
+            if machine.paused_since is not None:
+                machine.paused_since = None
+                machine.edit_journal(paused=None)
+            self.power_on(machine)
+            self.observer.update(machine)
+
+    # These are for the controllers.
+
+    def state_folder(self, workstation):
+        return _StateFolder(self, workstation)
+
+    def note(self, actor, name, event):
+        self.trace.append(f"{self.clock.monotonic():8.1f} {actor:6} {name:8} {event}")
+
+    def before_event(self, controller, name, event):
+        self.counts[event] += 1
+        if self.chance.random() < self._chance_of_fault:
+            self._strike(self.chance.choice(faults.FAULTS), controller, name)
+        self.note(controller.order.name, name, event)
+
+    def during_prompt(self, controller):
+        if self._chance_of_fault:
+            self._strike(faults.upgrade_the_libraries_under_the_driver, controller, None)
+
+    def _strike(self, fault, controller, name):
+        if name not in self.machines or self.chance.random() < 0.4:
+            name = self.chance.choice(list(self.machines))
+        self.counts[fault.__name__] += 1
+        self.note("FAULT", name, f"{fault.__name__} ({controller.order.name})")
+        fault(self, controller, self.machines[name])
+        self.observer.update(self.machines[name])
+
+    def begin_step(self, machine, step):
+        """The step goes on whatever becomes of its run. Returns the seconds that it takes."""
+        seconds = self.chance.uniform(0.1, 1) * _STEP_SECONDS[step]
+        machine.step_under_way = step
+        machine.is_installing = step == "transact"
+        self.observer.update(machine)
+        boot = machine.boot_id
+        if step == "reboot":
+            self.power_off(machine)
+
+        def end():
+            machine.step_under_way, machine.is_installing = None, False
+            if step != "reboot":
+                # A power cut ends a step with no effect.
+                if machine.boot_id == boot and machine.name not in self._powered_off:
+                    machine.perform(step)
+            elif not machine.dies_in_reboot:
+                self.power_on(machine)
+            self.observer.update(machine)
+
+        self.clock.start(end, seconds)
+        return seconds
+
+    # These are for the faults too.
+
+    def power_off(self, machine):
+        machine.is_reachable = False
+        self._powered_off.add(machine.name)
+        self.observer.update(machine)
+
+    def power_on(self, machine):
+        if machine.name in self._powered_off:
+            self._powered_off.remove(machine.name)
+            machine.boot()
+            self.note("node", machine.name, "has booted")
+            self.reconnect(machine)
+
+    def reconnect(self, machine):
+        machine.is_reachable = machine.name not in self._powered_off
+        self.observer.update(machine)
+
+
+class _StateFolder:
+    """A workstation's folder, in which nothing new can be written once the disks are full."""
+
+    def __init__(self, world, workstation):
+        self._world, self._workstation = world, workstation
+
+    def __truediv__(self, name):
+        if self._world.can_write_on_controllers:
+            return self._world.folder / self._workstation / name
+        return Path("/dev/null", name)
