@@ -11,6 +11,7 @@ import pytest
 from provisioner.remote import lease
 from provisioner.remote.shell import Failure
 from provisioner.rollout.turns.halting import forecast_halt
+from provisioner.rollout.turns.taken_down import Note, TakenDown
 from tests.loop.fakes.history import Killed
 from tests.loop.fakes.machine import NEW, OLD
 from tests.loop.test_locks import take_lock
@@ -284,6 +285,28 @@ def test_a_workstation_forgets_a_lost_node_that_another_has_brought_back(upgradi
     assert fleet.apply(limit=["gpu01"]).states == ["ok"]
     power_off(fleet["gpu01"])
     assert fleet.apply(limit=["gpu02"], ignore_outages=True).states == ["changed"]
+
+
+def test_a_node_that_is_lost_while_the_prompt_waits_is_not_forgotten(upgrading):
+    fleet = upgrading(2)
+    fleet["gpu01"].after_boot = {"is_reachable": False}
+    result = fleet.apply(ignore_outages=True, prompt=lambda: fleet.apply(limit=["gpu01"]))
+    assert "gpu01 (not back from a turn)" in reason(result, "gpu02")
+
+
+def test_the_end_of_a_turn_does_not_forget_the_next_runs_turn_on_that_node(upgrading):
+    fleet = upgrading(2)
+    inventory = fleet.inventory()
+    first, second, third = (
+        TakenDown(fleet.context(inventory, fleet.identity()), []) for _ in range(3)
+    )
+    first.goes_down("gpu01")
+    # The first run has unlocked the node, but calls the roll for another before it notices.
+    second.goes_down("gpu01")
+    first.calls(["gpu02"], [])
+    first.is_back("gpu01")
+    third.calls(["gpu01"], [])
+    assert first.about("gpu01") == third.about("gpu01") == Note("gpu01", "run-2")
 
 
 def test_a_turn_that_fails_during_the_roll_call_for_another_stops_that_one(upgrading):

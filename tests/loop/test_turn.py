@@ -77,6 +77,16 @@ def test_a_gpu_that_is_lost_while_the_scheduler_is_awaited_keeps_the_node_out(up
     assert fleet.history.nodes("batch put_back") == []
 
 
+def test_a_node_whose_gpus_stop_answering_in_a_restart_keeps_the_slot(healthy):
+    fleet = healthy(2)
+    for machine in fleet:
+        machine.has_persistence = False
+    fleet.history.before("gpu01", "finish_pass", lambda: setattr(fleet["gpu01"], "loaded", None))
+    assert fleet.apply("restart").held["gpu02"] == "rollout.halted"
+    assert fleet.apply("restart", limit=["gpu02"]).held == {"gpu02": "rollout.halted"}
+    assert fleet.apply("reboot").states == ["changed", "changed"]
+
+
 def test_a_pause_between_the_transaction_and_the_reboot_keeps_the_slot(upgrading):
     fleet = upgrading(2)
     pause = {"reason": "a demo", "owner": "ana", "since": "noon"}

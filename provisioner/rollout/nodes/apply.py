@@ -23,8 +23,8 @@ def apply(run: Run, statuses: Sequence[Status]) -> None:
     """Converge nodes that have been surveyed. What became of each is left in its status."""
     permission = run.permission
     queue: list[Status] = []
-    _forget_mended_failures(run, statuses)
     try:
+        _forget_mended_failures(run, statuses)
         with_harmless_work = _do_harmless_work(run, statuses)
 
         wanting_turns = [status for status in statuses if permission.wants_turn(status)]
@@ -52,10 +52,17 @@ def apply(run: Run, statuses: Sequence[Status]) -> None:
 def _forget_mended_failures(run: Run, statuses: Sequence[Status]) -> None:
     """A run from elsewhere may have brought back a node that one from here had lost."""
     notes = ControllerNotes(run)
-    in_service = {
-        s.name for s in statuses if s.facts and not (s.is_unfinished or s.facts.host.lock)
-    }
-    notes.remove(note for note in notes.read() if note.failed and note.node in in_service)
+    failures = {note.node: note for note in notes.read() if note.failed}
+    seemingly_back = [s for s in statuses if s.name in failures and _is_in_service(s)]
+    # The node may have been lost since the survey, such as while the prompt waited.
+    run.survey.look(seemingly_back)
+    notes.remove(failures[status.name] for status in seemingly_back if _is_in_service(status))
+
+
+def _is_in_service(status: Status) -> bool:
+    if status.failure or not status.facts:
+        return False
+    return not (status.is_unfinished or status.facts.host.lock)
 
 
 def _do_harmless_work(run: Run, statuses: Sequence[Status]) -> list[Status]:

@@ -84,8 +84,11 @@ class NodeSubject:
     def _this_turns_fault(self) -> str | None:
         """A fault that the node came with, such as a missing GPU, does not hold the slot."""
         status = self.status
-        if not any(change.disruption == Disruption.REBOOT for change in status.done):
+        highest = max((change.disruption for change in status.done), default=Disruption.SAFE)
+        if highest == Disruption.SAFE:
             return None
+        if highest == Disruption.RESTART:
+            return self._lost_gpus()
         if not self._answering():
             return verify.silent_gpus(status)
         return self._lost_gpus() or (verify.outage(status) if status.plan.changes else None)
