@@ -29,7 +29,8 @@ class Observer:
         self._claimed = {}  # when each node was last locked, and from which workstation
         self._ours = {}  # the nodes that the tool has out of service, and whether each was serving
         self._away_since = {}  # dead, or cordoned by someone else
-        self._wrong_since = {}
+        self._wrong_since = {}  # it does not answer, or differs from the inventory
+        self._withdrawn_since = {}  # the tool has drained or cordoned it
         self._foreign_hold_since = {}
         self._silent_since = {}  # its GPUs do not all answer
         self._last_away = {}  # the last moment at which each node did not answer
@@ -42,6 +43,7 @@ class Observer:
         for record, holds in (
             (self._away_since, not machine.is_reachable or machine.has_foreign_cordon),
             (self._wrong_since, not self._matches(machine)),
+            (self._withdrawn_since, machine.is_drained or machine.has_our_cordon),
             (self._silent_since, not machine.gpus_work),
             (self._foreign_hold_since, machine.has_foreign_hold),
         ):
@@ -58,9 +60,13 @@ class Observer:
             elif name in members:
                 members.remove(name)
                 last[name] = now
-        is_whole = machine.is_reachable and machine.gpus_work and not machine.step_under_way
-        if is_whole and not (machine.is_drained or machine.has_our_cordon):
+        is_up = machine.is_reachable and not machine.step_under_way
+        if is_up and name not in self._withdrawn_since and not self._is_known_silent(name):
             self._ours.pop(name, None)
+
+    def _is_known_silent(self, name):
+        """GPUs that broke after the last step and the last probe are not the tool's doing."""
+        return self._silent_since.get(name, math.inf) <= self._last_touched.get(name, -1)
 
     def locked(self, order, machine):
         self._claimed[machine.name] = (self._world.clock.monotonic(), order.workstation)
@@ -117,8 +123,7 @@ class Observer:
 
     def hands_back(self, order, machine):
         """The after hook is about to run, or a cordon to be lifted."""
-        # Only a fault since its last step and its last probe could not have been known.
-        if self._silent_since.get(machine.name, math.inf) <= self._last_touched[machine.name]:
+        if self._is_known_silent(machine.name):
             raise Violation(f"{order.name} hands {machine.name} back, and its GPUs do not answer")
 
     def uncordons(self, order, machine):
@@ -127,13 +132,13 @@ class Observer:
         self.hands_back(order, machine)
 
     def exits(self, order, code):
-        wrong = [
-            name
-            for name in order.selected
-            if self._wrong_since.get(name, math.inf) <= order.last_step
-        ]
+        wrong = [name for name in order.selected if self._amiss_since(name) <= order.last_step]
         if code == 0 and wrong:
             raise Violation(f"{order.name} exits 0, but {', '.join(wrong)} does not match")
+
+    def _amiss_since(self, name):
+        """A fault that strikes a cordoned node is no older for that."""
+        return min(self._wrong_since.get(name, math.inf), self._withdrawn_since.get(name, math.inf))
 
     def converges(self, order, code):
         """The faults have stopped, and this run has ended."""
@@ -143,11 +148,11 @@ class Observer:
             owed = machine.journal.get("turn") or machine.journal.get("disrupted")
             # The locks of earlier runs have expired.
             is_locked = order.name in (machine.files.get("lock.json") or "")
-            if not self._matches(machine) or owed or is_locked:
+            is_withdrawn = machine.name in self._withdrawn_since
+            if not self._matches(machine) or is_withdrawn or owed or is_locked:
                 raise Violation(f"{machine.name} is not converged, or something is owed to it")
 
     def _matches(self, machine):
         has_driver = machine.installed == machine.loaded == self._world.wanted_driver
         is_set_up = has_driver and machine.has_holds and machine.has_persistence
-        is_out = machine.is_drained or machine.has_our_cordon
-        return machine.is_reachable and is_set_up and not is_out
+        return machine.is_reachable and is_set_up

@@ -222,7 +222,7 @@ class World:
             if step != "reboot":
                 # A power cut ends a step with no effect.
                 if machine.boot_id == boot and machine.name not in self._powered_off:
-                    machine.perform(step)
+                    machine.take_effect(step)
             elif not machine.dies_in_reboot:
                 self.power_on(machine)
             self.observer.update(machine)

@@ -118,8 +118,10 @@ class Machine:
             raise StepFailed(f"{step} went wrong")
         if step in self.refusing:
             raise Failure(f"{step} was refused", UNTOUCHED)
-        if step in self.useless:
-            return
+        if step not in self.useless:
+            self.take_effect(step)
+
+    def take_effect(self, step):
         match step:
             case "set_holds":
                 self.has_holds = True
