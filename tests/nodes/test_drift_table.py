@@ -8,6 +8,15 @@ GPU = "/sys/bus/pci/devices/0000:47:00.0"
 APT = "apt-get -qy --allow-change-held-packages --allow-downgrades"
 DEFAULT = '[plugins."io.containerd.grpc.v1.cri".containerd]\ndefault_runtime_name = "nvidia"'
 NO_NVIDIA = f"sed -i '/runtimes.nvidia/,$d' {CONFIG}"
+VERSIONLOCK = "python3-dnf-plugin-versionlock"
+NO_PLUGIN = "rm /usr/lib/python3*/*-packages/dnf-plugins/versionlock.py"
+CUT_OFF = f"""
+import json
+with open("/var/lib/provisioner/journal.json") as file:
+    journal = json.load(file)
+with open("/var/lib/provisioner/journal.json", "w") as file:
+    json.dump(dict(journal, transaction=["{VERSIONLOCK}=4.3.0-1"]), file)
+"""
 
 # The id, how to cause it, and how to undo it where the tool cannot. Those in one row do not hide
 # each other, and are caused together.
@@ -73,6 +82,8 @@ RHEL = [
             "rpm -U --oldpackage --nodeps $(find /srv/mirror -name '*container1-1.19*rpm')",
         ),
         ("fabric_manager.next_boot", "systemctl disable nvidia-fabricmanager"),
+        # A power cut has left only the plugin's settings.
+        ("pins.plugin", f"{NO_PLUGIN}; rpm --erase --justdb {VERSIONLOCK}"),
     ],
     [
         (
@@ -83,6 +94,8 @@ RHEL = [
             "driver.mismatch",
             "sed -i s/580.178.04/580.95.05/ /proc/driver/nvidia/version /sys/module/nvidia/version",
         ),
+        # A power cut has come later, but before the package's script.
+        ("pins.plugin", f"{NO_PLUGIN}; python3 -c '{CUT_OFF}'"),
     ],
     [
         (
@@ -91,6 +104,7 @@ RHEL = [
             f"printf '\\336\\020' > {GPU}/config",
         ),
         ("runtime.config_invalid", f"echo '[' >> {CONFIG}", f"sed -i '$d' {CONFIG}"),
+        ("pins.plugin", "echo plugins=0 >> /etc/dnf/dnf.conf", "sed -i '$d' /etc/dnf/dnf.conf"),
     ],
 ]
 SETTINGS = {

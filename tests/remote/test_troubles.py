@@ -9,7 +9,7 @@ import unittest
 from unittest import mock
 
 from provisioner.components.packages import actions
-from provisioner.packaging.node import apt, base, dnf
+from provisioner.packaging.node import apt, base, dnf, rpms
 from provisioner.remote import gpu_users, shell
 from provisioner.remote.network import Network
 
@@ -48,6 +48,15 @@ class Troubles(unittest.TestCase):
                 manager.retry_while_locked(attempt)
             self.assertIn(words, str(raised.exception))
             self.assertAlmostEqual(clock.monotonic(), seconds, delta=3)
+
+    def test_dnfs_guard_runs_where_plugins_are_off_and_turns_no_other_on(self):
+        settings = os.path.join(self.folder, "dnf.conf")
+        shell.put(settings, b"[main]\nplugins=0\npluginpath=/opt/plugins\n")
+        manager = dnf.Dnf(self.folder, Network({}))
+        with mock.patch.object(rpms, "_DNF_CONF", settings):
+            manager.guard_changes("true")
+        wanted = ["--setopt=plugins=1", "--setopt=pluginpath=%s/guard" % self.folder]
+        self.assertEqual(manager._command()[-2:], wanted)
 
     def test_f14_the_lists_of_a_mirror_that_is_not_mounted_are_passed_over(self):
         lists, own = os.path.join(self.folder, "lists/"), os.path.join(self.folder, "own")

@@ -32,8 +32,8 @@ def assess(node: Node, facts: Facts) -> Iterator[Finding]:
 
 
 def _plugin(node: Node, facts: Facts) -> Finding:
-    if VERSIONLOCK in facts.packages.installed:
-        summary = "dnf's versionlock plugin is turned off, so nothing is held: turn it on"
+    if VERSIONLOCK in facts.packages.installed and VERSIONLOCK not in facts.packages.broken:
+        summary = "dnf does not load its versionlock plugin, so nothing is held: turn it on"
         return Finding("pins.plugin", summary, "off", "on")
     request = PackageRequest(Transaction(install=(VERSIONLOCK,)), pending_base_sources(node, facts))
     summary = "dnf's versionlock plugin is not installed, so nothing is held"

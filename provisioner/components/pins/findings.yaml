@@ -36,11 +36,12 @@ pins.plugin:
   cause: >-
     dnf's versionlock plugin is absent or turned off, so nothing is held.
   evidence: >-
-    Run `rpm -q python3-dnf-plugin-versionlock`, and read `/etc/dnf/plugins/versionlock.conf`.
+    Run `rpm -V python3-dnf-plugin-versionlock`, and read `/etc/dnf/plugins/versionlock.conf` and
+    `/etc/dnf/dnf.conf`.
   meanwhile: >-
     Nothing, until `dnf upgrade` replaces the driver under running jobs.
   cure: >-
-    If the plugin is turned off, set `enabled = 1` in that file. Then run `provisioner apply --limit
-    NODE`.
+    Set `enabled = 1` in the first file, and remove `plugins=0` from the second. If files of the
+    package are missing, reinstall it. Then run `provisioner apply --limit NODE`.
   prevention: >-
     Include the plugin in the node's image, and leave dnf's plugins on.

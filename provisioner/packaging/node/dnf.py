@@ -16,6 +16,7 @@ from provisioner.packaging.node.rpms import (
     lock_lines,
     lock_list,
     locks_without,
+    plugin_folders,
 )
 from provisioner.remote import journal
 from provisioner.remote.network import Network
@@ -25,7 +26,6 @@ REPOSITORIES = "/etc/yum.repos.d"
 _CANDIDATES = ("kernel*", "*nvidia*", "cuda-drivers*", "dkms", "gcc-c++", "nvlsm", "libnvsdm*")
 # They write redhat.repo, product certificates or caches whenever dnf runs.
 _WRITING_PLUGINS = "subscription-manager,product-id,upload-profile,generate_completion_cache"
-_USUAL_PLUGINS = "/usr/lib/python3*/*-packages/dnf-plugins"
 # dnf calls pre_transaction while it holds the lock of rpm's database, just before rpm starts.
 _GUARD_PLUGIN = """\
 import subprocess
@@ -198,9 +198,7 @@ class Dnf(Manager):
     def _run_before_changes(self, command: str) -> None:
         plugin = _GUARD_PLUGIN.format(command=command)
         own = os.path.dirname(self.temporary_file("guard/provisioner_guard.py", plugin.encode()))
-        configured = ini.sections(read("/etc/dnf/dnf.conf") or "").get("main", {}).get("pluginpath")
-        usual = [configured] if configured else glob.glob(_USUAL_PLUGINS)
-        self._set("pluginpath=" + ",".join([*usual, own]))
+        self._set("plugins=1", "pluginpath=" + ",".join([*plugin_folders(), own]))
 
     def _available(self, patterns: Sequence[str], *options: str) -> List[List[str]]:
         form = "%{name} %{epoch} %{version}-%{release} %{arch} %{repoid}"

@@ -4,6 +4,7 @@ Several versions of a kernel package can be installed, so here its name includes
 Debian: `kernel-core-5.14.0-570.17.1.el9_6.x86_64`. A 32-bit library's name ends in `:i686`.
 """
 
+import glob
 import os
 import re
 from fnmatch import fnmatchcase
@@ -13,6 +14,8 @@ from provisioner.packaging.node import ini
 from provisioner.remote.shell import must, read
 
 PLUGINS = "/etc/dnf/plugins"
+_DNF_CONF = "/etc/dnf/dnf.conf"
+_USUAL_PLUGIN_FOLDERS = "/usr/lib/python3*/*-packages/dnf-plugins"
 _SIDE_BY_SIDE = re.compile(r"kernel(-64k|-rt)?(-core|-devel|-modules(-core|-extra)?|-uki-virt)?")
 
 
@@ -53,8 +56,19 @@ def installed_rpms() -> List[Rpm]:
     return [Rpm(*line.split()) for line in must(["rpm", "-qa", "--qf", form], 60).splitlines()]
 
 
+def plugin_folders() -> List[str]:
+    """Those from which dnf loads plugins. There are none if it has been told to load none."""
+    options = ini.sections(read(_DNF_CONF) or "").get("main", {})
+    if not ini.is_enabled(options, "plugins"):
+        return []
+    configured = options.get("pluginpath", "").replace(",", " ").split()
+    return configured or glob.glob(_USUAL_PLUGIN_FOLDERS)
+
+
 def lock_list() -> str:
     """The file of locks, or nothing if the plugin is absent or off."""
+    if not any(os.path.exists(folder + "/versionlock.py") for folder in plugin_folders()):
+        return ""
     options = ini.sections(read(PLUGINS + "/versionlock.conf") or "").get("main", {})
     return ini.first_word(options.get("locklist", "")) if ini.is_enabled(options) else ""
 
