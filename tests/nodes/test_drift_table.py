@@ -86,6 +86,10 @@ RHEL = [
         ("pins.plugin", f"{NO_PLUGIN}; rpm --erase --justdb {VERSIONLOCK}"),
     ],
     [
+        # A power cut has come later, but before the package's script.
+        ("pins.plugin", f"{NO_PLUGIN}; python3 -c '{CUT_OFF}'"),
+    ],
+    [
         (
             "subscription.repos_off",
             "sed -i 's/manage_repos = 1/manage_repos = 0/' /etc/rhsm/rhsm.conf",
@@ -94,8 +98,6 @@ RHEL = [
             "driver.mismatch",
             "sed -i s/580.178.04/580.95.05/ /proc/driver/nvidia/version /sys/module/nvidia/version",
         ),
-        # A power cut has come later, but before the package's script.
-        ("pins.plugin", f"{NO_PLUGIN}; python3 -c '{CUT_OFF}'"),
     ],
     [
         (
