@@ -309,6 +309,15 @@ def test_the_end_of_a_turn_does_not_forget_the_next_runs_turn_on_that_node(upgra
     assert first.about("gpu01") == third.about("gpu01") == Note("gpu01", "run-2")
 
 
+def test_the_end_of_a_turn_forgets_that_an_earlier_run_had_lost_the_node(upgrading):
+    fleet = upgrading(2)
+    notes = TakenDown(fleet.context(fleet.inventory(), fleet.identity()), ["gpu02"])
+    notes.learn({"gpu02": {"gpu01": {"run": "earlier", "failed": True}}}, in_service=[])
+    notes.goes_down("gpu01")
+    notes.is_back("gpu01")
+    assert notes.calls(["gpu02"], [])["gpu02"].forget == {"gpu01": "earlier"}
+
+
 def test_a_turn_that_fails_during_the_roll_call_for_another_stops_that_one(upgrading):
     def let_gpu03_fail():
         may_fail.set()

@@ -77,14 +77,34 @@ def test_a_gpu_that_is_lost_while_the_scheduler_is_awaited_keeps_the_node_out(up
     assert fleet.history.nodes("batch put_back") == []
 
 
-def test_a_node_whose_gpus_stop_answering_in_a_restart_keeps_the_slot(healthy):
-    fleet = healthy(2)
+@pytest.fixture
+def restarting(healthy):
+    fleet = healthy(3)
     for machine in fleet:
         machine.has_persistence = False
+    return fleet
+
+
+def test_a_gpu_that_is_lost_before_the_turn_is_not_blamed_on_it(restarting):
+    fleet = restarting
+    fleet.history.before("gpu01", "finish_pass", lambda: setattr(fleet["gpu02"], "gpus", 3))
+    assert fleet.apply("restart")["gpu03"].state == "changed"
+    assert fleet["gpu02"].has_persistence and not fleet["gpu02"].journal["disrupted"]
+
+
+def test_a_node_that_loses_one_gpu_in_a_restart_fails_and_halts_the_rollout(restarting):
+    fleet = restarting
+    fleet.history.before("gpu01", "finish_pass", lambda: setattr(fleet["gpu01"], "gpus", 3))
+    assert fleet.apply("restart").states == ["failed", "waiting", "waiting"]
+
+
+def test_a_node_whose_gpus_stop_answering_in_a_restart_keeps_the_slot(restarting):
+    fleet = restarting
     fleet.history.before("gpu01", "finish_pass", lambda: setattr(fleet["gpu01"], "loaded", None))
-    assert fleet.apply("restart").held["gpu02"] == "rollout.halted"
+    result = fleet.apply("restart")
+    assert (result.held["gpu01"], result.held["gpu02"]) == ("rollout.permission", "rollout.halted")
     assert fleet.apply("restart", limit=["gpu02"]).held == {"gpu02": "rollout.halted"}
-    assert fleet.apply("reboot").states == ["changed", "changed"]
+    assert fleet.apply("reboot").states == ["changed"] * 3
 
 
 def test_a_pause_between_the_transaction_and_the_reboot_keeps_the_slot(upgrading):

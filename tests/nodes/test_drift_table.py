@@ -86,7 +86,8 @@ RHEL = [
         ("pins.plugin", f"{NO_PLUGIN}; rpm --erase --justdb {VERSIONLOCK}"),
     ],
     [
-        # A power cut has come later, but before the package's script.
+        # A power cut came after rpm had recorded the package, and before its script ran.
+        # The finding waits for the subscription's repositories, so it shares no row with them.
         ("pins.plugin", f"{NO_PLUGIN}; python3 -c '{CUT_OFF}'"),
     ],
     [

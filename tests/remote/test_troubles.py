@@ -49,7 +49,7 @@ class Troubles(unittest.TestCase):
             self.assertIn(words, str(raised.exception))
             self.assertAlmostEqual(clock.monotonic(), seconds, delta=3)
 
-    def test_dnfs_guard_runs_where_plugins_are_off_and_turns_no_other_on(self):
+    def test_where_plugins_are_off_dnf_is_told_to_load_the_guard_and_no_other(self):
         settings = os.path.join(self.folder, "dnf.conf")
         shell.put(settings, b"[main]\nplugins=0\npluginpath=/opt/plugins\n")
         manager = dnf.Dnf(self.folder, Network({}))

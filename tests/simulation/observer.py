@@ -29,8 +29,8 @@ class Observer:
         self._claimed = {}  # when each node was last locked, and from which workstation
         self._ours = {}  # the nodes that the tool has out of service, and whether each was serving
         self._away_since = {}  # dead, or cordoned by someone else
-        self._wrong_since = {}  # it does not answer, or differs from the inventory
-        self._withdrawn_since = {}  # the tool has drained or cordoned it
+        self._mismatched_since = {}  # it does not answer, or differs from the inventory
+        self._drained_since = {}  # the tool has drained or cordoned it
         self._foreign_hold_since = {}
         self._silent_since = {}  # its GPUs do not all answer
         self._last_away = {}  # the last moment at which each node did not answer
@@ -42,8 +42,8 @@ class Observer:
         name, now = machine.name, self._world.clock.monotonic()
         for record, holds in (
             (self._away_since, not machine.is_reachable or machine.has_foreign_cordon),
-            (self._wrong_since, not self._matches(machine)),
-            (self._withdrawn_since, machine.is_drained or machine.has_our_cordon),
+            (self._mismatched_since, not self._matches(machine)),
+            (self._drained_since, machine.is_drained or machine.has_our_cordon),
             (self._silent_since, not machine.gpus_work),
             (self._foreign_hold_since, machine.has_foreign_hold),
         ):
@@ -61,11 +61,11 @@ class Observer:
                 members.remove(name)
                 last[name] = now
         is_up = machine.is_reachable and not machine.step_under_way
-        if is_up and name not in self._withdrawn_since and not self._is_known_silent(name):
+        if is_up and name not in self._drained_since and not self._is_known_silent(name):
             self._ours.pop(name, None)
 
     def _is_known_silent(self, name):
-        """GPUs that broke after the last step and the last probe are not the tool's doing."""
+        """Whether its GPUs were silent by its last step or probe, so that the tool could know."""
         return self._silent_since.get(name, math.inf) <= self._last_touched.get(name, -1)
 
     def locked(self, order, machine):
@@ -137,8 +137,9 @@ class Observer:
             raise Violation(f"{order.name} exits 0, but {', '.join(wrong)} does not match")
 
     def _amiss_since(self, name):
-        """A fault that strikes a cordoned node is no older for that."""
-        return min(self._wrong_since.get(name, math.inf), self._withdrawn_since.get(name, math.inf))
+        """When the oldest of its present faults began: a mismatch, or the tool's drain."""
+        records = (self._mismatched_since, self._drained_since)
+        return min(record.get(name, math.inf) for record in records)
 
     def converges(self, order, code):
         """The faults have stopped, and this run has ended."""
@@ -148,8 +149,8 @@ class Observer:
             owed = machine.journal.get("turn") or machine.journal.get("disrupted")
             # The locks of earlier runs have expired.
             is_locked = order.name in (machine.files.get("lock.json") or "")
-            is_withdrawn = machine.name in self._withdrawn_since
-            if not self._matches(machine) or is_withdrawn or owed or is_locked:
+            is_drained = machine.name in self._drained_since
+            if not self._matches(machine) or is_drained or owed or is_locked:
                 raise Violation(f"{machine.name} is not converged, or something is owed to it")
 
     def _matches(self, machine):

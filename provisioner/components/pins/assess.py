@@ -32,9 +32,14 @@ def assess(node: Node, facts: Facts) -> Iterator[Finding]:
 
 
 def _plugin(node: Node, facts: Facts) -> Finding:
-    if VERSIONLOCK in facts.packages.installed and VERSIONLOCK not in facts.packages.broken:
-        summary = "dnf does not load its versionlock plugin, so nothing is held: turn it on"
+    is_cut_off = VERSIONLOCK in facts.packages.broken
+    if VERSIONLOCK in facts.packages.installed and not is_cut_off:
+        summary = "dnf does not load its versionlock plugin, so nothing is held"
+        summary += ": turn it on, or reinstall it"
         return Finding("pins.plugin", summary, "off", "on")
     request = PackageRequest(Transaction(install=(VERSIONLOCK,)), pending_base_sources(node, facts))
+    if is_cut_off:
+        summary = "the installation of dnf's versionlock plugin was cut off, so nothing is held"
+        return Finding("pins.plugin", summary, "unfinished", "installed", package_request=request)
     summary = "dnf's versionlock plugin is not installed, so nothing is held"
     return Finding("pins.plugin", summary, "absent", "installed", package_request=request)

@@ -12,6 +12,7 @@ from provisioner.packaging.node.base import Installed, Manager, Sources, Transac
 from provisioner.packaging.node.rpms import (
     PLUGINS,
     Rpm,
+    are_locks_enforced,
     installed_rpms,
     lock_lines,
     lock_list,
@@ -118,7 +119,7 @@ class Dnf(Manager):
             "sources": {path: _public_text(path) for path in paths},
             "keys": glob.glob("/etc/pki/rpm-gpg/RPM-GPG-KEY-provisioner-*"),
             "exclusions": exclusions.of_dnf(lock_list()),
-            "can_hold": bool(lock_list()),
+            "can_hold": are_locks_enforced(),
         }
 
     @classmethod
@@ -198,6 +199,7 @@ class Dnf(Manager):
     def _run_before_changes(self, command: str) -> None:
         plugin = _GUARD_PLUGIN.format(command=command)
         own = os.path.dirname(self.temporary_file("guard/provisioner_guard.py", plugin.encode()))
+        # Where plugins are off there are no other folders, so only the guard is loaded.
         self._set("plugins=1", "pluginpath=" + ",".join([*plugin_folders(), own]))
 
     def _available(self, patterns: Sequence[str], *options: str) -> List[List[str]]:

@@ -57,7 +57,7 @@ def installed_rpms() -> List[Rpm]:
 
 
 def plugin_folders() -> List[str]:
-    """Those from which dnf loads plugins. There are none if it has been told to load none."""
+    """The folders from which dnf loads plugins. With `plugins=0` there are none."""
     options = ini.sections(read(_DNF_CONF) or "").get("main", {})
     if not ini.is_enabled(options, "plugins"):
         return []
@@ -66,11 +66,14 @@ def plugin_folders() -> List[str]:
 
 
 def lock_list() -> str:
-    """The file of locks, or nothing if the plugin is absent or off."""
-    if not any(os.path.exists(folder + "/versionlock.py") for folder in plugin_folders()):
-        return ""
+    """The file of locks, or nothing if the plugin's settings are absent or turn it off."""
     options = ini.sections(read(PLUGINS + "/versionlock.conf") or "").get("main", {})
     return ini.first_word(options.get("locklist", "")) if ini.is_enabled(options) else ""
+
+
+def are_locks_enforced() -> bool:
+    is_loaded = any(os.path.exists(folder + "/versionlock.py") for folder in plugin_folders())
+    return is_loaded and bool(lock_list())
 
 
 def lock_lines() -> List[str]:

@@ -24,6 +24,7 @@ class NodeSubject:
         self._run = run
         self._is_first_to_disrupt = False  # the journal's `disrupted` is of this turn's making
         self._answering_at_first = self._answering()
+        self._answering_before_changes = self._answering_at_first
 
     @property
     def _facts(self) -> Facts:
@@ -74,7 +75,9 @@ class NodeSubject:
 
     def _fault_for_schedulers(self) -> str | None:
         """No hook or scheduler is told that a node is good unless all of its GPUs answer."""
-        return (verify.silent_gpus(self.status) or self._lost_gpus()) if self.owed else None
+        if not self.owed:
+            return None
+        return verify.silent_gpus(self.status) or self._lost_gpus(self._answering_at_first)
 
     def _earlier_turns_fault(self) -> str | None:
         if not self._facts.host.disrupted or self._is_first_to_disrupt:
@@ -87,15 +90,16 @@ class NodeSubject:
         highest = max((change.disruption for change in status.done), default=Disruption.SAFE)
         if highest == Disruption.SAFE:
             return None
+        lost = self._lost_gpus(self._answering_before_changes)
         if highest == Disruption.RESTART:
-            return self._lost_gpus()
+            return lost
         if not self._answering():
             return verify.silent_gpus(status)
-        return self._lost_gpus() or (verify.outage(status) if status.plan.changes else None)
+        return lost or (verify.outage(status) if status.plan.changes else None)
 
-    def _lost_gpus(self) -> str | None:
-        count, at_first = self._answering(), self._answering_at_first
-        return f"{count} of {at_first} GPUs answer" if count < at_first else None
+    def _lost_gpus(self, earlier: int) -> str | None:
+        count = self._answering()
+        return f"{count} of {earlier} GPUs answer" if count < earlier else None
 
     def _answering(self) -> int:
         return answering(self.status.node, self._facts)
@@ -113,6 +117,7 @@ class NodeSubject:
 
     def change(self, turn: CurrentTurn) -> bool:
         self._is_first_to_disrupt = not self._facts.host.disrupted
+        self._answering_before_changes = self._answering()
         changes.converge(self._run, [self.status], Disruption.REBOOT)
         return self.status.stage is Stage.DISRUPTED
 

@@ -68,7 +68,7 @@ class TakenDown:
         self._on_nodes: dict[str, set[Note]] = {}  # as each node last answered
         self._obsolete: set[Note] = set()
         self._failures: set[Note] = set()  # of this run
-        self._before_turn: dict[str, set[Note]] = {}  # on each node, as this run's turn began
+        self._notes_before_turn: dict[str, set[Note]] = {}  # about each node, as its turn began
 
     def calls(self, names: Collection[str], going_down: Collection[str]) -> dict[str, RollCall]:
         """The roll call for each of these nodes, with what it should remember and forget."""
@@ -104,7 +104,7 @@ class TakenDown:
         return max(sorted(notes), key=lambda note: note.failed, default=None)
 
     def goes_down(self, name: str) -> None:
-        self._before_turn[name] = {note for note in self._known() if note.node == name}
+        self._notes_before_turn[name] = {note for note in self._known() if note.node == name}
         self._controller.write(Note(name, self._run))
 
     def has_failed(self, name: str) -> None:
@@ -116,8 +116,8 @@ class TakenDown:
         self._obsolete.add(Note(name, self._run))
 
     def is_back(self, name: str) -> None:
-        """A note that has appeared since its turn began may be of the next run's turn."""
-        self._discard({Note(name, self._run), *self._before_turn.pop(name)})
+        """Forget this turn's note and older ones. A newer one may be of another run's turn."""
+        self._discard({Note(name, self._run), *self._notes_before_turn.pop(name)})
 
     def nodes_to_tell(self) -> list[str]:
         """Those whose notes are out of date."""

@@ -90,3 +90,9 @@ def test_a_damaged_file_does_not_hide_the_entry_that_follows_it(pieces, suffix):
     }[suffix]
     found = source_entries(f"/a{suffix}", "".join(pieces) + "\n\n" + entry)
     assert (found[-1].uri, found[-1].suite) == (URL, "last")
+
+
+@pytest.mark.parametrize(("word", "enabled"), [("on", True), ("Yes", True), ("off", False)])
+def test_a_repository_is_enabled_by_each_word_that_dnf_takes(word, enabled):
+    [entry] = source_entries("/a.repo", f"[a]\nbaseurl=file:///a\nenabled={word}\n")
+    assert entry.enabled is enabled
