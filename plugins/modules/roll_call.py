@@ -9,10 +9,10 @@ description:
     command uses it, and the roles do not.
 options:
   remember:
-    description: Other nodes that are taken out of service, each with its C(run) and C(failed).
+    description: Other nodes that go out of service, each with its C(run), C(claim) and C(failed).
     type: dict
   forget:
-    description: Other nodes that are back, each with the token of the run that took it out.
+    description: Other nodes that are back, each with the note that was remembered of it.
     type: dict
 extends_documentation_fragment: provisioner.gpu.node_action
 """

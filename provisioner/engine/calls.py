@@ -88,7 +88,7 @@ class RollCall(Call):
     plugin = expects = "roll_call"
     title = "Answer the roll call"
     remember: Mapping[str, Any] | None = None
-    forget: Mapping[str, str] | None = None
+    forget: Mapping[str, Any] | None = None
 
     @property
     def seconds(self) -> int:

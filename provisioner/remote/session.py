@@ -27,18 +27,18 @@ def _claim_of(run: str) -> Dict[str, str]:
 
 
 def roll_call(
-    remember: Optional[Dict[str, Any]] = None, forget: Optional[Dict[str, str]] = None
+    remember: Optional[Dict[str, Any]] = None, forget: Optional[Dict[str, Any]] = None
 ) -> Reply:
     """Say whether any run has the node. With neither argument, nothing is written.
 
     A node that does not come back cannot tell who took it down, so a few others remember that.
-    `remember` has a note for each such node. `forget` has the run whose note on a node is to go.
+    `remember` has a note for each such node. Those in `forget` go, unless they have been replaced.
     """
     if remember or forget:
         # The answer matters more than the note, which other nodes have too.
         with suppress(OSError, Failure), journal.editing() as record:
             known = (record.get("others_down") or {}).items()
-            kept = {name: note for name, note in known if (forget or {}).get(name) != note["run"]}
+            kept = {name: note for name, note in known if (forget or {}).get(name) != note}
             record["others_down"] = {**kept, **(remember or {})}
     record = journal.load()
     fields = ("turn", "disrupted", "turn_failed", "paused", "others_down")

@@ -8,7 +8,7 @@ import time
 
 import pytest
 
-from provisioner.remote import lease
+from provisioner.remote import lease, session
 from provisioner.remote.shell import Failure
 from provisioner.rollout.turns.halting import forecast_halt
 from provisioner.rollout.turns.taken_down import Note, TakenDown
@@ -306,16 +306,37 @@ def test_the_end_of_a_turn_does_not_forget_the_next_runs_turn_on_that_node(upgra
     first.calls(["gpu02"], [])
     first.is_back("gpu01")
     third.calls(["gpu01"], [])
-    assert first.about("gpu01") == third.about("gpu01") == Note("gpu01", "run-2")
+    assert first.about("gpu01") == third.about("gpu01") == Note("gpu01", "run-2", claim=0)
 
 
 def test_the_end_of_a_turn_forgets_that_an_earlier_run_had_lost_the_node(upgrading):
     fleet = upgrading(2)
     notes = TakenDown(fleet.context(fleet.inventory(), fleet.identity()), ["gpu02"])
-    notes.learn({"gpu02": {"gpu01": {"run": "earlier", "failed": True}}}, in_service=[])
+    lost = {"gpu01": {"run": "earlier", "claim": 0, "failed": True}}
+    notes.learn({"gpu02": lost}, in_service=[])
     notes.goes_down("gpu01")
     notes.is_back("gpu01")
-    assert notes.calls(["gpu02"], [])["gpu02"].forget == {"gpu01": "earlier"}
+    assert notes.calls(["gpu02"], [])["gpu02"].forget == lost
+
+
+def test_the_note_of_a_runs_second_claim_is_not_forgotten_with_that_of_its_first(upgrading):
+    def call_the_witness(notes, going_down=(), in_service=()):
+        call = notes.calls(["gpu02"], going_down)["gpu02"]
+        answer = fleet["gpu02"].run(session.roll_call, **vars(call))["roll_call"]
+        notes.learn({"gpu02": answer["others_down"]}, in_service)
+
+    fleet = upgrading(2)
+    claimant, other = (
+        TakenDown(fleet.context(fleet.inventory(), fleet.identity(), workstation), ["gpu02"])
+        for workstation in "ab"
+    )
+    call_the_witness(claimant, going_down=["gpu01"])
+    claimant.stays_up("gpu01")
+    call_the_witness(other)
+    call_the_witness(other, in_service=["gpu01"])
+    call_the_witness(claimant, going_down=["gpu01"])
+    call_the_witness(other)
+    assert other.about("gpu01") == Note("gpu01", "run-1", claim=1)
 
 
 def test_a_turn_that_fails_during_the_roll_call_for_another_stops_that_one(upgrading):

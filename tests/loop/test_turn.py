@@ -85,26 +85,23 @@ def restarting(healthy):
     return fleet
 
 
-def test_a_gpu_that_is_lost_before_the_turn_is_not_blamed_on_it(restarting):
+@pytest.mark.parametrize("driver", ["580", "595"], ids=["restart", "reboot"])
+def test_a_gpu_that_is_lost_before_the_turn_is_not_blamed_on_it(restarting, driver):
     fleet = restarting
+    fleet.driver = driver
     fleet.history.before("gpu01", "finish_pass", lambda: setattr(fleet["gpu02"], "gpus", 3))
-    assert fleet.apply("restart")["gpu03"].state == "changed"
+    assert fleet.apply()["gpu03"].state == "changed"
     assert fleet["gpu02"].has_persistence and not fleet["gpu02"].journal["disrupted"]
 
 
-def test_a_node_that_loses_one_gpu_in_a_restart_fails_and_halts_the_rollout(restarting):
+@pytest.mark.parametrize("loss", [{"gpus": 3}, {"loaded": None}])
+def test_a_node_that_loses_gpus_in_a_restart_fails_and_keeps_the_slot(restarting, loss):
     fleet = restarting
-    fleet.history.before("gpu01", "finish_pass", lambda: setattr(fleet["gpu01"], "gpus", 3))
+    fleet.history.before("gpu01", "finish_pass", lambda: vars(fleet["gpu01"]).update(loss))
     assert fleet.apply("restart").states == ["failed", "waiting", "waiting"]
-
-
-def test_a_node_whose_gpus_stop_answering_in_a_restart_keeps_the_slot(restarting):
-    fleet = restarting
-    fleet.history.before("gpu01", "finish_pass", lambda: setattr(fleet["gpu01"], "loaded", None))
-    result = fleet.apply("restart")
-    assert (result.held["gpu01"], result.held["gpu02"]) == ("rollout.permission", "rollout.halted")
     assert fleet.apply("restart", limit=["gpu02"]).held == {"gpu02": "rollout.halted"}
-    assert fleet.apply("reboot").states == ["changed"] * 3
+    fleet["gpu01"].gpus = 4
+    assert fleet.apply("reboot").exit_code == 0
 
 
 def test_a_pause_between_the_transaction_and_the_reboot_keeps_the_slot(upgrading):

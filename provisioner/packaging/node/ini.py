@@ -39,5 +39,5 @@ def first_word(value: str) -> str:
     return words[0] if words else ""
 
 
-def is_enabled(options: Dict[str, str], name: str = "enabled") -> bool:
-    return first_word(options.get(name, "1")).lower() in ("1", "true", "yes", "on")
+def is_enabled(options: Dict[str, str]) -> bool:
+    return first_word(options.get("enabled", "1")).lower() in ("1", "true", "yes", "on")

@@ -59,7 +59,7 @@ def installed_rpms() -> List[Rpm]:
 def plugin_folders() -> List[str]:
     """The folders from which dnf loads plugins. With `plugins=0` there are none."""
     options = ini.sections(read(_DNF_CONF) or "").get("main", {})
-    if not ini.is_enabled(options, "plugins"):
+    if options.get("plugins", "").lower() in ("0", "false", "no", "off"):
         return []
     configured = options.get("pluginpath", "").replace(",", " ").split()
     return configured or glob.glob(_USUAL_PLUGIN_FOLDERS)
@@ -72,7 +72,8 @@ def lock_list() -> str:
 
 
 def are_locks_enforced() -> bool:
-    is_loaded = any(os.path.exists(folder + "/versionlock.py") for folder in plugin_folders())
+    """A power cut can leave the plugin's settings, with its program absent or empty."""
+    is_loaded = any(read(folder + "/versionlock.py") for folder in plugin_folders())
     return is_loaded and bool(lock_list())
 
 

@@ -87,14 +87,11 @@ class NodeSubject:
     def _this_turns_fault(self) -> str | None:
         """A fault that the node came with, such as a missing GPU, does not hold the slot."""
         status = self.status
-        highest = max((change.disruption for change in status.done), default=Disruption.SAFE)
-        if highest == Disruption.SAFE:
+        if not any(change.disruption == Disruption.REBOOT for change in status.done):
             return None
-        lost = self._lost_gpus(self._answering_before_changes)
-        if highest == Disruption.RESTART:
-            return lost
         if not self._answering():
             return verify.silent_gpus(status)
+        lost = self._lost_gpus(self._answering_before_changes)
         return lost or (verify.outage(status) if status.plan.changes else None)
 
     def _lost_gpus(self, earlier: int) -> str | None:

@@ -6,7 +6,7 @@ from provisioner.components.boot.fixes import Reboot
 from provisioner.components.facts import Facts
 from provisioner.components.gpus.usage import answering
 from provisioner.engine.events import Failure
-from provisioner.model.finding import Finding, Trait
+from provisioner.model.finding import Disruption, Finding, Trait
 from provisioner.plan.plan import Change
 from provisioner.status import Status
 
@@ -28,6 +28,13 @@ def failure(status: Status, before: Status, changes: Sequence[Change]) -> Failur
         harm = _harm(status, before)
         if harm:
             cause = f"the node is worse off than before: {harm.summary}"
+            return Failure(changes[-1].fix.summary(), cause)
+    # A change of driver silences the GPUs until its reboot. A restart has no such excuse.
+    highest = max((change.disruption for change in changes), default=Disruption.SAFE)
+    if highest == Disruption.RESTART:
+        count, earlier = (answering(status.node, each) for each in (status.facts, before.facts))
+        if count < earlier:
+            cause = f"{count} of {earlier} GPUs answer afterwards"
             return Failure(changes[-1].fix.summary(), cause)
     return None
 

@@ -7,6 +7,7 @@ elsewhere. A note counts only while its node does not answer.
 
 import json
 import os
+from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -22,7 +23,15 @@ WITNESSES = 3
 class Note(NamedTuple):
     node: str
     run: str  # the token of the run that took it down
+    claim: int  # which of that run's claims on the node, since a run may step back and try again
     failed: bool = False  # that run has given the node up
+
+    def for_witness(self) -> dict[str, Any]:
+        return {"run": self.run, "claim": self.claim, "failed": self.failed}
+
+    @classmethod
+    def of(cls, node: str, stored: Mapping[str, Any]) -> "Note":
+        return cls(node, stored["run"], stored["claim"], stored["failed"])
 
 
 class ControllerNotes:
@@ -40,7 +49,7 @@ class ControllerNotes:
                 stored = json.loads((self._folder / name).read_text())
                 # Another inventory may have a node of the same name.
                 if self._file(stored["node"]).name == name:
-                    notes.add(Note(stored["node"], stored["run"], stored["failed"]))
+                    notes.add(Note.of(stored["node"], stored))
         return notes
 
     def write(self, note: Note) -> None:
@@ -68,22 +77,22 @@ class TakenDown:
         self._on_nodes: dict[str, set[Note]] = {}  # as each node last answered
         self._obsolete: set[Note] = set()
         self._failures: set[Note] = set()  # of this run
+        self._ended_claims: Counter[str] = Counter()  # of this run, for each node
         self._notes_before_turn: dict[str, set[Note]] = {}  # about each node, as its turn began
 
     def calls(self, names: Collection[str], going_down: Collection[str]) -> dict[str, RollCall]:
         """The roll call for each of these nodes, with what it should remember and forget."""
         self._on_controller = self._controller.read()
-        news = {Note(name, self._run) for name in going_down} | self._failures
+        news = {self._own(name) for name in going_down} | self._failures
         self._obsolete -= news
-        remember = {note.node: {"run": note.run, "failed": note.failed} for note in sorted(news)}
+        remember = {note.node: note.for_witness() for note in sorted(news)}
         calls = dict.fromkeys(names, RollCall())
         writable = [name for name in self._may_write_on if name in calls]
         # The last of the queue stay up the longest.
         witnesses = writable[-WITNESSES:] if news else []
         for name in writable:
-            forget = {
-                each.node: each.run for each in self._on_nodes.get(name, set()) & self._obsolete
-            }
+            obsolete = self._on_nodes.get(name, set()) & self._obsolete
+            forget = {note.node: note.for_witness() for note in obsolete}
             if name in witnesses or forget:
                 calls[name] = RollCall(remember if name in witnesses else None, forget)
         return calls
@@ -94,9 +103,7 @@ class TakenDown:
         self._discard({note for note in self._known() if note.node in in_service})
         for name, own in answers.items():
             if own or name in self._on_nodes:
-                self._on_nodes[name] = {
-                    Note(node, own[node]["run"], own[node]["failed"]) for node in own
-                }
+                self._on_nodes[name] = {Note.of(node, own[node]) for node in own}
 
     def about(self, name: str) -> Note | None:
         """The gravest note on a node that does not answer."""
@@ -105,19 +112,22 @@ class TakenDown:
 
     def goes_down(self, name: str) -> None:
         self._notes_before_turn[name] = {note for note in self._known() if note.node == name}
-        self._controller.write(Note(name, self._run))
+        self._controller.write(self._own(name))
 
     def has_failed(self, name: str) -> None:
-        self._failures.add(Note(name, self._run, failed=True))
-        self._controller.write(Note(name, self._run, failed=True))
+        note = self._own(name)._replace(failed=True)
+        self._failures.add(note)
+        self._controller.write(note)
 
     def stays_up(self, name: str) -> None:
         """This run's claim on it has come to nothing."""
-        self._obsolete.add(Note(name, self._run))
+        self._obsolete.add(self._own(name))
+        self._ended_claims[name] += 1
 
     def is_back(self, name: str) -> None:
         """Forget this turn's note and older ones. A newer one may be of another run's turn."""
-        self._discard({Note(name, self._run), *self._notes_before_turn.pop(name)})
+        self._discard({self._own(name), *self._notes_before_turn.pop(name)})
+        self._ended_claims[name] += 1
 
     def nodes_to_tell(self) -> list[str]:
         """Those whose notes are out of date."""
@@ -125,6 +135,9 @@ class TakenDown:
         if self._failures:
             return holders
         return [name for name in holders if self._on_nodes[name] & self._obsolete]
+
+    def _own(self, name: str) -> Note:
+        return Note(name, self._run, self._ended_claims[name])
 
     def _known(self) -> set[Note]:
         return self._on_controller.union(*self._on_nodes.values())
