@@ -92,6 +92,6 @@ generate: .venv/.product
 	$(BIN)/python -m provisioner.report.reference docs
 	$(BIN)/python -m provisioner.collection.generate roles
 
-clean:
-	$(AS_ROOT) $(PYTHON) -m lab clean
+clean: .venv/.product
+	$(AS_ROOT) $(BIN)/python -m lab clean
 	rm -rf .venv
