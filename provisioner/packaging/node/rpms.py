@@ -8,7 +8,7 @@ import glob
 import os
 import re
 from fnmatch import fnmatchcase
-from typing import List, NamedTuple, Sequence
+from typing import Dict, List, NamedTuple, Sequence
 
 from provisioner.packaging.node import ini
 from provisioner.remote.shell import must, read
@@ -56,9 +56,13 @@ def installed_rpms() -> List[Rpm]:
     return [Rpm(*line.split()) for line in must(["rpm", "-qa", "--qf", form], 60).splitlines()]
 
 
+def _main_options(path: str) -> Dict[str, str]:
+    return ini.sections(read(path) or "").get("main", {})
+
+
 def plugin_folders() -> List[str]:
     """The folders from which dnf loads plugins. With `plugins=0` there are none."""
-    options = ini.sections(read(_DNF_CONF) or "").get("main", {})
+    options = _main_options(_DNF_CONF)
     if options.get("plugins", "").lower() in ("0", "false", "no", "off"):
         return []
     configured = options.get("pluginpath", "").replace(",", " ").split()
@@ -67,7 +71,7 @@ def plugin_folders() -> List[str]:
 
 def lock_list() -> str:
     """The file of locks, or nothing if the plugin's settings are absent or turn it off."""
-    options = ini.sections(read(PLUGINS + "/versionlock.conf") or "").get("main", {})
+    options = _main_options(PLUGINS + "/versionlock.conf")
     return ini.first_word(options.get("locklist", "")) if ini.is_enabled(options) else ""
 
 

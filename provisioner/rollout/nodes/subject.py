@@ -77,7 +77,8 @@ class NodeSubject:
         """No hook or scheduler is told that a node is good unless all of its GPUs answer."""
         if not self.owed:
             return None
-        return verify.silent_gpus(self.status) or self._lost_gpus(self._answering_at_first)
+        status = self.status
+        return verify.silent_gpus(status) or verify.fewer_gpus(status, self._answering_at_first)
 
     def _earlier_turns_fault(self) -> str | None:
         if not self._facts.host.disrupted or self._is_first_to_disrupt:
@@ -91,12 +92,8 @@ class NodeSubject:
             return None
         if not self._answering():
             return verify.silent_gpus(status)
-        lost = self._lost_gpus(self._answering_before_changes)
+        lost = verify.fewer_gpus(status, self._answering_before_changes)
         return lost or (verify.outage(status) if status.plan.changes else None)
-
-    def _lost_gpus(self, earlier: int) -> str | None:
-        count = self._answering()
-        return f"{count} of {earlier} GPUs answer" if count < earlier else None
 
     def _answering(self) -> int:
         return answering(self.status.node, self._facts)

@@ -32,16 +32,22 @@ def failure(status: Status, before: Status, changes: Sequence[Change]) -> Failur
     # A change of driver silences the GPUs until its reboot. A restart has no such excuse.
     highest = max((change.disruption for change in changes), default=Disruption.SAFE)
     if highest == Disruption.RESTART:
-        count, earlier = (answering(status.node, each) for each in (status.facts, before.facts))
-        if count < earlier:
-            cause = f"{count} of {earlier} GPUs answer afterwards"
-            return Failure(changes[-1].fix.summary(), cause)
+        shortfall = fewer_gpus(status, answering(status.node, before.facts))
+        if shortfall:
+            return Failure(changes[-1].fix.summary(), f"{shortfall} afterwards")
     return None
 
 
 def gone_gpu(status: Status) -> str | None:
     gone = (each for each in status.plan.findings if each.is_outage and each.has(Trait.GPU_GONE))
     return next((finding.summary.partition("\n")[0] for finding in gone), None)
+
+
+def fewer_gpus(status: Status, expected: int) -> str | None:
+    """How many of the node's GPUs answer, if they are fewer than expected."""
+    assert status.facts
+    count = answering(status.node, status.facts)
+    return f"{count} of {expected} GPUs answer" if count < expected else None
 
 
 def silent_gpus(status: Status) -> str | None:
