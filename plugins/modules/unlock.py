@@ -34,6 +34,10 @@ options:
   entry:
     description: An entry to add to the journal's history.
     type: dict
+  referrals:
+    description: The faults of GPUs that have been handed to a person.
+    type: list
+    elements: dict
 extends_documentation_fragment: provisioner.gpu.node_action
 """
 

@@ -9,6 +9,7 @@ from provisioner.components.boot.facts import BootFacts, parse_boot
 from provisioner.components.driver.facts import DriverFacts, parse_driver
 from provisioner.components.fabric_manager.facts import FabricManagerFacts, parse_fabric_manager
 from provisioner.components.gpus.facts import GpuFacts, parse_gpus
+from provisioner.components.health.facts import HealthFacts, parse_health
 from provisioner.components.host.facts import HostFacts, parse_host
 from provisioner.components.kernel.facts import KernelFacts, parse_kernel
 from provisioner.components.kubernetes.facts import Membership
@@ -35,6 +36,7 @@ def parsed_by(parser: Callable[[Raw], _Parsed]) -> _Parsed:
 class Facts:
     host: HostFacts = parsed_by(parse_host)
     gpus: GpuFacts = parsed_by(parse_gpus)
+    health: HealthFacts | None = parsed_by(parse_health)
     subscription: SubscriptionFacts | None = parsed_by(parse_subscription)
     boot: BootFacts = parsed_by(parse_boot)
     kernel: KernelFacts = parsed_by(parse_kernel)

@@ -11,6 +11,7 @@ from provisioner.components.connection.settings import ExecutionNode, Ssh
 from provisioner.components.driver.settings import Driver
 from provisioner.components.fabric_manager.settings import FabricManager
 from provisioner.components.gpus.settings import Gpus
+from provisioner.components.health.settings import Health
 from provisioner.components.kernel.settings import Kernel
 from provisioner.components.kubernetes.settings import Cluster, Kubernetes
 from provisioner.components.repositories.settings import Proxy, Repositories, Rocky
@@ -55,6 +56,7 @@ class Settings(Section):
     ssh: Annotated[Ssh, NotIntent] = Ssh()
     execution_node: Annotated[ExecutionNode, NotIntent] = ExecutionNode()
     gpus: Annotated[Gpus, NotIntent] = Gpus()
+    health: Annotated[Health, NotIntent] = Health()
     driver: Driver = Driver()
     persistence: bool = Field(
         default=True,

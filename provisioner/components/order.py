@@ -5,6 +5,7 @@ from provisioner.components.boot.fixes import Reboot
 from provisioner.components.driver.component import COMPONENT as DRIVER
 from provisioner.components.fabric_manager.component import COMPONENT as FABRIC_MANAGER
 from provisioner.components.gpus.component import COMPONENT as GPUS
+from provisioner.components.health.component import COMPONENT as HEALTH
 from provisioner.components.kernel.component import COMPONENT as KERNEL
 from provisioner.components.packages.component import COMPONENT as PACKAGES
 from provisioner.components.passthrough.component import COMPONENT as PASSTHROUGH
@@ -21,6 +22,7 @@ from provisioner.model.fix import Fix
 # decides whether the node may be worked on at all.
 COMPONENTS = (
     GPUS,
+    HEALTH,
     SUBSCRIPTION,
     REPOSITORIES,
     BOOT,

@@ -120,6 +120,7 @@ class Unlock(Call):
     gpus: list[str] | None = None
     failed_disruptions: list[dict[str, str]] | None = None
     entry: Mapping[str, Any] | None = None
+    referrals: list[dict[str, Any]] | None = None
 
     @property
     def seconds(self) -> int:
@@ -174,6 +175,14 @@ class Pause(Call):
     title = "Record the pause in the journal"
     entry: Mapping[str, Any]
     reason: str | None  # None resumes
+
+
+@dataclass(frozen=True)
+class Acknowledge(Call):
+    plugin = "acknowledge"
+    title = "Record the acknowledgement in the journal"
+    entry: Mapping[str, Any]
+    lasting: list[dict[str, Any]]  # the faults for service that the GPUs go on reporting
 
 
 @dataclass(frozen=True)

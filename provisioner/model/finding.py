@@ -50,6 +50,7 @@ class Trait(Enum):
     GPU_GONE = "gpu_gone"  # where it is an outage, a GPU that the node should have does not answer
     MENDED_BY_REBOOT = "mended_by_reboot"  # once the driver on disk is right
     MENDED_BY_MIG_MANAGER = "mended_by_mig_manager"  # if the node has a MIG layout
+    GPU_FAULT = "gpu_fault"  # of the hardware. The ladder of repairs remembers what it has tried
 
     # For deciding whether a run may work on a node.
     LOCKED = "locked"  # another run holds the node

@@ -8,7 +8,7 @@ from dataclasses import replace
 from provisioner.components.facts import Facts
 from provisioner.components.host.journal import FailedDisruption
 from provisioner.components.node import Node
-from provisioner.model.finding import Disruption, Finding
+from provisioner.model.finding import Disruption, Finding, Trait
 from provisioner.model.fix import Fix
 
 
@@ -26,7 +26,7 @@ def situation(node: Node, facts: Facts) -> str:
 
 def still_in_force(node: Node, facts: Facts, findings: Sequence[Finding]) -> list[FailedDisruption]:
     """The failed attempts whose finding is still there, on a node that has not changed since."""
-    present = {finding.id for finding in findings}
+    present = {finding.id for finding in findings if not finding.has(Trait.GPU_FAULT)}
     return [
         attempt
         for attempt in facts.host.journal.failed_disruptions

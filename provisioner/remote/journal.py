@@ -70,6 +70,12 @@ def now() -> str:
     return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
 
 
+def as_done(entry: Dict[str, Any]) -> Dict[str, Any]:
+    """The entry of something that took no time."""
+    moment = now()
+    return dict(entry, started=moment, ended=moment, outcome="done")
+
+
 def begin(entry: Dict[str, Any]) -> None:
     with editing() as journal:
         journal["entries"].append(dict(entry, started=now(), outcome="started"))

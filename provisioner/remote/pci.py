@@ -16,6 +16,12 @@ def devices(*vendors: str) -> List[str]:
     return [path for path in paths if not vendors or attribute(path, "vendor") in vendors]
 
 
+def as_in_sysfs(address: str) -> str:
+    """nvidia-smi spells a bus address in capitals, and with eight digits for the domain."""
+    domain, _, rest = address.partition(":")
+    return f"{int(domain, 16):04x}:{rest.lower()}"
+
+
 def attribute(device: str, name: str) -> str:
     return (read(f"{device}/{name}") or "").strip()
 

@@ -80,12 +80,13 @@ def unlock(
     gpus: Optional[List[str]] = None,
     failed_disruptions: Optional[List[Dict[str, Any]]] = None,
     entry: Optional[Dict[str, Any]] = None,
+    referrals: Optional[List[Dict[str, Any]]] = None,
 ) -> Reply:
     """Release the lock.
 
     `returned` says that the node is back in service, and `failed` that its turn has failed.
-    `intent`, `gpus` and `failed_disruptions` each replace what the journal has, unless None.
-    `entry` is added to the journal's history.
+    `intent`, `gpus`, `failed_disruptions` and `referrals` each replace what the journal has, unless
+    None. `entry` is added to the journal's history.
     """
     updates: Dict[str, Any] = {}
     try:
@@ -100,19 +101,16 @@ def unlock(
             updates["failed_disruptions"] = list(map(_with_circumstances, failed_disruptions))
             updates["unseen_reboot"] = None  # the list has taken it in
         journal.finish(run, "failed")
-        if updates or entry:
+        if updates or entry or referrals is not None:
             with journal.editing() as record:
                 record.update(updates)
+                if referrals is not None:
+                    record.setdefault("health", {})["referrals"] = referrals
                 if entry:
-                    record["entries"].append(_as_done(entry))
+                    record["entries"].append(journal.as_done(entry))
     finally:
         lease.release(run)
     return {}
-
-
-def _as_done(entry: Dict[str, Any]) -> Dict[str, Any]:
-    now = journal.now()
-    return dict(entry, started=now, ended=now, outcome="done")
 
 
 def _end_of_turn(run: str, returned: bool, failed: bool) -> Dict[str, Any]:
@@ -155,7 +153,7 @@ def pause(entry: Dict[str, Any], reason: Optional[str]) -> Reply:
             record["paused"] = None
             if reason:
                 record["paused"] = {"reason": reason, "owner": entry["owner"], "since": now}
-            record["entries"].append(_as_done(entry))
+            record["entries"].append(journal.as_done(entry))
     return {"changed": is_due}
 
 

@@ -42,7 +42,7 @@ def test_every_setting_is_documented():
 
 
 def test_the_references_are_current():
-    for name, text in reference.pages().items():
+    for name, text in reference.pages(ROOT / "docs").items():
         assert (ROOT / "docs" / name).read_text() == text, "run `make generate`"
 
 

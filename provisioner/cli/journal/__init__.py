@@ -1,1 +1,1 @@
-"""The commands that only read or write a node's journal: history, pause and resume."""
+"""The commands that only read or write a node's journal: history, pause, resume, acknowledge."""

@@ -1,4 +1,4 @@
-"""The flags and help of history, pause and resume."""
+"""The flags and help of history, pause, resume and acknowledge."""
 
 import sys
 from typing import Any
@@ -61,4 +61,26 @@ def resume(**options: Any) -> None:
     sys.exit(run.resume(Options(**options)))
 
 
-COMMANDS = (history, pause, resume)
+@click.command()
+@flags.inventory
+@flags.limit
+@flags.as_json
+@click.option(
+    "--reason",
+    required=True,
+    metavar="TEXT",
+    help="Say what was done, such as a ticket's number. `history` shows TEXT.",
+)
+@flags.connecting
+def acknowledge(reason: str, **options: Any) -> None:
+    """Say that a person has dealt with these nodes' GPU faults.
+
+    What the kernel has logged so far no longer counts, and repairs start again with a reset. A
+    fault that a GPU still reports stays a finding.
+    """
+    from provisioner.cli.journal import run
+
+    sys.exit(run.acknowledge(Options(**options), reason))
+
+
+COMMANDS = (history, pause, resume, acknowledge)

@@ -1,16 +1,18 @@
-"""history, pause and resume: call each node, print, and return the exit code."""
+"""history, pause, resume and acknowledge: call each node, print, and return the exit code."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from provisioner.cli.loading import print_json, refuse
 from provisioner.cli.options import Options
-from provisioner.cli.session import OUT, Session, connected, refuse_if_all_lack_secrets
+from provisioner.cli.session import OUT, Session, connected, refuse_if_all_lack_secrets, surveyed
 from provisioner.engine.calls import Call, History, Pause
 from provisioner.engine.events import Outcome
 from provisioner.inventory.errors import Problem
 from provisioner.inventory.names import compress
+from provisioner.model.finding import Finding
 from provisioner.report.text import bounded, bounded_document
+from provisioner.rollout.nodes.acknowledging import Acknowledged, acknowledge_faults
 
 
 def _call_every_node(session: Session, call: Call) -> dict[str, Outcome]:
@@ -60,9 +62,24 @@ def _history_lines(name: str, entries: list[dict[str, Any]]) -> Iterator[str]:
                 yield f"      {line}"
 
 
-def pause(options: Options, reason: str) -> int:
+def _require_reason(options: Options, reason: str) -> None:
     if not reason.strip():
         refuse(options, Problem(0, "--reason", "must say why"))
+
+
+def _entry(session: Session, command: str, reason: str | None) -> dict[str, Any]:
+    summary = f"{command}: {reason}" if reason else command
+    return {
+        "run": session.identity.token,
+        "owner": session.identity.owner,
+        "inventory": session.inventory.digest,
+        "command": command,
+        "changes": [{"summary": summary, "disruption": "safe", "findings": []}],
+    }
+
+
+def pause(options: Options, reason: str) -> int:
+    _require_reason(options, reason)
     return _set_pause(options, reason)
 
 
@@ -72,16 +89,36 @@ def resume(options: Options) -> int:
 
 def _set_pause(options: Options, reason: str | None) -> int:
     with connected(options) as session:
-        identity = session.identity
-        summary = f"pause: {reason}" if reason else "resume"
-        entry = {
-            "run": identity.token,
-            "owner": identity.owner,
-            "inventory": session.inventory.digest,
-            "command": "pause" if reason else "resume",
-            "changes": [{"summary": summary, "disruption": "safe", "findings": []}],
-        }
+        entry = _entry(session, "pause" if reason else "resume", reason)
         outcomes = _call_every_node(session, Pause(entry, reason))
     done = [name for name, outcome in outcomes.items() if not outcome.failure]
     lines = [f"{compress(done)}  {'paused' if reason else 'not paused'}"] if done else []
     return _report(options, outcomes, {name: {"paused": bool(reason)} for name in done}, lines)
+
+
+def acknowledge(options: Options, reason: str) -> int:
+    _require_reason(options, reason)
+    with surveyed(options) as session:
+        entry = _entry(session, "acknowledge", reason)
+        results = acknowledge_faults(session.engine, session.survey, session.statuses, entry)
+    outcomes = {name: Outcome(failure=result.failure) for name, result in results.items()}
+    done = {name: result for name, result in results.items() if not result.failure}
+    nodes = {
+        name: {"closed": _ids(result.closed), "remaining": _ids(result.remaining)}
+        for name, result in done.items()
+    }
+    return _report(options, outcomes, nodes, list(_acknowledged_lines(done)))
+
+
+def _ids(findings: Sequence[Finding]) -> list[str]:
+    return sorted({finding.id for finding in findings})
+
+
+def _acknowledged_lines(results: dict[str, Acknowledged]) -> Iterator[str]:
+    if without := [name for name, each in results.items() if not (each.closed or each.remaining)]:
+        yield f"{compress(without)}  no fault to acknowledge"
+    for name, result in results.items():
+        if result.closed:
+            yield f"{name}  closed: {', '.join(_ids(result.closed))}"
+        for finding in result.remaining:
+            yield f"{name}  still reported: {finding.id}: {finding.summary.splitlines()[0]}"

@@ -1,8 +1,9 @@
 """What the boot role can be asked to do."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
+from provisioner.components.health.history import FaultKey
 from provisioner.model.fix import Fix
 
 
@@ -32,9 +33,11 @@ class Reboot(Fix):
     boot_id: str  # of the boot to end
     timeout: int
     enrolls: str = ""  # a certificate, which is staged first and confirmed at the console
+    repairs: tuple[FaultKey, ...] = ()  # the faults of GPUs that it is to mend, for the journal
 
     def merged(self, other: Self) -> Self:
-        return self if self.enrolls else other
+        repairs = tuple(dict.fromkeys((*self.repairs, *other.repairs)))
+        return replace(self if self.enrolls else other, repairs=repairs)
 
     def summary(self) -> str:
         if self.enrolls:

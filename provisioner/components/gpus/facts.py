@@ -5,7 +5,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from provisioner.components.gpus.probe import CORRUPT_INFOROM
 from provisioner.model.reply import Raw
+from provisioner.remote.pci import as_in_sysfs
 from provisioner.remote.shell import TIMED_OUT
 
 _ABSENT = re.compile(r"\[?(N/A|Not Supported)\]?")
@@ -92,12 +94,10 @@ def rows(text: str) -> tuple[list[dict[str, str]], list[str]]:
 
 
 def _gpu(row: Mapping[str, str]) -> Gpu:
-    address = None
-    if found := re.fullmatch(r"([0-9a-f]+):(.+)", row.get("pci.bus_id", "").lower()):
-        address = f"{int(found[1], 16):04x}:{found[2]}"
+    bus_id = row.get("pci.bus_id", "")
     return Gpu(
         index=int(row["index"]),
-        address=address,
+        address=as_in_sysfs(bus_id) if re.match("[0-9A-Fa-f]+:", bus_id) else None,
         name=row.get("name"),
         compute_capability=row.get("compute_cap"),
         persistence={"Enabled": True, "Disabled": False}.get(row.get("persistence_mode", "")),
@@ -115,7 +115,7 @@ def smi(raw: Mapping[str, Any]) -> Smi:
     return Smi(
         gpus=tuple(map(_gpu, table)),
         error="; ".join(others[:3]) or (f"exit code {query['rc']}" if query["rc"] else ""),
-        failed=query["rc"] != 0,
+        failed=query["rc"] not in (0, CORRUPT_INFOROM),
         hung=query["rc"] == TIMED_OUT,
         cuda=cuda_version(raw.get("banner", "")),
         peer_to_peer=peer_matrix(raw.get("p2p", "")) or None,

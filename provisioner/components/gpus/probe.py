@@ -13,6 +13,7 @@ from provisioner.remote.shell import TIMED_OUT, Output, Reply, read_bytes, run
 FIELDS = "index,pci.bus_id,name,driver_version,compute_cap,persistence_mode,mig.mode.current"
 # Without persistence mode, one call takes some three seconds per GPU.
 SMI_SECONDS = 45
+CORRUPT_INFOROM = 14  # its exit code when it has answered all the same
 _FIRST_BLACKWELL = "0x2900"  # the lowest device id
 _MAKES_INSTANCES = r"mig-(parted|manager)|\bmig\b.* (-cgi|--create-gpu-instance)"
 
@@ -63,13 +64,15 @@ def smi(peer_to_peer: bool = False) -> Reply:
         result["query"] = answer._asdict()
         if not _all_answer(answer):
             result["kernel_log"] = evidence.kernel_lines()
-        if answer.rc == 0:
+        if answer.rc in (0, CORRUPT_INFOROM):
             # Only the banner: the process list below it is the users' business.
             table = run(["nvidia-smi"], SMI_SECONDS)
             if table.rc == TIMED_OUT:
                 return dict(result, query=table._asdict())
             lines = table.out.splitlines()
             result["banner"] = "\n".join(line for line in lines[:4] if "Version" in line)
+            if table.rc == CORRUPT_INFOROM:
+                result["corrupt_inforom"] = _with_corrupt_inforom(table)
             if _has_mig(answer.out):
                 result["instances"] = _listing()
                 result["instances_maker"] = boot_file_with(_MAKES_INSTANCES)
@@ -84,6 +87,12 @@ def query(fields: List[str]) -> Output:
     unknown = re.findall(r'Field "([^"]+)" is not a valid field', done.out + done.err)
     known = [field for field in fields if field not in unknown]
     return query(known) if done.rc and known != fields else done
+
+
+def _with_corrupt_inforom(table: Output) -> List[str]:
+    """Only the plain table is followed by this warning. `-q -x` says nothing, and exits with 0."""
+    warning = r"(?m)^WARNING: infoROM is corrupted at gpu (\S+)"
+    return [pci.as_in_sysfs(address) for address in re.findall(warning, table.out + table.err)]
 
 
 def _all_answer(answer: Output) -> bool:

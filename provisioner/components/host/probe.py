@@ -45,7 +45,7 @@ def state() -> Reply:
                 ],
             }
             for entry in passes[-20:]
-            if entry.get("command") not in ("pause", "resume")
+            if entry.get("command") not in ("pause", "resume", "acknowledge")
         ],
     }
 

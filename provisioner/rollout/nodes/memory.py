@@ -5,10 +5,11 @@ from typing import Any
 
 from provisioner.components.boot.fixes import Reboot
 from provisioner.components.facts import Facts
+from provisioner.components.health.verdict import referrals_to_store
 from provisioner.components.host.journal import FailedDisruption
 from provisioner.components.node import Node
 from provisioner.components.packages.fixes import Transact
-from provisioner.model.finding import Finding
+from provisioner.model.finding import Finding, Trait
 from provisioner.plan import withholding
 from provisioner.plan.plan import Change
 from provisioner.status import Status
@@ -34,7 +35,9 @@ class Memory:
         """`findings` are those that the node was left with."""
         # A transaction that was cut off or refused is finished by running it again.
         steps = {c.fix.step for c in changes if c.disruption and not isinstance(c.fix, Transact)}
-        self._failed += [(f.fix.step, f.id) for f in findings if f.fix and f.fix.step in steps]
+        for finding in findings:
+            if finding.fix and finding.fix.step in steps and not finding.has(Trait.GPU_FAULT):
+                self._failed.append((finding.fix.step, finding.id))
 
     def reboot_attempts(self, facts: Facts, changes: Sequence[Change]) -> list[dict[str, str]]:
         """What has failed if the node comes back from this pass's reboot with the same findings."""
@@ -45,6 +48,7 @@ class Memory:
             # An enrollment that was cut off is for its console to judge.
             if isinstance(change.fix, Reboot) and not change.fix.enrolls
             for reason in change.reasons
+            if not reason.has(Trait.GPU_FAULT)
         ]
 
     def journal_updates(self, status: Status, is_persons_run: bool) -> dict[str, Any]:
@@ -58,6 +62,8 @@ class Memory:
         # A node that was right as it was found has its GPUs counted. A refused one is not touched.
         if was_ever_changed or status.state == "ok":
             found["gpus"] = self._gpu_addresses(facts)
+        if not status.shows(Trait.LOCKED):
+            found["referrals"] = referrals_to_store(self._node, facts)
         if was_ever_changed:
             found["failed_disruptions"] = self._failed_disruptions(status, facts)
         if was_ever_changed and is_persons_run and _has_nothing_left(status):

@@ -4,6 +4,11 @@
     certificate: "{{ provisioner_plan.changes.reboot.enrolls }}"
   when: provisioner_plan.changes.reboot.enrolls != ""
 
+- name: Record which faults of the GPUs the reboot is to mend
+  provisioner.gpu.note_repair:
+    faults: "{{ provisioner_plan.changes.reboot.repairs }}"
+  when: provisioner_plan.changes.reboot.repairs | length > 0
+
 - name: Reboot, and wait for a new boot id
   provisioner.gpu.reboot:
     boot_id: "{{ provisioner_plan.changes.reboot.boot_id }}"

@@ -1,0 +1,1 @@
+"""What the health role and `acknowledge` do on a node."""

@@ -1,0 +1,129 @@
+"""Stop what keeps the GPUs open, reset them, and put back what the reset has lost."""
+
+import time
+from typing import Dict, List
+
+from provisioner.components.fabric_manager import actions as fabric_manager
+from provisioner.components.fabric_manager.probe import UNIT as FABRIC_MANAGER
+from provisioner.components.gpus.probe import SMI_SECONDS
+from provisioner.components.health.actions import record
+from provisioner.components.health.probe import kernel_log, smi
+from provisioner.remote import circumstances, evidence, journal
+from provisioner.remote.detach import detached
+from provisioner.remote.shell import Reply, change, must, run
+from provisioner.remote.units import show
+
+RESET_SECONDS = 240
+# In the order in which they start.
+_DAEMONS = (
+    "nvidia-persistenced.service",
+    FABRIC_MANAGER,
+    "nvidia-powerd.service",
+    "nvidia-dcgm.service",
+    "nvidia-dcgm-exporter.service",
+    "nvsm.service",
+)
+_TRIES, _PAUSE_SECONDS = 3, 2
+# What a reset loses, by its path in nvidia-smi's XML, with the flag that sets it.
+_SETTINGS = {
+    "persistence_mode": "-pm",
+    "compute_mode": "-c",
+    "gpu_power_readings/current_power_limit": "-pl",
+    "power_readings/power_limit": "-pl",
+}
+_ARGUMENTS = {"Enabled": "1", "Disabled": "0"}
+
+
+def reset(gpus: List[str], whole_node: bool, faults: record.Faults, check: bool) -> Reply:
+    """With no GPUs, only start the daemons that an earlier reset left stopped.
+
+    A reset that the driver refuses is no failure. It is noted, and the next plan has a reboot.
+    """
+    diff = [f"~ start {unit}" for unit in _owed_units()]
+    if gpus:
+        diff.append("~ reset every GPU" if whole_node else f"~ reset GPU {', '.join(gpus)}")
+
+    def work() -> None:
+        if gpus:
+            _reset(gpus, whole_node, faults)
+        else:
+            _start_daemons()
+
+    return change(diff, check, lambda: detached(work))
+
+
+def _reset(gpus: List[str], whole_node: bool, faults: record.Faults) -> None:
+    boot_id = circumstances.boot_id()
+    before = _settings()
+    affected = list(before) if whole_node else gpus
+    states = show(_DAEMONS)
+    active = [unit for unit in _DAEMONS if states.get(unit, {}).get("ActiveState") == "active"]
+    owed = {*active, *_owed_units()}
+    with journal.editing() as edited:
+        record.add_repair(record.of(edited), "reset", faults, boot_id, journal.now())
+        units = [unit for unit in _DAEMONS if unit in owed]
+        record.of(edited)["stopped_units"] = {"boot_id": boot_id, "units": units}
+    try:
+        for unit in reversed(active):
+            must(["systemctl", "stop", unit], 120)
+        # The mode holds a GPU even without its daemon, if someone has set it by hand.
+        for address in affected:
+            run(["nvidia-smi", "-i", address, "-pm", "0"], SMI_SECONDS)
+        # A line that is logged during the reset may be the fault coming back, so it still counts.
+        stamps = [event["stamp"] for event in kernel_log.collect()["events"]]
+        error = _ask_driver([] if whole_node else ["-i", ",".join(gpus)])
+        with journal.editing() as edited:
+            if error:
+                record.fail_repair(record.of(edited), error)
+            else:
+                devices = [record.EVERY_DEVICE] if whole_node else gpus
+                record.clear_log(record.of(edited), devices, boot_id, stamps)
+    finally:
+        _start_daemons()
+        _restore({address: before[address] for address in affected if address in before})
+
+
+def _ask_driver(selection: List[str]) -> str:
+    """Returns why the reset failed, if it did."""
+    for _ in range(_TRIES):
+        done = run(["nvidia-smi", "-r", *selection], RESET_SECONDS)
+        # Any other nvidia-smi, such as a monitor's, is a client for as long as it runs.
+        if "in use" not in done.tail().lower():
+            break
+        time.sleep(_PAUSE_SECONDS)
+    if done.rc == 0:
+        return ""
+    said = evidence.quoted((done.out + done.err).strip().splitlines()[:2])
+    return " ".join(said) or f"exit code {done.rc}"
+
+
+def _owed_units() -> List[str]:
+    """A boot starts them anyway."""
+    stopped = journal.load().get("health", {}).get("stopped_units") or {}
+    return stopped["units"] if stopped.get("boot_id") == circumstances.boot_id() else []
+
+
+def _start_daemons() -> None:
+    """One that fails on a sick GPU must not stop the ladder, so the probe is left to judge."""
+    for unit in _owed_units():
+        run(["systemctl", "reset-failed", unit])
+        run(["systemctl", "start", unit], 120)
+        if unit == FABRIC_MANAGER:
+            fabric_manager.await_ready()
+    with journal.editing() as edited:
+        record.of(edited).pop("stopped_units", None)
+
+
+def _settings() -> Dict[str, smi.Values]:
+    gpus: Dict[str, smi.Values] = smi.collect().get("gpus", {})
+    return gpus
+
+
+def _restore(before: Dict[str, smi.Values]) -> None:
+    after = _settings()
+    for address in before.keys() & after.keys():
+        for path, flag in _SETTINGS.items():
+            value = before[address].get(path)
+            if value and value != after[address].get(path):
+                argument = _ARGUMENTS.get(value, value.split()[0].upper())
+                run(["nvidia-smi", "-i", address, flag, argument], SMI_SECONDS)

@@ -1,0 +1,100 @@
+"""The next rung for a GPU with faults: a reset, then a reboot, then a person."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+from enum import IntEnum
+
+from provisioner.catalog.gpus import architecture
+from provisioner.components.facts import Facts
+from provisioner.components.health.facts import HealthFacts
+from provisioner.components.health.fault import Fault, Remedy
+from provisioner.components.health.history import Repair, shown_time
+
+# A repair counts as tried for this long, and no GPU gets more than so many in that time.
+MEMORY = timedelta(days=7)
+MAX_REPAIRS = 5
+
+# Pods that no drain evicts, and that keep a GPU open. The kernel cuts names to 15 characters.
+_OPERANDS = re.compile(r"nvidia-device-p.*|gpu-feature-dis.*|gpu-kubelet-plu.*")
+_RESET_SINGLY = ("Ampere", "Ada", "Hopper", "Grace Hopper", "Blackwell or newer")
+
+
+class Rung(IntEnum):
+    RESET = 1
+    REBOOT = 2
+    POWER_CYCLE = 3
+    SERVICE = 4
+
+
+@dataclass(frozen=True)
+class Step:
+    rung: Rung
+    reason: str = ""  # why no lower rung will do, unless that is in the fault's nature
+
+
+def next_step(faults: Sequence[Fault], facts: Facts, health: HealthFacts) -> Step:
+    """For one device. `faults` are all of its own that are not to be mended by hand."""
+    key = faults[0].key
+    if any(each.key.is_of(key.gpu, key.serial) for each in health.history.referrals):
+        return Step(Rung.SERVICE)
+    step = max((_for_fault(fault, health) for fault in faults), key=lambda step: step.rung)
+    if step.rung is Rung.SERVICE:
+        return step
+    if len(repairs_of(faults[0], health)) >= MAX_REPAIRS:
+        return Step(Rung.SERVICE, f"it has had {MAX_REPAIRS} repairs in {MEMORY.days} days")
+    # A warm reboot seldom brings such a GPU back, and may hang on it.
+    if any(not gpu.on_bus for gpu in facts.gpus.pci):
+        return Step(Rung.POWER_CYCLE, "a GPU is off the bus")
+    if step.rung is Rung.RESET and (obstacle := _obstacle_to_reset(faults[0], facts, health)):
+        return Step(Rung.REBOOT, obstacle)
+    return step
+
+
+def repairs_of(fault: Fault, health: HealthFacts) -> list[Repair]:
+    """Those of its device that still count, whatever they were for."""
+    return [
+        repair
+        for repair in health.history.repairs
+        if fault.when - repair.when <= MEMORY
+        and any(each.is_of(fault.key.gpu, fault.key.serial) for each in repair.faults)
+    ]
+
+
+def resets_whole_node(facts: Facts, health: HealthFacts) -> bool:
+    """Switches are reset with all their GPUs. Before Ampere, so is every GPU with its peers."""
+    if facts.gpus.nvswitches:
+        return True
+    is_old = any(architecture(gpu.device).name not in _RESET_SINGLY for gpu in facts.gpus.pci)
+    return is_old and any(gpu.active_nvlinks for gpu in health.gpus)
+
+
+def _for_fault(fault: Fault, health: HealthFacts) -> Step:
+    if fault.remedy is Remedy.SERVICE:
+        return Step(Rung.SERVICE)
+    tried = {
+        repair.action: repair
+        for repair in repairs_of(fault, health)
+        if any(map(fault.key.is_same, repair.faults))
+    }
+    if reboot := tried.get("reboot"):
+        return Step(Rung.SERVICE, f"the reboot of {shown_time(reboot.when)} did not mend it")
+    if reset := tried.get("reset"):
+        outcome = f"failed ({reset.error})" if reset.error else "did not mend it"
+        return Step(Rung.REBOOT, f"the reset of {shown_time(reset.when)} {outcome}")
+    return Step(Rung.REBOOT if fault.remedy is Remedy.REBOOT else Rung.RESET)
+
+
+def _obstacle_to_reset(fault: Fault, facts: Facts, health: HealthFacts) -> str | None:
+    if not facts.driver.has_smi:
+        return "the host has no nvidia-smi for a reset"
+    own = health.gpu(fault.key.gpu)
+    is_whole = fault.is_of_switch or resets_whole_node(facts, health)
+    if not health.gpus or not (own or fault.is_of_switch):
+        return "nvidia-smi cannot reach it for a reset"
+    if any(gpu.is_mig for gpu in health.gpus if is_whole or gpu is own):
+        return "a reset would destroy MIG instances"
+    if pods := sorted(set(filter(_OPERANDS.fullmatch, facts.gpus.users.values()))):
+        return f"{', '.join(pods)} keeps the GPUs open, which prevents a reset"
+    return None

@@ -1,0 +1,109 @@
+"""From the events in the kernel's log to faults, and to warnings of those that are none."""
+
+import re
+from collections.abc import Iterator
+from datetime import timedelta
+
+from provisioner.components.health import xids
+from provisioner.components.health.facts import HealthFacts, LogEvent
+from provisioner.components.health.fault import Fault, Remedy
+from provisioner.components.health.history import FaultKey, shown_time
+from provisioner.components.health.xids import Xid, XidClass
+from provisioner.components.node import Node
+from provisioner.model.finding import Finding, Impact
+from provisioner.remote.evidence import MAX_LINES
+
+# On a busy node programs fail all the time, so only recent failures are worth a warning.
+RECENT = timedelta(hours=24)
+_REMEDIES = {
+    XidClass.RESET: Remedy.RESET,
+    XidClass.REBOOT: Remedy.REBOOT,
+    XidClass.SERVICE: Remedy.SERVICE,
+}
+
+
+def faults(node: Node, health: HealthFacts) -> Iterator[Fault]:
+    for event, xid in _classified(node, health):
+        if xid and xid.kind in _REMEDIES:
+            name = _name(event)
+            yield Fault(
+                "health.sxid" if event.is_switch else "health.xid",
+                FaultKey(event.address, health.serial_of(event.address), name),
+                f"{xid.meaning} ({name})",
+                _REMEDIES[xid.kind],
+                Impact.DOWN,
+                _quoted(event),
+                event.when,
+                is_logged=True,
+                is_of_switch=event.is_switch,
+            )
+
+
+def warnings(node: Node, health: HealthFacts) -> Iterator[Finding]:
+    events = list(_classified(node, health))
+    of_programs = [
+        event
+        for event, xid in events
+        if xid and xid.kind is XidClass.APPLICATION and health.now - event.when <= RECENT
+    ]
+    if of_programs:
+        yield _warning(
+            "health.application",
+            of_programs,
+            health,
+            "which a program causes: tell the job's owner. The node needs nothing",
+        )
+    if unknown := [event for event, xid in events if not xid]:
+        advice = "which has no class here: look it up in NVIDIA's catalogue of Xids"
+        yield _warning("health.unknown_xid", unknown, health, advice)
+
+
+def classify(event: LogEvent) -> Xid | None:
+    """None if the table does not know it."""
+    if event.is_fatal is False:
+        return xids.NONFATAL
+    if event.is_switch:
+        return xids.SWITCH_LOST if event.code in xids.SWITCH_LOST.codes else xids.PORT_LOST
+    if event.code == xids.RECOVERY_ACTION:
+        return _recovery_action(event.line)
+    return xids.BY_CODE.get(event.code)
+
+
+def _recovery_action(line: str) -> Xid | None:
+    """The end of the line counts, since a process's name may come before it."""
+    found = re.search(r" to 0x\w+ \(([^()]*)\)$", line)
+    action = found[1].lower() if found else ""
+    if action == "none":
+        return Xid((), "a driver that asks for nothing any more", XidClass.NOTICE)
+    if "reboot" in action:
+        return Xid((), "a driver that asks for a reboot", XidClass.REBOOT)
+    if "reset" in action or action == "drain p2p":
+        return Xid((), "a driver that asks for a reset", XidClass.RESET)
+    return None
+
+
+def _classified(node: Node, health: HealthFacts) -> Iterator[tuple[LogEvent, Xid | None]]:
+    for event in sorted(health.events, key=lambda event: (event.address, event.code)):
+        if event.code not in node.health.ignore_xids:
+            yield event, classify(event)
+
+
+def _name(event: LogEvent) -> str:
+    return f"{'SXid' if event.is_switch else 'Xid'} {event.code}"
+
+
+def _quoted(event: LogEvent) -> str:
+    if event.count == 1:
+        return event.line
+    return f"{event.line} (the last of {event.count} in this boot)"
+
+
+def _warning(id: str, events: list[LogEvent], health: HealthFacts, rest: str) -> Finding:
+    addresses = tuple(dict.fromkeys(event.address for event in events))
+    codes = ", ".join(dict.fromkeys(map(_name, events)))
+    lines = [f"GPU {', '.join(addresses)} has logged {codes}, {rest}"]
+    for event in events[:MAX_LINES]:
+        serial = health.serial_of(event.address)
+        device = f"{event.address}, serial {serial}" if serial else event.address
+        lines.append(f"{device}, logged {shown_time(event.when)}: {_quoted(event)}")
+    return Finding(id, "\n".join(lines), codes, "none", "warning", gpus=addresses)

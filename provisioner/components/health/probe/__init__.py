@@ -1,0 +1,18 @@
+"""What the GPUs and the kernel's log say of the GPUs' health, and what was tried about it."""
+
+from provisioner.components.health.probe import kernel_log, smi
+from provisioner.remote import journal
+from provisioner.remote.shell import Reply
+
+
+def collect(enabled: bool = True) -> Reply:
+    if not enabled:
+        return {}
+    return {
+        "smi": smi.collect(),
+        "log": kernel_log.collect(),
+        "record": journal.load().get("health"),
+    }
+
+
+SECTIONS = {"health": collect}

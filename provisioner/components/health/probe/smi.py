@@ -1,0 +1,99 @@
+"""Each GPU's part of `nvidia-smi -q -x`, as values by their paths, and the state of its NVLinks."""
+
+import os
+import re
+from collections import Counter
+from typing import Dict, Iterator, List, Tuple
+from xml.etree import ElementTree
+
+from provisioner.components.gpus.probe import SMI_SECONDS
+from provisioner.remote import pci
+from provisioner.remote.shell import MISSING, TIMED_OUT, Reply, run
+
+Values = Dict[str, str]
+
+_WANTED = re.compile(
+    r"(product_name|serial|uuid|vbios_version|board_part_number|performance_state|compute_mode"
+    r"|persistence_mode|gpu_recovery_action|remapped_rows|mig_mode/current_mig|temperature/gpu_temp"
+    r"|ecc_mode/current_ecc|ecc_errors/volatile/.*(uncorrectable.*|double_bit/total)"
+    r"|ecc_errors/(aggregate/sram_threshold_exceeded|\w+_pending|unrepairable_memory)"
+    r"|remapped_rows/remapped_row_(unc|pending|failure)|retired_pages/(.*_count|pending_\w+)"
+    r"|gpu_reset_status/.*|clocks_(event|throttle)_reasons/.*_hw_.*|fabric/(stat|health/).*"
+    r"|pci/pci_gpu_link_info/link_widths/current_link_width"
+    r"|gpu_power_readings/current_power_limit|power_readings/power_limit)"
+)
+# All that is wanted comes before these. Some drivers print the clocks as broken XML, and none
+# escapes a process's name, which its user chooses.
+_END_OF_WANTED = re.compile(r"<(supported_clocks|processes|/gpu)>")
+
+
+def collect() -> Reply:
+    """Empty where the host has no driver loaded, or no nvidia-smi."""
+    # Run as root, nvidia-smi loads the module if it can, and the probe must change nothing.
+    if not os.path.exists("/proc/driver/nvidia/version"):
+        return {}
+    done = run(["nvidia-smi", "-q", "-x"], SMI_SECONDS)
+    if done.rc == MISSING:
+        return {}
+    if done.rc == TIMED_OUT:
+        return {"gpus": {}, "error": done.err}
+    try:
+        gpus = _genuine(done.out)
+    except ElementTree.ParseError as error:
+        return {"gpus": {}, "error": f"its XML is malformed: {error}"}
+    if not gpus:
+        return {"gpus": {}, "error": done.tail(2)[:300] or f"exit code {done.rc}"}
+    links = run(["nvidia-smi", "nvlink", "-s"], SMI_SECONDS)
+    return {"gpus": gpus, "error": "", "nvlinks": None if links.rc else count_links(links.out)}
+
+
+def _genuine(xml: str) -> Dict[str, Values]:
+    """A process's name can spell out a second account of a GPU. Asked alone, a GPU comes first."""
+    parts = split_by_gpu(xml)
+    accounts = Counter(address for address, _ in parts)
+    on_bus = {os.path.basename(path) for path in pci.devices(pci.NVIDIA)}
+    gpus = {}
+    for address, part in dict(parts).items():
+        if address not in on_bus:
+            continue
+        if accounts[address] > 1:
+            alone = split_by_gpu(run(["nvidia-smi", "-q", "-x", "-i", address], SMI_SECONDS).out)
+            if not alone:
+                continue
+            part = alone[0][1]
+        gpus[address] = values_of(part)
+    return gpus
+
+
+def split_by_gpu(xml: str) -> List[Tuple[str, str]]:
+    """Each GPU's bus address, as sysfs spells it, with the elements that describe it."""
+    _, *pieces = re.split(r'<gpu id="([0-9A-Fa-f]+:[0-9A-Fa-f:.]+)">', xml)
+    return [
+        (pci.as_in_sysfs(address), _END_OF_WANTED.split(text, maxsplit=1)[0])
+        for address, text in zip(pieces[::2], pieces[1::2])
+    ]
+
+
+def values_of(elements: str) -> Values:
+    leaves = _leaves(ElementTree.fromstring(f"<gpu>{elements}</gpu>"), "")
+    return {path: text for path, text in leaves if _WANTED.fullmatch(path)}
+
+
+def _leaves(parent: ElementTree.Element, prefix: str) -> Iterator[Tuple[str, str]]:
+    for element in parent:
+        if len(element):
+            yield from _leaves(element, f"{prefix}{element.tag}/")
+        else:
+            yield prefix + element.tag, (element.text or "").strip()
+
+
+def count_links(listing: str) -> Dict[str, Dict[str, int]]:
+    """How many links `nvlink -s` lists for each GPU, by its UUID, and how many are active."""
+    _, *pieces = re.split(r"(?m)^GPU \d+: .*\(UUID: (\S+)\)", listing)
+    return {
+        uuid: {
+            "listed": len(re.findall(r"(?m)^\s*Link \d+:", below)),
+            "active": len(re.findall(r"(?m)^\s*Link \d+: [\d.]+ GB/s", below)),
+        }
+        for uuid, below in zip(pieces[::2], pieces[1::2])
+    }

@@ -1,0 +1,68 @@
+"""The top of the ladder: a GPU is handed to a person, with what a vendor's ticket needs."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+from typing import Any
+
+from provisioner.components.facts import Facts
+from provisioner.components.health.facts import HealthFacts
+from provisioner.components.health.fault import Fault, Remedy
+from provisioner.components.health.history import Referral, shown_time
+from provisioner.components.health.ladder import Step, repairs_of
+from provisioner.model.finding import Finding, Impact
+
+
+def referral(faults: Sequence[Fault], step: Step, facts: Facts, health: HealthFacts) -> Referral:
+    """For one device, on the strength of its worst fault."""
+    worst = max(faults, key=lambda fault: (fault.remedy is Remedy.SERVICE, fault.impact))
+    device = "NVSwitch" if worst.is_of_switch else "GPU"
+    reason = step.reason or "no repair here can mend that"
+    lines = [
+        f"{device} {worst.key.gpu} needs service: it has {worst.meaning}, and {reason}. Open a "
+        "ticket with the lines below, then run `provisioner acknowledge`",
+        _identity(worst, facts, health),
+        worst.evidence,
+    ]
+    tried = [f"{each.action} at {shown_time(each.when)}" for each in repairs_of(worst, health)]
+    lines.append(f"tried: {', '.join(tried) or 'nothing'}")
+    lines.append("attach what `sudo nvidia-bug-report.sh` writes, from before any further reboot")
+    is_down = any(fault.impact is Impact.DOWN for fault in faults)
+    return Referral(worst.key, is_down, "\n".join(lines))
+
+
+def standing(health: HealthFacts) -> Iterator[Referral]:
+    """Those in the journal, unless their GPU has been replaced."""
+    for each in health.history.referrals:
+        if each.key.is_of(each.key.gpu, health.serial_of(each.key.gpu)):
+            yield each
+
+
+def finding(referred: Referral, facts: Facts) -> Finding:
+    on_bus = tuple(gpu.address for gpu in facts.gpus.pci)
+    is_switch = referred.key.signal.startswith("SXid")
+    return Finding(
+        "health.service",
+        referred.text,
+        f"{referred.key.gpu}: {referred.key.signal}",
+        "service",
+        impact=Impact.DOWN if referred.is_down else Impact.AT_RISK,
+        gpus=on_bus if is_switch else (referred.key.gpu,),
+    )
+
+
+def as_stored(referred: Referral) -> dict[str, Any]:
+    return {**asdict(referred.key), "is_down": referred.is_down, "text": referred.text}
+
+
+def _identity(fault: Fault, facts: Facts, health: HealthFacts) -> str:
+    gpu = health.gpu(fault.key.gpu)
+    parts = {
+        "model": gpu and gpu.name,
+        "board": gpu and gpu.board,
+        "serial": fault.key.serial or "unknown",
+        "UUID": gpu and gpu.uuid,
+        "VBIOS": gpu and gpu.vbios,
+        "driver": facts.driver.loaded and facts.driver.loaded.version,
+        "system": facts.host.os,
+    }
+    return ", ".join(f"{name} {value}" for name, value in parts.items() if value)
