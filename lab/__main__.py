@@ -1,4 +1,4 @@
-"""python -m lab up | exec | down | clean"""
+"""python -m lab up | exec | klog | fault | down | clean"""
 
 import argparse
 import subprocess
@@ -10,14 +10,23 @@ from lab.host import LabError, say
 from lab.systems import HARDWARE, SYSTEMS, why_it_cannot_converge
 
 
+def _run_stand_in(folder: Path, node: str, *argv: str) -> int:
+    lab = nodes.Lab.open(folder)
+    if not isinstance(lab, nodes.Lab):
+        raise LabError("this lab is a VM with a kernel of its own: use a lab of containers")
+    return subprocess.run(lab.command(node, *argv), stdin=subprocess.DEVNULL).returncode
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m lab", description="Throwaway GPU nodes.")
     commands = parser.add_subparsers(dest="command", required=True)
     up = commands.add_parser("up", help="boot bare nodes and write their inventories in DIR")
     enter = commands.add_parser("exec", help="run a command on a node, as root")
+    klog = commands.add_parser("klog", help="append a line to this boot's kernel log on a node")
+    fault = commands.add_parser("fault", help="give one of a node's GPUs a fault")
     down = commands.add_parser("down", help="remove the nodes")
     commands.add_parser("clean", help="remove every lab, and the cached images and packages")
-    for command in (up, enter, down):
+    for command in (up, enter, klog, fault, down):
         command.add_argument("folder", metavar="DIR", type=Path)
     up.add_argument("--os", required=True, choices=SYSTEMS)
     up.add_argument("--hardware", default="a100-pcie", choices=HARDWARE)
@@ -25,7 +34,12 @@ def main() -> int:
     up.add_argument(
         "--unconverged", action="store_true", help="also boot nodes that apply cannot finish"
     )
-    enter.add_argument("node", metavar="NODE")
+    for command in (enter, klog, fault):
+        command.add_argument("node", metavar="NODE")
+    klog.add_argument("line", metavar="LINE", help="a pasted stamp or `kernel: ` is dropped")
+    fault.add_argument(
+        "argv", metavar="FAULT", nargs=argparse.REMAINDER, help="--help after NODE lists them"
+    )
     enter.add_argument("argv", metavar="-- COMMAND", nargs=argparse.REMAINDER)
     args = parser.parse_args()
 
@@ -36,6 +50,10 @@ def main() -> int:
             return subprocess.run(
                 nodes.Lab.open(args.folder).command(args.node, *args.argv)
             ).returncode
+        if args.command == "klog":
+            return _run_stand_in(args.folder, args.node, nodes.LOG_A_LINE, args.line)
+        if args.command == "fault":
+            return _run_stand_in(args.folder, args.node, nodes.INJECT_A_FAULT, *args.argv)
         if args.command == "clean":
             nodes.clean()
         elif args.command == "down":

@@ -1,4 +1,4 @@
-"""`make demo`: three bare nodes, the real `apply`, some drift, and its repair."""
+"""`make demo`: three bare nodes, the real `apply`, some drift, a GPU fault, and their repair."""
 
 import shlex
 import subprocess
@@ -23,6 +23,10 @@ BREAKAGE = (
     "apt-mark unhold nvidia-utils-580-server; "
     "rm -r /etc/systemd/system/nvidia-persistenced.service.d; "
     "systemctl daemon-reload; systemctl restart nvidia-persistenced"
+)
+MEMORY_ERROR = (
+    ("xid", "48, pid=4242, name=python3, An uncorrectable double bit error (DBE) was detected"),
+    ("ecc",),
 )
 
 
@@ -53,6 +57,16 @@ def show(folder: Path) -> None:
 
     heading("Mend it")
     provisioner(folder, "apply", "--yes", "--allow", "restart", expect=0)
+
+    heading("Give a GPU of gpu03 an uncorrectable memory error")
+    for fault in MEMORY_ERROR:
+        inject = lab.command("gpu03", nodes.INJECT_A_FAULT, *fault, "--gpu", "2")
+        subprocess.run(inject, input=b"", check=True)
+    provisioner(folder, "check", expect=3)
+
+    heading("Mend it: the GPU is reset, and its line in the kernel's log no longer counts")
+    provisioner(folder, "apply", "--yes", "--allow", "restart", expect=0)
+    provisioner(folder, "check", expect=0)
 
 
 def main() -> int:

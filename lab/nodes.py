@@ -30,6 +30,8 @@ WRITTEN = (
     machine.FOLDER,
 )
 ORGANISATION, ACTIVATION_KEY = "1234", "lab-activation-key"
+# Programs on a node.
+LOG_A_LINE, INJECT_A_FAULT = "/opt/lab/kernel_log.py", "/opt/lab/inject_fault.py"
 
 
 @dataclass(frozen=True)

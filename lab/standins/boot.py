@@ -8,8 +8,11 @@ from pathlib import Path
 from typing import Any
 
 import devices
+import faults
+import kernel_log
 import loading
 import mok
+from kernel_log import log
 from machine import NO_FIRMWARE, RUN, hardware, is_redhat, output
 
 SECURE_BOOT = "SecureBoot-8be4df61-93ca-11d2-aa0d-00e098032b8c"
@@ -81,11 +84,6 @@ def bind(machine: dict[str, Any], driver: str) -> None:
         (RUN / "pci" / gpu["address"] / "driver").symlink_to(f"../../drivers/{driver}")
 
 
-def log(line: str) -> None:
-    with (RUN / "kernel.log").open("a") as file:
-        print(line, file=file)
-
-
 def pci_device(address: str, vendor: str, device: str, kind: str, lost: bool = False) -> None:
     for name, value in (("vendor", vendor), ("device", device), ("class", kind)):
         write(f"pci/{address}/{name}", f"0x{value}")
@@ -114,6 +112,7 @@ def load_nvidia(module: loading.Module, machine: dict[str, Any], kernel: str) ->
     for index, gpu in enumerate(machine["gpus"]):
         devices.make_node(f"nvidia{index}")
         load_firmware(module, gpu)
+    faults.strike_again(range(len(machine["gpus"])))
     loads_uvm, makes_nodes = loading.loads_uvm()
     if loads_uvm and devices.load_uvm(kernel) and makes_nodes:
         for name in devices.UVM_NODES:
@@ -130,6 +129,8 @@ def main() -> None:
     Path("/usr/local/bin/nvidia-smi").unlink(missing_ok=True)
     for folder in ("module", "driver", "firmware"):
         (RUN / folder).mkdir(parents=True, exist_ok=True)
+    kernel_log.begin(kernel)
+    faults.treat("boot", range(len(machine["gpus"])))
     write("osrelease", kernel)
     write("boot_id", str(uuid.uuid4()))
     arguments = command_line(kernel)

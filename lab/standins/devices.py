@@ -4,7 +4,6 @@
 `devices.py load` stands in for loading the module. Called as mknod, it makes one node.
 """
 
-import argparse
 import sys
 from pathlib import Path
 
@@ -50,6 +49,8 @@ def load_uvm(kernel: str) -> bool:
 
 
 def mknod() -> None:
+    import argparse  # Here, since every nvidia-smi imports this file.
+
     parser = argparse.ArgumentParser(prog="mknod")
     parser.add_argument("-m", "--mode", default="644")
     parser.add_argument("name", type=Path)

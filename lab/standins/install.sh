@@ -2,8 +2,9 @@
 # Turns a plain Debian root into a bare lab node. The parts are mounted at /mnt.
 set -eu
 cp -r /mnt/standins /opt/lab
-# The stand-ins write no bytecode, so that running one changes no file.
-[ -e /etc/lab-real-image ] || python3 -m compileall -q /opt/lab
+# The stand-ins write no bytecode, so that running one changes no file. This bytecode stays
+# valid when install-dnf.sh rewrites their first lines.
+[ -e /etc/lab-real-image ] || python3 -m compileall -q --invalidation-mode unchecked-hash /opt/lab
 chmod -R a+rX /opt/lab
 
 # The stand-in stays, even if a real package brings the same path.

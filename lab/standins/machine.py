@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 RUN = Path("/run/lab")
-PERSISTENCE = RUN / "persistence"
 FABRIC = RUN / "fabric"  # the mode in which Fabric Manager runs
 NO_FIRMWARE = RUN / "no-firmware"  # the driver found none when it loaded
 STALE_PARTITIONS = RUN / "stale-partitions"  # keep the fabric down until the GPUs are reset
@@ -16,8 +15,20 @@ STALE_PARTITIONS = RUN / "stale-partitions"  # keep the fabric down until the GP
 def hardware() -> dict[str, Any]:
     described: dict[str, Any] = json.loads(Path("/etc/lab/hardware.json").read_text())
     for index, gpu in enumerate(described["gpus"]):
-        gpu["address"] = f"0000:{0x17 + index * 0x10:02x}:00.0"
+        gpu["address"] = gpu_address(index)
     return described
+
+
+def gpu_address(slot: int) -> str:
+    return f"0000:{0x17 + slot * 0x10:02x}:00.0"
+
+
+def persistence_flag(slot: int) -> Path:
+    return RUN / f"persistence-{slot}"
+
+
+def power_limit_file(slot: int) -> Path:
+    return RUN / f"power-limit-{slot}"
 
 
 def kernels() -> list[str]:

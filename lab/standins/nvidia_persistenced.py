@@ -5,7 +5,7 @@ import os
 import signal
 import sys
 
-from machine import PERSISTENCE, loaded_version
+from machine import hardware, loaded_version, persistence_flag
 
 
 def main(argv: list[str]) -> int:
@@ -13,15 +13,18 @@ def main(argv: list[str]) -> int:
         print("nvidia-persistenced failed to initialize. Check syslog for more details.")
         return 1
     modes = [word for word in argv if word.endswith("persistence-mode")]
+    flags = [persistence_flag(slot) for slot in range(len(hardware()["gpus"]))]
     signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM])
     if modes[-1:] != ["--no-persistence-mode"]:
-        PERSISTENCE.touch()
+        for flag in flags:
+            flag.touch()
     if os.fork() == 0:
         with open("/proc/self/comm", "w") as name:
             name.write("nvidia-persistenced")
         with open("/dev/nvidia0"):
             signal.sigwait([signal.SIGTERM])
-        PERSISTENCE.unlink(missing_ok=True)
+        for flag in flags:
+            flag.unlink(missing_ok=True)
     return 0
 
 

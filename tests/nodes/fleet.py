@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import subprocess
 import sys
 import time
@@ -167,6 +168,16 @@ class Fleet:
     def unload_driver(self, node="gpu01"):
         """The cheapest way to have a converged node need a reboot."""
         self.sh("rm -r /sys/module/nvidia /proc/driver/nvidia", node)
+
+    def fault(self, *argv, node="gpu01"):
+        """Takes the arguments of `python -m lab fault DIR NODE`."""
+        self.sh(shlex.join([nodes.INJECT_A_FAULT, *argv]), node)
+
+    def klog(self, line, node="gpu01"):
+        self.sh(shlex.join([nodes.LOG_A_LINE, line]), node)
+
+    def install_dcgmi(self, node="gpu01"):
+        self.sh("ln -s /opt/lab/dcgmi.py /usr/bin/dcgmi", node)
 
     def pid(self, unit, node="gpu01"):
         return self.sh(f"systemctl show --value -p MainPID {unit}", node)

@@ -1,0 +1,31 @@
+"""What differs between the lab's models of GPU."""
+
+from typing import NamedTuple
+
+
+class Model(NamedTuple):
+    architecture: str
+    vbios: str
+    memory: int  # MiB
+    pcie_generation: int
+    least_watts: int
+    watts: int
+    nvlinks: int = 0
+    nvlink_speed: str = ""  # GB/s
+    has_mig: bool = True
+
+    @property
+    def retires_pages(self) -> bool:
+        """Ampere and later remap rows instead."""
+        return self.architecture in ("Volta", "Turing")
+
+
+# By PCI device id.
+MODELS = {
+    "1db4": Model("Volta", "88.00.4F.00.09", 16384, 3, 100, 250, has_mig=False),
+    "1eb8": Model("Turing", "90.04.96.00.02", 15360, 3, 60, 70, has_mig=False),
+    "20b5": Model("Ampere", "92.00.68.00.01", 81920, 4, 150, 300, 12, "25"),
+    "2330": Model("Hopper", "96.00.99.00.01", 81559, 5, 200, 700, 18, "26.562"),
+    "2901": Model("Blackwell", "97.00.FA.00.09", 183359, 5, 200, 1000, 18, "53.125"),
+    "2bb5": Model("Blackwell", "98.02.67.00.0A", 97887, 5, 300, 600),
+}
