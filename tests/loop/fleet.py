@@ -12,6 +12,7 @@ from provisioner.inventory.load import load
 from provisioner.model.finding import Disruption
 from provisioner.rollout.context import Context
 from provisioner.rollout.identity import Identity
+from provisioner.rollout.nodes.acknowledging import acknowledge_faults
 from provisioner.rollout.nodes.apply import apply
 from provisioner.rollout.nodes.permission import NodePermission
 from provisioner.rollout.nodes.run import Run
@@ -76,7 +77,7 @@ class Fleet:
         """The most nodes that were ever between a disruptive step and their unlocking."""
         in_turn, most = set(), 0
         for name, event in self.history.events:
-            if event in ("transact", "set_persistence", "reboot"):
+            if event in ("transact", "set_persistence", "reset_gpus", "reboot"):
                 in_turn.add(name)
             elif event == "unlock":
                 in_turn.discard(name)
@@ -102,6 +103,17 @@ class Fleet:
 
     def remediate(self, **options):
         return self._run(unattended, **options)
+
+    def check(self):
+        statuses = [Status(node) for node in self.inventory().managed]
+        Survey(FakeEngine(self.machines, self.history), self.identity()).look(statuses)
+        return Result({status.name: status for status in statuses})
+
+    def acknowledge(self, name):
+        engine = FakeEngine(self.machines, self.history)
+        entry = {"command": "acknowledge", "changes": []}
+        survey = Survey(engine, self.identity())
+        return acknowledge_faults(engine, survey, [self.check()[name]], entry)[name]
 
     def inventory(self):
         defaults = {"driver": {"version": self.driver, "owner": "host"}}

@@ -3,6 +3,7 @@
 import threading
 import time
 
+from provisioner.components.health.actions import notes
 from provisioner.engine import calls
 from provisioner.engine.events import Failure, Outcome
 from provisioner.engine.protocol import Cancelled
@@ -20,6 +21,7 @@ _EVENTS = {
     calls.NoteTurn: "note",
     calls.AwaitWork: "await_work",
     calls.RollCall: "roll_call",
+    calls.Acknowledge: "acknowledge",
 }
 _UNREACHABLE = Failure("connect", "no route to host", unreachable=True)
 # Real time, in which the turns of other nodes can overlap with this one.
@@ -83,6 +85,8 @@ class FakeEngine:
                 return machine.run(session.note, **vars(call))
             case calls.RollCall():
                 return machine.run(session.roll_call, **vars(call))
+            case calls.Acknowledge():
+                return machine.run(notes.acknowledge, **vars(call))
             case calls.AwaitWork():
                 machine.await_work()
                 return {}
@@ -93,7 +97,7 @@ class FakeEngine:
             self._reach(machine, "begin_pass")
             machine.run(session.begin, **vars(work.begin))
             for fix in work.fixes:
-                step = fix.step
+                step, machine.fix = fix.step, fix
                 outcome.steps.append(step)
                 on_step(machine.name, step)
                 self._perform(machine, step, work)
@@ -118,6 +122,8 @@ class FakeEngine:
         machine.run(lease.renew, token=work.run)
         if step in work.only_if_idle and machine.jobs:
             raise NodeFailure("the GPUs are in use", GPUS_IN_USE)
+        if step == "reboot" and machine.fix.repairs:
+            machine.run(notes.note_reboot, faults=machine.fix.variables()["repairs"], check=False)
         self._carry_out(machine, step)
         if not machine.is_reachable:
             raise StepFailed("the node did not come back")

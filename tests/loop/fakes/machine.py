@@ -12,9 +12,12 @@ from functools import cache
 from pathlib import Path
 from types import SimpleNamespace
 
+from provisioner.components.health.actions import record as health_record
+from provisioner.components.health.probe import kernel_log
 from provisioner.components.host import probe as host_probe
 from provisioner.remote import circumstances, journal, lease
 from provisioner.remote.shell import UNTOUCHED, Failure
+from tests.loop.fakes.gpu_health import ADDRESSES, GpuHealth
 from tests.unit.world import runtime_section
 
 OLD, NEW = "580.178.04", "595.91.07"
@@ -90,6 +93,8 @@ class Machine:
         self.clock_error = 0  # the seconds by which its clock is ahead
         self.edits = 0  # how often someone has changed the files that a reboot depends on
         self.files = {}
+        self.health = GpuHealth(self)
+        self.fix = None  # of the step that is under way
 
     @property
     def journal(self):
@@ -131,6 +136,8 @@ class Machine:
                 self.installed, self.has_holds = NEW, True
             case "reboot":
                 self._reboot()
+            case "reset_gpus":
+                self.run(self._reset_gpus)
             case "download":
                 pass
             case _:
@@ -142,6 +149,19 @@ class Machine:
     def now(self):
         return self.clock.now() + timedelta(seconds=self.clock_error)
 
+    def _reset_gpus(self):
+        """The real action also stops and starts daemons, which the lab tests."""
+        faults = self.fix.variables()["faults"]
+        stamps = [event["stamp"] for event in self.health.read_log()["events"]]
+        with journal.editing() as edited:
+            record = health_record.of(edited)
+            health_record.add_repair(record, "reset", faults, self.boot_id, journal.now())
+            error = self.health.reset(self.fix.gpus)
+            if error:
+                health_record.fail_repair(record, error)
+            else:
+                health_record.clear_log(record, self.fix.gpus, self.boot_id, stamps)
+
     def _reboot(self):
         self.clock.sleep(60)
         self.boot()
@@ -151,6 +171,7 @@ class Machine:
         self.boot_id = f"{self.name}-boot-{self.reboots}"
         self.booted = self.now().timestamp()
         self.loaded, self.jobs = self.installed, []
+        self.health.boot()
         vars(self).update(self.after_boot)
 
     def answer(self, question):
@@ -166,6 +187,7 @@ class Machine:
         reply["state"] = self.run(host_probe.state) | {"holds": reply["state"]["holds"]}
         self._show_gpus(reply)
         self._show_driver(reply)
+        self._show_health(reply["health"])
         packages = reply["packages"]
         packages["fingerprint"] = self.installed
         if not self.has_holds:
@@ -184,6 +206,18 @@ class Machine:
         if not self.has_persistence:
             query["out"] = query["out"].replace("Enabled", "Disabled")
         reply["smi"]["holders"] |= {str(pid): job for pid, job in enumerate(self.jobs, 1000)}
+
+    def _show_health(self, section):
+        section["log"] = self.health.read_log()
+        section["record"] = self.journal.get("health")
+        smi = section["smi"]
+        if self.loaded is None:
+            smi.clear()
+        elif not self.gpus_work:
+            smi.update(gpus={}, error="Driver/library version mismatch")
+        else:
+            smi["gpus"] = {address: smi["gpus"][address] for address in ADDRESSES[: self.gpus]}
+            self.health.show_flags(smi["gpus"])
 
     def _show_driver(self, reply):
         if self.loaded is None:
@@ -236,4 +270,5 @@ def node_code_in_memory(monkeypatch):
         patch.setattr(lease, "_boot_id", boot_id)
         patch.setattr(circumstances, "boot_id", boot_id)
         patch.setattr(circumstances, "digest", digest)
+        patch.setattr(kernel_log, "collect", lambda: _running.machine.health.read_log())
         yield
