@@ -23,7 +23,6 @@ def render() -> str:
     of_switches = [
         (_ranges(xids.SWITCH_LOST.codes), xids.SWITCH_LOST.meaning, xids.SWITCH_LOST.kind.value),
         ("Any other that says `Fatal`", xids.PORT_LOST.meaning, xids.PORT_LOST.kind.value),
-        ("Any that says `Non-fatal`", xids.NONFATAL.meaning, xids.NONFATAL.kind.value),
     ]
     sections = {
         "Signals": _table(

@@ -71,8 +71,7 @@ def smi(peer_to_peer: bool = False) -> Reply:
                 return dict(result, query=table._asdict())
             lines = table.out.splitlines()
             result["banner"] = "\n".join(line for line in lines[:4] if "Version" in line)
-            if table.rc == CORRUPT_INFOROM:
-                result["corrupt_inforom"] = _with_corrupt_inforom(table)
+            result.update(troubles_in(table))
             if _has_mig(answer.out):
                 result["instances"] = _listing()
                 result["instances_maker"] = boot_file_with(_MAKES_INSTANCES)
@@ -89,10 +88,20 @@ def query(fields: List[str]) -> Output:
     return query(known) if done.rc and known != fields else done
 
 
-def _with_corrupt_inforom(table: Output) -> List[str]:
-    """Only the plain table is followed by this warning. `-q -x` says nothing, and exits with 0."""
-    warning = r"(?m)^WARNING: infoROM is corrupted at gpu (\S+)"
-    return [pci.as_in_sysfs(address) for address in re.findall(warning, table.out + table.err)]
+def troubles_in(table: Output) -> Dict[str, List[str]]:
+    """The GPUs for which the plain table shows `ERR!`, and those whose infoROM it warns of.
+
+    Only that table is followed by the warning: `-q -x` says nothing, and exits with 0.
+    """
+    above_processes = table.out.partition("Processes:")[0]
+    _, *pieces = re.split(r"\| +([0-9A-F]{4,8}:[0-9A-F]{2}:[0-9A-F]{2}\.\d) ", above_processes)
+    erring = [address for address, rest in zip(pieces[::2], pieces[1::2]) if "ERR!" in rest]
+    corrupt = []
+    if table.rc == CORRUPT_INFOROM:
+        warning = r"(?m)^WARNING: infoROM is corrupted at gpu ([0-9A-Fa-f]+:\S+)"
+        corrupt = re.findall(warning, f"{table.out}\n{table.err}")
+    found = {"silent_sensors": erring, "corrupt_inforom": corrupt}
+    return {name: list(map(pci.as_in_sysfs, each)) for name, each in found.items() if each}
 
 
 def _all_answer(answer: Output) -> bool:

@@ -35,7 +35,7 @@ def assess(node: Node, facts: Facts) -> Iterator[Finding]:
 def _findings(node: Node, facts: Facts, health: HealthFacts) -> Iterator[Finding]:
     verdict = judge(node, facts, health)
     for referral in verdict.referrals:
-        yield service.finding(referral, facts)
+        yield service.finding(referral)
 
     # One finding tells of all GPUs that have the same kind of fault, and need the same.
     alike: dict[tuple[object, ...], list[Fault]] = {}
@@ -64,8 +64,7 @@ def _finding(
 ) -> Finding:
     first = faults[0]
     devices = tuple(dict.fromkeys(fault.key.gpu for fault in faults))
-    # Every GPU of a board is linked to every switch.
-    gpus = tuple(gpu.address for gpu in facts.gpus.pci) if first.is_of_switch else devices
+    gpus = ladder.gpus_concerned(faults, facts)
     meanings = list(dict.fromkeys(fault.meaning for fault in faults))
     if len(meanings) > _MAX_MEANINGS:
         meanings[_MAX_MEANINGS:] = [f"{len(meanings) - _MAX_MEANINGS} more"]

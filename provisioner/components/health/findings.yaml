@@ -144,6 +144,21 @@ health.inforom:
   prevention: >-
     Do not cut the power while a GPU's firmware is being written.
 
+health.sensor:
+  impact: at_risk
+  fix: by hand
+  traits: [gpu_fault, gpu_service]
+  cause: >-
+    `nvidia-smi` shows `ERR!` in place of a GPU's fan speed, temperature or power.
+  evidence: >-
+    Run `nvidia-smi`, and `journalctl -k -b | grep NVRM`.
+  meanwhile: >-
+    The GPU answers, but may overheat, or be about to stop.
+  cure: >-
+    Drain the node, check the card's fan and power cables, and run `ipmitool chassis power cycle`.
+  prevention: >-
+    If a model shows this while it is healthy, name this id in `health.ignore`.
+
 health.nvlink:
   impact: down
   fix: restart
@@ -273,7 +288,7 @@ health.unknown_xid:
   impact: at_risk
   fix: none
   cause: >-
-    The driver has logged an Xid that this release has no class for. This is only ever a warning.
+    The driver has logged an Xid that this release cannot class. This is only ever a warning.
   evidence: >-
     Run `journalctl -k -b | grep Xid`.
   meanwhile: >-

@@ -37,6 +37,8 @@ class Referral:
     """A fault that was handed to a person. It stands even if the fault no longer shows."""
 
     key: FaultKey
+    finding: str  # the id of the fault's own
+    gpus: tuple[str, ...]  # those that it concerns
     is_down: bool
     text: str  # the fault and why no repair is left, with its evidence on further lines
 
@@ -73,7 +75,9 @@ def parse_history(record: Mapping[str, Any], boot_id: str) -> History:
         ),
         cleared_until=of_this_boot("cleared").get("until", {}),
         referrals=tuple(
-            Referral(_key(each), each["is_down"], each["text"])
+            Referral(
+                _key(each), each["finding"], tuple(each["gpus"]), each["is_down"], each["text"]
+            )
             for each in record.get("referrals", ())
         ),
         acknowledged=tuple(map(_key, record.get("acknowledged", ()))),

@@ -36,9 +36,6 @@ class Step:
 
 def next_step(faults: Sequence[Fault], facts: Facts, health: HealthFacts) -> Step:
     """For one device. `faults` are all of its own that are not to be mended by hand."""
-    key = faults[0].key
-    if any(each.key.is_of(key.gpu, key.serial) for each in health.history.referrals):
-        return Step(Rung.SERVICE)
     step = max((_for_fault(fault, health) for fault in faults), key=lambda step: step.rung)
     if step.rung is Rung.SERVICE:
         return step
@@ -60,6 +57,13 @@ def repairs_of(fault: Fault, health: HealthFacts) -> list[Repair]:
         if fault.when - repair.when <= MEMORY
         and any(each.is_of(fault.key.gpu, fault.key.serial) for each in repair.faults)
     ]
+
+
+def gpus_concerned(faults: Sequence[Fault], facts: Facts) -> tuple[str, ...]:
+    """Every GPU of a board is linked to every switch."""
+    if any(fault.is_of_switch for fault in faults):
+        return tuple(gpu.address for gpu in facts.gpus.pci)
+    return tuple(dict.fromkeys(fault.key.gpu for fault in faults))
 
 
 def resets_whole_node(facts: Facts, health: HealthFacts) -> bool:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from datetime import timedelta
 
 from provisioner.components.health import xids
@@ -54,14 +55,12 @@ def warnings(node: Node, health: HealthFacts) -> Iterator[Finding]:
             "which a program causes: tell the job's owner. The node needs nothing",
         )
     if unknown := [event for event, xid in events if not xid]:
-        advice = "which has no class here: look it up in NVIDIA's catalogue of Xids"
+        advice = "which cannot be classed here: look it up in NVIDIA's catalogue of Xids"
         yield _warning("health.unknown_xid", unknown, health, advice)
 
 
 def classify(event: LogEvent) -> Xid | None:
     """None if the table does not know it."""
-    if event.is_fatal is False:
-        return xids.NONFATAL
     if event.is_switch:
         return xids.SWITCH_LOST if event.code in xids.SWITCH_LOST.codes else xids.PORT_LOST
     if event.code == xids.RECOVERY_ACTION:
@@ -84,8 +83,27 @@ def _recovery_action(line: str) -> Xid | None:
 
 def _classified(node: Node, health: HealthFacts) -> Iterator[tuple[LogEvent, Xid | None]]:
     for event in sorted(health.events, key=lambda event: (event.address, event.code)):
-        if event.code not in node.health.ignore_xids:
-            yield event, classify(event)
+        xid = classify(event)
+        if cause := _unseen_cause(event, health):
+            event = replace(event, code=cause)
+            # Only its own line says whether one of NVLink 5's Xids was fatal.
+            xid = None if cause in xids.NVLINK5 else xids.BY_CODE.get(cause)
+        if not is_ignored(node, _name(event)):
+            yield event, xid
+
+
+def _unseen_cause(event: LogEvent, health: HealthFacts) -> int | None:
+    """The Xid that a clean-up names as its cause, if the log has no line of that."""
+    found = re.search(r" caused by previous Xid (\d+)$", event.line)
+    if event.code != xids.CLEAN_UP or not found:
+        return None
+    seen = {each.code for each in health.events if each.address == event.address}
+    return None if int(found[1]) in seen else int(found[1])
+
+
+def is_ignored(node: Node, name: str) -> bool:
+    """`name` is such as `Xid 48`."""
+    return any(name in (f"Xid {code}", f"SXid {code}") for code in node.health.ignore_xids)
 
 
 def _name(event: LogEvent) -> str:

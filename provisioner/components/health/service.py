@@ -5,10 +5,12 @@ from dataclasses import asdict
 from typing import Any
 
 from provisioner.components.facts import Facts
+from provisioner.components.health import logged
 from provisioner.components.health.facts import HealthFacts
 from provisioner.components.health.fault import Fault, Remedy
 from provisioner.components.health.history import Referral, shown_time
-from provisioner.components.health.ladder import Step, repairs_of
+from provisioner.components.health.ladder import Step, gpus_concerned, repairs_of
+from provisioner.components.node import Node
 from provisioner.model.finding import Finding, Impact
 
 
@@ -27,31 +29,37 @@ def referral(faults: Sequence[Fault], step: Step, facts: Facts, health: HealthFa
     lines.append(f"tried: {', '.join(tried) or 'nothing'}")
     lines.append("attach what `sudo nvidia-bug-report.sh` writes, from before any further reboot")
     is_down = any(fault.impact is Impact.DOWN for fault in faults)
-    return Referral(worst.key, is_down, "\n".join(lines))
+    return Referral(worst.key, worst.id, gpus_concerned([worst], facts), is_down, "\n".join(lines))
 
 
-def standing(health: HealthFacts) -> Iterator[Referral]:
-    """Those in the journal, unless their GPU has been replaced."""
+def standing(node: Node, health: HealthFacts) -> Iterator[Referral]:
+    """Those in the journal, unless their GPU has been replaced, or their fault is now ignored."""
     for each in health.history.referrals:
-        if each.key.is_of(each.key.gpu, health.serial_of(each.key.gpu)):
+        is_same_gpu = each.key.is_of(each.key.gpu, health.serial_of(each.key.gpu))
+        is_ignored = each.finding in node.health.ignore or logged.is_ignored(node, each.key.signal)
+        if is_same_gpu and not is_ignored:
             yield each
 
 
-def finding(referred: Referral, facts: Facts) -> Finding:
-    on_bus = tuple(gpu.address for gpu in facts.gpus.pci)
-    is_switch = referred.key.signal.startswith("SXid")
+def finding(referred: Referral) -> Finding:
     return Finding(
         "health.service",
         referred.text,
         f"{referred.key.gpu}: {referred.key.signal}",
         "service",
         impact=Impact.DOWN if referred.is_down else Impact.AT_RISK,
-        gpus=on_bus if is_switch else (referred.key.gpu,),
+        gpus=referred.gpus,
     )
 
 
 def as_stored(referred: Referral) -> dict[str, Any]:
-    return {**asdict(referred.key), "is_down": referred.is_down, "text": referred.text}
+    return {
+        **asdict(referred.key),
+        "finding": referred.finding,
+        "gpus": list(referred.gpus),
+        "is_down": referred.is_down,
+        "text": referred.text,
+    }
 
 
 def _identity(fault: Fault, facts: Facts, health: HealthFacts) -> str:

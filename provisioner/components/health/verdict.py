@@ -26,11 +26,11 @@ def judge(node: Node, facts: Facts, health: HealthFacts) -> Verdict:
         if fault.remedy is not Remedy.BY_HAND and fault.id not in node.health.ignore:
             by_device.setdefault(fault.key.gpu, []).append(fault)
 
-    verdict.referrals += service.standing(health)
+    verdict.referrals += service.standing(node, health)
     for address, faults in by_device.items():
-        step = ladder.next_step(faults, facts, health)
-        verdict.steps |= dict.fromkeys(faults, step)
         is_referred = any(each.key.gpu == address for each in verdict.referrals)
+        step = Step(Rung.SERVICE) if is_referred else ladder.next_step(faults, facts, health)
+        verdict.steps |= dict.fromkeys(faults, step)
         is_known = any(_is_acknowledged(fault, health) for fault in faults)
         if step.rung is Rung.SERVICE and not (is_referred or is_known):
             verdict.referrals.append(service.referral(faults, step, facts, health))

@@ -22,6 +22,8 @@ class Xid:
     kind: XidClass
 
 
+CLEAN_UP = 45
+NVLINK5 = tuple(range(144, 151))
 RECOVERY_ACTION = 154  # its class is that of the action which its line names
 
 _COPY_ENGINES = (39, 40, 41, 70, 71, 72, 75, 76, 77, 85, *range(126, 136))
@@ -37,7 +39,7 @@ XIDS = (
     Xid((94,), "a contained memory error", XidClass.APPLICATION),
     Xid((137,), "a forbidden access over NVLink", XidClass.APPLICATION),
     Xid((37, 38, 44, 66, 67), "an error that the driver recovers from", XidClass.NOTICE),
-    Xid((45,), "the clean-up after a killed job or another Xid", XidClass.NOTICE),
+    Xid((CLEAN_UP,), "the clean-up after a killed job or another Xid", XidClass.NOTICE),
     Xid((63,), "a row remap or page retirement was recorded", XidClass.NOTICE),
     Xid((92,), "many corrected memory errors", XidClass.NOTICE),
     Xid((93,), "wear of the infoROM", XidClass.NOTICE),
@@ -58,7 +60,7 @@ XIDS = (
     Xid((136,), "a failure to train a link", XidClass.RESET),
     Xid((140,), "an unrecovered ECC error", XidClass.RESET),
     Xid((143,), "a failure to initialise", XidClass.RESET),
-    Xid(tuple(range(144, 151)), "a fatal NVLink 5 error", XidClass.RESET),
+    Xid(NVLINK5, "a fatal NVLink 5 error", XidClass.RESET),
     Xid((156,), "a retired unit", XidClass.RESET),
     Xid((79,), "a fall off the bus", XidClass.REBOOT),
     Xid((151,), "a failure to rotate keys", XidClass.REBOOT),
@@ -71,7 +73,5 @@ SWITCH_LOST = Xid(
 )
 # For every other SXid that calls itself fatal.
 PORT_LOST = Xid((), "a fatal error of a switch's port", XidClass.RESET)
-# For an SXid, or one of NVLink 5's Xids, that calls itself non-fatal.
-NONFATAL = Xid((), "an error that the link recovers from", XidClass.NOTICE)
 
 BY_CODE = {code: xid for xid in XIDS for code in xid.codes}

@@ -2,7 +2,9 @@
 
 import json
 import re
-from typing import Any, Dict, List, Optional, Tuple
+from collections import Counter
+from operator import itemgetter
+from typing import Any, Dict, List, Tuple
 
 from provisioner.remote import evidence
 from provisioner.remote.shell import Reply, read, run
@@ -12,21 +14,25 @@ JOURNAL_ENTRIES = 20000
 _JOURNAL_SECONDS = 10
 _BOOT_SECONDS = 1  # a log whose first line is younger than this has lost nothing
 
-# Only the start of a message counts, since users choose the names that other messages quote.
-# dmesg indents the further lines of a message, so a name with a line break starts none either.
-_FAULT = re.compile(
-    r"\n(?:\[ *(\d+\.\d+)\] (?:\[ *[TC]\d+\] )?)?"
-    r"((?:NVRM: Xid|nvidia-nvswitch\d+: SXid) \((?:PCI:)?([0-9a-fA-F]+:[0-9a-fA-F:]+)[^)\n]*\): "
-    r"(\d+), (.*(?:\n .*)*))"
-)
-_NVLINK5_XIDS = {str(code) for code in range(144, 151)}
-_NVLINK5_NONFATAL = re.compile(r"Nonfatal +XC\d+ +i\d+ +Link")  # longer than a process's name
+_STAMP = r"(?:\[ *\d+\.\d+\] (?:\[ *[TC]\d+\] )?)?"  # some kernels add the caller
+# These words are longer than a process's name can be.
+_NONFATAL_ON_NVLINK5 = r"(?:14[4-9]|150), (?:.|\n )*?Nonfatal +XC\d+ +i\d+ +Link"
+_XID = r"NVRM: Xid \([^)\n]*\): (?!" + _NONFATAL_ON_NVLINK5 + r")\d+,"
+# An SXid takes several lines, and only one of them says how grave it is.
+_FATAL_SXID = r"nvidia-nvswitch\d+: SXid \([^)\n]*\): \d+, Fatal"
+# A message's head, up to its code, and the whole message. Only its start counts, since users choose
+# the names that other messages quote. dmesg indents the further lines of a message, so a name with
+# a line break starts none either.
+_MESSAGE = re.compile(rf"\n(?={_STAMP}({_XID}|{_FATAL_SXID}))(.*(?:\n .*)*)")
+# Under MIG, the bracket goes on after the address.
+_ADDRESS_AND_CODE = re.compile(r"\((?:PCI:)?([0-9a-fA-F]+:[0-9a-fA-F:]+)[^)]*\): (\d+),")
 
 
 def collect() -> Reply:
     """`error` says why nothing could be read, and `gap` why the start of the log could not."""
     ring = run(["dmesg", "--kernel"])
-    starts_at = _start_of(ring.out) if ring.rc == 0 else float("inf")
+    # The ring buffer drops its oldest lines, and can be cleared.
+    starts_at = _stamp_of(ring.out) if ring.out and not ring.rc else float("inf")
     text, error, gap = ring.out, "", ""
     if starts_at > _BOOT_SECONDS:
         earlier, gap = _from_journal(before=starts_at)
@@ -43,41 +49,33 @@ def collect() -> Reply:
 
 
 def events_in(log: str) -> List[Dict[str, Any]]:
-    """One event for each device, code and gravity. `stamp` is in seconds since the boot."""
-    counts: Dict[Tuple[str, str, Optional[bool]], int] = {}
-    last = {}
-    for stamp, message, device, code, detail in _FAULT.findall("\n" + log):
-        is_fatal = None
-        if not message.startswith("NVRM"):
-            # An SXid takes several lines, and only one of them says how grave it is.
-            if not detail.startswith(("Fatal", "Non-fatal")):
-                continue
-            is_fatal = detail.startswith("Fatal")
-        elif code in _NVLINK5_XIDS:
-            is_fatal = not _NVLINK5_NONFATAL.search(detail)
-        key = (device, code, is_fatal)
-        counts[key] = counts.get(key, 0) + 1
-        last[key] = (stamp, message)
-    return [
-        {
-            "is_switch": not message.startswith("NVRM"),
-            # The driver leaves out the function, which is 0 for every GPU and switch.
-            "address": f"{device.lower()}.0",
-            "code": int(code),
-            "is_fatal": is_fatal,
-            "count": counts[device, code, is_fatal],
-            "stamp": float(stamp or 0),
-            "line": evidence.quoted([" ".join(message.split())])[0],
+    """One event for each device and code. What calls itself non-fatal is left out."""
+    # There can be a million, so no loop of ours goes over them.
+    messages = _MESSAGE.findall("\n" + log)
+    counts = Counter(map(itemgetter(0), messages))
+    events: Dict[Tuple[str, int], Dict[str, Any]] = {}
+    for head, last in sorted(dict(messages).items(), key=lambda item: _stamp_of(item[1])):
+        found = _ADDRESS_AND_CODE.search(head)
+        if not found:
+            continue
+        # The driver leaves out the function, which is 0 for every GPU and switch.
+        address, code = f"{found.group(1).lower()}.0", int(found.group(2))
+        of_other_instances = events.get((address, code), {}).get("count", 0)
+        events[address, code] = {
+            "is_switch": "SXid" in head,
+            "address": address,
+            "code": code,
+            "count": counts[head] + of_other_instances,
+            "stamp": _stamp_of(last),
+            "line": evidence.quoted([" ".join(last[last.index(head) :].split())])[0],
         }
-        for (device, code, is_fatal), (stamp, message) in last.items()
-    ]
+    return list(events.values())
 
 
-def _start_of(log: str) -> float:
-    if not log:
-        return float("inf")  # it has been cleared
-    first = re.match(r"\[ *(\d+\.\d+)\]", log)
-    return float(first.group(1)) if first else 0
+def _stamp_of(text: str) -> float:
+    """In seconds since the boot."""
+    found = re.match(r"\[ *(\d+\.\d+)\]", text)
+    return float(found.group(1)) if found else 0
 
 
 def _from_journal(before: float) -> Tuple[str, str]:

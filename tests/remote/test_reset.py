@@ -1,0 +1,98 @@
+"""A reset's steps and its record. Plain unittest, since these also run under Python 3.6."""
+
+import tempfile
+import unittest
+from unittest import mock
+
+from provisioner.components.health.actions import reset
+from provisioner.remote import journal
+from provisioner.remote.shell import Failure, Output
+
+GPU = "0000:17:00.0"
+LIMIT = "gpu_power_readings/current_power_limit"
+DCGM, PERSISTENCED = "nvidia-dcgm.service", "nvidia-persistenced.service"
+
+
+class Killed(BaseException):
+    pass
+
+
+class Reset(unittest.TestCase):
+    def setUp(self):
+        folder = tempfile.TemporaryDirectory()
+        self.addCleanup(folder.cleanup)
+        self.active = {PERSISTENCED, DCGM}
+        self.watts = "250.00 W"
+        self.refusals = []
+        self.log = [{"stamp": 5.0}]
+        for patch in (
+            mock.patch.object(journal, "FOLDER", folder.name),
+            mock.patch.multiple(reset, run=self.command, must=self.command, show=self.show),
+            mock.patch.object(reset, "detached", lambda work: work()),
+            mock.patch.object(reset.time, "sleep"),
+            mock.patch.object(reset.smi, "collect", lambda: {"gpus": {GPU: {LIMIT: self.watts}}}),
+            mock.patch.object(reset.kernel_log, "collect", lambda: {"events": list(self.log)}),
+        ):
+            patch.start()
+            self.addCleanup(patch.stop)
+
+    def show(self, names):
+        return {name: {"ActiveState": "active"} for name in self.active}
+
+    def command(self, argv, timeout=None):
+        if argv[1] == "stop":
+            self.active.remove(argv[2])
+        elif argv[1] == "start":
+            self.active.add(argv[2])
+        elif "-pl" in argv:
+            self.watts = argv[-1] + " W"
+        elif "-r" in argv:
+            self.assertEqual(self.active, set())
+            if self.refusals:
+                return Output(255, self.refusals.pop(), "")
+            self.watts = "300.00 W"
+            self.log.append({"stamp": 6.0})
+        return Output(0, "", "")
+
+    def reset(self, gpus=(GPU,), check=False):
+        reset.reset(list(gpus), False, [{"gpu": GPU, "serial": None, "signal": "ecc"}], check)
+        return journal.load().get("health")
+
+    def test_the_node_is_left_as_it_was_and_only_earlier_lines_are_cleared(self):
+        record = self.reset()
+        self.assertEqual((self.active, self.watts), ({PERSISTENCED, DCGM}, "250.00 W"))
+        self.assertEqual(record["cleared"]["until"], {GPU: 5.0})
+        self.assertEqual(sorted(record), ["cleared", "repairs"])
+
+    def test_a_check_changes_nothing(self):
+        self.assertIsNone(self.reset(check=True))
+
+    def test_a_passing_client_is_outlasted(self):
+        self.refusals = ["In use by another client"] * 2
+        self.assertNotIn("error", self.reset()["repairs"][0])
+
+    def test_a_refusal_is_recorded_and_clears_nothing(self):
+        self.refusals = ["GPU 0: Not Supported"]
+        record = self.reset()
+        self.assertEqual(record["repairs"][0]["error"], "GPU 0: Not Supported")
+        self.assertEqual((sorted(record), self.active), (["repairs"], {PERSISTENCED, DCGM}))
+
+    def test_a_daemon_that_will_not_stop_fails_the_step_and_the_others_run_again(self):
+        def must(argv, timeout):
+            if argv[2] == PERSISTENCED:
+                raise Failure("it hangs")
+            self.command(argv)
+
+        with mock.patch.object(reset, "must", must), self.assertRaises(Failure):
+            self.reset()
+        self.assertEqual(self.active, {PERSISTENCED, DCGM})
+
+    def test_the_next_run_starts_what_a_killed_one_had_stopped(self):
+        with mock.patch.object(reset, "_start_daemons", side_effect=Killed), self.assertRaises(
+            Killed
+        ):
+            self.reset()
+        self.assertEqual(self.active, set())
+        record = self.reset(gpus=())
+        self.assertEqual((self.active, len(record["repairs"])), ({PERSISTENCED, DCGM}, 1))
+        self.assertNotIn("stopped_units", record)
