@@ -29,3 +29,80 @@ drift.recurring:
     Stop whatever undoes the repair, then run `provisioner apply --limit NODE`.
   prevention: >-
     Give each file and hold one owner.
+
+drift.quarantined:
+  impact: drift
+  fix: wait
+  cause: >-
+    `remediate` has cordoned the node because its GPUs were down, and has not yet found it well.
+  evidence: >-
+    The summary has the reason, and what keeps the node there. The reason is also in the Node's
+    annotation `provisioner/quarantine`.
+  meanwhile: >-
+    The node gets no new pods, and those that it has go on. It counts against
+    `rollout.max_unavailable`.
+  cure: >-
+    Mend the node's other findings, and then run `provisioner remediate --limit NODE`, or wait for
+    its timer. `apply` does not end a quarantine.
+  prevention: >-
+    Let `drift.repair` permit the repair, so that one run can cordon, mend and return the node.
+
+drift.returned:
+  impact: drift
+  fix: none
+  cause: >-
+    The node was in quarantine, and this run has found it well and lifted the cordon.
+  evidence: >-
+    `provisioner history --limit NODE` shows what was repaired.
+  meanwhile: >-
+    The node gets new pods again.
+  cure: >-
+    Nothing is needed. Only the run that returns the node reports this.
+  prevention: >-
+    To keep a quarantined node out for longer, run `provisioner pause --limit NODE --reason TEXT`.
+
+drift.not_quarantined:
+  impact: drift
+  fix: none
+  cause: >-
+    The node is down, but is not one that `remediate` may cordon now.
+  evidence: >-
+    The summary says why. The node may be paused, new, outside the cluster, cordoned already, or
+    with another controller.
+  meanwhile: >-
+    Unless something else has cordoned it, the node can get pods that then fail.
+  cure: >-
+    Mend the node's other findings. To keep pods away until then, run `kubectl cordon NODE`.
+  prevention: >-
+    Run `provisioner resume` when a pause is over, and provision nodes before they join the cluster.
+
+drift.quarantine_limit:
+  impact: at_risk
+  fix: by hand
+  cause: >-
+    The node is down, and the quarantine has as many nodes as it may. That is `drift.max_nodes`, or
+    a tenth of the inventory if that is more.
+  evidence: >-
+    The summary names the nodes that have the places, including any that another run has reserved.
+    `provisioner check` shows whether all have the same finding.
+  meanwhile: >-
+    The node gets pods that may fail.
+  cure: >-
+    If the finding is wrong, correct the inventory. Otherwise mend the nodes, set `out_of_service`
+    on those that wait for parts, or raise `drift.max_nodes`. Then run `provisioner remediate`.
+  prevention: >-
+    Set `out_of_service` on a node as soon as it has a ticket, which frees its place.
+
+drift.quarantine_failed:
+  impact: at_risk
+  fix: by hand
+  cause: >-
+    The cluster could not be read, or did not take a change to the node's quarantine.
+  evidence: >-
+    The summary has the cluster's answer. Try `kubectl auth can-i update nodes`.
+  meanwhile: >-
+    A node that is down may still get pods, and one that is well may stay cordoned.
+  cure: >-
+    Restore the access to the cluster, and run `provisioner remediate`.
+  prevention: >-
+    Give the timer a kubeconfig whose credentials do not expire, and that may update Nodes.

@@ -10,7 +10,7 @@ from provisioner.rollout.nodes.permission import NodePermission
 def unattended(inventory: Inventory, identity: Identity) -> NodePermission:
     """Nothing is disrupted unless the inventory says when that may happen."""
     level = Disruption.SAFE
-    if inventory.rollout.window.is_given:
+    if inventory.rollout.window.is_given and inventory.drift.repair != "report":
         level = Disruption[inventory.drift.repair.upper()]
     return NodePermission(
         level,

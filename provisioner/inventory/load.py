@@ -54,6 +54,12 @@ def _load(path: Path) -> Inventory:
             "disrupts nodes only within rollout.window: give one, or only safe repairs are made"
         )
         warnings = (*warnings, validator.problem_at(("drift", "repair"), message))
+    if drift.quarantine and not cluster:
+        message = (
+            "needs a scheduler that can keep new work off a node: add `cluster`. rollout.hooks "
+            "cannot serve, since they do not tell which nodes are out, or who took them out"
+        )
+        validator.complain(("drift", "quarantine"), message)
     if validator.problems:
         raise InventoryError(*validator.problems)
     return Inventory(

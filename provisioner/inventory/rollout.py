@@ -186,7 +186,17 @@ class Drift(Section):
     )
     max_nodes: Annotated[int, Field(ge=1)] = Field(
         default=5,
-        description="How many nodes one run of `remediate` may disrupt.",
+        description=(
+            "How many nodes one run of `remediate` may disrupt. As many may be in quarantine, or "
+            "a tenth of the inventory if that is more."
+        ),
+    )
+    quarantine: bool = Field(
+        default=False,
+        description=(
+            "Whether `remediate` cordons a node whose GPUs are down, until it is well. It needs "
+            "`cluster`, and evicts nothing."
+        ),
     )
     prometheus_file: values.LocalPath | None = Field(
         default=None,
@@ -196,3 +206,7 @@ class Drift(Section):
         default=None,
         description="The URL of a Slack-compatible webhook, which is told of each change.",
     )
+
+    def quarantine_limit(self, fleet_size: int) -> int:
+        """How many nodes may be in quarantine at once."""
+        return max(self.max_nodes, fleet_size // 10)

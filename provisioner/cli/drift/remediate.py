@@ -10,11 +10,14 @@ from provisioner.cli.loading import print_json, warn
 from provisioner.cli.nodes.run import converge
 from provisioner.cli.options import Options
 from provisioner.cli.session import Session, surveyed, tell
+from provisioner.clock import SYSTEM_CLOCK
 from provisioner.drift.permission import unattended
+from provisioner.drift.quarantine import QuarantineKeeper
 from provisioner.engine.log import state_folder
 from provisioner.model.secrets import SecretError
 from provisioner.remote.shell import put, read_bytes
 from provisioner.report import prometheus, webhook
+from provisioner.rollout.schedulers import configured
 from provisioner.status import exit_code
 
 
@@ -33,15 +36,26 @@ def remediate(options: Options) -> int:
     with guard, surveyed(options) as session:
         warn(options, session.inventory)
         statuses = session.statuses
+        permission = unattended(session.inventory, session.identity)
+        keeper = _quarantine_keeper(session)
         try:
-            if session.inventory.drift.repair != "report":
-                converge(session, unattended(session.inventory, session.identity))
+            keeper.around(statuses, repair=lambda: converge(session, permission))
         finally:
             session.report(lambda status: status.done, lambda each: each.remediated(statuses))
         faults = list(_publish(session, time.monotonic() - started))
+    for warning in keeper.stranded():
+        tell(f"warning: {warning}")
+    if keeper.error:
+        faults.append(keeper.error)
     for fault in faults:
         tell(fault)
     return 1 if faults else exit_code(statuses)
+
+
+def _quarantine_keeper(session: Session) -> QuarantineKeeper:
+    inventory, engine = session.inventory, session.engine
+    schedulers = configured.schedulers(inventory, SYSTEM_CLOCK, engine.log.write, state_folder())
+    return QuarantineKeeper(inventory, schedulers, engine, session.survey, session.identity)
 
 
 def _publish(session: Session, seconds: float) -> Iterator[str]:

@@ -8,6 +8,7 @@ from provisioner.rollout import passes
 from provisioner.rollout.nodes import changes, downloads, locks
 from provisioner.rollout.nodes.run import Run
 from provisioner.rollout.nodes.subject import NodeClaims, NodeSubject
+from provisioner.rollout.quarantined import warn_of_quarantines
 from provisioner.rollout.turns.halting import halted
 from provisioner.rollout.turns.queue import TurnQueue
 from provisioner.rollout.turns.slots import Slots
@@ -37,6 +38,8 @@ def apply(run: Run, statuses: Sequence[Status]) -> None:
             _give_turns(run, statuses, queue)
 
         _look_again(run, statuses, worked_on={*with_harmless_work, *wanting_turns})
+        if run.inventory.drift.quarantine and not permission.is_unattended:
+            warn_of_quarantines(run.schedulers, statuses)
     except BaseException:
         for status in statuses:
             if queue and status.state == "ok":

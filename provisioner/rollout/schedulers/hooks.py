@@ -29,6 +29,7 @@ class HookScheduler:
     clock: Clock
     log: Callable[[str], None]
     state_folder: Path
+    quarantines = None  # a hook can neither say which nodes are closed, nor who closed them
 
     def read(self) -> Mapping[str, Standing]:
         """Hooks tell nothing of how nodes stand."""

@@ -18,6 +18,7 @@ from provisioner.inventory.rollout import Drain
 from provisioner.model.values import seconds
 from provisioner.rollout.schedulers import kubernetes_controllers as controllers
 from provisioner.rollout.schedulers import kubernetes_cordon as cordon
+from provisioner.rollout.schedulers import kubernetes_quarantine as quarantine
 from provisioner.rollout.schedulers import kubernetes_readiness as readiness
 from provisioner.rollout.schedulers.kubernetes_claim import ANNOTATION, claim_on
 from provisioner.rollout.schedulers.kubernetes_pods import Eviction
@@ -37,6 +38,7 @@ _CONTROL_PLANE_LABELS = ("node-role.kubernetes.io/control-plane", "node-role.kub
 class KubernetesScheduler:
     def __init__(self, inventory: Inventory, tools: Tools, clock: Clock, drains: bool) -> None:
         """Unless it `drains`, it only cordons. That is for the turns of `cluster apply`."""
+        self.quarantines = quarantine.KubernetesQuarantines(tools, clock)
         self._drain = inventory.rollout.drain if drains else None
         self._inventory_names = {node.node_name: node.name for node in inventory.nodes.values()}
         self._tools = tools
@@ -66,6 +68,9 @@ class KubernetesScheduler:
             claim=claim_on(item, self._clock),
             is_with_another_controller=others.work_on(item) is not None,
             obstacle=others.obstacle_to_turn(item, changes_driver_pod=not self._drain),
+            quarantine=quarantine.quarantine_of(item),
+            reserved_by=quarantine.reserved_by(item),
+            obstacle_to_quarantine=quarantine.obstacle(item, others),
         )
 
 
@@ -123,6 +128,7 @@ class KubernetesHandover:
             if obstacle := others.obstacle_to_turn(item, changes_driver_pod=not self.drain):
                 raise Blocked(obstacle)
             cordon.forbid_scale_down(item)
+            # In quarantine, the Node gets no note of a turn. So no release lifts that cordon.
             if not cordon.is_cordoned(item):
                 cordon.add(item, self.turn.owner)
                 controllers.keep_operator_from_uncordoning(item)

@@ -1,4 +1,4 @@
-"""Our marks on a Node that is in a turn, and how they are told from others'. See docs/formats.md.
+"""Our marks on a Node that is cordoned, and how they are told from others'. See docs/formats.md.
 
 The functions that change a Node do so in place, for `Tools.edit`.
 """
@@ -7,7 +7,9 @@ import json
 
 from provisioner.cluster.merge import Document, dig
 
-CORDON = "provisioner/cordon"  # the annotation that marks a cordon as ours
+VERSION = 1  # of each note
+CORDON = "provisioner/cordon"  # the annotation that marks a cordon as that of our turn
+QUARANTINE = "provisioner/quarantine"  # marks it as that of our quarantine
 _NO_SCALE_DOWN = "cluster-autoscaler.kubernetes.io/scale-down-disabled"
 _SCALE_DOWN_NOTE = "provisioner/scale-down"  # marks that annotation as ours
 _OUR_MANAGER = "provisioner"
@@ -22,11 +24,18 @@ def is_cordoned(item: Document) -> bool:
 
 
 def is_ours(item: Document) -> bool:
+    """Whether a turn has cordoned the Node."""
     return is_cordoned(item) and has_our_cordon_note(item) and not _was_cordoned_by_another(item)
 
 
+def is_quarantined(item: Document) -> bool:
+    """If a turn has left its note too, it found the quarantine lifted, and cordoned anew."""
+    has_only_that_note = QUARANTINE in annotations_of(item) and not has_our_cordon_note(item)
+    return is_cordoned(item) and has_only_that_note and not _was_cordoned_by_another(item)
+
+
 def is_anothers(item: Document) -> bool:
-    return is_cordoned(item) and not is_ours(item)
+    return is_cordoned(item) and not (is_ours(item) or is_quarantined(item))
 
 
 def has_our_cordon_note(item: Document) -> bool:
@@ -40,7 +49,7 @@ def managers(item: Document) -> set[str]:
 
 def add(item: Document, owner: str) -> None:
     item["spec"]["unschedulable"] = True
-    _write_note(item, CORDON, {"owner": owner})
+    write_note(item, CORDON, {"owner": owner})
 
 
 def remove(item: Document) -> None:
@@ -53,26 +62,40 @@ def remove(item: Document) -> None:
 
 def forbid_scale_down(item: Document) -> None:
     """To Cluster Autoscaler, a drained Node is one that nobody needs."""
-    before = annotations_of(item).get(_NO_SCALE_DOWN)
-    if before != "true":
-        _write_note(item, _SCALE_DOWN_NOTE, {"before": before})
-        item["metadata"]["annotations"][_NO_SCALE_DOWN] = "true"
+    if ban := add_scale_down_ban(item):
+        write_note(item, _SCALE_DOWN_NOTE, ban)
 
 
 def allow_scale_down(item: Document) -> None:
-    """Undo `forbid_scale_down`, unless someone has made the annotation their own since."""
-    note = _note(item, _SCALE_DOWN_NOTE)
-    if not note:
-        return
+    if ban := _note(item, _SCALE_DOWN_NOTE):
+        del item["metadata"]["annotations"][_SCALE_DOWN_NOTE]
+        remove_scale_down_ban(item, ban)
+
+
+def add_scale_down_ban(item: Document) -> Document | None:
+    """Returns what to keep for `remove_scale_down_ban`, or None if there was a ban already."""
+    before = annotations_of(item).get(_NO_SCALE_DOWN)
+    if before == "true":
+        return None
+    item["metadata"].setdefault("annotations", {})[_NO_SCALE_DOWN] = "true"
+    return {"before": before}
+
+
+def remove_scale_down_ban(item: Document, ban: Document) -> None:
+    """It stays if someone has made the annotation their own since."""
     annotations = item["metadata"]["annotations"]
-    del annotations[_SCALE_DOWN_NOTE]
     writers = _managers_of(item, "f:metadata", "f:annotations", f"f:{_NO_SCALE_DOWN}")
     if annotations.get(_NO_SCALE_DOWN) != "true" or writers - {_OUR_MANAGER}:
         return
-    if note.get("before") is None:
+    if ban.get("before") is None:
         del annotations[_NO_SCALE_DOWN]
     else:
-        annotations[_NO_SCALE_DOWN] = note["before"]
+        annotations[_NO_SCALE_DOWN] = ban["before"]
+
+
+def write_note(item: Document, annotation: str, fields: Document) -> None:
+    annotations = item["metadata"].setdefault("annotations", {})
+    annotations[annotation] = json.dumps({"version": VERSION, **fields})
 
 
 def _was_cordoned_by_another(item: Document) -> bool:
@@ -90,8 +113,3 @@ def _note(item: Document, annotation: str) -> Document:
         return dict(json.loads(annotations_of(item).get(annotation) or "{}"))
     except (ValueError, TypeError):
         return {}
-
-
-def _write_note(item: Document, annotation: str, fields: Document) -> None:
-    annotations = item["metadata"].setdefault("annotations", {})
-    annotations[annotation] = json.dumps({"version": 1, **fields})

@@ -46,6 +46,15 @@ class Claim:
 
 
 @dataclass(frozen=True)
+class Quarantine:
+    """The scheduler's record that `remediate` has closed a node to new work."""
+
+    reason: str
+    since: str
+    is_in_force: bool  # False once someone has opened the node, even if it was closed again
+
+
+@dataclass(frozen=True)
 class Standing:
     """One node, as its scheduler sees it."""
 
@@ -55,6 +64,13 @@ class Standing:
     claim: Claim | None = None
     is_with_another_controller: bool = False  # some other program has it out of service
     obstacle: str | None = None  # why no turn may begin on it now
+    quarantine: Quarantine | None = None
+    reserved_by: str | None = None  # the token of a run that is about to quarantine it
+    obstacle_to_quarantine: str | None = None  # why none may begin now
+
+    @property
+    def is_quarantined(self) -> bool:
+        return self.quarantine is not None and self.quarantine.is_in_force
 
 
 class CurrentTurn(Protocol):
@@ -95,7 +111,31 @@ class Handover(Protocol):
         """
 
 
+class Quarantines(Protocol):
+    """Closes nodes to new work between runs. Their running work is never touched.
+
+    Each method changes a node in one step or not at all. It raises `Blocked` if the node's state
+    forbids that, and `StepFailed` if the scheduler does not take the change.
+    """
+
+    def reserve(self, node: Node, run: str) -> None:
+        """Show other runs that this one is about to quarantine the node. It stays open."""
+
+    def begin(self, node: Node, run: str, reason: str, owner: str) -> None:
+        """Close the node, provided that its reservation is still this run's."""
+
+    def end(self, node: Node) -> None:
+        """Open the node, provided that only the quarantine keeps it closed."""
+
+    def tidy_up(self, node: Node) -> None:
+        """Remove its reservation, and the record of a quarantine that is no longer in force."""
+
+
 class Scheduler(Protocol):
+    @property
+    def quarantines(self) -> Quarantines | None:
+        """None if it has no means of keeping a node in quarantine."""
+
     def read(self) -> Mapping[str, Standing]:
         """Its nodes, by their names in the inventory. It may raise `Unreadable`.
 

@@ -22,6 +22,7 @@ class Cause(Enum):
     LOST = "not back from a turn"
     SILENT = "not answering"
     UNREADABLE = "of unknown state: see `provisioner check`"
+    QUARANTINED = "in quarantine"
     UNSCHEDULABLE = "cordoned or not Ready"
     WITH_ANOTHER = "being rebooted, upgraded or removed by another controller"
 
@@ -50,6 +51,7 @@ class Fleet:
         """
         self.error = ""  # why a scheduler could not be read just now
         self.absences: dict[str, Absence] = {}
+        self.quarantined: frozenset[str] = frozenset()
         self._context = context
         self._taken_down = taken_down
         self._control_plane = control_plane
@@ -65,6 +67,9 @@ class Fleet:
             except Unreadable as error:
                 errors.append(str(error))
         self.error = "; ".join(errors)
+        self.quarantined = frozenset(
+            name for name, standing in self._all_standings() if standing.is_quarantined
+        )
 
     def look(
         self, in_turn: Collection[str], claimed: Collection[str], unfinished: Collection[str]
@@ -98,11 +103,13 @@ class Fleet:
     def outages(self) -> Outages:
         causes = {name: absence.cause for name, absence in self.absences.items()}
         labelled = {name for name, standing in self._all_standings() if standing.is_control_plane}
+        abandoned = {name for name in causes if causes[name] in (Cause.UNFINISHED, Cause.FAILED)}
         return Outages(
             by_this_tool=frozenset(name for name in causes if causes[name].is_by_this_tool),
             held=frozenset(name for name in causes if causes[name] is Cause.HELD),
             failed=frozenset(name for name in causes if causes[name] in (Cause.FAILED, Cause.LOST)),
             external=frozenset(name for name in causes if not causes[name].is_by_this_tool),
+            left_in_quarantine=self.quarantined & abandoned,
             control_plane=frozenset(labelled.union(self._control_plane)),
         )
 
@@ -160,6 +167,8 @@ class Fleet:
             return self._absence_by_us(claim.lock, True, claim.has_failed)
         if standing.is_with_another_controller:
             return Absence(Cause.WITH_ANOTHER)
+        if standing.is_quarantined:
+            return Absence(Cause.QUARANTINED)
         return None if standing.is_available else Absence(Cause.UNSCHEDULABLE)
 
     def _absence_by_us(

@@ -95,7 +95,7 @@ class TurnQueue:
 
     def _admit(self) -> None:
         """Start as many turns as the fleet has room for now."""
-        if not self._choose(self._waiting.values(), Outages()):
+        if not self._could_start_any():
             return
         # A run that cannot go on should not claim nodes, since that holds other runs back.
         if not self._started or not self._choose(self._waiting.values(), self._fleet.outages()):
@@ -107,6 +107,11 @@ class TurnQueue:
             self._context.clock.sleep(seconds)
             self._look([])
             self._claim_and_start()
+
+    def _could_start_any(self) -> bool:
+        """If a look at the fleet were to find the best that it can."""
+        at_best = Outages(left_in_quarantine=self._fleet.quarantined)
+        return bool(self._choose(self._waiting.values(), at_best))
 
     def _claim_and_start(self) -> None:
         """Start those that the last look had room for, if a look after their claim agrees."""
@@ -143,7 +148,7 @@ class TurnQueue:
         tries again, and of two new ones that with the lower token.
         """
         rivals = [each.rival for each in self._fleet.absences.values() if each.rival is not None]
-        if not rivals or self._slots.running or not self._choose(self._waiting.values(), Outages()):
+        if not rivals or self._slots.running or not self._could_start_any():
             return False
         if self._started:
             return True
@@ -178,7 +183,7 @@ class TurnQueue:
         name = subject.status.name
         serves = subject.may_be_serving or self._fleet.is_scheduled(name)
         is_down = subject.is_unfinished and subject.unfitness is not None
-        return Candidate(name, subject.kind, serves, is_down)
+        return Candidate(name, subject.kind, serves, is_down, name in self._fleet.quarantined)
 
     def _start(self, subject: Subject, may_disrupt: bool) -> None:
         name = subject.status.name

@@ -1,6 +1,6 @@
 """The disruption budget, as a state machine with no I/O."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Collection, Hashable, Iterable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -19,6 +19,7 @@ class Candidate:
     kind: Hashable = None  # one canary goes first for each
     serves: bool = True  # False for a node whose GPUs are not yet of use to anyone
     is_down: bool = False  # an earlier turn has left it unable to work
+    is_quarantined: bool = False
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,8 @@ class Outages:
     held: frozenset[str] = frozenset()  # those of `by_this_tool` that another run has now
     failed: frozenset[str] = frozenset()  # those of `by_this_tool` whose turns have failed
     external: frozenset[str] = frozenset()  # they are out for reasons of their own
+    # Those of `by_this_tool` that are in quarantine and answer, with no run at work on them.
+    left_in_quarantine: frozenset[str] = frozenset()
     control_plane: frozenset[str] = frozenset()  # all of it, whether it is out or not
 
 
@@ -43,13 +46,13 @@ class Slots:
         self.failed: set[str] = set()  # in this run
         self._ignore_outages = ignore_outages
         self._proved: set[Hashable] = set()
-        self._lost_canaries: dict[Hashable, str] = {}
+        self._lost_canaries: dict[Hashable, list[str]] = {}
 
     def choose(self, queue: Iterable[Candidate], outages: Outages, most: int) -> list[Candidate]:
         """Those that could all begin now. Nothing changes until they are started."""
         chosen: list[Candidate] = []
         most = min(most, self.size - len(self.running))
-        if len(self.failed) > self.max_failures or most <= 0:
+        if most <= 0:
             return chosen
         for candidate in queue:
             if self._has_room(candidate, [*self.running.values(), *chosen], outages):
@@ -67,7 +70,7 @@ class Slots:
         self.count_failure(name, ending)
         if ending in ("failed", "down"):
             self.left_out.add(name)
-            self._lost_canaries.setdefault(candidate.kind, name)
+            self._lost_canaries.setdefault(candidate.kind, []).append(name)
         if ending == "back":
             self._proved.add(candidate.kind)
 
@@ -75,31 +78,35 @@ class Slots:
         if ending in ("failed", "refused"):
             self.failed.add(name)
 
-    def lost_canary(self, kind: Hashable) -> str | None:
+    def lost_canary(self, kind: Hashable, apart_from: Collection[str] = ()) -> str | None:
         """The node that went first of this kind, if it has not come back."""
-        return None if kind in self._proved else self._lost_canaries.get(kind)
+        lost = () if kind in self._proved else self._lost_canaries.get(kind, ())
+        return next((name for name in lost if name not in apart_from), None)
 
     def _has_room(self, candidate: Candidate, in_turn: list[Candidate], outages: Outages) -> bool:
         name = candidate.name
-        if name in outages.held:
+        # One GPU that nothing mends must not keep the rest of the quarantine from its repairs.
+        excused = outages.left_in_quarantine if candidate.is_quarantined else frozenset()
+        if name in outages.held or len(self.failed - excused) > self.max_failures:
             return False
         if candidate.kind not in self._proved:
             if any(other.kind == candidate.kind for other in in_turn):
                 return False
-            if self.lost_canary(candidate.kind) and not candidate.is_down:
+            if self.lost_canary(candidate.kind, excused) and not candidate.is_down:
                 return False
 
-        in_turns = ({other.name for other in in_turn} | self.left_out | outages.by_this_tool) - {
-            name
-        }
+        at_work = {other.name for other in in_turn}
+        in_turns = (at_work | self.left_out | outages.by_this_tool) - {name}
         external = outages.external - {name}
         # A control plane needs its quorum, whatever a person says of the outages.
         if name in outages.control_plane and (in_turns | external) & outages.control_plane:
             return False
         if candidate.is_down:
             return True
-        if len((self.failed | outages.failed) - {name}) > self.max_failures:
+        if len((self.failed | outages.failed) - excused - {name}) > self.max_failures:
             return False
+        if candidate.is_quarantined:
+            return len(at_work | (in_turns - excused)) < self.size
         # A node that is out already, or was never in, takes nothing more from the fleet.
         takes_nothing = name in outages.external or not candidate.serves
         if takes_nothing or self._ignore_outages:

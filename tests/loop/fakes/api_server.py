@@ -34,6 +34,7 @@ class FakeApiServer(Tools):
         self.slices = []
         self.silent = set()  # Nodes whose status no longer changes
         self.is_reachable = True
+        self.on_request = lambda: None  # is called before each request is served
         self._machines, self._history = machines, history
         self._evicting = threading.Lock()
         for name in machines:
@@ -43,7 +44,7 @@ class FakeApiServer(Tools):
         self.nodes[name] = {
             "apiVersion": "v1",
             "kind": "Node",
-            "metadata": {"name": name, "labels": {}, "annotations": {}},
+            "metadata": {"name": name, "resourceVersion": "1", "labels": {}, "annotations": {}},
             "spec": {},
             "status": {"conditions": [{"type": "Ready", "status": "True"}]},
         }
@@ -84,6 +85,10 @@ class FakeApiServer(Tools):
     def replace(self, item):
         self._connect()
         name = item["metadata"]["name"]
+        version = self.nodes[name]["metadata"]["resourceVersion"]
+        if item["metadata"]["resourceVersion"] != version:
+            raise refusal(409, "the object has been modified", reason="Conflict")
+        item["metadata"]["resourceVersion"] = str(int(version) + 1)
         if bool(item["spec"].get("unschedulable")) != (name in self.cordoned):
             self._history.record(name, "uncordon" if name in self.cordoned else "cordon")
         self.nodes[name] = item
@@ -107,6 +112,7 @@ class FakeApiServer(Tools):
         self._machines[node].jobs.remove(name)
 
     def _connect(self):
+        self.on_request()
         if not self.is_reachable:
             raise ClusterError("the API server cannot be reached", Reason.UNREACHABLE)
 

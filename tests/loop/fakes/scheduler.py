@@ -7,6 +7,8 @@ from provisioner.rollout.schedulers.protocol import Blocked, Standing, StepFaile
 
 
 class FakeScheduler:
+    quarantines = None
+
     def __init__(self, name, fleet):
         """`name` is its key in what is owed, and starts each of its events."""
         self.name = name
