@@ -7,7 +7,7 @@ import pytest
 from provisioner.components.health import verdict, xids
 from provisioner.components.health.actions import record as recording
 from provisioner.components.health.xids import XidClass
-from tests.cases.sick import BOOT_ID, FIRST, NOW, SECOND, errors, only, sick, steps, xid
+from tests.cases.sick import BOOT_ID, FIRST, GPUS, NOW, SECOND, errors, only, sick, steps, xid
 
 ECC = {"ecc_errors/volatile/dram_uncorrectable": "2"}
 REMAP_FAILURE = {"remapped_rows/remapped_row_failure": "Yes"}
@@ -166,3 +166,10 @@ def test_a_clean_up_stands_in_for_a_cause_that_the_log_has_lost(cause, expected)
     clean_up = xid(45, rest=f"Ch 00000001 caused by previous Xid {cause}")
     assert steps(sick(clean_up)[2]) == expected
     assert steps(sick(clean_up, settings={"health": {"ignore_xids": [cause]}})[2]) == []
+
+
+def test_in_a_storm_every_gpu_keeps_its_serial_in_the_evidence():
+    storm = "".join(xid(code, gpu=gpu) for gpu in GPUS for code in (48, 62, 74, 95, 119, 120))
+    first, *evidence = only(sick(storm)[2], "health.xid").summary.splitlines()
+    assert first.endswith("and 3 more: it needs a reset") and len(evidence) == 6
+    assert all(f"serial 165000000000{number}" in "".join(evidence) for number in (1, 2, 3, 4))

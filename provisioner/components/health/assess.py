@@ -3,12 +3,11 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from provisioner.components import advice
 from provisioner.components.boot import reboot
 from provisioner.components.facts import Facts
 from provisioner.components.health import ladder, logged, service, unread
 from provisioner.components.health.facts import HealthFacts
-from provisioner.components.health.fault import Fault
+from provisioner.components.health.fault import Fault, few_lines
 from provisioner.components.health.fixes import ResetGpus
 from provisioner.components.health.ignoring import unless_ignored
 from provisioner.components.health.ladder import Rung, Step
@@ -85,8 +84,8 @@ def _finding(
         )
     elif step and step.rung is Rung.REBOOT:
         finding = reboot.when_safe(node, facts, finding, repairs=keys)
-    evidence = (fault.evidence for fault in faults)
-    return replace(finding, summary=advice.with_evidence(finding.summary, evidence))
+    evidence = few_lines((fault.key.gpu, fault.evidence) for fault in faults)
+    return replace(finding, summary="\n".join([finding.summary, *evidence]))
 
 
 def _what_to_do(fault: Fault, step: Step | None) -> str:

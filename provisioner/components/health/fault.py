@@ -1,11 +1,13 @@
 """A fault of one GPU or switch, wherever it was seen."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
 from enum import Enum
 
 from provisioner.components.health.history import FaultKey, shown_time
 from provisioner.model.finding import Impact
+from provisioner.remote.evidence import MAX_LINES
 
 
 class Remedy(Enum):
@@ -27,11 +29,28 @@ class Fault:
     seen: str  # the line of the log, or the value of nvidia-smi
     when: datetime
     advice: str = ""  # what to do, where the remedy is by hand
-    is_logged: bool = False  # a reboot takes it out of sight, mended or not
+    is_logged: bool = False  # by the kernel, and not read from the GPU
     is_of_switch: bool = False
 
     @property
     def evidence(self) -> str:
-        serial = f", serial {self.key.serial}" if self.key.serial else ""
         verb = "logged" if self.is_logged else "read"
-        return f"{self.key.gpu}{serial}, {verb} {shown_time(self.when)}: {self.seen}"
+        return evidence_line(self.key.gpu, self.key.serial, verb, self.when, self.seen)
+
+
+def evidence_line(address: str, serial: str | None, verb: str, when: datetime, seen: str) -> str:
+    device = f"{address}, serial {serial}" if serial else address
+    return f"{device}, {verb} {shown_time(when)}: {seen}"
+
+
+def few_lines(lines_by_device: Iterable[tuple[str, str]]) -> list[str]:
+    """Each device's first line, and as many further ones as a quote has room for."""
+    first: dict[str, str] = {}
+    further = []
+    for device, line in lines_by_device:
+        if device in first:
+            further.append(line)
+        else:
+            first[device] = line
+    room = max(0, MAX_LINES - len(first))
+    return sorted([*first.values(), *further[:room]])

@@ -7,12 +7,11 @@ from datetime import timedelta
 
 from provisioner.components.health import xids
 from provisioner.components.health.facts import HealthFacts, LogEvent
-from provisioner.components.health.fault import Fault, Remedy
-from provisioner.components.health.history import FaultKey, shown_time
+from provisioner.components.health.fault import Fault, Remedy, evidence_line, few_lines
+from provisioner.components.health.history import FaultKey
 from provisioner.components.health.xids import Xid, XidClass
 from provisioner.components.node import Node
 from provisioner.model.finding import Finding, Impact
-from provisioner.remote.evidence import MAX_LINES
 
 # On a busy node programs fail all the time, so only recent failures are worth a warning.
 RECENT = timedelta(hours=24)
@@ -119,9 +118,11 @@ def _quoted(event: LogEvent) -> str:
 def _warning(id: str, events: list[LogEvent], health: HealthFacts, rest: str) -> Finding:
     addresses = tuple(dict.fromkeys(event.address for event in events))
     codes = ", ".join(dict.fromkeys(map(_name, events)))
-    lines = [f"GPU {', '.join(addresses)} has logged {codes}, {rest}"]
-    for event in events[:MAX_LINES]:
-        serial = health.serial_of(event.address)
-        device = f"{event.address}, serial {serial}" if serial else event.address
-        lines.append(f"{device}, logged {shown_time(event.when)}: {_quoted(event)}")
-    return Finding(id, "\n".join(lines), codes, "none", "warning", gpus=addresses)
+    evidence = few_lines((event.address, _evidence(event, health)) for event in events)
+    summary = "\n".join([f"GPU {', '.join(addresses)} has logged {codes}, {rest}", *evidence])
+    return Finding(id, summary, codes, "none", "warning", gpus=addresses)
+
+
+def _evidence(event: LogEvent, health: HealthFacts) -> str:
+    serial = health.serial_of(event.address)
+    return evidence_line(event.address, serial, "logged", event.when, _quoted(event))
