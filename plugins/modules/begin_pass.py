@@ -20,6 +20,9 @@ options:
     type: list
     elements: dict
     default: []
+  gate:
+    description: What the node is judged against on its way back from this disruptive pass.
+    type: dict
 extends_documentation_fragment: provisioner.gpu.node_action
 """
 

@@ -6,6 +6,7 @@ from typing import TypeVar
 
 from provisioner.components import first_release
 from provisioner.components.boot.facts import BootFacts, parse_boot
+from provisioner.components.diagnostics.facts import DiagnosticsFacts, parse_diagnostics
 from provisioner.components.driver.facts import DriverFacts, parse_driver
 from provisioner.components.fabric_manager.facts import FabricManagerFacts, parse_fabric_manager
 from provisioner.components.gpus.facts import GpuFacts, parse_gpus
@@ -37,6 +38,7 @@ class Facts:
     host: HostFacts = parsed_by(parse_host)
     gpus: GpuFacts = parsed_by(parse_gpus)
     health: HealthFacts | None = parsed_by(parse_health)
+    diagnostics: DiagnosticsFacts | None = parsed_by(parse_diagnostics)
     subscription: SubscriptionFacts | None = parsed_by(parse_subscription)
     boot: BootFacts = parsed_by(parse_boot)
     kernel: KernelFacts = parsed_by(parse_kernel)

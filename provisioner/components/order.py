@@ -2,6 +2,7 @@
 
 from provisioner.components.boot.component import COMPONENT as BOOT
 from provisioner.components.boot.fixes import Reboot
+from provisioner.components.diagnostics.component import COMPONENT as DIAGNOSTICS
 from provisioner.components.driver.component import COMPONENT as DRIVER
 from provisioner.components.fabric_manager.component import COMPONENT as FABRIC_MANAGER
 from provisioner.components.gpus.component import COMPONENT as GPUS
@@ -23,6 +24,7 @@ from provisioner.model.fix import Fix
 COMPONENTS = (
     GPUS,
     HEALTH,
+    DIAGNOSTICS,
     SUBSCRIPTION,
     REPOSITORIES,
     BOOT,

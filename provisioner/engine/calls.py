@@ -134,6 +134,7 @@ class BeginPass(Call):
     entry: Mapping[str, Any]
     away: int  # the seconds that its reboot may take
     reboot_for: list[dict[str, str]]
+    gate: Mapping[str, Any] | None = None  # for a disruptive pass
 
 
 @dataclass(frozen=True)
@@ -144,6 +145,20 @@ class NoteTurn(Call):
     title = "Record the turn in the journal"
     run: str
     turn: Mapping[str, Any] | None
+
+
+@dataclass(frozen=True)
+class Diagnose(Call):
+    """It answers within a minute, and is made again for as long as the tests run."""
+
+    plugin = "diagnose"
+    title = "Run the diagnostics"
+    expects = "diagnosis"
+    run: str
+    attempt: str  # the tests are started once for each of these names
+    level: int
+    limit: int  # in seconds
+    gpus: list[dict[str, Any]]
 
 
 @dataclass(frozen=True)

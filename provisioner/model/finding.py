@@ -51,6 +51,10 @@ class Trait(Enum):
     MENDED_BY_REBOOT = "mended_by_reboot"  # once the driver on disk is right
     MENDED_BY_MIG_MANAGER = "mended_by_mig_manager"  # if the node has a MIG layout
     GPU_FAULT = "gpu_fault"  # of the hardware. The ladder of repairs remembers what it has tried
+    FAILED_DIAGNOSTICS = (
+        "failed_diagnostics"  # it is the last test's result, which the next replaces
+    )
+    CANNOT_BE_DIAGNOSED = "cannot_be_diagnosed"  # the node lacks what `health.diagnostics` needs
 
     # For deciding whether a run may work on a node.
     LOCKED = "locked"  # another run holds the node

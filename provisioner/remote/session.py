@@ -45,13 +45,22 @@ def roll_call(
     return {"roll_call": {"lock": lease.current(), **{name: record.get(name) for name in fields}}}
 
 
-def begin(entry: Dict[str, Any], away: int, reboot_for: Sequence[Dict[str, Any]] = ()) -> Reply:
+def begin(
+    entry: Dict[str, Any],
+    away: int,
+    reboot_for: Sequence[Dict[str, Any]] = (),
+    gate: Optional[Dict[str, Any]] = None,
+) -> Reply:
     """Record the start of a pass.
 
     `away` is how many seconds a reboot may take. `reboot_for` lists the findings that it is meant
-    to clear. They are noted beforehand, since the run may never see the node again.
+    to clear. They are noted beforehand, since the run may never see the node again. So is
+    `gate`, which the node is judged against on its way back.
     """
     lease.renew(entry["run"], away)
+    if gate:
+        with journal.editing() as record:
+            record["gate"] = gate
     journal.begin(entry)
     if reboot_for:
         with journal.editing() as record:
@@ -115,7 +124,7 @@ def unlock(
 
 def _end_of_turn(run: str, returned: bool, failed: bool) -> Dict[str, Any]:
     if returned:
-        return {"disrupted": False, "turn": None, "turn_failed": False}
+        return {"disrupted": False, "turn": None, "turn_failed": False, "gate": None}
     updates: Dict[str, Any] = {"turn_failed": True} if failed else {}
     if journal.load().get("turn") == _claim_of(run):
         updates["turn"] = None

@@ -170,18 +170,34 @@ rollout.no_ssh:
   prevention: >-
     Set `managed: false` for nodes that are never reached over SSH.
 
+rollout.kept_out:
+  impact: drift
+  fix: wait
+  cause: >-
+    A disrupted node has not been returned to service. It has a fault that showed only after its
+    changes, or its diagnostics wait because the GPUs are in use.
+  evidence: >-
+    The summary names the fault or the processes.
+  meanwhile: >-
+    The node stays cordoned or drained, and counts against the budget.
+  cure: >-
+    Run `provisioner apply --limit NODE --allow LEVEL`, once the GPUs are idle. It repairs and tests
+    the node, and returns it.
+  prevention: >-
+    Give the inventory a `cluster` or `rollout.hooks`, so that no job starts on a node in its turn.
+
 rollout.unfit:
   impact: drift
   fix: by hand
   cause: >-
-    A disruptive change is due on a node that lacks a GPU, and would not bring it back. Such a node is
-    never handed to the `after` hook or uncordoned, so it is not taken out of service either.
+    A disruptive change is due on a node that could not be returned to service afterwards, so it is
+    not taken out. It lacks a GPU, or could not pass `health.diagnostics`.
   evidence: >-
-    The node's other findings say which GPU, and why.
+    The node's other findings say what it lacks.
   meanwhile: >-
     The node stays as it is, and the rollout goes on without it.
   cure: >-
-    Mend the GPU, or set `gpus.count` if it was removed. Then run `provisioner apply --limit NODE
-    --allow LEVEL`.
+    Mend the GPU, set `gpus.count` if it was removed, or install DCGM. Then run `provisioner apply
+    --limit NODE --allow LEVEL`.
   prevention: >-
     Run `provisioner check` before a maintenance window, and mend what is down.

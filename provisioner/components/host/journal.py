@@ -4,6 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from provisioner.components.diagnostics.actions.verdict import PASSED
+
+_GATE_VERSION = 1
+
 
 @dataclass(frozen=True)
 class Pass:
@@ -33,6 +37,38 @@ class FailedDisruption:
 
 
 @dataclass(frozen=True)
+class DiagnosticsAttempt:
+    level: int
+    boot_id: str
+    has_passed: bool
+
+
+@dataclass(frozen=True)
+class GateRecord:
+    """What a disrupted node is judged against on its way back. The defaults excuse nothing."""
+
+    came_with: frozenset[tuple[str, str]] = frozenset()  # a `down` finding's id, and a GPU or ""
+    was_serving: bool = True
+    repairing: frozenset[str] = frozenset()  # the GPUs that the turn has set out to mend
+    diagnostics: DiagnosticsAttempt | None = None  # the last one since the last disruption
+
+    def has_passed(self, level: int, boot_id: str) -> bool:
+        attempt = self.diagnostics
+        if not (attempt and attempt.has_passed):
+            return False
+        return attempt.level >= level and attempt.boot_id == boot_id
+
+    def as_stored(self) -> dict[str, Any]:
+        """For a disruption, after which no earlier diagnostics count."""
+        return {
+            "version": _GATE_VERSION,
+            "came_with": sorted(map(list, self.came_with)),
+            "was_serving": self.was_serving,
+            "repairing": sorted(self.repairing),
+        }
+
+
+@dataclass(frozen=True)
 class Journal:
     # Set while a run has the node out of service. Its key `after` names the hook that is owed.
     turn: Mapping[str, Any] = field(default_factory=dict)
@@ -42,6 +78,7 @@ class Journal:
     recent: tuple[Pass, ...] = ()
     gpus: tuple[str, ...] = ()  # the bus addresses, when the node had the most GPUs
     failed_disruptions: tuple[FailedDisruption, ...] = ()  # since its files last changed
+    gate: GateRecord = GateRecord()
 
     @property
     def has_mere_claim(self) -> bool:
@@ -61,4 +98,19 @@ def parse_journal(state: Mapping[str, Any]) -> Journal:
             FailedDisruption(entry["role"], entry["finding"], entry["situation"], entry["when"])
             for entry in state["failed_disruptions"]
         ),
+        gate=parse_gate(state.get("gate")),
+    )
+
+
+def parse_gate(stored: Mapping[str, Any] | None) -> GateRecord:
+    if not stored or stored["version"] != _GATE_VERSION:
+        return GateRecord()
+    attempt = None
+    if tried := stored.get("diagnostics"):
+        attempt = DiagnosticsAttempt(tried["level"], tried["boot_id"], tried["outcome"] == PASSED)
+    return GateRecord(
+        came_with=frozenset((id, gpu) for id, gpu in stored.get("came_with", ())),
+        was_serving=stored.get("was_serving", True),
+        repairing=frozenset(stored.get("repairing", ())),
+        diagnostics=attempt,
     )

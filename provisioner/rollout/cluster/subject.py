@@ -11,18 +11,20 @@ from provisioner.cluster.client.paths import node_path
 from provisioner.cluster.merge import Document, dig
 from provisioner.cluster.steps import Phase, View, poll
 from provisioner.engine.events import Failure
-from provisioner.model.finding import Trait
+from provisioner.model.finding import Finding, Trait
 from provisioner.model.values import seconds
 from provisioner.plan.plan import Change
 from provisioner.remote.shell import LOCK_LOST
+from provisioner.rollout.cluster import gate
 from provisioner.rollout.cluster.node_locks import IN_A_TURN_OF_APPLY
 from provisioner.rollout.cluster.run import ClusterRun
 from provisioner.rollout.cluster.survey import step_of
 from provisioner.rollout.schedulers import kubernetes_claim as claims
 from provisioner.rollout.schedulers.kubernetes_cordon import has_our_cordon_note
 from provisioner.rollout.schedulers.protocol import Claim, CurrentTurn, Owed
+from provisioner.rollout.turns import keeping_out
 from provisioner.rollout.turns.halting import JUST_MISSED
-from provisioner.rollout.turns.subject import Subject
+from provisioner.rollout.turns.subject import Patiently, Subject
 from provisioner.status import Status
 
 _STEP = "record the turn on the Node"
@@ -57,6 +59,10 @@ class ClusterSubject:
     needs_scheduler = True
     boot_id = None
     incurable_unfitness = None  # a new layout or driver may well mend it
+    may_recover = False  # `change` has waited for that
+    # The GPUs that these turns change are the Operator's or in MIG mode, beyond the host's DCGM.
+    needs_diagnostics = False
+    obstacle_to_diagnostics = None
     is_paused = False  # a paused node is not claimed
 
     def __init__(self, run: ClusterRun, status: Status, phase: Phase | None) -> None:
@@ -68,6 +74,8 @@ class ClusterSubject:
         self._phase = phase
         self._view: View = run.survey.view
         self._clock = _TurnClock(run.context.clock)
+        self._is_disrupted = False
+        self._new_faults: list[Finding] = []
 
     @property
     def kind(self) -> Hashable:
@@ -85,12 +93,26 @@ class ClusterSubject:
 
     @property
     def unfitness(self) -> str | None:
+        return self._outage() or next(map(keeping_out.first_line, self._new_faults), None)
+
+    def _outage(self) -> str | None:
         for finding in self.status.plan.findings:
             if finding.is_outage and finding.has(Trait.GPU_GONE):
                 return finding.summary
         return None
 
+    def begin(self) -> Owed:
+        self._is_disrupted = bool(self.owed)
+        if self._is_disrupted or not self.is_due:
+            return {}
+        return gate.on_arrival(self._run, self.status.node)
+
     def look(self) -> None:
+        self._look_at_cluster()
+        if self._is_disrupted:
+            self._new_faults = gate.new_faults(self._run, self.status.node, self.owed)
+
+    def _look_at_cluster(self) -> None:
         self._view = self._run.survey.look_at(self.status, self._clock) or self._view
 
     def change(self, turn: CurrentTurn) -> bool:
@@ -107,6 +129,7 @@ class ClusterSubject:
         if not changes:
             return False
         self._clock.turn = turn
+        self._is_disrupted = True
         for change in changes:
             if not status.failure:
                 self._run.perform(status, change)
@@ -115,8 +138,17 @@ class ClusterSubject:
         return True
 
     def _has_settled(self) -> bool:
-        self.look()
-        return not self.status.failure and self.unfitness is None
+        self._look_at_cluster()
+        return not self.status.failure and self._outage() is None
+
+    def diagnose(self, patiently: Patiently) -> Finding | None:
+        raise AssertionError("a turn of `cluster apply` needs no diagnostics")
+
+    def keep_out(self, unfitness: str) -> None:
+        if self._outage():
+            keeping_out.for_outage(self.status, unfitness)
+        else:
+            self.status.fail(gate.failure(self.status.node, self._new_faults))
 
     def _permitted_changes(self) -> list[Change]:
         if self.status.is_stopped:
@@ -149,7 +181,7 @@ class ClusterSubject:
         except ClusterError as error:
             self.status.fail(Failure(_STEP, str(error)))
         if not self.status.is_stopped:
-            self.look()
+            self._look_at_cluster()
         return not self.status.is_stopped
 
     def note(self, owed: Owed | None) -> Failure | None:

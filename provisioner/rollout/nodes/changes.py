@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from provisioner.components.boot.fixes import Reboot
+from provisioner.components.host.journal import GateRecord
 from provisioner.console.attendant import Attendant
 from provisioner.console.terminal import ConsoleError
 from provisioner.engine.calls import BeginPass
@@ -14,7 +15,7 @@ from provisioner.model.secrets import SecretError
 from provisioner.plan.plan import Change
 from provisioner.remote.shell import GPUS_IN_USE, UNTOUCHED
 from provisioner.rollout import passes
-from provisioner.rollout.nodes import verify
+from provisioner.rollout.nodes import gate, verify
 from provisioner.rollout.nodes.run import Run
 from provisioner.rollout.passes import Due
 from provisioner.stage import Stage, Transition
@@ -24,9 +25,15 @@ MAX_PASSES = 12
 _JOURNALLED_DIFF_LINES = 60
 
 
-def converge(run: Run, statuses: Sequence[Status], ceiling: Disruption) -> None:
-    """Make every permitted change, up to `ceiling`, on those of the nodes that the run holds."""
-    work = NodeWork(run, [status for status in statuses if status.stage.holds_lock], ceiling)
+def converge(
+    run: Run, statuses: Sequence[Status], ceiling: Disruption, arrival: GateRecord | None = None
+) -> None:
+    """Make every permitted change, up to `ceiling`, on those of the nodes that the run holds.
+
+    Disruptions are made in one node's turn, and `arrival` is how that found the node.
+    """
+    held = [status for status in statuses if status.stage.holds_lock]
+    work = NodeWork(run, held, ceiling, arrival)
     try:
         for status in passes.converge(work, MAX_PASSES):
             status.fail(Failure("converge", f"changes are still due after {MAX_PASSES} passes"))
@@ -41,6 +48,7 @@ class NodeWork:
     run: Run
     statuses: Sequence[Status]
     ceiling: Disruption
+    arrival: GateRecord | None
 
     def due(self) -> Due:
         permission = self.run.permission
@@ -104,7 +112,10 @@ class NodeWork:
         seconds_away = sum(fix.timeout for fix in fixes if isinstance(fix, Reboot))
         attempts = run.memories[status.name].reboot_attempts(status.facts, changes)
         password = attendant.password if attendant else None
-        begin = BeginPass(entry, seconds_away, attempts)
+        for_the_gate = None
+        if self.arrival and any(change.disruption for change in changes):
+            for_the_gate = gate.before_pass(self.arrival, status, changes).as_stored()
+        begin = BeginPass(entry, seconds_away, attempts, for_the_gate)
         only_if_idle = run.permission.only_if_idle(changes)
         return Pass(run.identity.token, begin, fixes, password, only_if_idle)
 

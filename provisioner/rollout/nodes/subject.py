@@ -2,16 +2,18 @@
 
 from collections.abc import Hashable, Sequence
 
+from provisioner.components.diagnostics.assess import level_to_pass
 from provisioner.components.facts import Facts
 from provisioner.components.gpus.usage import answering
 from provisioner.engine.calls import NoteTurn
 from provisioner.engine.events import Failure
-from provisioner.model.finding import Disruption, Trait
-from provisioner.rollout.nodes import changes, downloads, locks, verify
+from provisioner.model.finding import Disruption, Finding, Trait
+from provisioner.rollout.nodes import changes, diagnostics, downloads, gate, locks, verify
 from provisioner.rollout.nodes.run import Run
 from provisioner.rollout.schedulers.kubernetes import NODE_BEFORE
 from provisioner.rollout.schedulers.protocol import CurrentTurn, Owed
-from provisioner.rollout.turns.subject import Subject
+from provisioner.rollout.turns import keeping_out
+from provisioner.rollout.turns.subject import Patiently, Subject
 from provisioner.stage import Stage
 from provisioner.status import Status
 
@@ -25,6 +27,8 @@ class NodeSubject:
         self._is_first_to_disrupt = False  # the journal's `disrupted` is of this turn's making
         self._answering_at_first = self._answering()
         self._answering_before_changes = self._answering_at_first
+        self._arrival = gate.on_arrival(status)
+        self._was_diagnosed = False  # in this turn
 
     @property
     def _facts(self) -> Facts:
@@ -69,6 +73,30 @@ class NodeSubject:
 
     @property
     def unfitness(self) -> str | None:
+        return self._outage() or next(map(keeping_out.first_line, self._faults()), None)
+
+    @property
+    def may_recover(self) -> bool:
+        is_hardware_at_fault = any(fault.has(Trait.GPU_FAULT) for fault in self._faults())
+        return not (self._outage() or is_hardware_at_fault)
+
+    @property
+    def _is_disrupted(self) -> bool:
+        """The journal is marked before a pass, which may then stop without having done anything."""
+        if self._is_first_to_disrupt:
+            return self.status.stage is Stage.DISRUPTED
+        return self._facts.host.disrupted
+
+    def _faults(self) -> list[Finding]:
+        if not self._is_disrupted:
+            return []
+        found = gate.faults(self.status, self._facts.host.journal.gate, bool(self.owed))
+        if self.needs_diagnostics:
+            # The test is made again, since a person may have mended what it found.
+            return [each for each in found if not each.has(Trait.FAILED_DIAGNOSTICS)]
+        return found
+
+    def _outage(self) -> str | None:
         return (
             self._fault_for_schedulers() or self._earlier_turns_fault() or self._this_turns_fault()
         )
@@ -106,14 +134,56 @@ class NodeSubject:
             return None
         return verify.gone_gpu(self.status)
 
+    @property
+    def obstacle_to_diagnostics(self) -> str | None:
+        """A node that serves nobody loses nothing by its turn, as on its first install."""
+        if not (level_to_pass(self.status.node, self._facts) and self.may_be_serving):
+            return None
+        for finding in self.status.plan.findings:
+            is_beyond_repair = (
+                finding.has(Trait.GPU_FAULT) and finding.is_outage and not finding.fix
+            )
+            if gate.prevents_diagnostics(finding) or is_beyond_repair:
+                return keeping_out.first_line(finding)
+        return None
+
+    @property
+    def needs_diagnostics(self) -> bool:
+        facts = self._facts
+        level = level_to_pass(self.status.node, facts)
+        can_be_run = facts.gpus.answering and facts.diagnostics and facts.diagnostics.has_dcgmi
+        if not (level and can_be_run and self._is_disrupted) or self._was_diagnosed:
+            return False
+        # A run that was killed after the pass may have handed the node back already.
+        return not facts.host.journal.gate.has_passed(level, self.boot_id)
+
+    def begin(self) -> Owed:
+        """The journal gets that with the first disruptive pass, whether or not anything is owed."""
+        self._arrival = gate.on_arrival(self.status)
+        self._was_diagnosed = False
+        return {}
+
     def look(self) -> None:
         self._run.survey.look([self.status])
 
     def change(self, turn: CurrentTurn) -> bool:
         self._is_first_to_disrupt = not self._facts.host.disrupted
         self._answering_before_changes = self._answering()
-        changes.converge(self._run, [self.status], Disruption.REBOOT)
+        arrival = gate.after_leaving_service(self._arrival, self.status)
+        changes.converge(self._run, [self.status], Disruption.REBOOT, arrival)
         return self.status.stage is Stage.DISRUPTED
+
+    def diagnose(self, patiently: Patiently) -> Finding | None:
+        self._was_diagnosed = True
+        level = level_to_pass(self.status.node, self._facts)
+        return diagnostics.run_diagnostics(self._run, self.status, level, patiently)
+
+    def keep_out(self, unfitness: str) -> None:
+        if self._outage():
+            keeping_out.for_outage(self.status, unfitness)
+        else:
+            obstacle = self._run.permission.obstacle(self.status)
+            keeping_out.for_faults(self.status, self._faults(), obstacle)
 
     def note(self, owed: Owed | None) -> Failure | None:
         call = NoteTurn(self._run.identity.token, owed)

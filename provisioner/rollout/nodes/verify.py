@@ -31,7 +31,7 @@ def failure(status: Status, before: Status, changes: Sequence[Change]) -> Failur
             return Failure(changes[-1].fix.summary(), cause)
     # A change of driver silences the GPUs until its reboot. A restart has no such excuse.
     highest = max((change.disruption for change in changes), default=Disruption.SAFE)
-    if highest == Disruption.RESTART:
+    if highest == Disruption.RESTART and not _is_reboot_for_fault_due(status):
         shortfall = fewer_gpus(status, answering(status.node, before.facts))
         if shortfall:
             return Failure(changes[-1].fix.summary(), f"{shortfall} afterwards")
@@ -62,16 +62,26 @@ def silent_gpus(status: Status) -> str | None:
 
 
 def outage(status: Status) -> str | None:
-    """Why the node cannot do GPU work, if it cannot."""
+    """Why the node cannot do GPU work, if it cannot. gate.py judges the hardware's faults."""
     faults = [
         finding
         for finding in status.plan.findings
         if finding.severity == "error" and finding.has(Trait.GPU_SERVICE)
+        if not finding.has(Trait.GPU_FAULT)
     ]
     if _gpus_answer(status):
         # Work that is merely due, such as an upgrade, is no outage while the GPUs answer.
         faults = [fault for fault in faults if fault.is_outage and not fault.fix]
     return faults[0].summary.partition("\n")[0] if faults else None
+
+
+def is_for_mig_manager(status: Status, finding: Finding) -> bool:
+    return finding.has(Trait.MENDED_BY_MIG_MANAGER) and bool(status.node.kubernetes.mig_layout)
+
+
+def _is_reboot_for_fault_due(status: Status) -> bool:
+    """A GPU can be lost in its reset, and the ladder's next rung may bring it back."""
+    return any(isinstance(each.fix, Reboot) and each.fix.repairs for each in status.plan.changes)
 
 
 def _identity(finding: Finding) -> tuple[str, str, str]:
@@ -84,11 +94,16 @@ def _gpus_answer(status: Status) -> bool:
 
 
 def _harm(status: Status, before: Status) -> Finding | None:
-    """A fault that the tool cannot mend, and that the node did not have."""
+    """A fault that the tool cannot mend, and that the node did not have.
+
+    Those of the hardware are left to gate.py, which waits until the ladder of repairs has ended.
+    """
     known = {finding.id for finding in before.plan.findings}
     # What shows only once the GPUs answer was there all along.
     watched = Trait.GPU_SERVICE if _gpus_answer(before) else Trait.CONTAINER_RUNTIME
     for finding in status.plan.findings:
+        if finding.has(Trait.GPU_FAULT):
+            continue
         is_fault = finding.severity == "error" or finding.has(Trait.NO_RUNTIME)
         is_new = finding.id not in known
         if is_fault and is_new and finding.has(watched) and not _will_be_mended(status, finding):
@@ -102,7 +117,9 @@ def _will_be_mended(status: Status, finding: Finding) -> bool:
     # The pending changes lead to a reboot.
     if finding.has(Trait.MENDED_BY_REBOOT) and status.plan.changes:
         return True
-    return finding.has(Trait.MENDED_BY_MIG_MANAGER) and bool(status.node.kubernetes.mig_layout)
+    if finding.has(Trait.EXPLAINS_SILENT_GPUS) and _is_reboot_for_fault_due(status):
+        return True
+    return is_for_mig_manager(status, finding)
 
 
 def _fault_after_reboot(status: Status, after: Facts, before: Facts) -> str | None:
@@ -112,7 +129,10 @@ def _fault_after_reboot(status: Status, after: Facts, before: Facts) -> str | No
     expected = sum(gpu.on_bus for gpu in before.gpus.pci)
     count = answering(status.node, after)
     findings = status.plan.findings
-    is_due_again = any(isinstance(finding.fix, Reboot) for finding in findings)
+    # The ladder asks for no second reboot for one fault, so a fault that needs one now is new.
+    is_due_again = any(
+        isinstance(finding.fix, Reboot) and not finding.has(Trait.GPU_FAULT) for finding in findings
+    )
     if count < expected or is_due_again:
         causes = [each.summary for each in findings if each.has(Trait.EXPLAINS_SILENT_GPUS)]
         return "\n".join([f"{count} of {expected} GPUs answer afterwards", *causes])

@@ -1,11 +1,15 @@
 """All that turns know of the work that they are for. nodes/ and cluster/ each supply it."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import Protocol
 
 from provisioner.engine.events import Failure
+from provisioner.model.finding import Finding
 from provisioner.rollout.schedulers.protocol import CurrentTurn, Owed
 from provisioner.status import Status
+
+# Makes a call again while its failure may pass, and returns the last failure.
+Patiently = Callable[[Callable[[], Failure | None]], Failure | None]
 
 
 class Subject(Protocol):
@@ -51,15 +55,36 @@ class Subject(Protocol):
         """Why it could not be given work now, if it could not."""
 
     @property
+    def may_recover(self) -> bool:
+        """Whether its unfitness is of a kind that the cluster's own pods may yet mend."""
+
+    @property
     def incurable_unfitness(self) -> str | None:
         """Why it could not be given work after its changes either, if that is known now."""
 
+    @property
+    def obstacle_to_diagnostics(self) -> str | None:
+        """Why it could not pass the diagnostics that would follow its changes."""
+
+    @property
+    def needs_diagnostics(self) -> bool:
+        """Whether it has been disrupted, and has yet to be tested."""
+
     # These are the steps of its turn, once it is claimed.
+
+    def begin(self) -> Owed:
+        """Note what it comes with. Returns what to record of that before it leaves service."""
 
     def look(self) -> None: ...
 
     def change(self, turn: CurrentTurn) -> bool:
         """Make the permitted changes. Returns whether it may have been disrupted."""
+
+    def diagnose(self, patiently: Patiently) -> Finding | None:
+        """Returns why that has to wait, if it does. It raises `StepFailed` if nothing is proved."""
+
+    def keep_out(self, unfitness: str) -> None:
+        """It has failed, unless work is left that may yet mend it."""
 
     def note(self, owed: Owed | None) -> Failure | None:
         """Renew the lock and, unless `owed` is None, record that."""

@@ -58,8 +58,9 @@ class Turn:
     def _work(self) -> Ending:
         status, subject = self._status, self._subject
         is_changed = False
+        arrival = subject.begin()
         if self._may_disrupt and subject.is_due:
-            self._leave_service()
+            self._leave_service(arrival)
             if not status.is_stopped:
                 is_changed = subject.change(self)
         if is_changed and status.has_failed:
@@ -80,20 +81,23 @@ class Turn:
             return "refused"
         return "back" if is_changed else "skipped"
 
-    def _leave_service(self) -> None:
+    def _leave_service(self, arrival: Owed) -> None:
         debts: dict[str, Any] = {}
         for handover in self._handovers:
             debts.update(handover.will_owe(self._subject.boot_id))
-        if not debts:
-            return
-        fault = self._subject.incurable_unfitness
+        fault = self._subject.obstacle_to_diagnostics
+        if debts:
+            fault = self._subject.incurable_unfitness or fault
         if fault and not self._was_unfinished:
             summary = f"it could not be handed back, so it was not taken out of service: {fault}"
             self._status.leave_waiting(Finding("rollout.unfit", summary, waits=True))
             return
+        if not debts:
+            return
         # The after hook is always owed, since the run that finishes the turn may have one. What an
         # earlier run recorded is kept, since that run saw the node before it was changed.
-        self.record({**debts, **self.owed, AFTER_HOOK: True, "run": self._context.identity.token})
+        token = self._context.identity.token
+        self.record({**arrival, **debts, **self.owed, AFTER_HOOK: True, "run": token})
         try:
             for handover in self._handovers:
                 handover.take_out()
@@ -107,31 +111,39 @@ class Turn:
         """Returns whether it is back. Each step that takes time is followed by another look."""
         if not (self.owed or was_changed):
             return True
-        if not self._is_fit():
+        if not (self._subject.may_recover or self._is_fit()):
             return False
-        if self._other_turn and self._other_turn.owed.get(AFTER_HOOK):
-            return True  # that turn will hand it back, once its own change has succeeded
-        if self.owed:
-            boot_id = self._subject.boot_id
-            waits = [handover.await_ready(boot_id, was_changed) for handover in self._handovers]
-            if any(waits):
+        # Such a turn will hand it back, once its own change has succeeded.
+        is_others_to_return = bool(self._other_turn and self._other_turn.owed.get(AFTER_HOOK))
+        handovers = self._handovers if self.owed and not is_others_to_return else []
+        boot_id = self._subject.boot_id
+        waits = [handover.await_ready(boot_id, was_changed) for handover in handovers]
+        if any(waits):
+            self._look()
+        if not (self._is_fit() and self._passes_diagnostics()):
+            return False
+        for handover in handovers:
+            if handover.put_back():
                 self._look()
-            for handover in self._handovers:
                 if not self._is_fit():
                     return False
-                if handover.put_back():
-                    self._look()
-            if not self._is_fit():
-                return False
         return True
 
+    def _passes_diagnostics(self) -> bool:
+        """A failure is a finding of the next look, and so is a fault that the load brought out."""
+        if not self._subject.needs_diagnostics:
+            return True
+        obstacle = self._subject.diagnose(self._patiently)
+        if obstacle:
+            self._status.leave_waiting(obstacle)
+            return False
+        self._look()
+        return self._is_fit()
+
     def _is_fit(self) -> bool:
-        """A node that is not has failed, unless work is left that may yet mend it."""
-        status = self._status
         unfitness = self._subject.unfitness
-        has_work_left = any(each.fix or each.fix_was_withheld for each in status.plan.findings)
-        if unfitness and not has_work_left:
-            status.fail(Failure("return to service", f"{unfitness}, so it stays out of service"))
+        if unfitness:
+            self._subject.keep_out(unfitness)
         return unfitness is None
 
     def _release(self, ending: Ending) -> Ending:

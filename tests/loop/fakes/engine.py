@@ -22,6 +22,7 @@ _EVENTS = {
     calls.AwaitWork: "await_work",
     calls.RollCall: "roll_call",
     calls.Acknowledge: "acknowledge",
+    calls.Diagnose: "diagnose",
 }
 _UNREACHABLE = Failure("connect", "no route to host", unreachable=True)
 # Real time, in which the turns of other nodes can overlap with this one.
@@ -87,6 +88,8 @@ class FakeEngine:
                 return machine.run(session.roll_call, **vars(call))
             case calls.Acknowledge():
                 return machine.run(notes.acknowledge, **vars(call))
+            case calls.Diagnose():
+                return {"diagnosis": machine.dcgm.diagnose(call)}
             case calls.AwaitWork():
                 machine.await_work()
                 return {}

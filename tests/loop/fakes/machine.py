@@ -12,11 +12,13 @@ from functools import cache
 from pathlib import Path
 from types import SimpleNamespace
 
+from provisioner.components.diagnostics.actions.record import last_result
 from provisioner.components.health.actions import record as health_record
 from provisioner.components.health.probe import kernel_log
 from provisioner.components.host import probe as host_probe
 from provisioner.remote import circumstances, journal, lease
 from provisioner.remote.shell import UNTOUCHED, Failure
+from tests.loop.fakes.dcgm import Dcgm
 from tests.loop.fakes.gpu_health import ADDRESSES, GpuHealth
 from tests.unit.world import runtime_section
 
@@ -74,6 +76,7 @@ class Machine:
         self.installed = OLD
         self.loaded = OLD  # None if no driver is loaded
         self.gpus = 4
+        self.silent_gpus = 0  # how many of the last of them are on the bus, and do not answer
         self.model = "0x20b5"
         self.has_holds = True
         self.has_persistence = True
@@ -94,6 +97,7 @@ class Machine:
         self.edits = 0  # how often someone has changed the files that a reboot depends on
         self.files = {}
         self.health = GpuHealth(self)
+        self.dcgm = Dcgm(self)
         self.fix = None  # of the step that is under way
 
     @property
@@ -188,6 +192,8 @@ class Machine:
         self._show_gpus(reply)
         self._show_driver(reply)
         self._show_health(reply["health"])
+        last_diagnosis = last_result(self.journal)
+        reply["diagnostics"] = {"has_dcgmi": self.dcgm.is_installed, "last": last_diagnosis}
         packages = reply["packages"]
         packages["fingerprint"] = self.installed
         if not self.has_holds:
@@ -202,7 +208,7 @@ class Machine:
             address: device | {"device": self.model} for address, device in devices
         }
         query = reply["smi"]["query"]
-        query["out"] = "\n".join(query["out"].splitlines()[: 1 + self.gpus])
+        query["out"] = "\n".join(query["out"].splitlines()[: 1 + self.gpus - self.silent_gpus])
         if not self.has_persistence:
             query["out"] = query["out"].replace("Enabled", "Disabled")
         reply["smi"]["holders"] |= {str(pid): job for pid, job in enumerate(self.jobs, 1000)}
