@@ -24,6 +24,7 @@ LONGEST = (
     "test_runtime",
     "test_field_cases",
     "test_fabric",
+    "test_health",
     "test_upgrade",
     "test_kubelet",
     "test_drift_table",

@@ -52,6 +52,23 @@ def test_both_modes_converge_and_another_version_is_mended_with_dnf(boot_converg
     assert_both_modes_converge_and_another_version_is_mended(fleet, "rhel-9.8", "580")
 
 
+def test_a_fatal_sxid_has_the_whole_board_reset_and_the_fabric_comes_back(boot_converged):
+    fleet = boot_converged("rhel-9.8", "hgx-h100")
+    boot_id, pid = fleet.boot_id(), fleet.pid(UNIT)
+    fleet.configure(gpus={"nvlinks": 18})
+    fleet.fault("nvlinks-down", "--gpu", "3")
+    fleet.klog("nvidia-nvswitch1: SXid (PCI:0000:06:00.0): 20034, Fatal, Link 48 LTSSM Fault Up")
+    found = fleet.check(3)
+    assert len(found.finding("health.sxid")["gpus"]) == 8
+    assert found.finding("health.nvlink")["gpus"] == ["0000:47:00.0"]
+
+    mended = fleet.apply()
+    assert mended.done() == ["reset every GPU, with NVIDIA's daemons stopped"]
+    assert (mended.node()["findings"], fleet.boot_id()) == ([], boot_id)
+    assert is_up(fleet) and fleet.pid(UNIT) not in (pid, "0")
+    assert fleet.smi("persistence_mode") == ["Enabled"] * 8
+
+
 COMPANIONS = (
     *("libnvidia-gl-{}-server", "libnvidia-extra-{}-server", "xserver-xorg-video-nvidia-{}-server"),
     *("nvidia-imex-{}", "libnvidia-nscq-{}", "nvidia-fabricmanager-dev-{}"),

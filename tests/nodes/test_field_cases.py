@@ -65,6 +65,22 @@ def test_the_data_cases_start_from_what_the_probe_really_says(fleet):
             assert section.keys() == recorded[name].keys(), name
 
 
+def test_07_a_row_remap_has_failed(fleet, afterwards):
+    afterwards(STAND_INS)
+    boot_id = fleet.boot_id()
+    field_case(fleet, 7)
+    result = fleet.apply(3)
+    assert (result.done(), fleet.boot_id()) == ([], boot_id)
+    finding = result.finding("health.remap_failure")
+    assert (finding["severity"], finding["gpus"]) == ("error", ["0000:17:00.0"])
+    assert "GPU 0000:17:00.0" in finding["summary"] and "replaced" in finding["summary"]
+
+    # The call for service outlasts the fault.
+    fleet.sh(STAND_INS)
+    assert fleet.check(3).ids() == ["health.service"]
+    fleet.run("acknowledge", "--reason", "replaced", expect=0)
+
+
 def test_08_mig_without_instances(fleet, restored, afterwards):
     afterwards(STAND_INS)
     field_case(fleet, 8)
@@ -80,6 +96,8 @@ def test_08_mig_without_instances(fleet, restored, afterwards):
     edit_hardware(fleet, change)
     result = fleet.check(3)
     assert result.finding("mig.no_instances")["gpus"] == ["0000:27:00.0"]
+    hidden = result.finding("health.unread")
+    assert (hidden["severity"], hidden["gpus"]) == ("warning", ["0000:17:00.0", "0000:27:00.0"])
     assert result.finding("gpus.prohibited")["gpus"] == ["0000:37:00.0"]
     assert fleet.probe()["smi"]["instances_maker"] is None
     fleet.write("/etc/cron.d/mig", "@reboot root nvidia-smi mig -i 0 -cgi 9 -C\n")
@@ -154,11 +172,14 @@ def test_19_the_daemon_fails_and_is_restarted_only_once(fleet):
 def test_22_a_gpu_is_off_the_bus(fleet, restored, afterwards):
     afterwards(STAND_INS)
     restored("/sys/bus/pci/devices/0000:47:00.0/config")
+    boot_id = fleet.boot_id()
     field_case(fleet, 22)
     result = fleet.apply(3)
     finding = result.finding("gpus.off_bus")
     assert "Xid (PCI:0000:47:00): 79" in finding["summary"]
     assert (finding["gpus"], result.done()) == (["0000:47:00.0"], [])
+    assert "power-cycle" in result.finding("health.xid")["summary"]
+    assert fleet.boot_id() == boot_id
 
 
 def test_23_the_initramfs_holds_the_old_module(fleet, afterwards):

@@ -36,7 +36,13 @@ def test_ubuntu_leaves_a_kernel_whose_headers_the_archive_dropped(boot):
 
     # The Operator's own module is not drift.
     fleet.write("/run/lab/driver/nvidia/version", "NVRM version: Open Kernel Module  595.91.07  x")
-    fleet.check(0)
+    assert fleet.check(0).finding("health.unread")["severity"] == "warning"
+
+    # The host has no nvidia-smi to read or reset a GPU with, but its log counts.
+    fleet.klog("NVRM: Xid (PCI:0000:37:00): 95, pid=7, name=python3, Uncontained: FBHUB")
+    found = fleet.apply(4, allow="restart").finding("health.xid")
+    assert (found["gpus"], found["disruption"]) == (["0000:37:00.0"], "reboot")
+    assert fleet.apply().done() == ["reboot"]
 
     # The headers go from the archive, with no change on the node.
     fleet.sh(

@@ -1,0 +1,19 @@
+---
+- name: Install the driver, and give two GPUs a fault
+  hosts: gpu
+  become: true
+  gather_facts: false
+  roles:
+    - role: provisioner.gpu.driver
+      driver_version: "580"
+      provisioner_allow: reboot
+  tasks:
+    - name: Give GPU 1 a memory error, and GPU 2 an Xid that is logged again at a reset
+      ansible.builtin.raw: >-
+        nvidia-smi -i 1 -pl 250 &&
+        /opt/lab/inject_fault.py ecc --gpu 1 &&
+        /opt/lab/inject_fault.py xid 119 --gpu 2 --until service
+      changed_when: true
+
+- name: Note the node's state
+  ansible.builtin.import_playbook: ../shared/remember.yml
