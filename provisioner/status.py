@@ -1,10 +1,11 @@
 """Where one node stands in a run: what is known of it, and what has become of its work."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from provisioner.components.facts import Facts
+from provisioner.components.health.peers import odd_ones_out
 from provisioner.components.kubernetes.facts import Membership
 from provisioner.components.node import Node
 from provisioner.engine.events import Failure
@@ -33,6 +34,7 @@ class Status:
     failure: Failure | None = None
     wait_reason: Finding | None = None  # why `apply` left changes undone
     was_recovered: bool = False  # this run has finished an earlier run's turn
+    oddities: tuple[Finding, ...] = ()  # where its GPUs differ from their like in the fleet
 
     # What a survey learns.
 
@@ -43,6 +45,7 @@ class Status:
         self.raw = raw
         self.facts = facts
         self.failure = None
+        self.oddities = ()
 
     def observe_membership(self, membership: Membership) -> None:
         assert self.facts
@@ -53,6 +56,9 @@ class Status:
 
     def set_plan(self, plan: Plan) -> None:
         self.plan = plan
+
+    def set_oddities(self, oddities: Iterable[Finding]) -> None:
+        self.oddities = tuple(oddities)
 
     def reassess(self, plan: Plan) -> None:
         """The cluster has answered for the node, so it is judged afresh."""
@@ -117,7 +123,8 @@ class Status:
     @property
     def findings(self) -> tuple[Finding, ...]:
         """The worst first. Then comes the reason that work was left undone."""
-        found = sorted(self.plan.findings, key=lambda f: (f.severity == "warning", -f.impact))
+        found = [*self.plan.findings, *self.oddities]
+        found.sort(key=lambda f: (f.severity == "warning", -f.impact))
         if not self.wait_reason:
             return tuple(found)
         if self.wait_reason.is_outage:
@@ -154,11 +161,20 @@ class Status:
         return self.state in ("failed", "unreachable")
 
 
+def compare_gpus(statuses: Sequence[Status]) -> None:
+    """Find the odd ones out, by what each node said last. That of a failed node may be old."""
+    fleet = [(each.node, each.facts) for each in statuses if each.facts and not each.failure]
+    found = odd_ones_out(fleet)
+    for status in statuses:
+        status.set_oddities(found.get(status.name, ()))
+
+
 def worst_first(statuses: Iterable[Status]) -> list[Status]:
     """Those that are down, those that failed, and then the rest by their impact."""
 
-    def rank(status: Status) -> tuple[bool, bool, int, bool]:
-        return status.is_down, status.has_failed, status.impact or 0, status.state != "ok"
+    def rank(status: Status) -> tuple[bool, bool, int, bool, bool]:
+        impact, is_odd = status.impact or 0, bool(status.oddities)
+        return status.is_down, status.has_failed, impact, status.state != "ok", is_odd
 
     return sorted(statuses, key=rank, reverse=True)
 

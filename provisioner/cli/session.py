@@ -27,7 +27,7 @@ from provisioner.report.terminal import Terminal
 from provisioner.report.text import bounded, printable
 from provisioner.rollout.identity import Identity
 from provisioner.rollout.nodes.survey import Survey
-from provisioner.status import Status
+from provisioner.status import Status, compare_gpus
 
 OUT = Console(soft_wrap=True, highlight=False)
 ERR = Console(soft_wrap=True, highlight=False, stderr=True)
@@ -82,6 +82,8 @@ def report(
     show: Callable[[Terminal], None],
     applied: bool = False,
 ) -> None:
+    # Here, and not with each probe: a change to one node can make another the odd one.
+    compare_gpus(statuses)
     if options.as_json:
         print_json(documents.nodes(statuses, changes, log, applied, out_of_service))
     else:
