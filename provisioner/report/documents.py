@@ -7,6 +7,7 @@ from typing import Any
 
 from provisioner.model.finding import Finding
 from provisioner.plan.plan import Change
+from provisioner.report.gpus import gpus_of
 from provisioner.report.remedies import unchanged
 from provisioner.report.text import bounded_document
 from provisioner.status import Status
@@ -25,7 +26,8 @@ def nodes(
 ) -> dict[str, Any]:
     """`applied` says that this is the result of an `apply`."""
     described = {
-        status.name: _node(status, changes(status), log, applied, None) for status in statuses
+        status.name: {**_node(status, changes(status), log, applied, None), "gpus": _gpus(status)}
+        for status in statuses
     }
     return {
         "version": VERSION,
@@ -69,6 +71,10 @@ def _node(
             "unchanged": asdict(why) if why else None,
         }
     )
+
+
+def _gpus(status: Status) -> Any:
+    return [bounded_document(vars(gpu)) for gpu in gpus_of(status)]
 
 
 def _error(status: Status, log: Path | None) -> dict[str, Any] | None:

@@ -9,10 +9,25 @@ from typing import Any
 
 from provisioner.components.facts import Facts
 from provisioner.packaging.versions import upstream
-from provisioner.report.text import bounded_document
+from provisioner.report.gpus import ListedGpu, gpus_of
+from provisioner.report.text import bounded, bounded_document
 from provisioner.status import Status
 
 _FOLDER = Path(__file__).parent
+
+
+class _GpuRows:
+    """But for its serial, a GPU's row recurs throughout a fleet, so the page carries each once."""
+
+    def __init__(self) -> None:
+        self._numbers: dict[tuple[str, ...], int] = {}
+
+    def number(self, gpu: ListedGpu) -> int:
+        return self._numbers.setdefault(_gpu_row(gpu), len(self._numbers))
+
+    @property
+    def rows(self) -> list[tuple[str, ...]]:
+        return list(self._numbers)
 
 
 def html(title: str, statuses: Sequence[Status]) -> str:
@@ -28,18 +43,21 @@ def html(title: str, statuses: Sequence[Status]) -> str:
     # By default, `tojson` sorts keys. The page lists versions in the order given here.
     templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     script = (_FOLDER / "page.js").read_text("utf-8")
+    gpu_rows = _GpuRows()
+    nodes = [_node(status, gpu_rows) for status in statuses]
     return templates.get_template("page.html.j2").render(
         data={
             "title": title,
             "when": time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime()),
-            "nodes": [_node(status) for status in statuses],
+            "nodes": nodes,
+            "gpuRows": bounded_document(gpu_rows.rows),
         },
         script=script,
         script_digest=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
 
 
-def _node(status: Status) -> dict[str, Any]:
+def _node(status: Status, gpu_rows: _GpuRows) -> dict[str, Any]:
     return {
         "name": status.name,
         "state": status.state,
@@ -47,7 +65,26 @@ def _node(status: Status) -> dict[str, Any]:
         "groups": status.node.group,
         "findings": bounded_document(_findings(status)),
         "versions": bounded_document(_versions(status.facts)) if status.facts else {},
+        "gpus": [(gpu_rows.number(gpu), bounded(gpu.serial or "")) for gpu in gpus_of(status)],
     }
+
+
+def _gpu_row(gpu: ListedGpu) -> tuple[str, ...]:
+    """The row's style, and then page.js's `GPU_COLUMNS` without the serial."""
+    notes = list(gpu.findings)
+    if not gpu.read:
+        notes.append("not read")
+    return (
+        gpu.impact or ("noted" if notes else ""),
+        gpu.address,
+        gpu.model or "",
+        "" if gpu.pcie_width is None else f"x{gpu.pcie_width}",
+        "" if gpu.active_nvlinks is None else str(gpu.active_nvlinks),
+        gpu.ecc_mode or "",
+        "" if gpu.power_limit is None else f"{gpu.power_limit:g} W",
+        gpu.vbios or "",
+        ", ".join(notes) or "none",
+    )
 
 
 def _findings(status: Status) -> list[tuple[str, str, str]]:

@@ -11,11 +11,13 @@ from typing import get_args
 from provisioner.inventory.model import Inventory
 from provisioner.model.finding import Impact
 from provisioner.remote.shell import put, read
+from provisioner.report.gpus import gpus_of
 from provisioner.status import State, Status
 
 # The labels of one sample, and its value.
 _Sample = tuple[dict[str, str], float]
 _NODE_SAMPLE = re.compile(r'provisioner_\w+\{node="(?P<node>[^"]+)"(,\w+="[^"]*")*\} \d+')
+_MAX_LABEL_LENGTH = 64
 
 
 def write(path: Path, inventory: Inventory, statuses: Sequence[Status], seconds: float) -> None:
@@ -58,8 +60,9 @@ def text(
     excused: list[_Sample] = [({"node": name}, 1) for name in out_of_service]
     repairs = sum(len(status.done) for status in statuses)
     gauges: list[tuple[str, str, list[_Sample]]] = [
-        ("node_state", "1 for the state that the node is in.", states),
         ("node_impact", "1 for the impact of the node's worst error.", impacts),
+        ("gpu_error", "1 for each error that names a GPU.", _gpu_errors(statuses)),
+        ("node_state", "1 for the state that the node is in.", states),
         ("finding", "1 for each finding of a node.", _findings(statuses)),
         ("node_checked_timestamp_seconds", "When a run last reported on the node.", checked),
         ("node_out_of_service", "1 for each node that the inventory has set aside.", excused),
@@ -81,6 +84,30 @@ def _findings(statuses: Sequence[Status]) -> list[_Sample]:
         ({"node": node, "id": id, "severity": severity}, 1)
         for node, id, severity in sorted(distinct)
     ]
+
+
+def _gpu_errors(statuses: Sequence[Status]) -> list[_Sample]:
+    """A healthy GPU has no series. Of two errors with one id on a GPU, the worse counts."""
+    samples: dict[tuple[str, str, str], _Sample] = {}
+    for status in statuses:
+        errors = [each for each in status.findings if each.severity == "error" and each.gpus]
+        serials = {gpu.address: gpu.serial for gpu in gpus_of(status)} if errors else {}
+        for error in errors:
+            for address in error.gpus:
+                labels = {
+                    "node": status.name,
+                    "gpu": _label(address),
+                    "serial": _label(serials.get(address) or "unknown"),
+                    "id": error.id,
+                    "impact": str(error.impact),
+                }
+                samples.setdefault((status.name, labels["gpu"], error.id), (labels, 1))
+    return list(samples.values())
+
+
+def _label(text: str) -> str:
+    """A node's text, without any character that means something in a metric or in an alert."""
+    return re.sub(r"[^A-Za-z0-9:.-]", "_", text[:_MAX_LABEL_LENGTH])
 
 
 def _gauge(name: str, meaning: str, samples: list[_Sample], kept: Sequence[str]) -> str:

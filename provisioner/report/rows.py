@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from provisioner.model.finding import Disruption, Finding, Impact, Trait
 from provisioner.plan.plan import Change
-from provisioner.report.remedies import ids, named, remedies, unchanged
+from provisioner.report.remedies import ids, named, needs_service, remedies, unchanged
 from provisioner.report.text import bounded
 from provisioner.status import Status
 
@@ -24,6 +24,7 @@ class Row(NamedTuple):
     style: str  # of the label
     text: str
     is_verbatim: bool = False  # it is for copying, so it is neither wrapped nor cut
+    has_particulars: bool = False  # such as addresses and times, which the same trouble varies in
 
 
 class Rows:
@@ -66,7 +67,7 @@ class Rows:
 
     def repaired(self, status: Status) -> Iterator[Row]:
         yield from map(_finding, status.outages)
-        yield from (Row("done", "green", change.fix.summary()) for change in status.done)
+        yield from (_summary("done", "green", change) for change in status.done)
         if status.was_recovered:
             yield Row("done", "green", "finish an earlier run's turn, and return it to service")
         yield from self._failure_or_lesser_findings(status)
@@ -83,7 +84,7 @@ class Rows:
         )
         if why.reason == "waiting":
             yield from self._what_apply_leaves(status)
-        yield Row("unchanged", "bold", why.summary)
+        yield Row("unchanged", "bold", why.summary, has_particulars=True)
 
     def fix(self, status: Status, command: str) -> Iterator[Row]:
         """The hint of `check`, which says what it covers unless that is everything."""
@@ -91,10 +92,17 @@ class Rows:
         if status.failure or not found.repairable:
             return
         if found.is_partial:
-            yield Row("partial fix", "dim", f"for {named(found.repairable)} only:")
+            text = f"for {_told_apart(found.repairable, status)} only:"
+            yield Row("partial fix", "dim", text, has_particulars=True)
             yield Row("", "", command, is_verbatim=True)
         else:
             yield Row("fix", "dim", command, is_verbatim=True)
+
+    def acknowledgement(self, status: Status, command: str) -> Iterator[Row]:
+        """The hint of `check` for a fault that has reached the end of the ladder of repairs."""
+        if not status.failure and needs_service(status):
+            yield Row("fix by hand", "dim", "have the hardware serviced, and then run:")
+            yield Row("", "", command, is_verbatim=True)
 
     def _failure_or_lesser_findings(self, status: Status) -> Iterator[Row]:
         """A failure takes the place of the findings, which are older, but not of an outage."""
@@ -113,23 +121,29 @@ class Rows:
         # Gaps in saved facts do not block `apply`, which asks the node itself.
         blocking = [finding for finding in found.blocking if not finding.has(Trait.MISSING_FACTS)]
         if blocking:
-            text = f"apply changes nothing here, because of {_with_advice(blocking)}"
+            text = f"apply changes nothing here, because of {_with_advice(blocking, status)}"
             yield Row("blocked", "bold", text)
         if found.following:
             text = f"{named(found.following)} may remain after the other repairs"
             yield Row("no fix yet", "bold", text)
         if found.unrepairable:
-            text = f"apply has no repair for {_with_advice(found.unrepairable)}"
-            yield Row("no fix", "bold", text)
+            text = f"apply has no repair for {_with_advice(found.unrepairable, status)}"
+            has_addresses = any(finding.gpus for finding in found.unrepairable)
+            yield Row("no fix", "bold", text, has_particulars=has_addresses)
+
+
+def _summary(label: str, style: str, change: Change) -> Row:
+    is_repair = all(reason.gpus for reason in change.reasons)
+    return Row(label, style, change.fix.summary(), has_particulars=is_repair)
 
 
 def _change(change: Change, whole: bool) -> Iterator[Row]:
     """A planned change, the findings that call for it, and its diff."""
-    yield Row(f"[{change.disruption}]", _DISRUPTION_STYLES[change.disruption], change.fix.summary())
+    yield _summary(f"[{change.disruption}]", _DISRUPTION_STYLES[change.disruption], change)
     for reason in change.reasons:
         row = _finding(reason)
         text = "see above" if reason.is_outage else row.text
-        yield Row(f"  {row.label}", "dim", text)
+        yield row._replace(label=f"  {row.label}", style="dim", text=text)
     diff = change.fix.diff()
     hidden = len(diff) - _MAX_DIFF_LINES
     if hidden > 0 and not whole:
@@ -138,10 +152,20 @@ def _change(change: Change, whole: bool) -> Iterator[Row]:
         yield Row("", "", f"  {bounded(line)}", is_verbatim=True)
 
 
-def _with_advice(findings: Sequence[Finding]) -> str:
+def _told_apart(findings: Sequence[Finding], status: Status) -> str:
+    """Their ids. One that the node's other errors have too comes with its GPUs."""
+    others = {f.id for f in status.findings if f.severity == "error" and f not in findings}
+    names = [
+        f"{each.id} of {', '.join(each.gpus)}" if each.gpus and each.id in others else each.id
+        for each in findings
+    ]
+    return ", ".join(dict.fromkeys(names))
+
+
+def _with_advice(findings: Sequence[Finding], status: Status) -> str:
     distinct = ids(findings)
     argument = distinct[0] if len(distinct) == 1 else "ID"
-    return f"{named(findings)}\nsee `provisioner explain {argument}`"
+    return f"{_told_apart(findings, status)}\nsee `provisioner explain {argument}`"
 
 
 def _finding(finding: Finding) -> Row:
@@ -151,4 +175,4 @@ def _finding(finding: Finding) -> Row:
         mark, style = "waiting", "cyan"
     else:
         mark, style = finding.impact.heading, _IMPACT_STYLES[finding.impact]
-    return Row(f"{mark:8}{finding.id}", style, finding.summary)
+    return Row(f"{mark:8}{finding.id}", style, finding.summary, has_particulars=True)

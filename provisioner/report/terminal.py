@@ -10,6 +10,7 @@ from rich.text import Text
 
 from provisioner.inventory.names import compress
 from provisioner.plan.plan import Change
+from provisioner.report.folding import Group, folded
 from provisioner.report.remedies import unchanged
 from provisioner.report.rows import Row, Rows
 from provisioner.report.text import bounded, printable, shortened
@@ -29,9 +30,6 @@ _MAX_LABEL_WIDTH = 38
 _MAX_REASON_LINES = 10
 _MAX_NAMES_WIDTH = 200
 
-# Nodes that are shown together, and the rows that they share.
-_Group = tuple[list[Status], list[Row]]
-
 
 class Terminal:
     def __init__(
@@ -47,16 +45,18 @@ class Terminal:
         self._out_of_service = out_of_service or {}
         self._rows = Rows(log, whole)
 
-    def findings(self, statuses: Sequence[Status], command: str) -> None:
-        """`command` is how the user would start an apply on this inventory."""
+    def findings(self, statuses: Sequence[Status], command: str, acknowledge: str = "") -> None:
+        """`command` is how the user would apply this inventory, and `acknowledge` is its like."""
         groups = self._grouped(statuses, self._rows.checked)
         for members, rows in groups:
-            words = [command]
-            if members[0] is not self._cluster:
-                words += ["--limit", shlex.quote(_names(members))]
+            limit = f"--limit {shlex.quote(_names(members))}"
+            words = [command] if members[0] is self._cluster else [command, limit]
             if level := members[0].plan.forecast:
                 words += ["--allow", str(level)]
             rows += self._rows.fix(members[0], " ".join(words))
+            if acknowledge:
+                closing = f"{acknowledge} {limit} --reason TEXT"
+                rows += self._rows.acknowledgement(members[0], closing)
         self._print(groups)
         self._totals(statuses)
 
@@ -79,14 +79,14 @@ class Terminal:
 
     def _grouped(
         self, statuses: Iterable[Status], rows: Callable[[Status], Iterable[Row]]
-    ) -> list[_Group]:
+    ) -> list[Group]:
         groups = defaultdict(list)
         for status in worst_first(statuses):
             heading = (status.state, status.plan.forecast, status is self._cluster)
             groups[heading, tuple(rows(status))].append(status)
-        return [(members, list(own)) for (_, own), members in groups.items()]
+        return folded([(members, list(own)) for (_, own), members in groups.items()])
 
-    def _print(self, groups: Sequence[_Group]) -> None:
+    def _print(self, groups: Sequence[Group]) -> None:
         widths = [len(row.label) for _, rows in groups for row in rows]
         width = max((each for each in widths if each <= _MAX_LABEL_WIDTH), default=0)
         for members, rows in groups:

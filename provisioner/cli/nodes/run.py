@@ -35,7 +35,7 @@ from provisioner.rollout.permission import decline
 from provisioner.rollout.schedulers import configured
 from provisioner.rollout.turns.halting import forecast_halt
 from provisioner.rollout.workers import Threads
-from provisioner.status import Status, exit_code
+from provisioner.status import Status, compare_gpus, exit_code
 
 
 def check(options: Options, folder: Path | None, html: Path | None) -> int:
@@ -52,12 +52,14 @@ def check(options: Options, folder: Path | None, html: Path | None) -> int:
             except OSError as error:
                 refuse(options, Problem(0, "--save-facts", str(error)))
         if html:
+            compare_gpus(statuses)
             try:
                 put(str(html), page.html(f"GPU fleet: {options.inventory.name}", statuses).encode())
             except OSError as error:
                 refuse(options, Problem(0, "--html", str(error)))
-        command = f"provisioner apply -i {shlex.quote(str(options.inventory))}"
-        session.report(lambda _: [], lambda terminal: terminal.findings(statuses, command))
+        inventory = shlex.quote(str(options.inventory))
+        commands = f"provisioner apply -i {inventory}", f"provisioner acknowledge -i {inventory}"
+        session.report(lambda _: [], lambda terminal: terminal.findings(statuses, *commands))
         halt = forecast_halt(session.inventory, statuses)
         if halt and not options.as_json:
             OUT.out(halt)
@@ -125,6 +127,7 @@ def apply(options: Options, yes: bool) -> int:
                 session.survey.await_orphans(statuses)
             has_work = any(status.plan.changes or status.is_unfinished for status in statuses)
             if has_work:
+                compare_gpus(statuses)
                 Terminal(console, session.log).plan(statuses, whole=False)
             must_ask = has_work and not yes
             if must_ask:
