@@ -55,7 +55,6 @@ def test_healthy_gpus_of_every_sampled_branch_are_read_and_give_no_error():
             gpu.ecc_mode,
             gpu.pcie_width,
             gpu.power_limit,
-            gpu.temperature,
         )
         assert None not in read, name
         assert errors(plan) == [], name

@@ -313,3 +313,21 @@ health.unread:
     Mend what the finding names, and run `provisioner check --limit NODE` again.
   prevention: >-
     If it cannot be read at your site, name this id in `health.ignore`.
+
+health.odd_one_out:
+  impact: at_risk
+  fix: none
+  cause: >-
+    A GPU differs from its like in PCIe width, active NVLinks, VBIOS, ECC mode or power limit. Its
+    like are the GPUs of the same model, in the selected nodes of the same build and groups.
+  evidence: >-
+    The summary has both values. Compare `nvidia-smi -q` and `nvidia-smi nvlink -s` on this node and
+    on another.
+  meanwhile: >-
+    GPU work runs, but a job that spans GPUs goes at the pace of the slowest.
+  cure: >-
+    Reseat the card or its bridge, update the firmware, or set the ECC mode or the power limit. If
+    the difference is meant, give the node a group of its own, or name this id in `health.ignore`.
+  prevention: >-
+    Declare `gpus.pcie_width` and `gpus.nvlinks`, and keep servers of different builds in different
+    groups.

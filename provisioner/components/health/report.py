@@ -73,9 +73,3 @@ class GpuReport:
             if watts := self._matching(path, r"(\d+(?:\.\d+)?) W"):
                 return float(watts)
         return None
-
-    @property
-    def temperature(self) -> int | None:
-        """In degrees Celsius."""
-        degrees = self._matching("temperature/gpu_temp", r"(\d+) C")
-        return int(degrees) if degrees else None

@@ -12,16 +12,22 @@ from provisioner.remote.shell import MISSING, TIMED_OUT, Reply, run
 
 Values = Dict[str, str]
 
-_WANTED = re.compile(
-    r"(product_name|serial|uuid|vbios_version|board_part_number|performance_state|compute_mode"
-    r"|persistence_mode|gpu_recovery_action|remapped_rows|mig_mode/current_mig|temperature/gpu_temp"
-    r"|ecc_mode/current_ecc|ecc_errors/volatile/.*(uncorrectable.*|double_bit/total)"
-    r"|ecc_errors/(aggregate/sram_threshold_exceeded|\w+_pending|unrepairable_memory)"
-    r"|remapped_rows/remapped_row_(unc|pending|failure)|retired_pages/(.*_count|pending_\w+)"
-    r"|gpu_reset_status/.*|clocks_(event|throttle)_reasons/.*_hw_.*|fabric/(stat|health/).*"
-    r"|pci/pci_gpu_link_info/link_widths/current_link_width"
-    r"|gpu_power_readings/current_power_limit|power_readings/power_limit)"
+# Patterns of the paths that the controller reads, under the names of every driver branch.
+_PATHS = (
+    "product_name|serial|uuid|vbios_version|board_part_number|pci/pci_sub_system_id",
+    "persistence_mode|compute_mode|mig_mode/current_mig|ecc_mode/current_ecc",
+    "gpu_virtualization_mode/virtualization_mode",
+    "ecc_errors/volatile/(.*uncorrectable.*|double_bit/total)",
+    "ecc_errors/(aggregate/sram_threshold_exceeded|.*_repair_pending|unrepairable_memory)",
+    "remapped_rows/remapped_row_(pending|failure)",
+    "retired_pages/(.*/retired_count|pending_.*)",
+    "gpu_recovery_action|gpu_reset_status/.*",
+    "clocks_(event|throttle)_reasons/.*_hw_.*",
+    "fabric/(state|status|health/(summary|bandwidth|route_unhealthy|incorrect_configuration))",
+    "pci/pci_gpu_link_info/link_widths/current_link_width|performance_state",
+    "gpu_power_readings/current_power_limit|power_readings/power_limit",
 )
+_WANTED = re.compile("|".join(_PATHS))
 # All that is wanted comes before these. Some drivers print the clocks as broken XML, and none
 # escapes a process's name, which its user chooses.
 _END_OF_WANTED = re.compile(r"<(supported_clocks|processes|/gpu)>")
