@@ -1,7 +1,9 @@
 import pytest
 
+from provisioner.cluster import assess as cluster_assess
 from provisioner.plan.plan import assess
 from provisioner.rollout.nodes import survey
+from tests.loop.cluster import Cluster
 from tests.loop.fakes.machine import node_code_in_memory
 from tests.loop.fleet import Fleet
 
@@ -36,3 +38,12 @@ def upgrading(healthy):
         return fleet
 
     return make
+
+
+@pytest.fixture
+def cluster(healthy, monkeypatch):
+    """Four healthy nodes in a cluster, for `cluster apply`."""
+    cluster = Cluster(healthy(4))
+    for function in ("look", "assess", "assess_node"):
+        monkeypatch.setattr(cluster_assess, function, getattr(cluster, function))
+    return cluster

@@ -5,23 +5,13 @@ import threading
 
 import pytest
 
-from provisioner.cluster import assess
 from provisioner.cluster.client.errors import ClusterError
 from provisioner.cluster.steps import Phase, Step
 from provisioner.model.finding import Finding
-from tests.loop.cluster import Cluster
 from tests.loop.fakes.history import Killed
 from tests.loop.test_locks import take_lock
 
 PAUSE = {"reason": "a demo", "owner": "ana", "since": "noon"}
-
-
-@pytest.fixture
-def cluster(healthy, monkeypatch):
-    cluster = Cluster(healthy(4))
-    for function in ("look", "assess", "assess_node"):
-        monkeypatch.setattr(assess, function, getattr(cluster, function))
-    return cluster
 
 
 def refuse():

@@ -4,9 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from provisioner.cluster import assess
 from provisioner.cluster.steps import Phase
-from tests.loop.cluster import Cluster
 from tests.loop.fakes.dcgm import MISMATCH, NARROW_LINK
 from tests.loop.fakes.gpu_health import ADDRESSES, GpuFault
 from tests.loop.fakes.history import Killed
@@ -34,6 +32,14 @@ def disrupting(healthy):
 
 def out(fleet):
     return fleet.schedulers[0].closed_by_us
+
+
+def kill_in(fleet, event):
+    """Run `apply`, and kill it once this has happened."""
+    fleet.history.before("gpu01", event, lambda: fleet.history.kill_after(0))
+    with pytest.raises(Killed):
+        fleet.apply()
+    fleet.history.kill_after(None)
 
 
 def strike_before(fleet, event, fault=BEYOND_REPAIR):
@@ -84,6 +90,14 @@ def test_after_a_kill_a_new_fault_is_not_taken_for_one_that_the_node_came_with(d
 
     for fleet, point in runs_killed_at_each_point(make_fleet):
         assert (fleet.apply().states, out(fleet)) == (["failed"], {"gpu01"}), point
+
+
+def test_a_further_disruption_by_a_later_run_does_not_make_a_new_fault_an_old_one(disrupting):
+    fleet = disrupting()
+    strike_before(fleet, "finish_pass")
+    strike_before(fleet, "finish_pass", GpuFault("needs_reboot", cured_by="reboot"))
+    assert (fleet.apply("restart").states, fleet.apply().states) == (["waiting"], ["failed"])
+    assert (fleet["gpu01"].reboots, out(fleet)) == (1, {"gpu01"})
 
 
 def test_the_same_fault_on_another_gpu_is_new(disrupting):
@@ -172,6 +186,18 @@ def test_what_was_stopped_to_take_the_node_out_does_not_keep_it_out(disrupting):
     assert (fleet.apply().states, out(fleet)) == (["drifted"], set())
 
 
+@pytest.mark.parametrize("has_scheduler", [True, False])
+def test_what_a_first_driver_brings_to_light_holds_only_an_awaited_node(healthy, has_scheduler):
+    fleet = healthy()
+    if has_scheduler:
+        with_scheduler(fleet)
+    machine = fleet["gpu01"]
+    machine.loaded = None
+    fleet.history.before("gpu01", "reboot", lambda: edit_probe(machine, damage_toolkit_config))
+    assert fleet.apply().states == ["failed" if has_scheduler else "drifted"]
+    assert machine.journal["disrupted"] == has_scheduler
+
+
 def test_a_node_whose_health_can_no_longer_be_read_stays_out(disrupting):
     fleet = disrupting()
 
@@ -188,21 +214,16 @@ def in_mig_mode(reply, instances=""):
     smi["instances"] = "".join(f"GPU {index}: A100\n{instances}" for index in range(4))
 
 
-def test_mig_instances_that_mig_manager_has_yet_to_make_hold_nothing(disrupting):
+@pytest.mark.parametrize("is_killed", [False, True])
+def test_mig_instances_that_mig_manager_has_yet_to_make_hold_nothing(disrupting, is_killed):
     fleet = disrupting()
     fleet.settings["defaults"]["kubernetes"] = {"mig_layout": "all-1g.10gb"}
     api = fleet.join_kubernetes()
     fleet.history.before("gpu01", "finish_pass", lambda: edit_probe(fleet["gpu01"], in_mig_mode))
-    assert "mig.no_instances" in ids(fleet.apply()["gpu01"])
+    if is_killed:
+        kill_in(fleet, "finish_pass")
+    assert "mig.no_instances" in ids(fleet.apply(break_lock=True)["gpu01"])
     assert (out(fleet), api.cordoned) == (set(), set())
-
-
-@pytest.fixture
-def cluster(healthy, monkeypatch):
-    cluster = Cluster(healthy(2))
-    for function in ("look", "assess", "assess_node"):
-        monkeypatch.setattr(assess, function, getattr(cluster, function))
-    return cluster
 
 
 def test_a_fault_in_a_turn_of_cluster_apply_keeps_the_cordon_until_apply_has_mended_it(cluster):
@@ -292,11 +313,14 @@ def test_an_acknowledged_node_must_still_pass(disrupting):
     assert (fleet.apply().states, out(fleet)) == (["failed"], {"gpu01"})
 
 
-def test_an_ignored_failure_is_a_warning(disrupting):
+def test_an_ignored_failure_is_a_warning_and_excuses_no_later_one(disrupting):
     fleet = disrupting(diagnostics=1, ignore=["health.diagnostics"])
     fleet["gpu01"].dcgm.results = {1: MISMATCH}
     status = fleet.apply()["gpu01"]
     assert (status.state, ids(status), out(fleet)) == ("changed", ["health.diagnostics"], set())
+    fleet.settings["defaults"]["health"]["ignore"] = []
+    fleet["gpu01"].loaded = None
+    assert (fleet.apply().states, out(fleet)) == (["failed"], {"gpu01"})
 
 
 def test_a_configuration_complaint_is_said_for_a_day_and_holds_nothing(disrupting):
@@ -384,10 +408,7 @@ def test_after_a_kill_at_any_point_no_node_is_handed_back_untested(disrupting):
 
 def test_a_node_that_a_killed_run_has_handed_back_is_not_tested_under_its_new_jobs(disrupting):
     fleet = disrupting(diagnostics=1)
-    fleet.history.before("gpu01", "batch put_back", lambda: fleet.history.kill_after(0))
-    with pytest.raises(Killed):
-        fleet.apply()
-    fleet.history.kill_after(None)
+    kill_in(fleet, "batch put_back")
     fleet["gpu01"].jobs.append("train.py")
     assert (fleet.apply(break_lock=True).exit_code, fleet["gpu01"].dcgm.runs) == (0, [1])
 

@@ -111,6 +111,8 @@ def test_repairs_keep_to_the_budget_and_follow_the_drain(healthy):
 @pytest.mark.parametrize("starts_at", ["lock", "reset_gpus"])
 def test_no_gpu_is_reset_under_a_job_and_the_node_goes_back_as_it_was(healthy, starts_at):
     fleet = healthy()
+    if starts_at == "reset_gpus":
+        with_scheduler(fleet)  # whose drain has ended by then
     machine = fleet["gpu01"]
     machine.health.strike()
     fleet.history.before("gpu01", starts_at, lambda: machine.jobs.append("train.py"))

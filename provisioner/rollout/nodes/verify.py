@@ -67,7 +67,7 @@ def outage(status: Status) -> str | None:
         finding
         for finding in status.plan.findings
         if finding.severity == "error" and finding.has(Trait.GPU_SERVICE)
-        if not finding.has(Trait.GPU_FAULT)
+        if not (finding.has(Trait.GPU_FAULT) or is_for_mig_manager(status, finding))
     ]
     if _gpus_answer(status):
         # Work that is merely due, such as an upgrade, is no outage while the GPUs answer.

@@ -59,7 +59,8 @@ def for_faults(status: Status, faults: Sequence[Finding], obstacle: Finding | No
 
 
 def failure(faults: Sequence[Finding], advice: str) -> Failure:
-    lines = ["it stays out of service:", *map(first_line, faults), f"{advice}. {_WITHOUT_IT}"]
+    heading = "it stays out of service, for these findings:"
+    lines = [heading, *map(first_line, faults), f"{advice}. {_WITHOUT_IT}"]
     return Failure(_STEP, "\n".join(lines))
 
 

@@ -5,7 +5,9 @@ import json
 import pytest
 
 from provisioner.components.diagnostics.actions.verdict import judge
+from provisioner.components.diagnostics.assess import assess, level_to_pass
 from provisioner.remote.shell import Output
+from tests.cases.healthy import planned
 
 A, B = "0000:3b:00.0", "0000:5e:00.0"
 GPUS = [{"index": 0, "address": A, "serial": "111"}, {"index": 1, "address": B, "serial": "222"}]
@@ -187,3 +189,12 @@ def test_before_3_3_there_is_only_text():
 def test_a_run_that_could_not_start_is_no_failure_and_no_pass(code, text, outcome, words):
     found = judge(Output(code, text, ""), 1, GPUS)
     assert found.outcome == outcome and words in found.lines[0]
+
+
+@pytest.mark.parametrize("owner", ["operator", "guest"])
+def test_a_host_without_a_driver_of_its_own_needs_no_dcgmi_and_is_warned_of(owner):
+    node, facts, _ = planned(None, {"health": {"diagnostics": 2}})
+    assert level_to_pass(node, facts) == 2
+    node = node.model_copy(update={"driver": node.driver.model_copy(update={"owner": owner})})
+    found = [(finding.id, finding.severity) for finding in assess(node, facts)]
+    assert (level_to_pass(node, facts), found) == (0, [("health.diagnostics_skipped", "warning")])
