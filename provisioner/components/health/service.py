@@ -21,7 +21,7 @@ def referral(faults: Sequence[Fault], step: Step, facts: Facts, health: HealthFa
     reason = step.reason or "no repair here can mend that"
     lines = [
         f"{device} {worst.key.gpu} needs service: it has {worst.meaning}, and {reason}. Open a "
-        "ticket with the lines below, then run `provisioner acknowledge`",
+        "ticket with the lines below, and run `provisioner acknowledge` once it is mended",
         _identity(worst, facts, health),
         worst.evidence,
     ]
