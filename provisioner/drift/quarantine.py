@@ -205,12 +205,18 @@ class QuarantineKeeper:
         return not obstacle
 
     def _begin(self, reserved: Sequence[Status]) -> None:
+        """A node that another run has taken over meanwhile counts as one of that run's."""
         token, owner = self._identity.token, self._identity.owner
-        room = self._room(reserved)
-        for index, status in enumerate(reserved):
-            quarantines = self._quarantines.get(status.name)
-            if not quarantines:
-                continue  # it has just left its scheduler
+        own = []
+        for status in reserved:
+            standing = self._standing(status)
+            if standing.reserved_by == token and not standing.is_quarantined:
+                own.append(status)
+            elif not standing.is_quarantined:
+                self._obstacles[status.name] = "another run of `remediate` is at work on it"
+        room = self._room(own)
+        for index, status in enumerate(own):
+            quarantines = self._quarantines[status.name]
             with self._noting_trouble(status):
                 if index < room:
                     reason = fitness.reason_for_quarantine(status)

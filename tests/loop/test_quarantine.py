@@ -450,8 +450,7 @@ def test_a_place_that_is_freed_is_used_by_the_same_run(mended):
 
 def test_a_fault_of_the_hardware_gets_a_place_first(cluster_of):
     fleet = cluster_of(2, max_nodes=1)
-    fleet.settings["defaults"] = {"gpus": {"count": 4}}
-    fleet["gpu02"].gpus = 3
+    fleet["gpu02"].health.strike("ecc")
     remediate(fleet)
     assert fleet.api.cordoned == {"gpu02"}
 
@@ -469,13 +468,15 @@ def at_request(fleet, number, action):
     return happened
 
 
-@pytest.mark.parametrize("second_selects", [["gpu02"], ["gpu02", "gpu01"]])
-def test_a_second_run_at_any_moment_of_the_first_keeps_to_the_limit(cluster_of, second_selects):
+@pytest.mark.parametrize(
+    ("first", "second"), [(["gpu01"], ["gpu02"]), (["gpu01", "gpu02"], ["gpu02", "gpu03"])]
+)
+def test_a_second_run_at_any_moment_of_the_first_keeps_to_the_limit(cluster_of, first, second):
     for number in itertools.count():
-        fleet = cluster_of(2, down=2, max_nodes=1)
-        happened = at_request(fleet, number, partial(remediate, fleet, limit=second_selects))
-        remediate(fleet, limit=["gpu01"])
-        assert len(fleet.api.cordoned) == 1
+        fleet = cluster_of(3, down=3, max_nodes=len(first))
+        happened = at_request(fleet, number, partial(remediate, fleet, limit=second))
+        remediate(fleet, limit=first)
+        assert len(fleet.api.cordoned) == len(first)
         if not happened:
             break
     assert number > 8
@@ -508,6 +509,7 @@ def test_quarantined_nodes_are_repaired_one_at_a_time_and_hold_back_those_in_ser
     result = remediate(fleet)
     assert (result.states, fleet.most_in_turn()) == (["changed", "changed", "waiting"], 1)
     assert "gpu[01:02] (in quarantine)" in result["gpu03"].wait_reason.summary
+    assert "is for `remediate` to return" in result["gpu03"].wait_reason.summary
     assert (fleet.api.cordoned, remediate(fleet).exit_code) == (set(), 0)
 
 
@@ -519,6 +521,23 @@ def test_a_node_that_nothing_mends_holds_back_all_but_the_rest_of_the_quarantine
     break_down(fleet["gpu03"])
     assert remediate(fleet).states[1:] == ["ok", "changed", "waiting"]
     assert (fleet.api.cordoned, fleet["gpu01"].reboots) == ({"gpu01"}, 1)
+
+
+def test_two_gpus_climb_the_ladder_in_quarantine_and_the_incurable_one_needs_a_person(cluster_of):
+    fleet = cluster_of(2, down=0, repair="reboot")
+    fleet["gpu01"].health.strike(119, cured_by=None)
+    fleet["gpu02"].health.strike(119)
+    assert remediate(fleet).states == ["failed", "changed"]
+    steps = ("cordon", "reset_gpus", "reboot", "uncordon")
+    assert fleet.history.of("gpu01", *steps) == ["cordon", "reset_gpus", "reboot"]
+    assert fleet.history.of("gpu02", *steps) == ["cordon", "reset_gpus", "uncordon"]
+    assert "health.xid: GPU 0000:17:00.0" in annotations(fleet)[NOTE]
+
+    fleet["gpu01"].health.replace_gpus()
+    fleet.acknowledge("gpu01")
+    assert "needs `provisioner apply`" in told(remediate(fleet))
+    assert fleet.apply().exit_code == 0
+    assert (remediate(fleet).exit_code, fleet.api.cordoned) == (0, set())
 
 
 def test_a_quarantined_node_that_is_lost_in_its_repair_halts_the_others(cluster_of):

@@ -43,6 +43,9 @@ class Halt:
         if in_cluster:
             advice = f"The turn of {compress(in_cluster)} is for `cluster apply` to finish"
             self._of_the_fleet = halted(f"{self._of_the_fleet.summary}. {advice}")
+        if quarantined := causes.keys() & fleet.quarantined:
+            advice = f"Once well, {compress(quarantined)} is for `remediate` to return"
+            self._of_the_fleet = halted(f"{self._of_the_fleet.summary}. {advice}")
 
     def reason_for(self, subject: Subject) -> Finding:
         if subject.status.name in self._held:
