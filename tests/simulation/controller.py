@@ -1,13 +1,14 @@
 """One run of the command: the real loop, behind a fake engine, fake hooks and a fake API server."""
 
 import threading
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from provisioner.cli.confirming import if_confirmed
 from provisioner.cli.options import Options
 from provisioner.cluster.client.errors import ClusterError, Reason
 from provisioner.cluster.client.tools import Tools
 from provisioner.drift.permission import unattended
+from provisioner.drift.quarantine import QuarantineKeeper
 from provisioner.engine.calls import Lock, RollCall
 from provisioner.engine.events import Failure
 from provisioner.engine.protocol import Cancelled
@@ -28,15 +29,23 @@ from tests.loop.fakes.history import Killed
 from tests.simulation.timeline import Workers
 
 FORKS = 20
+_PODS_OF = "/api/v1/pods?fieldSelector=spec.nodeName%3D"
 
 
 class Controller:
     """It is also the run's clock, since nothing that a killed run does may have any effect."""
 
-    def __init__(self, world, order):
+    def __init__(self, world, order, **drift):
+        """`drift` has the settings in which this run's inventory differs."""
         self.world, self.order = world, order
+        self.inventory = world.inventory
+        if drift:
+            self.inventory = replace(
+                world.inventory, drift=world.inventory.drift.model_copy(update=drift)
+            )
         self.is_killed = False
         self.has_ended = False
+        self.keeper = None  # of `remediate`
         self.winding_down = threading.Event()
         self.engine = SimulatedEngine(self)
         self.monotonic, self.now = world.clock.monotonic, world.clock.now
@@ -65,14 +74,15 @@ class Controller:
             return None
         finally:
             self.has_ended = True
-        code = exit_code(self.statuses)
+        code = 1 if self.keeper and self.keeper.error else exit_code(self.statuses)
         self.world.note(self.order.name, "-", f"exits {code}")
         self.world.observer.exits(self.order, code)
         return code
 
     def _apply(self, how, level):
-        world, order, inventory = self.world, self.order, self.world.inventory
-        order.last_step = self.monotonic()
+        world, order, inventory = self.world, self.order, self.inventory
+        order.started = order.last_step = self.monotonic()
+        order.is_unattended = how == "remediate"
         order.allowed = dict.fromkeys(order.selected, level)
         survey = Survey(self.engine, self.identity)
         survey.look(self.statuses)
@@ -103,7 +113,13 @@ class Controller:
             permission=permission,
             survey=survey,
         )
-        apply(run, self.statuses)
+        if how == "remediate":
+            self.keeper = QuarantineKeeper(
+                inventory, schedulers, self.engine, survey, self.identity
+            )
+            self.keeper.around(self.statuses, repair=lambda: apply(run, self.statuses))
+        else:
+            apply(run, self.statuses)
 
 
 class SimulatedIdentity(Identity):
@@ -149,13 +165,13 @@ class SimulatedEngine(FakeEngine):
             machine.was_left_unfinished = is_unfinished
             observer.locked(self._controller.order, machine)
         if "probe" in reply:
-            observer.probed(machine)
+            observer.probed(self._controller.order, machine)
         return reply
 
     def _change(self, machine, work, on_step):
         outcome = super()._change(machine, work, on_step)
         if "probe" in outcome.reply:
-            self._world.observer.probed(machine)
+            self._world.observer.probed(self._controller.order, machine)
         return outcome
 
     def _carry_out(self, machine, step):
@@ -165,6 +181,8 @@ class SimulatedEngine(FakeEngine):
             raise NodeFailure("held packages would change", UNTOUCHED)
         if step in machine.refusing:
             machine.perform(step)
+        if step == "reset_gpus" and machine.is_disk_full:
+            raise NodeFailure("the reset cannot be recorded, since the disk is full")
         observer.steps(controller.order, machine, step)
         controller.sleep(self._world.begin_step(machine, step))
 
@@ -201,7 +219,7 @@ class SimulatedHookHandover(HookHandover):
 
 
 class SimulatedApi(Tools):
-    """Its Nodes are made from the machines as they are, and have no pods."""
+    """Its Nodes are made from the machines as they are. No pod of theirs has a GPU."""
 
     def __init__(self, controller):
         self.cluster = controller.world.inventory.cluster
@@ -214,33 +232,64 @@ class SimulatedApi(Tools):
             return {"items": list(map(self._node, self._world.machines.values()))}
         if name in self._world.machines:
             return self._node(self._world.machines[name])
-        return {"items": []}
+        machine = self._world.machines.get(path.removeprefix(_PODS_OF))
+        return {"items": [self._pod(machine)] if machine and machine.has_pod else []}
+
+    def post(self, path, body, seconds=None):
+        """An eviction. It comes from a real thread, in which no simulated time can pass."""
+        if "dryRun" not in body["deleteOptions"]:
+            machine = self._world.machines[body["metadata"]["name"]]
+            self._world.counts["evict"] += 1
+            self._world.note(self._controller.order.name, machine.name, "evict")
+            self._world.observer.evicts(self._controller.order, machine)
+            machine.has_pod = False
 
     def replace(self, item):
         world, order = self._world, self._controller.order
         machine = world.machines[item["metadata"]["name"]]
         cordons = bool(item["spec"].get("unschedulable"))
-        self._connect(machine.name, "cordon" if cordons else "uncordon")
+        annotations = item["metadata"]["annotations"]
+        self._connect(machine.name, "write the Node")
         now = self._node(machine)
         if now["metadata"]["resourceVersion"] != item["metadata"]["resourceVersion"]:
             raise ClusterError("the object has been modified", Reason.CONFLICT)
         if cordons and not now["spec"]:
-            world.observer.takes_out(order, machine)
-            machine.has_our_cordon = True
+            self._cordon(machine, for_turn="provisioner/cordon" in annotations)
         elif now["spec"] and not cordons:
+            self._note(machine, "return" if machine.is_quarantined else "uncordon")
             world.observer.uncordons(order, machine)
-            machine.has_our_cordon = False
-        world.annotations[machine.name] = item["metadata"]["annotations"]
+            machine.has_our_cordon = machine.is_quarantined = False
+        world.annotations[machine.name] = annotations
         world.observer.update(machine)
+
+    def _cordon(self, machine, for_turn):
+        observer, order = self._world.observer, self._controller.order
+        self._note(machine, "cordon" if for_turn else "quarantine")
+        if for_turn:
+            observer.takes_out(order, machine)
+            machine.has_our_cordon = True
+        else:
+            observer.quarantines(order, machine)
+            machine.is_quarantined = True
+
+    def _note(self, machine, event):
+        self._world.counts[event] += 1
+        self._world.note(self._controller.order.name, machine.name, event)
 
     def _connect(self, name, event):
         self._controller.record(name, event)
         if not self._world.is_api_reachable:
             raise ClusterError("the API server cannot be reached", Reason.UNREACHABLE)
 
+    def _pod(self, machine):
+        owner = {"kind": "ReplicaSet", "controller": True}
+        names = {"name": machine.name, "namespace": "default", "uid": machine.name}
+        return {"metadata": names | {"ownerReferences": [owner]}, "spec": {}}
+
     def _node(self, machine):
         annotations = self._world.annotations.get(machine.name, {})
-        cordons = {"provisioner": machine.has_our_cordon, "kubectl": machine.has_foreign_cordon}
+        is_ours = machine.has_our_cordon or machine.is_quarantined
+        cordons = {"provisioner": is_ours, "kubectl": machine.has_foreign_cordon}
         owners = [manager for manager, has_cordoned in cordons.items() if has_cordoned]
         field = {"f:spec": {"f:unschedulable": {}}}
         gpus = machine.gpus if machine.gpus_work else 0

@@ -1,5 +1,6 @@
 """What can go wrong. Each fault strikes just before some event of a run, often on that node."""
 
+from tests.loop.fakes.gpu_health import GpuFault
 from tests.loop.fakes.machine import NEW, OLD
 
 
@@ -63,14 +64,15 @@ def lose_the_mirror(world, controller, machine):
 
 
 def cordon_the_node(world, controller, machine):
-    if world.inventory.cluster and not machine.has_our_cordon:
+    if world.inventory.cluster and not (machine.has_our_cordon or machine.is_quarantined):
         machine.has_foreign_cordon = True
 
 
 def take_our_cordon_over(world, controller, machine):
     """Someone lifts it, and later cordons the Node for a reason of their own."""
-    if machine.has_our_cordon:
-        machine.has_our_cordon, machine.has_foreign_cordon = False, True
+    if machine.has_our_cordon or machine.is_quarantined:
+        machine.has_our_cordon = machine.is_quarantined = False
+        machine.has_foreign_cordon = True
 
 
 def hold_a_package(world, controller, machine):
@@ -95,6 +97,37 @@ def upgrade_the_libraries_under_the_driver(world, controller, machine):
         machine.edits += 1
 
 
+def fail_a_gpu(world, controller, machine):
+    machine.fail_gpu(_some_gpu_fault(world.chance))
+
+
+def fail_a_gpu_at_the_next_boot(world, controller, machine):
+    machine.fail_gpu(_some_gpu_fault(world.chance), at_next_boot=True)
+
+
+def _some_gpu_fault(chance):
+    signal, cured_by = chance.choice(_GPU_FAULTS)
+    return GpuFault(signal, chance.randrange(2), cured_by)
+
+
+def refuse_resets(world, controller, machine):
+    machine.health.refuses_reset = True
+
+
+def lift_a_quarantine(world, controller, machine):
+    machine.is_quarantined = False
+
+
+# What shows, and what cures it. After each of them, GPU work fails.
+_GPU_FAULTS = [
+    *[(119, "reset"), ("ecc", "reset")] * 2,
+    (119, "reboot"),
+    ("ecc", "reboot"),
+    ("needs_reboot", "reboot"),
+    (119, None),
+    ("ecc", None),
+    ("remap_failure", None),
+]
 FAULTS = [
     *[kill_the_controller] * 4,
     press_ctrl_c,
@@ -108,9 +141,11 @@ FAULTS = [
     fill_the_controllers_disks,
     lose_the_mirror,
     cordon_the_node,
-    take_our_cordon_over,
+    *[take_our_cordon_over] * 3,
     hold_a_package,
     lose_the_api_server_for_a_while,
     set_the_nodes_clock,
     upgrade_the_libraries_under_the_driver,
 ]
+# These join the others in a fleet whose GPUs fail.
+OF_GPUS = [*[fail_a_gpu] * 10, *[fail_a_gpu_at_the_next_boot, refuse_resets, lift_a_quarantine] * 2]

@@ -3,18 +3,24 @@
 import ast
 from collections import Counter
 from dataclasses import replace
+from itertools import filterfalse
 from pathlib import Path
 
 import pytest
 
+from provisioner.components.health import assess as health
+from provisioner.components.health import ladder
+from provisioner.drift import fitness
+from provisioner.drift.quarantine import QuarantineKeeper
 from provisioner.model.finding import Disruption
-from provisioner.rollout.nodes import apply
+from provisioner.rollout.nodes import apply, gate
 from provisioner.rollout.nodes.permission import NodePermission
 from provisioner.rollout.nodes.subject import NodeSubject
 from provisioner.rollout.schedulers import kubernetes_cordon
+from provisioner.rollout.schedulers.kubernetes_quarantine import KubernetesQuarantines
 from provisioner.rollout.turns.fleet import Cause, Fleet
 from provisioner.rollout.turns.taken_down import TakenDown
-from tests.simulation import controller, faults, observer, world
+from tests.simulation import controller, faults, machines, observer, world
 from tests.simulation.__main__ import simulate_all
 
 SEEDS = 500
@@ -23,12 +29,13 @@ SEEDS = 500
 def test_no_seed_breaks_a_guarantee():
     reports, counts = simulate_all(SEEDS)
     assert not reports, reports[0]
-    assert all(counts[fault.__name__] >= 10 for fault in faults.FAULTS)
+    assert all(counts[fault.__name__] >= 10 for fault in faults.FAULTS + faults.OF_GPUS)
+    assert all(counts[event] >= 100 for event in ("reset_gpus", "quarantine", "return", "evict"))
     assert counts["fleets of 1000 nodes"] and counts["reboot"] > SEEDS
 
 
 def test_a_seed_always_tells_the_same_story(monkeypatch):
-    put_back_f2(monkeypatch)
+    put_back_f1(monkeypatch)
     with world.simulating():
         seed = next(seed for seed in range(1, SEEDS) if world.simulate(seed))
         assert world.simulate(seed) == world.simulate(seed)
@@ -113,7 +120,103 @@ def hand_any_node_back(patch):
 )
 def test_a_fault_that_is_put_back_is_found(monkeypatch, put_back, words):
     put_back(monkeypatch)
-    small_fleets = (seed for seed in range(SEEDS) if seed % 100)
+    assert is_found(words, filterfalse(world.do_gpus_fail, range(SEEDS)))
+
+
+def is_found(words, seeds):
+    small_fleets = (seed for seed in seeds if seed % 100)
     with world.simulating():
         reports = filter(None, map(world.simulate, small_fleets))
-        assert any(words in report.partition("\n")[0] for report in reports)
+        return any(words in report.partition("\n")[0] for report in reports)
+
+
+def _plan_anew(patch):
+    """The plans that are kept must be neither the real code's, nor left for other tests."""
+    patch.setattr(machines, "_plans", {})
+
+
+def reset_under_a_job(patch):
+    only_if_idle = NodePermission.only_if_idle
+
+    def all_but_resets(permission, changes):
+        return [step for step in only_if_idle(permission, changes) if step != "reset_gpus"]
+
+    patch.setattr(NodePermission, "only_if_idle", all_but_resets)
+    patch.setattr(NodePermission, "busy_gpus", lambda permission, users, advice: None)
+
+
+def call_a_reset_safe(patch):
+    finding = health._finding
+
+    def harmless(*arguments):
+        found = finding(*arguments)
+        is_reset = found.disruption == Disruption.RESTART
+        return replace(found, disruption=Disruption.SAFE) if is_reset else found
+
+    _plan_anew(patch)
+    patch.setattr(health, "_finding", harmless)
+
+
+def forget_what_was_tried(patch):
+    _plan_anew(patch)
+    patch.setattr(ladder, "repairs_of", lambda fault, health: [])
+
+
+def open_the_gate(patch):
+    patch.setattr(gate, "faults", lambda status, record, is_awaited: [])
+
+
+def count_no_reservations(patch):
+    patch.setattr(QuarantineKeeper, "_places_taken", QuarantineKeeper._quarantined)
+
+
+def return_any_node(patch):
+    patch.setattr(fitness, "why_not_well", lambda status: None if status.facts else "unknown")
+
+
+def let_a_turn_end_a_quarantine(patch):
+    def is_ours(item):
+        return kubernetes_cordon.is_cordoned(item) and kubernetes_cordon.managers(item) == {
+            "provisioner"
+        }
+
+    patch.setattr(kubernetes_cordon, "is_ours", is_ours)
+
+
+def drain_for_a_quarantine(patch):
+    begin = KubernetesQuarantines.begin
+
+    def begin_and_evict(quarantines, node, *arguments):
+        begin(quarantines, node, *arguments)
+        quarantines.tools.post("eviction", {"metadata": {"name": node.name}, "deleteOptions": {}})
+
+    patch.setattr(KubernetesQuarantines, "begin", begin_and_evict)
+
+
+def leave_quarantines_out_of_the_budget(patch):
+    outages = Fleet.outages
+
+    def without_quarantines(fleet):
+        found = outages(fleet)
+        return replace(found, external=found.external - fleet.quarantined)
+
+    patch.setattr(Fleet, "outages", without_quarantines)
+
+
+@pytest.mark.parametrize(
+    ("mutate", "words"),
+    [
+        (reset_under_a_job, "under a job: reset_gpus"),
+        (call_a_reset_safe, "permission"),
+        (forget_what_was_tried, "repeats a repair"),
+        (open_the_gate, "with a new fault"),
+        (count_no_reservations, "beyond the limit"),
+        (return_any_node, "ends the quarantine"),
+        (let_a_turn_end_a_quarantine, "ends the quarantine"),
+        (drain_for_a_quarantine, "outside a turn"),
+        (leave_quarantines_out_of_the_budget, "exceeds the budget"),
+    ],
+)
+def test_a_fault_in_repairs_or_in_the_quarantine_is_found(monkeypatch, mutate, words):
+    mutate(monkeypatch)
+    assert is_found(words, filter(world.do_gpus_fail, range(SEEDS)))

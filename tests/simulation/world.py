@@ -5,22 +5,34 @@ import random
 import tempfile
 from collections import Counter, deque
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import pytest
 
+from provisioner.components.health.actions import notes
 from provisioner.inventory.load import load
-from provisioner.rollout.nodes import survey
+from provisioner.rollout.nodes import memory, survey
 from tests.loop.fakes.machine import NEW, OLD, node_code_in_memory
 from tests.simulation import faults
 from tests.simulation.controller import Controller
-from tests.simulation.machines import SimulatedMachine, assess_quickly, parse_quickly
+from tests.simulation.machines import (
+    SimulatedMachine,
+    assess_quickly,
+    parse_quickly,
+    referrals_quickly,
+)
 from tests.simulation.observer import REBOOT, RESTART, SAFE, Observer, Order, Violation
 from tests.simulation.timeline import Timeline
 
 TRACE_LINES = 40
-_STEP_SECONDS = {"set_holds": 2, "set_persistence": 5, "transact": 400, "reboot": 400}
+_STEP_SECONDS = {
+    "set_holds": 2,
+    "set_persistence": 5,
+    "reset_gpus": 60,
+    "transact": 400,
+    "reboot": 400,
+}
 _EVENTS_PER_TURN = 15
 
 
@@ -29,6 +41,7 @@ def simulating():
     with pytest.MonkeyPatch.context() as patch, node_code_in_memory(patch):
         patch.setattr(survey, "parse", parse_quickly)
         patch.setattr(survey, "assess", assess_quickly)
+        patch.setattr(memory, "referrals_to_store", referrals_quickly)
         yield
 
 
@@ -44,6 +57,11 @@ def simulate(seed, counts=None):
                 [*lines, f"Run it again with: python -m tests.simulation --seed {seed}"]
             )
     return None
+
+
+def do_gpus_fail(seed):
+    """They do in every third fleet, and most of those have a quarantine."""
+    return seed % 3 == 1
 
 
 @cache
@@ -73,7 +91,11 @@ class World:
         else:
             size = chance.choice([2, 3, 3, 4, 4, 5, 6, 8, 12])
             self.budget = chance.choice([1, 1, 2, 3])
-        self.wanted_driver = chance.choice([NEW, NEW, OLD])
+        self.do_gpus_fail = do_gpus_fail(seed)
+        self._faults = faults.FAULTS + faults.OF_GPUS if self.do_gpus_fail else faults.FAULTS
+        self.wanted_driver = chance.choice(
+            [NEW, OLD, OLD] if self.do_gpus_fail else [NEW, NEW, OLD]
+        )
         self._configure(size)
         self.machines = {name: SimulatedMachine(name, self.clock) for name in self.inventory.nodes}
         self.observer = Observer(self)
@@ -82,6 +104,7 @@ class World:
             machine.installed = machine.loaded = self.wanted_driver
             if machine in behind:
                 self._set_back(machine)
+            machine.has_pod = self.do_gpus_fail
             self.observer.update(machine)
         self._chance_of_fault = chance.choice([0, 1, 2, 4, 6]) / (_EVENTS_PER_TURN * len(behind))
         counts[f"fleets of {'up to 12' if size <= 12 else size} nodes"] += 1
@@ -93,8 +116,14 @@ class World:
         if chance.random() < 0.5:
             rollout["hooks"] = {"before": ["drain"], "after": ["resume"]}
         settings = {"rollout": rollout, "drift": {"repair": "reboot"}}
-        if chance.random() < 0.4:
+        has_quarantine = self.do_gpus_fail and (size > 12 or chance.random() < 0.7)
+        if has_quarantine or chance.random() < 0.4:
             settings["cluster"] = {"kubeconfig": "/dev/null", "timeout": "1m"}
+        self.quarantine_limit = 0
+        if has_quarantine:
+            max_nodes = chance.choice([1, 2, 5])
+            settings["drift"] |= {"quarantine": True, "max_nodes": max_nodes}
+            self.quarantine_limit = max(max_nodes, size // 10)
         driver = {"version": self.wanted_driver[:3], "owner": "host"}
         settings["defaults"] = {"driver": driver, "toolkit": {"owner": "host"}}
         settings["nodes"] = {f"gpu[1:{size}]": {}}
@@ -112,10 +141,17 @@ class World:
             machine.has_holds = chance.random() < 0.6
         if chance.random() < 0.2:
             machine.model = "0x20f1"
+        if self.do_gpus_fail and chance.random() < 0.5:
+            faults.fail_a_gpu(self, None, machine)
 
     def play(self):
         for _ in range(self.chance.randint(1, 3)):
             self._start_a_run()
+        if self.quarantine_limit and self.chance.random() < 0.5:
+            self._start_two_timers()
+        self.clock.run()
+
+        self.clock.start(self._insist_on_repairs, delay=3600)
         self.clock.run()
 
         self._stop_the_faults()
@@ -133,6 +169,13 @@ class World:
         self.clock.run()
 
     def _converge(self):
+        # A quarantine uses up the budget, and `apply` mends its nodes but does not return them.
+        if any(machine.is_quarantined for machine in self.machines.values()):
+            self._controller("mend", "a", list(self.machines)).run("yes", REBOOT)
+            only_returns = {"repair": "report", "quarantine": False}
+            self._controller("return", "a", list(self.machines), **only_returns).run(
+                "remediate", SAFE
+            )
         self._run_undisturbed("last", "yes")
         # Nothing that the faults have left may keep an unattended repair from a node.
         for machine in list(self.machines.values())[:12]:
@@ -153,16 +196,36 @@ class World:
         if chance.random() < 0.5:
             selected = set(chance.sample(names, chance.randint(1, len(names))))
             names = [name for name in names if name in selected]
-        controller = self._controller(f"run{len(self.controllers)}", chance.choice("ab"), names)
+        workstation = chance.choice("ab")
         how = chance.choice(["yes", "yes", "yes", "prompt", "prompt", "remediate"])
         level = chance.choice([REBOOT] * 6 + [RESTART, SAFE]) if how == "yes" else REBOOT
+        if self.do_gpus_fail and chance.random() < 0.5:
+            how, level = "remediate", chance.choice([REBOOT, REBOOT, SAFE])
+        drift = {"repair": "report"} if (how, level) == ("remediate", SAFE) else {}
+        controller = self._controller(f"run{len(self.controllers)}", workstation, names, **drift)
         controller.order.ignores_outages = how != "remediate" and chance.random() < 0.15
         delay = chance.choice([0, 0, chance.uniform(0, 20), chance.uniform(0, 3000)])
         self.description += f"\n{how} at level {level}: {str(controller.order)[:200]}"
         self.clock.start(lambda: controller.run(how, level), delay)
 
-    def _controller(self, name, workstation, selected):
-        self.controllers.append(Controller(self, Order(name, workstation, selected)))
+    def _start_two_timers(self):
+        """Each has half of the fleet and only reports, and they race for the quarantine."""
+        names = list(self.machines)
+        for half in (0, 1):
+            timer = self._controller(f"half{half}", "ab"[half], names[half::2], repair="report")
+            self.clock.start(partial(timer.run, "remediate", SAFE))
+
+    def _insist_on_repairs(self):
+        """A person applies again and again to a node whose GPU nothing will cure."""
+        self._chance_of_fault = 0
+        for machine in self.machines.values():
+            if any(not fault.cured_by for fault in machine.health.faults):
+                for attempt in range(3):
+                    self._controller(f"again{attempt}", "a", [machine.name]).run("yes", REBOOT)
+                return
+
+    def _controller(self, name, workstation, selected, **drift):
+        self.controllers.append(Controller(self, Order(name, workstation, selected), **drift))
         return self.controllers[-1]
 
     def _stop_the_faults(self):
@@ -178,8 +241,17 @@ class World:
             if machine.paused_since is not None:
                 machine.paused_since = None
                 machine.edit_journal(paused=None)
+            machine.health.with_next_boot, machine.health.refuses_reset = [], False
             self.power_on(machine)
+            self._service(machine)
             self.observer.update(machine)
+
+    def _service(self, machine):
+        """A person sees to what is incurable or has been tried. The rest is for `apply` to mend."""
+        if "health" in machine.journal or any(not f.cured_by for f in machine.health.faults):
+            machine.health.replace_gpus()
+            entry = {"run": "person", "command": "acknowledge", "changes": []}
+            machine.run(notes.acknowledge, entry=entry, lasting=[])
 
     # These are for the controllers.
 
@@ -192,7 +264,7 @@ class World:
     def before_event(self, controller, name, event):
         self.counts[event] += 1
         if self.chance.random() < self._chance_of_fault:
-            self._strike(self.chance.choice(faults.FAULTS), controller, name)
+            self._strike(self.chance.choice(self._faults), controller, name)
         self.note(controller.order.name, name, event)
 
     def during_prompt(self, controller):
@@ -212,6 +284,8 @@ class World:
         seconds = self.chance.uniform(0.1, 1) * _STEP_SECONDS[step]
         machine.step_under_way = step
         machine.is_installing = step == "transact"
+        if step == "reset_gpus":
+            machine.take_effect(step)
         self.observer.update(machine)
         boot = machine.boot_id
         if step == "reboot":
@@ -219,11 +293,11 @@ class World:
 
         def end():
             machine.step_under_way, machine.is_installing = None, False
-            if step != "reboot":
+            if step not in ("reboot", "reset_gpus"):
                 # A power cut ends a step with no effect.
                 if machine.boot_id == boot and machine.name not in self._powered_off:
                     machine.take_effect(step)
-            elif not machine.dies_in_reboot:
+            elif step == "reboot" and not machine.dies_in_reboot:
                 self.power_on(machine)
             self.observer.update(machine)
 
