@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import kernel_log
-from machine import gpu_address
+from machine import hardware
 
 FILE = Path("/etc/lab/faults.json")
 # What can end a fault, weakest first. Each also ends what the weaker ones do.
@@ -60,5 +60,5 @@ def strike_again(gpus: Collection[int]) -> None:
 
 def _log(fault: Fault) -> None:
     if fault.name == "xid":
-        device = gpu_address(fault.gpu).removesuffix(".0")
+        device = hardware()["gpus"][fault.gpu]["address"].removesuffix(".0")
         kernel_log.log(f"NVRM: Xid (PCI:{device}): {fault.value}")

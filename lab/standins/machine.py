@@ -15,12 +15,8 @@ STALE_PARTITIONS = RUN / "stale-partitions"  # keep the fabric down until the GP
 def hardware() -> dict[str, Any]:
     described: dict[str, Any] = json.loads(Path("/etc/lab/hardware.json").read_text())
     for index, gpu in enumerate(described["gpus"]):
-        gpu["address"] = gpu_address(index)
+        gpu.setdefault("address", f"0000:{0x17 + index * 0x10:02x}:00.0")
     return described
-
-
-def gpu_address(slot: int) -> str:
-    return f"0000:{0x17 + slot * 0x10:02x}:00.0"
 
 
 def persistence_flag(slot: int) -> Path:

@@ -44,8 +44,10 @@ def driver_version() -> str:
     return driver
 
 
-def _is_passed_through(gpu: Gpu) -> bool:
-    return "vfio" in os.path.realpath(f"/sys/bus/pci/devices/{gpu.address}/driver")
+def _is_the_drivers(gpu: Gpu) -> bool:
+    """It is on the bus, and not passed through."""
+    device = f"/sys/bus/pci/devices/{gpu.address}"
+    return os.path.exists(device) and "vfio" not in os.path.realpath(f"{device}/driver")
 
 
 def started_gpus() -> list[Gpu]:
@@ -59,7 +61,7 @@ def started_gpus() -> list[Gpu]:
         Gpu(slot, described, machine.get("switches", ""), known_faults)
         for slot, described in enumerate(machine["gpus"])
     ]
-    gpus = [gpu for gpu in fitted if int(gpu.device, 16) in usable and not _is_passed_through(gpu)]
+    gpus = [gpu for gpu in fitted if int(gpu.device, 16) in usable and _is_the_drivers(gpu)]
     if not gpus or NO_FIRMWARE.exists():
         raise Refusal(6, "No devices were found")
 

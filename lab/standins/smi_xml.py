@@ -56,7 +56,7 @@ def _pci(gpu: Gpu) -> Elements:
     generation = gpu.model.pcie_generation
     return {
         "pci_bus": gpu.address[5:7].upper(),
-        "pci_device": "00",
+        "pci_device": gpu.address[8:10].upper(),
         "pci_domain": "0000",
         "pci_device_id": f"{gpu.device.upper()}10DE",
         "pci_bus_id": gpu.bus_id,

@@ -120,7 +120,8 @@ def start(folder: Path, system: System) -> Vm:
     host_key = keygen(home / "seed/host_key")
     (folder / "known_hosts").write_text(f"[127.0.0.1]:{vm.ports['ssh']} {host_key}")
     shutil.copy(folder / "id_ed25519.pub", home / "seed/authorized_keys")
-    (home / "seed/hardware.json").write_text(json.dumps({"gpus": [H100], "peers": 1}))
+    gpu = {**H100, "address": "0000:00:17.0"}  # where gpu.py puts it
+    (home / "seed/hardware.json").write_text(json.dumps({"gpus": [gpu], "peers": 1}))
     run("mke2fs", "-qF", "-t", "ext4", "-d", home / "seed", home / "seed.raw", "4M")
     run("qemu-img", "create", "-qf", "qcow2", "-F", "raw", "-b", disk, home / "disk.qcow2")
     shutil.copy(_FIRMWARE / "OVMF_VARS_4M.ms.fd", home / "variables.fd")
