@@ -31,7 +31,7 @@ def gpus_by_finding(result):
 def test_a_fault_that_keeps_returning_climbs_the_whole_ladder(fleet):
     first_boot, daemon = fleet.boot_id(), fleet.pid("nvidia-persistenced")
     serial = fleet.smi("serial")[1]
-    fleet.sh("nvidia-smi -i 1 -pl 250")
+    fleet.sh("nvidia-smi -pl 250")
     lab("klog", fleet, f"[6781741.548779] {XID}")
 
     withheld = fleet.apply(4, allow="safe")
@@ -41,7 +41,7 @@ def test_a_fault_that_keeps_returning_climbs_the_whole_ladder(fleet):
     assert (withheld.done(), fleet.pid("nvidia-persistenced")) == ([], daemon)
 
     assert fleet.apply().done() == [f"reset GPU {GPUS[1]}, with NVIDIA's daemons stopped"]
-    assert fleet.smi("persistence_mode,power.limit")[1] == "Enabled, 250.00 W"
+    assert fleet.smi("persistence_mode,power.limit") == ["Enabled, 250.00 W"] * 4
     assert (fleet.boot_id(), XID in fleet.sh("dmesg")) == (first_boot, True)
 
     # It stays cleared, and the node costs what any converged node does.
@@ -110,3 +110,19 @@ def test_a_reset_that_the_driver_refuses_leads_to_a_reboot(fleet):
     assert fleet.apply().done() == ["reboot"]
     assert fleet.smi("remapped_rows.pending,remapped_rows.uncorrectable")[2] == "No, 1"
     fleet.fault("none")
+
+
+def test_a_mended_node_stays_out_until_it_has_passed_the_diagnostics(fleet):
+    fleet.install_dcgmi()
+    fleet.configure(health={"diagnostics": 2})
+    fleet.fault("ecc", "--gpu", "0")
+    fleet.fault("bad-memory", "--gpu", "3")
+    failed = fleet.apply(1, allow="restart")
+    assert failed.done() == [f"reset GPU {GPUS[0]}, with NVIDIA's daemons stopped"]
+    found = failed.finding("health.diagnostics")
+    assert (found["gpus"], found["impact"]) == ([GPUS[3]], "down")
+    assert "memory mismatch" in found["summary"] and "rollout.unfinished" in failed.ids()
+
+    fleet.fault("none")
+    assert fleet.apply(allow="restart").node()["findings"] == []
+    assert fleet.sh("cat /run/lab/dcgmi-runs").split() == ["2", "2"]
