@@ -32,7 +32,8 @@ class Times(NamedTuple):
 def _script(node: Node, with_health: bool) -> str:
     """Without health, its modules are not imported either."""
     components = [name for name in bundle.probing_components() if with_health or name != "health"]
-    options = Probe.of(node).options
+    health = node.health.model_copy(update={"enabled": with_health})
+    options = Probe.of(node.model_copy(update={"health": health})).options
     return bundle.script(probe.collect, {"components": components, "options": options})
 
 

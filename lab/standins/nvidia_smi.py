@@ -89,7 +89,8 @@ def main(argv: list[str]) -> int:
         print(refusal)
         return refusal.code
     corrupt = [gpu for gpu in gpus.values() if gpu.has("inforom")]
-    if corrupt and options.keys() <= {"-q", "-x", "-i"}:
+    # The XML has no such warning, and exits with 0.
+    if corrupt and options.keys() <= {"-i"}:
         for gpu in corrupt:
             print(f"WARNING: infoROM is corrupted at gpu {gpu.address.upper()}", file=sys.stderr)
         return INFOROM_IS_CORRUPT

@@ -18,6 +18,7 @@ _SINCE = {
     "clocks_event_reasons.": 535,
     "ecc.errors.uncorrected.aggregate.sram.thresholdExceeded": 535,
     "gpu_recovery_action": 570,
+    "inforom.checksum_validation": 575,
     "fabric.health.summary": 580,
 }
 

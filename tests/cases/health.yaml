@@ -58,14 +58,23 @@ an error in place of a value is not health:
             {remapped_rows/remapped_row_failure: Unknown Error, gpu_recovery_action: Unknown Error}
   findings: {health.unread: {unknown: true, gpus: ["0000:17:00.0"], says: [Unknown Error]}}
 
-the report hangs although the GPUs answer:
-  probe: &hung
-    health: {smi: {gpus: !exactly {}, error: nvidia-smi did not finish in 45 s}}
-  findings: {health.unread: {unknown: true, says: [did not finish]}}
+the report hangs although the query answers:
+  probe:
+    health: {smi: {gpus: !exactly {}, hung: true, error: nvidia-smi did not finish in 45 s}}
+  findings: {gpus.hung: {unknown: true, says: [did not finish]}}
+
+the report has the CUDA version:
+  settings: {gpus: {min_cuda: "13.0"}}
+  probe: {smi: {banner: !without }, health: {smi: {cuda: "12.8"}}}
+  findings: {gpus.cuda: {says: [is 12.8]}}
+
+the report fails although the GPUs answer:
+  probe: &no_report {health: {smi: {gpus: !exactly {}, error: Segmentation fault}}}
+  findings: {health.unread: {unknown: true, says: [Segmentation fault]}}
 
 a site that cannot read it says so:
   settings: {health: {ignore: [health.unread]}}
-  probe: *hung
+  probe: *no_report
   findings: {health.unread: {severity: warning}}
 
 the kernel's log is closed:
@@ -119,7 +128,7 @@ cards without their bridges are not reset:
 
 declared NVLinks that cannot be listed:
   settings: {gpus: {nvlinks: 12}}
-  probe: {health: {smi: {nvlinks: null}}}
+  probe: {health: {smi: {nvlinks: !exactly {}}}}
   findings: {health.unread: {unknown: true}}
 
 a program's fault is a warning:

@@ -5,10 +5,8 @@ import re
 
 import pytest
 
-from provisioner.components.gpus.probe import troubles_in
 from provisioner.components.health.probe import smi
 from provisioner.components.health.signals import SIGNALS
-from provisioner.remote.shell import Output
 from tests.beds import reference
 from tests.cases.sick import FIRST, GPUS, errors, exactly, only, sick, steps
 
@@ -70,7 +68,12 @@ def test_every_path_of_a_signal_reaches_the_controller_from_some_real_gpu():
 
 def test_a_fault_in_any_real_element_of_a_signal_gives_its_finding():
     spoilt = {"0": "3", "No": "Yes", "Not Active": "Active", "None": "Reset", "False": "True"}
-    spoilt |= {"Healthy": "Unhealthy", "Full": "Degraded"}
+    spoilt |= {
+        "Healthy": "Unhealthy",
+        "Full": "Degraded",
+        "0 %": "Unknown Error",
+        "33 C": "Unknown Error",
+    }
     tried = {item for values in every_xml().values() for item in values.items()}
     ids = {path: signal.id for signal in SIGNALS for path in signal.paths}
     tried = {(path, value) for path, value in tried if path in ids and value in spoilt}
@@ -149,12 +152,15 @@ def test_links_are_counted(name, gpus, links):
     assert list(counted.values()) == [{"listed": links, "active": links}] * gpus
 
 
-def test_only_the_table_with_an_error_in_it_gives_a_finding():
-    tables = {path.name: path.read_text() for path in reference("host-samples").glob("smi-table-*")}
-    troubles = {name: troubles_in(Output(0, text, "")) for name, text in tables.items()}
-    assert troubles.pop("smi-table-525-err.txt") == {"silent_sensors": ["0000:01:00.0"]}
-    assert list(troubles.values()) == [{}] * 3
-    assert errors(sick(probe={"smi": {"silent_sensors": [FIRST]}})[2]) == ["health.sensor"]
+def test_a_fan_that_does_not_answer():
+    """Where the table has `ERR!`, the report has NVML's words for the error."""
+    table = capture("smi-table-525-err.txt", "host-samples")
+    fan, degrees = re.search(r"(?m)^\|(\S+) +(\d+)C", table).groups()
+    values = {
+        "fan_speed": fan.replace("ERR!", "Unknown Error"),
+        "temperature/gpu_temp": f"{degrees} C",
+    }
+    assert errors(plan_for(values)) == ["health.sensor"]
 
 
 def as_dmesg_prints_it(name):

@@ -5,7 +5,7 @@ import time
 import unittest
 from unittest import mock
 
-from provisioner.components.gpus.probe import troubles_in
+from provisioner.components.gpus import probe as gpus
 from provisioner.components.health.probe import kernel_log, smi
 from provisioner.remote.shell import Output
 
@@ -157,11 +157,44 @@ class Report(unittest.TestCase):
             "GPU 0: A (UUID: GPU-0)\n\t Link 0: 25 GB/s\n\t Link 1: <inactive>\n"
             "GPU 1: A (UUID: GPU-1)\n"
             "NVML: Unable to retrieve NVLink information as all links are inActive\n"
+            "GPU 2: A (UUID: GPU-2)\nNvlink queries are not supported for Devices in MIG mode\n"
         )
         expected = {"GPU-0": {"listed": 2, "active": 1}, "GPU-1": {"listed": 0, "active": 0}}
         self.assertEqual(smi.count_links(listing), expected)
 
-    def test_the_warning_of_a_corrupt_inforom_counts_only_with_its_exit_code(self):
-        table = "| Processes: |\n| ERR! |\nWARNING: infoROM is corrupted at gpu 0000:B3:00.0\n"
-        self.assertEqual(troubles_in(Output(14, table, "")), {"corrupt_inforom": ["0000:b3:00.0"]})
-        self.assertEqual(troubles_in(Output(0, table, "")), {})
+
+class InfoRom(unittest.TestCase):
+    WARNING = "| Processes: |\nWARNING: infoROM is corrupted at gpu 0000:B3:00.0\n"
+
+    def probe(self, driver, checksum, table_code=14, needs_banner=False):
+        """Returns the probe's section, and whether the plain table was read for it."""
+        calls = []
+
+        def run(argv, *_):
+            calls.append(argv)
+            if argv == ["nvidia-smi"]:
+                return Output(table_code, self.WARNING, "")
+            if "inforom" in argv[1]:
+                return Output(
+                    0, f"index, name, inforom.checksum_validation\n0, A, {checksum}\n", ""
+                )
+            return Output(0, "index, name\n0, A\n", "")
+
+        version = f"NVRM version: NVIDIA UNIX x86_64 Kernel Module  {driver}  Tue Jan 1"
+        replacements = {"run": run, "read": lambda _: version, "_all_answer": lambda _: True}
+        with mock.patch.multiple(gpus, gpu_users=mock.Mock(), **replacements):
+            section = gpus.smi(needs_banner=needs_banner)
+        self.assertEqual(section["query"]["out"], "index, name\n0, A\n")
+        return section, ["nvidia-smi"] in calls
+
+    def test_a_valid_checksum_saves_the_call_for_the_table(self):
+        self.assertFalse(self.probe("580.95.05", "valid")[1])
+        self.assertTrue(self.probe("580.95.05", "valid", needs_banner=True)[1])
+
+    def test_the_table_decides_where_the_checksum_is_in_doubt_or_not_to_be_had(self):
+        for driver, checksum in (("580.9", "invalid"), ("580.9", "[Unknown Error]"), ("570.1", "")):
+            section, _ = self.probe(driver, checksum)
+            self.assertEqual(section["corrupt_inforom"], ["0000:b3:00.0"])
+
+    def test_the_warning_counts_only_with_its_exit_code(self):
+        self.assertNotIn("corrupt_inforom", self.probe("570.1", "", table_code=0)[0])

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from provisioner.components.gpus.probe import CORRUPT_INFOROM
@@ -125,6 +125,13 @@ def smi(raw: Mapping[str, Any]) -> Smi:
     )
 
 
+def _with_report(queried: Smi, report: Mapping[str, Any]) -> Smi:
+    """`report` is what the health component has from `nvidia-smi -q -x`."""
+    if report.get("hung") and not queried.hung:
+        return Smi(error=report["error"], failed=True, hung=True)
+    return replace(queried, cuda=queried.cuda or report.get("cuda"))
+
+
 def mig_instances(listing: str) -> dict[int, int]:
     """How many `nvidia-smi -L` shows below each GPU."""
     blocks = re.findall(r"(?m)^GPU (\d+):.*((?:\n[ \t]+.*)*)", listing)
@@ -155,7 +162,7 @@ def parse_gpus(raw: Raw) -> GpuFacts:
     has_infiniband = any(each["class"].startswith("0x0207") for each in bus["devices"].values())
     return GpuFacts(
         pci=gpus,
-        smi=smi(raw["smi"]),
+        smi=_with_report(smi(raw["smi"]), raw.get("health", {}).get("smi", {})),
         users={int(pid): name for pid, name in raw["smi"]["holders"].items()},
         nvswitches=nvswitches + switch_managers,
         nvlink5=bool(switch_managers),

@@ -4,16 +4,17 @@ import csv
 import glob
 import os
 import re
-from typing import Dict, List, Optional
+from typing import Dict, List, Optional, Tuple
 
 from provisioner.remote import evidence, gpu_users, pci
 from provisioner.remote.boot_files import boot_file_with
-from provisioner.remote.shell import TIMED_OUT, Output, Reply, read_bytes, run
+from provisioner.remote.shell import TIMED_OUT, Output, Reply, read, read_bytes, run
 
 FIELDS = "index,pci.bus_id,name,driver_version,compute_cap,persistence_mode,mig.mode.current"
 # Without persistence mode, one call takes some three seconds per GPU.
 SMI_SECONDS = 45
 CORRUPT_INFOROM = 14  # its exit code when it has answered all the same
+_CHECKSUM, _FIRST_BRANCH_WITH_CHECKSUM = "inforom.checksum_validation", 575
 _FIRST_BLACKWELL = "0x2900"  # the lowest device id
 _MAKES_INSTANCES = r"mig-(parted|manager)|\bmig\b.* (-cgi|--create-gpu-instance)"
 
@@ -56,28 +57,47 @@ def _manages_switches(adapter: str) -> bool:
         return False
 
 
-def smi(peer_to_peer: bool = False) -> Reply:
+def smi(peer_to_peer: bool = False, needs_banner: bool = True) -> Reply:
+    """Unless it `needs_banner`, the plain table is read only if it may warn of an infoROM."""
     result: Reply = {"holders": gpu_users.holders()}
     # Run as root, nvidia-smi loads the module if it can, and the probe must change nothing.
-    if os.path.exists("/proc/driver/nvidia/version"):
-        answer = query([*FIELDS.split(","), "compute_mode"])
-        result["query"] = answer._asdict()
-        if not _all_answer(answer):
-            result["kernel_log"] = evidence.kernel_lines()
-        if answer.rc in (0, CORRUPT_INFOROM):
-            # Only the banner: the process list below it is the users' business.
-            table = run(["nvidia-smi"], SMI_SECONDS)
-            if table.rc == TIMED_OUT:
-                return dict(result, query=table._asdict())
-            lines = table.out.splitlines()
-            result["banner"] = "\n".join(line for line in lines[:4] if "Version" in line)
-            result.update(troubles_in(table))
-            if _has_mig(answer.out):
-                result["instances"] = _listing()
-                result["instances_maker"] = boot_file_with(_MAKES_INSTANCES)
-            if peer_to_peer:
-                result["p2p"] = run(["nvidia-smi", "topo", "-p2p", "r"], SMI_SECONDS).out
+    version = read("/proc/driver/nvidia/version")
+    if version is None:
+        return result
+    fields = [*FIELDS.split(","), "compute_mode"]
+    if not needs_banner and _branch(version) >= _FIRST_BRANCH_WITH_CHECKSUM:
+        fields.append(_CHECKSUM)
+    answer, checksums = _without_checksums(query(fields))
+    result["query"] = answer._asdict()
+    if not _all_answer(answer):
+        result["kernel_log"] = evidence.kernel_lines()
+    if answer.rc not in (0, CORRUPT_INFOROM):
+        return result
+    if not checksums or set(checksums) - {"valid", "[N/A]"}:
+        table = run(["nvidia-smi"], SMI_SECONDS)
+        if table.rc == TIMED_OUT:
+            return dict(result, query=table._asdict())
+        result.update(from_table(table))
+    if _has_mig(answer.out):
+        result["instances"] = _listing()
+        result["instances_maker"] = boot_file_with(_MAKES_INSTANCES)
+    if peer_to_peer:
+        result["p2p"] = run(["nvidia-smi", "topo", "-p2p", "r"], SMI_SECONDS).out
     return result
+
+
+def _branch(version_file: str) -> int:
+    found = re.search(r" (\d{3})\.\d+", version_file)
+    return int(found.group(1)) if found else 0
+
+
+def _without_checksums(answer: Output) -> Tuple[Output, List[str]]:
+    """Takes that last column out, since an error in it does not mean that its GPU is lost."""
+    if f", {_CHECKSUM}" not in answer.out:
+        return answer, []
+    row = re.compile(r"(?m)^(\d+, .*), (.*)$")
+    table = row.sub(r"\1", answer.out.replace(f", {_CHECKSUM}", ""))
+    return answer._replace(out=table), [checksum for _, checksum in row.findall(answer.out)]
 
 
 def query(fields: List[str]) -> Output:
@@ -88,20 +108,16 @@ def query(fields: List[str]) -> Output:
     return query(known) if done.rc and known != fields else done
 
 
-def troubles_in(table: Output) -> Dict[str, List[str]]:
-    """The GPUs for which the plain table shows `ERR!`, and those whose infoROM it warns of.
-
-    Only that table is followed by the warning: `-q -x` says nothing, and exits with 0.
-    """
-    above_processes = table.out.partition("Processes:")[0]
-    _, *pieces = re.split(r"\| +([0-9A-F]{4,8}:[0-9A-F]{2}:[0-9A-F]{2}\.\d) ", above_processes)
-    erring = [address for address, rest in zip(pieces[::2], pieces[1::2]) if "ERR!" in rest]
-    corrupt = []
+def from_table(table: Output) -> Reply:
+    """Only the banner and the warnings: the process list between them is the users' business."""
+    lines = table.out.splitlines()
+    found: Reply = {"banner": "\n".join(line for line in lines[:4] if "Version" in line)}
+    # `-q -x` has no such warning, and exits with 0.
     if table.rc == CORRUPT_INFOROM:
         warning = r"(?m)^WARNING: infoROM is corrupted at gpu ([0-9A-Fa-f]+:\S+)"
-        corrupt = re.findall(warning, f"{table.out}\n{table.err}")
-    found = {"silent_sensors": erring, "corrupt_inforom": corrupt}
-    return {name: list(map(pci.as_in_sysfs, each)) for name, each in found.items() if each}
+        addresses = re.findall(warning, f"{table.out}\n{table.err}")
+        found["corrupt_inforom"] = list(map(pci.as_in_sysfs, addresses))
+    return found
 
 
 def _all_answer(answer: Output) -> bool:

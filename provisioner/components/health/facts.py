@@ -27,7 +27,6 @@ class HealthFacts:
     gpus: tuple[GpuReport, ...]
     smi_error: str  # why nvidia-smi described no GPU
     corrupt_inforom: tuple[str, ...]  # bus addresses
-    silent_sensors: tuple[str, ...]  # likewise, of the GPUs with an `ERR!` in nvidia-smi's table
     events: tuple[LogEvent, ...]  # but for those that a reset or a person has cleared
     log_error: str  # why the kernel's log could not be read at all
     log_gap: str  # why its start could not
@@ -54,7 +53,6 @@ def parse_health(reply: Raw) -> HealthFacts | None:
         gpus=tuple(_report(address, smi) for address in sorted(smi.get("gpus", ()))),
         smi_error=smi.get("error", ""),
         corrupt_inforom=tuple(reply["smi"].get("corrupt_inforom", ())),
-        silent_sensors=tuple(reply["smi"].get("silent_sensors", ())),
         events=tuple(
             LogEvent(**event, when=_time_of(event["stamp"], log["booted"], now))
             for event in log["events"]
@@ -68,7 +66,7 @@ def parse_health(reply: Raw) -> HealthFacts | None:
 
 def _report(address: str, smi: Raw) -> GpuReport:
     values = smi["gpus"][address]
-    links = (smi["nvlinks"] or {}).get(values.get("uuid"), {})
+    links = smi["nvlinks"].get(values.get("uuid"), {})
     return GpuReport(address, values, links.get("active"), links.get("listed"))
 
 

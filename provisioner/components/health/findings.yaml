@@ -149,7 +149,7 @@ health.sensor:
   fix: by hand
   traits: [gpu_fault, gpu_service]
   cause: >-
-    `nvidia-smi` shows `ERR!` in place of a GPU's fan speed, temperature or power.
+    `nvidia-smi` shows `ERR!` in place of a GPU's fan speed or temperature.
   evidence: >-
     Run `nvidia-smi`, and `journalctl -k -b | grep NVRM`.
   meanwhile: >-

@@ -30,7 +30,6 @@ def faults(node: Node, facts: Facts, health: HealthFacts) -> Iterator[Fault]:
             *_requires_reset(reading),
             *_retired_pages(reading),
             *_inforom(reading),
-            *_sensors(reading),
             *_fabric_state(facts, reading),
             *_nvlinks(node, facts, reading),
             *_pcie_width(node, reading),
@@ -122,19 +121,6 @@ def _inforom(reading: _Reading) -> Iterator[Fault]:
             Remedy.SERVICE,
             Impact.AT_RISK,
             "nvidia-smi warns that the infoROM is corrupted",
-        )
-
-
-def _sensors(reading: _Reading) -> Iterator[Fault]:
-    if reading.gpu.address in reading.health.silent_sensors:
-        yield reading.fault(
-            "health.sensor",
-            "sensor",
-            "a fan or a sensor that does not answer",
-            Remedy.BY_HAND,
-            Impact.AT_RISK,
-            "nvidia-smi's table shows ERR!",
-            "check its fan and its power, then power-cycle the node",
         )
 
 

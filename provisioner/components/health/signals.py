@@ -177,6 +177,17 @@ SIGNALS = (
         "check the node's cooling and power supplies",
     ),
     Signal(
+        "sensor",
+        "health.sensor",
+        "a fan or a sensor that does not answer",
+        ("fan_speed", "temperature/gpu_temp"),
+        "unknown error",
+        ".*",
+        Remedy.BY_HAND,
+        Impact.AT_RISK,
+        "check its fan and its power, then power-cycle the node",
+    ),
+    Signal(
         "fabric",
         "health.fabric",
         "an unhealthy fabric",

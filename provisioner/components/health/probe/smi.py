@@ -21,6 +21,7 @@ _PATHS = (
     "ecc_errors/(aggregate/sram_threshold_exceeded|.*_repair_pending|unrepairable_memory)",
     "remapped_rows/remapped_row_(pending|failure)",
     "retired_pages/(.*/retired_count|pending_.*)",
+    "fan_speed|temperature/gpu_temp",
     "gpu_recovery_action|gpu_reset_status/.*",
     "clocks_(event|throttle)_reasons/.*_hw_.*",
     "fabric/(state|status|health/(summary|bandwidth|route_unhealthy|incorrect_configuration))",
@@ -42,15 +43,16 @@ def collect() -> Reply:
     if done.rc == MISSING:
         return {}
     if done.rc == TIMED_OUT:
-        return {"gpus": {}, "error": done.err}
+        return {"gpus": {}, "error": done.err, "hung": True}
     try:
         gpus = _genuine(done.out)
     except ElementTree.ParseError as error:
         return {"gpus": {}, "error": f"its XML is malformed: {error}"}
     if not gpus:
         return {"gpus": {}, "error": done.tail(2)[:300] or f"exit code {done.rc}"}
-    links = run(["nvidia-smi", "nvlink", "-s"], SMI_SECONDS)
-    return {"gpus": gpus, "error": "", "nvlinks": None if links.rc else count_links(links.out)}
+    cuda = re.search(r"<cuda_version>(\d+\.\d+)", done.out.partition("<gpu ")[0])
+    links = count_links(run(["nvidia-smi", "nvlink", "-s"], SMI_SECONDS).out)
+    return {"gpus": gpus, "error": "", "cuda": cuda and cuda.group(1), "nvlinks": links}
 
 
 def _genuine(xml: str) -> Dict[str, Values]:
@@ -102,4 +104,6 @@ def count_links(listing: str) -> Dict[str, Dict[str, int]]:
             "active": len(re.findall(r"(?m)^\s*Link \d+: [\d.]+ GB/s", below)),
         }
         for uuid, below in zip(pieces[::2], pieces[1::2])
+        # Anything else, such as an error or the refusal under MIG, tells nothing of the links.
+        if re.search(r"Link \d+:|all links are inActive|does not have or support", below)
     }
