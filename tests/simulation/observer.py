@@ -12,7 +12,6 @@ LEVELS = {
     "reboot": REBOOT,
 }
 
-_FAILING_GPUS = 2  # of one machine
 _FRESH_SECONDS = 60  # how old a look may be that proves a node well
 
 
@@ -35,6 +34,11 @@ class Order:
     last_probe: dict = field(default_factory=dict)  # when it last saw each node
 
 
+def _symptom(fault):
+    """One that goes and comes back within a turn leaves the node no worse than it was."""
+    return fault.signal, fault.gpu
+
+
 class Observer:
     def __init__(self, world):
         self._world = world
@@ -52,10 +56,12 @@ class Observer:
         self._dead_since = {}
         self._down_since = {}  # its GPUs are silent, or have a fault
         self._disrupted_since = {}  # while it is drained or cordoned for a turn
+        self._came_with = {}  # the symptoms that each node had when that turn claimed it
         self._quarantined, self._down = set(), set()
         self._last_quarantined, self._last_down = {}, {}  # the last moment at which each node was
         self._gpu_faults = {}  # of each node: those that it has now, by when they struck
         self._repairs = {}  # of each node: the steps made since anything new befell its GPUs
+        self._sick_gpus = {}  # how many each node had then
         self._clock_errors = {}
 
     def update(self, machine):
@@ -102,7 +108,8 @@ class Observer:
         was_clock_set = self._clock_errors.get(name, 0) != machine.clock_error
         self._clock_errors[name] = machine.clock_error
         if was_clock_set or self._gpu_faults[name].keys() - earlier.keys():
-            self._repairs.pop(name, None)
+            self._repairs[name] = []
+            self._sick_gpus[name] = len({fault.gpu for fault in machine.health.faults})
 
     def _is_known_silent(self, name):
         """Whether its GPUs were silent by its last step or probe, so that the tool could know."""
@@ -110,6 +117,8 @@ class Observer:
 
     def locked(self, order, machine):
         self._claimed[machine.name] = (self._world.clock.monotonic(), order.workstation)
+        if machine.name not in self._disrupted_since:
+            self._came_with[machine.name] = set(map(_symptom, machine.health.faults))
 
     def probed(self, order, machine):
         now = self._world.clock.monotonic()
@@ -178,9 +187,9 @@ class Observer:
 
     def _count_repair(self, order, machine, step):
         """Each rung is tried at most once for each GPU."""
-        repairs = self._repairs.setdefault(machine.name, [])
+        repairs = self._repairs[machine.name]
         repairs.append(step)
-        if repairs.count(step) > _FAILING_GPUS:
+        if repairs.count(step) > self._sick_gpus[machine.name]:
             raise Violation(
                 f"{order.name} repeats a repair that has not helped {machine.name}: {step}"
             )
@@ -212,8 +221,9 @@ class Observer:
         if self._is_known_silent(machine.name):
             raise Violation(f"{order.name} hands {machine.name} back, and its GPUs do not answer")
         disrupted = self._disrupted_since.get(machine.name, math.inf)
-        for since in self._gpu_faults[machine.name].values():
-            if disrupted < since <= order.last_probe[machine.name]:
+        for fault, since in self._gpu_faults[machine.name].items():
+            is_new = since > disrupted and _symptom(fault) not in self._came_with[machine.name]
+            if is_new and since <= order.last_probe[machine.name]:
                 raise Violation(f"{order.name} hands {machine.name} back with a new fault")
 
     def uncordons(self, order, machine):

@@ -216,11 +216,11 @@ class World:
             self.clock.start(partial(timer.run, "remediate", SAFE))
 
     def _insist_on_repairs(self):
-        """A person applies again and again to a node whose GPU nothing will cure."""
+        """A person applies twice more to a node whose GPU nothing will cure."""
         self._chance_of_fault = 0
         for machine in self.machines.values():
             if any(not fault.cured_by for fault in machine.health.faults):
-                for attempt in range(3):
+                for attempt in range(2):
                     self._controller(f"again{attempt}", "a", [machine.name]).run("yes", REBOOT)
                 return
 
