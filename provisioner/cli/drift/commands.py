@@ -21,8 +21,8 @@ from provisioner.cli.streams import despite_lost_output
 def remediate(**options: Any) -> None:
     """Check the nodes, and make the permitted repairs.
 
-    This never asks. The inventory's `drift` section says which repairs are permitted, and where the
-    result is reported.
+    This never asks. The inventory's `drift` section says which repairs are permitted, whether nodes
+    that are down are quarantined, and where the result is reported.
     """
     from provisioner.cli.drift.remediate import remediate
 
