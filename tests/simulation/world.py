@@ -143,6 +143,8 @@ class World:
             machine.model = "0x20f1"
         if self.do_gpus_fail and chance.random() < 0.5:
             faults.fail_a_gpu(self, None, machine)
+        elif self.do_gpus_fail and chance.random() < 0.4:
+            faults.fail_a_gpu_at_the_next_boot(self, None, machine)
 
     def play(self):
         for _ in range(self.chance.randint(1, 3)):
