@@ -243,6 +243,7 @@ class SimulatedApi(Tools):
             self._world.note(self._controller.order.name, machine.name, "evict")
             self._world.observer.evicts(self._controller.order, machine)
             machine.has_pod = False
+            self._world.observer.update(machine)
 
     def replace(self, item):
         world, order = self._world, self._controller.order

@@ -136,7 +136,9 @@ class Observer:
         # A node that one step of a turn has brought to life does not serve before the next.
         serves = self._served.setdefault((name, claimed), machine.gpus_work and not is_closed)
         self._ours[name] = serves
-        if serves or not machine.was_left_unfinished:
+        # One that an earlier turn has left unable to work holds its slot already.
+        is_fit = serves and not self._came_with[name]
+        if is_fit or not machine.was_left_unfinished:
             self._check_budget(order, name, serves and not order.ignores_outages)
 
     def _check_budget(self, order, name, counts_outages):
