@@ -15,6 +15,9 @@ options:
     type: list
     elements: dict
     required: true
+  lock_seen:
+    description: The token of a lock whose run is known to be dead. Any other lock fails the task.
+    type: str
 extends_documentation_fragment: provisioner.gpu.node_action
 """
 

@@ -7,6 +7,7 @@ description:
   - >-
     Afterwards the daemons are started again, and each GPU gets its persistence mode, compute mode
     and power limit back. The attempt is recorded in the node's journal.
+  - It fails without a change while a job has a GPU.
   - A reset that the driver refuses is recorded too, and does not fail the task.
 options:
   gpus:
@@ -25,6 +26,12 @@ options:
     type: list
     elements: dict
     required: true
+  last_reset:
+    description: >-
+      The time of the last reset in the journal, or nothing if it has none. If the journal says
+      otherwise, the GPUs have been reset since, and are left alone.
+    type: str
+    default: ""
 extends_documentation_fragment: provisioner.gpu.node_action
 """
 

@@ -33,6 +33,7 @@ drift.recurring:
 drift.quarantined:
   impact: drift
   fix: wait
+  traits: [quarantine]
   cause: >-
     `remediate` has cordoned the node because its GPUs were down, and has not yet found it well.
   evidence: >-

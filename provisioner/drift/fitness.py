@@ -59,5 +59,4 @@ def _is_of_hardware(finding: Finding) -> bool:
 
 
 def _headline(finding: Finding) -> str:
-    first_line = finding.summary.partition("\n")[0]
-    return shortened(printable(f"{finding.id}: {first_line}"), _MAX_REASON)
+    return shortened(printable(f"{finding.id}: {finding.headline}"), _MAX_REASON)

@@ -5,32 +5,27 @@ only then counts. So of two runs that race, the one that counts last sees the no
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import replace
 
+from provisioner.components.health.verdict import referrals_to_store
 from provisioner.drift import fitness
+from provisioner.drift.quarantine_outcomes import Outcomes
 from provisioner.engine.calls import Lock, Unlock
 from provisioner.engine.protocol import Caller
 from provisioner.inventory.model import Inventory
 from provisioner.inventory.names import compress
-from provisioner.model.finding import Finding, Trait
+from provisioner.model.finding import Trait
 from provisioner.rollout.identity import Identity
 from provisioner.rollout.nodes.survey import Survey
-from provisioner.rollout.quarantined import add_finding, described, read_quarantines
+from provisioner.rollout.quarantined import add_finding, read_quarantines
 from provisioner.rollout.schedulers.protocol import (
     Blocked,
     Quarantines,
     Scheduler,
     Standing,
-    StepFailed,
     Unreadable,
 )
 from provisioner.status import Status
-
-_RETURNED = Finding(
-    "drift.returned", "it is well, so it was returned from quarantine", severity="warning"
-)
-_IF_LIFTED = "Its cordon had been lifted: to keep it in service, run `provisioner pause`"
 
 
 class QuarantineKeeper:
@@ -56,12 +51,7 @@ class QuarantineKeeper:
         # As the schedulers last answered.
         self._standings: dict[str, Standing] = {}
         self._quarantines: dict[str, Quarantines] = {}
-        # What became of each node: in the last review, and in the whole run.
-        self._obstacles: dict[str, str] = {}
-        self._refusals: dict[str, str] = {}
-        self._over_limit: set[str] = set()
-        self._returned: set[str] = set()
-        self._found_lifted: set[str] = set()
+        self._outcomes = Outcomes()
 
     def around(self, statuses: Sequence[Status], repair: Callable[[], None]) -> None:
         """Review the nodes before their repairs, which can take hours, and again after them."""
@@ -72,8 +62,10 @@ class QuarantineKeeper:
                 if self._is_on or self._quarantined():
                     self._review(statuses)
         finally:
+            holders = compress(self._places_taken()) or "another run"
             for status in statuses:
-                for finding in self._findings(status):
+                standing = self._standing(status)
+                for finding in self._outcomes.findings(status.name, standing, self._limit, holders):
                     add_finding(status, finding)
 
     def stranded(self) -> Iterator[str]:
@@ -93,8 +85,10 @@ class QuarantineKeeper:
 
     def _review(self, statuses: Sequence[Status]) -> None:
         """With the setting off, no quarantine begins, but those from before still end."""
-        self._obstacles, self._refusals, self._over_limit = {}, {}, set()
+        self._outcomes.begin_review()
         matters = self._is_on or self._quarantined()
+        if self._is_on:
+            self._store_referrals(statuses)
         try:
             self._read()
             self._tidy_up(statuses)
@@ -106,6 +100,17 @@ class QuarantineKeeper:
             if matters:
                 self.error = f"the quarantine could not be kept up: {error}"
 
+    def _store_referrals(self, statuses: Sequence[Status]) -> None:
+        """Or a reboot by hand would hide a fault that needs service, and end the quarantine."""
+        calls = {}
+        for status in statuses:
+            if status.facts and not status.failure and status.shows(Trait.NEEDS_SERVICE):
+                referrals = referrals_to_store(status.node, status.facts)
+                if referrals:
+                    calls[status.node] = Unlock(self._identity.token, False, referrals=referrals)
+        if calls:
+            self._caller.call(calls)
+
     def _read(self) -> None:
         self._standings, self._quarantines = read_quarantines(self._schedulers)
 
@@ -116,16 +121,16 @@ class QuarantineKeeper:
         return {name for name, standing in self._standings.items() if standing.is_quarantined}
 
     def _tidy_up(self, statuses: Sequence[Status]) -> None:
-        """A run whose reservation is removed cannot go on with it, so its age does not matter."""
+        """Even a live run's reservation may be removed: that run then quarantines nothing."""
         for status in statuses:
             standing = self._standing(status)
             was_lifted = standing.quarantine is not None and not standing.is_quarantined
             # A turn that began in the quarantine may rely on its other marks.
             may_be_in_turn = status.shows(Trait.LOCKED) or status.is_unfinished or standing.claim
-            if was_lifted:
-                self._found_lifted.add(status.name)
+            if was_lifted and self._is_on:
+                self._outcomes.found_lifted.add(status.name)
             if standing.reserved_by or (was_lifted and not may_be_in_turn):
-                with self._noting_trouble(status):
+                with self._outcomes.noting_trouble(status.name):
                     self._quarantines[status.name].tidy_up(status.node)
 
     # The way back.
@@ -139,13 +144,13 @@ class QuarantineKeeper:
             if not doubt and not standing.is_ready:
                 doubt = "its scheduler does not see it as ready"
             if doubt:
-                self._obstacles[status.name] = doubt
+                self._outcomes.obstacles[status.name] = doubt
                 continue
-            with self._noting_trouble(status):
+            with self._outcomes.noting_trouble(status.name):
                 self._lock_if_well(status)
                 self._quarantines[status.name].end(status.node)
                 self._standings[status.name] = replace(standing, quarantine=None)
-                self._returned.add(status.name)
+                self._outcomes.returned.add(status.name)
             self._caller.call({status.node: Unlock(self._identity.token, returned=False)})
 
     def _lock_if_well(self, status: Status) -> None:
@@ -175,7 +180,7 @@ class QuarantineKeeper:
         self._read()
         for status in suspects:
             if status.failure or not status.is_down:
-                self._obstacles[status.name] = "a second look did not show that it is down"
+                self._outcomes.obstacles[status.name] = "a second look did not show that it is down"
         sick = [status for status in suspects if self._is_due(status)]
         sick.sort(key=fitness.has_hardware_fault, reverse=True)
 
@@ -183,25 +188,25 @@ class QuarantineKeeper:
         room = self._room(sick)
         for status in sick:
             if len(reserved) < room:
-                with self._noting_trouble(status):
+                with self._outcomes.noting_trouble(status.name):
                     self._quarantines[status.name].reserve(status.node, self._identity.token)
                     reserved.append(status)
             else:
-                self._over_limit.add(status.name)
+                self._outcomes.over_limit.add(status.name)
         if reserved:
             self._read()
             self._begin(reserved)
             self._read()
 
     def _is_due(self, status: Status) -> bool:
-        """Where a node that is down is not, the cause is noted."""
+        """Whether to quarantine it. If it is down and must be left, the cause is noted."""
         if not status.is_down or self._standing(status).is_quarantined:
             return False
         obstacle = fitness.why_exempt(status) or self._standing(status).obstacle_to_quarantine
         if not obstacle and status.name not in self._standings:
             obstacle = "no scheduler knows it"
         if obstacle:
-            self._obstacles[status.name] = obstacle
+            self._outcomes.obstacles[status.name] = obstacle
         return not obstacle
 
     def _begin(self, reserved: Sequence[Status]) -> None:
@@ -213,61 +218,29 @@ class QuarantineKeeper:
             if standing.reserved_by == token and not standing.is_quarantined:
                 own.append(status)
             elif not standing.is_quarantined:
-                self._obstacles[status.name] = "another run of `remediate` is at work on it"
+                self._outcomes.obstacles[status.name] = (
+                    "another run of `remediate` is at work on it"
+                )
         room = self._room(own)
-        for index, status in enumerate(own):
-            quarantines = self._quarantines[status.name]
-            with self._noting_trouble(status):
-                if index < room:
-                    reason = fitness.reason_for_quarantine(status)
-                    quarantines.begin(status.node, token, reason, owner)
-                    continue
-                self._over_limit.add(status.name)
-            with self._noting_trouble(status):
-                quarantines.tidy_up(status.node)
+        for status in own[:room]:
+            with self._outcomes.noting_trouble(status.name):
+                reason = fitness.reason_for_quarantine(status)
+                self._quarantines[status.name].begin(status.node, token, reason, owner)
+        self._outcomes.over_limit.update(status.name for status in own[room:])
+        # A reservation that has not become a quarantine must not hold a place.
+        left_out = self._outcomes.over_limit.union(
+            self._outcomes.obstacles, self._outcomes.refusals
+        )
+        for status in own:
+            if status.name in left_out:
+                with self._outcomes.noting_trouble(status.name):
+                    self._quarantines[status.name].tidy_up(status.node)
 
     def _room(self, wanted: Sequence[Status]) -> int:
         """How many of these nodes may go into quarantine, by the last read."""
-        return self._limit - len(self._places_taken() - {status.name for status in wanted})
+        others = self._places_taken() - {status.name for status in wanted}
+        return max(0, self._limit - len(others))
 
     def _places_taken(self) -> set[str]:
         reserved = {name for name, standing in self._standings.items() if standing.reserved_by}
         return (self._quarantined() | reserved) & self._managed
-
-    @contextmanager
-    def _noting_trouble(self, status: Status) -> Iterator[None]:
-        """One node's trouble does not keep the others from their quarantine, or in it."""
-        try:
-            yield
-        except Blocked as blocked:
-            self._obstacles[status.name] = str(blocked)
-        except StepFailed as error:
-            self._refusals[status.name] = error.failure.cause
-
-    def _findings(self, status: Status) -> Iterator[Finding]:
-        name, standing = status.name, self._standing(status)
-        if standing.quarantine and standing.is_quarantined:
-            lines = [described(standing.quarantine)]
-            if name in self._obstacles:
-                lines.append(f"It stays there, since {self._obstacles[name]}")
-            if name in self._found_lifted and self._is_on:
-                lines.append(_IF_LIFTED)
-            yield Finding("drift.quarantined", "\n".join(lines), "in quarantine", "in service")
-        elif name in self._over_limit:
-            yield self._limit_finding()
-        elif name in self._obstacles:
-            summary = f"it was not quarantined, since {self._obstacles[name]}"
-            yield Finding("drift.not_quarantined", summary, severity="warning")
-        elif name in self._returned:
-            yield _RETURNED
-        if name in self._refusals:
-            summary = f"its quarantine could not be changed: {self._refusals[name]}"
-            yield Finding("drift.quarantine_failed", summary, unknown=True)
-
-    def _limit_finding(self) -> Finding:
-        holders = compress(self._places_taken()) or "another run"
-        summary = (
-            f"it is down and still takes new work, since the quarantine's limit of {self._limit} "
-            f"is used up by {holders}: look for a common cause"
-        )
-        return Finding("drift.quarantine_limit", summary, "in service", "in quarantine")

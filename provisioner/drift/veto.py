@@ -3,6 +3,7 @@
 from collections import Counter
 from datetime import UTC, datetime, timedelta
 
+from provisioner.components.boot.fixes import Reboot
 from provisioner.components.facts import Facts
 from provisioner.components.packages.fixes import Transact
 from provisioner.inventory.model import Inventory
@@ -52,7 +53,7 @@ class Veto:
         if journal.intent not in (None, self._inventory.nodes[status.name].intent):
             return "its settings have changed since it was last applied"
         is_in_anothers_turn = journal.turn and journal.turn.get("run") != self._run
-        if is_in_anothers_turn or facts.host.disrupted:
+        if (is_in_anothers_turn or facts.host.disrupted) and not _is_between_rungs(status, facts):
             return "an earlier run disrupted the node, and did not see it through"
         if last and last.command != "remediate" and (last.outcome != "done" or not journal.intent):
             return "a person's run on it is not finished"
@@ -68,8 +69,22 @@ class Veto:
             if entry.run != self._run and _is_within_period(entry.started, journal.now):
                 repairs |= {(id, entry.run) for id in entry.findings}
         counts = Counter(id for id, _ in repairs)
-        due = {reason.id for change in status.plan.changes for reason in change.reasons}
+        reasons = [reason for change in status.plan.changes for reason in change.reasons]
+        # The ladder of repairs has a limit of its own, for each GPU.
+        due = {reason.id for reason in reasons if not reason.has(Trait.GPU_FAULT)}
         return sorted(id for id in due if counts[id] >= REPEATS)
+
+
+def _is_between_rungs(status: Status, facts: Facts) -> bool:
+    """An unattended reset has not helped, and its run could not make the reboot that is next."""
+    journal = facts.host.journal
+    if not (journal.recent and journal.gate.repairing):
+        return False
+    last = journal.recent[-1]
+    is_reboot_next = any(
+        isinstance(each.fix, Reboot) and each.fix.repairs for each in status.plan.changes
+    )
+    return is_reboot_next and (last.command, last.outcome) == ("remediate", "done")
 
 
 def _is_within_period(started: str, now: str) -> bool:

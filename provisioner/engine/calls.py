@@ -198,6 +198,7 @@ class Acknowledge(Call):
     title = "Record the acknowledgement in the journal"
     entry: Mapping[str, Any]
     lasting: list[dict[str, Any]]  # the faults for service that the GPUs go on reporting
+    lock_seen: str | None  # the token of a run that is known to be dead
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from enum import Enum, IntEnum
 from typing import Literal, cast
 
 from provisioner.model import explanations
+from provisioner.model.fault_key import FaultKey
 from provisioner.model.fix import Fix
 from provisioner.packaging.questions import Transaction
 from provisioner.packaging.sources import Source
@@ -55,6 +56,7 @@ class Trait(Enum):
         "failed_diagnostics"  # it is the last test's result, which the next replaces
     )
     CANNOT_BE_DIAGNOSED = "cannot_be_diagnosed"  # the node lacks what `health.diagnostics` needs
+    NEEDS_SERVICE = "needs_service"  # a GPU has been handed to a person, who must acknowledge it
 
     # For deciding whether a run may work on a node.
     LOCKED = "locked"  # another run holds the node
@@ -72,6 +74,7 @@ class Trait(Enum):
     BEYOND_HANDLER = "beyond_handler"  # a working nvidia handler does not lessen its impact
 
     TRANSIENT = "transient"  # it clears by itself, given time
+    QUARANTINE = "quarantine"  # it needs no repair of its own, and ends once the node is well
     UNSUITABLE = "unsuitable"  # the machine has no GPU, or not a system that we can work on
 
 
@@ -108,6 +111,7 @@ class Finding:
     unknown: bool = False  # the node could not be assessed
     impact: Impact = _FROM_CATALOG  # give it only where it depends on the node's state
     gpus: tuple[str, ...] = ()  # the bus addresses of the GPUs concerned, if it is about some
+    faults: tuple[FaultKey, ...] = ()  # of the hardware, where it tells of some
     extra_traits: tuple[Trait, ...] = ()  # those that depend on the state, beside its id's own
 
     def __post_init__(self) -> None:
@@ -117,6 +121,11 @@ class Finding:
     @property
     def is_outage(self) -> bool:
         return self.impact is Impact.DOWN and self.severity == "error"
+
+    @property
+    def headline(self) -> str:
+        """The summary without its evidence."""
+        return self.summary.partition("\n")[0]
 
     def has(self, trait: Trait) -> bool:
         if trait in self.extra_traits:

@@ -20,6 +20,8 @@ class Fix(ABC):
     prerequisite: ClassVar[bool] = False
     # It comes after the fixes of every component, whatever the place of its own.
     runs_last: ClassVar[bool] = False
+    # It cannot work while a job has a GPU, so it waits even with --ignore-busy.
+    needs_idle_gpus: ClassVar[bool] = False
 
     def variables(self) -> dict[str, Any]:
         return asdict(self)

@@ -9,6 +9,7 @@ from provisioner.components.boot.fixes import Reboot
 from provisioner.components.component import Assessment
 from provisioner.components.driver import outage
 from provisioner.components.facts import Facts
+from provisioner.components.health.verdict import with_referrals_before_reboots
 from provisioner.components.host import assess as host
 from provisioner.components.node import Node
 from provisioner.components.order import FIXES
@@ -122,6 +123,7 @@ def assess(node: Node, facts: Facts) -> Plan:
     if part.includes("driver"):
         draft.add(list(outage.unreported(node, facts, draft.findings)))
     _withhold_useless_disruptions(node, facts, draft)
+    draft.findings = with_referrals_before_reboots(node, facts, draft.findings)
 
     # Other components' findings were needed only to withhold reboots, unless they block all work.
     findings = [each for each in draft.findings if each.blocks or each not in obstacles]

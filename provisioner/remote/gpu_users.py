@@ -11,9 +11,11 @@ from provisioner.remote import pci
 from provisioner.remote.shell import GPUS_IN_USE, Failure, read
 
 # These keep a GPU open without doing anyone's work on it. The kernel cuts names to 15 characters.
+# The first are pods of the GPU Operator, which no drain evicts.
+OPERANDS = re.compile(r"nvidia-device-p.*|gpu-feature-dis.*|gpu-kubelet-plu.*")
 _MONITORS = re.compile(
-    r"nvidia-(persiste.*|smi|powerd|imex|device-p.*|gridd)|nv-(fabricmanag.*|hostengine)"
-    r"|dcgm-exporter|gpu-feature-dis.*|gpu-kubelet-plu.*|nvtop"
+    OPERANDS.pattern + r"|nvidia-(persiste.*|smi|powerd|imex|gridd)|nv-(fabricmanag.*|hostengine)"
+    r"|dcgm-exporter|nvtop"
 )
 
 

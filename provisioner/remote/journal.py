@@ -54,6 +54,8 @@ def save_document(name: str, document: Optional[Dict[str, Any]]) -> None:
 
 def load() -> Dict[str, Any]:
     journal = load_document("journal.json", {"holds": list, "entries": list})
+    if journal and not isinstance(journal.get("health", {}), dict):
+        raise damaged("journal.json")
     return journal or {"version": VERSION, "holds": [], "entries": []}
 
 

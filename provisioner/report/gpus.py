@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from provisioner.catalog import gpus as catalog
 from provisioner.components.facts import Facts
-from provisioner.components.health.report import GpuReport
+from provisioner.components.health.gpu_report import GpuReport
 from provisioner.model.finding import Finding
 from provisioner.status import Status
 

@@ -26,10 +26,10 @@ def render() -> str:
     ]
     sections = {
         "Signals": _table(
-            ("The GPU has", "In `nvidia-smi -q -x`", "Finding", "Impact", "First rung"), signals
+            ("The GPU has", "In `nvidia-smi -q -x`", "Finding", "Impact", "Remedy"), signals
         ),
-        "Xids": _table(("Xid", "It tells of", "Class"), of_gpus),
-        "SXids": _table(("SXid", "It tells of", "Class"), of_switches),
+        "Xids": _table(("Xid", "The GPU has", "Class"), of_gpus),
+        "SXids": _table(("SXid", "The switch has", "Class"), of_switches),
     }
     return "\n".join(f"### {title}\n\n{table}" for title, table in sections.items())
 

@@ -4,8 +4,6 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Literal
 
-from provisioner.components.health.ladder import Rung
-from provisioner.components.health.verdict import Verdict, judge
 from provisioner.model import explanations
 from provisioner.model.finding import Finding, Trait
 from provisioner.status import Status
@@ -53,14 +51,14 @@ def remedies(status: Status, cluster: Status | None = None) -> Remedies:
             found.repairable.append(finding)
         elif finding.withholding_reason:
             found.withholding.append(finding)
-        elif finding.fix_was_withheld:
-            continue  # the finding that withholds its fix speaks for it
+        elif finding.fix_was_withheld or finding.has(Trait.QUARANTINE):
+            continue  # another finding speaks for it: the one that withholds its fix, or the fault
         elif finding.waits:
             found.waiting.append(finding)
         elif (
             status.plan.changes
             and not status.plan.has_withheld_fix
-            and _is_usually_repaired(finding, status)
+            and _is_usually_repaired(finding)
         ):
             found.following.append(finding)
         else:
@@ -68,24 +66,17 @@ def remedies(status: Status, cluster: Status | None = None) -> Remedies:
     return found
 
 
-def _is_usually_repaired(finding: Finding, status: Status) -> bool:
+def _is_usually_repaired(finding: Finding) -> bool:
     if finding.has(Trait.GPU_FAULT):
         # Of the ladder's repairs, only a reboot can have to wait for another change.
-        steps = _verdict(status).steps.items()
-        return any(s.rung is Rung.REBOOT for fault, s in steps if fault.key.gpu in finding.gpus)
+        return finding.has(Trait.MENDED_BY_REBOOT)
     entry = explanations.find(finding.id)
     return not finding.unknown and entry is not None and entry.fix in ("safe", "restart", "reboot")
 
 
 def needs_service(status: Status) -> bool:
     """Whether a GPU has been handed to a person, who must acknowledge it."""
-    has_fault = any(f.severity == "error" and f.has(Trait.GPU_FAULT) for f in status.findings)
-    return has_fault and bool(_verdict(status).referrals)
-
-
-def _verdict(status: Status) -> Verdict:
-    facts = status.facts
-    return judge(status.node, facts, facts.health) if facts and facts.health else Verdict([])
+    return any(f.severity == "error" and f.has(Trait.NEEDS_SERVICE) for f in status.findings)
 
 
 def unchanged(status: Status, cluster: Status | None = None) -> Unchanged | None:

@@ -101,7 +101,7 @@ class Rows:
     def acknowledgement(self, status: Status, command: str) -> Iterator[Row]:
         """The hint of `check` for a fault that has reached the end of the ladder of repairs."""
         if not status.failure and needs_service(status):
-            yield Row("fix by hand", "dim", "have the hardware serviced, and then run:")
+            yield Row("service", "dim", "have the hardware serviced, and then run:")
             yield Row("", "", command, is_verbatim=True)
 
     def _failure_or_lesser_findings(self, status: Status) -> Iterator[Row]:

@@ -46,7 +46,7 @@ class Terminal:
         self._rows = Rows(log, whole)
 
     def findings(self, statuses: Sequence[Status], command: str, acknowledge: str = "") -> None:
-        """`command` is how the user would apply this inventory, and `acknowledge` is its like."""
+        """`command` and `acknowledge` are how the user would run those two on this inventory."""
         groups = self._grouped(statuses, self._rows.checked)
         for members, rows in groups:
             limit = f"--limit {shlex.quote(_names(members))}"

@@ -5,7 +5,7 @@ uncorrectable ECC errors:
     health: {smi: {gpus: {"0000:27:00.0": {ecc_errors/volatile/dram_uncorrectable: "2"}}}}
   findings:
     health.ecc:
-      {impact: down, fix: restart, gpus: ["0000:27:00.0"], says: [serial 1650000000002, needs a reset]}
+      {impact: down, fix: restart, gpus: ["0000:27:00.0"], says: [serial 1650000000002, a reset is needed]}
   changes: [reset_gpus]
 
 health is turned off:
@@ -83,12 +83,27 @@ the kernel's log is closed:
 
 ECC is off:
   probe: &no_ecc {health: {smi: {gpus: {"0000:17:00.0": {ecc_mode/current_ecc: Disabled}}}}}
-  findings: {health.unread: {severity: warning, says: [has ECC off]}}
+  findings: {health.partly_read: {severity: warning, says: [has ECC off]}}
 
 an ignored warning is left out:
-  settings: {health: {ignore: [health.unread]}}
+  settings: &silenced {health: {ignore: [health.partly_read]}}
   probe: *no_ecc
   findings: {}
+
+silencing that warning does not make a failed reading good:
+  settings: *silenced
+  probe: *no_report
+  findings: {health.unread: {unknown: true}}
+
+another of NVML's errors is no recovery action:
+  probe: {health: {smi: {gpus: {"0000:17:00.0": {gpu_recovery_action: Insufficient Size}}}}}
+  findings: {health.unread: {unknown: true}}
+
+an Xid of a GPU that has left the bus gets no reboot:
+  probe:
+    health:
+      log: {events: [{is_switch: false, address: "0000:9b:00.0", code: 119, count: 1, stamp: 2, line: x}]}
+  findings: {health.xid: {fix: null, says: [no such device, power-cycle]}}
 
 a corrupt infoROM loses no GPU:
   probe: {smi: {corrupt_inforom: ["0000:37:00.0"], query: {rc: 14}}}
@@ -108,7 +123,7 @@ an idle GPU may narrow its link:
         gpus:
           "0000:17:00.0":
             {pci/pci_gpu_link_info/link_widths/current_link_width: 8x, performance_state: P8}
-  findings: {health.unread: {severity: warning, says: [is idle]}}
+  findings: {health.partly_read: {severity: warning, says: [is idle]}}
 
 a wrong number of NVLinks in the inventory takes nothing down:
   settings: {gpus: {nvlinks: 18}}

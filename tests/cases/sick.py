@@ -6,6 +6,18 @@ from tests.cases.healthy import Replacement, merged, planned
 GPUS = FIRST, SECOND, _, _ = [f"0000:{bus}:00.0" for bus in (17, 27, 37, 47)]
 NOW = "2026-12-26T08:55:36Z"
 BOOT_ID = "24dbcf3c-751f-4536-b78d-cbef0ab2a5fc"
+# For `sick`: a board with an NVSwitch, whose Fabric Manager is not our concern.
+_SWITCH = {
+    "vendor": "0x10de",
+    "device": "0x1af1",
+    "class": "0x068000",
+    "config": "de10",
+    "driver": "",
+}
+WITH_SWITCHES = {
+    "probe": {"pci": {"devices": {"0000:06:00.0": _SWITCH}}},
+    "settings": {"fabric_manager": {"enabled": False}, "gpus": {"count": 4}},
+}
 
 
 def xid(code, stamp=2.0, gpu=FIRST, rest="a fault"):

@@ -8,7 +8,7 @@ import pytest
 from provisioner.components.health.probe import smi
 from provisioner.components.health.signals import SIGNALS
 from tests.beds import reference
-from tests.cases.sick import FIRST, GPUS, errors, exactly, only, sick, steps
+from tests.cases.sick import FIRST, GPUS, WITH_SWITCHES, errors, exactly, only, sick, steps
 
 HEALTHY_XML = {
     "host-samples": ("t4", "a100", "h100", "b200"),
@@ -56,7 +56,7 @@ def test_healthy_gpus_of_every_sampled_branch_are_read_and_give_no_error():
         )
         assert None not in read, name
         assert errors(plan) == [], name
-        assert [each.id for each in plan.findings] == ["health.unread"] * gpu.is_mig, name
+        assert [each.id for each in plan.findings] == ["health.partly_read"] * gpu.is_mig, name
 
 
 def test_every_path_of_a_signal_reaches_the_controller_from_some_real_gpu():
@@ -128,7 +128,7 @@ def test_a_power_brake_is_named_and_not_repaired():
     assert "has a power brake: check the node's power" in only(plan, "health.slowdown").summary
 
 
-@pytest.mark.parametrize(("name", "findings"), [("h100", []), ("h100-mig", ["health.unread"])])
+@pytest.mark.parametrize(("name", "findings"), [("h100", []), ("h100-mig", ["health.partly_read"])])
 def test_the_values_of_a_healthy_query_give_no_error(name, findings):
     lines = capture(f"smi-query-health-{name}.csv").splitlines()
     (row,) = csv.DictReader(lines, skipinitialspace=True)
@@ -175,11 +175,16 @@ def test_timeouts_of_the_gsp_are_one_fault():
 
 
 def test_a_fall_off_the_bus_and_its_fatal_sxids():
-    plan = sick(as_dmesg_prints_it("kernel-xid-79-sxid.txt").replace("0000:91:", "0000:17:"))[2]
+    plan = sick(
+        as_dmesg_prints_it("kernel-xid-79-sxid.txt").replace("0000:91:", "0000:17:"),
+        **WITH_SWITCHES,
+    )[2]
     assert errors(plan) == ["health.sxid", "health.xid"]
     assert only(plan, "health.xid").gpus == (FIRST,)
     assert only(plan, "health.sxid").gpus == tuple(GPUS)
-    assert "NVSwitch 0000:05:00.0, 0000:06:00.0, 0000:07:00.0" in only(plan, "health.sxid").summary
+    assert (
+        "NVSwitches 0000:05:00.0, 0000:06:00.0, 0000:07:00.0" in only(plan, "health.sxid").summary
+    )
     assert steps(plan)[-1] == "reboot"
 
 
@@ -190,7 +195,7 @@ def test_nvlink_5_errors_count_only_if_they_are_fatal():
 
 
 def test_the_clean_up_after_another_xid_follows_that_xid():
-    """Its cause is not in the capture. Xid 145 is often non-fatal, so nothing can be assumed."""
+    """Its cause is not in the capture. Xid 145 is often non-fatal, so it is no error."""
     plan = sick(as_dmesg_prints_it("kernel-xid-45-caused-by.txt"))[2]
     assert (errors(plan), steps(plan)) == ([], [])
-    assert "Xid 149" in only(plan, "health.unknown_xid").summary
+    assert "Xid 149" in only(plan, "health.application").summary

@@ -7,7 +7,22 @@ import pytest
 from provisioner.components.health import verdict, xids
 from provisioner.components.health.actions import record as recording
 from provisioner.components.health.xids import XidClass
-from tests.cases.sick import BOOT_ID, FIRST, GPUS, NOW, SECOND, errors, only, sick, steps, xid
+from provisioner.model.reply import FactsError
+from provisioner.rollout.turns import keeping_out
+from tests.cases.healthy import Replacement, merged
+from tests.cases.sick import (
+    BOOT_ID,
+    FIRST,
+    GPUS,
+    NOW,
+    SECOND,
+    WITH_SWITCHES,
+    errors,
+    only,
+    sick,
+    steps,
+    xid,
+)
 
 ECC = {"ecc_errors/volatile/dram_uncorrectable": "2"}
 REMAP_FAILURE = {"remapped_rows/remapped_row_failure": "Yes"}
@@ -66,7 +81,9 @@ def test_the_last_recovery_action_in_the_log_is_followed(action, expected):
 
 @pytest.mark.parametrize(("code", "step"), [(20034, "reset_gpus"), (23001, "reboot")])
 def test_a_fatal_sxid(code, step):
-    plan = sick(f"nvidia-nvswitch1: SXid (PCI:0000:06:00.0): {code}, Fatal, Link 48")[2]
+    plan = sick(
+        f"nvidia-nvswitch1: SXid (PCI:0000:06:00.0): {code}, Fatal, Link 48", **WITH_SWITCHES
+    )[2]
     assert steps(plan) == [step]
     assert step == "reboot" or plan.changes[0].fix.whole_node
 
@@ -94,7 +111,7 @@ def test_the_next_rung(record, expected):
 
 def test_a_refused_reset_is_quoted():
     record = after("reset")
-    recording.fail_repair(record, "In use by another client")
+    recording.note_error(record, "In use by another client")
     summary = only(sick(xid(48), record=record)[2], "health.xid").summary
     assert "failed (In use by another client), so the node needs a reboot" in summary
 
@@ -132,9 +149,13 @@ def test_a_referral_has_the_ticket_and_outlasts_the_fault_until_it_is_acknowledg
     node, facts, plan = sick(values={"serial": "1650000000099"}, record=record)
     assert (errors(plan), verdict.referrals_to_store(node, facts)) == ([], [])
 
-    closed = recording.acknowledged(record, [], BOOT_ID, [2.0])
+    closed = recording.acknowledged(record, "run", [], BOOT_ID, [2.0])
     assert errors(sick(xid(48, 2), record=closed)[2]) == []
     assert steps(sick(xid(48, 3), record=closed)[2]) == ["reset_gpus"]
+
+    # A run that had looked before the acknowledgement writes what it saw.
+    closed["referrals"] = record["referrals"]
+    assert errors(sick(xid(48, 2), record=closed)[2]) == []
 
 
 def test_acknowledging_never_hides_what_a_gpu_still_reports():
@@ -143,7 +164,7 @@ def test_acknowledging_never_hides_what_a_gpu_still_reports():
         ["health.ecc", "health.remap_failure", "health.service"],
         [],
     )
-    record = recording.acknowledged({}, verdict.lasting_faults(node, facts), BOOT_ID, [])
+    record = recording.acknowledged({}, "run", verdict.lasting_faults(node, facts), BOOT_ID, [])
     plan = sick(values=REMAP_FAILURE | ECC, record=record)[2]
     assert (errors(plan), steps(plan)) == (["health.ecc", "health.remap_failure"], [])
 
@@ -164,12 +185,95 @@ def test_a_referral_goes_with_the_setting_that_ignores_its_fault():
 @pytest.mark.parametrize(("cause", "expected"), [(95, ["reset_gpus"]), (31, [])])
 def test_a_clean_up_stands_in_for_a_cause_that_the_log_has_lost(cause, expected):
     clean_up = xid(45, rest=f"Ch 00000001 caused by previous Xid {cause}")
-    assert steps(sick(clean_up)[2]) == expected
+    assert steps(sick(clean_up + xid(45, 3, rest="Ch 00000002"))[2]) == expected
     assert steps(sick(clean_up, settings={"health": {"ignore_xids": [cause]}})[2]) == []
 
 
 def test_in_a_storm_every_gpu_keeps_its_serial_in_the_evidence():
     storm = "".join(xid(code, gpu=gpu) for gpu in GPUS for code in (48, 62, 74, 95, 119, 120))
     first, *evidence = only(sick(storm)[2], "health.xid").summary.splitlines()
-    assert first.endswith("and 3 more: it needs a reset") and len(evidence) == 6
+    assert first.endswith("and 3 more: a reset is needed") and len(evidence) == 6
     assert all(f"serial 165000000000{number}" in "".join(evidence) for number in (1, 2, 3, 4))
+
+
+def test_a_reset_of_the_whole_node_clears_nothing_that_needs_more():
+    record = {}
+    recording.clear_log(record, [recording.EVERY_DEVICE], BOOT_ID, [2.0])
+    assert errors(sick(xid(48) + xid(119, gpu=SECOND), record=record)[2]) == []
+    assert steps(sick(xid(48) + xid(79, gpu=SECOND), record=record)[2]) == ["reboot"]
+    assert "health.service" in errors(sick(xid(64, gpu=SECOND), record=record)[2])
+
+
+@pytest.mark.parametrize("is_acknowledged", [False, True])
+def test_a_gpu_that_works_while_it_waits_for_service_is_still_repaired_and_referred(
+    is_acknowledged,
+):
+    inforom = {"smi": {"corrupt_inforom": [FIRST]}}
+    node, facts, _ = sick(probe=inforom)
+    record = {"referrals": verdict.referrals_to_store(node, facts)}
+    if is_acknowledged:
+        lasting = verdict.lasting_faults(node, facts)
+        record = recording.acknowledged(record, "run", lasting, BOOT_ID, [])
+    assert steps(sick(xid(119), probe=inforom, record=record)[2]) == ["reset_gpus"]
+
+    for plan, words in (
+        (sick(values=REMAP_FAILURE, probe=inforom, record=record)[2], "a failed row remap"),
+        (sick(xid(48), probe=inforom, record=record | after("reset", "reboot"))[2], "Xid 48"),
+    ):
+        (ticket,) = [f for f in plan.findings if f.id == "health.service" and f.is_outage]
+        assert words in ticket.headline
+
+
+def test_gpus_share_a_finding_only_if_their_faults_are_the_same():
+    plan = sick(xid(48) + xid(48, gpu=SECOND) + xid(119, gpu=GPUS[2]))[2]
+    assert [finding.headline for finding in plan.findings] == [
+        f"GPUs {FIRST}, {SECOND} have a double-bit ECC error (Xid 48): a reset is needed",
+        f"GPU {GPUS[2]} has a timeout of the GSP (Xid 119): a reset is needed",
+    ]
+
+
+def test_another_xid_on_the_same_gpu_is_new_to_the_gate():
+    came_with = keeping_out.symptoms(sick(xid(48))[2].findings)
+    assert not keeping_out.is_new(only(sick(xid(48, 9))[2], "health.xid"), came_with)
+    assert keeping_out.is_new(only(sick(xid(48) + xid(79))[2], "health.xid"), came_with)
+
+
+def test_a_reboot_for_one_gpu_first_journals_that_another_needs_service():
+    (change,) = sick(xid(64) + xid(79, gpu=SECOND))[2].changes
+    after_the_reboot = sick(record={"referrals": change.fix.variables()["referrals"]})[2]
+    assert only(after_the_reboot, "health.service").gpus == (FIRST,)
+
+
+@pytest.mark.parametrize(
+    "record", [{"repairs": None}, {"referrals": [{"gpu": FIRST}]}, {"acknowledged": [1]}]
+)
+def test_a_record_that_was_edited_wrongly_is_named(record):
+    with pytest.raises(FactsError, match=r"`health` of .*journal\.json is damaged"):
+        sick(record=record)
+
+
+def on_a_board(active, is_managed=True, settings=None):
+    """The findings of health where one GPU of a board has so many of its 12 links."""
+    links = {f"GPU-00000000-0000-0000-0000-{n:012}": {"listed": 12, "active": 12} for n in range(4)}
+    links["GPU-00000000-0000-0000-0000-000000000000"]["active"] = active
+    unit = {"ActiveState": "active" if is_managed else "failed", "LoadState": "loaded"}
+    probe = {"health": {"smi": {"nvlinks": links}}, "driver": {"fabric_manager": unit}}
+    settings = merged(WITH_SWITCHES["settings"], settings or {})
+    plan = sick(probe=probe | WITH_SWITCHES["probe"], settings=settings)[2]
+    return [(str(each.impact), bool(each.fix)) for each in plan.findings if each.faults]
+
+
+def test_the_links_of_a_board_are_judged_once_fabric_manager_has_trained_them():
+    declared = {"gpus": {"nvlinks": 12}}
+    assert on_a_board(12, settings=declared) == []
+    assert on_a_board(10, settings=declared) == [("down", True)]
+    assert on_a_board(0, is_managed=False, settings=declared) == []
+    assert on_a_board(0) == [("at_risk", False)]
+    assert on_a_board(0, settings={"gpus": {"nvlinks": 0}}) == []
+
+
+def test_a_board_with_a_silent_gpu_is_rebooted_and_not_reset():
+    probe = WITH_SWITCHES["probe"] | {
+        "health": {"smi": {"gpus": {SECOND: Replacement("without", None)}}}
+    }
+    assert steps(sick(xid(48), probe=probe, settings=WITH_SWITCHES["settings"])[2]) == ["reboot"]

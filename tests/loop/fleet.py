@@ -111,7 +111,7 @@ class Fleet:
 
     def acknowledge(self, name):
         engine = FakeEngine(self.machines, self.history)
-        entry = {"command": "acknowledge", "changes": []}
+        entry = {"run": self.identity().token, "command": "acknowledge", "changes": []}
         survey = Survey(engine, self.identity())
         return acknowledge_faults(engine, survey, [self.check()[name]], entry)[name]
 

@@ -238,6 +238,14 @@ def test_a_fault_in_a_turn_of_cluster_apply_keeps_the_cordon_until_apply_has_men
     assert (cluster.apply().exit_code, cluster.api.cordoned) == (0, set())
 
 
+def test_a_gpu_that_stops_answering_in_a_turn_of_cluster_apply_keeps_the_cordon(cluster):
+    machine = cluster.fleet["gpu01"]
+    cluster.needs("a layout", Phase.MIG, "gpu01", "restart")
+    cluster.history.before("gpu01", "change", lambda: setattr(machine, "silent_gpus", 1))
+    assert "3 of 4 GPUs answer" in cluster.apply()["gpu01"].failure.cause
+    assert cluster.api.cordoned == {"gpu01"}
+
+
 def test_cluster_apply_remembers_what_a_node_came_with_through_a_kill(cluster):
     fleet = cluster.fleet
     fleet["gpu01"].health.strike(**vars(BEYOND_REPAIR))

@@ -4,6 +4,7 @@ import itertools
 
 import pytest
 
+from provisioner.remote import lease
 from tests.loop.fakes.gpu_health import ADDRESSES, GpuFault
 from tests.loop.fakes.history import Killed
 from tests.loop.test_turn import with_scheduler
@@ -45,6 +46,27 @@ def test_one_apply_climbs_until_the_fault_is_gone(healthy, signal, cured_by, rep
     assert fleet.history.of("gpu01", *REPAIRS) == repairs
     assert fleet["gpu01"].health.resets == [(ADDRESSES[1],)]
     assert (fleet.history.nodes("batch take_out"), batch.closed_by_us) == (["gpu01"], set())
+
+
+def test_no_reset_is_tried_under_a_job_even_if_jobs_are_ignored(healthy):
+    fleet = healthy()
+    fleet["gpu01"].health.strike()
+    fleet["gpu01"].jobs = ["train"]
+    assert fleet.apply(ignore_busy=True).held == {"gpu01": "rollout.busy"}
+    assert fleet.history.of("gpu01", *REPAIRS) == []
+
+
+def test_acknowledge_wipes_nothing_that_it_has_not_read_or_that_a_run_is_working_on(healthy):
+    fleet = healthy()
+    machine = fleet["gpu01"]
+    machine.health.strike()
+    holder = {"token": "other", "owner": "ana"}
+    fleet.history.before("gpu01", "acknowledge", lambda: machine.run(lease.take, holder=holder))
+    assert "another run holds the node" in fleet.acknowledge("gpu01").failure.cause
+    fleet.clock.sleep(3600)
+    fleet.settings["defaults"] = {"health": {"enabled": False}}
+    assert "health.enabled is false" in fleet.acknowledge("gpu01").failure.cause
+    assert "health" not in machine.journal
 
 
 def test_a_refused_reset_is_followed_by_the_reboot(healthy):

@@ -540,6 +540,33 @@ def test_two_gpus_climb_the_ladder_in_quarantine_and_the_incurable_one_needs_a_p
     assert (remediate(fleet).exit_code, fleet.api.cordoned) == (0, set())
 
 
+def test_remediate_goes_on_from_its_own_reset_once_it_may_reboot(cluster_of):
+    fleet = cluster_of(down=0, repair="restart")
+    fleet["gpu01"].health.strike(119, cured_by="reboot")
+    for _ in range(2):
+        assert remediate(fleet).held == {"gpu01": "rollout.permission"}
+    fleet.settings["drift"]["repair"] = "reboot"
+    assert (remediate(fleet).states, fleet.api.cordoned) == (["changed"], set())
+    assert fleet.history.of("gpu01", "reset_gpus", "reboot") == ["reset_gpus", "reboot"]
+
+
+def test_a_reboot_by_hand_does_not_return_a_node_that_needs_service(cluster_of):
+    fleet = cluster_of(down=0, repair="report")
+    fleet["gpu01"].health.strike(64, cured_by="reboot")
+    remediate(fleet)
+    fleet["gpu01"].boot()
+    assert (remediate(fleet).states, fleet.api.cordoned) == (["drifted"], {"gpu01"})
+    fleet.acknowledge("gpu01")
+    assert (remediate(fleet).states, fleet.api.cordoned) == (["ok"], set())
+
+
+def test_the_faults_of_four_gpus_in_a_day_are_not_one_repair_that_does_not_last(cluster_of):
+    fleet = cluster_of(down=0, repair="restart")
+    for gpu in range(4):
+        fleet["gpu01"].health.strike(119, gpu=gpu)
+        assert remediate(fleet).states == ["changed"]
+
+
 def test_a_quarantined_node_that_is_lost_in_its_repair_halts_the_others(cluster_of):
     fleet = cluster_of(2, down=2, repair="reboot")
     fleet["gpu01"].after_boot = {"is_reachable": False}

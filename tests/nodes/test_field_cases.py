@@ -96,7 +96,7 @@ def test_08_mig_without_instances(fleet, restored, afterwards):
     edit_hardware(fleet, change)
     result = fleet.check(3)
     assert result.finding("mig.no_instances")["gpus"] == ["0000:27:00.0"]
-    hidden = result.finding("health.unread")
+    hidden = result.finding("health.partly_read")
     assert (hidden["severity"], hidden["gpus"]) == ("warning", ["0000:17:00.0", "0000:27:00.0"])
     assert result.finding("gpus.prohibited")["gpus"] == ["0000:37:00.0"]
     assert fleet.probe()["smi"]["instances_maker"] is None

@@ -36,7 +36,7 @@ def test_ubuntu_leaves_a_kernel_whose_headers_the_archive_dropped(boot):
 
     # The Operator's own module is not drift.
     fleet.write("/run/lab/driver/nvidia/version", "NVRM version: Open Kernel Module  595.91.07  x")
-    assert fleet.check(0).finding("health.unread")["severity"] == "warning"
+    assert fleet.check(0).finding("health.partly_read")["severity"] == "warning"
 
     # The host has no nvidia-smi to read or reset a GPU with, but its log counts.
     fleet.klog("NVRM: Xid (PCI:0000:37:00): 95, pid=7, name=python3, Uncontained: FBHUB")

@@ -19,6 +19,7 @@ def test_a_node_with_an_xid_is_quarantined_and_then_reset_and_returned(boot_conv
     assert "(Xid 119)" in item["metadata"]["annotations"]["provisioner/quarantine"]
     assert (item["spec"]["unschedulable"], api.get(pod)["status"]["phase"]) == (True, "Running")
     assert "deletionTimestamp" not in api.get(pod)["metadata"]
+    assert "(Xid 119)" in fleet.check(3).finding("drift.quarantined")["summary"]
 
     drift = {"quarantine": True, "repair": "restart"}
     fleet.configure(cluster=cluster, drift=drift, rollout=ALWAYS_OPEN)

@@ -53,7 +53,7 @@ def test_the_page_shows_each_nodes_gpus_and_one_fault_on_many_nodes_once(tmp_pat
     whole = shown("")
     cards = re.findall(r'<article class="(\w+)">.*?<b>(.*?)</b>(.*?)</article>', whole, re.DOTALL)
     assert cards[0][:2] == ("down", "health.xid")
-    assert (cards[0][2].count("needs a reset"), "196 nodes" in cards[0][2]) == (2, True)
+    assert (cards[0][2].count("a reset is needed"), "196 nodes" in cards[0][2]) == (2, True)
     [ticket] = [each.summary for each in statuses[3].findings if each.id == "health.service"]
     assert all(line in html.unescape(whole) for line in ticket.splitlines())
     assert re.findall('"rowgroup">(\\w+)', whole) == [f"gpu{number}" for number in range(3, 13)]
@@ -77,7 +77,7 @@ def test_the_page_shows_each_nodes_gpus_and_one_fault_on_many_nodes_once(tmp_pat
     assert (well[0], well[-1]) == ("", "none")
     by_serial = gpu_rows(shown("q=1650000015101"))
     assert [(row[0], row[-1]) for row in by_serial[:2]] == [("", "none"), ("down", "health.xid")]
-    unread = ["noted", address(0), "A100", *["\N{EN DASH}"] * 6, "health.unread, not read"]
+    unread = ["noted", address(0), "A100", *["\N{EN DASH}"] * 6, "health.partly_read, not read"]
     assert gpu_rows(shown("q=gpu2"))[0] == unread
 
 

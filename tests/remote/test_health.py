@@ -100,9 +100,14 @@ class Sources(unittest.TestCase):
     def test_a_start_that_cannot_be_read_is_said(self):
         ring = Output(0, "[   50.000000] later\n", "")
         flooded = Output(0, entry(5, "x") * kernel_log.JOURNAL_ENTRIES, "")
-        for journal in (Output(1, "", "No journal files were found."), flooded):
+        for journal in (Output(1, "", "No journal files were found."), flooded, Output(0, "", "")):
             log = self.collect(dmesg=ring, journalctl=journal)
             self.assertEqual((bool(log["gap"]), log["error"]), (True, ""))
+
+    def test_nothing_is_missed_that_came_before_the_driver(self):
+        ring = Output(0, "[   50.000000] later\n", "")
+        journal = Output(0, entry(5, "NVRM: loading NVIDIA UNIX x86_64 Kernel Module"), "")
+        self.assertEqual(self.collect(dmesg=ring, journalctl=journal)["gap"], "")
 
     def test_a_closed_log_is_an_error_unless_the_journal_stands_in(self):
         closed = Output(1, "", "dmesg: read kernel buffer failed: Operation not permitted")

@@ -24,11 +24,13 @@ class Reset(unittest.TestCase):
         self.active = {PERSISTENCED, DCGM}
         self.watts = "250.00 W"
         self.refusals = []
+        self.users = {}
         self.log = [{"stamp": 5.0}]
         for patch in (
             mock.patch.object(journal, "FOLDER", folder.name),
             mock.patch.multiple(reset, run=self.command, must=self.command, show=self.show),
             mock.patch.object(reset, "detached", lambda work: work()),
+            mock.patch.object(reset.gpu_users, "holders", lambda: self.users),
             mock.patch.object(reset.time, "sleep"),
             mock.patch.object(reset.smi, "collect", lambda: {"gpus": {GPU: {LIMIT: self.watts}}}),
             mock.patch.object(reset.kernel_log, "collect", lambda: {"events": list(self.log)}),
@@ -55,7 +57,7 @@ class Reset(unittest.TestCase):
         return Output(0, "", "")
 
     def reset(self, gpus=(GPU,), check=False):
-        reset.reset(list(gpus), False, [{"gpu": GPU, "serial": None, "signal": "ecc"}], check)
+        reset.reset(list(gpus), False, [{"gpu": GPU, "serial": None, "signal": "ecc"}], "", check)
         return journal.load().get("health")
 
     def test_the_node_is_left_as_it_was_and_only_earlier_lines_are_cleared(self):
@@ -64,12 +66,22 @@ class Reset(unittest.TestCase):
         self.assertEqual(record["cleared"]["until"], {GPU: 5.0})
         self.assertEqual(sorted(record), ["cleared", "repairs"])
 
+    def test_a_playbook_that_is_run_twice_resets_once(self):
+        self.reset()
+        self.assertEqual(len(self.reset()["repairs"]), 1)
+
+    def test_under_a_job_nothing_is_stopped_or_recorded(self):
+        self.users = {"4711": "python3"}
+        with self.assertRaisesRegex(Failure, "in use"):
+            self.reset()
+        self.assertEqual((self.active, journal.load().get("health")), ({PERSISTENCED, DCGM}, None))
+
     def test_a_check_changes_nothing(self):
         self.assertIsNone(self.reset(check=True))
 
     def test_a_passing_client_is_outlasted(self):
         self.refusals = ["In use by another client"] * 2
-        self.assertNotIn("error", self.reset()["repairs"][0])
+        self.assertEqual(self.reset()["repairs"][0]["error"], "")
 
     def test_a_refusal_is_recorded_and_clears_nothing(self):
         self.refusals = ["GPU 0: Not Supported"]
@@ -77,14 +89,14 @@ class Reset(unittest.TestCase):
         self.assertEqual(record["repairs"][0]["error"], "GPU 0: Not Supported")
         self.assertEqual((sorted(record), self.active), (["repairs"], {PERSISTENCED, DCGM}))
 
-    def test_a_daemon_that_will_not_stop_fails_the_step_and_the_others_run_again(self):
+    def test_a_daemon_that_will_not_stop_counts_as_a_refusal_and_the_others_run_again(self):
         def must(argv, timeout):
             if argv[2] == PERSISTENCED:
                 raise Failure("it hangs")
             self.command(argv)
 
-        with mock.patch.object(reset, "must", must), self.assertRaises(Failure):
-            self.reset()
+        with mock.patch.object(reset, "must", must):
+            self.assertEqual(self.reset()["repairs"][0]["error"], "it hangs")
         self.assertEqual(self.active, {PERSISTENCED, DCGM})
 
     def test_the_next_run_starts_what_a_killed_one_had_stopped(self):

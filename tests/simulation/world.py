@@ -253,7 +253,8 @@ class World:
         if "health" in machine.journal or any(not f.cured_by for f in machine.health.faults):
             machine.health.replace_gpus()
             entry = {"run": "person", "command": "acknowledge", "changes": []}
-            machine.run(notes.acknowledge, entry=entry, lasting=[])
+            dead_run = (machine.probe()["state"]["lock"] or {}).get("token")
+            machine.run(notes.acknowledge, entry=entry, lasting=[], lock_seen=dead_run)
 
     # These are for the controllers.
 

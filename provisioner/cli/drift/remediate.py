@@ -7,17 +7,15 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from provisioner.cli.loading import print_json, warn
-from provisioner.cli.nodes.run import converge
+from provisioner.cli.nodes.run import converge, schedulers_of
 from provisioner.cli.options import Options
 from provisioner.cli.session import Session, surveyed, tell
-from provisioner.clock import SYSTEM_CLOCK
 from provisioner.drift.permission import unattended
 from provisioner.drift.quarantine import QuarantineKeeper
 from provisioner.engine.log import state_folder
 from provisioner.model.secrets import SecretError
 from provisioner.remote.shell import put, read_bytes
 from provisioner.report import prometheus, webhook
-from provisioner.rollout.schedulers import configured
 from provisioner.status import exit_code
 
 
@@ -54,7 +52,7 @@ def remediate(options: Options) -> int:
 
 def _quarantine_keeper(session: Session) -> QuarantineKeeper:
     inventory, engine = session.inventory, session.engine
-    schedulers = configured.schedulers(inventory, SYSTEM_CLOCK, engine.log.write, state_folder())
+    schedulers = schedulers_of(session)
     return QuarantineKeeper(inventory, schedulers, engine, session.survey, session.identity)
 
 

@@ -12,7 +12,7 @@ from provisioner.inventory.errors import Problem
 from provisioner.inventory.names import compress
 from provisioner.model.finding import Finding
 from provisioner.report.text import bounded, bounded_document
-from provisioner.rollout.nodes.acknowledging import Acknowledged, acknowledge_faults
+from provisioner.rollout.nodes.acknowledging import Acknowledged, acknowledge_faults, faults_of
 
 
 def _call_every_node(session: Session, call: Call) -> dict[str, Outcome]:
@@ -99,6 +99,10 @@ def _set_pause(options: Options, reason: str | None) -> int:
 def acknowledge(options: Options, reason: str) -> int:
     _require_reason(options, reason)
     with surveyed(options) as session:
+        sick = [status.name for status in session.statuses if faults_of(status)]
+        if len(sick) > 1 and not options.limit:
+            cause = f"must name the nodes that were dealt with, since {compress(sick)} have faults"
+            refuse(options, Problem(0, "--limit", cause))
         entry = _entry(session, "acknowledge", reason)
         results = acknowledge_faults(session.engine, session.survey, session.statuses, entry)
     outcomes = {name: Outcome(failure=result.failure) for name, result in results.items()}
@@ -121,4 +125,6 @@ def _acknowledged_lines(results: dict[str, Acknowledged]) -> Iterator[str]:
         if result.closed:
             yield f"{name}  closed: {', '.join(_ids(result.closed))}"
         for finding in result.remaining:
-            yield f"{name}  still reported: {finding.id}: {finding.summary.splitlines()[0]}"
+            yield f"{name}  still reported: {finding.id}: {finding.headline}"
+        if result.is_kept_out:
+            yield f"{name}  still out of service: `provisioner apply` returns it"

@@ -32,7 +32,9 @@ from provisioner.rollout.nodes.permission import NodePermission
 from provisioner.rollout.nodes.run import Run
 from provisioner.rollout.nodes.survey import from_saved
 from provisioner.rollout.permission import decline
+from provisioner.rollout.quarantined import warn_of_quarantines
 from provisioner.rollout.schedulers import configured
+from provisioner.rollout.schedulers.protocol import Scheduler
 from provisioner.rollout.turns.halting import forecast_halt
 from provisioner.rollout.workers import Threads
 from provisioner.status import Status, compare_gpus, exit_code
@@ -45,6 +47,8 @@ def check(options: Options, folder: Path | None, html: Path | None) -> int:
 
     with surveyed(options, make_folder) as session:
         statuses = session.statuses
+        if session.inventory.drift.quarantine:
+            warn_of_quarantines(schedulers_of(session), statuses)
         if folder:
             try:
                 for status in statuses:
@@ -156,6 +160,11 @@ def _tell_what_is_at_stake(session: Session, permission: NodePermission) -> None
         tell(f"\nThis may {actions}, {session.inventory.budget} at a time.")
 
 
+def schedulers_of(session: Session) -> list[Scheduler]:
+    log = session.engine.log.write
+    return configured.schedulers(session.inventory, SYSTEM_CLOCK, log, state_folder())
+
+
 def converge(session: Session, permission: NodePermission) -> None:
     """Run the loop with the real engine, schedulers and clock."""
     inventory, engine = session.inventory, session.engine
@@ -164,7 +173,7 @@ def converge(session: Session, permission: NodePermission) -> None:
             inventory,
             session.identity,
             engine,
-            configured.schedulers(inventory, SYSTEM_CLOCK, engine.log.write, state_folder()),
+            schedulers_of(session),
             SYSTEM_CLOCK,
             Threads(),
             show=progress,

@@ -1,9 +1,9 @@
 """What the boot role can be asked to do."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
-from provisioner.components.health.history import FaultKey
+from provisioner.model.fault_key import FaultKey
 from provisioner.model.fix import Fix
 
 
@@ -34,6 +34,9 @@ class Reboot(Fix):
     timeout: int
     enrolls: str = ""  # a certificate, which is staged first and confirmed at the console
     repairs: tuple[FaultKey, ...] = ()  # the faults of GPUs that it is to mend, for the journal
+    referrals: tuple[
+        dict[str, Any], ...
+    ] = ()  # likewise, the faults for service that it would hide
 
     def merged(self, other: Self) -> Self:
         repairs = tuple(dict.fromkeys((*self.repairs, *other.repairs)))

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 from provisioner.components.boot.fixes import Reboot
 from provisioner.components.facts import Facts
-from provisioner.components.health.history import FaultKey
 from provisioner.components.node import Node
 from provisioner.components.secure_boot import trust
+from provisioner.model.fault_key import FaultKey
 from provisioner.model.finding import Disruption, Finding
 from provisioner.model.values import seconds
 

@@ -73,7 +73,9 @@ def smi(peer_to_peer: bool = False, needs_banner: bool = True) -> Reply:
         result["kernel_log"] = evidence.kernel_lines()
     if answer.rc not in (0, CORRUPT_INFOROM):
         return result
-    if not checksums or set(checksums) - {"valid", "[N/A]"}:
+    # No checksum was asked for if the banner is needed, or the driver is too old to have one.
+    is_inforom_sound = bool(checksums) and set(checksums) <= {"valid", "[N/A]"}
+    if not is_inforom_sound:
         table = run(["nvidia-smi"], SMI_SECONDS)
         if table.rc == TIMED_OUT:
             return dict(result, query=table._asdict())

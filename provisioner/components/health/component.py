@@ -2,7 +2,7 @@
 
 from provisioner.components.component import Component, ProbeOptions
 from provisioner.components.driver import working
-from provisioner.components.health import assess
+from provisioner.components.health import assess, rules
 from provisioner.components.health.fixes import ResetGpus
 from provisioner.components.node import Node
 
@@ -13,6 +13,7 @@ def _probe_options(node: Node) -> ProbeOptions:
 
 COMPONENT = Component(
     "health",
+    rules=rules.broken,
     assessments=(assess.assess,),
     fixes=(ResetGpus,),
     probe_options=_probe_options,

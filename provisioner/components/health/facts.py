@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
+from provisioner.components.health.gpu_report import GpuReport
 from provisioner.components.health.history import History, parse_history, parse_time
-from provisioner.components.health.report import GpuReport
-from provisioner.model.reply import Raw
+from provisioner.model.reply import FactsError, Raw
+from provisioner.remote import journal
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,7 @@ class LogEvent:
     stamp: float  # in seconds since the boot
     line: str
     when: datetime
+    was_reset: bool  # its device has been, since the line was logged
 
 
 @dataclass(frozen=True)
@@ -27,7 +29,7 @@ class HealthFacts:
     gpus: tuple[GpuReport, ...]
     smi_error: str  # why nvidia-smi described no GPU
     corrupt_inforom: tuple[str, ...]  # bus addresses
-    events: tuple[LogEvent, ...]  # but for those that a reset or a person has cleared
+    events: tuple[LogEvent, ...]  # but for those that a person has acknowledged
     log_error: str  # why the kernel's log could not be read at all
     log_gap: str  # why its start could not
     history: History
@@ -47,16 +49,24 @@ def parse_health(reply: Raw) -> HealthFacts | None:
         return None
     smi, log = raw["smi"], raw["log"]
     now = parse_time(reply["state"]["now"])
-    history = parse_history(raw["record"] or {}, reply["host"]["boot_id"])
+    try:
+        history = parse_history(raw["record"] or {}, reply["host"]["boot_id"])
+    except (LookupError, TypeError, ValueError, AttributeError):
+        where = f"the key `health` of {journal.FOLDER}/journal.json"
+        raise FactsError(f"{where} is damaged: restore it, or remove that key") from None
     return HealthFacts(
         now=now,
         gpus=tuple(_report(address, smi) for address in sorted(smi.get("gpus", ()))),
         smi_error=smi.get("error", ""),
         corrupt_inforom=tuple(reply["smi"].get("corrupt_inforom", ())),
         events=tuple(
-            LogEvent(**event, when=_time_of(event["stamp"], log["booted"], now))
+            LogEvent(
+                **event,
+                when=_time_of(event["stamp"], log["booted"], now),
+                was_reset=history.was_reset_since(event["address"], event["stamp"]),
+            )
             for event in log["events"]
-            if not history.has_cleared(event["address"], event["stamp"])
+            if not history.was_acknowledged(event["stamp"])
         ),
         log_error=log["error"],
         log_gap=log["gap"],

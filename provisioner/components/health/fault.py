@@ -1,11 +1,12 @@
 """A fault of one GPU or switch, wherever it was seen."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from enum import Enum
 
-from provisioner.components.health.history import FaultKey, shown_time
+from provisioner.components.health.history import shown_time
+from provisioner.model.fault_key import FaultKey
 from provisioner.model.finding import Impact
 from provisioner.remote.evidence import MAX_LINES
 
@@ -23,7 +24,7 @@ class Remedy(Enum):
 class Fault:
     id: str  # of its finding
     key: FaultKey
-    meaning: str
+    meaning: str  # it goes on from "the GPU has"
     remedy: Remedy
     impact: Impact
     seen: str  # the line of the log, or the value of nvidia-smi
@@ -36,6 +37,13 @@ class Fault:
     def evidence(self) -> str:
         verb = "logged" if self.is_logged else "read"
         return evidence_line(self.key.gpu, self.key.serial, verb, self.when, self.seen)
+
+
+def subject_with_verb(addresses: Sequence[str], are_switches: bool = False) -> str:
+    """Such as `GPU 0000:17:00.0 has`."""
+    if len(addresses) == 1:
+        return f"{'NVSwitch' if are_switches else 'GPU'} {addresses[0]} has"
+    return f"{'NVSwitches' if are_switches else 'GPUs'} {', '.join(addresses)} have"
 
 
 def evidence_line(address: str, serial: str | None, verb: str, when: datetime, seen: str) -> str:

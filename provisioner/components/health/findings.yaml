@@ -1,7 +1,7 @@
 health.ecc:
   impact: down
   fix: restart
-  traits: [gpu_fault, gpu_service]
+  traits: [gpu_fault]
   cause: >-
     A GPU has had uncorrectable ECC errors since its last reset.
   evidence: >-
@@ -17,7 +17,7 @@ health.ecc:
 health.sram:
   impact: down
   fix: by hand
-  traits: [gpu_fault, gpu_service]
+  traits: [gpu_fault]
   cause: >-
     A GPU's uncorrectable SRAM errors have passed the threshold at which NVIDIA replaces it.
   evidence: >-
@@ -33,7 +33,7 @@ health.sram:
 health.remap_failure:
   impact: down
   fix: by hand
-  traits: [gpu_fault, gpu_service]
+  traits: [gpu_fault]
   cause: >-
     A GPU can no longer replace bad rows of its memory.
   evidence: >-
@@ -49,7 +49,7 @@ health.remap_failure:
 health.remap_pending:
   impact: at_risk
   fix: restart
-  traits: [gpu_fault, gpu_service]
+  traits: [gpu_fault]
   cause: >-
     A GPU has found a bad row of memory, and replaces it only at its next reset.
   evidence: >-
@@ -65,7 +65,7 @@ health.remap_pending:
 health.retired_pages:
   impact: at_risk
   fix: restart
-  traits: [gpu_fault, gpu_service]
+  traits: [gpu_fault]
   cause: >-
     A GPU from before Ampere has a bad page that waits to be retired, or has retired nearly as many
     as it can.
@@ -82,7 +82,7 @@ health.retired_pages:
 health.repair_pending:
   impact: at_risk
   fix: restart
-  traits: [gpu_fault, gpu_service]
+  traits: [gpu_fault]
   cause: >-
     A GPU waits for a reset to swap a faulty memory channel or TPC for a spare.
   evidence: >-
@@ -98,7 +98,7 @@ health.repair_pending:
 health.recovery:
   impact: down
   fix: restart
-  traits: [gpu_fault, gpu_service]
+  traits: [gpu_fault]
   cause: >-
     The driver asks for a GPU to be reset or recovered, or for the node to be rebooted.
   evidence: >-
@@ -115,7 +115,7 @@ health.recovery:
 health.slowdown:
   impact: at_risk
   fix: by hand
-  traits: [gpu_fault, gpu_service]
+  traits: [gpu_fault]
   cause: >-
     The hardware is slowing a GPU down, for heat or for want of power.
   evidence: >-
@@ -131,7 +131,7 @@ health.slowdown:
 health.inforom:
   impact: at_risk
   fix: by hand
-  traits: [gpu_fault, gpu_service]
+  traits: [gpu_fault]
   cause: >-
     A GPU's infoROM is corrupt.
   evidence: >-
@@ -147,7 +147,7 @@ health.inforom:
 health.sensor:
   impact: at_risk
   fix: by hand
-  traits: [gpu_fault, gpu_service]
+  traits: [gpu_fault]
   cause: >-
     `nvidia-smi` shows `ERR!` in place of a GPU's fan speed or temperature.
   evidence: >-
@@ -162,9 +162,9 @@ health.sensor:
 health.nvlink:
   impact: down
   fix: restart
-  traits: [gpu_fault, gpu_service]
+  traits: [gpu_fault]
   cause: >-
-    A GPU has fewer active NVLinks than `gpus.nvlinks`.
+    A GPU has fewer active NVLinks than `gpus.nvlinks`, or none to its NVSwitches.
   evidence: >-
     Run `nvidia-smi nvlink -s`, and look for Xids 74 and 144 to 150 in `journalctl -k -b`.
   meanwhile: >-
@@ -179,7 +179,7 @@ health.nvlink:
 health.fabric:
   impact: down
   fix: by hand
-  traits: [gpu_fault, gpu_service]
+  traits: [gpu_fault]
   cause: >-
     A GPU reports that its NVLink fabric is unhealthy or degraded, or that it has not joined it.
   evidence: >-
@@ -195,7 +195,7 @@ health.fabric:
 health.pcie:
   impact: at_risk
   fix: by hand
-  traits: [gpu_fault, gpu_service]
+  traits: [gpu_fault]
   cause: >-
     A GPU's PCIe link is narrower than `gpus.pcie_width`.
   evidence: >-
@@ -210,7 +210,7 @@ health.pcie:
 health.xid:
   impact: down
   fix: restart
-  traits: [gpu_fault, gpu_service]
+  traits: [gpu_fault]
   cause: >-
     The driver has logged an Xid that tells of a fault in a GPU.
   evidence: >-
@@ -226,7 +226,7 @@ health.xid:
 health.sxid:
   impact: down
   fix: restart
-  traits: [gpu_fault, gpu_service]
+  traits: [gpu_fault]
   cause: >-
     An NVSwitch has logged a fatal SXid.
   evidence: >-
@@ -242,7 +242,7 @@ health.sxid:
 health.service:
   impact: down
   fix: by hand
-  traits: [gpu_fault, gpu_service]
+  traits: [gpu_fault, needs_service]
   cause: >-
     A GPU has a fault that no reset or reboot mends, or that keeps coming back.
   evidence: >-
@@ -273,7 +273,7 @@ health.application:
   impact: drift
   fix: none
   cause: >-
-    A program has caused an Xid within the last day. This is only ever a warning.
+    An Xid has ended a program within the last day. This is only ever a warning.
   evidence: >-
     Run `journalctl -k -b | grep Xid`, which names the process.
   meanwhile: >-
@@ -302,17 +302,30 @@ health.unread:
   impact: at_risk
   fix: by hand
   cause: >-
-    Some of the GPUs' health could not be read. It is a warning where that is by design, as under
-    MIG.
+    A reading of the GPUs' health has failed.
   evidence: >-
     Run `nvidia-smi -q -x` and `dmesg` on the node, as root.
   meanwhile: >-
-    A fault in what is unread goes unseen. Where a reading has failed, the node counts as not
-    assessed.
+    A fault would go unseen, so the node counts as not assessed.
   cure: >-
     Mend what the finding names, and run `provisioner check --limit NODE` again.
   prevention: >-
-    If it cannot be read at your site, name this id in `health.ignore`.
+    Where the reading can never be had, as in a container that may not read the kernel's log, name
+    this id in `health.ignore`.
+
+health.partly_read:
+  impact: at_risk
+  fix: none
+  cause: >-
+    Some of the GPUs' health cannot be read on this node, as under MIG. This is only ever a warning.
+  evidence: >-
+    The finding says what is hidden, and why.
+  meanwhile: >-
+    A fault in what is hidden goes unseen, unless it also logs an Xid.
+  cure: >-
+    Nothing is broken. Turn ECC on, or keep the kernel's log in the journal, if the finding names that.
+  prevention: >-
+    Name this id in `health.ignore` to silence it. A reading that fails is still an error.
 
 health.odd_one_out:
   impact: at_risk

@@ -5,23 +5,8 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any
 
-from provisioner.components.health.actions.record import EVERY_DEVICE
-
-
-@dataclass(frozen=True)
-class FaultKey:
-    """What makes a fault the same one when it comes back."""
-
-    gpu: str  # its bus address
-    serial: str | None
-    signal: str
-
-    def is_of(self, gpu: str, serial: str | None) -> bool:
-        """Another serial at the same address is a replacement. A sick GPU may not tell its own."""
-        return self.gpu == gpu and (not self.serial or not serial or self.serial == serial)
-
-    def is_same(self, other: "FaultKey") -> bool:
-        return self.signal == other.signal and self.is_of(other.gpu, other.serial)
+from provisioner.components.health.actions.record import BY_A_PERSON, EVERY_DEVICE, last_reset
+from provisioner.model.fault_key import FaultKey
 
 
 @dataclass(frozen=True)
@@ -46,14 +31,21 @@ class Referral:
 @dataclass(frozen=True)
 class History:
     repairs: tuple[Repair, ...] = ()
+    last_reset: str = ""  # its time, as the journal has it
     cleared_until: Mapping[str, float] = field(default_factory=dict)  # stamps in this boot's log
     referrals: tuple[Referral, ...] = ()
     acknowledged: tuple[FaultKey, ...] = ()  # faults for service that a person knows of
+    last_acknowledgement: str | None = None  # the token of its run
     stopped_units: tuple[str, ...] = ()  # by a reset that was cut off
 
-    def has_cleared(self, address: str, stamp: float) -> bool:
-        limits = (self.cleared_until.get(device) for device in (address, EVERY_DEVICE))
-        return any(limit is not None and stamp <= limit for limit in limits)
+    def was_reset_since(self, address: str, stamp: float) -> bool:
+        return self._is_cleared(address, stamp) or self._is_cleared(EVERY_DEVICE, stamp)
+
+    def was_acknowledged(self, stamp: float) -> bool:
+        return self._is_cleared(BY_A_PERSON, stamp)
+
+    def _is_cleared(self, key: str, stamp: float) -> bool:
+        return key in self.cleared_until and stamp <= self.cleared_until[key]
 
 
 def parse_history(record: Mapping[str, Any], boot_id: str) -> History:
@@ -61,6 +53,7 @@ def parse_history(record: Mapping[str, Any], boot_id: str) -> History:
         part: Mapping[str, Any] = record.get(name) or {}
         return part if part.get("boot_id") == boot_id else {}
 
+    acknowledgement = record.get("acknowledged", {})
     return History(
         repairs=tuple(
             Repair(
@@ -73,14 +66,18 @@ def parse_history(record: Mapping[str, Any], boot_id: str) -> History:
             # A reboot is noted beforehand, and may never have been made.
             if each["action"] != "reboot" or each["boot_id"] != boot_id
         ),
+        last_reset=last_reset(record),
         cleared_until=of_this_boot("cleared").get("until", {}),
         referrals=tuple(
             Referral(
                 _key(each), each["finding"], tuple(each["gpus"]), each["is_down"], each["text"]
             )
             for each in record.get("referrals", ())
+            # A run that had looked before the last `acknowledge` may have written it since.
+            if each["after"] == acknowledgement.get("run")
         ),
-        acknowledged=tuple(map(_key, record.get("acknowledged", ()))),
+        acknowledged=tuple(map(_key, acknowledgement.get("faults", ()))),
+        last_acknowledgement=acknowledgement.get("run"),
         stopped_units=tuple(of_this_boot("stopped_units").get("units", ())),
     )
 

@@ -1,6 +1,5 @@
 """The next rung for a GPU with faults: a reset, then a reboot, then a person."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import timedelta
@@ -11,13 +10,12 @@ from provisioner.components.facts import Facts
 from provisioner.components.health.facts import HealthFacts
 from provisioner.components.health.fault import Fault, Remedy
 from provisioner.components.health.history import Repair, shown_time
+from provisioner.remote.gpu_users import OPERANDS
 
 # A repair counts as tried for this long, and no GPU gets more than so many in that time.
 MEMORY = timedelta(days=7)
 MAX_REPAIRS = 5
 
-# Pods that no drain evicts, and that keep a GPU open. The kernel cuts names to 15 characters.
-_OPERANDS = re.compile(r"nvidia-device-p.*|gpu-feature-dis.*|gpu-kubelet-plu.*")
 _RESET_SINGLY = ("Ampere", "Ada", "Hopper", "Grace Hopper", "Blackwell or newer")
 
 
@@ -35,7 +33,7 @@ class Step:
 
 
 def next_step(faults: Sequence[Fault], facts: Facts, health: HealthFacts) -> Step:
-    """For one device. `faults` are all of its own that are not to be mended by hand."""
+    """For one device. `faults` are all of its own that a reset or a reboot may mend."""
     step = max((_for_fault(fault, health) for fault in faults), key=lambda step: step.rung)
     if step.rung is Rung.SERVICE:
         return step
@@ -44,6 +42,8 @@ def next_step(faults: Sequence[Fault], facts: Facts, health: HealthFacts) -> Ste
     # A warm reboot seldom brings such a GPU back, and may hang on it.
     if any(not gpu.on_bus for gpu in facts.gpus.pci):
         return Step(Rung.POWER_CYCLE, "a GPU is off the bus")
+    if not _is_on_the_bus(faults[0], facts):
+        return Step(Rung.POWER_CYCLE, "the PCI bus has no such device now")
     if step.rung is Rung.RESET and (obstacle := _obstacle_to_reset(faults[0], facts, health)):
         return Step(Rung.REBOOT, obstacle)
     return step
@@ -74,9 +74,13 @@ def resets_whole_node(facts: Facts, health: HealthFacts) -> bool:
     return is_old and any(gpu.active_nvlinks for gpu in health.gpus)
 
 
+def _is_on_the_bus(fault: Fault, facts: Facts) -> bool:
+    if fault.is_of_switch:
+        return bool(facts.gpus.nvswitches)
+    return any(gpu.address == fault.key.gpu for gpu in facts.gpus.pci)
+
+
 def _for_fault(fault: Fault, health: HealthFacts) -> Step:
-    if fault.remedy is Remedy.SERVICE:
-        return Step(Rung.SERVICE)
     tried = {
         repair.action: repair
         for repair in repairs_of(fault, health)
@@ -95,10 +99,11 @@ def _obstacle_to_reset(fault: Fault, facts: Facts, health: HealthFacts) -> str |
         return "the host has no nvidia-smi for a reset"
     own = health.gpu(fault.key.gpu)
     is_whole = fault.is_of_switch or resets_whole_node(facts, health)
-    if not health.gpus or not (own or fault.is_of_switch):
-        return "nvidia-smi cannot reach it for a reset"
+    needed = {gpu.address for gpu in facts.gpus.pci} if is_whole else {fault.key.gpu}
+    if silent := sorted(needed - {gpu.address for gpu in health.gpus}):
+        return f"nvidia-smi cannot reach {', '.join(silent)} for a reset"
     if any(gpu.is_mig for gpu in health.gpus if is_whole or gpu is own):
         return "a reset would destroy MIG instances"
-    if pods := sorted(set(filter(_OPERANDS.fullmatch, facts.gpus.users.values()))):
+    if pods := sorted(set(filter(OPERANDS.fullmatch, facts.gpus.users.values()))):
         return f"{', '.join(pods)} keeps the GPUs open, which prevents a reset"
     return None

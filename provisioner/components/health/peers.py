@@ -11,8 +11,8 @@ from itertools import starmap
 from typing import NamedTuple
 
 from provisioner.components.facts import Facts
+from provisioner.components.health.gpu_report import GpuReport
 from provisioner.components.health.ignoring import unless_ignored
-from provisioner.components.health.report import GpuReport
 from provisioner.components.node import Node
 from provisioner.model.finding import Finding, Impact
 

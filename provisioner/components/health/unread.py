@@ -4,22 +4,24 @@ from collections.abc import Iterable, Iterator
 
 from provisioner.components.facts import Facts
 from provisioner.components.health.facts import HealthFacts
-from provisioner.components.health.report import GpuReport
-from provisioner.components.health.reported import unreadable_paths
+from provisioner.components.health.gpu_report import GpuReport
+from provisioner.components.health.smi_faults import unreadable_paths
 from provisioner.components.node import Node
 from provisioner.model.finding import Finding
-
-_ID = "health.unread"
 
 
 def assess(node: Node, facts: Facts, health: HealthFacts) -> Iterator[Finding]:
     """A reading that has failed leaves the node unknown. One that cannot be had is a warning."""
     if failures := list(_failures(node, facts, health)):
         summary = "; ".join(text for text, _ in failures)
-        yield Finding(_ID, summary, "unknown", "a reading", unknown=True, gpus=_gpus(failures))
+        yield Finding(
+            "health.unread", summary, "unknown", "a reading", unknown=True, gpus=_gpus(failures)
+        )
     if limits := list(_limits(node, facts, health)):
         summary = "; ".join(text for text, _ in limits)
-        yield Finding(_ID, summary, "partly read", "a reading", "warning", gpus=_gpus(limits))
+        yield Finding(
+            "health.partly_read", summary, "partly read", "a reading", "warning", gpus=_gpus(limits)
+        )
 
 
 # What is unread and why, with the bus addresses of the GPUs that it concerns.
@@ -56,7 +58,7 @@ def _limits(node: Node, facts: Facts, health: HealthFacts) -> Iterator[_Gap]:
     if facts.driver.loaded and not facts.driver.has_smi and node.driver.owner == "operator":
         addresses = [gpu.address for gpu in facts.gpus.pci]
         yield "the host has no nvidia-smi, so only the kernel's log tells of the GPUs", addresses
-    if health.log_gap and not health.log_error:
+    if health.log_gap and facts.driver.loaded and not health.log_error:
         yield f"the start of this boot's kernel log is lost: {health.log_gap}", []
     hiding = (gpu for gpu in health.gpus if gpu.is_mig and not _tells_remaps(gpu))
     yield from _about(hiding, "is in MIG mode, which hides row remaps")

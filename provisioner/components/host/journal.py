@@ -47,7 +47,7 @@ class DiagnosticsAttempt:
 class GateRecord:
     """What a disrupted node is judged against on its way back. The defaults excuse nothing."""
 
-    came_with: frozenset[tuple[str, str]] = frozenset()  # a `down` finding's id, and a GPU or ""
+    came_with: frozenset[tuple[str, str]] = frozenset()  # see turns/keeping_out.py
     was_serving: bool = True
     repairing: frozenset[str] = frozenset()  # the GPUs that the turn has set out to mend
     diagnostics: DiagnosticsAttempt | None = None  # the last one since the last disruption

@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 
 from provisioner.components.facts import parse
+from provisioner.components.gpus import assess as gpus
 from provisioner.components.health import assess as health
 from provisioner.components.host.journal import GateRecord, parse_gate
 from provisioner.components.node import Node
 from provisioner.engine.calls import Probe
 from provisioner.engine.events import Failure
-from provisioner.model.finding import Finding
+from provisioner.model.finding import Finding, Trait
 from provisioner.model.reply import FactsError
 from provisioner.rollout.cluster.run import ClusterRun
 from provisioner.rollout.schedulers.protocol import Owed
@@ -42,10 +43,15 @@ def _faults(run: ClusterRun, node: Node) -> list[Finding]:
         return []
     outcome = run.context.engine.call({node: Probe.of(node)})[node.name]
     if outcome.failure:
-        return []
+        return [] if outcome.failure.unreachable else [_unread(outcome.failure.cause)]
     try:
         facts = parse(outcome.reply["probe"])
     except FactsError as error:
-        summary = f"the health of its GPUs cannot be read: {error}"
-        return [Finding("health.unread", summary, unknown=True)]
-    return keeping_out.down(health.assess(node, facts))
+        return [_unread(str(error))]
+    # A GPU that has stopped answering has no health to read.
+    gone = [finding for finding in gpus.assess(node, facts) if finding.has(Trait.GPU_GONE)]
+    return keeping_out.down([*health.assess(node, facts), *gone])
+
+
+def _unread(cause: str) -> Finding:
+    return Finding("health.unread", f"the health of its GPUs cannot be read: {cause}", unknown=True)

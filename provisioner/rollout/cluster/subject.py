@@ -93,7 +93,7 @@ class ClusterSubject:
 
     @property
     def unfitness(self) -> str | None:
-        return self._outage() or next(map(keeping_out.first_line, self._new_faults), None)
+        return self._outage() or next((fault.headline for fault in self._new_faults), None)
 
     def _outage(self) -> str | None:
         for finding in self.status.plan.findings:
@@ -142,7 +142,7 @@ class ClusterSubject:
         return not self.status.failure and self._outage() is None
 
     def diagnose(self, patiently: Patiently) -> Finding | None:
-        raise AssertionError("a turn of `cluster apply` needs no diagnostics")
+        return None
 
     def keep_out(self, unfitness: str) -> None:
         if self._outage():

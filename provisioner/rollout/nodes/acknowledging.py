@@ -4,13 +4,17 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from provisioner.components.health.actions.notes import HELD_BY_ANOTHER
 from provisioner.components.health.verdict import lasting_faults
 from provisioner.engine.calls import Acknowledge
 from provisioner.engine.events import Failure
 from provisioner.engine.protocol import Caller
 from provisioner.model.finding import Finding, Trait
 from provisioner.rollout.nodes.survey import Survey
+from provisioner.rollout.turns import keeping_out
 from provisioner.status import Status
+
+_STEP = "acknowledge"
 
 
 @dataclass(frozen=True)
@@ -18,24 +22,26 @@ class Acknowledged:
     failure: Failure | None
     closed: Sequence[Finding] = ()
     remaining: Sequence[Finding] = ()  # the GPUs still report these
+    is_kept_out: bool = False  # of service, by an unfinished turn
 
 
 def acknowledge_faults(
     caller: Caller, survey: Survey, statuses: Sequence[Status], entry: Mapping[str, Any]
 ) -> dict[str, Acknowledged]:
     """The nodes have been surveyed. The result is by their names."""
+    before = {status: status.plan.findings for status in statuses}
+    calls = {}
     for status in statuses:
-        # That run may be halfway through a repair, whose record this would wipe.
-        if status.shows(Trait.LOCKED) and not status.failure:
-            status.fail(
-                Failure("acknowledge", "another run holds the node: try again when it ends")
-            )
-    before = {status: _faults(status) for status in statuses}
-    calls = {
-        status.node: Acknowledge(entry, lasting_faults(status.node, status.facts))
-        for status in statuses
-        if status.facts and not status.failure
-    }
+        if status.failure or not status.facts:
+            continue
+        if status.shows(Trait.LOCKED):
+            status.fail(Failure(_STEP, HELD_BY_ANOTHER))
+        elif not status.node.health.enabled:
+            status.fail(Failure(_STEP, "health.enabled is false, so its faults have not been read"))
+        else:
+            lock = status.facts.host.lock
+            lasting = lasting_faults(status.node, status.facts)
+            calls[status.node] = Acknowledge(entry, lasting, lock.token if lock else None)
     outcomes = caller.call(calls)
     for status in statuses:
         if status.name in outcomes and (failure := outcomes[status.name].failure):
@@ -44,14 +50,13 @@ def acknowledge_faults(
     return {status.name: _result(status, before[status]) for status in statuses}
 
 
-def _faults(status: Status) -> list[Finding]:
+def faults_of(status: Status) -> list[Finding]:
     return [finding for finding in status.plan.findings if finding.has(Trait.GPU_FAULT)]
 
 
 def _result(status: Status, before: Sequence[Finding]) -> Acknowledged:
     if status.failure:
         return Acknowledged(status.failure)
-    remaining = _faults(status)
-    still_there = {finding.id for finding in remaining}
-    closed = [finding for finding in before if finding.id not in still_there]
-    return Acknowledged(None, closed, remaining)
+    still_there = keeping_out.symptoms(status.plan.findings)
+    closed = [finding for finding in before if keeping_out.is_new(finding, still_there)]
+    return Acknowledged(None, closed, faults_of(status), status.is_unfinished)

@@ -30,6 +30,7 @@ class NodePermission(Permission):
     # For unattended repairs: a reason to leave a node alone, and how many may be disrupted.
     veto: Callable[[Status], Finding | None] | None = None
     max_nodes: int | None = None
+    assumes_idle: bool = False  # for a forecast of what a drain would make possible
 
     @property
     def is_unattended(self) -> bool:
@@ -43,7 +44,7 @@ class NodePermission(Permission):
 
     def could_disrupt(self, status: Status) -> bool:
         """If its GPUs were idle, which is judged only when its turn has come."""
-        changes = replace(self, ignore_busy=True).next_pass(status)
+        changes = replace(self, assumes_idle=True).next_pass(status)
         return any(change.disruption for change in changes)
 
     def wants_turn(self, status: Status) -> bool:
@@ -57,7 +58,7 @@ class NodePermission(Permission):
 
         def depends_on_idle_gpus(change: Change) -> bool:
             if change.disruption:
-                return not self.ignore_busy
+                return change.fix.needs_idle_gpus or not self.ignore_busy
             return change.fix.can_disturb_jobs
 
         return [change.fix.step for change in changes if depends_on_idle_gpus(change)]
@@ -85,9 +86,14 @@ class NodePermission(Permission):
         if status.shows(Trait.NO_ROLLBACK) and not self.no_rollback:
             yield Limit(Disruption.SAFE, _NO_WAY_BACK)
         yield self.level_limit(status, status.plan.forecast)
-        advice = "apply again when they are idle, or --ignore-busy"
-        if busy := self.busy_gpus(workloads(facts), advice):
+        if not self.assumes_idle and (busy := self._busy(status, workloads(facts))):
             yield Limit(Disruption.SAFE, busy)
+
+    def _busy(self, status: Status, jobs: Sequence[str]) -> Finding | None:
+        if any(change.fix.needs_idle_gpus for change in status.plan.changes):
+            advice = "apply again when they are idle, since no GPU can be reset under a job"
+            return replace(self, ignore_busy=False).busy_gpus(jobs, advice)
+        return self.busy_gpus(jobs, "apply again when they are idle, or --ignore-busy")
 
     def _how_to_allow(self, needed: Disruption | None) -> str:
         if self.is_unattended:

@@ -73,7 +73,7 @@ class NodeSubject:
 
     @property
     def unfitness(self) -> str | None:
-        return self._outage() or next(map(keeping_out.first_line, self._faults()), None)
+        return self._outage() or next((fault.headline for fault in self._faults()), None)
 
     @property
     def may_recover(self) -> bool:
@@ -144,7 +144,7 @@ class NodeSubject:
                 finding.has(Trait.GPU_FAULT) and finding.is_outage and not finding.fix
             )
             if gate.prevents_diagnostics(finding) or is_beyond_repair:
-                return keeping_out.first_line(finding)
+                return finding.headline
         return None
 
     @property

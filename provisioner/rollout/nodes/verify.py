@@ -40,7 +40,7 @@ def failure(status: Status, before: Status, changes: Sequence[Change]) -> Failur
 
 def gone_gpu(status: Status) -> str | None:
     gone = (each for each in status.plan.findings if each.is_outage and each.has(Trait.GPU_GONE))
-    return next((finding.summary.partition("\n")[0] for finding in gone), None)
+    return next((finding.headline for finding in gone), None)
 
 
 def fewer_gpus(status: Status, expected: int) -> str | None:
@@ -67,12 +67,12 @@ def outage(status: Status) -> str | None:
         finding
         for finding in status.plan.findings
         if finding.severity == "error" and finding.has(Trait.GPU_SERVICE)
-        if not (finding.has(Trait.GPU_FAULT) or is_for_mig_manager(status, finding))
+        if not is_for_mig_manager(status, finding)
     ]
     if _gpus_answer(status):
         # Work that is merely due, such as an upgrade, is no outage while the GPUs answer.
         faults = [fault for fault in faults if fault.is_outage and not fault.fix]
-    return faults[0].summary.partition("\n")[0] if faults else None
+    return faults[0].headline if faults else None
 
 
 def is_for_mig_manager(status: Status, finding: Finding) -> bool:
@@ -102,8 +102,6 @@ def _harm(status: Status, before: Status) -> Finding | None:
     # What shows only once the GPUs answer was there all along.
     watched = Trait.GPU_SERVICE if _gpus_answer(before) else Trait.CONTAINER_RUNTIME
     for finding in status.plan.findings:
-        if finding.has(Trait.GPU_FAULT):
-            continue
         is_fault = finding.severity == "error" or finding.has(Trait.NO_RUNTIME)
         is_new = finding.id not in known
         if is_fault and is_new and finding.has(watched) and not _will_be_mended(status, finding):

@@ -7,7 +7,8 @@ from provisioner.engine.events import Failure
 from provisioner.model.finding import Finding, Trait
 from provisioner.status import Status
 
-# A finding's id, with one of its GPUs or with NO_GPU.
+# A finding's id, with one of its GPUs or with NO_GPU. All Xids share an id, so a fault of the
+# hardware has its signal after the id.
 Symptom = tuple[str, str]
 NO_GPU = ""
 _STEP = "return to service"
@@ -27,15 +28,17 @@ def gpus_of(finding: Finding) -> tuple[str, ...]:
 
 
 def symptoms(findings: Iterable[Finding]) -> frozenset[Symptom]:
-    return frozenset((each.id, gpu) for each in findings for gpu in gpus_of(each))
+    found: set[Symptom] = set()
+    for finding in findings:
+        if finding.faults:
+            found.update((f"{finding.id}: {each.signal}", each.gpu) for each in finding.faults)
+        else:
+            found.update((finding.id, gpu) for gpu in gpus_of(finding))
+    return frozenset(found)
 
 
 def is_new(finding: Finding, came_with: Collection[Symptom]) -> bool:
     return any(symptom not in came_with for symptom in symptoms([finding]))
-
-
-def first_line(finding: Finding) -> str:
-    return finding.summary.partition("\n")[0]
 
 
 def for_outage(status: Status, unfitness: str) -> None:
@@ -54,13 +57,13 @@ def for_faults(status: Status, faults: Sequence[Finding], obstacle: Finding | No
     elif status.plan.changes and not status.is_stopped:
         reason = obstacle or _TOO_LATE
         heading = f"{reason.summary}. Until then it stays out of service:"
-        summary = "\n".join([heading, *map(first_line, faults)])
+        summary = "\n".join([heading, *(fault.headline for fault in faults)])
         status.leave_waiting(replace(reason, summary=summary))
 
 
 def failure(faults: Sequence[Finding], advice: str) -> Failure:
     heading = "it stays out of service, for these findings:"
-    lines = [heading, *map(first_line, faults), f"{advice}. {_WITHOUT_IT}"]
+    lines = [heading, *(fault.headline for fault in faults), f"{advice}. {_WITHOUT_IT}"]
     return Failure(_STEP, "\n".join(lines))
 
 

@@ -4,10 +4,11 @@
     certificate: "{{ provisioner_plan.changes.reboot.enrolls }}"
   when: provisioner_plan.changes.reboot.enrolls != ""
 
-- name: Record which faults of the GPUs the reboot is to mend
-  provisioner.gpu.note_repair:
+- name: Record the faults of the GPUs that the reboot is to mend, or would hide
+  provisioner.gpu.note_reboot:
     faults: "{{ provisioner_plan.changes.reboot.repairs }}"
-  when: provisioner_plan.changes.reboot.repairs | length > 0
+    referrals: "{{ provisioner_plan.changes.reboot.referrals }}"
+  when: provisioner_plan.changes.reboot.repairs | length + provisioner_plan.changes.reboot.referrals | length > 0
 
 - name: Reboot, and wait for a new boot id
   provisioner.gpu.reboot:

@@ -4,3 +4,4 @@
     gpus: "{{ provisioner_plan.changes.reset_gpus.gpus }}"
     whole_node: "{{ provisioner_plan.changes.reset_gpus.whole_node }}"
     faults: "{{ provisioner_plan.changes.reset_gpus.faults }}"
+    last_reset: "{{ provisioner_plan.changes.reset_gpus.last_reset }}"

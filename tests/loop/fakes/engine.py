@@ -125,8 +125,11 @@ class FakeEngine:
         machine.run(lease.renew, token=work.run)
         if step in work.only_if_idle and machine.jobs:
             raise NodeFailure("the GPUs are in use", GPUS_IN_USE)
-        if step == "reboot" and machine.fix.repairs:
-            machine.run(notes.note_reboot, faults=machine.fix.variables()["repairs"], check=False)
+        if step == "reboot" and (machine.fix.repairs or machine.fix.referrals):
+            fix = machine.fix.variables()
+            machine.run(
+                notes.note_reboot, faults=fix["repairs"], referrals=fix["referrals"], check=False
+            )
         self._carry_out(machine, step)
         if not machine.is_reachable:
             raise StepFailed("the node did not come back")

@@ -162,7 +162,7 @@ class Machine:
             health_record.add_repair(record, "reset", faults, self.boot_id, journal.now())
             error = self.health.reset(self.fix.gpus)
             if error:
-                health_record.fail_repair(record, error)
+                health_record.note_error(record, error)
             else:
                 health_record.clear_log(record, self.fix.gpus, self.boot_id, stamps)
 

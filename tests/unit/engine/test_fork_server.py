@@ -37,9 +37,9 @@ def program_of_a_play(engine):
 
 
 def servers_of(process):
-    return [
-        child for child in process.children() if "provisioner.engine.forking" in child.cmdline()
-    ]
+    """Another test's child may have ended without being waited for."""
+    living = [child for child in process.children() if not has_ended(child)]
+    return [child for child in living if "provisioner.engine.forking" in child.cmdline()]
 
 
 def has_ended(process):

@@ -100,7 +100,7 @@ def test_every_ticket_is_whole_and_check_says_how_to_close_it():
         assert ticket in [each["summary"] for each in described(status)["findings"]]
         assert ["health.service", ticket, "down"] in data["nodes"][0]["findings"]
     assert lines[-4:-2] == [
-        "fix by hand  have the hardware serviced, and then run:",
+        "service  have the hardware serviced, and then run:",
         "provisioner acknowledge --limit a --reason TEXT",
     ]
     assert not any("provisioner apply" in line for line in lines)
@@ -113,7 +113,7 @@ def test_the_hints_tell_apart_two_findings_with_one_id():
         "see `provisioner explain ID`",
         f"partial fix  for health.xid of {address(1)} only:",
         "provisioner apply --limit a --allow restart",
-        "fix by hand  have the hardware serviced, and then run:",
+        "service  have the hardware serviced, and then run:",
         "provisioner acknowledge --limit a --reason TEXT",
     ]
 
@@ -151,13 +151,13 @@ def test_what_is_unread_or_gone_is_listed_as_such():
     bus_only = merged(reply([{}, {}], log=xid(1)), {"driver": {"smi": None}})
     bus_only["smi"], bus_only["health"]["smi"] = {"holders": {}}, {}
     assert listed(assessed("a", bus_only, driver={"owner": "operator"})) == [
-        ("A100", False, ["health.unread"]),
-        ("A100", False, ["health.xid", "health.unread"]),
+        ("A100", False, ["health.partly_read"]),
+        ("A100", False, ["health.xid", "health.partly_read"]),
     ]
     hiding = MIG | {"remapped_rows/remapped_row_failure": "N/A"}
     shrunk = merged(reply([hiding]), {"state": {"gpus": [address(0), address(1)]}})
     assert listed(assessed("a", shrunk)) == [
-        ("NVIDIA A100 80GB PCIe", True, ["health.unread"]),
+        ("NVIDIA A100 80GB PCIe", True, ["health.partly_read"]),
         (None, False, ["gpus.missing"]),
     ]
     assert listed(Status(node("a"), failure=Failure("connect", "timed out"))) == []
@@ -286,6 +286,14 @@ def test_check_names_the_inventory_in_its_hint_to_acknowledge(run):
     code, text = run("check")
     assert (code, text.splitlines()[0]) == (3, "b.invalid  drifted  DOWN")
     assert "provisioner acknowledge -i inventory.yaml --limit b.invalid --reason TEXT\n" in text
+
+
+def test_the_faults_of_several_nodes_are_acknowledged_only_by_name(run):
+    for number, name in enumerate("bc", 2):
+        run.replies[name] = reply([REMAP_FAILED, {}, {}, {}], number=number)
+    assert run("acknowledge", "--reason", "RMA 4711")[0] == 2
+    code, text = run("acknowledge", "--reason", "RMA 4711", "--limit", "b.invalid")
+    assert (code, "b.invalid  still reported: health.remap_failure" in text) == (0, True)
 
 
 @pytest.mark.parametrize("argv", [["apply", "--yes"], ["remediate"]])

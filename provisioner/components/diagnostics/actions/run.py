@@ -87,7 +87,7 @@ def _start_watcher(run: str, attempt: str, level: int, limit: int, gpus: List[Gp
 
 
 def _watch(run: str, level: int, limit: int, gpus: List[Gpu]) -> Verdict:
-    # Unlike later, a run of nvvs counts now, since it is someone else's.
+    # Ours has not started yet, so DCGM's test program counts as someone's job too.
     jobs = gpu_users.jobs(gpu_users.holders().values())
     if jobs:
         return _busy(jobs)

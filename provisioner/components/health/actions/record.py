@@ -1,12 +1,14 @@
 """Changes to the journal's key `health`. They do no I/O. See docs/formats.md."""
 
-from typing import Any, Dict, List, Sequence
+from typing import Any, Dict, List, Mapping, Sequence
 
 Record = Dict[str, Any]
 Faults = Sequence[Dict[str, Any]]
 
+# In `cleared`, in place of one device's address.
 EVERY_DEVICE = "all"
-MAX_REPAIRS = 50
+BY_A_PERSON = "acknowledged"
+KEPT_REPAIRS = 50
 
 
 def of(journal: Dict[str, Any]) -> Record:
@@ -18,10 +20,16 @@ def of(journal: Dict[str, Any]) -> Record:
 def add_repair(record: Record, action: str, faults: Faults, boot_id: str, now: str) -> None:
     """A repair is noted before it is made, so that one that kills the node has been tried too."""
     repair = {"action": action, "when": now, "boot_id": boot_id, "faults": list(faults)}
-    record["repairs"] = [*record.get("repairs", ()), repair][-MAX_REPAIRS:]
+    record["repairs"] = [*record.get("repairs", ()), repair][-KEPT_REPAIRS:]
 
 
-def fail_repair(record: Record, error: str) -> None:
+def last_reset(record: Mapping[str, Any]) -> str:
+    times = [each["when"] for each in record.get("repairs", ()) if each["action"] == "reset"]
+    return times[-1] if times else ""
+
+
+def note_error(record: Record, error: str) -> None:
+    """Of the last repair. With none, it was made."""
     for repair in record.get("repairs", [])[-1:]:
         repair["error"] = error
 
@@ -35,9 +43,11 @@ def clear_log(record: Record, devices: Sequence[str], boot_id: str, stamps: List
     record["cleared"]["until"].update(dict.fromkeys(devices, max(stamps)))
 
 
-def acknowledged(record: Record, lasting: Faults, boot_id: str, stamps: List[float]) -> Record:
+def acknowledged(
+    record: Record, run: str, lasting: Faults, boot_id: str, stamps: List[float]
+) -> Record:
     """The record once a person has dealt with all in it. The GPUs still report `lasting`."""
     fresh: Record = {key: record[key] for key in ("cleared", "stopped_units") if key in record}
-    fresh["acknowledged"] = list(lasting)
-    clear_log(fresh, [EVERY_DEVICE], boot_id, stamps)
+    fresh["acknowledged"] = {"run": run, "faults": list(lasting)}
+    clear_log(fresh, [BY_A_PERSON], boot_id, stamps)
     return fresh

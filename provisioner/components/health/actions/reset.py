@@ -8,9 +8,9 @@ from provisioner.components.fabric_manager.probe import UNIT as FABRIC_MANAGER
 from provisioner.components.gpus.probe import SMI_SECONDS
 from provisioner.components.health.actions import record
 from provisioner.components.health.probe import kernel_log, smi
-from provisioner.remote import circumstances, evidence, journal
+from provisioner.remote import circumstances, evidence, gpu_users, journal
 from provisioner.remote.detach import detached
-from provisioner.remote.shell import Reply, change, must, run
+from provisioner.remote.shell import Failure, Reply, change, must, run
 from provisioner.remote.units import show
 
 RESET_SECONDS = 240
@@ -23,6 +23,7 @@ _DAEMONS = (
     "nvidia-dcgm-exporter.service",
     "nvsm.service",
 )
+_CUT_OFF = "it was cut off"
 _TRIES, _PAUSE_SECONDS = 3, 2
 # What a reset loses, by its path in nvidia-smi's XML, with the flag that sets it.
 _SETTINGS = {
@@ -31,20 +32,25 @@ _SETTINGS = {
     "gpu_power_readings/current_power_limit": "-pl",
     "power_readings/power_limit": "-pl",
 }
-_ARGUMENTS = {"Enabled": "1", "Disabled": "0"}
 
 
-def reset(gpus: List[str], whole_node: bool, faults: record.Faults, check: bool) -> Reply:
+def reset(
+    gpus: List[str], whole_node: bool, faults: record.Faults, last_reset: str, check: bool
+) -> Reply:
     """With no GPUs, only start the daemons that an earlier reset left stopped.
 
-    A reset that the driver refuses is no failure. It is noted, and the next plan has a reboot.
+    A reset that cannot be made is no failure. It is noted, and the next plan has a reboot.
     """
+    # A rendered playbook can be run twice, or long after its plan.
+    if record.last_reset(journal.load().get("health", {})) != last_reset:
+        gpus = []
     diff = [f"~ start {unit}" for unit in _owed_units()]
     if gpus:
         diff.append("~ reset every GPU" if whole_node else f"~ reset GPU {', '.join(gpus)}")
 
     def work() -> None:
         if gpus:
+            gpu_users.require_idle()
             _reset(gpus, whole_node, faults)
         else:
             _start_daemons()
@@ -61,8 +67,10 @@ def _reset(gpus: List[str], whole_node: bool, faults: record.Faults) -> None:
     owed = {*active, *_owed_units()}
     with journal.editing() as edited:
         record.add_repair(record.of(edited), "reset", faults, boot_id, journal.now())
+        record.note_error(record.of(edited), _CUT_OFF)
         units = [unit for unit in _DAEMONS if unit in owed]
         record.of(edited)["stopped_units"] = {"boot_id": boot_id, "units": units}
+    error = _CUT_OFF
     try:
         for unit in reversed(active):
             must(["systemctl", "stop", unit], 120)
@@ -72,13 +80,14 @@ def _reset(gpus: List[str], whole_node: bool, faults: record.Faults) -> None:
         # A line that is logged during the reset may be the fault coming back, so it still counts.
         stamps = [event["stamp"] for event in kernel_log.collect()["events"]]
         error = _ask_driver([] if whole_node else ["-i", ",".join(gpus)])
+    except Failure as failure:
+        error = _one_line(str(failure))
+    finally:
         with journal.editing() as edited:
-            if error:
-                record.fail_repair(record.of(edited), error)
-            else:
+            record.note_error(record.of(edited), error)
+            if not error:
                 devices = [record.EVERY_DEVICE] if whole_node else gpus
                 record.clear_log(record.of(edited), devices, boot_id, stamps)
-    finally:
         _start_daemons()
         _restore({address: before[address] for address in affected if address in before})
 
@@ -93,8 +102,11 @@ def _ask_driver(selection: List[str]) -> str:
         time.sleep(_PAUSE_SECONDS)
     if done.rc == 0:
         return ""
-    said = evidence.quoted((done.out + done.err).strip().splitlines()[:2])
-    return " ".join(said) or f"exit code {done.rc}"
+    return _one_line(done.out + done.err) or f"exit code {done.rc}"
+
+
+def _one_line(text: str) -> str:
+    return " ".join(evidence.quoted(text.strip().splitlines()[:2]))
 
 
 def _owed_units() -> List[str]:
@@ -125,5 +137,12 @@ def _restore(before: Dict[str, smi.Values]) -> None:
         for path, flag in _SETTINGS.items():
             value = before[address].get(path)
             if value and value != after[address].get(path):
-                argument = _ARGUMENTS.get(value, value.split()[0].upper())
-                run(["nvidia-smi", "-i", address, flag, argument], SMI_SECONDS)
+                run(["nvidia-smi", "-i", address, flag, _as_argument(value)], SMI_SECONDS)
+
+
+def _as_argument(value: str) -> str:
+    if value in ("Enabled", "Disabled"):
+        return "1" if value == "Enabled" else "0"
+    if value.endswith(" W"):
+        return value.split()[0]
+    return value.upper()  # a compute mode, such as Exclusive_Process

@@ -12,18 +12,21 @@ from provisioner.remote.shell import Reply, read, run
 # Enough for any boot but one that floods its log, and few enough to be read in about a second.
 JOURNAL_ENTRIES = 20000
 _JOURNAL_SECONDS = 10
-_BOOT_SECONDS = 1  # a log whose first line is younger than this has lost nothing
+_BOOT_SECONDS = 1  # a log whose first stamp is below this has lost nothing
 
 _STAMP = r"(?:\[ *\d+\.\d+\] (?:\[ *[TC]\d+\] )?)?"  # some kernels add the caller
 # These words are longer than a process's name can be.
 _NONFATAL_ON_NVLINK5 = r"(?:14[4-9]|150), (?:.|\n )*?Nonfatal +XC\d+ +i\d+ +Link"
-_XID = r"NVRM: Xid \([^)\n]*\): (?!" + _NONFATAL_ON_NVLINK5 + r")\d+,"
+# Any killed job logs this, and it would hide an earlier line that names a cause.
+_PLAIN_CLEAN_UP = r"45, (?!.* caused by previous Xid)"
+_XID = rf"NVRM: Xid \([^)\n]*\): (?!{_NONFATAL_ON_NVLINK5}|{_PLAIN_CLEAN_UP})\d+,"
 # An SXid takes several lines, and only one of them says how grave it is.
 _FATAL_SXID = r"nvidia-nvswitch\d+: SXid \([^)\n]*\): \d+, Fatal"
 # A message's head, up to its code, and the whole message. Only its start counts, since users choose
 # the names that other messages quote. dmesg indents the further lines of a message, so a name with
 # a line break starts none either.
 _MESSAGE = re.compile(rf"\n(?={_STAMP}({_XID}|{_FATAL_SXID}))(.*(?:\n .*)*)")
+_DRIVER_LOADS = re.compile(rf"\n{_STAMP}NVRM: loading ")
 # Under MIG, the bracket goes on after the address.
 _ADDRESS_AND_CODE = re.compile(r"\((?:PCI:)?([0-9a-fA-F]+:[0-9a-fA-F:]+)[^)]*\): (\d+),")
 
@@ -39,6 +42,11 @@ def collect() -> Reply:
         text = earlier + text
         if ring.rc and (gap or not earlier):
             error = ring.tail(1) or f"dmesg has the exit code {ring.rc}"
+        # No Xid is older than the driver, so only what came after its loading is missed.
+        if _DRIVER_LOADS.search("\n" + text):
+            gap = ""
+        else:
+            gap = gap or "the journal does not reach back to the loading of the driver either"
     booted = re.search(r"(?m)^btime (\d+)", read("/proc/stat") or "")
     return {
         "events": events_in(text),
@@ -49,7 +57,7 @@ def collect() -> Reply:
 
 
 def events_in(log: str) -> List[Dict[str, Any]]:
-    """One event for each device and code. What calls itself non-fatal is left out."""
+    """One event for each device and code. What can tell of no fault is left out."""
     # There can be a million, so no loop of ours goes over them.
     messages = _MESSAGE.findall("\n" + log)
     counts = Counter(map(itemgetter(0), messages))

@@ -4,13 +4,14 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from provisioner.components.fabric_manager.probe import MODE
 from provisioner.components.facts import Facts
 from provisioner.components.health.facts import HealthFacts
 from provisioner.components.health.fault import Fault, Remedy
-from provisioner.components.health.history import FaultKey
-from provisioner.components.health.report import GpuReport
+from provisioner.components.health.gpu_report import GpuReport
 from provisioner.components.health.signals import RETIRED_PAGES_LIMIT, SIGNALS, Signal
 from provisioner.components.node import Node
+from provisioner.model.fault_key import FaultKey
 from provisioner.model.finding import Impact
 
 # NVML gives this error in place of any value, for as long as the GPU waits for a reset.
@@ -23,16 +24,16 @@ _RETIRED_COUNTS = (
 
 def faults(node: Node, facts: Facts, health: HealthFacts) -> Iterator[Fault]:
     for gpu in health.gpus:
-        reading = _Reading(gpu, health)
+        maker = _FaultMaker(gpu, health)
         found: dict[str, Fault] = {}
         for fault in (
-            *_signals(reading),
-            *_requires_reset(reading),
-            *_retired_pages(reading),
-            *_inforom(reading),
-            *_fabric_state(facts, reading),
-            *_nvlinks(node, facts, reading),
-            *_pcie_width(node, reading),
+            *_signals(maker),
+            *_requires_reset(maker),
+            *_retired_pages(maker),
+            *_inforom(maker),
+            *_fabric_state(facts, maker),
+            *_nvlinks(node, facts, maker),
+            *_pcie_width(node, maker),
         ):
             found.setdefault(fault.key.signal, fault)
         yield from found.values()
@@ -52,7 +53,9 @@ def unreadable_paths(gpu: GpuReport) -> list[str]:
 
 
 @dataclass(frozen=True)
-class _Reading:
+class _FaultMaker:
+    """Makes the faults of one GPU."""
+
     gpu: GpuReport
     health: HealthFacts
 
@@ -82,27 +85,27 @@ def _faulty_values(signal: Signal, gpu: GpuReport) -> list[str]:
     ]
 
 
-def _signals(reading: _Reading) -> Iterator[Fault]:
+def _signals(maker: _FaultMaker) -> Iterator[Fault]:
     for each in SIGNALS:
-        if seen := "; ".join(_faulty_values(each, reading.gpu)):
-            yield reading.fault(
+        if seen := "; ".join(_faulty_values(each, maker.gpu)):
+            yield maker.fault(
                 each.id, each.name, each.meaning, each.remedy, each.impact, seen, each.advice
             )
 
 
-def _requires_reset(reading: _Reading) -> Iterator[Fault]:
-    if REQUIRES_RESET in reading.gpu.values.values():
-        meaning = "a driver that asks for a reset"
-        yield reading.fault(
+def _requires_reset(maker: _FaultMaker) -> Iterator[Fault]:
+    if REQUIRES_RESET in maker.gpu.values.values():
+        meaning = "been marked by the driver for a reset"
+        yield maker.fault(
             "health.recovery", "recovery", meaning, Remedy.RESET, Impact.DOWN, REQUIRES_RESET
         )
 
 
-def _retired_pages(reading: _Reading) -> Iterator[Fault]:
-    counts = (reading.gpu.value(path) or "" for path in _RETIRED_COUNTS)
+def _retired_pages(maker: _FaultMaker) -> Iterator[Fault]:
+    counts = (maker.gpu.value(path) or "" for path in _RETIRED_COUNTS)
     retired = sum(int(count) for count in counts if count.isdigit())
     if retired >= RETIRED_PAGES_LIMIT:
-        yield reading.fault(
+        yield maker.fault(
             "health.retired_pages",
             "retired pages",
             f"{RETIRED_PAGES_LIMIT} or more retired pages",
@@ -112,9 +115,9 @@ def _retired_pages(reading: _Reading) -> Iterator[Fault]:
         )
 
 
-def _inforom(reading: _Reading) -> Iterator[Fault]:
-    if reading.gpu.address in reading.health.corrupt_inforom:
-        yield reading.fault(
+def _inforom(maker: _FaultMaker) -> Iterator[Fault]:
+    if maker.gpu.address in maker.health.corrupt_inforom:
+        yield maker.fault(
             "health.inforom",
             "inforom",
             "a corrupt infoROM",
@@ -124,17 +127,17 @@ def _inforom(reading: _Reading) -> Iterator[Fault]:
         )
 
 
-def _fabric_state(facts: Facts, reading: _Reading) -> Iterator[Fault]:
+def _fabric_state(facts: Facts, maker: _FaultMaker) -> Iterator[Fault]:
     """Where the node has switches or Fabric Manager of its own, that component judges this."""
     if facts.gpus.nvswitches or facts.fabric_manager.query:
         return
-    state, status = reading.gpu.value("fabric/state"), reading.gpu.value("fabric/status")
+    state, status = maker.gpu.value("fabric/state"), maker.gpu.value("fabric/status")
     has_failed = state == "Completed" and status not in (None, "Success")
     if has_failed or state == "In Progress":
-        yield reading.fault(
+        yield maker.fault(
             "health.fabric",
             "fabric",
-            "no place in the fabric",
+            "not joined the fabric",
             Remedy.BY_HAND,
             Impact.DOWN,
             f"fabric/state: {state}; fabric/status: {status or 'N/A'}",
@@ -142,11 +145,23 @@ def _fabric_state(facts: Facts, reading: _Reading) -> Iterator[Fault]:
         )
 
 
-def _nvlinks(node: Node, facts: Facts, reading: _Reading) -> Iterator[Fault]:
-    gpu, wanted = reading.gpu, node.gpus.nvlinks
+def _nvlinks(node: Node, facts: Facts, maker: _FaultMaker) -> Iterator[Fault]:
+    gpu, wanted = maker.gpu, node.gpus.nvlinks
     active = gpu.active_nvlinks
     # MIG turns the links off.
-    if not wanted or active is None or active >= wanted or gpu.is_mig:
+    if active is None or gpu.is_mig or _links_await_fabric_manager(facts):
+        return
+    if wanted is None and facts.gpus.nvswitches and not active:
+        yield maker.fault(
+            "health.nvlink",
+            "nvlink",
+            "no active NVLink to the board's switches",
+            Remedy.BY_HAND,
+            Impact.AT_RISK,
+            "nvlink -s shows none as active",
+            "set gpus.nvlinks to have it repaired, or to 0 if the links are off on purpose",
+        )
+    if not wanted or active >= wanted:
         return
     meaning = f"{active} of {wanted} NVLinks active"
     seen = f"nvlink -s lists {gpu.listed_nvlinks} links, and {active} active"
@@ -158,13 +173,22 @@ def _nvlinks(node: Node, facts: Facts, reading: _Reading) -> Iterator[Fault]:
     elif not facts.gpus.nvswitches:
         remedy, impact = Remedy.BY_HAND, Impact.AT_RISK
         advice = "check its bridges or the rack's switch trays, or correct gpus.nvlinks"
-    yield reading.fault("health.nvlink", "nvlink", meaning, remedy, impact, seen, advice)
+    yield maker.fault("health.nvlink", "nvlink", meaning, remedy, impact, seen, advice)
 
 
-def _pcie_width(node: Node, reading: _Reading) -> Iterator[Fault]:
-    gpu, wanted = reading.gpu, node.gpus.pcie_width
+def _links_await_fabric_manager(facts: Facts) -> bool:
+    """It trains the links to the switches. In its other modes, it does so only for a partition."""
+    if not facts.gpus.nvswitches:
+        return False
+    unit = facts.driver.fabric_manager
+    mode = (facts.fabric_manager.settings or {}).get(MODE, "0")
+    return not (unit and unit.active and mode == "0")
+
+
+def _pcie_width(node: Node, maker: _FaultMaker) -> Iterator[Fault]:
+    gpu, wanted = maker.gpu, node.gpus.pcie_width
     if wanted and gpu.pcie_width and gpu.pcie_width < wanted and not gpu.is_saving_power:
-        yield reading.fault(
+        yield maker.fault(
             "health.pcie",
             "pcie",
             f"a PCIe link of x{gpu.pcie_width}, not x{wanted}",

@@ -1,6 +1,6 @@
-"""Record that the coming reboot is to mend faults of GPUs."""
+"""Record the faults of GPUs that the coming reboot is to mend, or would hide."""
 
-from ..modules.note_repair import DOCUMENTATION
+from ..modules.note_reboot import DOCUMENTATION
 from ..plugin_utils.declared import argument_check
 from ..plugin_utils.node_action import ChangeAction
 

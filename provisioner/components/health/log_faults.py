@@ -7,10 +7,16 @@ from datetime import timedelta
 
 from provisioner.components.health import xids
 from provisioner.components.health.facts import HealthFacts, LogEvent
-from provisioner.components.health.fault import Fault, Remedy, evidence_line, few_lines
-from provisioner.components.health.history import FaultKey
+from provisioner.components.health.fault import (
+    Fault,
+    Remedy,
+    evidence_line,
+    few_lines,
+    subject_with_verb,
+)
 from provisioner.components.health.xids import Xid, XidClass
 from provisioner.components.node import Node
+from provisioner.model.fault_key import FaultKey
 from provisioner.model.finding import Finding, Impact
 
 # On a busy node programs fail all the time, so only recent failures are worth a warning.
@@ -20,6 +26,8 @@ _REMEDIES = {
     XidClass.REBOOT: Remedy.REBOOT,
     XidClass.SERVICE: Remedy.SERVICE,
 }
+_ENDED_BY_A_LINK = Xid((), "a job that an error of its link has ended", XidClass.APPLICATION)
+_OUTLAST_A_RESET = (XidClass.REBOOT, XidClass.SERVICE)
 
 
 def faults(node: Node, health: HealthFacts) -> Iterator[Fault]:
@@ -40,20 +48,16 @@ def faults(node: Node, health: HealthFacts) -> Iterator[Fault]:
 
 
 def warnings(node: Node, health: HealthFacts) -> Iterator[Finding]:
-    events = list(_classified(node, health))
-    of_programs = [
-        event
-        for event, xid in events
-        if xid and xid.kind is XidClass.APPLICATION and health.now - event.when <= RECENT
-    ]
+    of_programs, unknown = [], []
+    for event, xid in _classified(node, health):
+        if not xid:
+            unknown.append(event)
+        elif xid.kind is XidClass.APPLICATION and health.now - event.when <= RECENT:
+            of_programs.append(event)
     if of_programs:
-        yield _warning(
-            "health.application",
-            of_programs,
-            health,
-            "which a program causes: tell the job's owner. The node needs nothing",
-        )
-    if unknown := [event for event, xid in events if not xid]:
+        advice = "which ends a program, and is no fault of the node: tell the job's owner"
+        yield _warning("health.application", of_programs, health, advice)
+    if unknown:
         advice = "which cannot be classed here: look it up in NVIDIA's catalogue of Xids"
         yield _warning("health.unknown_xid", unknown, health, advice)
 
@@ -72,11 +76,11 @@ def _recovery_action(line: str) -> Xid | None:
     found = re.search(r" to 0x\w+ \(([^()]*)\)$", line)
     action = found[1].lower() if found else ""
     if action == "none":
-        return Xid((), "a driver that asks for nothing any more", XidClass.NOTICE)
+        return Xid((), "no mark of the driver any more", XidClass.NOTICE)
     if "reboot" in action:
-        return Xid((), "a driver that asks for a reboot", XidClass.REBOOT)
+        return Xid((), "been marked by the driver for a reboot", XidClass.REBOOT)
     if "reset" in action or action == "drain p2p":
-        return Xid((), "a driver that asks for a reset", XidClass.RESET)
+        return Xid((), "been marked by the driver for a reset", XidClass.RESET)
     return None
 
 
@@ -85,9 +89,10 @@ def _classified(node: Node, health: HealthFacts) -> Iterator[tuple[LogEvent, Xid
         xid = classify(event)
         if cause := _unseen_cause(event, health):
             event = replace(event, code=cause)
-            # Only its own line says whether one of NVLink 5's Xids was fatal.
-            xid = None if cause in xids.NVLINK5 else xids.BY_CODE.get(cause)
-        if not is_ignored(node, _name(event)):
+            # Had one of NVLink 5's Xids been fatal, the driver would ask for a recovery too.
+            xid = _ENDED_BY_A_LINK if cause in xids.NVLINK5 else xids.BY_CODE.get(cause)
+        is_mended = event.was_reset and not (xid and xid.kind in _OUTLAST_A_RESET)
+        if not is_mended and not is_ignored(node, _name(event)):
             yield event, xid
 
 
@@ -119,7 +124,7 @@ def _warning(id: str, events: list[LogEvent], health: HealthFacts, rest: str) ->
     addresses = tuple(dict.fromkeys(event.address for event in events))
     codes = ", ".join(dict.fromkeys(map(_name, events)))
     evidence = few_lines((event.address, _evidence(event, health)) for event in events)
-    summary = "\n".join([f"GPU {', '.join(addresses)} has logged {codes}, {rest}", *evidence])
+    summary = "\n".join([f"{subject_with_verb(addresses)} logged {codes}, {rest}", *evidence])
     return Finding(id, summary, codes, "none", "warning", gpus=addresses)
 
 
