@@ -5,6 +5,7 @@ import re
 
 import pytest
 
+from provisioner.components.fabric_manager.health import fabric_fault
 from provisioner.components.health.probe import smi
 from provisioner.components.health.signals import SIGNALS
 from tests.beds import reference
@@ -199,3 +200,13 @@ def test_the_clean_up_after_another_xid_follows_that_xid():
     plan = sick(as_dmesg_prints_it("kernel-xid-45-caused-by.txt"))[2]
     assert (errors(plan), steps(plan)) == ([], [])
     assert "Xid 149" in only(plan, "health.application").summary
+
+
+def test_the_state_of_the_fabric_is_taken_from_the_report():
+    def fault(values):
+        facts = sick(values=exactly(values), probe={"fabric": {"is_in_health": True}})[1]
+        return fabric_fault(facts.fabric_manager)
+
+    assert [name for name, values in every_xml().items() if fault(values)] == []
+    joining = every_xml()["h100"] | {"fabric/state": "In Progress", "fabric/status": "N/A"}
+    assert fault(joining).observed == "GPU 0: In Progress"

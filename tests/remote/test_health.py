@@ -153,6 +153,20 @@ class Report(unittest.TestCase):
                 self.failures(gpu_xml("1A", process=name) + second, second), ["No", real]
             )
 
+    def test_the_links_of_a_card_are_listed_only_if_it_is_expected_to_have_some(self):
+        def is_asked(model, expects_nvlinks=False):
+            run = mock.Mock(return_value=Output(0, "", ""))
+            gpus = {"0000:1a:00.0": {"product_name": model}}
+            with mock.patch.multiple(smi, run=run, _genuine=lambda _: gpus, os=mock.Mock()):
+                smi.collect(expects_nvlinks)
+            return "nvlink" in run.call_args[0][0]
+
+        for model in ("A100-SXM4-40GB", "H100 80GB HBM3", "H100 NVL", "GB200", "one to come"):
+            self.assertTrue(is_asked("NVIDIA " + model), model)
+        for model in ("A100 80GB PCIe", "A100-PCIE-40GB", "L40S", "A10G", "RTX A6000"):
+            self.assertFalse(is_asked("NVIDIA " + model), model)
+            self.assertTrue(is_asked("NVIDIA " + model, expects_nvlinks=True), model)
+
     def test_no_report_says_why(self):
         self.assertEqual(self.failures("No devices were found\n"), [])
         self.assertEqual(self.reply["error"], "No devices were found")

@@ -20,7 +20,7 @@ from provisioner.packaging.versions import satisfies, upstream
 def assess(node: Node, facts: Facts) -> Iterator[Finding]:
     if node.driver.owner == "guest" or not any(gpu.device in RACK_GPUS for gpu in facts.gpus.pci):
         return
-    was_asked = facts.fabric_manager.query and not facts.gpus.nvswitches
+    was_asked = facts.fabric_manager.states is not None and not facts.gpus.nvswitches
     if was_asked and facts.gpus.answering and node.fabric_manager.enabled is not False:
         advice = "see the Fabric Manager that runs on the rack's switch trays"
         if fault := fabric_fault(facts.fabric_manager, advice):

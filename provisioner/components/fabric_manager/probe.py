@@ -19,10 +19,10 @@ SOCKET = "FM_CMD_UNIX_SOCKET_PATH"
 RACK_GPUS = (0x2941, 0x31C2)
 
 
-def collect() -> Reply:
-    is_loaded = os.path.exists("/proc/driver/nvidia/version")
+def collect(with_health: bool = False) -> Reply:
+    """`with_health` says that the section `health` is read too, which has the fabric's state."""
     if not (shutil.which("nv-fabricmanager") and show([UNIT])):
-        return {"query": query()._asdict()} if is_loaded and _has_rack_gpu() else {}
+        return _states(with_health) if _has_rack_gpu() else {}
     path = config_path()
     text = read(path)
     values = settings(text or "")
@@ -32,8 +32,14 @@ def collect() -> Reply:
         "listens": os.path.exists(values.get(SOCKET, "")),
         "socket_folder": read(SOCKET_FOLDER),
         "has_umad": os.path.exists(MODULES_FILE) and not needs_umad_now(),
-        "query": query()._asdict() if is_loaded else None,
+        **_states(with_health),
     }
+
+
+def _states(with_health: bool) -> Reply:
+    if not os.path.exists("/proc/driver/nvidia/version"):
+        return {}
+    return {"is_in_health": True} if with_health else {"query": query()._asdict()}
 
 
 def needs_umad_now() -> bool:

@@ -8,7 +8,7 @@ from provisioner.components.node import Node
 
 
 def _probe_options(node: Node) -> ProbeOptions:
-    return {"health": {"enabled": node.health.enabled}}
+    return {"health": {"enabled": node.health.enabled, "expects_nvlinks": bool(node.gpus.nvlinks)}}
 
 
 COMPONENT = Component(

@@ -129,7 +129,7 @@ def _inforom(maker: _FaultMaker) -> Iterator[Fault]:
 
 def _fabric_state(facts: Facts, maker: _FaultMaker) -> Iterator[Fault]:
     """Where the node has switches or Fabric Manager of its own, that component judges this."""
-    if facts.gpus.nvswitches or facts.fabric_manager.query:
+    if facts.gpus.nvswitches or facts.fabric_manager.states is not None:
         return
     state, status = maker.gpu.value("fabric/state"), maker.gpu.value("fabric/status")
     has_failed = state == "Completed" and status not in (None, "Success")

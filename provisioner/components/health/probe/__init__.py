@@ -5,11 +5,11 @@ from provisioner.remote import journal
 from provisioner.remote.shell import Reply
 
 
-def collect(enabled: bool = True) -> Reply:
+def collect(enabled: bool = True, expects_nvlinks: bool = False) -> Reply:
     if not enabled:
         return {}
     return {
-        "smi": smi.collect(),
+        "smi": smi.collect(expects_nvlinks),
         "log": kernel_log.collect(),
         "record": journal.load().get("health"),
     }

@@ -32,9 +32,11 @@ _WANTED = re.compile("|".join(_PATHS))
 # All that is wanted comes before these. Some drivers print the clocks as broken XML, and none
 # escapes a process's name, which its user chooses.
 _END_OF_WANTED = re.compile(r"<(supported_clocks|processes|/gpu)>")
+# These have no NVLink, or only through a bridge that few nodes have. A call is saved on them.
+_CARD = re.compile(r"(?i)PCIe|RTX|GeForce|Quadro|\b(T4|L4|L40S?|A2|A10G?|A16|A30|A40)\b")
 
 
-def collect() -> Reply:
+def collect(expects_nvlinks: bool = False) -> Reply:
     """Empty where the host has no driver loaded, or no nvidia-smi."""
     # Run as root, nvidia-smi loads the module if it can, and the probe must change nothing.
     if not os.path.exists("/proc/driver/nvidia/version"):
@@ -51,7 +53,11 @@ def collect() -> Reply:
     if not gpus:
         return {"gpus": {}, "error": done.tail(2)[:300] or f"exit code {done.rc}"}
     cuda = re.search(r"<cuda_version>(\d+\.\d+)", done.out.partition("<gpu ")[0])
-    links = count_links(run(["nvidia-smi", "nvlink", "-s"], SMI_SECONDS).out)
+    links = {}
+    if expects_nvlinks or not all(
+        _CARD.search(each.get("product_name", "")) for each in gpus.values()
+    ):
+        links = count_links(run(["nvidia-smi", "nvlink", "-s"], SMI_SECONDS).out)
     return {"gpus": gpus, "error": "", "cuda": cuda and cuda.group(1), "nvlinks": links}
 
 
