@@ -10,7 +10,7 @@ AS_ROOT := sudo --preserve-env=CI,PROVISIONER_REFERENCE,PROVISIONER_LAB_CACHE,PY
 	env "PATH=$(PATH)" PYTHONDONTWRITEBYTECODE=1
 endif
 
-.PHONY: setup system demo test lint test-unit test-simulation test-packaging test-collection test-cluster test-cluster-wide test-nodes test-slow test-pairs test-vm test-faults bench generate clean
+.PHONY: setup system demo test lint test-unit test-loop test-simulation test-packaging test-collection test-cluster test-cluster-wide test-nodes test-slow test-pairs test-vm test-faults bench generate clean
 .NOTPARALLEL:
 
 setup: system .venv/.dev
@@ -36,7 +36,7 @@ system:
 demo: system .venv/.product
 	@$(AS_ROOT) $(BIN)/python -m lab.demo
 
-test: setup lint test-unit test-simulation test-packaging test-collection test-cluster test-nodes
+test: setup lint test-unit test-loop test-simulation test-packaging test-collection test-cluster test-nodes
 
 lint: .venv/.dev
 	$(BIN)/ruff check .
@@ -46,7 +46,11 @@ lint: .venv/.dev
 	$(BIN)/ansible-lint galaxy.yml execution-environment.yml meta molecule playbooks plugins roles
 
 test-unit: .venv/.dev
-	$(BIN)/pytest -q -n 2 tests/unit tests/cases tests/loop tests/remote tests/compatibility
+	$(BIN)/pytest -q -n 2 tests/unit tests/cases tests/remote tests/compatibility
+
+# The real loop, over a fake engine, scheduler and clock.
+test-loop: .venv/.dev
+	$(BIN)/pytest -q -n 2 tests/loop
 
 # The real loop over fake fleets, with the faults and races of 500 seeds.
 test-simulation: .venv/.dev

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 # What nvidia-smi prints for a value that this GPU or driver does not have.
-_ABSENT = {"", "N/A", "Not Supported", "Requested functionality has been deprecated"}
+ABSENT = {"", "N/A", "Not Supported", "Requested functionality has been deprecated"}
 _FIRST_IDLE_STATE = 5  # P0 is full performance, and P8 is the usual state of an idle GPU
 
 
@@ -20,7 +20,7 @@ class GpuReport:
 
     def value(self, path: str) -> str | None:
         text = self.values.get(path, "")
-        return None if text in _ABSENT else text
+        return None if text in ABSENT else text
 
     def _matching(self, path: str, pattern: str) -> str | None:
         """The pattern's group. An error that stands in the value's place does not match."""

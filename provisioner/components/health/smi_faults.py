@@ -3,12 +3,13 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 
 from provisioner.components.fabric_manager.probe import MODE
 from provisioner.components.facts import Facts
 from provisioner.components.health.facts import HealthFacts
 from provisioner.components.health.fault import Fault, Remedy
-from provisioner.components.health.gpu_report import GpuReport
+from provisioner.components.health.gpu_report import ABSENT, GpuReport
 from provisioner.components.health.signals import RETIRED_PAGES_LIMIT, SIGNALS, Signal
 from provisioner.components.node import Node
 from provisioner.model.fault_key import FaultKey
@@ -41,15 +42,29 @@ def faults(node: Node, facts: Facts, health: HealthFacts) -> Iterator[Fault]:
 
 def unreadable_paths(gpu: GpuReport) -> list[str]:
     """The signals in whose place nvidia-smi has printed something else, such as an error."""
-    patterns: dict[str, list[str]] = {}
-    for signal in SIGNALS:
-        for path in signal.paths:
-            patterns.setdefault(path, [REQUIRES_RESET]).extend((signal.faulty, signal.healthy))
-    return [
-        path
-        for path, known in patterns.items()
-        if (value := gpu.value(path)) and not any(_matches(each, value) for each in known)
+    return [path for path, value in gpu.values.items() if _is_unreadable(path, value)]
+
+
+# Across a fleet, nearly all of these values are the same.
+@lru_cache(1024)
+def _is_unreadable(path: str, value: str) -> bool:
+    known = [
+        each
+        for signal in SIGNALS
+        if path in signal.paths
+        for each in (signal.faulty, signal.healthy)
     ]
+    if not known or value in ABSENT or value == REQUIRES_RESET:
+        return False
+    return not any(_matches(pattern, value) for pattern in known)
+
+
+@lru_cache(1024)
+def _signals_of(path: str, value: str) -> tuple[Signal, ...]:
+    """Those that hold if the path has this value."""
+    if value in ABSENT or value == REQUIRES_RESET:
+        return ()
+    return tuple(each for each in SIGNALS if path in each.paths and _matches(each.faulty, value))
 
 
 @dataclass(frozen=True)
@@ -77,20 +92,16 @@ def _matches(pattern: str, value: str) -> bool:
     return re.fullmatch(pattern, value, re.IGNORECASE) is not None
 
 
-def _faulty_values(signal: Signal, gpu: GpuReport) -> list[str]:
-    return [
-        f"{path}: {value}"
-        for path in signal.paths
-        if (value := gpu.value(path)) and value != REQUIRES_RESET and _matches(signal.faulty, value)
-    ]
-
-
 def _signals(maker: _FaultMaker) -> Iterator[Fault]:
-    for each in SIGNALS:
-        if seen := "; ".join(_faulty_values(each, maker.gpu)):
-            yield maker.fault(
-                each.id, each.name, each.meaning, each.remedy, each.impact, seen, each.advice
-            )
+    shown: dict[Signal, list[str]] = {}
+    for path, value in maker.gpu.values.items():
+        for signal in _signals_of(path, value):
+            shown.setdefault(signal, []).append(f"{path}: {value}")
+    for each in sorted(shown, key=SIGNALS.index):
+        seen = "; ".join(shown[each])
+        yield maker.fault(
+            each.id, each.name, each.meaning, each.remedy, each.impact, seen, each.advice
+        )
 
 
 def _requires_reset(maker: _FaultMaker) -> Iterator[Fault]:
