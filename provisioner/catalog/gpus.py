@@ -70,6 +70,11 @@ def architecture(device: int) -> Architecture:
     return next(found for first, last, found in _ARCHITECTURES if first <= device <= last)
 
 
+def name_without_driver(device: int) -> str:
+    """The model's short name or, if that is not known, the device's id."""
+    return model(device) or f"10de:{device:04x}"
+
+
 def model(device: int) -> str | None:
     return next((name for name, devices in MODELS.items() if device in devices), None)
 

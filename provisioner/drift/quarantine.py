@@ -159,8 +159,7 @@ class QuarantineKeeper:
         A turn would rest on the quarantine's cordon, so none may begin until that is lifted.
         """
         assert status.facts
-        lock = status.facts.host.lock
-        stale_token = lock.token if lock and self._identity.may_take(lock) else None
+        stale_token = self._identity.token_to_replace(status.facts.host.lock)
         fresh = Status(self._inventory.nodes[status.name])
         outcomes = self._caller.call({fresh.node: Lock(self._identity.holder(), stale_token)})
         self._survey.plan_from_outcomes([fresh], outcomes)

@@ -8,6 +8,7 @@ from provisioner.remote.shell import read
 
 NVIDIA = "0x10de"
 MELLANOX = "0x15b3"
+NVSWITCH_CLASS = "0x068000"
 
 
 def devices(*vendors: str) -> List[str]:

@@ -48,7 +48,7 @@ def _models(facts: Facts) -> dict[str, str]:
     """By address. Where the host has no driver, the device's id tells the short name."""
     names = {gpu.address: gpu.name for gpu in facts.gpus.answering}
     return {
-        gpu.address: names.get(gpu.address) or catalog.model(gpu.device) or f"10de:{gpu.device:04x}"
+        gpu.address: names.get(gpu.address) or catalog.name_without_driver(gpu.device)
         for gpu in facts.gpus.pci
     }
 

@@ -42,6 +42,12 @@ class Identity:
         """A boot id belongs to a kernel, so this holds from inside a container on the node too."""
         return facts.host.boot_id == self._boot_id
 
+    def token_to_replace(self, lock: Lock | None) -> str | None:
+        """That of another run's lock, if this run may take it."""
+        if lock and lock.token != self.token and self.may_take(lock):
+            return lock.token
+        return None
+
     def may_take(self, lock: Lock) -> bool:
         """Our own lock, or that of a run on this machine that is known to have died."""
         if lock.token == self.token:

@@ -33,10 +33,9 @@ class Reboot(Fix):
     boot_id: str  # of the boot to end
     timeout: int
     enrolls: str = ""  # a certificate, which is staged first and confirmed at the console
-    repairs: tuple[FaultKey, ...] = ()  # the faults of GPUs that it is to mend, for the journal
-    referrals: tuple[
-        dict[str, Any], ...
-    ] = ()  # likewise, the faults for service that it would hide
+    # For the journal: the faults of GPUs that it is to mend, and those for service that it hides.
+    repairs: tuple[FaultKey, ...] = ()
+    referrals: tuple[dict[str, Any], ...] = ()
 
     def merged(self, other: Self) -> Self:
         repairs = tuple(dict.fromkeys((*self.repairs, *other.repairs)))

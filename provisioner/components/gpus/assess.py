@@ -110,7 +110,7 @@ def _words(text: str) -> str:
 
 def _models(node: Node, facts: Facts) -> Iterator[Finding]:
     reported = [gpu.name for gpu in facts.gpus.answering if gpu.name]
-    names = reported or [catalog.model(g.device) or f"10de:{g.device:04x}" for g in facts.gpus.pci]
+    names = reported or [catalog.name_without_driver(gpu.device) for gpu in facts.gpus.pci]
     observed = ", ".join(f"{count} x {name}" for name, count in sorted(Counter(names).items()))
     if len(set(names)) > 1:
         summary = f"has several kinds of GPU ({observed}), which Kubernetes cannot tell apart"

@@ -7,7 +7,7 @@ from typing import Any
 
 from provisioner.components.gpus.probe import CORRUPT_INFOROM
 from provisioner.model.reply import Raw
-from provisioner.remote.pci import as_in_sysfs
+from provisioner.remote.pci import NVSWITCH_CLASS, as_in_sysfs
 from provisioner.remote.shell import TIMED_OUT
 
 _ABSENT = re.compile(r"\[?(N/A|Not Supported)\]?")
@@ -71,7 +71,7 @@ def pci_devices(devices: Mapping[str, Mapping[str, str]]) -> tuple[tuple[PciGpu,
         for address, device in sorted(nvidias.items())
         if device["class"] in ("0x030000", "0x030200")
     )
-    return gpus, sum(device["class"] == "0x068000" for device in nvidias.values())
+    return gpus, sum(device["class"] == NVSWITCH_CLASS for device in nvidias.values())
 
 
 def rows(text: str) -> tuple[list[dict[str, str]], list[str]]:

@@ -95,7 +95,7 @@ def _finding(
         )
     elif step and step.rung is Rung.REBOOT:
         finding = replace(finding, extra_traits=(Trait.MENDED_BY_REBOOT,))
-        finding = reboot.when_safe(node, facts, finding, repairs=keys)
+        finding = reboot.when_safe(node, facts, finding)
     evidence = few_lines((fault.key.gpu, fault.evidence) for fault in faults)
     return replace(finding, summary="\n".join([finding.summary, *evidence]))
 

@@ -60,6 +60,9 @@ class GpuReport:
         width = self._matching("pci/pci_gpu_link_info/link_widths/current_link_width", r"(\d+)x")
         return int(width) if width else None
 
+    def is_narrower_than(self, lanes: int) -> bool:
+        return self.pcie_width is not None and self.pcie_width < lanes
+
     @property
     def is_saving_power(self) -> bool:
         """If so, it may have narrowed its link on purpose."""

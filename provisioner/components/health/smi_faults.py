@@ -198,7 +198,7 @@ def _links_await_fabric_manager(facts: Facts) -> bool:
 
 def _pcie_width(node: Node, maker: _FaultMaker) -> Iterator[Fault]:
     gpu, wanted = maker.gpu, node.gpus.pcie_width
-    if wanted and gpu.pcie_width and gpu.pcie_width < wanted and not gpu.is_saving_power:
+    if wanted and gpu.pcie_width and gpu.is_narrower_than(wanted) and not gpu.is_saving_power:
         yield maker.fault(
             "health.pcie",
             "pcie",

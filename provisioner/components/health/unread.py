@@ -65,7 +65,9 @@ def _limits(node: Node, facts: Facts, health: HealthFacts) -> Iterator[_Gap]:
     without_ecc = (gpu for gpu in health.gpus if gpu.ecc_mode == "Disabled")
     yield from _about(without_ecc, "has ECC off, so memory errors go unseen")
     if wanted := node.gpus.pcie_width:
-        narrow = (gpu for gpu in health.gpus if gpu.is_saving_power and _is_below(gpu, wanted))
+        narrow = (
+            gpu for gpu in health.gpus if gpu.is_saving_power and gpu.is_narrower_than(wanted)
+        )
         yield from _about(narrow, f"is idle, which may be why its link is below x{wanted}")
         silent = (gpu for gpu in health.gpus if gpu.pcie_width is None)
         yield from _about(silent, "does not tell its link's width")
@@ -73,7 +75,3 @@ def _limits(node: Node, facts: Facts, health: HealthFacts) -> Iterator[_Gap]:
 
 def _tells_remaps(gpu: GpuReport) -> bool:
     return gpu.value("remapped_rows/remapped_row_failure") is not None
-
-
-def _is_below(gpu: GpuReport, width: int) -> bool:
-    return gpu.pcie_width is not None and gpu.pcie_width < width

@@ -81,10 +81,7 @@ def _journal_updates(run: Run, status: Status) -> dict[str, Any]:
 
 
 def _token_to_replace(run: Run, status: Status) -> str | None:
-    found = status.facts.host.lock if status.facts else None
-    if found and found.token != run.identity.token and run.identity.may_take(found):
-        return found.token
-    return None
+    return run.identity.token_to_replace(status.facts.host.lock if status.facts else None)
 
 
 def _keep_resolved_version(status: Status) -> None:

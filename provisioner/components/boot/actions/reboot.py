@@ -11,7 +11,6 @@ from provisioner.remote import pci
 from provisioner.remote.shell import Failure, Reply, run
 
 GRACE_SECONDS = 60
-_NVSWITCH = "0x068000"  # its PCI class
 _DRIVER_NOT_LOADED = 9  # nvidia-smi's exit code
 
 
@@ -40,7 +39,7 @@ def settle(check: bool) -> Reply:
 def _await_fabric_of_others() -> None:
     """The GPUs of a guest or of a rack take a while to join a fabric that is run elsewhere."""
     classes = {pci.attribute(path, "class") for path in pci.devices(pci.NVIDIA)}
-    has_own = _NVSWITCH in classes or shutil.which("nv-fabricmanager")
+    has_own = pci.NVSWITCH_CLASS in classes or shutil.which("nv-fabricmanager")
     if has_own or not os.path.exists("/proc/driver/nvidia/version"):
         return
     deadline = time.monotonic() + GRACE_SECONDS
