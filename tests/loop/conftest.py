@@ -6,6 +6,7 @@ from provisioner.rollout.nodes import survey
 from tests.loop.cluster import Cluster
 from tests.loop.fakes.machine import node_code_in_memory
 from tests.loop.fleet import Fleet
+from tests.loop.test_turn import with_scheduler
 
 _plans = {}
 
@@ -35,6 +36,20 @@ def upgrading(healthy):
     def make(count=1, **settings):
         fleet = healthy(count, **settings)
         fleet.driver = "595"
+        return fleet
+
+    return make
+
+
+@pytest.fixture
+def disrupting(healthy):
+    """Makes a fleet under a scheduler, whose first node needs a restart."""
+
+    def make(count=1, diagnostics=0, **health):
+        fleet = healthy(count, defaults={"health": {"diagnostics": diagnostics, **health}})
+        with_scheduler(fleet)
+        for machine in fleet:
+            machine.has_persistence = False
         return fleet
 
     return make
