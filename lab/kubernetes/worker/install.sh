@@ -66,9 +66,11 @@ ExecStart=$here/kubelet --config $here/kubelet.yaml --kubeconfig $here/kubeconfi
 WantedBy=multi-user.target
 END
 
+# A shutdown stops the kubelet first, as it does where the plugin is a pod. Otherwise the kubelet
+# could use its last second to report that the node has no GPUs.
 cat > /etc/systemd/system/device-plugin.service <<END
 [Unit]
-After=kubelet.service
+Before=kubelet.service
 StartLimitIntervalSec=0
 
 [Service]
