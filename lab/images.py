@@ -4,6 +4,7 @@ import hashlib
 import shutil
 import subprocess
 import tempfile
+import time
 from pathlib import Path
 
 from lab import debian, pythons, redhat, rpms, ubuntu, vendor
@@ -26,6 +27,8 @@ from lab.systems import System
 
 HERE = Path(__file__).parent
 MIRROR = "/srv/mirror"  # where a node sees its mirror
+# Another checkout on this machine may be using an image that differs from ours.
+KEEP_UNUSED_SECONDS = 2 * 3600
 PACKAGES = (
     "systemd,systemd-sysv,dbus,openssh-server,sudo,python3,ca-certificates,kmod,containerd,"
     "procps,adduser,mount"
@@ -48,6 +51,7 @@ def prepare(system: System, real: str | None = None) -> tuple[str, Path]:
         mirror = CACHE / f"mirror-{system.name}-{stamp}"
         image = f"localhost/provisioner-lab-{system.name}:{stamp}"
         if mirror.exists() and _exists(image):
+            mirror.touch()
             return image, mirror
 
         say(f"building the {system.name} image and its package mirror")
@@ -190,8 +194,9 @@ def _forget_older(system: System, stamp: str) -> None:
     for mirror in CACHE.glob(f"mirror-{system.name}-*"):
         old = mirror.name.rsplit("-", 1)[1]
         image = f"localhost/provisioner-lab-{system.name}:{old}"
+        unused_for = time.time() - mirror.stat().st_mtime
         # podman keeps an image that a running lab still uses, and then its mirror stays too.
-        if old != stamp:
+        if old != stamp and unused_for > KEEP_UNUSED_SECONDS:
             subprocess.run([*PODMAN, "rmi", image], capture_output=True)
             if not _exists(image):
                 shutil.rmtree(mirror)
