@@ -1,5 +1,6 @@
 """Real packages from Debian's archive, fetched once and served to the nodes from a folder."""
 
+import hashlib
 import os
 import re
 import shutil
@@ -121,3 +122,18 @@ def program(suite: str, package: str, name: str) -> Path:
                 _apt_get(root, "download", package)
                 run("dpkg-deb", "-x", next(root.glob("*.deb")), folder)
     return next(target.glob(f"usr/*bin/{name}"))
+
+
+def packages(suite: str, status: str, names: tuple[str, ...]) -> Path:
+    """A folder of these packages, and of all they need that this dpkg status file lacks."""
+    present = sorted(re.findall(r"(?m)^Package: (.*)", status))
+    digest = hashlib.sha256(" ".join([*names, *present]).encode()).hexdigest()[:12]
+    target = CACHE / f"packages-{suite}-{digest}"
+    with host_lock():
+        if not target.exists():
+            sources = [(debian_archives()[0], suite)]
+            with _apt_root(sources, status) as root, building(target) as folder:
+                _apt_get(root, "install", "--download-only", *names)
+                for path in (root / "var/cache/apt/archives").glob("*.deb"):
+                    shutil.move(path, folder / path.name)
+    return target

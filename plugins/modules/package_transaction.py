@@ -32,6 +32,10 @@ options:
     description: Whether to record that a removed driver stays loaded until the next boot.
     type: bool
     default: false
+  claims:
+    description: By setting, the new packages to record as ours, so that they can go when it does.
+    type: dict
+    default: {}
 extends_documentation_fragment: provisioner.gpu.node_action
 """
 

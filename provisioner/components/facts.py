@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, fields
 from typing import TypeVar
 
 from provisioner.components import first_release
+from provisioner.components.automatic_updates.facts import GuardFacts, parse_guard
 from provisioner.components.boot.facts import BootFacts, parse_boot
 from provisioner.components.diagnostics.facts import DiagnosticsFacts, parse_diagnostics
 from provisioner.components.driver.facts import DriverFacts, parse_driver
@@ -44,6 +45,7 @@ class Facts:
     kernel: KernelFacts = parsed_by(parse_kernel)
     secure_boot: SecureBootFacts = parsed_by(parse_secure_boot)
     packages: PackageFacts = parsed_by(parse_packages)
+    update_guard: GuardFacts = parsed_by(parse_guard)
     driver: DriverFacts = parsed_by(parse_driver)
     fabric_manager: FabricManagerFacts = parsed_by(parse_fabric_manager)
     passthrough: PassthroughFacts = parsed_by(parse_passthrough)

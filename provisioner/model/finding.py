@@ -91,6 +91,9 @@ class PackageRequest:
     driver: str | None = None  # the version that the node must end up with
     kernel: str | None = None  # the kernel that will boot afterwards
     unobtainable_after: str = ""  # what it replaces that no repository has any more
+    # By setting, the packages that are recorded as ours if the transaction adds them.
+    claims: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    returns: tuple[str, ...] = ()  # those of its removals that were recorded in that way
 
 
 @dataclass(frozen=True)

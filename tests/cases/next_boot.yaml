@@ -101,6 +101,7 @@ a node whose GPUs are for guests may blacklist the host's driver:
     driver: {loaded: null, libraries: [], cuda_libraries: [], smi: null}
     smi: *no_answer
     state: {holds: []}
+    automatic_updates: {is_written: false}
     packages: {listing: "", sources: !exactly {}}
     pci: {devices: !edit [nvidia, pciback]}
     kernel: {next_boot: {rules: *blacklisted}}

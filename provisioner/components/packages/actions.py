@@ -2,12 +2,14 @@
 
 import os
 from contextlib import contextmanager
-from typing import Any, Callable, Dict, Iterator, List, Set, Tuple
+from typing import Any, Callable, Dict, Iterator, List, Optional, Set, Tuple
 
+from provisioner.components.automatic_updates import actions as guard
 from provisioner.components.packages.probe import REBOOT_OWED
 from provisioner.components.pins.actions import lift_holds, place_holds
 from provisioner.packaging.node import package_manager, session, space
 from provisioner.packaging.node.base import Manager, Transaction
+from provisioner.packaging.node.claims import claiming
 from provisioner.remote import journal
 from provisioner.remote.detach import detached
 from provisioner.remote.shell import UNTOUCHED, Failure, Reply, change, explained, put
@@ -21,6 +23,7 @@ def transact(
     network: Dict[str, Any],
     check: bool,
     only_if_idle: bool = False,
+    claims: Optional[Dict[str, List[str]]] = None,
 ) -> Reply:
     def work() -> None:
         # A package that cannot be finished is no failure yet if operations follow, since they may
@@ -33,15 +36,18 @@ def transact(
         # Most waiting for other users of the package manager happens here, with our holds on.
         _rehearse(request, operations, network)
         our_holds = journal.load()["holds"]
+        guard.cover(hold)
         try:
             with session(network, only_if_idle) as manager:
                 lift_holds(our_holds)
                 manager.use_downloaded_indexes()
                 _confirm(manager, request, operations)
-                with _noting_debts(operations, request["replaces"], owes_reboot):
+                debts = _noting_debts(operations, request["replaces"], owes_reboot)
+                with debts, claiming(claims or {}):
                     manager.carry_out(request)
         finally:
             place_holds([*our_holds, *hold])
+            guard.follow_holds()
 
     diff = [f"~ finish {name}" for name in request["finish"]]
     diff += [f"~ {operation}" for operation in _outstanding(operations)]

@@ -1,6 +1,6 @@
 """What the packages role can be asked to do."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from provisioner.model.fix import Fix
 from provisioner.packaging.questions import Transaction
@@ -15,6 +15,7 @@ class Transact(Fix):
     operations: tuple[str, ...]  # as simulated: `name=version` and `name-`
     hold: tuple[str, ...]
     owes_reboot: bool = False  # it removes a driver that stays loaded
+    claims: dict[str, list[str]] = field(default_factory=dict)  # by setting: ours to remove
 
     @property
     def can_disturb_jobs(self) -> bool:

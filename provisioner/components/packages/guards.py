@@ -14,7 +14,7 @@ from provisioner.packaging.versions import branch, kernel_order, upstream
 def check(node: Node, request: PackageRequest, solution: Solution) -> None:
     facts = solution.facts
     _refuse_held(solution)
-    _refuse_collateral(node, solution)
+    _refuse_collateral(node, request, solution)
     if node.driver.owner == "external":
         _refuse_touching_driver(solution)
     if request.driver:
@@ -49,8 +49,8 @@ def _refuse_held(solution: Solution) -> None:
         raise Refusal("packages.held", summary, names, "not held")
 
 
-def _refuse_collateral(node: Node, solution: Solution) -> None:
-    """Nothing but the driver's own packages may be removed."""
+def _refuse_collateral(node: Node, request: PackageRequest, solution: Solution) -> None:
+    """Nothing may be removed but the driver's own packages, and what we installed for a setting."""
     packages = solution.facts.packages
     # Whether these have successors is for _refuse_lost_companions to say.
     judges_companions = node.driver.owner == "host" and not packages.from_first_release
@@ -63,7 +63,8 @@ def _refuse_collateral(node: Node, solution: Solution) -> None:
         makes_way = brings_fabric_manager and catalog.FABRIC_MANAGER.fullmatch(name)
         return name in replaceable or bool(makes_way) or catalog.is_driver_part(bare, version)
 
-    lost = ", ".join(sorted(name for name in solution.removed if not may_go(name)))
+    removed = solution.removed.difference(request.returns)
+    lost = ", ".join(sorted(name for name in removed if not may_go(name)))
     if lost:
         summary = f"the transaction would also remove {lost}: remove or upgrade them by hand first"
         raise Refusal("packages.removes", summary, lost, "no such removal")

@@ -47,12 +47,15 @@ def _fix(node: Node, request: PackageRequest, solution: Solution) -> Transact:
     facts = solution.facts
     kernels = {facts.boot.running, request.kernel or facts.boot.next}
     hold = stack_of(solution.after, kernels) if node.pin else set()
-    removes_driver = node.driver.owner != "host" and bool(request.transaction.remove)
+    driver_parts = set(request.transaction.remove).difference(request.returns)
+    removes_driver = node.driver.owner != "host" and bool(driver_parts)
+    new = solution.added.keys() - facts.packages.installed.keys()
     return Transact(
         request.transaction,
         solution.operations,
         hold=tuple(sorted(hold)),
         owes_reboot=removes_driver and facts.driver.loaded is not None,
+        claims={setting: sorted(new & set(names)) for setting, names in request.claims.items()},
     )
 
 
@@ -79,6 +82,8 @@ def _merged(requests: list[PackageRequest], facts: Facts) -> PackageRequest:
         sources=tuple(sorted({source for request in requests for source in request.sources})),
         driver=next((request.driver for request in requests if request.driver), None),
         kernel=next((request.kernel for request in requests if request.kernel), None),
+        claims={key: names for request in requests for key, names in request.claims.items()},
+        returns=tuple(name for request in requests for name in request.returns),
     )
 
 

@@ -2,6 +2,7 @@
 
 from typing import Iterable, List, Set
 
+from provisioner.components.automatic_updates import actions as guard
 from provisioner.packaging.node import package_manager
 from provisioner.remote import journal
 from provisioner.remote.shell import Reply, change
@@ -35,7 +36,9 @@ def set_holds(hold: List[str], release: List[str], check: bool) -> Reply:
     diff += [f"+ hold {name}" for name in sorted(set(hold) & _unheld_packages())]
 
     def work() -> None:
+        guard.cover(hold)
         lift_holds(release)
         place_holds(hold)
+        guard.follow_holds()
 
     return change(diff, check, work)

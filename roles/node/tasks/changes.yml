@@ -36,6 +36,12 @@
     tasks_from: set_holds
   when: "'set_holds' in provisioner_plan.changes"
 
+- name: Set guard
+  ansible.builtin.include_role:
+    name: provisioner.gpu.pins
+    tasks_from: set_guard
+  when: "'set_guard' in provisioner_plan.changes"
+
 - name: Set signing key
   ansible.builtin.include_role:
     name: provisioner.gpu.secure_boot

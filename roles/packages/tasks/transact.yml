@@ -5,3 +5,4 @@
     operations: "{{ provisioner_plan.changes.transact.operations }}"
     hold: "{{ provisioner_plan.changes.transact.hold }}"
     owes_reboot: "{{ provisioner_plan.changes.transact.owes_reboot }}"
+    claims: "{{ provisioner_plan.changes.transact.claims }}"

@@ -21,6 +21,10 @@
   ansible.builtin.include_tasks: set_holds.yml
   when: "'set_holds' in provisioner_plan.changes"
 
+- name: Restore or remove the guard against automatic updates
+  ansible.builtin.include_tasks: set_guard.yml
+  when: "'set_guard' in provisioner_plan.changes"
+
 - name: Install dnf's versionlock plugin
   ansible.builtin.include_role:
     name: provisioner.gpu.packages

@@ -16,6 +16,7 @@ REBOOT_OWED = "/run/provisioner.reboot"
 _DRIVER = re.compile("nvidia|cuda|nvcuvid|nvoptix|nvlsm|nvsdm|xnvctrl")
 _RELEVANT = re.compile(
     r"^(linux-|kernel|kmod-|infiniband-diags$)|dkms|versionlock|-\d+\.\d+\.\d+-\d"
+    r"|^datacenter-gpu-manager|^(libdcgm|dcgmi|nv-hostengine)$"
 )
 
 

@@ -1,0 +1,63 @@
+"""The guard's two files: what they should say, and whether they still do."""
+
+from typing import Dict, List, Optional
+
+from provisioner.remote import journal
+from provisioner.remote.shell import Reply, read
+
+# apt reads its files in order, and the last value of a setting counts.
+UNATTENDED_UPGRADES = "/etc/apt/apt.conf.d/99provisioner"
+NEEDRESTART = "/etc/needrestart/conf.d/provisioner.conf"
+RECORD = "update_guard"  # in the journal
+
+# DCGM is not held, since it need not match the driver. Its packages have a running service, though.
+_DCGM = ("datacenter-gpu-manager", "libdcgm$", "dcgmi$", "nv-hostengine$")
+_SERVICES = (
+    "nvidia-",  # the persistence daemon, Fabric Manager, IMEX, DCGM and its exporter
+    "dcgm",
+    "containerd",
+    "crio",
+    "kubelet",
+    "k0s",
+    "k3s",
+    "rke2-",
+    "slurmd[.]",
+    "systemd-manager",  # like a reload, its restart can cut containers off from their GPUs
+)
+
+
+def guarded_packages() -> Optional[List[str]]:
+    """None if this tool has not written the guard."""
+    record = journal.load().get(RECORD)
+    return record["packages"] if record else None
+
+
+def texts(packages: List[str]) -> Dict[str, str]:
+    # These are regular expressions, and unattended-upgrades is slow with any that has an escape.
+    patterns = [name.replace("+", ".") + "$" for name in packages]
+    unattended_upgrades = [
+        "// Managed by provisioner, for as long as it pins the GPU stack.",
+        'Unattended-Upgrade::Automatic-Reboot "false";',
+        "Unattended-Upgrade::Package-Blacklist {",
+        *(f'    "{pattern}";' for pattern in [*patterns, *_DCGM]),
+        "};",
+    ]
+    needrestart = [
+        "# Managed by provisioner, for as long as it pins the GPU stack.",
+        *("$nrconf{override_rc}{qr(^" + service + ")} = 0;" for service in _SERVICES),
+    ]
+    return {
+        UNATTENDED_UPGRADES: "\n".join(unattended_upgrades) + "\n",
+        NEEDRESTART: "\n".join(needrestart) + "\n",
+    }
+
+
+def collect() -> Reply:
+    packages = guarded_packages()
+    if packages is None:
+        return {"is_written": False, "changed": []}
+    changed = [path for path, text in texts(packages).items() if read(path) != text]
+    return {"is_written": True, "changed": sorted(changed)}
+
+
+SECTIONS = {"automatic_updates": collect}
