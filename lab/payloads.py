@@ -1,5 +1,6 @@
 """The files inside the stand-in packages."""
 
+import json
 import tempfile
 from functools import cache
 from pathlib import Path
@@ -7,6 +8,7 @@ from pathlib import Path
 from lab.host import run
 
 Files = dict[str, str | bytes]
+OPTIONS = "module_options.json"  # the module's options and their defaults, as in nv-reg.h
 
 
 @cache
@@ -30,16 +32,20 @@ def banner(version: str, is_open: bool) -> str:
     return f"NVRM version: NVIDIA UNIX {kind}  {version}  Release Build"
 
 
-def module(name: str, version: str = "", is_open: bool = True) -> bytes:
+def module(name: str, version: str = "", is_open: bool = True, depends: str = "") -> bytes:
     fields = [f"name={name}", f"version={version}", f"license={_licence(is_open)}"]
+    fields.append(f"depends={depends}")
     if name == "nvidia":
         fields += [f"firmware={path.partition('/firmware/')[2]}" for path in firmware(version)]
+        options = json.loads(Path(__file__).with_name("standins").joinpath(OPTIONS).read_text())
+        for option, default in (options["shown"] | options["hidden"]).items():
+            fields.append(f"parmtype={option}:{'charp' if isinstance(default, str) else 'int'}")
     return _elf('.section .modinfo,"a"\n' + "".join(f'.asciz "{item}"\n' for item in fields))
 
 
 def modules(folder: str, version: str, is_open: bool) -> Files:
-    """A driver's prebuilt modules."""
-    names = ("nvidia", "nvidia-uvm")
+    """A driver's prebuilt modules. They were built without OFED, so nvidia-peermem is a stub."""
+    names = ("nvidia", "nvidia-uvm", "nvidia-peermem")
     return {f"{folder}/{name}.ko": module(name, version, is_open) for name in names}
 
 
@@ -53,6 +59,35 @@ def firmware(version: str) -> Files:
 def library(version: str) -> Files:
     stems = ("libnvidia-ml", "libcuda")
     return {f"/usr/lib/{stem}.so.{version}": _elf("", f"{stem}.so.1") for stem in stems}
+
+
+def extra_libraries(version: str, *sonames: str) -> Files:
+    return {f"/usr/lib/{name.rpartition('.')[0]}.{version}": _elf("", name) for name in sonames}
+
+
+GRAPHICS = ("libEGL_nvidia.so.0", "libGLX_nvidia.so.0")
+DECODE, ENCODE = "libnvcuvid.so.1", "libnvidia-encode.so.1"
+LDCONFIG = {"postinst": "ldconfig", "postrm": "ldconfig"}
+
+
+def ofed() -> Files:
+    """An ib_core that exports the interface for nvidia-peermem, and what a build finds it by."""
+    symbols = ("ib_register_peer_memory_client", "ib_unregister_peer_memory_client")
+    exports = "".join(f'.asciz "{name}"\n' for name in symbols)
+    folder = "/usr/src/ofa_kernel/default"
+    return {
+        f"{folder}/ib_core.prebuilt": _elf(f'.section __ksymtab_strings,"a"\n{exports}'),
+        f"{folder}/Module.symvers": "".join(
+            f"0x5f1c2b3a\t{name}\tdrivers/infiniband/core/ib_core\tEXPORT_SYMBOL\t\n"
+            for name in symbols
+        ),
+        "/usr/lib/systemd/system/openibd.service": (
+            "[Unit]\nDescription=openibd\n\n[Service]\nType=oneshot\nRemainAfterExit=yes\n"
+            "ExecStart=/bin/mkdir -p /sys/module/ib_core\n"
+            "ExecStop=/bin/rm -rf /sys/module/ib_core /sys/module/nvidia_peermem\n\n"
+            "[Install]\nWantedBy=multi-user.target\n"
+        ),
+    }
 
 
 def program(path: str, standin: str) -> Files:
@@ -88,6 +123,10 @@ def module_source(version: str, is_open: bool) -> Files:
     return {
         f"{folder}/nvidia.prebuilt": module("nvidia", version, is_open),
         f"{folder}/nvidia-uvm.prebuilt": module("nvidia-uvm", version, is_open),
+        f"{folder}/nvidia-peermem.stub": module("nvidia-peermem", version),
+        f"{folder}/nvidia-peermem.prebuilt": module(
+            "nvidia-peermem", version, depends="nvidia,ib_core"
+        ),
         f"{folder}/Makefile": "obj-m := nvidia.o nvidia-uvm.o\n",
         f"{folder}/nvidia-uvm.c": _UVM_SOURCE,
         f"{folder}/nvidia.c": _SOURCE % (_licence(is_open), version, banner(version, is_open)),

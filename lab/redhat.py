@@ -87,6 +87,9 @@ def _write_distribution(system: System, folder: Path, minor: str, kernel: str) -
 def _driver(system: System, driver: str) -> Iterator[Package]:
     version = f"3:{driver}-1.el{system.major}"
     tools = {**payloads.library(driver), **payloads.program("/usr/bin/nvidia-smi", "nvidia_smi.py")}
+    tools |= payloads.extra_libraries(driver, payloads.DECODE, payloads.ENCODE)
+    graphics = payloads.extra_libraries(driver, *payloads.GRAPHICS)
+    yield Package("nvidia-driver-libs", version, "", graphics, payloads.LDCONFIG)
     yield Package(
         "nvidia-kmod-common",
         version,

@@ -48,6 +48,10 @@ def _user_space(version: str) -> Iterator[Package]:
     def part(stem: str, depends: str = token, files: payloads.Files | None = None) -> Package:
         return Package(f"{stem}-{series}", version, depends, files or {}, exclusive=stem)
 
+    def extra(stem: str, depends: str, *sonames: str) -> Package:
+        files = payloads.extra_libraries(driver, *sonames)
+        return replace(part(stem, f"{token}, {depends}", files), scripts=payloads.LDCONFIG)
+
     def exactly(stem: str) -> str:
         return f"{stem}-{series} (= {version})"
 
@@ -79,12 +83,14 @@ def _user_space(version: str) -> Iterator[Package]:
         exclusive="nvidia-compute-utils, nvidia-persistenced",
     )
     yield replace(part("libnvidia-cfg1"), exclusive="libnvidia-cfg1-any")
-    yield part("libnvidia-decode", f"{token}, {exactly('libnvidia-compute')}")
-    yield part("libnvidia-encode", f"{token}, libnvidia-decode-{series}")
+    yield extra("libnvidia-decode", exactly("libnvidia-compute"), payloads.DECODE)
+    yield extra("libnvidia-encode", f"libnvidia-decode-{series}", payloads.ENCODE)
     yield part("libnvidia-fbc1")
     yield part("libnvidia-common")
     yield replace(
-        part("libnvidia-gl", f"{token}, libnvidia-common-{series}, libnvidia-egl-wayland1"),
+        extra(
+            "libnvidia-gl", f"libnvidia-common-{series}, libnvidia-egl-wayland1", *payloads.GRAPHICS
+        ),
         provides="libglx-vendor, libegl-vendor",
     )
     before_split = f"libnvidia-common-{series} (<< 440.64-0ubuntu3~)"

@@ -15,6 +15,12 @@ MACHINE = "x86_64" if platform.machine() == "x86_64" else "sbsa"
 TOOLKITS = ("1.19.1", "1.20.1")
 DRIVERS = ("595.91.07", "610.57.04")
 NVLSM = Package("nvlsm", "2025.06.11-1", files=payloads.NVLSM)
+_BUILD_OFED = """\
+for kernel in $(ls /lib/modules); do
+    install -D /usr/src/ofa_kernel/default/ib_core.prebuilt /lib/modules/$kernel/updates/ib_core.ko
+    depmod $kernel 2>/dev/null
+done
+systemctl enable --now openibd.service"""
 
 
 def write_repositories(system: System, root: Path) -> None:
@@ -23,6 +29,8 @@ def write_repositories(system: System, root: Path) -> None:
     folder = root / "cuda" / (system.id + system.version.replace(".", "")) / MACHINE
     drivers = [package for driver in DRIVERS for package in _driver(system, driver)]
     write_flat(folder, "NVIDIA", [*drivers, NVLSM])
+    ofed = Package("mlnx-ofed-kernel", "25.10-1", "", payloads.ofed(), {"postinst": _BUILD_OFED})
+    write_flat(root / "ofed", "OFED", [ofed])
 
 
 def toolkits() -> list[Package]:
@@ -78,8 +86,15 @@ def _driver(system: System, driver: str) -> Iterator[Package]:
     yield Package("nvidia-persistenced", version, files=daemon)
     yield Package("nvidia-fabricmanager", version, files=payloads.fabric_manager(driver))
     yield Package("nvidia-imex", version, files=IMEX)
-    for name in ("libnvidia-encode" if ubuntu else "libnvidia-encode1", "libnvidia-nscq"):
-        yield Package(name, version)
+    yield Package("libnvidia-nscq", version)
+    decode = "libnvidia-decode" if ubuntu else "libnvcuvid1"
+    for name, depends, sonames in (
+        (decode, "", [payloads.DECODE]),
+        ("libnvidia-encode" if ubuntu else "libnvidia-encode1", decode, [payloads.ENCODE]),
+        ("libnvidia-gl" if ubuntu else "nvidia-driver-libs", "", payloads.GRAPHICS),
+    ):
+        files = payloads.extra_libraries(driver, *sonames)
+        yield Package(name, version, depends, files, payloads.LDCONFIG)
     for suffix in ("", "-open"):
         yield Package(
             f"nvidia-dkms{suffix}" if ubuntu else f"nvidia-kernel{suffix}-dkms",

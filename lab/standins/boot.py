@@ -12,6 +12,7 @@ import faults
 import kernel_log
 import loading
 import mok
+import peermem
 from kernel_log import log
 from machine import NO_FIRMWARE, RUN, hardware, is_redhat, output
 
@@ -102,6 +103,12 @@ def load_firmware(module: loading.Module, gpu: dict[str, Any]) -> None:
 
 
 def load_nvidia(module: loading.Module, machine: dict[str, Any], kernel: str) -> None:
+    params, remarks = loading.params(module)
+    for remark in remarks:
+        log(remark)
+    if params is None:
+        return
+    write("driver/nvidia/params", params)
     version = module.version
     kind = "Open Kernel Module for x86_64" if module.is_open else "x86_64 Kernel Module"
     write("module/nvidia/version", version)
@@ -118,6 +125,7 @@ def load_nvidia(module: loading.Module, machine: dict[str, Any], kernel: str) ->
         for name in devices.UVM_NODES:
             devices.make_node(name)
         devices.link_all()
+    peermem.load_if_listed(kernel)
     subprocess.run(["systemctl", "start", "--no-block", "lab-gpu-bound.target"], check=True)
     # Debian's real nvidia-smi needs a real GPU.
     if Path("/usr/lib/nvidia/current/nvidia-smi").exists():
@@ -147,6 +155,7 @@ def main() -> None:
         pci_device(gpu["address"], "10de", gpu["device"], "030200", gpu.get("lost", False))
 
     devices.prepare()
+    peermem.prepare()
 
     gpus = machine["gpus"]
     driver = loading.winner(kernel, arguments.split(), gpus[0]["device"]) if gpus else None

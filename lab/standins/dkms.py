@@ -10,7 +10,7 @@ from pathlib import Path
 from machine import hardware, is_redhat, kernels, output
 
 TREE = Path("/var/lib/dkms/nvidia")
-MODULES = ("nvidia", "nvidia-uvm")
+MODULES = ("nvidia", "nvidia-uvm", "nvidia-peermem")
 
 
 def module_path(kernel: str, name: str) -> Path:
@@ -36,6 +36,13 @@ def signature(module: Path) -> bytes:
     return signed + struct.pack(">2xB5xI", 2, len(signed)) + b"~Module signature appended~\n"
 
 
+def finds_ofed(kernel: str) -> bool:
+    """As the driver's conftest.sh does. Without OFED, nvidia-peermem is built as a stub."""
+    folders = (f"/lib/modules/{kernel}/build", "/usr/src/ofa_kernel/default")
+    lists = [Path(folder, "Module.symvers") for folder in folders]
+    return any(p.exists() and "ib_register_peer_memory_client" in p.read_text() for p in lists)
+
+
 def build(version: str, kernel: str) -> int:
     if not Path("/lib/modules", kernel, "build/Makefile").exists():
         print(f"Error! Your kernel headers for kernel {kernel} cannot be found.", file=sys.stderr)
@@ -50,7 +57,8 @@ def build(version: str, kernel: str) -> int:
     for name in MODULES:
         path = module_path(kernel, name)
         path.parent.mkdir(parents=True, exist_ok=True)
-        shutil.copy(f"/usr/src/nvidia-{version}/{name}.prebuilt", path)
+        kind = "stub" if name == "nvidia-peermem" and not finds_ofed(kernel) else "prebuilt"
+        shutil.copy(f"/usr/src/nvidia-{version}/{name}.{kind}", path)
         if hardware().get("secure_boot"):
             path.write_bytes(path.read_bytes() + signature(path))
     output("depmod", kernel)
@@ -60,6 +68,12 @@ def build(version: str, kernel: str) -> int:
 def main(action: str, *argv: str) -> int:
     if action == "--version":
         print("dkms-3.0.11")
+        return 0
+    if action == "status":
+        for path in sorted(TREE.glob("[0-9]*")):
+            built = [kernel for kernel in kernels() if module_path(kernel, "nvidia").exists()]
+            lines = [f"nvidia/{path.name}, {kernel}, x86_64: installed" for kernel in built]
+            print("\n".join(lines) or f"nvidia/{path.name}: added")
         return 0
     if action == "add":
         (TREE.parent / argv[0]).mkdir(parents=True, exist_ok=True)

@@ -1,6 +1,8 @@
 """Which driver gets the GPUs at boot: first by the initramfs, then by the root file system."""
 
+import json
 import re
+import shlex
 import tarfile
 import tempfile
 from dataclasses import dataclass
@@ -18,6 +20,7 @@ class Module:
     version: str
     is_open: bool
     firmware: list[str]
+    options: list[str]  # as modprobe hands them to the kernel
 
 
 class Stage:
@@ -52,7 +55,13 @@ class Stage:
             output("modinfo", "-F", field, str(files[0]))
             for field in ("version", "license", "firmware")
         )
-        return Module(version, "GPL" in licence, firmware.split())
+        return Module(version, "GPL" in licence, firmware.split(), self._options())
+
+    def _options(self) -> list[str]:
+        """Those of the files, and then those of the kernel's command line."""
+        in_files = re.findall(r"(?m)^options nvidia(?:_current(?:_open)?)? (.*)", self._rules)
+        arguments = re.findall(r"(?<!\S)nvidia\.(\S+)", self._arguments)
+        return shlex.split(" ".join(in_files + arguments))
 
 
 def winner(kernel: str, arguments: list[str], device: str) -> str | Module | None:
@@ -65,6 +74,37 @@ def winner(kernel: str, arguments: list[str], device: str) -> str | Module | Non
             if found := stage.rival(device) or stage.nvidia():
                 return found
     return None
+
+
+def params(module: Module) -> tuple[str | None, list[str]]:
+    """/proc/driver/nvidia/params, or None if the module is refused; and the kernel's remarks."""
+    declared = json.loads(Path(__file__).with_name("module_options.json").read_text())
+    values, remarks = declared["shown"] | declared["hidden"], []
+    for option in module.options:
+        name, _, text = option.partition("=")
+        if name not in values:
+            remarks.append(f"nvidia: unknown parameter '{name}' ignored")
+        elif isinstance(values[name], str):
+            values[name] = text
+        elif (number := _int(text)) is not None:
+            values[name] = number
+        else:
+            return None, [f"nvidia: `{text}' invalid for parameter `{name}'"]
+    lines = []
+    for name in declared["shown"]:
+        value = values[name]
+        shown = f'"{value}"' if isinstance(value, str) else value & 0xFFFFFFFF
+        lines.append(f"{declared['renamed'].get(name, name.removeprefix('NVreg_'))}: {shown}")
+    return "\n".join(lines), remarks
+
+
+def _int(text: str) -> int | None:
+    """The kernel's kstrtoint."""
+    try:
+        number = int(re.sub(r"^([+-]?)0(?=\d)", r"\g<1>0o", text), 0)
+    except ValueError:
+        return None
+    return number if -(1 << 31) <= number < 1 << 31 else None
 
 
 def loads_uvm() -> tuple[bool, bool]:

@@ -22,11 +22,14 @@ def main(release: str, *argv: str) -> None:
     elif argv[:2] != ("cdi", "generate"):
         print(f"NVIDIA Container Toolkit CLI version {release}")
     elif driver := loaded_version():
+        # Like the real one, it takes every library that has the driver's version.
+        libraries = sorted(Path("/usr/lib").glob(f"lib*.so.{driver}"))
+        libraries = libraries or [Path(f"/usr/lib/libnvidia-ml.so.{driver}")]
+        mounts = "".join(f"  - hostPath: {path}\n    containerPath: {path}\n" for path in libraries)
         Path(argv[2].removeprefix("--output=")).write_text(
             "cdiVersion: 0.5.0\nkind: nvidia.com/gpu\n"
             "devices:\n- name: all\n  containerEdits:\n    deviceNodes:\n    - path: /dev/nvidia0\n"
-            f"containerEdits:\n  mounts:\n  - hostPath: /usr/lib/libnvidia-ml.so.{driver}\n"
-            f"    containerPath: /usr/lib/libnvidia-ml.so.{driver}\n"
+            f"containerEdits:\n  mounts:\n{mounts}"
         )
     else:
         sys.exit("failed to initialize NVML: Driver Not Loaded")

@@ -15,6 +15,10 @@ options:
     description: The version that they must name.
     type: str
     required: true
+  force:
+    description: Whether to write a spec that names this driver already.
+    type: bool
+    default: false
 extends_documentation_fragment: provisioner.gpu.node_action
 """
 

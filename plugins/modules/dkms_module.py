@@ -18,6 +18,10 @@ options:
     description: The serial number, in hexadecimal, of the key that must sign the module.
     type: str
     default: ""
+  force:
+    description: Whether to build a module that is there already.
+    type: bool
+    default: false
 extends_documentation_fragment: provisioner.gpu.node_action
 """
 

@@ -3,7 +3,10 @@
 from provisioner.adopt.compose import FlatSettings
 from provisioner.catalog import gpus
 from provisioner.catalog.operator import KUBELET_ROOT
+from provisioner.components.driver_extras import discover as driver_extras
+from provisioner.components.driver_options import discover as driver_options
 from provisioner.components.facts import Facts
+from provisioner.components.peer_memory import discover as peer_memory
 from provisioner.components.toolkit.config import ENVIRONMENT, MOUNTS
 from provisioner.packaging import catalog, distributions
 from provisioner.packaging.versions import branch
@@ -26,6 +29,8 @@ def settings(facts: Facts) -> FlatSettings:
         "gpus.model": _model(facts),
     }
     found |= _driver(facts)
+    found |= driver_options.settings(facts) | driver_extras.settings(facts)
+    found |= peer_memory.settings(facts)
     found |= _toolkit(facts, driver_owner=found.get("driver.owner", "host"))
     if facts.runtime.kubelet_root not in (None, KUBELET_ROOT):
         found["runtime.kubelet_root"] = facts.runtime.kubelet_root

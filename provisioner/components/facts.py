@@ -9,6 +9,8 @@ from provisioner.components.automatic_updates.facts import GuardFacts, parse_gua
 from provisioner.components.boot.facts import BootFacts, parse_boot
 from provisioner.components.diagnostics.facts import DiagnosticsFacts, parse_diagnostics
 from provisioner.components.driver.facts import DriverFacts, parse_driver
+from provisioner.components.driver_extras.facts import ExtrasFacts, parse_driver_extras
+from provisioner.components.driver_options.facts import OptionFacts, parse_driver_options
 from provisioner.components.fabric_manager.facts import FabricManagerFacts, parse_fabric_manager
 from provisioner.components.gpus.facts import GpuFacts, parse_gpus
 from provisioner.components.health.facts import HealthFacts, parse_health
@@ -17,6 +19,7 @@ from provisioner.components.kernel.facts import KernelFacts, parse_kernel
 from provisioner.components.kubernetes.facts import Membership
 from provisioner.components.packages.facts import PackageFacts, parse_packages
 from provisioner.components.passthrough.facts import PassthroughFacts, parse_passthrough
+from provisioner.components.peer_memory.facts import PeerMemoryFacts, parse_peer_memory
 from provisioner.components.runtime.facts import RuntimeFacts, parse_runtime
 from provisioner.components.secure_boot.facts import SecureBootFacts, parse_secure_boot
 from provisioner.components.subscription.facts import SubscriptionFacts, parse_subscription
@@ -47,6 +50,9 @@ class Facts:
     packages: PackageFacts = parsed_by(parse_packages)
     update_guard: GuardFacts = parsed_by(parse_guard)
     driver: DriverFacts = parsed_by(parse_driver)
+    driver_options: OptionFacts | None = parsed_by(parse_driver_options)
+    driver_extras: ExtrasFacts | None = parsed_by(parse_driver_extras)
+    peer_memory: PeerMemoryFacts | None = parsed_by(parse_peer_memory)
     fabric_manager: FabricManagerFacts = parsed_by(parse_fabric_manager)
     passthrough: PassthroughFacts = parsed_by(parse_passthrough)
     toolkit: ToolkitFacts = parsed_by(parse_toolkit)

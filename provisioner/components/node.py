@@ -65,6 +65,13 @@ class Settings(Section):
             "driver's owner is not `host`, the default is to leave it alone."
         ),
     )
+    peer_memory: bool = Field(
+        default=False,
+        description=(
+            "Whether to load nvidia-peermem, for GPUDirect RDMA. It needs OFED, which is verified "
+            "and never installed. See docs/driver-options.md#peer-memory."
+        ),
+    )
     toolkit: Toolkit = Toolkit()
     runtime: Runtime = Runtime()
     pin: bool = Field(

@@ -4,12 +4,15 @@ from provisioner.components.boot.component import COMPONENT as BOOT
 from provisioner.components.boot.fixes import Reboot
 from provisioner.components.diagnostics.component import COMPONENT as DIAGNOSTICS
 from provisioner.components.driver.component import COMPONENT as DRIVER
+from provisioner.components.driver_extras.component import COMPONENT as DRIVER_EXTRAS
+from provisioner.components.driver_options.component import COMPONENT as DRIVER_OPTIONS
 from provisioner.components.fabric_manager.component import COMPONENT as FABRIC_MANAGER
 from provisioner.components.gpus.component import COMPONENT as GPUS
 from provisioner.components.health.component import COMPONENT as HEALTH
 from provisioner.components.kernel.component import COMPONENT as KERNEL
 from provisioner.components.packages.component import COMPONENT as PACKAGES
 from provisioner.components.passthrough.component import COMPONENT as PASSTHROUGH
+from provisioner.components.peer_memory.component import COMPONENT as PEER_MEMORY
 from provisioner.components.persistence.component import COMPONENT as PERSISTENCE
 from provisioner.components.pins.component import COMPONENT as PINS
 from provisioner.components.repositories.component import COMPONENT as REPOSITORIES
@@ -33,6 +36,9 @@ COMPONENTS = (
     SECURE_BOOT,
     PACKAGES,
     DRIVER,
+    DRIVER_OPTIONS,
+    DRIVER_EXTRAS,
+    PEER_MEMORY,
     FABRIC_MANAGER,
     PERSISTENCE,
     PASSTHROUGH,
@@ -42,7 +48,8 @@ COMPONENTS = (
 
 _BEFORE_REBOOT = [fix for component in COMPONENTS for fix in component.fixes if fix is not Reboot]
 FIXES: tuple[type[Fix], ...] = (
-    *(fix for fix in _BEFORE_REBOOT if not fix.runs_last),
+    *(fix for fix in _BEFORE_REBOOT if fix.runs_first),
+    *(fix for fix in _BEFORE_REBOOT if not (fix.runs_first or fix.runs_last)),
     *(fix for fix in _BEFORE_REBOOT if fix.runs_last),
     Reboot,
 )

@@ -18,6 +18,8 @@ class Fix(ABC):
     step: ClassVar[str]
     # Later fixes build on this one, and wait while it is not permitted.
     prerequisite: ClassVar[bool] = False
+    # It comes before the fixes of every component, whatever the place of its own.
+    runs_first: ClassVar[bool] = False
     # It comes after the fixes of every component, whatever the place of its own.
     runs_last: ClassVar[bool] = False
     # It cannot work while a job has a GPU, so it waits even with --ignore-busy.

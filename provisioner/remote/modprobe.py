@@ -12,6 +12,8 @@ from provisioner.remote.shell import must, read
 RIVALS = ("nouveau", "nova_core")
 # Drivers that only keep a device from others.
 STUBS = ("vfio_pci", "pci_stub")
+# The driver's module. Debian renames it, and has `nvidia` load that.
+DRIVER_MODULES = ("nvidia_current", "nvidia_current_open", "nvidia")
 # An earlier folder hides a file of the same name in a later one. /run does not outlast a reboot.
 _ROOTS = ("/etc", "/usr/local/lib", "/usr/lib", "/lib")
 _EARLY_MODULES = "/etc/initramfs-tools/modules"
@@ -21,6 +23,7 @@ _DOES_NOTHING = re.compile(
     r"(\S*/)?(:|true|false|echo|logger|exit|nologin|null)(?![\w.-])"
 )
 _MAX_LENGTH = 300
+_MAX_DRIVER_OPTIONS = 4096
 
 
 class Rule(NamedTuple):
@@ -80,7 +83,9 @@ def parse(text: Optional[str], path: str) -> Iterator[Rule]:
             continue
         module = words[1].replace("-", "_")
         if _RELEVANT.fullmatch(module):
-            value = redact.log_line(" ".join(words[2:])[:_MAX_LENGTH])
+            are_options = words[0] == "options" and module in DRIVER_MODULES
+            limit = _MAX_DRIVER_OPTIONS if are_options else _MAX_LENGTH
+            value = redact.log_line(" ".join(words[2:])[:limit])
             yield Rule(words[0], module, value, f"{path}:{start}")
 
 

@@ -298,3 +298,13 @@ def test_a_gpu_that_has_gone_is_missed_and_a_useless_reboot_is_made_once(fleet, 
     fleet.write("/etc/lab/hardware.json", hardware)
     fleet.sh(f"rm {fault}")
     assert fleet.apply().done() == ["reboot"]
+
+
+def test_28_nvidia_peermem_is_asked_for_and_refused(fleet, afterwards):
+    afterwards(f"{STAND_INS} /etc/modules-load.d/nvidia-peermem.conf")
+    afterwards("rmdir /sys/module/ib_core /sys/module/mlx5_ib")
+    field_case(fleet, 28)
+    finding = fleet.check(0).finding("peer_memory.not_loaded")
+    assert finding["severity"] == "warning"
+    assert "/etc/modules-load.d/nvidia-peermem.conf" in finding["summary"]
+    assert "disagrees about version of symbol ib_register_peer_memory_client" in finding["summary"]

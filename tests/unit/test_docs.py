@@ -64,6 +64,7 @@ def test_every_finding_is_documented():
     folders = ("components", "plan", "rollout", "cluster", "drift")
     # These name Helm values, settings and files, which look like ids.
     others = {"values", "nvidia_drivers", "objections", "render", "rules", "cluster_rules"}
+    others.add("discover")
     paths = [path for name in folders for path in (ROOT / "provisioner" / name).rglob("*.py")]
     source = "".join(
         path.read_text() for path in paths if not others & {path.stem, path.parent.name}

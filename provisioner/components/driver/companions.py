@@ -6,6 +6,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
 from provisioner.components.driver.candidates import DriverCandidates
+from provisioner.components.driver_extras import packages as extras
 from provisioner.components.facts import Facts
 from provisioner.components.packages.families.base import Choice
 from provisioner.model.finding import Refusal
@@ -43,9 +44,9 @@ def succession(candidates: DriverCandidates, choice: Choice) -> Succession:
     for name in sorted({*candidates.offers, *candidates.installed}):
         if candidates.has(name, choice.version) and _belongs_to(name, choice):
             by_purpose[package_names.purpose(name)].append(name)
-    successors, dropped = {}, set()
+    successors, dropped = {}, extras.unwanted(candidates.node, facts)
     needed = {name for each in installed(facts) for name in facts.packages.depends.get(each, ())}
-    for name in installed(facts) | owed(facts):
+    for name in (installed(facts) | owed(facts)) - dropped:
         if fitting := by_purpose[package_names.purpose(name)]:
             successor = max(fitting, key=lambda other: _likeness(name, other, choice))
             # One that another companion needs cannot go. The guard against DKMS then says so.

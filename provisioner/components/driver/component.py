@@ -3,14 +3,16 @@
 from provisioner.components.component import Component
 from provisioner.components.driver import assess, devices, libraries, operator, rules
 from provisioner.components.driver.fixes import BuildModule, CreateDevices
+from provisioner.components.driver_extras.fixes import RecordExtras
+from provisioner.components.driver_options.fixes import SetOptions
 
 COMPONENT = Component(
     "driver",
     rules=rules.broken,
     assessments=(assess.assess, libraries.assess, devices.assess, operator.assess),
-    fixes=(BuildModule, CreateDevices),
+    fixes=(SetOptions, RecordExtras, BuildModule, CreateDevices),
     variables={"driver": "driver"},
-    needs=("boot", "secure_boot", "packages"),
+    needs=("boot", "secure_boot", "packages", "driver_options", "driver_extras"),
     safeguards=(libraries.assess,),
     installs_packages=True,
 )

@@ -4,6 +4,7 @@ import re
 
 from provisioner.components.driver import companions
 from provisioner.components.driver.candidates import DriverCandidates
+from provisioner.components.driver_extras import packages as extras
 from provisioner.components.packages.families.base import Choice
 from provisioner.packaging import catalog, package_names
 from provisioner.packaging.questions import Transaction
@@ -17,7 +18,7 @@ def transaction_for(candidates: DriverCandidates, choice: Choice) -> Transaction
     prefer = _preferences(candidates, choice)
     successors = companions.succession(candidates, choice).successors
     wanted = _basic_packages(candidates, choice, prefer) | {*successors.values()}
-    wanted |= _loose_followers(candidates, choice, prefer)
+    wanted |= _loose_followers(candidates, choice, prefer) | extras.wanted(candidates, choice)
     needed = package_names.without_versions((*wanted, *choice.modules))
 
     remove = companions.installed(candidates.facts)

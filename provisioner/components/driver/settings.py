@@ -2,11 +2,17 @@
 
 from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
+from provisioner.components.driver_options.settings import ModuleOptions
 from provisioner.model import values
 from provisioner.model.section import Section
 from provisioner.model.values import Lowered
+
+Extras = Annotated[
+    tuple[Annotated[Literal["graphics", "video"], Lowered], ...],
+    AfterValidator(lambda extras: tuple(sorted(set(extras)))),
+]
 
 
 class Driver(Section):
@@ -46,5 +52,19 @@ class Driver(Section):
         description=(
             "Whether the kernel modules come prebuilt, or are built on the node by DKMS. "
             "Prebuilt modules exist for Ubuntu and RHEL."
+        ),
+    )
+    options: ModuleOptions = Field(
+        default={},
+        description=(
+            "Options for the kernel module, such as `{NVreg_RestrictProfilingToAdminUsers: 0}`. "
+            "A change takes a reboot. See docs/driver-options.md."
+        ),
+    )
+    extras: Extras = Field(
+        default=(),
+        description=(
+            "The driver's further libraries to install: `graphics` for OpenGL, EGL and Vulkan, "
+            "and `video` for NVENC and NVDEC. See docs/driver-options.md#extras."
         ),
     )

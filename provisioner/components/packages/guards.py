@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from provisioner.components.driver import companions
+from provisioner.components.driver_extras import packages as extras
 from provisioner.components.node import Node
 from provisioner.components.packages.solution import Solution
 from provisioner.components.secure_boot import trust
@@ -25,7 +26,7 @@ def check(node: Node, request: PackageRequest, solution: Solution) -> None:
         _refuse_unplanned_kernel(request, solution)
     if not facts.packages.from_first_release and node.driver.owner == "host":
         _refuse_unplanned_modules(node, request, solution)
-        _refuse_lost_companions(request, solution)
+        _refuse_lost_companions(node, request, solution)
 
 
 def warnings(node: Node, solution: Solution) -> Iterator[Finding]:
@@ -175,7 +176,7 @@ def _dropped_metapackages(solution: Solution) -> list[str]:
     )
 
 
-def _refuse_lost_companions(request: PackageRequest, solution: Solution) -> None:
+def _refuse_lost_companions(node: Node, request: PackageRequest, solution: Solution) -> None:
     facts = solution.facts
     if request.driver:
         kept = _with_successors(solution, request.driver)
@@ -186,7 +187,8 @@ def _refuse_lost_companions(request: PackageRequest, solution: Solution) -> None
             & solution.removed
         )
         lost = sorted(gone - _with_successors(solution, facts.driver.library or ""))
-    listed = ", ".join(lost)
+    unwanted = extras.unwanted(node, facts)
+    listed = ", ".join(name for name in lost if name not in unwanted)
     if listed:
         summary = (
             f"the transaction would leave the node without a working {listed}, so nothing is "

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
+from provisioner.components.driver_extras import packages as extras
 from provisioner.components.facts import Facts
 from provisioner.components.gpus.usage import workloads
 from provisioner.model.finding import Disruption, PackageRequest
@@ -59,6 +60,7 @@ def disruption(request: PackageRequest, solution: Solution) -> Disruption:
             catalog.in_lockstep(name, installed[name])
             or (catalog.PREBUILT.fullmatch(name) and name.endswith(facts.boot.running))
             for name in replaced - fabric - package_names.transitional(installed)
+            if not (name in solution.removed and extras.is_extra(name))
         )
         if replaces_loaded_driver or (request.driver and request.driver != loaded.version):
             return Disruption.REBOOT

@@ -7,9 +7,9 @@ from provisioner.components.passthrough.probe import specs
 from provisioner.remote.shell import Reply, change, make_folder, must
 
 
-def write_cdi_specs(paths: List[str], driver: str, check: bool) -> Reply:
+def write_cdi_specs(paths: List[str], driver: str, check: bool, force: bool = False) -> Reply:
     present = specs()
-    stale = [path for path in paths if present.get(path) != [driver]]
+    stale = [path for path in paths if force or present.get(path) != [driver]]
 
     def work() -> None:
         for path in stale:

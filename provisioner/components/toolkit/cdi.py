@@ -21,6 +21,10 @@ def assess(node: Node, facts: Facts) -> Iterator[Finding]:
         summary = f"{', '.join(stale)} is not for driver {version}, so containers fail to start"
         fix = WriteCdiSpecs(stale, version)
         yield Finding("toolkit.cdi_spec", summary, "stale", version, fix=fix)
+    elif facts.driver_extras and (outdated := facts.driver_extras.outdated_specs):
+        summary = f"{', '.join(outdated)} was written while the driver had other extras"
+        fix = WriteCdiSpecs(outdated, version, force=True)
+        yield Finding("toolkit.cdi_spec", summary, "other extras", version, fix=fix)
     elif not specs and (node.hosts_virtual_machines or _cdi_mode_needs_spec(facts)):
         # From 1.18, the toolkit writes this one again at every boot and driver change.
         folder = "/var/run" if numbers(upstream(toolkit)) >= (1, 18) else "/etc"

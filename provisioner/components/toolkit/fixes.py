@@ -29,6 +29,7 @@ class WriteCdiSpecs(Fix):
     step = "write_cdi_specs"
     paths: tuple[str, ...]
     driver: str  # the version that they must name
+    force: bool = False  # they are written even if they name it
 
     def summary(self) -> str:
         return f"write {', '.join(self.paths)}"

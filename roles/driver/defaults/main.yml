@@ -25,3 +25,11 @@ driver_flavor:
 # Whether the kernel modules come prebuilt, or are built on the node by DKMS. Prebuilt modules
 # exist for Ubuntu and RHEL. One of `auto`, `prebuilt`, `dkms`. The default is `auto`.
 driver_modules:
+
+# Options for the kernel module, such as `{NVreg_RestrictProfilingToAdminUsers: 0}`. A change
+# takes a reboot. See docs/driver-options.md.
+driver_options:
+
+# The driver's further libraries to install: `graphics` for OpenGL, EGL and Vulkan, and `video`
+# for NVENC and NVDEC. See docs/driver-options.md#extras.
+driver_extras:

@@ -41,6 +41,14 @@ argument_specs:
           node by DKMS. Prebuilt modules exist for Ubuntu and RHEL. One of `auto`,
           `prebuilt`, `dkms`. The default is `auto`.
         type: raw
+      driver_options:
+        description: 'Options for the kernel module, such as `{NVreg_RestrictProfilingToAdminUsers:
+          0}`. A change takes a reboot. See docs/driver-options.md.'
+        type: dict
+      driver_extras:
+        description: 'The driver''s further libraries to install: `graphics` for OpenGL,
+          EGL and Vulkan, and `video` for NVENC and NVDEC. See docs/driver-options.md#extras.'
+        type: list
       subscription_org:
         description: The Red Hat organization to register the node with. It is required
           with an activation key.

@@ -5,6 +5,14 @@
     again: "{{ driver_again | default(false) }}"
   register: provisioner_plan  # noqa: var-naming[no-role-prefix]
 
+- name: Write the module's options, before it can load
+  ansible.builtin.include_tasks: set_options.yml
+  when: "'set_options' in provisioner_plan.changes"
+
+- name: Record the extras that are ours, before they are installed
+  ansible.builtin.include_tasks: record_extras.yml
+  when: "'record_extras' in provisioner_plan.changes"
+
 - name: Register with Red Hat, which has the packages
   ansible.builtin.include_role:
     name: provisioner.gpu.subscription

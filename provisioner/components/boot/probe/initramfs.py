@@ -4,12 +4,12 @@ import os
 import re
 import shutil
 import tempfile
-from typing import List, Sequence
+from typing import List, Optional, Sequence, Tuple
 
 from provisioner.remote import modprobe
 from provisioner.remote.modinfo import MODULE_FILE
 from provisioner.remote.modprobe import Rule, keeping_from_devices
-from provisioner.remote.shell import MISSING, TIMED_OUT, Failure, Reply, must, read, run
+from provisioner.remote.shell import MISSING, TIMED_OUT, Failure, Output, Reply, must, read, run
 
 _SECONDS = 120
 
@@ -43,10 +43,7 @@ def inspect(release: str, rules: Sequence[Rule], has_loaded_driver: bool) -> Rep
     if has_booted and not doubtful:
         return result
 
-    has_initramfs_tools = bool(shutil.which("lsinitramfs"))
-    listing = run(["lsinitramfs" if has_initramfs_tools else "lsinitrd", image], _SECONDS)
-    if listing.rc in (MISSING, TIMED_OUT):
-        raise Failure(listing.err)
+    listing = _list(image)
     if listing.rc or not listing.out.strip():
         # An image that the node has booted from is whole, whatever the lister makes of it.
         if not has_booted:
@@ -55,10 +52,39 @@ def inspect(release: str, rules: Sequence[Rule], has_loaded_driver: bool) -> Rep
     result["rivals"] = [
         name for name in modprobe.RIVALS if _would_load(listing.out, name, rules, name in doubtful)
     ]
-    has_driver = re.search(rf"(?m)/{MODULE_FILE}$", listing.out)
-    if has_driver or modprobe.last_change() > built:
-        result.update(_unpacked(image, rules, has_initramfs_tools))
+    if _has_driver(listing) or modprobe.last_change() > built:
+        driver, own_rules = _unpack(image)
+        current = {rule.value for rule in modprobe.claims(rules)}
+        stale = [rule for rule in modprobe.claims(own_rules) if rule.value not in current]
+        result.update(driver=driver, claims=stale)
     return result
+
+
+def rules_for_own_driver(release: str) -> Optional[List[Rule]]:
+    """The rules under which the kernel's image loads its own copy of the driver.
+
+    None if it has no such copy, or if the node has booted from it and no rule has changed since.
+    """
+    image = path_of(release)
+    if not image:
+        return None
+    status = os.stat(image)
+    is_running = release == (read("/proc/sys/kernel/osrelease") or "").strip()
+    if is_running and status.st_ctime < _booted() and modprobe.last_change() < status.st_mtime:
+        return None
+    listing = _list(image)
+    return _unpack(image)[1] if not listing.rc and _has_driver(listing) else None
+
+
+def _list(image: str) -> Output:
+    listing = run(["lsinitramfs" if shutil.which("lsinitramfs") else "lsinitrd", image], _SECONDS)
+    if listing.rc in (MISSING, TIMED_OUT):
+        raise Failure(listing.err)
+    return listing
+
+
+def _has_driver(listing: Output) -> bool:
+    return bool(re.search(rf"(?m)/{MODULE_FILE}$", listing.out))
 
 
 def _would_load(listing: str, name: str, rules: Sequence[Rule], is_older: bool) -> bool:
@@ -77,12 +103,12 @@ def _booted() -> float:
     return int(power_on) + int(ticks) / os.sysconf("SC_CLK_TCK")
 
 
-def _unpacked(image: str, rules: Sequence[Rule], has_initramfs_tools: bool) -> Reply:
-    """The version of the image's own module, and the claims on devices that only it still has."""
+def _unpack(image: str) -> Tuple[Optional[str], List[Rule]]:
+    """The version of the image's own module, and its rules in the order in which they are read."""
     driver = None
     own_rules: List[Rule] = []
     with tempfile.TemporaryDirectory(prefix="provisioner-", dir="/var/tmp") as folder:
-        if has_initramfs_tools:
+        if shutil.which("lsinitramfs"):
             must(["unmkinitramfs", image, folder], _SECONDS)
         else:
             must(["env", "--chdir", folder, "lsinitrd", "--unpack", image], _SECONDS)
@@ -96,6 +122,4 @@ def _unpacked(image: str, rules: Sequence[Rule], has_initramfs_tools: bool) -> R
                 own_rules += modprobe.parse_list(read(path), place)
             elif not driver and re.search(rf"/{MODULE_FILE}$", place):
                 driver = must(["modinfo", "--field=version", path]).strip()
-    current = {rule.value for rule in modprobe.claims(rules)}
-    stale = [rule for rule in modprobe.claims(own_rules) if rule.value not in current]
-    return {"driver": driver, "claims": stale}
+    return driver, sorted(own_rules, key=lambda rule: os.path.basename(rule.path))

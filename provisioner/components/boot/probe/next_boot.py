@@ -3,7 +3,7 @@
 import glob
 import os
 import re
-from typing import Dict, List, Optional
+from typing import Dict, List, Optional, Sequence
 
 from provisioner.components.boot.probe import command_line, initramfs, udev
 from provisioner.packaging.node import package_manager
@@ -29,7 +29,7 @@ def collect(release: str, running: str, modinfo: Optional[str]) -> Reply:
     )
     return {
         "rules": rules,
-        "arguments": _arguments(release),
+        "arguments": arguments_named(release, _ARGUMENTS),
         "overrides": {**_driverctl_overrides(), **udev.overrides()},
         "modules": modules,
         "rivals_loaded": rivals_loaded,
@@ -39,13 +39,13 @@ def collect(release: str, running: str, modinfo: Optional[str]) -> Reply:
     }
 
 
-def _arguments(release: str) -> List[str]:
+def arguments_named(release: str, names: Sequence[str]) -> List[str]:
     """Where the boot loader cannot be read, the running kernel's are the best guess."""
     is_installed = os.path.exists("/boot/vmlinuz-" + release)
     words = command_line.configured(release) if is_installed else None
     if words is None:
         words = command_line.words(read("/proc/cmdline") or "")
-    return [word for word in words if command_line.name_of(word).replace("-", "_") in _ARGUMENTS]
+    return [word for word in words if command_line.name_of(word).replace("-", "_") in names]
 
 
 def _driverctl_overrides() -> Dict[str, str]:

@@ -15,8 +15,11 @@ def _dkms(*argv: str) -> Output:
     return run(["dkms", *argv], 3600, QUIET)
 
 
-def build_module(kernel: str, version: str, signer: str, check: bool) -> Reply:
-    """`signer` is the serial number, in hexadecimal, that the module's signature must have."""
+def build_module(kernel: str, version: str, signer: str, check: bool, force: bool = False) -> Reply:
+    """`signer` is the serial number, in hexadecimal, that the module's signature must have.
+
+    With `force`, a module that seems right is built again too.
+    """
 
     def is_built() -> bool:
         return version in (module(kernel) or "").split()
@@ -32,7 +35,7 @@ def build_module(kernel: str, version: str, signer: str, check: bool) -> Reply:
         if not names and os.path.isdir(f"/usr/src/nvidia-{version}"):
             names = [f"nvidia/{version}"]
         action = ["install", "--force", names[0]] if names else ["autoinstall"]
-        if names and not is_signed():
+        if names and (force or not is_signed()):
             # DKMS signs as it builds, and would install its earlier build again.
             built = _dkms("build", "--force", names[0], "-k", kernel)
             if built.rc:
@@ -44,6 +47,6 @@ def build_module(kernel: str, version: str, signer: str, check: bool) -> Reply:
         if not is_signed():
             raise Failure(f"DKMS did not sign the module with its key:\n{done.tail(5)}")
 
-    is_done = is_built() and is_signed()
+    is_done = not force and is_built() and is_signed()
     diff = [] if is_done else [f"+ module {version} for kernel {kernel}"]
     return change(diff, check, lambda: detached(work))

@@ -1,0 +1,1 @@
+"""The options of the kernel module `nvidia`, from the setting `driver.options`."""

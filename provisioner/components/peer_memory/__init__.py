@@ -1,0 +1,1 @@
+"""nvidia-peermem, through which network adapters reach the memory of the GPUs."""

@@ -1,0 +1,3 @@
+---
+- name: Disable and remove the unit that loads nvidia-peermem
+  provisioner.gpu.peer_memory_off:
