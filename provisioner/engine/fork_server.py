@@ -8,24 +8,32 @@ import socket
 import subprocess
 import sys
 import threading
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
+
+# The action plugins that most plays use. A play loads any other for itself.
+_COMMON_PLUGINS = ("probe", "lock", "unlock", "begin_pass", "finish_pass")
 
 
 class ForkServer:
     """Any thread may use it. `folder` must be private, since its socket runs any playbook."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, plugins: Sequence[str] = _COMMON_PLUGINS) -> None:
         self.address = folder / "fork-server"
         self._folder = folder
+        self._plugins = plugins
         self._process: subprocess.Popen[bytes] | None = None
         self._turn = threading.Lock()
+
+    @property
+    def is_running(self) -> bool:
+        return self._process is not None and self._process.poll() is None
 
     def ensure_running(self, environment: Mapping[str, str]) -> None:
         """`environment` is a play's. Ansible's own settings in it hold for later plays too."""
         with self._turn:
-            if self._process and self._process.poll() is None:
+            if self.is_running:
                 return
             self._stop()
             # Without a server, each play loads Ansible for itself.
@@ -48,7 +56,7 @@ class ForkServer:
             listener.bind(str(self.address))
             listener.listen()
             # The engine knows the server and its plays by the address among their arguments.
-            arguments = [str(listener.fileno()), str(self.address)]
+            arguments = [str(listener.fileno()), str(self.address), *self._plugins]
             return subprocess.Popen(
                 [sys.executable, "-P", "-m", "provisioner.engine.forking", *arguments],
                 env=own,

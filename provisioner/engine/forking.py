@@ -20,22 +20,25 @@ from typing import NoReturn
 from provisioner.engine.launch import STANDARD_STREAMS, collect_less_garbage, run_playbook
 
 
-def _load_ansible() -> None:
+def _load_ansible(plugins: list[str]) -> None:
     """Load what every play would, and nothing that depends on the play."""
     importlib.import_module("ansible.cli.playbook")
     from ansible.plugins import callback, loader
     from ansible.template import Templar, trust_as_template
 
     loader.init_plugin_loader()
-    for plugins in (loader.connection_loader, loader.shell_loader, loader.become_loader):
-        list(plugins.all(class_only=True))
+    for kind in (loader.connection_loader, loader.shell_loader, loader.become_loader):
+        list(kind.all(class_only=True))
     # Only Ansible's own. ansible-runner's notes the play's folder as soon as it is imported.
     for module in pkgutil.iter_modules(callback.__path__):
         loader.callback_loader.get(module.name, class_only=True)
     loader.inventory_loader.get("yaml", class_only=True)
     for strategy in ("free", "linear"):
         loader.strategy_loader.get(strategy, class_only=True)
-    importlib.import_module("ansible_collections.provisioner.gpu.plugins.plugin_utils.node_action")
+    for plugin in plugins:
+        importlib.import_module(f"ansible_collections.provisioner.gpu.plugins.action.{plugin}")
+    for name in ("multiprocessing.popen_fork", "multiprocessing.synchronize"):
+        importlib.import_module(name)
     # Jinja builds its lexer for the first template, which each worker would otherwise repeat.
     Templar().template(trust_as_template("{{ 1 }}"))
 
@@ -52,6 +55,7 @@ def _serve(listener: socket.socket) -> None:
 
 
 def _play(launcher: socket.socket) -> NoReturn:
+    exit_code = 1
     try:
         signal.signal(signal.SIGCHLD, signal.SIG_DFL)
         os.setsid()
@@ -61,13 +65,15 @@ def _play(launcher: socket.socket) -> NoReturn:
         launcher.sendall(b"\0")
         threading.Thread(target=_end_with, args=(launcher,), daemon=True).start()
         run_playbook(arguments)
+    except SystemExit as ending:
+        exit_code = ending.code if isinstance(ending.code, int) else 1
     except Exception:
         traceback.print_exc()
     finally:
         with suppress(OSError):
             sys.stdout.flush()
-        # Ansible's exit handlers would remove a temporary folder that all plays share. Its exit
-        # code is not needed, since the engine judges a play by its events.
+            launcher.sendall(bytes([exit_code % 256]))
+        # Ansible's exit handlers would remove a temporary folder that all plays share.
         os._exit(0)
 
 
@@ -96,5 +102,5 @@ def _end_with(launcher: socket.socket) -> None:
 
 if __name__ == "__main__":
     collect_less_garbage()
-    _load_ansible()
+    _load_ansible(sys.argv[3:])
     _serve(socket.socket(fileno=int(sys.argv[1])))

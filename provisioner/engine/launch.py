@@ -39,15 +39,21 @@ def _hand_over(server: socket.socket, address: str, arguments: list[str]) -> boo
         return False
 
 
+def _exit_code(server: socket.socket) -> int:
+    """Waits for the play, which sends its code and ends the connection. A killed one sends none."""
+    with suppress(OSError), server.makefile("rb") as replies:
+        if code := replies.read():
+            return code[0]
+    return 1
+
+
 def _main(address: str, arguments: list[str]) -> None:
     # The engine cannot keep a variable from ansible-runner's child, so it empties them.
     for name in [name for name, value in os.environ.items() if not value]:
         del os.environ[name]
     with socket.socket(socket.AF_UNIX) as server:
         if _hand_over(server, address, arguments):
-            with suppress(OSError):
-                server.recv(1)  # the connection ends with the play
-            return
+            sys.exit(_exit_code(server))
     collect_less_garbage()
     run_playbook(arguments)
 

@@ -72,6 +72,20 @@ def test_a_play_runs_without_a_server(monkeypatch):
         assert "provisioner.engine.launch" in program_of_a_play(engine)
 
 
+@pytest.mark.parametrize(("task", "exit_code"), [("debug", 0), ("fail", 2)])
+def test_the_launcher_exits_as_ansible_playbook_would(engine, tmp_path, task, exit_code):
+    program_of_a_play(engine)
+    [server] = servers_of(psutil.Process())
+    [address] = [word for word in server.cmdline() if word.endswith("/fork-server")]
+    play = {"hosts": "localhost", "gather_facts": False, "tasks": [{task: {"msg": "done"}}]}
+    (tmp_path / "play.yml").write_text(json.dumps([play]))
+    argv = [sys.executable, "-m", "provisioner.engine.launch", address, tmp_path / "play.yml"]
+    # The server has ansible-runner's callback, which writes its events there.
+    env = {**os.environ, "AWX_ISOLATED_DATA_DIR": str(tmp_path)}
+    done = subprocess.run(argv, env=env, stdin=subprocess.DEVNULL, capture_output=True, text=True)
+    assert done.returncode == exit_code, done.stdout + done.stderr
+
+
 def test_plays_side_by_side_have_their_own_variables_and_events(engine):
     with ThreadPoolExecutor(3) as pool:
         answers = pool.map(lambda word: evaluate(engine, "word", word=word), "abc")
