@@ -174,7 +174,9 @@ def _context(survey: ClusterSurvey, engine: AnsibleEngine) -> Context:
         inventory,
         survey.identity,
         engine,
-        configured.schedulers(inventory, SYSTEM_CLOCK, engine.log.write, folder, drains=False),
+        configured.schedulers(
+            inventory, SYSTEM_CLOCK, engine.log.write, folder, drains=False, tools=survey.tools
+        ),
         SYSTEM_CLOCK,
         Threads(),
         show=lambda name, activity: None,

@@ -17,9 +17,11 @@ def schedulers(
     log: Callable[[str], None],
     state_folder: Path,
     drains: bool = True,
+    tools: Tools | None = None,
 ) -> list[Scheduler]:
     """Hooks come first: `before` runs ahead of the drain, and `after` ahead of the uncordon."""
     found: list[Scheduler] = [HookScheduler(inventory.rollout.hooks, clock, log, state_folder)]
     if inventory.cluster:
-        found.append(KubernetesScheduler(inventory, Tools(inventory.cluster), clock, drains))
+        tools = tools or Tools(inventory.cluster)
+        found.append(KubernetesScheduler(inventory, tools, clock, drains))
     return found
