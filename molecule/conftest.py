@@ -3,7 +3,26 @@ import os
 from pathlib import Path
 
 import pytest
-import testinfra
+from testinfra.backend.base import BaseBackend
+from testinfra.host import Host
+
+from tests.nodes.shell import Shell
+
+
+class OpenShell(BaseBackend):
+    """testinfra's own backend runs `podman exec` for each command, which costs far more."""
+
+    NAME = "open-shell"
+
+    def __init__(self, container):
+        super().__init__(container)
+        self.shell = Shell(["podman", "exec", "--interactive", container, "sh"])
+
+    def run(self, command, *args, **options):
+        command = self.get_command(command, *args)
+        # The shell would otherwise stop at the first failure.
+        done = self.shell.run(f"set +e; {command}", stdin="")
+        return self.result(done.returncode, self.encode(command), done.stdout, done.stderr)
 
 
 @pytest.fixture
@@ -15,7 +34,11 @@ def lab_folder():
 def host(lab_folder):
     """The node, entered through podman, so that verifying shares nothing with the product."""
     lab = json.loads((lab_folder / "lab.json").read_text())
-    return testinfra.get_host(f"podman://{lab['network']}-gpu01")
+    backend = OpenShell(f"{lab['network']}-gpu01")
+    host = Host(backend)
+    backend.set_host(host)
+    yield host
+    backend.shell.close()
 
 
 @pytest.fixture

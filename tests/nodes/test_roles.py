@@ -3,49 +3,90 @@
 import os
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 import pytest
 
 from lab.host import run, unmet_need
 from provisioner.collection.variables import ROLES
+from provisioner.engine.fork_server import ForkServer
+from provisioner.engine.playbooks import COLLECTIONS
 from tests.beds import ROOT, missing
-from tests.nodes.fleet import QUICK_ANSIBLE
+from tests.nodes.fleet import QUICK_ANSIBLE, until
 
 BIN = Path(sys.executable).parent
-REMEMBERS_ITS_VERSION = """\
+# A scenario has seven plays, and Molecule asks for Ansible's version before each. This takes the
+# place of ansible-playbook, so that Ansible is loaded once, with the settings of the first play.
+# test_plain_ansible.py runs the roles under the real program.
+FORKED_PLAYBOOK = """\
 #!/bin/sh
-[ "$*" != --version ] || exec cat "$0.version"
-exec "{program}" "$@"
+here=$(dirname "$0")
+[ "$*" != --version ] || exec cat "$here/version"
+if [ ! -e "$here/environment" ]; then
+    env -0 > "$here/partial" && mv "$here/partial" "$here/environment"
+    until [ -e "$here/serving" ] || [ ! -d "$here" ]; do sleep 0.1; done
+fi
+exec "{python}" -P -m provisioner.engine.launch "{address}" "$@"
 """
 
 
 @pytest.fixture(scope="session")
-def search_path(tmp_path_factory):
-    """Molecule asks ansible-playbook for its version before every play. That is answered once."""
-    folder, program = tmp_path_factory.mktemp("bin"), BIN / "ansible-playbook"
-    (folder / "ansible-playbook.version").write_text(run(program, "--version"))
-    (folder / "ansible-playbook").write_text(REMEMBERS_ITS_VERSION.format(program=program))
-    (folder / "ansible-playbook").chmod(0o755)
-    return f"{folder}:{BIN}:{os.environ['PATH']}"
+def ansible_version():
+    return run(BIN / "ansible-playbook", "--version")
+
+
+@pytest.fixture
+def server(ansible_version):
+    """A fork server that has yet to start. Its folder has an ansible-playbook that uses it."""
+    # pytest's own folders are too long for a socket's path.
+    with tempfile.TemporaryDirectory(dir="/tmp") as folder:
+        server = ForkServer(Path(folder), plugins=("plan",))
+        program = Path(folder, "ansible-playbook")
+        program.write_text(FORKED_PLAYBOOK.format(python=sys.executable, address=server.address))
+        program.chmod(0o755)
+        Path(folder, "version").write_text(ansible_version)
+        yield server
+        server.stop()
+
+
+def serve_the_plays(server, molecule):
+    folder = server.address.parent
+    until(lambda: (folder / "environment").exists() or molecule.poll() is not None)
+    if molecule.poll() is None:
+        entries = (folder / "environment").read_text().rstrip("\0").split("\0")
+        server.ensure_running(dict(entry.split("=", 1) for entry in entries))
+        (folder / "serving").touch()
 
 
 @pytest.mark.parametrize("role", ROLES)
-def test_scenario(role, tmp_path, search_path):
+def test_scenario(role, tmp_path, server):
     if need := unmet_need():
         missing(need)
+    folder = server.address.parent
     env = {name: value for name, value in os.environ.items() if not name.startswith("PYTEST_")}
-    env["PATH"] = search_path
-    env["PYTHONPATH"] = ":".join(filter(None, [str(QUICK_ANSIBLE), env.get("PYTHONPATH")]))
+    env["PATH"] = f"{folder}:{BIN}:{env['PATH']}"
+    paths = [QUICK_ANSIBLE, COLLECTIONS, env.get("PYTHONPATH")]
+    env["PYTHONPATH"] = ":".join(str(path) for path in paths if path)
     env["MOLECULE_EPHEMERAL_DIRECTORY"] = str(tmp_path)
-    done = subprocess.run(
-        ["molecule", "test", "--scenario-name", role],
-        cwd=ROOT,
-        env=env,
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        text=True,
-    )
-    assert done.returncode == 0, done.stdout[-6000:]
-    assert " passed" in done.stdout
+    env["ANSIBLE_LOCAL_TEMP"] = str(folder / "tmp")
+    with (
+        (folder / "output").open("w") as output,
+        subprocess.Popen(
+            ["molecule", "test", "--scenario-name", role],
+            cwd=ROOT,
+            env=env,
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=subprocess.STDOUT,
+        ) as molecule,
+    ):
+        try:
+            serve_the_plays(server, molecule)
+        except BaseException:
+            molecule.kill()
+            raise
+    printed = (folder / "output").read_text()
+    assert molecule.returncode == 0, printed[-6000:]
+    assert " passed" in printed
+    assert server.is_running, "the fork server has failed, so each play loaded Ansible for itself"
