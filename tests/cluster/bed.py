@@ -10,8 +10,9 @@ import yaml
 
 from lab.kubernetes import charts, operator, programs, server
 from provisioner.inventory.names import expand
+from tests import preloaded
 from tests.beds import ROOT, missing, reference
-from tests.nodes.fleet import PROVISIONER, finish
+from tests.nodes.fleet import PROVISIONER, judged
 
 POLICY = "/apis/nvidia.com/v1/clusterpolicies/cluster-policy"
 # Should a test forget to name its own server, nothing leaves the machine.
@@ -59,23 +60,33 @@ class Bed:
             chart = charts.write(self.folder, "gpu-operator", version)
             self.cluster["operator"]["chart"] = str(chart)
 
-    def start(self, *argv, **env):
+    def _write_inventory(self):
         inventory = self.inventory | {"nodes": _at_closed_ports(self.inventory.get("nodes") or {})}
         (self.folder / "inventory.yaml").write_text(yaml.safe_dump(inventory))
+
+    def _environment(self, env):
         own = {"PATH": programs.search_path(), "HOME": str(self.folder), **NO_WAY_OUT}
-        own |= server.LESS_GARBAGE
+        return {**os.environ, **own, **server.LESS_GARBAGE, **self.env, **env}
+
+    def start(self, *argv, **env):
+        self._write_inventory()
         return subprocess.Popen(
             [*PROVISIONER, "cluster", *argv, "--json"],
             cwd=self.folder,
-            env={**os.environ, **own, **self.env, **env},
+            env=self._environment(env),
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             text=True,
         )
 
+    def attempt(self, *argv, **env):
+        """The finished process, whatever its exit code."""
+        self._write_inventory()
+        return preloaded.run(["cluster", *argv, "--json"], self.folder, self._environment(env))
+
     def run(self, expect, *argv, **env):
-        return Report(finish(self.start(*argv, **env), expect))
+        return Report(judged(self.attempt(*argv, **env), expect))
 
     def apply(self, expect=0, *argv, allow="restart"):
         return self.run(expect, "apply", "--yes", "--allow", allow, *argv)

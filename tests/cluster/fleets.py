@@ -56,4 +56,4 @@ def nvidia_drivers(api):
 
 def until_green(bed):
     """For after a change that `cluster apply` did not make, and so did not wait for."""
-    until(lambda: bed.start("check").wait() == 0)
+    until(lambda: bed.attempt("check").returncode == 0)

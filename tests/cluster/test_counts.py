@@ -2,6 +2,7 @@
 
 import json
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -42,16 +43,14 @@ class Cluster:
 
     def run(self, *argv, meanwhile=lambda: None):
         """The report of each node, and that of the cluster under "cluster"."""
-        process = self.bed.start(*argv)
-        try:
-            while process.poll() is None:
+        with ThreadPoolExecutor(1) as pool:
+            running = pool.submit(self.bed.attempt, *argv)
+            while not running.done():
                 meanwhile()
                 time.sleep(0.1)
-        finally:
-            process.kill()
-        out, err = process.communicate()
-        assert out, err
-        document = json.loads(out)
+        done = running.result()
+        assert done.stdout, done.stderr
+        document = json.loads(done.stdout)
         return document["nodes"] | {"cluster": document["cluster"]}
 
     def play_mig_manager(self, name, partition):

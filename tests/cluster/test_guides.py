@@ -198,7 +198,7 @@ def test_everything_rendered_passes_strict_validation(bed, version):
         each.inventory.get("defaults", {}).get("driver", {}).update(flavor="open")
         if example != "openshift-dra":
             each.cluster["operator"] |= {"registry": "r.example.com", "pull_secrets": ["pull"]}
-        assert each.start("render", "-o", out).wait() == 0
+        assert each.attempt("render", "-o", out).returncode == 0
         for folder in filter(lambda path: path.is_dir(), out.iterdir()):
             assert "dry run" in api.run(*strictly, folder)
         if (values := out / "values.yaml").exists():

@@ -121,9 +121,8 @@ def move(bed, watch, wanted, busy):
 
 def apply(bed, watch, allow, exits):
     """The exit code. Harm to the cluster is reported before a wrong code is."""
-    process = bed.start("apply", "--yes", "--allow", allow)
-    out, err = process.communicate(timeout=1500)
+    done = bed.attempt("apply", "--yes", "--allow", allow)
     watch.catch_up()
     assert watch.violations == [], f"with --allow {allow}"
-    assert process.returncode in exits, f"with --allow {allow}\n{out}\n{err}"
-    return process.returncode
+    assert done.returncode in exits, f"with --allow {allow}\n{done.stdout}\n{done.stderr}"
+    return done.returncode

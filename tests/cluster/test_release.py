@@ -71,7 +71,7 @@ def test_a_value_that_made_an_upgrade_fail_can_be_taken_out_and_a_lost_operator_
 def test_what_gitops_deploys_is_compared_and_never_installed(bed, stack, tool):
     bed = with_operator(bed, stack, [OLD])
     api, out = bed.api, bed.folder / "out"
-    assert bed.start("render", "-o", out).wait() == 0
+    assert bed.attempt("render", "-o", out).returncode == 0
     api.run("kubectl", "apply", "-f", out / "manifests")
     chart = (
         "gpu-operator",

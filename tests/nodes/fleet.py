@@ -21,6 +21,7 @@ from provisioner.engine.calls import Probe
 from provisioner.inventory.load import load
 from provisioner.plan.plan import assess
 from provisioner.remote import bundle, probe
+from tests import preloaded
 from tests.beds import missing
 from tests.nodes.listing import LIST_FILES
 from tests.nodes.shell import Shell
@@ -81,7 +82,6 @@ class Fleet:
         self.inventory.write_text(yaml.safe_dump(inventory))
 
     def start(self, *argv, command=PROVISIONER, env=None, **options):
-        own = {"XDG_STATE_HOME": str(self.folder / "state"), "PATH": search_path()}
         return subprocess.Popen(
             [*command, *argv, "-i", self.inventory],
             **{"stdin": subprocess.DEVNULL, **options},
@@ -89,11 +89,19 @@ class Fleet:
             stderr=subprocess.PIPE,
             text=True,
             cwd=self.folder,
-            env={**os.environ, **own, **(env or {})},
+            env=self._environment(env),
         )
 
-    def run(self, *argv, expect, **options):
-        return finish(self.start(*argv, **options), expect)
+    def _environment(self, env):
+        own = {"XDG_STATE_HOME": str(self.folder / "state"), "PATH": search_path()}
+        return {**os.environ, **own, **(env or {})}
+
+    def run(self, *argv, expect, env=None, **options):
+        """With any of the further options of `start`, the command is started afresh."""
+        if options:
+            return finish(self.start(*argv, env=env, **options), expect)
+        argv = [*argv, "-i", self.inventory]
+        return judged(preloaded.run(argv, self.folder, self._environment(env)), expect)
 
     def check(self, expect, *argv, **options):
         return self.run("check", "--json", *argv, expect=expect, **options)
@@ -202,10 +210,15 @@ def slow(*values):
 
 
 def finish(process, expect):
-    out, err = process.communicate(timeout=1500)
-    assert process.returncode == expect, f"{out}\n{err}"
+    out, err = process.communicate(timeout=preloaded.TIME_LIMIT)
+    return judged(subprocess.CompletedProcess(process.args, process.returncode, out, err), expect)
+
+
+def judged(done, expect):
+    out, err = done.stdout, done.stderr
+    assert done.returncode == expect, f"{out}\n{err}"
     assert "Traceback" not in err and "Warning:" not in err, err
-    return Result(process.returncode, out, err)
+    return Result(done.returncode, out, err)
 
 
 def until(condition, seconds=300):
