@@ -16,7 +16,7 @@ from .node_action import NodeAction
 
 from provisioner.collection import settings
 from provisioner.components import private
-from provisioner.model.secrets import Secret, SecretError
+from provisioner.model.secrets import SecretError, with_secrets_replaced
 
 
 class RoleSettings:
@@ -32,13 +32,8 @@ class RoleSettings:
 
     def private_groups(self, names: Sequence[str]) -> dict[str, Any]:
         with _as_failure():
-            return {
-                name: {
-                    key: value.read() if isinstance(value, Secret) else value
-                    for key, value in group.items()
-                }
-                for name, group in private.settings(self.node, names).items()
-            }
+            groups = private.settings(self.node, names)
+            return dict(with_secrets_replaced(groups, lambda secret: secret.read()))
 
     def _lookup(self, name: str) -> Any:
         try:

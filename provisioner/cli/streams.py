@@ -5,7 +5,7 @@ import os
 import sys
 from collections.abc import Callable
 from contextlib import redirect_stderr, redirect_stdout
-from typing import TextIO, cast
+from typing import BinaryIO, TextIO, cast
 
 
 class _Forgiving(io.TextIOBase):
@@ -18,6 +18,14 @@ class _Forgiving(io.TextIOBase):
     @property
     def encoding(self) -> str:  # type: ignore[override]
         return self._stream.encoding
+
+    @property
+    def buffer(self) -> BinaryIO:
+        """Importing Ansible, as for a secret, prints warnings if this or the next is missing."""
+        return self._stream.buffer
+
+    def reconfigure(self, errors: str) -> None:
+        """The stream's own way with unprintable text is kept."""
 
     def isatty(self) -> bool:
         return self._stream.isatty()

@@ -14,7 +14,7 @@ from provisioner.packaging.sources import source_entries
 from provisioner.plan.plan import Change, Plan
 from provisioner.rollout.identity import Identity
 from provisioner.rollout.nodes import membership, verify
-from provisioner.rollout.nodes.changes import MAX_PASSES
+from provisioner.rollout.nodes.changes import max_passes
 from provisioner.rollout.nodes.permission import NodePermission
 from provisioner.rollout.nodes.survey import Survey
 from provisioner.status import Status
@@ -67,8 +67,8 @@ def next_pass(
     if not changes:
         _require_converged(status, permission)
     number = last.number + 1 if last else 1
-    if changes and number > MAX_PASSES:
-        raise NotConverged(f"changes are still due after {MAX_PASSES} passes")
+    if changes and number > max_passes(node):
+        raise NotConverged(f"changes are still due after {max_passes(node)} passes")
     if problems := list(forgotten_mirrors(node, status.facts, changes)):
         raise NotConverged("\n".join(problems))
     missing = _missing_permission(status.plan, permission)

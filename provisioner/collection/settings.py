@@ -15,6 +15,7 @@ from provisioner.components.node import Node, Settings
 from provisioner.inventory import messages, rules
 from provisioner.inventory.errors import dotted
 from provisioner.inventory.layers import overlay
+from provisioner.model.scalars import Unquoted
 from provisioner.model.secrets import Known
 
 _Model = TypeVar("_Model", bound=BaseModel)
@@ -144,7 +145,7 @@ def _as_text(value: Any, path: tuple[str, ...], named: Callable[[str], str]) -> 
         reason = "Ansible has read it as a number, and so cannot tell 550.120 from 550.12"
         raise SettingsError(f"{named(dotted(path))} must be in quotes: {reason}")
     if isinstance(value, int) and not isinstance(value, bool):
-        return str(value)
+        return Unquoted(value)
     return value
 
 

@@ -22,6 +22,7 @@ from provisioner.components.passthrough.facts import PassthroughFacts, parse_pas
 from provisioner.components.peer_memory.facts import PeerMemoryFacts, parse_peer_memory
 from provisioner.components.runtime.facts import RuntimeFacts, parse_runtime
 from provisioner.components.secure_boot.facts import SecureBootFacts, parse_secure_boot
+from provisioner.components.site.facts import SiteFacts, parse_site
 from provisioner.components.subscription.facts import SubscriptionFacts, parse_subscription
 from provisioner.components.toolkit.facts import ToolkitFacts, parse_toolkit
 from provisioner.model.reply import FactsError, Raw
@@ -57,6 +58,7 @@ class Facts:
     passthrough: PassthroughFacts = parsed_by(parse_passthrough)
     toolkit: ToolkitFacts = parsed_by(parse_toolkit)
     runtime: RuntimeFacts = parsed_by(parse_runtime)
+    site: SiteFacts = parsed_by(parse_site)
 
     # These two do not come from the probe, and are added only when a decision needs them.
     cluster: Membership | None = None

@@ -17,6 +17,8 @@ from provisioner.components.kubernetes.settings import Cluster, Kubernetes
 from provisioner.components.repositories.settings import Proxy, Repositories, Rocky
 from provisioner.components.runtime.settings import Runtime
 from provisioner.components.secure_boot.settings import SecureBoot
+from provisioner.components.site import repair
+from provisioner.components.site.settings import Checks
 from provisioner.components.subscription.settings import Rhel
 from provisioner.components.toolkit.settings import Toolkit
 from provisioner.model import values
@@ -99,6 +101,14 @@ class Settings(Section):
     proxy: Annotated[Proxy, NotIntent] = Proxy()
     rhel: Rhel = Rhel()
     rocky: Rocky = Rocky()
+    # What counts of it is added in `Node.intent`.
+    checks: Annotated[Checks, NotIntent] = Field(
+        default={},
+        description=(
+            "The site's own checks, by name. One that fails is the finding `site.NAME`. See "
+            "docs/site-checks.md."
+        ),
+    )
     kubernetes: Annotated[Kubernetes, NotIntent] = Kubernetes()
 
 
@@ -147,6 +157,8 @@ class Node(Settings):
         A setting at its default is left out, so a new one changes no existing node's digest.
         """
         stated = stated_intent(self)
+        if repairs := repair.intent(self.checks):
+            stated["checks"] = repairs
         # The digests in nodes' journals hold these few apart from the rest, even at their
         # defaults. Another layout would change every digest.
         mirrors = [

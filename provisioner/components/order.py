@@ -18,6 +18,7 @@ from provisioner.components.pins.component import COMPONENT as PINS
 from provisioner.components.repositories.component import COMPONENT as REPOSITORIES
 from provisioner.components.runtime.component import COMPONENT as RUNTIME
 from provisioner.components.secure_boot.component import COMPONENT as SECURE_BOOT
+from provisioner.components.site.component import COMPONENT as SITE
 from provisioner.components.subscription.component import COMPONENT as SUBSCRIPTION
 from provisioner.components.toolkit.component import COMPONENT as TOOLKIT
 from provisioner.model.fix import Fix
@@ -44,6 +45,7 @@ COMPONENTS = (
     PASSTHROUGH,
     TOOLKIT,
     RUNTIME,
+    SITE,
 )
 
 _BEFORE_REBOOT = [fix for component in COMPONENTS for fix in component.fixes if fix is not Reboot]

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from provisioner.components.node import Node
+from provisioner.components.site.repair import variable_groups
 
 
 def settings(node: Node, names: Iterable[str]) -> dict[str, dict[str, Any]]:
@@ -29,5 +30,6 @@ def settings(node: Node, names: Iterable[str]) -> dict[str, dict[str, Any]]:
         },
         "signing_key": {"pem": node.secure_boot.signing.key},
         "mok": {"password": node.secure_boot.mok_password},
+        **variable_groups(node.checks),
     }
     return {name: groups[name] for name in names}

@@ -5,6 +5,9 @@ from dataclasses import dataclass, field
 from pathlib import PurePath
 from typing import Any
 
+from provisioner.components.site.fixes import RunRole
+
+_HIDDEN = "its output is hidden, since it has no_log or the role's variables hold a secret"
 _ADVICE = {
     r"HOST IDENTIFICATION HAS CHANGED|Host key for .* has changed": (
         "the node's host key is not the known one. If it was reinstalled, forget the old key "
@@ -49,13 +52,20 @@ class Outcome:
     steps: list[str] = field(default_factory=list)  # of the fixes that were started
     failure: Failure | None = None
     failed_step: str | None = None
+    _is_in_site_role: bool = False
 
     def record(self, kind: str, data: dict[str, Any]) -> None:
+        if self._is_in_site_role:
+            self._record_in_site_role(kind, data)
+            return
         result = data.get("res") or {}
         # A fix's tasks are in the file that is named after its step.
         step = PurePath(data["task_path"]).stem if data.get("role") else None
         if kind == "runner_on_start" and step and step not in self.steps:
             self.steps.append(step)
+            if step == RunRole.step:
+                # A fault in the role's files can end the play, with no event for the node.
+                self._is_in_site_role, self.failed_step = True, step
         elif kind == "runner_on_ok" and data.get("task_action", "").startswith("provisioner.gpu."):
             self.reply.update(result)
         elif kind in ("runner_on_failed", "runner_on_unreachable") and not self.failure:
@@ -63,6 +73,22 @@ class Outcome:
             doing = "connect" if unreachable and not step else str(data.get("task")).lower()
             self.failure = Failure(doing, _cause(result), unreachable, kind=result.get("kind", ""))
             self.failed_step = step
+
+    def _record_in_site_role(self, kind: str, data: dict[str, Any]) -> None:
+        """The role may ignore a failure or rescue it. It has succeeded once its end is reached."""
+        result = data.get("res") or {}
+        if kind == "runner_on_ok" and data.get("task_action") == "provisioner.gpu.end_role":
+            self._is_in_site_role, self.failure, self.failed_step = False, None, None
+        elif kind in ("runner_on_failed", "runner_on_unreachable") and not data.get(
+            "ignore_errors"
+        ):
+            cause = _HIDDEN if "censored" in result else _cause(result)
+            self.failure = Failure(
+                "run a role",
+                f'its task "{data.get("task")}" failed: {cause}',
+                unreachable=kind == "runner_on_unreachable",
+                kind=str(result.get("kind", "")),
+            )
 
 
 def _cause(result: dict[str, Any]) -> str:

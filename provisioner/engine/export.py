@@ -11,7 +11,7 @@ import tomlkit
 
 from provisioner.components.connection.settings import ExecutionNode
 from provisioner.components.node import Node
-from provisioner.engine import playbooks, variables
+from provisioner.engine import playbooks, site_roles, variables
 from provisioner.model.fix import Fix
 from provisioner.model.secrets import Known, Secret
 from provisioner.remote import bundle
@@ -31,7 +31,11 @@ def write(folder: Path, fixes: Mapping[Node, Sequence[Fix]]) -> None:
     (folder / _MARKER).touch()
     copy_parts(folder)
     (folder / "ansible.cfg").write_text("[defaults]\ninventory = inventory.json\n")
-    direct = {_portable(node): variables.for_fixes(node, own) for node, own in fixes.items()}
+    site_roles.copy(site_roles.named_by(chain(*fixes.values())), folder)
+    direct = {
+        _portable(node): variables.for_fixes(node, site_roles.pointing_at_copies(own))
+        for node, own in fixes.items()
+    }
     (folder / "inventory.json").write_text(variables.inventory(direct, lookup))
     (folder / "playbook.yml").write_text(playbooks.for_export(chain(*fixes.values())))
 

@@ -7,6 +7,7 @@ from pathlib import Path
 import jinja2
 
 from provisioner.components.order import FIXES
+from provisioner.components.site.fixes import RunRole
 from provisioner.engine.calls import BeginPass, Call, Probe
 from provisioner.model.fix import Fix
 
@@ -44,15 +45,23 @@ def for_calls(calls: Sequence[Call]) -> str:
 
 
 def for_pass(fixes: Iterable[Fix]) -> str:
+    kinds = _kinds(fixes)
     return _TEMPLATES.get_template("pass.yml.j2").render(
+        strategy=_strategy(kinds),
         begin=_task(BeginPass, 120),
-        fixes=_kinds(fixes),
+        fixes=kinds,
         probe=_task(Probe, Probe({}).seconds),
     )
 
 
 def for_export(fixes: Iterable[Fix]) -> str:
-    return _TEMPLATES.get_template("export.yml.j2").render(fixes=_kinds(fixes))
+    kinds = _kinds(fixes)
+    return _TEMPLATES.get_template("export.yml.j2").render(strategy=_strategy(kinds), fixes=kinds)
+
+
+def _strategy(kinds: list[type[Fix]]) -> str:
+    """Ordinary roles use `pause` and `run_once`, which need the nodes to keep in step."""
+    return "linear" if RunRole in kinds else "free"
 
 
 def _kinds(fixes: Iterable[Fix]) -> list[type[Fix]]:

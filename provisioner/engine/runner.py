@@ -8,7 +8,7 @@ import shutil
 import sys
 import tempfile
 import threading
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
@@ -19,7 +19,8 @@ import ansible_runner
 import psutil
 
 from provisioner.components.node import Node
-from provisioner.engine import playbooks, site, variables
+from provisioner.components.site.role import Role
+from provisioner.engine import config, playbooks, site, site_roles, variables
 from provisioner.engine.calls import Call, Lock, Probe
 from provisioner.engine.events import Failure, Outcome
 from provisioner.engine.fork_server import ForkServer
@@ -27,7 +28,8 @@ from provisioner.engine.log import Log
 from provisioner.engine.protocol import Cancelled, Pass
 from provisioner.engine.sealing import SecretSealer
 from provisioner.engine.variables import Variables
-from provisioner.model.secrets import SecretError
+from provisioner.model.secrets import SecretError, secrets_in
+from provisioner.remote.redact import HIDDEN
 
 _Hosts = Mapping[Node, Variables]
 # All that Ansible and ssh inherit. ansible-runner writes the environment to disk.
@@ -35,26 +37,13 @@ _INHERITED = (
     *("PATH", "HOME", "USER", "LOGNAME", "SSH_AUTH_SOCK", "KRB5CCNAME", "XDG_RUNTIME_DIR"),
     *("PYTHONPATH", "PYTHONUSERBASE", "LD_LIBRARY_PATH", "AWS_PROFILE", "AWS_REGION"),
 )
-_CONFIG = """\
-[defaults]
-{paths}
-collections_scan_sys_path = false
-vars_plugins_enabled =
-timeout = 15
-internal_poll_interval = 0.03
-deprecation_warnings = false
-nocolor = true
-nocows = true
-[inventory]
-enable_plugins = yaml
-any_unparsed_is_failed = true
-[ssh_connection]
-ssh_args = -o ControlMaster=auto -o ControlPersist=120s
-"""
-_PATHS = """\
-collections_path = {collections}
-home = {folder}/home
-local_tmp = {folder}/tmp"""
+
+
+@dataclass(frozen=True)
+class Play:
+    playbook: str
+    keeps_connections: bool = True
+    roles: Collection[Role] = ()  # of the site's own, which it runs
 
 
 @dataclass
@@ -65,10 +54,12 @@ class _Listener:
     log: Log
     echo: Callable[[str], None] | None
     on_step: Callable[[str, str], None] | None
+    # Under no_log, Ansible still shows the names of a role's tasks, and some errors.
+    hidden: Sequence[str]
     last_complaint: str = ""  # of Ansible itself, and not of a task
 
     def handle(self, event: dict[str, Any]) -> bool:
-        if text := event.get("stdout", "").strip():
+        if text := self._shown(event.get("stdout", "")).strip():
             self.log.write(text)
             if event["event"] in ("verbose", "error"):
                 self.last_complaint = text
@@ -77,10 +68,16 @@ class _Listener:
         data = event.get("event_data", {})
         if outcome := self.outcomes.get(data.get("host")):
             known = len(outcome.steps)
+            data = data | {"task": self._shown(str(data.get("task")))}
             outcome.record(event["event"], data)
             if self.on_step and outcome.steps[known:]:
                 self.on_step(data["host"], outcome.steps[-1])
         return False  # and so the event is not written to disk
+
+    def _shown(self, text: str) -> str:
+        for secret in self.hidden:
+            text = text.replace(secret, HIDDEN)
+        return text
 
 
 class AnsibleEngine:
@@ -128,7 +125,7 @@ class AnsibleEngine:
         first = next(iter(calls.values()))
         # A kept connection is a process, and one for each node of a fleet would fill the memory.
         is_sweep = len(calls) > self._forks and not isinstance(first, Lock)
-        return self.run(playbook, hosts, first.expects, keeps_connections=not is_sweep)
+        return self.run(Play(playbook, keeps_connections=not is_sweep), hosts, first.expects)
 
     def change(
         self,
@@ -136,21 +133,27 @@ class AnsibleEngine:
         on_step: Callable[[str, str], None],
         give_up: Callable[[], bool],
     ) -> dict[str, Outcome]:
-        if not passes:
-            self._stop_if_cancelled()
-            return {}
-        playbook = playbooks.for_pass(fix for work in passes.values() for fix in work.fixes)
-        hosts = {node: variables.for_pass(node, work) for node, work in passes.items()}
-        return self.run(playbook, hosts, Probe.expects, on_step, give_up)
+        """Each role of the site's gets a play of its own, since a fault in it can end the play."""
+        self._stop_if_cancelled()
+        by_roles: dict[frozenset[Role], dict[Node, Pass]] = {}
+        for node, work in passes.items():
+            by_roles.setdefault(site_roles.named_by(work.fixes), {})[node] = work
+        outcomes: dict[str, Outcome] = {}
+        for roles, members in by_roles.items():
+            playbook = playbooks.for_pass(fix for work in members.values() for fix in work.fixes)
+            hosts = {node: variables.for_pass(node, work) for node, work in members.items()}
+            outcomes |= self.run(
+                Play(playbook, roles=roles), hosts, Probe.expects, on_step, give_up
+            )
+        return outcomes
 
     def run(
         self,
-        playbook: str,
+        play: Play,
         hosts: Mapping[Node, Variables],
         expect: str,
         on_step: Callable[[str, str], None] | None = None,
         give_up: Callable[[], bool] = lambda: False,
-        keeps_connections: bool = True,
     ) -> dict[str, Outcome]:
         """Each node's outcome. One whose reply lacks `expect` has failed, whatever Ansible says.
 
@@ -159,21 +162,22 @@ class AnsibleEngine:
         outcomes = {
             node.name: Outcome(failure=self._read_secrets(node, own)) for node, own in hosts.items()
         }
-        listener = _Listener(outcomes, self.log, self._echo, on_step)
+        playable = {node: own for node, own in hosts.items() if not outcomes[node.name].failure}
+        hidden = self._sealer.lines_of(secrets_in(list(playable.values()))) if play.roles else []
+        listener = _Listener(outcomes, self.log, self._echo, on_step, hidden)
 
         def is_over() -> bool:
             return self.cancel.is_set() or give_up()
 
         def launch(members: _Hosts) -> None:
             try:
-                lost = self._play(playbook, members, keeps_connections, listener.handle, is_over)
+                lost = self._play(play, members, listener.handle, is_over)
             except OSError as error:
                 lost = Failure("run Ansible", self._unwritable(error), on_controller=True)
             for outcome in (outcomes[node.name] for node in members):
                 if expect not in outcome.reply:
                     outcome.failure = outcome.failure or lost
 
-        playable = {node: own for node, own in hosts.items() if not outcomes[node.name].failure}
         self._side_by_side(launch, _by_site(playable))
         self._stop_if_cancelled()
         for outcome in outcomes.values():
@@ -191,18 +195,17 @@ class AnsibleEngine:
 
     def _play(
         self,
-        playbook: str,
+        play: Play,
         hosts: _Hosts,
-        keeps_connections: bool,
         handle: Callable[[dict[str, Any]], bool],
         is_over: Callable[[], bool],
     ) -> Failure | None:
         """Run the playbook on the hosts of one site. Returns why the site was lost, if it was."""
         first = next(iter(hosts))
         with tempfile.TemporaryDirectory(dir=self._folder, ignore_cleanup_errors=True) as name:
-            job = self._job(Path(name), playbook, hosts, keeps_connections)
+            job = self._job(Path(name), play, hosts)
             if not first.execution_node.name:
-                self._run_here(Path(name), job, handle, is_over)
+                self._run_here(Path(name), play, job, handle, is_over)
             elif cause := site.run(first, Path(name), job, handle, is_over):
                 step = f"reach the execution node {first.execution_node.name}"
                 return Failure(step, cause, unreachable=True)
@@ -219,9 +222,7 @@ class AnsibleEngine:
                 self.cancel.set()
                 raise
 
-    def _job(
-        self, folder: Path, playbook: str, hosts: _Hosts, keeps_connections: bool
-    ) -> dict[str, Any]:
+    def _job(self, folder: Path, play: Play, hosts: _Hosts) -> dict[str, Any]:
         """Write the project, and return ansible-runner's arguments for it."""
         is_here = not next(iter(hosts)).execution_node.name
         # Ansible's own socket names would confuse equal addresses behind different bastions.
@@ -232,25 +233,25 @@ class AnsibleEngine:
         inventory = variables.inventory(sockets, self._sealer.seal)
         (folder / "project").mkdir()
         (folder / "inventory.json").write_text(inventory)
-        (folder / "project/playbook.yml").write_text(playbook)
-        (folder / "project/ansible.cfg").write_text(_CONFIG.format(paths=""))
-        paths = _PATHS.format(collections=playbooks.COLLECTIONS, folder=self._folder)
-        config = folder / "ansible.cfg"
+        (folder / "project/playbook.yml").write_text(play.playbook)
         if is_here:
-            config.write_text(_CONFIG.format(paths=paths))
+            (folder / "ansible.cfg").write_text(config.for_here(self._folder, play.roles))
+        else:
+            (folder / "project/ansible.cfg").write_text(config.for_execution_node(play.roles))
+            site_roles.copy(play.roles, folder / "project")
         has_secrets = '"__ansible_vault"' in inventory
         return {
             "playbook": str(folder / "project/playbook.yml"),
             "inventory": str(folder / "inventory.json"),
             "forks": self._forks,
             "envvars": {
-                "ANSIBLE_CONFIG": str(config) if is_here else "ansible.cfg",
+                "ANSIBLE_CONFIG": str(folder / "ansible.cfg") if is_here else "ansible.cfg",
                 "ANSIBLE_HOST_KEY_CHECKING": "True",
                 "LC_ALL": "en_US.UTF-8" if is_here and sys.platform == "darwin" else "C.UTF-8",
                 "MAX_EVENT_RES": str(1 << 27),
                 # What Ansible's libraries deprecate is nothing that a user can act on.
                 "PYTHONWARNINGS": "ignore",
-                **({} if keeps_connections else {"ANSIBLE_SSH_ARGS": "-o ControlPath=none"}),
+                **({} if play.keeps_connections else {"ANSIBLE_SSH_ARGS": "-o ControlPath=none"}),
             },
             "cmdline": "--ask-vault-pass" if has_secrets else None,
             "passwords": {r"Vault password:\s*$": self._sealer.key} if has_secrets else None,
@@ -261,6 +262,7 @@ class AnsibleEngine:
     def _run_here(
         self,
         folder: Path,
+        play: Play,
         job: dict[str, Any],
         handle: Callable[[dict[str, Any]], bool],
         is_over: Callable[[], bool],
@@ -268,8 +270,10 @@ class AnsibleEngine:
         # ansible-runner passes the whole environment on, and writes it to disk. It can only be
         # told to override a variable, so the unwanted ones are emptied, and `launch` drops them.
         emptied = {name: "" for name in os.environ if name not in _INHERITED}
+        # The fork server's Ansible has been told to find only our own collection.
+        uses_server = not play.roles
+        address = str(self._fork_server.address if uses_server else folder / "no-server")
         # The Ansible of this environment, whatever PATH holds.
-        address = str(self._fork_server.address)
         launch = shlex.join(["-P", "-m", "provisioner.engine.launch", address, job["playbook"]])
         arguments = job | {
             "binary": sys.executable,
@@ -279,7 +283,7 @@ class AnsibleEngine:
 
         def on_status(status: dict[str, Any], **_: object) -> None:
             # Only now is the environment complete, with ansible-runner's own settings.
-            if status["status"] == "starting":
+            if uses_server and status["status"] == "starting":
                 self._fork_server.ensure_running(status["env"])
 
         ansible_runner.run(
@@ -295,7 +299,7 @@ class AnsibleEngine:
 
     def _read_secrets(self, node: Node, own: Variables) -> Failure | None:
         try:
-            for secret in variables.secrets_in(variables.connection(node) | own):
+            for secret in secrets_in(variables.connection(node) | own):
                 self._sealer.seal(secret)
         except SecretError as error:
             return Failure("read a secret", str(error), lacks_secret=True)

@@ -2,13 +2,14 @@
 
 import json
 import shlex
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
 from provisioner.components import private
 from provisioner.components.connection.settings import Ssh
 from provisioner.components.node import Node
+from provisioner.engine import site_roles
 from provisioner.engine.calls import Call, Probe
 from provisioner.engine.protocol import Pass
 from provisioner.model.fix import Fix
@@ -78,7 +79,8 @@ def for_fixes(node: Node, fixes: Sequence[Fix]) -> Variables:
 
 
 def for_pass(node: Node, work: Pass) -> Variables:
-    variables = for_calls(node, [work.begin, Probe.of(node)]) | for_fixes(node, work.fixes)
+    fixes = site_roles.pointing_at_copies(work.fixes) if node.execution_node.name else work.fixes
+    variables = for_calls(node, [work.begin, Probe.of(node)]) | for_fixes(node, fixes)
     variables["provisioner_plan"]["only_if_idle"] = list(work.only_if_idle)
     if work.mok_password:
         variables["provisioner_mok"] = {"password": work.mok_password}
@@ -87,14 +89,6 @@ def for_pass(node: Node, work: Pass) -> Variables:
 
 def _private(node: Node, names: Sequence[str]) -> Variables:
     return {f"provisioner_{name}": group for name, group in private.settings(node, names).items()}
-
-
-def secrets_in(value: Any) -> Iterator[Secret]:
-    if isinstance(value, Secret):
-        yield value
-    elif isinstance(value, dict | list | tuple):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from secrets_in(item)
 
 
 def inventory(hosts: Mapping[Node, Variables], conceal: Callable[[Secret], Any]) -> str:

@@ -4,13 +4,13 @@ Lists of layers run from the farthest, `defaults`, to the nearest, which wins.
 """
 
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from pydantic import BaseModel
 
 from provisioner.components.node import Settings
 from provisioner.inventory.errors import Location
-from provisioner.model.section import Section
+from provisioner.model.section import ByName, Section
 
 _Model = TypeVar("_Model", bound=BaseModel)
 # Among a layer's rejected settings, this stands for all of them.
@@ -34,9 +34,12 @@ class Layer:
         """How many of the path's leading names are written in this layer."""
         value: object = self.settings
         for depth, name in enumerate(path):
-            if not isinstance(value, Section) or name not in value.model_fields_set:
+            if isinstance(value, ByName) and name in value:
+                value = value[name]
+            elif isinstance(value, Section) and name in value.model_fields_set:
+                value = getattr(value, name)
+            else:
                 return depth
-            value = getattr(value, name)
         return len(path)
 
 
@@ -55,12 +58,18 @@ def place_to_blame(layers: list[Layer], setting: str) -> Location | None:
 def overlay(base: _Model, over: BaseModel) -> _Model:
     """`base`, with what is written in `over` laid on top.
 
-    Sections merge key by key. Anything else is replaced whole, even a list or a secret.
+    Sections and checks merge key by key. Anything else is replaced whole, even a list or a secret.
     """
     written = {name: getattr(over, name) for name in over.model_fields_set}
     if not written:
         return base
-    for name, value in written.items():
-        if isinstance(value, Section):
-            written[name] = overlay(getattr(base, name), value)
-    return base.model_copy(update=written)
+    merged = {name: _laid_over(getattr(base, name), value) for name, value in written.items()}
+    return base.model_copy(update=merged)
+
+
+def _laid_over(base: Any, over: Any) -> Any:
+    if isinstance(over, Section) and base is not None:
+        return overlay(base, over)
+    if isinstance(over, ByName):
+        return ByName(base | {name: _laid_over(base.get(name), over[name]) for name in over})
+    return over

@@ -43,4 +43,6 @@ def everything() -> dict[str, Entry]:
 
 
 def find(id: str) -> Entry | None:
-    return everything().get(id)
+    """An id such as `site.scratch`, which a user has named, has the entry `site.NAME`."""
+    family, _, name = id.partition(".")
+    return everything().get(id) or everything().get(f"{family}.NAME" if name else id)

@@ -66,6 +66,7 @@ class Trait(Enum):
     CHANGES_VERSION = "changes_version"  # its fix installs another version, which a person decides
     FIRST_SETUP = "first_setup"  # it is what a node shows that was never provisioned
 
+    SITE_CHECK = "site_check"  # it is the failure of a site's own check
     MISSING_FACTS = "missing_facts"  # saved facts lack something that the node itself could tell
 
     # For the components' own decisions.

@@ -2,6 +2,7 @@
 
 import json
 from abc import ABC, abstractmethod
+from collections.abc import Hashable
 from dataclasses import asdict, dataclass
 from itertools import groupby
 from typing import Any, ClassVar, Self
@@ -31,6 +32,16 @@ class Fix(ABC):
     @property
     def can_disturb_jobs(self) -> bool:
         """Whether it counts as `safe` only for as long as no job has a GPU."""
+        return False
+
+    @property
+    def subject(self) -> Hashable:
+        """Fixes for one step are merged, unless their subjects differ. A pass takes one subject."""
+        return None
+
+    @property
+    def may_be_finished_by_reboot(self) -> bool:
+        """Whether its finding may outlast it, with a reboot as the next fix."""
         return False
 
     def secrets_needed(self) -> tuple[str, ...]:

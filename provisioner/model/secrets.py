@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -120,6 +121,25 @@ class Known(Secret):
 
     def read(self) -> str:
         return self._value
+
+
+def secrets_in(value: Any) -> Iterator[Secret]:
+    """Those in a value of any depth."""
+    if isinstance(value, Secret):
+        yield value
+    elif isinstance(value, dict | list | tuple):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from secrets_in(item)
+
+
+def with_secrets_replaced(value: Any, replacement: Callable[[Secret], Any]) -> Any:
+    if isinstance(value, Secret):
+        return replacement(value)
+    if isinstance(value, dict):
+        return {key: with_secrets_replaced(item, replacement) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [with_secrets_replaced(item, replacement) for item in value]
+    return value
 
 
 # The Vault passwords that were typed at a prompt. Ansible's own password file is tried after them.

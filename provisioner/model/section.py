@@ -13,6 +13,10 @@ class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
 
+class ByName(dict[str, Any]):
+    """A mapping whose keys the user chooses. Layers merge it key by key, like a section."""
+
+
 class NotIntent:
     """Marks a setting or a section that `Node.intent` leaves out, so it may change freely.
 

@@ -1,6 +1,6 @@
 """Assess one node, and say which of its changes may run next."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property, reduce
@@ -14,7 +14,8 @@ from provisioner.components.host import assess as host
 from provisioner.components.node import Node
 from provisioner.components.order import FIXES
 from provisioner.components.packages import kernel_modules, transaction
-from provisioner.model.finding import Deferred, Disruption, Finding, Later, Refusal
+from provisioner.components.site.fixes import RunRole
+from provisioner.model.finding import Deferred, Disruption, Finding, Later, Refusal, Trait
 from provisioner.model.fix import Fix
 from provisioner.packaging.questions import Question, Unanswered
 from provisioner.plan import scope, withholding
@@ -52,9 +53,13 @@ class Plan:
             return []
         changes = []
         for kind in FIXES:
-            if reasons := tuple(f for f in self.findings if isinstance(f.fix, kind)):
+            by_subject: dict[Hashable, list[Finding]] = {}
+            for finding in self.findings:
+                if isinstance(finding.fix, kind):
+                    by_subject.setdefault(finding.fix.subject, []).append(finding)
+            for reasons in by_subject.values():
                 fix = reduce(lambda a, b: a.merged(b), (f.fix for f in reasons if f.fix))
-                changes.append(Change(fix, max(f.disruption for f in reasons), reasons))
+                changes.append(Change(fix, max(f.disruption for f in reasons), tuple(reasons)))
         return changes
 
     @property
@@ -64,18 +69,29 @@ class Plan:
         return max(step.disruption for step in steps) if self.changes else None
 
     def next_pass(self, allowed: Disruption) -> list[Change]:
-        steps = []
-        for change in self.changes:
+        steps: list[Change] = []
+        ready = self._ready_changes()
+        for change in ready:
             if change.disruption > allowed:
                 if change.fix.prerequisite:
                     break
+            # A site's role goes alone, since nothing is known of what it needs or does.
+            elif isinstance(change.fix, RunRole):
+                return steps or [change]
             # A reboot goes alone, so that a probe has seen all that it relies on.
-            elif not isinstance(change.fix, Reboot) or len(self.changes) == 1:
+            elif not isinstance(change.fix, Reboot) or len(ready) == 1:
                 steps.append(change)
                 # The later changes were planned for a driver that no longer answers after this one.
                 if change.fix.prerequisite and change.disruption == Disruption.REBOOT:
                     break
         return steps
+
+    def _ready_changes(self) -> list[Change]:
+        """A site's role may rely on the GPUs, so it waits while we have an outage to mend."""
+        reasons = [reason for change in self.changes for reason in change.reasons]
+        if any(each.is_outage and not each.has(Trait.SITE_CHECK) for each in reasons):
+            return [change for change in self.changes if not isinstance(change.fix, RunRole)]
+        return self.changes
 
 
 @dataclass

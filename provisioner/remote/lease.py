@@ -26,6 +26,8 @@ def _has_whole_options(lock: Dict[str, Any]) -> bool:
     renewed = lock.get("renewed", {"uptime": 0})
     if not (isinstance(renewed, dict) and isinstance(renewed.get("uptime"), int)):
         return False
+    if not isinstance(renewed.get("extra", 0), int):
+        return False
     return not lock.get("reboots_from") or isinstance(lock.get("back_by"), int)
 
 
@@ -36,11 +38,12 @@ def _boot_id() -> str:
 def _remaining(lock: Dict[str, Any]) -> int:
     """The seconds for which the lock is still in force, even if the node's clock has been set."""
     renewed = lock.get("renewed") or {}
+    length = SECONDS + int(renewed.get("extra", 0))
     if renewed.get("boot_id") == _boot_id():
-        return SECONDS - int(time.monotonic() - renewed["uptime"])
+        return length - int(time.monotonic() - renewed["uptime"])
     now = int(time.time())
     remaining: int = lock["expires"] - now
-    if remaining > SECONDS + _CLOCK_SLACK:
+    if remaining > length + _CLOCK_SLACK:
         remaining = 0  # no run asks for so long, so the clock was wrong
     if lock.get("reboots_from") in (None, _boot_id()):
         return remaining
@@ -51,9 +54,11 @@ def _remaining(lock: Dict[str, Any]) -> int:
     return remaining
 
 
-def _save(lock: Dict[str, Any]) -> None:
+def _save(lock: Dict[str, Any], extra: int = 0) -> None:
     renewed = {"boot_id": _boot_id(), "uptime": int(time.monotonic())}
-    expires = int(time.time()) + SECONDS
+    if extra:
+        renewed["extra"] = extra
+    expires = int(time.time()) + SECONDS + extra
     journal.save_document(_FILE, dict(lock, expires=expires, renewed=renewed))
 
 
@@ -90,8 +95,11 @@ def take(holder: Dict[str, Any], replaces: Optional[str] = None) -> bool:
         return True
 
 
-def renew(token: str, away: Optional[int] = None) -> None:
-    """`away` is how long a reboot may now take; 0 once none is expected."""
+def renew(token: str, away: Optional[int] = None, extra: int = 0) -> None:
+    """`away` is how long a reboot may now take; 0 once none is expected.
+
+    The lock lasts for `extra` seconds longer than usual, until it is next renewed.
+    """
     with journal.exclusive():
         lock = _load()
         if not lock or lock["token"] != token:
@@ -101,7 +109,7 @@ def renew(token: str, away: Optional[int] = None) -> None:
         if away is not None:
             back_by = int(time.time()) + SECONDS + away
             lock.update(reboots_from=_boot_id() if away else None, back_by=back_by)
-        _save(lock)
+        _save(lock, extra)
 
 
 def is_held_by(token: str) -> bool:

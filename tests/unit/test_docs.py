@@ -29,6 +29,7 @@ def first_column(page):
 @pytest.mark.parametrize("text", EXAMPLES, ids=range(len(EXAMPLES)))
 def test_every_example_is_valid(text, tmp_path):
     (tmp_path / "inventory.yaml").write_text(text)
+    (tmp_path / "roles").symlink_to(ROOT / "inventories/roles")
     result = CliRunner().invoke(main, ["validate", "-i", tmp_path / "inventory.yaml"])
     assert (result.exit_code, result.stderr) == (0, "")
 

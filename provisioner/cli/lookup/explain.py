@@ -11,10 +11,11 @@ from provisioner.report.explain import explanation
 
 
 def explain(id: str, as_json: bool) -> None:
-    known = explanations.everything()
-    if id not in known:
+    entry = explanations.find(id)
+    if not entry:
+        known = explanations.everything()
         raise click.BadParameter(f"is not a finding{suggestion(id, known)}", param_hint="ID")
     if as_json:
-        click.echo(json.dumps({"version": 1, "id": id, **asdict(known[id])}))
+        click.echo(json.dumps({"version": 1, "id": id, **asdict(entry)}))
     else:
-        click.echo(explanation(id, known[id]))
+        click.echo(explanation(id, entry))

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from provisioner.components.boot.fixes import Reboot
 from provisioner.components.host.journal import GateRecord
+from provisioner.components.node import Node
 from provisioner.console.attendant import Attendant
 from provisioner.console.terminal import ConsoleError
 from provisioner.engine.calls import BeginPass
@@ -25,6 +26,11 @@ MAX_PASSES = 12
 _JOURNALLED_DIFF_LINES = 60
 
 
+def max_passes(node: Node) -> int:
+    """Each role of the site's takes a pass of its own."""
+    return MAX_PASSES + sum(1 for check in node.checks.values() if check.role)
+
+
 def converge(
     run: Run, statuses: Sequence[Status], ceiling: Disruption, arrival: GateRecord | None = None
 ) -> None:
@@ -34,9 +40,10 @@ def converge(
     """
     held = [status for status in statuses if status.stage.holds_lock]
     work = NodeWork(run, held, ceiling, arrival)
+    limit = max((max_passes(status.node) for status in held), default=0)
     try:
-        for status in passes.converge(work, MAX_PASSES):
-            status.fail(Failure("converge", f"changes are still due after {MAX_PASSES} passes"))
+        for status in passes.converge(work, limit):
+            status.fail(Failure("converge", f"changes are still due after {limit} passes"))
     except SecretError as error:
         for status in work.due():
             status.fail(Failure("read a secret", str(error)))

@@ -35,8 +35,16 @@ class Memory:
         """`findings` are those that the node was left with."""
         # A transaction that was cut off or refused is finished by running it again.
         steps = {c.fix.step for c in changes if c.disruption and not isinstance(c.fix, Transact)}
+        reasons = {reason.id for c in changes if c.disruption for reason in c.reasons}
         for finding in findings:
-            if finding.fix and finding.fix.step in steps and not finding.has(Trait.GPU_FAULT):
+            if not finding.fix or finding.has(Trait.GPU_FAULT):
+                continue
+            if finding.has(Trait.SITE_CHECK):
+                # All checks share a step, and a role has failed if the reboot after it has.
+                has_failed = finding.id in reasons
+            else:
+                has_failed = finding.fix.step in steps
+            if has_failed:
                 self._failed.append((finding.fix.step, finding.id))
 
     def reboot_attempts(self, facts: Facts, changes: Sequence[Change]) -> list[dict[str, str]]:

@@ -1,10 +1,12 @@
 """Whether a pass did what it was for. A fix that did not is never simply tried again."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 from provisioner.components.boot.fixes import Reboot
 from provisioner.components.facts import Facts
 from provisioner.components.gpus.usage import answering
+from provisioner.components.site.fixes import RunRole
 from provisioner.engine.events import Failure
 from provisioner.model.finding import Disruption, Finding, Trait
 from provisioner.plan.plan import Change
@@ -22,8 +24,12 @@ def failure(status: Status, before: Status, changes: Sequence[Change]) -> Failur
             if cause:
                 return Failure("reboot", cause)
         for reason in change.reasons:
-            if finding := remaining.get(_identity(reason)):
+            finding = remaining.get(_identity(reason))
+            if finding and not _is_left_to_reboot(change, finding):
                 return Failure(change.fix.summary(), f"it did not help: {finding.summary}")
+    if undone := _role_that_does_not_last(status):
+        cause = "its check fails again after two runs of it: find what undoes its work"
+        return Failure(undone.fix.summary(), cause)
     if any(change.disruption for change in changes):
         harm = _harm(status, before)
         if harm:
@@ -82,6 +88,17 @@ def is_for_mig_manager(status: Status, finding: Finding) -> bool:
 def _is_reboot_for_fault_due(status: Status) -> bool:
     """A GPU can be lost in its reset, and the ladder's next rung may bring it back."""
     return any(isinstance(each.fix, Reboot) and each.fix.repairs for each in status.plan.changes)
+
+
+def _role_that_does_not_last(status: Status) -> Change | None:
+    """A reboot or another role may undo a role's work once. Two that undo each other never end."""
+    runs = Counter(change.fix for change in status.done if isinstance(change.fix, RunRole))
+    due = (change for change in status.plan.changes if isinstance(change.fix, RunRole))
+    return next((change for change in due if runs[change.fix] >= 2), None)
+
+
+def _is_left_to_reboot(change: Change, finding: Finding) -> bool:
+    return change.fix.may_be_finished_by_reboot and isinstance(finding.fix, Reboot)
 
 
 def _identity(finding: Finding) -> tuple[str, str, str]:

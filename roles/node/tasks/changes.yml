@@ -138,6 +138,12 @@
     tasks_from: stage_key
   when: "'stage_key' in provisioner_plan.changes"
 
+- name: Run role
+  ansible.builtin.include_role:
+    name: provisioner.gpu.site
+    tasks_from: run_role
+  when: "'run_role' in provisioner_plan.changes"
+
 - name: Reboot
   ansible.builtin.include_role:
     name: provisioner.gpu.boot

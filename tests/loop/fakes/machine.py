@@ -20,6 +20,7 @@ from provisioner.remote import circumstances, journal, lease
 from provisioner.remote.shell import UNTOUCHED, Failure
 from tests.loop.fakes.dcgm import Dcgm
 from tests.loop.fakes.gpu_health import ADDRESSES, GpuHealth
+from tests.loop.fakes.site import Site
 from tests.unit.world import runtime_section
 
 OLD, NEW = "580.178.04", "595.91.07"
@@ -98,6 +99,7 @@ class Machine:
         self.files = {}
         self.health = GpuHealth(self)
         self.dcgm = Dcgm(self)
+        self.site = Site(self)
         self.fix = None  # of the step that is under way
 
     @property
@@ -142,6 +144,8 @@ class Machine:
                 self._reboot()
             case "reset_gpus":
                 self.run(self._reset_gpus)
+            case "run_role":
+                self.site.run_role(self.fix)
             case "download":
                 pass
             case _:
@@ -176,6 +180,7 @@ class Machine:
         self.booted = self.now().timestamp()
         self.loaded, self.jobs = self.installed, []
         self.health.boot()
+        self.site.boot()
         vars(self).update(self.after_boot)
 
     def answer(self, question):
@@ -194,6 +199,7 @@ class Machine:
         self._show_health(reply["health"])
         last_diagnosis = last_result(self.journal)
         reply["diagnostics"] = {"has_dcgmi": self.dcgm.is_installed, "last": last_diagnosis}
+        reply["site"] = self.site.section()
         packages = reply["packages"]
         packages["fingerprint"] = self.installed
         if not self.has_holds:

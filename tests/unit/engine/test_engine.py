@@ -9,7 +9,7 @@ import pytest
 from provisioner.components.node import Node
 from provisioner.engine.calls import Probe
 from provisioner.engine.log import KEPT, Log
-from provisioner.engine.runner import AnsibleEngine
+from provisioner.engine.runner import AnsibleEngine, Play
 
 # Nothing connects to it: these plays have no task that would.
 NODE = Node(name="unused.invalid")
@@ -18,7 +18,7 @@ NODE = Node(name="unused.invalid")
 def test_a_play_that_reaches_no_node_is_a_failure_and_signals_stay_ours():
     handler = signal.getsignal(signal.SIGINT)
     with AnsibleEngine(1) as engine:
-        outcomes = engine.run("- {hosts: nobody, gather_facts: false}", {NODE: {}}, "probe")
+        outcomes = engine.run(Play("- {hosts: nobody, gather_facts: false}"), {NODE: {}}, "probe")
     assert "no result came back" in outcomes[NODE.name].failure.cause
     assert signal.getsignal(signal.SIGINT) is handler
 
@@ -29,7 +29,7 @@ def test_text_stays_text_and_the_parents_environment_stays_out(text, monkeypatch
     message = "{{ [value.inner[0], lookup('env', 'PARENT')] | to_json | b64encode }}"
     play = f'- {{hosts: all, gather_facts: false, tasks: [{{fail: {{msg: "{message}"}}}}]}}'
     with AnsibleEngine(1) as engine:
-        outcome = engine.run(play, {NODE: {"value": {"inner": (text,)}}}, "probe")[NODE.name]
+        outcome = engine.run(Play(play), {NODE: {"value": {"inner": (text,)}}}, "probe")[NODE.name]
     assert json.loads(base64.b64decode(outcome.failure.cause)) == [text, ""]
 
 

@@ -13,7 +13,7 @@ import pytest
 
 from provisioner.components.node import Node
 from provisioner.engine.fork_server import ForkServer
-from provisioner.engine.runner import AnsibleEngine
+from provisioner.engine.runner import AnsibleEngine, Play
 from provisioner.model.secrets import Secret
 
 NODE = Node(name="unused.invalid")
@@ -29,7 +29,9 @@ def evaluate(engine, expression, give_up=lambda: False, **variables):
     """What a play makes of the expression. It comes back as the cause of a failure."""
     task = {"fail": {"msg": f"{{{{ {expression} }}}}"}}
     play = json.dumps([{"hosts": "all", "gather_facts": False, "tasks": [task]}])
-    return engine.run(play, {NODE: variables}, "probe", give_up=give_up)[NODE.name].failure.cause
+    return engine.run(Play(play), {NODE: variables}, "probe", give_up=give_up)[
+        NODE.name
+    ].failure.cause
 
 
 def program_of_a_play(engine):
@@ -115,9 +117,9 @@ def test_a_play_that_is_given_up_ends(engine, tmp_path):
 CONTROLLER = """
 import sys
 from provisioner.components.node import Node
-from provisioner.engine.runner import AnsibleEngine
+from provisioner.engine.runner import AnsibleEngine, Play
 
-AnsibleEngine(1).run("- hosts: nobody", {Node(name="unused.invalid"): {}}, "probe")
+AnsibleEngine(1).run(Play("- hosts: nobody"), {Node(name="unused.invalid"): {}}, "probe")
 print(flush=True)
 sys.stdin.read()
 """

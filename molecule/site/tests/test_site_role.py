@@ -1,0 +1,5 @@
+def test_the_example_role_has_mounted_scratch_with_its_variables(host):
+    mount = host.mount_point("/scratch")
+    assert mount.filesystem == "tmpfs"
+    assert "size=8192k" in mount.options
+    assert host.run("systemctl is-enabled scratch.mount").succeeded

@@ -1,0 +1,102 @@
+"""`checks` and `packages`, as an inventory has them."""
+
+import json
+import shutil
+
+import pytest
+from click.testing import CliRunner
+
+from provisioner.cli import main
+from provisioner.inventory.errors import InventoryError
+from provisioner.inventory.load import load
+from provisioner.model.secrets import Secret
+
+WITH_ROLE = "command: [x], role: ./roles/a, disruption: safe"
+
+
+@pytest.fixture
+def read(tmp_path):
+    (tmp_path / "roles/a/tasks").mkdir(parents=True)
+    (tmp_path / "roles/a/tasks/main.yml").write_text("[]")
+
+    def node(checks, own="{}", folder=tmp_path):
+        path = folder / "inventory.yaml"
+        path.write_text(
+            f'defaults: {{driver: {{version: "580"}}, checks: {checks}}}\nnodes: {{a: {own}}}\n'
+        )
+        return load(path).nodes["a"]
+
+    return node
+
+
+@pytest.mark.parametrize(
+    ("check", "words"),
+    [
+        ("command: mountpoint -q /scratch", "checks.a.command must be a list"),
+        ("command: [./check.sh]", "runs on the node"),
+        ("command: [curl, {env: TOKEN}]", "with no secret"),
+        ("impact: down", "checks.a.command is required"),
+        ("command: [x], timeout: 5m", "120s or less"),
+        ("command: [x], rol: x", "did you mean role?"),
+        ("command: [x], role: ./roles/a", "checks.a.disruption is required with a role"),
+        ("command: [x], disruption: reboot", "this check names none"),
+        ("command: [x], role: a, disruption: safe", "such as ./roles/NAME"),
+        ("command: [x], role: no.such.role, disruption: safe", "needs the collection no.such"),
+        (WITH_ROLE + ", vars: {ansible_host: b}", "steer the run"),
+        (WITH_ROLE + ", vars: {a-b: 1}", "must be a variable's name"),
+        (WITH_ROLE + ", vars: {a: {command: ls}}", "looks like a secret"),
+        (WITH_ROLE + ", vars: {a: [{command: [ls]}]}", "may or may not be meant as a secret"),
+    ],
+)
+def test_a_wrong_check_is_named(read, check, words):
+    with pytest.raises(InventoryError) as error:
+        read(f"{{a: {{{check}}}}}")
+    [problem] = error.value.problems
+    assert words in f"{problem.path} {problem.message}"
+
+
+def test_layers_merge_checks_and_their_variables_by_name(read):
+    checks = read(
+        f"{{a: {{{WITH_ROLE}, vars: {{x: 1, y: {{k: 1}}}}}}, b: {{command: [b]}}}}",
+        "{checks: {a: {vars: {y: {l: 2}}}, b: {enabled: false}, c: {command: [c]}}}",
+    ).checks
+    assert (checks["a"].command, checks["a"].vars) == (("x",), {"x": 1, "y": {"l": 2}})
+    assert [name for name in checks if checks[name].enabled] == ["a", "c"]
+
+
+def test_variables_keep_their_types_and_their_text(read):
+    typed = (
+        "{n: 8, on: yes, mode: 0644, version: 2.10, text: '8', empty: null, list: [1, '{{ x }}'], "
+        "data: {plain: {env: prod}}, key: {env: KEY}}"
+    )
+    assert read(f"{{a: {{{WITH_ROLE}, vars: {typed}}}}}").checks["a"].vars == {
+        **{"n": 8, "on": True, "mode": "0644", "version": "2.10", "text": "8", "empty": None},
+        **{"list": [1, "{{ x }}"], "data": {"env": "prod"}, "key": Secret(env="KEY")},
+    }
+
+
+def test_validate_shows_no_vaulted_text(read, tmp_path):
+    vaulted = '!vault "$ANSIBLE_VAULT;1.1;AES256\\n6162"'
+    read(f"{{a: {{{WITH_ROLE}, vars: {{logins: [{{password: {vaulted}}}]}}}}}}")
+    result = CliRunner().invoke(main, ["validate", "--json", "-i", tmp_path / "inventory.yaml"])
+    shown = json.loads(result.stdout)["nodes"]["a"]["checks"]["a"]["vars"]
+    assert shown == {"logins": [{"password": {"vault": "..."}}]}
+
+
+def test_only_a_check_with_a_role_is_part_of_the_intent(read, tmp_path, tmp_path_factory):
+    plain = read("{}").intent
+    assert read("{a: {command: [x]}}").intent == plain
+    assert read(f"{{a: {{{WITH_ROLE}, enabled: false}}}}").intent == plain
+
+    checks = f"{{a: {{{WITH_ROLE}, vars: {{key: {{file: key.txt}}}}}}}}"
+    first = read(checks).intent
+    elsewhere = shutil.copytree(tmp_path, tmp_path_factory.mktemp("other") / "checkout")
+    (elsewhere / "roles/a/tasks/.main.yml.swp").touch()
+    assert plain != first == read(checks, folder=elsewhere).intent
+    (elsewhere / "roles/a/tasks/main.yml").write_text("- ping:")
+    assert read(checks, folder=elsewhere).intent != first
+
+
+def test_a_check_can_be_explained_by_its_own_name():
+    result = CliRunner().invoke(main, ["explain", "site.scratch"])
+    assert result.stdout.startswith("site.scratch\n")
