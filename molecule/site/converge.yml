@@ -11,4 +11,5 @@
           role: ../../inventories/roles/scratch
           vars: {scratch_source: tmpfs, scratch_type: tmpfs, scratch_options: size=8m}
           disruption: restart
+      site_packages: [infiniband-diags]
       provisioner_allow: restart

@@ -77,6 +77,7 @@ def _repositories(node: Node, system: Distribution) -> Iterator[str]:
 
 def _packages(node: Node, system: Distribution) -> Iterator[str]:
     is_apt = system.manager == "apt"
+    yield from node.packages
     if node.pin and not is_apt:
         yield catalog.VERSIONLOCK
     if node.toolkit.owner == "host":

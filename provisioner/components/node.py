@@ -18,7 +18,7 @@ from provisioner.components.repositories.settings import Proxy, Repositories, Ro
 from provisioner.components.runtime.settings import Runtime
 from provisioner.components.secure_boot.settings import SecureBoot
 from provisioner.components.site import repair
-from provisioner.components.site.settings import Checks
+from provisioner.components.site.settings import Checks, Packages
 from provisioner.components.subscription.settings import Rhel
 from provisioner.components.toolkit.settings import Toolkit
 from provisioner.model import values
@@ -101,6 +101,13 @@ class Settings(Section):
     proxy: Annotated[Proxy, NotIntent] = Proxy()
     rhel: Rhel = Rhel()
     rocky: Rocky = Rocky()
+    packages: Packages = Field(
+        default=(),
+        description=(
+            "Further packages to install from the node's repositories, by name. One that was "
+            "installed for this setting is removed with its entry. See docs/site-checks.md#packages."
+        ),
+    )
     # What counts of it is added in `Node.intent`.
     checks: Annotated[Checks, NotIntent] = Field(
         default={},

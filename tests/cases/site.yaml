@@ -57,3 +57,30 @@ no node is drained for a role that its Python cannot run:
   settings: *with_role
   probe: {site: {python: [3, 6], checks: {scratch: {<<: *passed, rc: 1}}}}
   findings: {site.scratch: {fix: null, says: [python3.12]}}
+
+a listed package that is installed:
+  settings: &nvtop {packages: [nvtop]}
+  probe: {site: {is_installed: {nvtop: true}}}
+  findings: {}
+
+a listed package that no repository has stops no other repair:
+  settings: *nvtop
+  probe:
+    site: {is_installed: {nvtop: false}}
+    smi: {query: {out: !edit [Enabled, Disabled]}}
+  findings: {packages.listed_unavailable: {fix: null, says: [nvtop]}, persistence.off: {}}
+  changes: [set_persistence]
+
+facts from before a package was listed:
+  settings: *nvtop
+  findings: {facts.incomplete: {unknown: true, says: [nvtop]}}
+
+a package of ours that someone has removed already:
+  probe: {site: {is_installed: {nvtop: false}, our_packages: [nvtop]}}
+  findings: {}
+
+a package of ours that someone holds is kept:
+  probe:
+    site: {is_installed: {nvtop: true}, our_packages: [nvtop]}
+    packages: {listing: !edit ["hi |libnvidia-container1|", "hi |nvtop|all|3.0\nhi |libnvidia-container1|"]}
+  findings: {packages.unlisted_kept: {severity: warning, says: [someone holds it]}}

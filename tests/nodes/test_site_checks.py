@@ -66,17 +66,25 @@ def test_checks_are_mended_by_their_roles_and_stay_so(boot_converged):
         },
         "words": {"command": ["sh", "-c", 'test "${#1}" = 24', "sh", TEXT]},
     }
-    fleet.configure(checks=checks)
+    fleet.configure(checks=checks, packages=["gcc", "mokutil", "dkms"])
     first_boot = fleet.boot_id()
 
     waiting = fleet.apply(4, allow="safe", **SECRETS)
-    assert waiting.done() == ["run the role our.site.licence for the check licence"]
+    assert waiting.done() == [
+        "install 3 packages, hold the stack",
+        "run the role our.site.licence for the check licence",
+    ]
     assert waiting.finding("site.scratch")["impact"] == "down"
     assert json.loads(fleet.sh("cat /etc/licence.json")) == [SECRET, TEXT, 8, "Linux", 0]
     assert fleet.boot_id() == first_boot
 
-    # The secret is not needed, since its role has no work.
-    assert fleet.apply().done() == [
+    # The secret is not needed, since its role has no work. dkms depends on gcc.
+    fleet.configure(checks=checks, packages=["dkms", "sudo"], drift={"repair": "safe"})
+    result = fleet.apply()
+    assert "would also change dkms" in result.finding("packages.unlisted_kept")["summary"]
+    assert fleet.sh("command -v mokutil", check=False) == ""
+    assert result.done() == [
+        "install 0 packages, remove 1, hold the stack",
         "run the role firmware for the check new-firmware",
         "run the role scratch for the check scratch",
         "reboot",
@@ -84,9 +92,12 @@ def test_checks_are_mended_by_their_roles_and_stay_so(boot_converged):
     assert fleet.boot_id() != first_boot
     assert fleet.sh("findmnt -n -o FSTYPE /scratch") == "tmpfs"
 
-    fleet.sh("rm /etc/licence.json")
+    fleet.sh("rm /etc/licence.json; dpkg --remove dkms gcc")
     repaired = fleet.run("remediate", "--json", expect=0, **SECRETS)
-    assert repaired.done() == ["run the role our.site.licence for the check licence"]
+    assert repaired.done() == [
+        "install 2 packages, hold the stack",
+        "run the role our.site.licence for the check licence",
+    ]
 
     assert "s3cret" not in "".join(path.read_text() for path in fleet.logs())
     assert "s3cret" not in fleet.sh("journalctl; cat /var/lib/provisioner/journal.json")

@@ -1,4 +1,4 @@
-"""The results of the site's checks."""
+"""The results of the site's checks, and the state of its packages."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -19,12 +19,16 @@ class CheckResult:
 class SiteFacts:
     checks: Mapping[str, CheckResult]
     python: tuple[int, ...]  # the version of the node's newest
+    is_installed: Mapping[str, bool]  # for the packages that are listed, or ours
+    our_packages: frozenset[str]
 
 
 def parse_site(raw: Raw) -> SiteFacts:
-    """Facts that were saved without the section have the result of no check."""
-    section = raw.get("site", {"checks": {}})
+    """The section has only what the settings asked for, and older facts lack it."""
+    section = raw.get("site", {})
     return SiteFacts(
-        checks={name: CheckResult(**result) for name, result in section["checks"].items()},
+        checks={name: CheckResult(**result) for name, result in section.get("checks", {}).items()},
         python=tuple(section.get("python", ())),
+        is_installed=section.get("is_installed", {}),
+        our_packages=frozenset(section.get("our_packages", ())),
     )

@@ -8,10 +8,12 @@ import threading
 from functools import partial
 from typing import Any, Dict, List, Optional, Sequence
 
+from provisioner.packaging.node import claims, package_manager
 from provisioner.remote import redact
 from provisioner.remote.probe import side_by_side
 from provisioner.remote.shell import Failure, Reply, read, run, tail
 
+SETTING = "packages"  # under which the journal has those that we installed
 # A file here says that a check's role has run, and that a reboot is to finish its work.
 AWAITING_REBOOT = "/run/provisioner-checks"
 _KEPT_BYTES = 4096
@@ -20,9 +22,19 @@ _LINE_LENGTH = 200
 _SLACK_SECONDS = 10
 
 
-def collect(checks: Optional[Dict[str, Dict[str, Any]]] = None) -> Reply:
-    if not checks:
-        return {"checks": {}}
+def collect(
+    checks: Optional[Dict[str, Dict[str, Any]]] = None, packages: Sequence[str] = ()
+) -> Reply:
+    section = _run_checks(checks) if checks else {}
+    ours = claims.of(SETTING)
+    if packages or ours:
+        installed = {package.name for package in package_manager().installed()}
+        section["is_installed"] = {name: name in installed for name in [*packages, *ours]}
+        section["our_packages"] = ours
+    return section
+
+
+def _run_checks(checks: Dict[str, Dict[str, Any]]) -> Reply:
     sections = {name: partial(_judged, name, **check) for name, check in checks.items()}
     longest = max(check["seconds"] for check in checks.values())
     results = side_by_side(dict(sections), longest + _SLACK_SECONDS)

@@ -1,6 +1,5 @@
 """Whether a pass did what it was for. A fix that did not is never simply tried again."""
 
-from collections import Counter
 from collections.abc import Sequence
 
 from provisioner.components.boot.fixes import Reboot
@@ -92,9 +91,9 @@ def _is_reboot_for_fault_due(status: Status) -> bool:
 
 def _role_that_does_not_last(status: Status) -> Change | None:
     """A reboot or another role may undo a role's work once. Two that undo each other never end."""
-    runs = Counter(change.fix for change in status.done if isinstance(change.fix, RunRole))
+    runs = [change.fix for change in status.done]
     due = (change for change in status.plan.changes if isinstance(change.fix, RunRole))
-    return next((change for change in due if runs[change.fix] >= 2), None)
+    return next((change for change in due if runs.count(change.fix) >= 2), None)
 
 
 def _is_left_to_reboot(change: Change, finding: Finding) -> bool:

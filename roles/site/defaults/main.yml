@@ -5,3 +5,7 @@
 # The site's own checks, by name. One that fails is the finding `site.NAME`. See
 # docs/site-checks.md.
 site_checks:
+
+# Further packages to install from the node's repositories, by name. One that was installed for
+# this setting is removed with its entry. See docs/site-checks.md#packages.
+site_packages:

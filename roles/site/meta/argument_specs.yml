@@ -12,6 +12,74 @@ argument_specs:
         description: The site's own checks, by name. One that fails is the finding
           `site.NAME`. See docs/site-checks.md.
         type: dict
+      site_packages:
+        description: Further packages to install from the node's repositories, by
+          name. One that was installed for this setting is removed with its entry.
+          See docs/site-checks.md#packages.
+        type: list
+      subscription_org:
+        description: The Red Hat organization to register the node with. It is required
+          with an activation key.
+        type: str
+      subscription_activation_key:
+        description: The activation key to register the node with.
+        type: raw
+        no_log: true
+      subscription_username:
+        description: The Red Hat login to register the node with, in place of an activation
+          key.
+        type: str
+      subscription_password:
+        description: The password of the Red Hat login.
+        type: raw
+        no_log: true
+      subscription_release:
+        description: The minor release to lock the subscription to, such as `"9.6"`.
+        type: str
+      repositories_distro_url:
+        description: The mirror's URL, which starts with `https:`, `http:` or `file:`.
+        type: str
+      repositories_distro_key:
+        description: The repository's signing key, as a path or an https URL. The
+          default is the distribution's keyring, or the vendor's key file under the
+          repository's URL, which must then be https.
+        type: str
+      repositories_cuda_url:
+        description: The mirror's URL, which starts with `https:`, `http:` or `file:`.
+        type: str
+      repositories_cuda_key:
+        description: The repository's signing key, as a path or an https URL. The
+          default is the distribution's keyring, or the vendor's key file under the
+          repository's URL, which must then be https.
+        type: str
+      repositories_toolkit_url:
+        description: The mirror's URL, which starts with `https:`, `http:` or `file:`.
+        type: str
+      repositories_toolkit_key:
+        description: The repository's signing key, as a path or an https URL. The
+          default is the distribution's keyring, or the vendor's key file under the
+          repository's URL, which must then be https.
+        type: str
+      repositories_epel_url:
+        description: The mirror's URL, which starts with `https:`, `http:` or `file:`.
+        type: str
+      repositories_epel_key:
+        description: The repository's signing key, as a path or an https URL. The
+          default is the distribution's keyring, or the vendor's key file under the
+          repository's URL, which must then be https.
+        type: str
+      repositories_rocky_vault_url:
+        description: The mirror's URL, which starts with `https:`, `http:` or `file:`.
+        type: str
+      repositories_rocky_vault_key:
+        description: The repository's signing key, as a path or an https URL. The
+          default is the distribution's keyring, or the vendor's key file under the
+          repository's URL, which must then be https.
+        type: str
+      repositories_rocky_vault:
+        description: Whether to add Rocky's vault repository for the node's minor
+          release. See docs/red-hat.md#rockys-vault. The default is `auto`.
+        type: raw
       provisioner_allow:
         description: The most that the role may disrupt. If more is needed, it does
           what it may, and then fails.

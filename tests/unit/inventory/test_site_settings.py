@@ -55,6 +55,13 @@ def test_a_wrong_check_is_named(read, check, words):
     assert words in f"{problem.path} {problem.message}"
 
 
+@pytest.mark.parametrize("name", ["nvtop=3.0", "sudo-", "-y", "lib*", "./a.deb", "kernel-core"])
+def test_packages_takes_only_plain_names(read, name):
+    with pytest.raises(InventoryError, match=r"bare name|GPU stack"):
+        read("{}", f'{{packages: [g++, python3.12, "{name}"]}}')
+    assert read("{}", "{packages: [g++, python3.12]}").packages == ("g++", "python3.12")
+
+
 def test_layers_merge_checks_and_their_variables_by_name(read):
     checks = read(
         f"{{a: {{{WITH_ROLE}, vars: {{x: 1, y: {{k: 1}}}}}}, b: {{command: [b]}}}}",
