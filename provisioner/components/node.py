@@ -105,7 +105,8 @@ class Settings(Section):
         default=(),
         description=(
             "Further packages to install from the node's repositories, by name. One that was "
-            "installed for this setting is removed with its entry. See docs/site-checks.md#packages."
+            "installed for this setting is removed with its entry. See "
+            "docs/site-checks.md#packages."
         ),
     )
     # What counts of it is added in `Node.intent`.

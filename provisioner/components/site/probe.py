@@ -25,7 +25,7 @@ _SLACK_SECONDS = 10
 def collect(
     checks: Optional[Dict[str, Dict[str, Any]]] = None, packages: Sequence[str] = ()
 ) -> Reply:
-    section = _run_checks(checks) if checks else {}
+    section = run_checks(checks) if checks else {}
     ours = claims.of(SETTING)
     if packages or ours:
         installed = {package.name for package in package_manager().installed()}
@@ -34,7 +34,7 @@ def collect(
     return section
 
 
-def _run_checks(checks: Dict[str, Dict[str, Any]]) -> Reply:
+def run_checks(checks: Dict[str, Dict[str, Any]]) -> Reply:
     sections = {name: partial(_judged, name, **check) for name, check in checks.items()}
     longest = max(check["seconds"] for check in checks.values())
     results = side_by_side(dict(sections), longest + _SLACK_SECONDS)

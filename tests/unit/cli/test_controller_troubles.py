@@ -34,7 +34,7 @@ NODES = {"a.invalid": {}, "b.invalid": {}}
 def run(tmp_path, monkeypatch):
     """Ansible is not started, and reports every node unreachable."""
 
-    def play(self, folder, job, handle, is_over):
+    def play(self, folder, play, job, handle, is_over):
         for name in json.loads((folder / "inventory.json").read_text())["all"]["hosts"]:
             data = {"host": name, "res": {"msg": "no route to host"}}
             handle({"event": "runner_on_unreachable", "event_data": data, "stdout": "fatal"})
@@ -82,6 +82,15 @@ def test_f07_work_goes_on_when_the_pipe_is_closed(tmp_path, how, code):
     process.stdout.close()
     process.stdin.close()
     assert (process.wait(), (tmp_path / "finished").exists()) == (code, True)
+
+
+def test_loading_ansible_for_a_secret_prints_nothing():
+    program = (
+        "from provisioner.cli.streams import despite_lost_output\n"
+        "despite_lost_output(lambda: __import__('ansible.parsing.vault') and 0)"
+    )
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert (done.returncode, "failed to" in done.stderr) == (0, False), done.stderr
 
 
 def test_f08_a_full_disk_under_the_log_loses_no_result(run, monkeypatch):

@@ -22,7 +22,7 @@ def played(monkeypatch):
     """The nodes of each play. Ansible is not started, and reports every node unreachable."""
     plays = []
 
-    def play(self, folder, job, handle, is_over):
+    def play(self, folder, play, job, handle, is_over):
         plays.append(list(json.loads((folder / "inventory.json").read_text())["all"]["hosts"]))
         for name in plays[-1]:
             data = {"host": name, "res": {"msg": "no route to host"}}

@@ -9,7 +9,6 @@ from click.testing import CliRunner
 from provisioner.cli import main
 from provisioner.inventory.errors import InventoryError
 from provisioner.inventory.load import load
-from provisioner.model.secrets import Secret
 
 WITH_ROLE = "command: [x], role: ./roles/a, disruption: safe"
 
@@ -76,9 +75,17 @@ def test_variables_keep_their_types_and_their_text(read):
         "{n: 8, on: yes, mode: 0644, version: 2.10, text: '8', empty: null, list: [1, '{{ x }}'], "
         "data: {plain: {env: prod}}, key: {env: KEY}}"
     )
-    assert read(f"{{a: {{{WITH_ROLE}, vars: {typed}}}}}").checks["a"].vars == {
-        **{"n": 8, "on": True, "mode": "0644", "version": "2.10", "text": "8", "empty": None},
-        **{"list": [1, "{{ x }}"], "data": {"env": "prod"}, "key": Secret(env="KEY")},
+    variables = read(f"{{a: {{{WITH_ROLE}, vars: {typed}}}}}").checks["a"].vars
+    assert variables.pop("key").env == "KEY"
+    assert variables == {
+        "n": 8,
+        "on": True,
+        "mode": "0644",
+        "version": "2.10",
+        "text": "8",
+        "empty": None,
+        "list": [1, "{{ x }}"],
+        "data": {"env": "prod"},
     }
 
 
