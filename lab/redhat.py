@@ -5,7 +5,7 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
-from lab import kernels, payloads, vendor
+from lab import dcgm, kernels, payloads, vendor
 from lab.debs import Package
 from lab.rpms import ARCH, write_repository
 from lab.systems import System
@@ -168,7 +168,7 @@ def write_repositories(system: System, root: Path) -> None:
     write_repository(root / f"epel/{epel}/Everything/{ARCH}", "vendor", [dkms])
     write_repository(root / f"toolkit/stable/rpm/{ARCH}", "vendor", vendor.toolkits())
     drivers = [package for driver in DRIVERS for package in _driver(system, driver)]
-    drivers.append(vendor.NVLSM)
+    drivers += [vendor.NVLSM, *dcgm.packages()]
     folder = root / f"cuda/rhel{system.major}/{vendor.MACHINE}"
     write_repository(folder, "vendor", drivers, _streams(system) if system.major < 10 else "")
 

@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Iterator
 from pathlib import Path
 
-from lab import payloads
+from lab import dcgm, payloads
 from lab.debs import Package, architecture, write_flat
 from lab.signing import public_key
 from lab.systems import System
@@ -28,7 +28,7 @@ def write_repositories(system: System, root: Path) -> None:
     (root / "toolkit/gpgkey").write_text(public_key("vendor"))
     folder = root / "cuda" / (system.id + system.version.replace(".", "")) / MACHINE
     drivers = [package for driver in DRIVERS for package in _driver(system, driver)]
-    write_flat(folder, "NVIDIA", [*drivers, NVLSM])
+    write_flat(folder, "NVIDIA", [*drivers, NVLSM, *dcgm.packages()])
     ofed = Package("mlnx-ofed-kernel", "25.10-1", "", payloads.ofed(), {"postinst": _BUILD_OFED})
     write_flat(root / "ofed", "OFED", [ofed])
 

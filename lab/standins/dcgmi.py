@@ -1,11 +1,13 @@
 #!/usr/bin/python3 -BS
-"""dcgmi diag -r N -j, as DCGM 4 answers it. A test links this file to /usr/bin/dcgmi.
+"""dcgmi diag -r N -j and dcgmi discovery -l, as DCGM 4 answers them.
 
-No host engine has to run: where the real one reaches none, it starts one inside itself.
+For the diagnostics, no host engine has to run: where the real one reaches none, it starts one
+inside itself.
 """
 
 import argparse
 import json
+import socket
 import sys
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -13,6 +15,7 @@ from typing import Any, NamedTuple
 import nvml
 from gpu_state import Gpu
 from machine import RUN
+from nv_hostengine import ADDRESS
 
 Json = dict[str, Any]
 VERSION = "4.6.0"
@@ -134,7 +137,30 @@ def give_up(code: int, cause: str) -> int:
     return code
 
 
+def discover() -> int:
+    try:
+        with socket.create_connection(ADDRESS) as engine:
+            gpus = json.load(engine.makefile())
+    except OSError:
+        print("Error: unable to establish a connection to the specified host: localhost")
+        print(
+            "Error: Unable to connect to host engine. Host engine connection invalid/disconnected."
+        )
+        return CONNECTION_LOST
+    rule = f"+{'-' * 8}+{'-' * 70}+"
+    print(f"{len(gpus)} GPU{'' if len(gpus) == 1 else 's'} found (Active).")
+    print(rule, f"| GPU ID | {'Device Information':69}|", rule, sep="\n")
+    for index, (name, address, uuid) in enumerate(gpus):
+        print(f"| {index:<7}| {'Name: ' + name:69}|")
+        print(f"|        | {'PCI Bus ID: 0000' + address.upper():69}|")
+        print(f"|        | {'Device UUID: ' + uuid:69}|", rule, sep="\n")
+    print("0 NvSwitches found.")
+    return 0
+
+
 def main() -> int:
+    if sys.argv[1:] == ["discovery", "-l"]:
+        return discover()
     parser = argparse.ArgumentParser(prog="dcgmi")
     parser.add_argument("subsystem", choices=["diag"])
     parser.add_argument("-r", "--run", type=int, choices=(1, 2, 3), required=True)

@@ -3,6 +3,7 @@
 from provisioner.adopt.compose import FlatSettings
 from provisioner.catalog import gpus
 from provisioner.catalog.operator import KUBELET_ROOT
+from provisioner.components.dcgm import discover as dcgm
 from provisioner.components.driver_extras import discover as driver_extras
 from provisioner.components.driver_options import discover as driver_options
 from provisioner.components.facts import Facts
@@ -35,6 +36,7 @@ def settings(facts: Facts) -> FlatSettings:
     if facts.runtime.kubelet_root not in (None, KUBELET_ROOT):
         found["runtime.kubelet_root"] = facts.runtime.kubelet_root
     found |= _fabric_manager(facts)
+    found |= dcgm.settings(facts)
     return {name: value for name, value in found.items() if value is not None}
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from provisioner.catalog import gpus, operator
 from provisioner.cluster.desired import drivers, edera, images, smoke_tests
+from provisioner.components.dcgm import names as dcgm
 from provisioner.components.kubernetes.settings import Cluster
 from provisioner.components.node import Node
 from provisioner.inventory.model import Inventory
@@ -60,6 +61,8 @@ def _repositories(node: Node, system: Distribution) -> Iterator[str]:
             yield f"{distributions.VAULT_URL}/{release.removeprefix('rocky-')}"
     if node.toolkit.owner == "host":
         yield f"{distributions.TOOLKIT_URL}/stable/{'deb' if is_apt else 'rpm'}"
+    if node.dcgm.enabled:
+        yield f"{distributions.CUDA_URL}/{system.cuda_folder}"
     if node.driver.owner != "host":
         return
     origins = _driver_origins(node, system)
@@ -83,6 +86,9 @@ def _packages(node: Node, system: Distribution) -> Iterator[str]:
     if node.toolkit.owner == "host":
         for name in catalog.TOOLKIT:
             yield f"{name}={node.toolkit.version}" if node.toolkit.version else name
+    if node.dcgm.enabled:
+        driver_branch = branch(node.driver.version) if node.driver.version else None
+        yield from dcgm.may_be_needed(driver_branch, node.dcgm.exporter)
     if node.driver.owner in ("host", "operator"):
         if is_apt:
             yield "linux-headers-*"

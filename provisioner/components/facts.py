@@ -7,6 +7,7 @@ from typing import TypeVar
 from provisioner.components import first_release
 from provisioner.components.automatic_updates.facts import GuardFacts, parse_guard
 from provisioner.components.boot.facts import BootFacts, parse_boot
+from provisioner.components.dcgm.facts import DcgmFacts, parse_dcgm
 from provisioner.components.diagnostics.facts import DiagnosticsFacts, parse_diagnostics
 from provisioner.components.driver.facts import DriverFacts, parse_driver
 from provisioner.components.driver_extras.facts import ExtrasFacts, parse_driver_extras
@@ -55,6 +56,7 @@ class Facts:
     driver_extras: ExtrasFacts | None = parsed_by(parse_driver_extras)
     peer_memory: PeerMemoryFacts | None = parsed_by(parse_peer_memory)
     fabric_manager: FabricManagerFacts = parsed_by(parse_fabric_manager)
+    dcgm: DcgmFacts | None = parsed_by(parse_dcgm)
     passthrough: PassthroughFacts = parsed_by(parse_passthrough)
     toolkit: ToolkitFacts = parsed_by(parse_toolkit)
     runtime: RuntimeFacts = parsed_by(parse_runtime)

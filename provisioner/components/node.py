@@ -8,6 +8,7 @@ from pydantic import Field
 
 from provisioner.catalog.operator import K0S_KUBELET_ROOT, KUBELET_ROOT
 from provisioner.components.connection.settings import ExecutionNode, Ssh
+from provisioner.components.dcgm.settings import Dcgm
 from provisioner.components.driver.settings import Driver
 from provisioner.components.fabric_manager.settings import FabricManager
 from provisioner.components.gpus.settings import Gpus
@@ -87,6 +88,7 @@ class Settings(Section):
     kernel: Kernel = Kernel()
     secure_boot: SecureBoot = SecureBoot()
     fabric_manager: FabricManager = FabricManager()
+    dcgm: Dcgm = Dcgm()
     reboot_timeout: Annotated[values.Duration, NotIntent] = Field(
         default="30m",
         description=(

@@ -2,6 +2,7 @@
 
 from provisioner.components.boot.component import COMPONENT as BOOT
 from provisioner.components.boot.fixes import Reboot
+from provisioner.components.dcgm.component import COMPONENT as DCGM
 from provisioner.components.diagnostics.component import COMPONENT as DIAGNOSTICS
 from provisioner.components.driver.component import COMPONENT as DRIVER
 from provisioner.components.driver_extras.component import COMPONENT as DRIVER_EXTRAS
@@ -45,6 +46,7 @@ COMPONENTS = (
     PASSTHROUGH,
     TOOLKIT,
     RUNTIME,
+    DCGM,
     SITE,
 )
 

@@ -152,6 +152,18 @@ def test_the_mirror_list_has_every_kind(tmp_path):
     }
 
 
+def test_dcgm_needs_nvidias_repository_whatever_the_drivers_source(tmp_path):
+    (tmp_path / "inventory.yaml").write_text(
+        "defaults: {os: ubuntu-24.04, driver: {version: '580', source: distro}}\n"
+        "nodes: {gpu01: {dcgm: {enabled: true, exporter: true}}}\n"
+    )
+    argv = ["mirror-list", "--json", "-i", tmp_path / "inventory.yaml"]
+    found = json.loads(CliRunner().invoke(main, argv).stdout)
+    assert any(url.endswith("/cuda/repos/ubuntu2404") for url in found["repositories"])
+    parts = {name.partition("gpu-manager-")[2] for name in found["packages"]} - {""}
+    assert parts == {"4-core", "4-cuda12", "4-cuda13", "4-proprietary", "exporter"}
+
+
 def test_a_mirror_of_an_earlier_inventory_is_named():
     world = World().converged()
     assert discover.mirrors(world.facts()) == set()

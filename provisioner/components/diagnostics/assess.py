@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from datetime import datetime, timedelta
 
 from provisioner.components import advice
+from provisioner.components.dcgm import installation
 from provisioner.components.diagnostics.facts import Diagnosis
 from provisioner.components.facts import Facts
 from provisioner.components.health.ignoring import unless_ignored
@@ -55,11 +56,19 @@ def _findings(node: Node, facts: Facts) -> Iterator[Finding]:
         summary = "these facts do not tell whether the node has dcgmi"
         yield Finding("facts.incomplete", summary, blocks=True, unknown=True)
     elif not facts.diagnostics.has_dcgmi:
-        summary = (
-            f"health.diagnostics is {level}, and the node has no dcgmi to pass it with: install "
-            "NVIDIA's datacenter-gpu-manager-4"
-        )
-        yield Finding("health.diagnostics_missing", summary, "no dcgmi", "dcgmi")
+        yield _no_dcgmi(node, facts)
+
+
+def _no_dcgmi(node: Node, facts: Facts) -> Finding:
+    level = node.health.diagnostics
+    summary = f"health.diagnostics is {level}, and the node has no dcgmi to pass it with"
+    if not node.dcgm.enabled:
+        summary += ": set dcgm.enabled: true, which installs NVIDIA's datacenter-gpu-manager-4"
+    # With a fix, it does not keep the node from the very turn that would install DCGM.
+    request = installation.request(node, facts)
+    return Finding(
+        "health.diagnostics_missing", summary, "no dcgmi", "dcgmi", package_request=request
+    )
 
 
 def _failure(last: Diagnosis, facts: Facts) -> Finding:

@@ -30,8 +30,8 @@ health.diagnostics_missing:
     Jobs run as before, but a node that may be serving gets no restart or reboot, since it could not
     pass the gate afterwards.
   cure: >-
-    Install NVIDIA's `datacenter-gpu-manager-4-cuda12` or `-cuda13`, to suit the driver. To do without
-    the test on this node, set its `health.diagnostics` to 0.
+    Set `dcgm.enabled: true` and run `provisioner apply --limit NODE`, or install DCGM yourself. To do
+    without the test on this node, set its `health.diagnostics` to 0.
   prevention: >-
     Put DCGM into the image that new nodes are installed from.
 

@@ -143,7 +143,7 @@ class NodeSubject:
             is_beyond_repair = (
                 finding.has(Trait.GPU_FAULT) and finding.is_outage and not finding.fix
             )
-            if gate.prevents_diagnostics(finding) or is_beyond_repair:
+            if (gate.prevents_diagnostics(finding) and not finding.fix) or is_beyond_repair:
                 return finding.headline
         return None
 

@@ -132,6 +132,18 @@
     tasks_from: configure_runtime
   when: "'configure_runtime' in provisioner_plan.changes"
 
+- name: Undo dcgm
+  ansible.builtin.include_role:
+    name: provisioner.gpu.dcgm
+    tasks_from: undo_dcgm
+  when: "'undo_dcgm' in provisioner_plan.changes"
+
+- name: Run dcgm
+  ansible.builtin.include_role:
+    name: provisioner.gpu.dcgm
+    tasks_from: run_dcgm
+  when: "'run_dcgm' in provisioner_plan.changes"
+
 - name: Stage key
   ansible.builtin.include_role:
     name: provisioner.gpu.secure_boot

@@ -1,0 +1,1 @@
+"""NVIDIA's Data Center GPU Manager: its host engine, `dcgmi`, and its exporter of metrics."""
