@@ -8,6 +8,7 @@ from provisioner.components.facts import Facts
 from provisioner.components.health.peers import odd_ones_out
 from provisioner.components.kubernetes.facts import Membership
 from provisioner.components.node import Node
+from provisioner.components.updates.wanted import Versions
 from provisioner.engine.events import Failure
 from provisioner.model.finding import Finding, Impact, Trait
 from provisioner.model.reply import Raw
@@ -54,6 +55,10 @@ class Status:
     def add_answers(self, answers: Mapping[str, Answer]) -> None:
         self.answers = {**self.answers, **answers}
 
+    def forget_answers(self) -> None:
+        """The repositories have changed since they were given."""
+        self.answers = {}
+
     def set_plan(self, plan: Plan) -> None:
         self.plan = plan
 
@@ -79,6 +84,12 @@ class Status:
         """From now on the run wants exactly this version, and not the newest of its branch."""
         driver = self.node.driver.model_copy(update={"version": version})
         self.node = self.node.model_copy(update={"driver": driver})
+
+    def settle_update(self, versions: Versions) -> None:
+        """From now on the run wants exactly these versions, and not the newest."""
+        assert self.plan.proposal
+        updates = replace(self.node.updates, versions=versions, remarks=self.plan.proposal.remarks)
+        self.node = self.node.model_copy(update={"updates": updates})
 
     def complete(self, change: Change) -> None:
         self.done.append(change)

@@ -11,7 +11,8 @@ description:
 options:
   questions:
     description: >-
-      The questions by their keys. The C(kind) of each is C(reach), C(offers) or C(solve).
+      The questions by their keys. The C(kind) of each is C(reach), C(offers), C(solve) or
+      C(upgrades).
     type: dict
     required: true
 extends_documentation_fragment: provisioner.gpu.node_action

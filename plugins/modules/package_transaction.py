@@ -36,6 +36,12 @@ options:
     description: By setting, the new packages to record as ours, so that they can go when it does.
     type: dict
     default: {}
+  update:
+    description: >-
+      If the transaction is an update, what to note in the node's journal before it, so that any
+      later run can finish it.
+    type: dict
+    default: {}
 extends_documentation_fragment: provisioner.gpu.node_action
 """
 

@@ -23,6 +23,14 @@ def _inventory(help: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
     )
 
 
+def _kinds_of_update(
+    context: click.Context, parameter: click.Parameter, values: tuple[str, ...]
+) -> tuple[str, ...]:
+    kinds = click.Choice(["driver", "kernel", "system"])
+    words = [word.strip() for value in values for word in value.split(",")]
+    return tuple(kinds.convert(word, parameter, context) for word in words)
+
+
 inventory = _inventory("Read the inventory from FILE.")
 new_inventory = _inventory("Write the inventory to FILE, which must not exist yet.")
 limit = click.option(
@@ -55,6 +63,14 @@ ignore_outages = click.option(
     "--ignore-outages",
     is_flag=True,
     help="Do not count nodes that are out for reasons of their own against the budget.",
+)
+update = click.option(
+    "--update",
+    multiple=True,
+    callback=_kinds_of_update,
+    metavar="WHAT",
+    help="Also take the newest `driver` of the branch, the newest `kernel`, or the newest of the "
+    "`system`'s other packages. Repeat it, or separate several by commas.",
 )
 break_lock = click.option(
     "--break-lock",

@@ -24,6 +24,7 @@ class Options:
     ignore_outages: bool = False
     no_rollback: bool = False
     retry: bool = False
+    update: tuple[str, ...] = ()
     policy_edits: Literal["report", "keep", "overwrite"] = "report"
     break_lock: bool = False
     ask_become_pass: bool = False

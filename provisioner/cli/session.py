@@ -15,6 +15,7 @@ from rich.text import Text
 
 from provisioner.cli.loading import print_json, refuse, selection
 from provisioner.cli.options import Options
+from provisioner.components.updates.wanted import Updates
 from provisioner.engine.events import Failure
 from provisioner.engine.runner import AnsibleEngine
 from provisioner.inventory.errors import Problem
@@ -141,7 +142,8 @@ def connected(options: Options, preflight: Callable[[], None] = lambda: None) ->
     with interruptible(), started_engine(options) as engine:
         identity = Identity(options.break_lock)
         survey = Survey(engine, identity, options.retry)
-        statuses = [Status(node) for node in nodes]
+        asked = {"updates": Updates.of(options.update)}
+        statuses = [Status(node.model_copy(update=asked)) for node in nodes]
         yield Session(
             options, selected.inventory, statuses, selected.out_of_service, engine, identity, survey
         )

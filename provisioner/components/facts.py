@@ -26,6 +26,7 @@ from provisioner.components.secure_boot.facts import SecureBootFacts, parse_secu
 from provisioner.components.site.facts import SiteFacts, parse_site
 from provisioner.components.subscription.facts import SubscriptionFacts, parse_subscription
 from provisioner.components.toolkit.facts import ToolkitFacts, parse_toolkit
+from provisioner.components.updates.facts import UpdateFacts, parse_updates
 from provisioner.model.reply import FactsError, Raw
 from provisioner.packaging.distributions import Distribution, find
 from provisioner.packaging.questions import Answer, Question, Unanswered, failure
@@ -51,6 +52,7 @@ class Facts:
     secure_boot: SecureBootFacts = parsed_by(parse_secure_boot)
     packages: PackageFacts = parsed_by(parse_packages)
     update_guard: GuardFacts = parsed_by(parse_guard)
+    updates: UpdateFacts = parsed_by(parse_updates)
     driver: DriverFacts = parsed_by(parse_driver)
     driver_options: OptionFacts | None = parsed_by(parse_driver_options)
     driver_extras: ExtrasFacts | None = parsed_by(parse_driver_extras)

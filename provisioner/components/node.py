@@ -4,7 +4,7 @@ import hashlib
 import json
 from typing import Annotated, Any
 
-from pydantic import Field
+from pydantic import Field, InstanceOf
 
 from provisioner.catalog.operator import K0S_KUBELET_ROOT, KUBELET_ROOT
 from provisioner.components.connection.settings import ExecutionNode, Ssh
@@ -22,6 +22,7 @@ from provisioner.components.site import repair
 from provisioner.components.site.settings import Checks, Packages
 from provisioner.components.subscription.settings import Rhel
 from provisioner.components.toolkit.settings import Toolkit
+from provisioner.components.updates.wanted import Updates
 from provisioner.model import values
 from provisioner.model.section import NotIntent, Section, stated_intent
 from provisioner.model.values import Lowered
@@ -130,6 +131,8 @@ class Node(Settings):
     # The component whose role is converging this node alone, from someone's own playbook.
     only_component: str | None = Field(default=None, exclude=True)
     cluster: Annotated[Cluster | None, NotIntent] = Field(default=None, exclude=True)
+    # What `--update` asks of it in this run.
+    updates: Annotated[InstanceOf[Updates], NotIntent] = Field(default=Updates(), exclude=True)
 
     def __hash__(self) -> int:
         """Nodes are keys in every call to a fleet, and hashing all their settings is slow."""

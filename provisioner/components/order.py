@@ -22,6 +22,7 @@ from provisioner.components.secure_boot.component import COMPONENT as SECURE_BOO
 from provisioner.components.site.component import COMPONENT as SITE
 from provisioner.components.subscription.component import COMPONENT as SUBSCRIPTION
 from provisioner.components.toolkit.component import COMPONENT as TOOLKIT
+from provisioner.components.updates.component import COMPONENT as UPDATES
 from provisioner.model.fix import Fix
 
 # They are assessed in this order, and their fixes run in it. Before any of them, host/assess.py
@@ -37,6 +38,7 @@ COMPONENTS = (
     PINS,
     SECURE_BOOT,
     PACKAGES,
+    UPDATES,
     DRIVER,
     DRIVER_OPTIONS,
     DRIVER_EXTRAS,

@@ -64,6 +64,7 @@ class Trait(Enum):
     UNFINISHED_TURN = "unfinished_turn"  # an earlier run has not returned the node to service
     NO_ROLLBACK = "no_rollback"  # the change could not be undone
     CHANGES_VERSION = "changes_version"  # its fix installs another version, which a person decides
+    COMPLETES_UPDATE = "completes_update"  # an installed update is not complete while it holds
     FIRST_SETUP = "first_setup"  # it is what a node shows that was never provisioned
 
     SITE_CHECK = "site_check"  # it is the failure of a site's own check
@@ -95,6 +96,8 @@ class PackageRequest:
     # By setting, the packages that are recorded as ours if the transaction adds them.
     claims: dict[str, tuple[str, ...]] = field(default_factory=dict)
     returns: tuple[str, ...] = ()  # those of its removals that were recorded in that way
+    is_update: bool = False  # `--update` has asked for it
+    updates_system: bool = False  # any package may be in it, and its scripts may restart anything
 
 
 @dataclass(frozen=True)

@@ -73,10 +73,31 @@ def offers(
     return Question(kind="offers", sources=described, pattern=pattern, **added)
 
 
-def solve(sources: tuple[Source, ...], request: Transaction, release: frozenset[str]) -> Question:
+def solve(
+    sources: tuple[Source, ...],
+    request: Transaction,
+    release: frozenset[str],
+    with_old_versions: bool = False,
+) -> Question:
     """What would this request do, with our own holds released?"""
     described = [source.described() for source in sources]
-    return Question(kind="solve", sources=described, release=sorted(release), **asdict(request))
+    fields = asdict(request) | ({"with_old_versions": True} if with_old_versions else {})
+    return Question(kind="solve", sources=described, release=sorted(release), **fields)
+
+
+def upgrades(
+    sources: tuple[Source, ...],
+    keep: frozenset[str],
+    release: frozenset[str],
+    disable: tuple[str, ...],
+) -> Question:
+    """Which installed packages could be newer, if those in `keep` stay and none is removed?
+
+    `release` names holds of ours to disregard, and `disable` dnf repositories to leave out.
+    """
+    described = [source.described() for source in sources]
+    names = {"keep": sorted(keep), "release": sorted(release), "disable": disable}
+    return Question(kind="upgrades", sources=described, **names)
 
 
 def failure(answer: Answer) -> str:

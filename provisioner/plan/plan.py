@@ -14,7 +14,10 @@ from provisioner.components.host import assess as host
 from provisioner.components.node import Node
 from provisioner.components.order import FIXES
 from provisioner.components.packages import kernel_modules, transaction
+from provisioner.components.packages.fixes import Transact
 from provisioner.components.site.fixes import RunRole
+from provisioner.components.updates import moves
+from provisioner.components.updates.wanted import Proposal
 from provisioner.model.finding import Deferred, Disruption, Finding, Later, Refusal, Trait
 from provisioner.model.fix import Fix
 from provisioner.packaging.questions import Question, Unanswered
@@ -41,6 +44,7 @@ class Plan:
     findings: tuple[Finding, ...] = ()
     later: tuple[Later, ...] = ()
     questions: tuple[Question, ...] = ()
+    proposal: Proposal | None = None  # for an update whose versions the run has yet to settle
 
     @property
     def has_withheld_fix(self) -> bool:
@@ -135,7 +139,9 @@ def assess(node: Node, facts: Facts) -> Plan:
     obstacles = _obstacles(node, facts, part.safeguards)
     draft.add(obstacles)
 
+    updates = _add_updates(node, facts, draft)
     _resolve_packages(node, facts, draft)
+    proposal = _proposal(node, facts, updates, draft)
     if part.includes("driver"):
         draft.add(list(outage.unreported(node, facts, draft.findings)))
     _withhold_useless_disruptions(node, facts, draft)
@@ -148,7 +154,7 @@ def assess(node: Node, facts: Facts) -> Plan:
         summary = "the node must be asked about its packages, and these facts hold no answer"
         findings.append(Finding("facts.incomplete", summary, blocks=True, unknown=True))
     later = tuple(dict.fromkeys(draft.later))
-    return Plan(_without_duplicates(findings), later, tuple(draft.questions.values()))
+    return Plan(_without_duplicates(findings), later, tuple(draft.questions.values()), proposal)
 
 
 def _obstacles(node: Node, facts: Facts, safeguards: Iterable[Assessment]) -> list[Finding]:
@@ -159,6 +165,32 @@ def _obstacles(node: Node, facts: Facts, safeguards: Iterable[Assessment]) -> li
         for item in safeguard(node, facts)
         if isinstance(item, Finding) and (item.blocks or item.forbids_reboot)
     ]
+
+
+def _add_updates(node: Node, facts: Facts, draft: _Draft) -> list[Finding] | None:
+    """Returns the findings of `--update`, or None if it could not be worked out yet."""
+    if not node.updates.are_wanted:
+        return None
+    is_blocked = any(finding.blocks for finding in draft.findings)
+    if draft.questions or is_blocked or moves.must_wait(node, facts, draft.findings):
+        draft.later.append(Later("look for updates, once that is done", Disruption.REBOOT))
+        return None
+    draft.add(node.updates.remarks)
+    start, completed = len(draft.findings), 0
+    for assessment in moves.ASSESSMENTS:
+        with draft.catching_early_exits():
+            draft.add(assessment(node, facts))
+            completed += 1
+    return draft.findings[start:] if completed == len(moves.ASSESSMENTS) else None
+
+
+def _proposal(
+    node: Node, facts: Facts, updates: list[Finding] | None, draft: _Draft
+) -> Proposal | None:
+    if updates is None or node.updates.versions or draft.questions:
+        return None
+    solved = (each.fix.operations for each in draft.findings if isinstance(each.fix, Transact))
+    return moves.proposal(facts, updates, next(solved, ()))
 
 
 def _resolve_packages(node: Node, facts: Facts, draft: _Draft) -> None:

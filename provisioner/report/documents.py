@@ -5,6 +5,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from provisioner.components.packages.fixes import Transact
 from provisioner.model.finding import Finding
 from provisioner.plan.plan import Change
 from provisioner.report.gpus import gpus_of
@@ -64,13 +65,20 @@ def _node(
         {
             "state": status.state,
             "impact": None if impact is None else str(impact),
-            "changes": [{**change.described(), "diff": change.fix.diff()} for change in changes],
+            "changes": [_change(change) for change in changes],
             "findings": [_finding(finding) for finding in status.findings],
             "forecast": None if forecast is None else str(forecast),
             "error": _error(status, log),
             "unchanged": asdict(why) if why else None,
         }
     )
+
+
+def _change(change: Change) -> dict[str, Any]:
+    described = {**change.described(), "diff": change.fix.diff()}
+    if isinstance(change.fix, Transact) and change.fix.moves:
+        described["packages"] = [asdict(move) for move in change.fix.moves]
+    return described
 
 
 def _gpus(status: Status) -> Any:

@@ -7,6 +7,7 @@ from unittest import mock
 
 from provisioner.cli.confirming import if_confirmed
 from provisioner.cli.options import Options
+from provisioner.components.updates.wanted import Updates
 from provisioner.drift.permission import unattended
 from provisioner.inventory.load import load
 from provisioner.model.finding import Disruption
@@ -123,11 +124,21 @@ class Fleet:
         path.write_text(json.dumps({**self.settings, "defaults": defaults, "nodes": nodes}))
         return load(path)
 
-    def _run(self, permit, limit=None, retry=False, break_lock=False, prompt=None, workstation="a"):
+    def _run(
+        self,
+        permit,
+        limit=None,
+        retry=False,
+        break_lock=False,
+        prompt=None,
+        workstation="a",
+        update=(),
+    ):
         """With `prompt`, the plan is confirmed, and that function is called before the yes."""
         inventory, identity = self.inventory(), self.identity(break_lock)
         names = limit or [node.name for node in inventory.managed]
-        statuses = [Status(inventory.nodes[name]) for name in names]
+        asked = {"updates": Updates.of(update)}
+        statuses = [Status(inventory.nodes[name].model_copy(update=asked)) for name in names]
         result = self.result = Result({status.name: status for status in statuses})
         context = self.context(inventory, identity, workstation)
         survey = Survey(context.engine, identity, retry)

@@ -16,6 +16,7 @@ from tests.nodes.snapshots import Snapshots
 SNAPSHOTS = pytest.StashKey[Snapshots]()
 # The run ends soonest if the longest tests start first, and Molecule's short ones fill the gaps.
 LONGEST = (
+    "test_updates",
     "test_plain_ansible",
     "test_rollout_faults",
     "test_debian",

@@ -46,6 +46,7 @@ def check(save_facts: Path | None, html: Path | None, **options: Any) -> None:
     metavar="DIR",
     help="Contact no node, and plan from what `check --save-facts` saved in DIR.",
 )
+@flags.update
 @flags.connecting
 @flags.verbose
 def plan(facts: Path | None, **options: Any) -> None:
@@ -84,6 +85,7 @@ def render(output: Path, **options: Any) -> None:
 @flags.as_json
 @flags.yes
 @flags.allow
+@flags.update
 @flags.ignore_busy
 @flags.ignore_outages
 @click.option(

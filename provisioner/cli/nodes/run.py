@@ -82,6 +82,9 @@ def plan(options: Options, folder: Path | None) -> int:
         )
         return exit_code(statuses)
 
+    if folder and options.update:
+        message = "cannot go with --facts: only the nodes can tell what their repositories offer"
+        refuse(options, Problem(0, "--update", message))
     if folder:
         selected = selection(options)
         saved = [from_saved(node, folder) for node in selected.over_ssh(options)]

@@ -95,6 +95,25 @@ class DriverCandidates:
                 return Choice(recipe, module.version, flavor, target, (), prebuilt=not module.dkms)
         return None
 
+    def versions_like_installed(self) -> list[str]:
+        """The complete versions of the installed series, the newest first."""
+        found = {v for recipe, _ in self._installed_recipes() for v in self.versions(recipe)}
+        return sorted(found, key=numbers, reverse=True)
+
+    def like_installed(self, version: str, target: Target) -> Choice | None:
+        """This version for this kernel, in the series and with the kind of module that it has."""
+        module = self.facts.boot.module
+        prebuilt = not (module and module.dkms)
+        find = self._prebuilt if prebuilt else self._dkms
+        for recipe, flavor in self._installed_recipes():
+            modules = find(recipe, version, target.release)
+            if modules and version in self.versions(recipe):
+                return Choice(recipe, version, flavor, target, modules, prebuilt)
+        return None
+
+    def _installed_recipes(self) -> list[tuple[Recipe, Flavor]]:
+        return [pair for pair in self.recipes if pair[0].libraries in self.installed]
+
     def all_offered(self, name: str) -> list[Offer]:
         return [offer for offer in self.offers.get(name, []) if offer.origin == self.origin]
 

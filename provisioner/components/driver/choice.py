@@ -17,6 +17,7 @@ from provisioner.model.finding import PackageRequest, Refusal
 from provisioner.packaging import catalog, package_names
 from provisioner.packaging.catalog import Flavor, Origin
 from provisioner.packaging.offers import Offers
+from provisioner.packaging.sources import Source
 from provisioner.packaging.versions import satisfies, upstream
 
 
@@ -29,7 +30,7 @@ def choose_driver(
     """
     package_family = family(node, facts)
     with_fabric = manages_fabric_manager(node, facts)
-    pattern, globs = _wanted_names(node, facts)
+    pattern, globs = wanted_names(node, facts)
     refusals: dict[Origin, Refusal] = {}
     for origin, needed in _places(node, facts):
         try:
@@ -46,13 +47,7 @@ def choose_driver(
                 raise companions.refusal(
                     missing, choice, _hidden_by(with_hidden, offers, driver_may_stay)
                 )
-            transaction = package_family.for_driver(
-                transaction_for(candidates, choice), choice, offers
-            )
-            # EPEL is there only for DKMS.
-            sources = tuple(s for s in sources if s.name != "epel" or not choice.prebuilt)
-            gone = _unobtainable_after(node, facts, offers)
-            return PackageRequest(transaction, sources, choice.version, choice.target.release, gone)
+            return request_for(candidates, choice, sources)
         cause = _hidden_by(with_hidden, offers, driver_may_stay)
         refusals.setdefault(origin, candidates.refusal(trouble, cause))
         # An archive that is down for an hour must not move the node to another source for good.
@@ -60,6 +55,17 @@ def choose_driver(
         if cause or (trouble and not candidates.drivers()):
             break
     raise _combined(list(refusals.values()), node, facts)
+
+
+def request_for(
+    candidates: DriverCandidates, choice: Choice, sources: tuple[Source, ...]
+) -> PackageRequest:
+    offers = candidates.offers
+    transaction = candidates.family.for_driver(transaction_for(candidates, choice), choice, offers)
+    # EPEL is there only for DKMS.
+    sources = tuple(s for s in sources if s.name != "epel" or not choice.prebuilt)
+    gone = _unobtainable_after(candidates.node, candidates.facts, offers, choice.version)
+    return PackageRequest(transaction, sources, choice.version, choice.target.release, gone)
 
 
 def _places(node: Node, facts: Facts) -> Iterator[tuple[Origin, tuple[RepositoryName, ...]]]:
@@ -79,7 +85,7 @@ def _places(node: Node, facts: Facts) -> Iterator[tuple[Origin, tuple[Repository
         yield "distro", ("cuda",)
 
 
-def _wanted_names(node: Node, facts: Facts) -> tuple[str, tuple[str, ...]]:
+def wanted_names(node: Node, facts: Facts) -> tuple[str, tuple[str, ...]]:
     """A pattern for NVIDIA's and the kernel's packages, and globs for any other companions."""
     pattern = f"(?!linux-){catalog.DRIVER_NAMES}|{family(node, facts).kernel_pattern()}"
     if facts.packages.from_first_release:
@@ -114,10 +120,11 @@ def _hidden_by(with_hidden: DriverCandidates, visible: Offers, driver_may_stay: 
     return exclusions.of_hidden(with_hidden.facts, with_hidden.offers, visible, wanted)
 
 
-def _unobtainable_after(node: Node, facts: Facts, offers: Offers) -> str:
+def _unobtainable_after(node: Node, facts: Facts, offers: Offers, new: str) -> str:
     """What a change of version would replace that no repository has any more, in words."""
     old = facts.driver.library
-    if not old or satisfies(old, node.driver.version):
+    is_asked_for = node.updates.driver or not satisfies(old or "", node.driver.version)
+    if not old or old == new or not is_asked_for:
         return ""
     on_offer = {
         name

@@ -55,7 +55,7 @@ def _headers(node: Node, facts: Facts) -> tuple[set[str], list[Finding]]:
     boot = facts.boot
     everything, sources, trouble = find_offers(node, facts, (), package_family.kernel_pattern())
     readable = package_family.container_sources()
-    offers = _only_from(readable, everything)
+    offers = only_from(readable, everything)
     if any(name in trouble for name in readable):
         summary = f"whether headers can be had is unknown, since a repository failed:\n{trouble}"
         unknown = Finding("kernel.headers_unknown", summary, blocks=True, unknown=True)
@@ -107,7 +107,7 @@ def _headers(node: Node, facts: Facts) -> tuple[set[str], list[Finding]]:
     )
 
 
-def _only_from(repositories: set[str], offers: Offers) -> Offers:
+def only_from(repositories: set[str], offers: Offers) -> Offers:
     kept = {
         name: [offer for offer in versions if offer.repository in repositories]
         for name, versions in offers.items()

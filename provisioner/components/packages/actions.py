@@ -5,8 +5,9 @@ from contextlib import contextmanager
 from typing import Any, Callable, Dict, Iterator, List, Optional, Set, Tuple
 
 from provisioner.components.automatic_updates import actions as guard
-from provisioner.components.packages.probe import REBOOT_OWED
+from provisioner.components.packages.probe import REBOOT_OWED, modules
 from provisioner.components.pins.actions import lift_holds, place_holds
+from provisioner.components.updates.actions import record as update_record
 from provisioner.packaging.node import package_manager, session, space
 from provisioner.packaging.node.base import Manager, Transaction
 from provisioner.packaging.node.claims import claiming
@@ -20,6 +21,7 @@ def transact(
     operations: List[str],
     hold: List[str],
     owes_reboot: bool,
+    update: Dict[str, Any],
     network: Dict[str, Any],
     check: bool,
     only_if_idle: bool = False,
@@ -31,8 +33,12 @@ def transact(
         if request["finish"]:
             with session(network, only_if_idle) as manager:
                 manager.recover(strict=not operations)
-        if not _outstanding(operations):
-            return
+        if _outstanding(operations):
+            install()
+        if update or request["finish"]:
+            update_record.finish(_third_party_modules)
+
+    def install() -> None:
         # Most waiting for other users of the package manager happens here, with our holds on.
         _rehearse(request, operations, network)
         our_holds = journal.load()["holds"]
@@ -42,7 +48,7 @@ def transact(
                 lift_holds(our_holds)
                 manager.use_downloaded_indexes()
                 _confirm(manager, request, operations)
-                debts = _noting_debts(operations, request["replaces"], owes_reboot)
+                debts = _noting_debts(operations, request["replaces"], owes_reboot, update)
                 with debts, claiming(claims or {}):
                     manager.carry_out(request)
         finally:
@@ -117,7 +123,9 @@ def _package_states() -> Set[Tuple[str, str, str]]:
 
 
 @contextmanager
-def _noting_debts(operations: List[str], changes_driver: bool, owes_reboot: bool) -> Iterator[None]:
+def _noting_debts(
+    operations: List[str], changes_driver: bool, owes_reboot: bool, update: Dict[str, Any]
+) -> Iterator[None]:
     """Keep what a change of driver will install in the journal, until it is installed.
 
     A companion is removed before its successor is unpacked. If the transaction is cut off between
@@ -125,7 +133,10 @@ def _noting_debts(operations: List[str], changes_driver: bool, owes_reboot: bool
     """
     earlier = journal.load().get("owed_packages", [])
     owed_reboot_before = os.path.exists(REBOOT_OWED)
+    earlier_update = update_record.load()
     before = _package_states()
+    if update:
+        update_record.begin(update)
     if owes_reboot:
         put(REBOOT_OWED, b"")
     if changes_driver:
@@ -136,10 +147,16 @@ def _noting_debts(operations: List[str], changes_driver: bool, owes_reboot: bool
     except Failure:
         if _package_states() == before:
             _owe(earlier)
+            update_record.save(earlier_update)
             if not owed_reboot_before:
                 put(REBOOT_OWED, None)
         raise
     _owe([] if changes_driver else [item for item in earlier if item not in operations])
+
+
+def _third_party_modules(release: str) -> Set[str]:
+    kernel = modules.collect(package_manager()).get(release, {})
+    return {module["name"] for module in kernel.get("third_party", ())}
 
 
 def _owe(packages: List[str]) -> None:

@@ -1,9 +1,24 @@
 """What the packages role can be asked to do."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 from provisioner.model.fix import Fix
 from provisioner.packaging.questions import Transaction
+
+
+@dataclass(frozen=True)
+class Move:
+    """What an update does to one package."""
+
+    name: str
+    old: str | None  # None if it is not installed yet
+    new: str | None  # None if it is removed
+
+    def __str__(self) -> str:
+        if self.old and self.new:
+            return f"~ {self.name} {self.old} -> {self.new}"
+        return f"+ {self.name} {self.new}" if self.new else f"- {self.name} {self.old}"
 
 
 @dataclass(frozen=True)
@@ -16,6 +31,9 @@ class Transact(Fix):
     hold: tuple[str, ...]
     owes_reboot: bool = False  # it removes a driver that stays loaded
     claims: dict[str, list[str]] = field(default_factory=dict)  # by setting: ours to remove
+    # Only an update has these two. The first is for the journal: see updates/actions/record.py.
+    update: dict[str, Any] = field(default_factory=dict)
+    moves: tuple[Move, ...] = ()
 
     @property
     def can_disturb_jobs(self) -> bool:
@@ -30,6 +48,11 @@ class Transact(Fix):
         removed = sum("=" not in operation for operation in self.operations)
         added = len(self.operations) - removed
         parts = ["install 1 package" if added == 1 else f"install {added} packages"]
+        if self.moves:
+            newer = sum(bool(move.old and move.new) for move in self.moves)
+            parts = ["update 1 package" if newer == 1 else f"update {newer} packages"]
+            if added > newer:
+                parts.append(f"install {added - newer}")
         if removed:
             parts.append(f"remove {removed}")
         if self.hold:
@@ -38,11 +61,13 @@ class Transact(Fix):
 
     def diff(self) -> list[str]:
         lines = [f"~ finish {name}" for name in self.request.finish]
-        for operation in self.operations:
-            if "=" in operation:
-                lines.append(f"+ {operation.replace('=', ' ')}")
-            else:
-                lines.append(f"- {operation.removesuffix('-')}")
+        lines += map(str, self.moves) if self.moves else map(_diff_line, self.operations)
         if self.request.stream:
             lines.append(f"~ stream nvidia-driver:{self.request.stream}")
         return lines
+
+
+def _diff_line(operation: str) -> str:
+    if "=" in operation:
+        return f"+ {operation.replace('=', ' ')}"
+    return f"- {operation.removesuffix('-')}"

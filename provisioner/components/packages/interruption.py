@@ -7,8 +7,8 @@ from provisioner.model.finding import Finding, PackageRequest
 
 
 def interrupted_transaction(node: Node, facts: Facts) -> Finding | None:
-    broken = ", ".join(sorted(facts.packages.broken & installed_stack(facts)))
-    if not broken or node.driver.owner == "external":
+    broken = ", ".join(sorted(_ours_to_finish(facts)))
+    if not broken or (node.driver.owner == "external" and not facts.updates.is_cut_off):
         return None
     summary = f"a package transaction did not finish: {broken}"
     # Every transaction first finishes what is broken, so an empty one will do.
@@ -18,4 +18,10 @@ def interrupted_transaction(node: Node, facts: Facts) -> Finding | None:
 
 def is_others_work(facts: Facts) -> bool:
     """Whether any half-installed packages were left by someone else, and are not ours to finish."""
-    return not (facts.host.disrupted or facts.packages.broken & installed_stack(facts))
+    return not (facts.host.disrupted or _ours_to_finish(facts))
+
+
+def _ours_to_finish(facts: Facts) -> frozenset[str]:
+    """An update may have left any package half installed."""
+    broken = facts.packages.broken
+    return broken if facts.updates.is_cut_off else broken & installed_stack(facts)

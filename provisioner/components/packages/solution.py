@@ -1,7 +1,7 @@
 """A solved transaction: the node that it would leave, and how much it would disrupt."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from provisioner.components.driver_extras import packages as extras
@@ -18,6 +18,7 @@ _FABRIC = ("fabric", "nscq", "nvsdm", "nvlsm", "imex")
 class Solution:
     facts: Facts
     operations: tuple[str, ...]  # `name=version` and `name-`
+    old_versions: Mapping[str, str] = field(default_factory=dict)  # asked only for an update
 
     @cached_property
     def added(self) -> dict[str, str]:
@@ -64,6 +65,8 @@ def disruption(request: PackageRequest, solution: Solution) -> Disruption:
         )
         if replaces_loaded_driver or (request.driver and request.driver != loaded.version):
             return Disruption.REBOOT
+    if request.updates_system:
+        return Disruption.RESTART
     # Packages' scripts reload systemd, which can cut running containers off from their GPUs.
     scripts = solution.touched | facts.packages.broken
     if workloads(facts) or any(map(catalog.WORKLOAD_SERVICES.fullmatch, scripts)):

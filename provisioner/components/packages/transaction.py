@@ -10,6 +10,7 @@ from provisioner.components.packages.fixes import Transact
 from provisioner.components.packages.solution import Solution, disruption
 from provisioner.components.pins.stack import stack_of
 from provisioner.components.repositories.sources import source_finding
+from provisioner.components.updates import reasons, solving
 from provisioner.model.finding import Finding, PackageRequest, Refusal
 from provisioner.packaging import package_names, questions
 from provisioner.packaging.questions import Transaction
@@ -23,7 +24,9 @@ def resolve(node: Node, facts: Facts, findings: list[Finding]) -> list[Finding]:
         request = kernel_modules.brought_along(node, facts, request)
     transaction = family(node, facts).with_repositories(request.transaction, request.sources)
     request = replace(request, transaction=transaction)
-    solution = Solution(facts, _simulate(request, facts))
+    solution = _solve(request, facts)
+    if request.is_update and (earlier := solving.overshot(node, solution)):
+        request, solution = _solve_for_like_nodes(node, request, facts, earlier)
     guards.check(node, request, solution)
 
     fix = _fix(node, request, solution)
@@ -50,13 +53,17 @@ def _fix(node: Node, request: PackageRequest, solution: Solution) -> Transact:
     driver_parts = set(request.transaction.remove).difference(request.returns)
     removes_driver = node.driver.owner != "host" and bool(driver_parts)
     new = solution.added.keys() - facts.packages.installed.keys()
-    return Transact(
+    fix = Transact(
         request.transaction,
         solution.operations,
         hold=tuple(sorted(hold)),
         owes_reboot=removes_driver and facts.driver.loaded is not None,
         claims={setting: sorted(new & set(names)) for setting, names in request.claims.items()},
     )
+    if not request.is_update:
+        return fix
+    note = solving.note_for_journal(node, request, solution)
+    return replace(fix, update=note, moves=solving.moves(solution))
 
 
 def _merged(requests: list[PackageRequest], facts: Facts) -> PackageRequest:
@@ -84,11 +91,28 @@ def _merged(requests: list[PackageRequest], facts: Facts) -> PackageRequest:
         kernel=next((request.kernel for request in requests if request.kernel), None),
         claims={key: names for request in requests for key, names in request.claims.items()},
         returns=tuple(name for request in requests for name in request.returns),
+        is_update=any(request.is_update for request in requests),
+        updates_system=any(request.updates_system for request in requests),
     )
 
 
-def _simulate(request: PackageRequest, facts: Facts) -> tuple[str, ...]:
-    question = questions.solve(request.sources, request.transaction, facts.packages.our_holds)
+def _solve_for_like_nodes(
+    node: Node, request: PackageRequest, facts: Facts, versions: dict[str, str]
+) -> tuple[PackageRequest, Solution]:
+    """The mirror has moved on during the run, and may still have these earlier versions."""
+    request = replace(request, transaction=solving.held_to(request.transaction, versions))
+    try:
+        solution = _solve(request, facts)
+    except Refusal as refusal:
+        raise reasons.gone_packages(versions, refusal.finding.summary) from None
+    if gone := solving.overshot(node, solution):
+        raise reasons.gone_packages(gone)
+    return request, solution
+
+
+def _solve(request: PackageRequest, facts: Facts) -> Solution:
+    our_holds = facts.packages.our_holds
+    question = questions.solve(request.sources, request.transaction, our_holds, request.is_update)
     [answer] = facts.ask(question)
     if cause := questions.failure(answer):
         held_by_others = ", ".join(sorted(facts.packages.held - facts.packages.our_holds)[:10])
@@ -100,4 +124,4 @@ def _simulate(request: PackageRequest, facts: Facts) -> tuple[str, ...]:
     if not operations and not facts.packages.broken:
         summary = "the packages are installed, but their files are not: reinstall them"
         raise Refusal("packages.damaged", summary, "files missing", "whole packages")
-    return operations
+    return Solution(facts, operations, answer.get("old_versions", {}))

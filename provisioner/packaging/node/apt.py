@@ -177,11 +177,18 @@ class Apt(Manager):
         self.place(sources, "sources")
 
     def disregard_holds(self, names: Sequence[str]) -> None:
+        self._pretend(released=names, held=())
+
+    def _pretend(self, released: Sequence[str], held: Sequence[str]) -> None:
+        """Give our own commands a copy of dpkg's status, with other holds."""
         stanzas = (read(STATUS) or "").split("\n\n")
         for index, stanza in enumerate(stanzas):
             fields = dict(re.findall(r"(?m)^(Package|Architecture): (\S+)", stanza))
-            if _qualified(fields.get("Package", ""), fields.get("Architecture", "all")) in names:
+            name = _qualified(fields.get("Package", ""), fields.get("Architecture", "all"))
+            if name in released:
                 stanzas[index] = re.sub(r"(?m)^Status: hold", "Status: install", stanza)
+            elif name in held:
+                stanzas[index] = re.sub(r"(?m)^Status: install", "Status: hold", stanza)
         status = self.temporary_file("status", "\n\n".join(stanzas).encode())
         self._set(f'Dir::State::status "{status}";')
 
@@ -248,7 +255,18 @@ class Apt(Manager):
         return self._command("apt-get", *options, action, "--", *names)
 
     def simulate(self, transaction: Transaction) -> List[str]:
-        done = run(self._apt_get(transaction, "--simulate"), 300)
+        return self._simulated(self._apt_get(transaction, "--simulate"))
+
+    def simulate_upgrade(
+        self, keep: Sequence[str], release: Sequence[str], disable: Sequence[str]
+    ) -> List[str]:
+        self._pretend(released=release, held=keep)
+        # Ubuntu phases an update in by each machine's id, so like nodes would get different ones.
+        self._set('APT::Get::Never-Include-Phased-Updates "true";')
+        return self._simulated(self._command("apt-get", "--simulate", "--with-new-pkgs", "upgrade"))
+
+    def _simulated(self, command: List[str]) -> List[str]:
+        done = run(command, 300)
         if done.rc:
             raise Failure(self.complaints(done))
         return operations(done.out)

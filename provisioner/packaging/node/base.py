@@ -119,6 +119,12 @@ class Manager(ABC):
         """What the transaction would do, as `name=version` and `name-`."""
 
     @abstractmethod
+    def simulate_upgrade(
+        self, keep: Sequence[str], release: Sequence[str], disable: Sequence[str]
+    ) -> List[str]:
+        """What an upgrade of all that can be upgraded would do. See `questions.upgrades`."""
+
+    @abstractmethod
     def download(self, transaction: Transaction) -> str:
         """Download into the node's own cache. Returns the output, which has the size."""
 

@@ -263,6 +263,19 @@ class Dnf(Manager):
         self.simulated = sorted(found)
         return self.simulated
 
+    def simulate_upgrade(
+        self, keep: Sequence[str], release: Sequence[str], disable: Sequence[str]
+    ) -> List[str]:
+        self.disregard_holds(release)
+        kept = {rpm.package for rpm in installed_rpms() if rpm.name in keep}
+        options = ["--exclude=" + name for name in sorted(kept)]
+        options += ["--disablerepo=" + name for name in disable]
+        # With --nobest, what would need one of the kept packages to move stays as it is.
+        done = self.run_online(self._command(*options, "--assumeno", "--nobest", "upgrade"))
+        if not dnf_output.was_solved(done):
+            raise Failure(self.complaints(done))
+        return dnf_output.operations(done.out)
+
     def download(self, transaction: Transaction) -> str:
         steps = [step for step in self._steps(transaction) if step[0] != "remove"]
         return "".join(self.fetch(self._command("-y", "--downloadonly", *step)) for step in steps)

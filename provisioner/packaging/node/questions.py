@@ -37,13 +37,45 @@ def _offers(
     return dict(manager.offers(pattern, globs), trouble=trouble)
 
 
-def _solve(manager: Manager, sources: Sources, release: List[str], **transaction: Any) -> Reply:
+def _solve(
+    manager: Manager,
+    sources: Sources,
+    release: List[str],
+    with_old_versions: bool = False,
+    **transaction: Any,
+) -> Reply:
     """`release` names the packages whose holds are ours to lift."""
     manager.isolate(sources, with_own=True)
     manager.disregard_holds(release)
     manager.refresh(strict=False)
     manager.prepare(transaction)
-    return {"operations": manager.simulate(transaction)}
+    operations = manager.simulate(transaction)
+    if not with_old_versions:
+        return {"operations": operations}
+    names = {item.partition("=")[0] if "=" in item else item[:-1] for item in operations}
+    old = {each.name: each.version for each in manager.installed() if each.name in names}
+    return {"operations": operations, "old_versions": old}
 
 
-_KINDS: Dict[str, Callable[..., Reply]] = {"reach": _reach, "offers": _offers, "solve": _solve}
+def _upgrades(
+    manager: Manager, sources: Sources, keep: List[str], release: List[str], disable: List[str]
+) -> Reply:
+    """Each package's installed version and its newest."""
+    manager.isolate(sources, with_own=True)
+    trouble = manager.complaints(manager.refresh(strict=False))
+    operations = manager.simulate_upgrade(keep, release, disable)
+    newest = dict(item.split("=") for item in operations if "=" in item)
+    upgrades = {
+        each.name: [each.version, newest[each.name]]
+        for each in manager.installed()
+        if newest.get(each.name, each.version) != each.version and each.name not in keep
+    }
+    return {"upgrades": upgrades, "trouble": trouble}
+
+
+_KINDS: Dict[str, Callable[..., Reply]] = {
+    "reach": _reach,
+    "offers": _offers,
+    "solve": _solve,
+    "upgrades": _upgrades,
+}

@@ -13,6 +13,19 @@ _STEP = "download packages"
 
 
 def download(run: Run, statuses: Sequence[Status]) -> None:
+    failed = _download(run, statuses)
+    # A mirror that has moved on may still have an update's versions, under other names. If it has
+    # not, the new plan says which are gone.
+    updating = [status for status in failed if status.node.updates.versions]
+    if updating:
+        for status in updating:
+            status.forget_answers()
+        run.survey.look(updating)
+        _download(run, [status for status in updating if not status.failure])
+
+
+def _download(run: Run, statuses: Sequence[Status]) -> list[Status]:
+    """Returns the nodes on which it failed."""
     calls = {
         status: _call(status, change.fix)
         for status in statuses
@@ -27,6 +40,7 @@ def download(run: Run, statuses: Sequence[Status]) -> None:
         if failure:
             status.fail(replace(failure, step=_STEP))
         run.show(status.name, None)
+    return [status for status in calls if status.failure]
 
 
 def _call(status: Status, fix: Transact) -> Download:

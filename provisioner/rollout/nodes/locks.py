@@ -86,6 +86,8 @@ def _token_to_replace(run: Run, status: Status) -> str | None:
 
 def _keep_resolved_version(status: Status) -> None:
     """Install the version that the plan showed, even if the archive moves on during the run."""
+    if status.node.updates.are_wanted:
+        return  # the survey settles an update's versions, and an exact one here would forbid it
     for finding in status.plan.findings:
         if finding.package_request and finding.package_request.driver:
             status.settle_driver_version(finding.package_request.driver)

@@ -15,6 +15,7 @@ from provisioner.plan import saved_facts
 from provisioner.plan.plan import assess
 from provisioner.rollout.identity import Identity
 from provisioner.rollout.nodes import membership
+from provisioner.rollout.nodes.update_versions import UpdateVersions
 from provisioner.status import Status
 
 MAX_ROUNDS = 10
@@ -36,6 +37,7 @@ class Survey:
         self._identity = identity
         self._retries = retries
         self._consult_cluster = consult_cluster
+        self._update_versions = UpdateVersions()
 
     def look(self, statuses: Sequence[Status]) -> None:
         outcomes = self._caller.call({status.node: Probe.of(status.node) for status in statuses})
@@ -59,6 +61,10 @@ class Survey:
             else:
                 self._read_probe(status, outcome.reply["probe"])
         self._consult_cluster(statuses)
+        self._plan_and_ask(statuses)
+        self._plan_and_ask(self._update_versions.settle(statuses))
+
+    def _plan_and_ask(self, statuses: Sequence[Status]) -> None:
         for _ in range(MAX_ROUNDS):
             for status in statuses:
                 if status.facts and not status.failure:

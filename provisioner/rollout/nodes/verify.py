@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from provisioner.components.boot.fixes import Reboot
 from provisioner.components.facts import Facts
 from provisioner.components.gpus.usage import answering
+from provisioner.components.packages.fixes import Transact
 from provisioner.components.site.fixes import RunRole
 from provisioner.engine.events import Failure
 from provisioner.model.finding import Disruption, Finding, Trait
@@ -34,6 +35,8 @@ def failure(status: Status, before: Status, changes: Sequence[Change]) -> Failur
         if harm:
             cause = f"the node is worse off than before: {harm.summary}"
             return Failure(changes[-1].fix.summary(), cause)
+    if cause := _unbootable_update(status):
+        return Failure(changes[-1].fix.summary(), cause)
     # A change of driver silences the GPUs until its reboot. A restart has no such excuse.
     highest = max((change.disruption for change in changes), default=Disruption.SAFE)
     if highest == Disruption.RESTART and not _is_reboot_for_fault_due(status):
@@ -82,6 +85,17 @@ def outage(status: Status) -> str | None:
 
 def is_for_mig_manager(status: Status, finding: Finding) -> bool:
     return finding.has(Trait.MENDED_BY_MIG_MANAGER) and bool(status.node.kubernetes.mig_layout)
+
+
+def _unbootable_update(status: Status) -> str | None:
+    """An update has left the node unfit for its reboot, and would do the same to the next one."""
+    plan = status.plan
+    has_updated = any(isinstance(each.fix, Transact) and each.fix.update for each in status.done)
+    stuck = [each for each in plan.findings if each.has(Trait.COMPLETES_UPDATE) and not each.fix]
+    if not (has_updated and stuck) or (plan.changes and not plan.has_withheld_fix):
+        return None
+    causes = [each for each in plan.findings if each.forbids_reboot] or stuck
+    return "\n".join(["the node was not rebooted:", *(each.summary for each in causes)])
 
 
 def _is_reboot_for_fault_due(status: Status) -> bool:

@@ -1,6 +1,7 @@
 """Ubuntu and Debian."""
 
 import re
+from collections.abc import Collection
 from dataclasses import replace
 
 from provisioner.components.packages.facts import is_in_place
@@ -15,11 +16,13 @@ from provisioner.components.packages.families.base import (
 from provisioner.packaging import catalog, package_names
 from provisioner.packaging.catalog import Origin
 from provisioner.packaging.distributions import CUDA_URL, MACHINES, NVIDIA_KEYRINGS, TOOLKIT_URL
-from provisioner.packaging.offers import Offers
+from provisioner.packaging.offers import Offer, Offers
 from provisioner.packaging.questions import Transaction
 from provisioner.packaging.sources import Source, key_digest
-from provisioner.packaging.versions import deb_order, numbers
+from provisioner.packaging.versions import deb_order, kernel_order, numbers
 from provisioner.remote.redact import HIDDEN
+
+_KERNELS_OWN = "linux-(?:image(?:-unsigned)?|modules(?:-extra)?|headers|(?:cloud-)?tools)"
 
 
 def _stanza(uri: str, suite: str, components: tuple[str, ...], key: str) -> str:
@@ -187,14 +190,48 @@ class Apt(Family):
 
     def newer_kernel(self, offers: Offers) -> Target | None:
         meta = newest(offers, f"linux-image-{self.flavour}")
-        if not meta:
-            return None
-        found = re.search(r"linux-image-(?:unsigned-)?(\d[^\s,]+)", meta.depends)
-        if not found or numbers(found[1]) <= numbers(self.facts.boot.next):
+        if not meta or numbers(_leads_to(meta)) <= numbers(self.facts.boot.next):
             return None
         installed = self.facts.packages.installed
         metas = [m for m in catalog.kernel_metas(self.flavour) if m in installed and m in offers]
-        return Target(found[1], tuple(sorted({meta.name, *metas})))
+        return Target(_leads_to(meta), tuple(sorted({meta.name, *metas})))
+
+    def newer_kernels(self, offers: Offers) -> list[str]:
+        releases = set(map(_leads_to, offers.get(f"linux-image-{self.flavour}", [])))
+        newer = [each for each in releases if numbers(each) > numbers(self.facts.boot.next)]
+        return sorted(newer, key=kernel_order, reverse=True)
+
+    def kernel_target(
+        self, offers: Offers, sources: tuple[Source, ...], release: str
+    ) -> Target | None:
+        installed, image = self.facts.packages.installed, f"linux-image-{self.flavour}"
+        for meta in offers.get(image, []):
+            if _leads_to(meta) == release:
+                metas = {
+                    f"{name}={meta.version}"
+                    for name in catalog.kernel_metas(self.flavour)
+                    if name in installed or name == image
+                    if meta.version in [offer.version for offer in offers.get(name, [])]
+                }
+                return Target(release, tuple(sorted(metas)))
+        # An archive drops a metapackage's old version at once, and its kernel much later.
+        own = re.compile(rf"({_KERNELS_OWN})-{re.escape(self.facts.boot.next)}")
+        parts = [f"{found[1]}-{release}" for name in installed if (found := own.fullmatch(name))]
+        remaining, _ = self.offers(sources, "", (f"linux-*-{release}",))
+        install = tuple(sorted(remaining.keys() & parts))
+        return Target(release, install) if any(map(catalog.kernel_release, install)) else None
+
+    def kernel_is_not_followed(self, offers: Offers) -> str:
+        name, release = f"linux-image-{self.flavour}", self.facts.boot.next
+        meta = newest(offers, name)
+        if not meta:
+            return f"no repository has {name}, which would lead to its updates"
+        if numbers(_leads_to(meta))[:2] < numbers(release)[:2]:
+            return f"{name} follows an older series: install the metapackage of {release}"
+        return ""
+
+    def reboot_after(self, packages: Collection[str]) -> str:
+        return "reboot, if an updated package asks for it"
 
     def published_headers(self, offers: Offers, release: str) -> tuple[str, ...]:
         name = f"linux-headers-{release}"
@@ -244,3 +281,9 @@ class Apt(Family):
 def _module_flavour(name: str) -> str:
     """Ubuntu's `virtual` metapackages install the `generic` kernel."""
     return re.sub("^virtual", "generic", name)
+
+
+def _leads_to(meta: Offer) -> str:
+    """The release of the kernel that a metapackage installs. Empty if it names none."""
+    found = re.search(r"linux-image-(?:unsigned-)?(\d[^\s,]+)", meta.depends)
+    return found[1] if found else ""

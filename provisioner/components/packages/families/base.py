@@ -1,6 +1,7 @@
 """The interface of a family, and what both families use."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Literal
 
@@ -72,6 +73,29 @@ class Family(ABC):
     def newer_kernel(self, offers: Offers) -> Target | None:
         """The kernel to move to."""
 
+    @property
+    @abstractmethod
+    def flavour(self) -> str:
+        """The line of kernels that the node follows."""
+
+    @abstractmethod
+    def newer_kernels(self, offers: Offers) -> list[str]:
+        """The releases of that line that an update could take, the newest first."""
+
+    @abstractmethod
+    def kernel_target(
+        self, offers: Offers, sources: tuple[Source, ...], release: str
+    ) -> Target | None:
+        """What moves the node to exactly this kernel, even if a newer one has come out since."""
+
+    @abstractmethod
+    def kernel_is_not_followed(self, offers: Offers) -> str:
+        """Why these offers could not show a newer kernel, if there were one."""
+
+    @abstractmethod
+    def reboot_after(self, packages: Collection[str]) -> str:
+        """The reboot that an update of these packages may lead to, in words. Empty if none."""
+
     @abstractmethod
     def published_headers(self, offers: Offers, release: str) -> tuple[str, ...]:
         """The packages with this exact kernel's headers, or nothing if any is not on offer."""
@@ -95,6 +119,14 @@ class Family(ABC):
     @abstractmethod
     def extra_modules(self, release: str) -> str:
         """The package with those of a kernel's own modules that a small image leaves out."""
+
+    def kernel_followers(self) -> tuple[str, ...]:
+        """Globs for the packages beyond `kernel_pattern` that have the kernel's version."""
+        return ()
+
+    def known_to_need_reboot(self, packages: Collection[str]) -> list[str]:
+        """Those of the packages whose update needs a reboot, and does not say so itself."""
+        return []
 
     def with_origins(self, offers: Offers) -> Offers:
         """The offers, with whatever more this family knows of their origins."""

@@ -1,6 +1,7 @@
 """RHEL and Rocky."""
 
 import re
+from collections.abc import Collection
 from dataclasses import replace
 
 from provisioner.components.packages.facts import is_in_place
@@ -32,6 +33,8 @@ _RED_HAT_DRIVER = re.compile(r"rhel-\d+-(for-\w+-)?(extensions|supplementary)(-r
 _WELL_KNOWN = re.compile(rf"(rhel-\d+|codeready|rhui|epel|provisioner)(-.*)?|{'|'.join(_ROLLING)}")
 # A repository that has one of these is a mirror of that repository of NVIDIA's.
 _TYPICAL_PACKAGES = {"cuda": "nvidia-driver-cuda", "toolkit": "nvidia-container-toolkit"}
+# Those for which `dnf needs-restarting -r` asks for a reboot, apart from the kernel.
+_NEED_REBOOT = ("glibc", "linux-firmware", "systemd", "dbus", "dbus-broker", "dbus-daemon")
 
 
 def _section(id: str, url: str, key: str, signed: str = "gpgcheck=1") -> str:
@@ -220,17 +223,60 @@ class Dnf(Family):
             (r for r in found if not same_minor or _same_minor(r, now)), key=self._kernel_order
         )
 
-    def newer_kernel(self, offers: Offers) -> Target | None:
+    @property
+    def flavour(self) -> str:
+        return self._kernel
+
+    def newer_kernels(self, offers: Offers) -> list[str]:
         is_full = self.node.kernel.upgrade == "full"
         may_change_minor = is_full and self.distribution.full_upgrade_changes_minor_release
-        now = self.facts.boot.next
+        now = self._kernel_order(self.facts.boot.next)
         releases = self._kernels(offers, same_minor=not may_change_minor)
-        if not releases or self._kernel_order(releases[-1]) <= self._kernel_order(now):
-            return None
-        old, new = now.removesuffix("+64k"), releases[-1].removesuffix("+64k")
+        return [each for each in reversed(releases) if self._kernel_order(each) > now]
+
+    def newer_kernel(self, offers: Offers) -> Target | None:
+        releases = self.newer_kernels(offers)
+        return Target(releases[0], self._kernel_parts(releases[0])) if releases else None
+
+    def _kernel_parts(self, release: str) -> tuple[str, ...]:
+        """Those packages of this kernel that the node has of its next one."""
+        old, new = self.facts.boot.next.removesuffix("+64k"), release.removesuffix("+64k")
         installed = self.facts.packages.installed
         parts = [name for name in installed if name.endswith(old) and "devel" not in name]
-        return Target(releases[-1], tuple(sorted(name.replace(old, new) for name in parts)))
+        return tuple(sorted(name.replace(old, new) for name in parts))
+
+    def kernel_followers(self) -> tuple[str, ...]:
+        return ("kernel-tools", "kernel-tools-libs")
+
+    def kernel_target(
+        self, offers: Offers, sources: tuple[Source, ...], release: str
+    ) -> Target | None:
+        if release not in self.newer_kernels(offers):
+            return None
+        version = without_machine(release)
+        followers = [
+            f"{name}={version}"
+            for name in (
+                "kernel-headers",
+                f"{self._kernel}-devel-matched",
+                *self.kernel_followers(),
+            )
+            if name in self.facts.packages.installed
+            if version in [offer.version for offer in offers.get(name, [])]
+        ]
+        return Target(release, (*self._kernel_parts(release), *followers))
+
+    def kernel_is_not_followed(self, offers: Offers) -> str:
+        if self._kernels(offers, same_minor=False):
+            return ""
+        return f"no repository has {self._kernel}-devel, by which its updates are found"
+
+    def known_to_need_reboot(self, packages: Collection[str]) -> list[str]:
+        return [name for name in _NEED_REBOOT if name in packages]
+
+    def reboot_after(self, packages: Collection[str]) -> str:
+        names = ", ".join(self.known_to_need_reboot(packages))
+        return f"reboot, for the new {names}" if names else ""
 
     def published_headers(self, offers: Offers, release: str) -> tuple[str, ...]:
         devel = f"{self._kernel}-devel-{release.removesuffix('+64k')}"

@@ -1,0 +1,1 @@
+"""What an update does on a node, beside its package transaction."""

@@ -1,0 +1,54 @@
+"""The journal's note of the last update, by which any later run finishes it."""
+
+from typing import Any, Callable, Dict, Optional, Set
+
+from provisioner.remote import circumstances, journal
+from provisioner.remote.shell import Reply, read
+
+VERSION = 1
+# The scripts of Debian's and Ubuntu's packages make this file, and a boot removes it.
+REBOOT_REQUIRED = "/run/reboot-required"
+
+
+def load() -> Optional[Reply]:
+    record: Optional[Reply] = journal.load().get("update")
+    return record if record and record.get("version") == VERSION else None
+
+
+def save(record: Optional[Reply]) -> None:
+    with journal.editing() as edited:
+        edited.pop("update", None)
+        if record:
+            edited["update"] = record
+
+
+def packages_ask_for_reboot() -> bool:
+    return read(REBOOT_REQUIRED) is not None
+
+
+def begin(update: Dict[str, Any]) -> None:
+    """Before any package changes. `update` has:
+
+    - `reboot`: whether it is known to need one;
+    - `system`: whether it has packages that may ask for one;
+    - `kernel` and `modules`: the node's next kernel, and its third parties' modules.
+    """
+    record = dict(update, version=VERSION, boot_id=circumstances.boot_id(), finished=False)
+    earlier = load()
+    if earlier and earlier["boot_id"] == record["boot_id"]:
+        record["reboot"] = record["reboot"] or earlier["reboot"]
+    save(record)
+
+
+def finish(modules_of: Callable[[str], Set[str]]) -> None:
+    """All packages are whole. If a power cut came between, the reboot is owed in this boot.
+
+    `modules_of` names a kernel's third parties' modules. The record keeps those that are lost.
+    """
+    record = load()
+    if not record or record["finished"]:
+        return
+    needs_reboot = record["reboot"] or (record["system"] and packages_ask_for_reboot())
+    if record["modules"]:
+        record["modules"] = sorted(set(record["modules"]) - modules_of(record["kernel"]))
+    save(dict(record, boot_id=circumstances.boot_id(), finished=True, reboot=needs_reboot))

@@ -1,0 +1,15 @@
+"""The updates component's entry in order.py. plan.py adds the update itself, after all the rest."""
+
+from provisioner.components.component import Component, ProbeOptions
+from provisioner.components.node import Node
+from provisioner.components.updates import assess
+
+
+def _probe_options(node: Node) -> ProbeOptions:
+    versions = node.updates.versions
+    if not (node.updates.system and versions):
+        return {}
+    return {"updates": {"packages": sorted(versions.packages)}}
+
+
+COMPONENT = Component("updates", assessments=(assess.assess,), probe_options=_probe_options)

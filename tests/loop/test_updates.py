@@ -1,0 +1,159 @@
+"""`apply --update` over a fleet, while the mirror moves and the controller dies."""
+
+import itertools
+
+import pytest
+
+from provisioner.components.updates.actions import record
+from tests.loop.fakes import machine
+from tests.loop.fakes.history import Killed
+from tests.loop.fakes.updating import UpdatingMachine
+from tests.unit.components.test_kernel_modules import has, module
+from tests.unit.updating import Updatable, release
+from tests.unit.world import KERNEL, NEWER, ids
+
+KERNEL_UPDATE, SYSTEM_UPDATE = {"update": ["kernel"]}, {"update": ["system"]}
+
+
+@pytest.fixture
+def outdated(healthy, monkeypatch):
+    """Makes a fleet whose `archive` has a newer kernel and a newer OpenSSL."""
+    running = machine._running
+    monkeypatch.setattr(record, "packages_ask_for_reboot", lambda: running.machine.asks_for_reboot)
+
+    def make(count=1, **settings):
+        fleet = healthy(count, **settings)
+        fleet.archive = Updatable().publish_kernel(94).offer({"openssl": "3.0-2"})
+        for name in fleet.machines:
+            fleet.machines[name] = UpdatingMachine(name, fleet.clock, fleet.archive)
+        return fleet
+
+    return make
+
+
+def kernels(fleet):
+    return [each.kernel for each in fleet]
+
+
+def test_each_node_takes_one_turn_and_a_second_update_changes_nothing(outdated):
+    fleet = outdated(3)
+    assert fleet.apply(update=["kernel", "system"]).states == ["changed"] * 3
+    assert (kernels(fleet), fleet.most_in_turn()) == ([NEWER] * 3, 1)
+    assert fleet.history.of("gpu02", "transact", "reboot") == ["transact", "reboot"]
+    assert fleet.apply(update=["kernel", "system"]).states == ["ok"] * 3
+
+
+def test_an_update_needs_permission_and_remediate_makes_none(outdated):
+    fleet = outdated(drift={"repair": "safe"})
+    assert fleet.apply("restart", **KERNEL_UPDATE).held == {"gpu01": "rollout.permission"}
+    assert fleet.apply("safe", **SYSTEM_UPDATE).held == {"gpu01": "rollout.permission"}
+    assert fleet.remediate().states == ["ok"]
+    assert fleet.history.of("gpu01", "download", "transact") == []
+
+
+def test_like_nodes_get_one_kernel_although_the_mirror_moves(outdated):
+    fleet = outdated(3)
+    fleet.history.before("gpu01", "reboot", lambda: fleet.archive.publish_kernel(96))
+    assert fleet.apply(**KERNEL_UPDATE).states == ["changed"] * 3
+    assert kernels(fleet) == [NEWER] * 3
+
+
+def test_like_nodes_get_one_openssl_although_the_mirror_moves(outdated):
+    fleet = outdated(2)
+    fleet["gpu02"].world.held.remove("linux-image-generic")  # so it is asked again later
+    fleet.history.before("gpu02", "set_holds", lambda: fleet.archive.offer({"openssl": "3.0-3"}))
+    assert fleet.apply(**SYSTEM_UPDATE).states == ["changed"] * 2
+    assert [each.world.installed["openssl"] for each in fleet] == ["3.0-2"] * 2
+
+
+def test_a_version_that_vanishes_is_refused_before_the_turn_and_a_rerun_levels_all(outdated):
+    fleet = outdated(2)
+
+    def move_on():
+        fleet.archive.publish_kernel(96).withdraw(f"linux-image-{NEWER}")
+
+    fleet.history.before("gpu01", "reboot", move_on)
+    result = fleet.apply(**KERNEL_UPDATE)
+    assert (result.states, ids(result["gpu02"].plan)) == (["changed", "drifted"], ["updates.gone"])
+    assert fleet.history.of("gpu02", "begin_pass") == []
+    assert fleet.apply(**KERNEL_UPDATE).states == ["changed"] * 2
+    assert kernels(fleet) == [release(96)] * 2
+
+
+def test_a_node_whose_mirror_lags_is_not_called_up_to_date(outdated):
+    fleet = outdated(2)
+    fleet["gpu02"].world.offered = Updatable().offered
+    assert ids(fleet.apply(**KERNEL_UPDATE)["gpu02"].plan) == ["updates.gone"]
+    assert ids(fleet.apply(**SYSTEM_UPDATE)["gpu02"].plan) == ["updates.gone"]
+
+
+def test_what_a_node_cannot_take_is_still_reported_at_the_end(outdated):
+    fleet = outdated()
+    fleet.archive.publish_kernel(96, driver=None)
+    status = fleet.apply(update=["kernel", "system"])["gpu01"]
+    assert (status.state, ids(status.plan)) == ("drifted", ["updates.unavailable"])
+    assert (fleet["gpu01"].world.installed["openssl"], kernels(fleet)) == ("3.0-2", [KERNEL])
+
+
+@pytest.mark.parametrize("is_asked_for", [False, True])
+def test_a_system_update_reboots_only_if_a_package_asks(outdated, is_asked_for):
+    fleet = outdated()
+    node = fleet["gpu01"]
+    node.after_transaction = lambda: setattr(node, "asks_for_reboot", is_asked_for)
+    assert (fleet.apply(**SYSTEM_UPDATE).states, node.reboots) == (["changed"], int(is_asked_for))
+
+
+def test_a_reboot_that_is_not_permitted_stays_owed_to_a_person(outdated):
+    fleet = outdated(drift={"repair": "safe"})
+    node = fleet["gpu01"]
+    node.after_transaction = lambda: setattr(node, "asks_for_reboot", True)
+    assert fleet.apply("restart", **SYSTEM_UPDATE).held == {"gpu01": "rollout.permission"}
+    assert ids(fleet.check()["gpu01"].plan) == ["updates.reboot"]
+    assert fleet.remediate().held == {"gpu01": "drift.needs_apply"}
+    assert (fleet.apply().states, node.reboots) == (["changed"], 1)
+
+
+def test_a_dkms_build_that_fails_stops_the_reboot_and_the_rollout(outdated):
+    fleet = outdated(2)
+    for each in fleet:
+        has(each.world, KERNEL, module("zfs", dkms="zfs/2.2", rebuilds=True))
+
+    def fail_the_build():
+        has(fleet["gpu01"].world, NEWER, lacks=["zfs"]).raw["kernel"]["headers"].append(NEWER)
+
+    fleet["gpu01"].after_transaction = fail_the_build
+    result = fleet.apply(**KERNEL_UPDATE)
+    assert result.states == ["failed", "waiting"]
+    assert f"dkms install zfs/2.2 -k {NEWER}" in result["gpu01"].failure.cause
+    assert (fleet.history.nodes("transact"), fleet.history.nodes("reboot")) == (["gpu01"], [])
+
+
+def test_a_system_update_that_loses_a_module_fails_until_that_is_built(outdated):
+    fleet = outdated(2)
+    world, zfs = fleet["gpu01"].world, module("zfs", dkms="zfs/2.2", rebuilds=True)
+    has(world, KERNEL, zfs)
+    fleet["gpu01"].after_transaction = lambda: has(world, KERNEL)
+    result = fleet.apply(**SYSTEM_UPDATE)
+    assert (result.states, "zfs" in result["gpu01"].failure.cause) == (["failed", "waiting"], True)
+    has(world, KERNEL, zfs)
+    assert fleet.apply(**SYSTEM_UPDATE).exit_code == 0
+
+
+@pytest.mark.parametrize("rerun", [{}, KERNEL_UPDATE], ids=["apply", "apply --update"])
+def test_after_a_kill_at_any_step_one_run_leaves_the_node_whole(outdated, rerun):
+    for steps in itertools.count(1):
+        fleet = outdated()
+        fleet.history.kill_after(steps)
+        try:
+            fleet.apply(**KERNEL_UPDATE)
+            break
+        except Killed:
+            fleet.history.kill_after(None)
+        node = fleet["gpu01"]
+        expected = node.world.raw["kernel"]["images"][-1]
+        fleet.archive.publish_kernel(96)
+        assert fleet.apply(break_lock=True, **rerun).exit_code == 0, steps
+        assert node.kernel == (release(96) if rerun else expected), steps
+        assert f"linux-image-{node.kernel}" in node.world.held
+        assert fleet.check().states == ["ok"], steps
+    assert steps > 10
