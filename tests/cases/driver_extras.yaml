@@ -9,16 +9,14 @@ extras that someone else installed:
 a library of another version hides the packaged one:
   settings: *video
   probe:
-    driver_extras: {versions: {<<: *whole, libnvcuvid.so.1: 570.86.15}, added: {video: []}}
+    driver_extras: {versions: {<<: *whole, libnvcuvid.so.1: 570.86.15}}
   findings: {driver_extras.missing: {fix: null, says: [libnvcuvid.so.1 is 570.86.15, reinstall]}}
 
-an extra that is not on offer stops nothing else:
+an extra that is not on offer is reported, and is not claimed as ours:
   settings: {driver: {extras: [graphics]}}
   probe: {driver_extras: {versions: &none {libEGL_nvidia.so.0: null, libGLX_nvidia.so.0: null}}}
   findings:
     driver_extras.missing: {fix: null, says: [libnvidia-gl-580-server at version 580.178.04]}
-    driver_extras.record: {fix: safe}
-  changes: [record_extras]
 
 someone else's driver is only verified:
   settings: {driver: {owner: external, extras: [graphics]}, pin: true}

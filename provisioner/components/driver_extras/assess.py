@@ -33,17 +33,21 @@ def assess(node: Node, facts: Facts) -> Iterator[Finding]:
         for extra in node.driver.extras
         if not library or any(found.versions[name] != library for name in LIBRARIES[extra])
     ]
+    coming = lacking
+    # While the driver itself is wrong, its own repair brings the extras.
+    if lacking and (module := _module_that_stays(node, facts)):
+        finding = _lacking(node, facts, found, lacking, module)
+        yield finding
+        if not finding.package_request:
+            coming = []  # whoever installs them, it is not us
     unwanted = packages.unwanted(node, facts)
     if node.driver.owner == "host":
-        yield from _record(node, facts, found, lacking, unwanted)
+        yield from _record(node, facts, found, coming, unwanted)
     if unwanted:
         names = ", ".join(sorted(unwanted))
         summary = f"we added {names} for an extra that driver.extras no longer has"
         request = PackageRequest(Transaction(remove=tuple(sorted(unwanted))))
         yield Finding("driver_extras.unwanted", summary, names, "removed", package_request=request)
-    # While the driver itself is wrong, its own repair brings the extras.
-    if lacking and (module := _module_that_stays(node, facts)):
-        yield _lacking(node, facts, found, lacking, module)
 
 
 def _module_that_stays(node: Node, facts: Facts) -> Module | None:
@@ -59,17 +63,18 @@ def _module_that_stays(node: Node, facts: Facts) -> Module | None:
 
 
 def _record(
-    node: Node, facts: Facts, found: ExtrasFacts, lacking: list[str], unwanted: set[str]
+    node: Node, facts: Facts, found: ExtrasFacts, coming: list[str], unwanted: set[str]
 ) -> Iterator[Finding]:
     """An extra is ours from before its packages come, until they have gone and left no trace."""
-    is_removing = bool(unwanted or (found.outdated_specs and node.toolkit.owner == "host"))
+    is_still_in_a_spec = bool(found.outdated_specs) and node.toolkit.owner == "host"
+    is_removing = bool(unwanted) or is_still_in_a_spec
     added = {
         extra: list(purposes)
         for extra, purposes in found.added.items()
         if extra in node.driver.extras or is_removing
     }
     present = set(map(purpose, facts.packages.installed))
-    for extra in lacking:
+    for extra in coming:
         # A new driver comes with the libraries for video, whatever the inventory says.
         if extra not in added and (facts.driver.library or extra != "video"):
             added[extra] = sorted(set(packages.PURPOSES[extra]) - present)

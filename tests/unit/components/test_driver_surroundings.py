@@ -3,10 +3,11 @@
 import pytest
 from pydantic import ValidationError
 
-from provisioner.adopt import discover
+from provisioner.adopt import compose, discover
 from provisioner.components.driver_options.actions import lines_for
 from provisioner.components.node import Node
 from provisioner.inventory import rules
+from provisioner.inventory.load import load
 from tests.cases.healthy import Replacement, planned
 
 
@@ -60,7 +61,7 @@ def test_options_that_could_never_take_effect_are_refused():
     assert broken({"options": memory}) == ["driver.options"]
 
 
-def test_a_node_that_was_set_up_by_hand_is_described_as_it_is():
+def test_a_node_that_was_set_up_by_hand_is_described_as_it_is(tmp_path):
     options = "NVreg_DeviceFileMode=0666 NVreg_EnableMSI=0 NVreg_RmNvlinkBandwidth=HALF"
     version = "amd64|580.178.04-0ubuntu0.24.04.1\n"
     graphics = f"hi |libnvidia-gl-580-server|{version}hi |libnvidia-cfg1"
@@ -80,5 +81,8 @@ def test_a_node_that_was_set_up_by_hand_is_described_as_it_is():
     # The others are not in effect, not shown, or a package's.
     assert found["driver.options"] == {"NVreg_DeviceFileMode": "0666"}
     assert (found["driver.extras"], found["peer_memory"]) == (["graphics"], True)
+    (tmp_path / "inventory.yaml").write_text(compose.inventory({"gpu01": found}, notes=[]))
+    adopted = load(tmp_path / "inventory.yaml").nodes["gpu01"]
+    assert adopted.driver.options == {"NVreg_DeviceFileMode": "0666"}
     plain = discover.settings(planned()[1])
     assert not plain.keys() & {"driver.options", "driver.extras", "peer_memory"}
