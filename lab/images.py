@@ -50,7 +50,7 @@ def prepare(system: System, real: str | None = None) -> tuple[str, Path]:
         stamp = _digest(b"".join(p.read_bytes() for p in sources) + (base_id + keys).encode())
         mirror = CACHE / f"mirror-{system.name}-{stamp}"
         image = f"localhost/provisioner-lab-{system.name}:{stamp}"
-        if mirror.exists() and _exists(image):
+        if mirror.exists() and exists(image):
             mirror.touch()
             return image, mirror
 
@@ -81,7 +81,7 @@ def _digest(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()[:12]
 
 
-def _exists(image: str) -> bool:
+def exists(image: str) -> bool:
     return subprocess.run([*PODMAN, "image", "exists", image]).returncode == 0
 
 
@@ -94,7 +94,7 @@ def _from_real(real: str) -> str:
     """A distribution's own image, with a node's packages from that distribution's repositories."""
     image = f"localhost/provisioner-lab-real:{_digest(real.encode())}"
     with host_lock("real"):
-        if _exists(image):
+        if exists(image):
             return image
         say(f"preparing {real}")
         name, script = "provisioner-lab-build-real", (HERE / "real-image.sh").read_text()
@@ -122,7 +122,7 @@ def base_image(suite: str, packages: str) -> str:
     digest = _digest(packages.encode())
     image = f"localhost/provisioner-lab-{suite}:{digest}"
     with host_lock(f"base-{suite}-{digest}"):
-        if _exists(image):
+        if exists(image):
             return image
         say(f"building a Debian {suite} root; this happens once")
         with tempfile.TemporaryDirectory(dir=CACHE) as folder:
@@ -198,5 +198,5 @@ def _forget_older(system: System, stamp: str) -> None:
         # podman keeps an image that a running lab still uses, and then its mirror stays too.
         if old != stamp and unused_for > KEEP_UNUSED_SECONDS:
             subprocess.run([*PODMAN, "rmi", image], capture_output=True)
-            if not _exists(image):
+            if not exists(image):
                 shutil.rmtree(mirror)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 
 from lab.host import CACHE, host_lock, run
@@ -28,6 +29,7 @@ def gpg(signer: str, *argv: str, stdin: str = "") -> str:
         return run("gpg", "--batch", *argv, stdin=stdin, env=env)
 
 
+@cache
 def public_key(signer: str) -> str:
     return gpg(signer, "--armor", "--export")
 

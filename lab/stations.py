@@ -15,6 +15,7 @@ PACKAGES = (
 )
 RECEPTOR_PORT = 27199
 _ROOT = Path(__file__).parents[1]
+_SITE_CUSTOMIZE = "/etc/python3.13/sitecustomize.py"
 
 
 def add(lab: Lab) -> str:
@@ -30,6 +31,8 @@ def add(lab: Lab) -> str:
         mounts.append(
             f"--volume={_ROOT / name}:{place}/ansible_collections/provisioner/gpu/{name}:ro"
         )
+    # Each play on an execution node loads Ansible anew.
+    mounts.append(f"--volume={_ROOT}/lab/standins/less_garbage.py:{_SITE_CUSTOMIZE}:ro")
     network = ("--network", lab.network, "--ip", address)
     podman(
         "run",

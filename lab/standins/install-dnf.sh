@@ -20,9 +20,11 @@ else
     plugins=/usr/lib/python3/dist-packages/dnf-plugins
     mv $plugins/versionlock.py /opt/lab/
     rm -f $plugins/local.py /etc/dnf/plugins/local.* /etc/dnf/plugins/versionlock.*
-    # dnf imports every plugin at each start, and these only add commands that no node needs.
-    for name in builddep changelog copr debug groups_manager leaves modulesync needs_restarting \
-        repoclosure repodiff repograph repomanage reposync system_upgrade; do
+    # dnf imports every plugin at each start, and these only add what no node needs.
+    for name in builddep changelog copr debug debuginfo-install download expired-pgp-keys \
+        groups_manager leaves modulesync needs_restarting post-transaction-actions \
+        pre-transaction-actions repoclosure repodiff repograph repomanage reposync show_leaves \
+        system_upgrade; do
         rm -f "$plugins/$name.py"
     done
     rpm --install --nosignature /mnt/*.rpm

@@ -6,6 +6,10 @@ cp -r /mnt/standins /opt/lab
 # valid when install-dnf.sh rewrites their first lines.
 [ -e /etc/lab-real-image ] || python3 -m compileall -q --invalidation-mode unchecked-hash /opt/lab
 chmod -R a+rX /opt/lab
+# This takes a fifth off each start of dnf. The product runs Python with -S, and never reads it.
+for file in /etc/python3*/sitecustomize.py; do
+    [ ! -e "$file" ] || cp /opt/lab/less_garbage.py "$file"
+done
 
 # The stand-in stays, even if a real package brings the same path.
 stand_in() {

@@ -1,10 +1,12 @@
 """The node's state, as the stand-in programs see it."""
 
 import json
+import os
 import re
-import subprocess
 from pathlib import Path
 from typing import Any
+
+import less_garbage  # noqa: F401 - with -S, Python does not run it as sitecustomize
 
 RUN = Path("/run/lab")
 FABRIC = RUN / "fabric"  # the mode in which Fabric Manager runs
@@ -47,4 +49,17 @@ def loaded_version() -> str | None:
 
 
 def output(*argv: str) -> str:
-    return subprocess.run(argv, capture_output=True, text=True).stdout.strip()
+    """Importing `subprocess` would add a tenth to the time of most stand-ins."""
+    reading, writing = os.pipe()
+    streams = [
+        (os.POSIX_SPAWN_DUP2, writing, 1),
+        (os.POSIX_SPAWN_OPEN, 2, os.devnull, os.O_WRONLY, 0),
+    ]
+    with open(reading) as pipe:
+        try:
+            child = os.posix_spawnp(argv[0], argv, os.environ, file_actions=streams)
+        finally:
+            os.close(writing)
+        text = pipe.read()
+    os.waitpid(child, 0)
+    return text.strip()

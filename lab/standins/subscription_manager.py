@@ -8,7 +8,6 @@ import argparse
 import configparser
 import hashlib
 import json
-import logging
 import platform
 import sys
 import time
@@ -21,6 +20,8 @@ RELEASE_FILE = platform.freedesktop_os_release()
 
 
 def stop(code: int, message: str) -> None:
+    import logging  # Here, since every probe runs this program.
+
     logging.basicConfig(filename="/var/log/rhsm.log")
     logging.error(message)
     print(message, file=sys.stderr)

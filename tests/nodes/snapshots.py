@@ -7,6 +7,7 @@ import secrets
 import tempfile
 from pathlib import Path
 
+from lab import images
 from lab.host import host_lock, podman, unmet_need
 from tests.beds import missing
 from tests.nodes.fleet import booted
@@ -24,7 +25,7 @@ class Snapshots:
             missing(need)
         image = f"{self._prefix}-{os_name}-{hardware}"
         with host_lock(f"converged-{os_name}-{hardware}"):
-            if image not in self._images():
+            if not images.exists(image):
                 _make(image, os_name, hardware)
         return image
 
