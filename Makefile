@@ -10,8 +10,11 @@ AS_ROOT := sudo --preserve-env=CI,PROVISIONER_REFERENCE,PROVISIONER_LAB_CACHE,PY
 	env "PATH=$(PATH)" PYTHONDONTWRITEBYTECODE=1
 endif
 
-.PHONY: setup system demo test lint test-unit test-loop test-simulation test-packaging test-collection test-cluster test-cluster-wide test-nodes test-slow test-pairs test-vm test-faults bench generate clean
+.PHONY: setup system images demo test lint test-unit test-loop test-simulation test-packaging test-collection test-cluster test-cluster-wide test-nodes test-slow test-pairs test-vm test-faults bench generate clean
+# Only `test` runs targets side by side, once it has set everything up.
+ifeq ($(MAKELEVEL),0)
 .NOTPARALLEL:
+endif
 
 setup: system .venv/.dev
 	@lab/setup.sh tests
@@ -36,7 +39,12 @@ system:
 demo: system .venv/.product
 	@$(AS_ROOT) $(BIN)/python -m lab.demo
 
-test: setup lint test-unit test-loop test-simulation test-packaging test-collection test-cluster test-nodes
+# What keeps only one core busy, or waits much, runs beside something else.
+test: setup
+	$(MAKE) -j 2 --output-sync lint test-simulation
+	$(MAKE) test-unit test-loop test-packaging test-collection
+	$(MAKE) -j 2 --output-sync images test-cluster
+	$(MAKE) test-nodes
 
 lint: .venv/.dev
 	$(BIN)/ruff check .
@@ -64,12 +72,16 @@ test-packaging: .venv/.dev
 test-collection: .venv/.dev
 	$(BIN)/pytest -q -n 2 tests/collection tests/adopt
 
+# A few of these take minutes, so a worker that has finished takes tests from the others.
 test-cluster: .venv/.dev
-	$(BIN)/pytest -q -n 4 --durations 5 tests/cluster tests/outputs
+	$(BIN)/pytest -q -n 4 --dist worksteal --durations 5 tests/cluster tests/outputs
 
 # Each cluster test on both versions of Helm, and more seeds for the moves between pools.
 test-cluster-wide: .venv/.dev
 	PROVISIONER_BOTH_HELMS=1 PROVISIONER_POOL_SEEDS=3 $(BIN)/pytest -q -n 4 tests/cluster
+
+images: setup
+	$(AS_ROOT) $(BIN)/python -m tests.nodes.prebuild
 
 # Molecule's scenarios are among these. Nodes spend much of their time waiting, hence four workers.
 test-nodes: setup
