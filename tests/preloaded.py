@@ -30,7 +30,7 @@ from provisioner.model import explanations
 TIME_LIMIT = 1500  # seconds
 _PROCESSES = multiprocessing.get_context("forkserver")
 _PROCESSES.set_forkserver_preload(["tests.preloading"])
-_STARTING = threading.Lock()
+_ONE_AT_A_TIME = threading.Lock()
 _OF_ONE_PLAY = ("ANSIBLE_CONFIG", "ANSIBLE_SSH_ARGS")
 
 
@@ -48,7 +48,7 @@ def preload():
 
 def run(argv, cwd, env):
     """Like `subprocess.run` of `provisioner`, with no input and its output captured as text."""
-    with _STARTING:
+    with _ONE_AT_A_TIME:
         ansible = _shared_server()
     with tempfile.TemporaryDirectory() as folder:
         out, err = Path(folder, "out"), Path(folder, "err")
@@ -56,7 +56,8 @@ def run(argv, cwd, env):
         borrowed = _BorrowedServer(ansible.address, theirs)
         arguments = ([str(word) for word in argv], cwd, env, out, err, borrowed)
         process = _PROCESSES.Process(target=_command, args=arguments)
-        process.start()
+        with _ONE_AT_A_TIME:
+            process.start()
         theirs.close()
         try:
             # The pipe ends with the command.
@@ -69,7 +70,9 @@ def run(argv, cwd, env):
             process.kill()
             raise
         finally:
-            process.join()
+            # Starting one process polls the others, and could take this one's exit code away.
+            with _ONE_AT_A_TIME:
+                process.join()
         return subprocess.CompletedProcess(argv, process.exitcode, out.read_text(), err.read_text())
 
 
@@ -97,7 +100,7 @@ class _SharedServer:
             for name, value in sorted(environment.items())
             if value and name.startswith(("ANSIBLE_", "PYTHON")) and name not in _OF_ONE_PLAY
         ]
-        with _STARTING:
+        with _ONE_AT_A_TIME:
             if settings != self._settings:
                 self._server.stop()
                 self._settings = settings
