@@ -22,7 +22,9 @@ class OpenShell(BaseBackend):
         command = self.get_command(command, *args)
         # The shell would otherwise stop at the first failure.
         done = self.shell.run(f"set +e; {command}", stdin="")
-        return self.result(done.returncode, self.encode(command), done.stdout, done.stderr)
+        # The shell ends each stream with a line break of its own.
+        out, err = (text.removesuffix("\n") for text in (done.stdout, done.stderr))
+        return self.result(done.returncode, self.encode(command), out, err)
 
 
 @pytest.fixture
