@@ -37,6 +37,8 @@ def settings(facts: Facts) -> FlatSettings:
         found["runtime.kubelet_root"] = facts.runtime.kubelet_root
     found |= _fabric_manager(facts)
     found |= dcgm.settings(facts)
+    # Left out, a package that an earlier inventory listed would be removed.
+    found["packages"] = sorted(facts.site.our_installed_packages) or None
     return {name: value for name, value in found.items() if value is not None}
 
 

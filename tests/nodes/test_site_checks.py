@@ -118,3 +118,15 @@ def test_a_role_that_fails_is_named_and_keeps_its_secret(fleet):
     leaking = "- name: Log in with {{ key }}\n  command: ls {{ key }}"
     assert "output is hidden" in cause_of(leaking, vars={"key": {"env": "LICENCE"}})
     assert "no_such_module" in cause_of("- no_such_module: {}")
+
+
+def test_a_rendered_pass_carries_the_role_and_not_its_secret(fleet):
+    role = fleet.folder / "roles/key"
+    write_role(role, "- copy: {dest: /run/key, content: '{{ key }}'}")
+    check = {"command": ["test", "-e", "/run/key"], "role": "./roles/key", "disruption": "safe"}
+    fleet.configure(checks={"key": check | {"vars": {"key": {"env": "LICENCE"}}}})
+    fleet.run("render", "-o", "out", expect=0, **SECRETS)
+    shutil.rmtree(role)
+    assert "s3cret" not in (fleet.folder / "out/inventory.json").read_text()
+    assert "s3cret" not in fleet.playbook("out", "-v", **SECRETS)
+    assert fleet.sh("cat /run/key") == SECRET

@@ -1,6 +1,7 @@
 """Two sites whose nodes let in only their own execution node."""
 
 import json
+import shutil
 import subprocess
 from contextlib import ExitStack
 
@@ -9,7 +10,9 @@ import yaml
 
 from lab import stations
 from lab.host import podman
+from tests.beds import ROOT
 from tests.nodes.fleet import booted, until
+from tests.nodes.test_site_checks import SCRATCH
 
 
 @pytest.fixture
@@ -48,6 +51,8 @@ def test_one_run_converges_both_over_ssh_and_receptor(sites, tmp_path_factory):
         }
     inventory, secret = yaml.safe_load(east.inventory.read_text()), {"env": {"SUDO": "sudo-secret"}}
     assert east.check(1).node()["state"] == "unreachable"
+    shutil.copytree(ROOT / "inventories/roles", east.folder / "roles")
+    inventory["defaults"]["checks"] = {"scratch": SCRATCH}
     east.inventory.write_text(yaml.safe_dump({**inventory, "nodes": nodes}))
 
     with subprocess.Popen([folder / "receptor", "--config", folder / "receptor.yml"]) as daemon:
@@ -57,6 +62,7 @@ def test_one_run_converges_both_over_ssh_and_receptor(sites, tmp_path_factory):
             assert [result.node(name)["state"] for name in nodes] == ["changed", "changed"]
             assert [len(site.smi("name")) for site in sites] == [4, 4]
             for site in sites:
+                assert site.sh("findmnt -n -o FSTYPE /scratch") == "tmpfs"
                 words = f"-e sudo-secret -e {(site.folder / 'id_ed25519').read_text().split()[6]}"
                 assert (
                     site.sh(f"grep -rlsF {words} /tmp /root /var/lib", stations.NAME, check=False)

@@ -22,6 +22,10 @@ class SiteFacts:
     is_installed: Mapping[str, bool]  # for the packages that are listed, or ours
     our_packages: frozenset[str]
 
+    @property
+    def our_installed_packages(self) -> set[str]:
+        return {name for name in self.our_packages if self.is_installed[name]}
+
 
 def parse_site(raw: Raw) -> SiteFacts:
     """The section has only what the settings asked for, and older facts lack it."""

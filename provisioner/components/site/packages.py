@@ -45,9 +45,7 @@ def _not_installed(names: list[str]) -> Finding:
 def assess_unwanted(node: Node, facts: Facts) -> Iterator[Finding]:
     if node.only_component and "packages" not in node.model_fields_set:
         return  # the role is being used for its checks
-    site = facts.site
-    unlisted = site.our_packages.difference(node.packages)
-    unwanted = tuple(sorted(name for name in unlisted if site.is_installed[name]))
+    unwanted = tuple(sorted(facts.site.our_installed_packages.difference(node.packages)))
     if not unwanted:
         return
     removable = unwanted

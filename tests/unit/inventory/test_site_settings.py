@@ -6,9 +6,11 @@ import shutil
 import pytest
 from click.testing import CliRunner
 
+from provisioner.adopt import discover
 from provisioner.cli import main
 from provisioner.inventory.errors import InventoryError
 from provisioner.inventory.load import load
+from tests.cases.healthy import planned
 
 WITH_ROLE = "command: [x], role: ./roles/a, disruption: safe"
 
@@ -114,3 +116,10 @@ def test_only_a_check_with_a_role_is_part_of_the_intent(read, tmp_path, tmp_path
 def test_a_check_can_be_explained_by_its_own_name():
     result = CliRunner().invoke(main, ["explain", "site.scratch"])
     assert result.stdout.startswith("site.scratch\n")
+
+
+def test_a_discovered_inventory_keeps_the_packages_that_we_installed():
+    section = {"is_installed": {"nvtop": True, "gone": False}, "our_packages": ["gone", "nvtop"]}
+    assert discover.settings(planned()[1]).get("packages") is None
+    facts = planned({"site": section}, {"packages": ["nvtop"]})[1]
+    assert discover.settings(facts)["packages"] == ["nvtop"]
