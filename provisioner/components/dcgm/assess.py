@@ -43,7 +43,8 @@ def _packages(node: Node, facts: Facts, missing: list[str]) -> Iterator[Finding]
     elif missing == [names.EXPORTER]:
         summary = "DCGM's exporter is not installed"
     else:
-        summary = f"DCGM lacks {listed}, so it cannot test these GPUs with this driver"
+        variants = ", ".join(filter(names.VARIANT.fullmatch, missing))
+        summary = f"DCGM lacks {variants}, so it cannot test these GPUs with this driver"
     problem = Finding("dcgm.missing", summary, "not installed", listed)
     try:
         yield replace(problem, package_request=installation.request(node, facts))

@@ -53,7 +53,7 @@ def request(node: Node, facts: Facts) -> PackageRequest | None:
     lacking = missing(node, facts)
     if not lacking:
         return None
-    offers, sources, trouble = find_offers(node, facts, ("cuda",), names.ANY.pattern)
+    offers, sources, trouble = find_offers(node, facts, ("cuda",), names.ANY.pattern, names.GLOBS)
     parts = [name for name in lacking if name != names.EXPORTER]
     version = _common_version(parts, facts.packages.installed.get(names.CORE), offers, trouble)
     prefer = {

@@ -14,6 +14,7 @@ VARIANT = re.compile(r"datacenter-gpu-manager-4-(cuda\d+)")
 # These must all have one version. From 4.7 on, CORE depends on the last three and on modules.
 PARTS = re.compile(r"datacenter-gpu-manager-4-.+|libdcgm|dcgmi|nv-hostengine")
 ANY = re.compile(f"{PARTS.pattern}|{EXPORTER}")
+GLOBS = ("datacenter-gpu-manager-*", "libdcgm", "dcgmi", "nv-hostengine")  # dnf lists only these
 
 # The first driver branch of each major release of CUDA, the newest first.
 _FIRST_BRANCH = {13: 580, 12: 525, 11: 0}
