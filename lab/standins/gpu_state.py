@@ -4,9 +4,14 @@ import os
 import zlib
 from typing import Any
 
+import smi_settings
 from faults import Fault
 from gpu_models import MODELS
-from machine import FABRIC, STALE_PARTITIONS, persistence_flag, power_limit_file
+from machine import FABRIC, STALE_PARTITIONS, persistence_flag
+
+
+def on_or_off(is_on: bool) -> str:
+    return "Enabled" if is_on else "Disabled"
 
 
 class Gpu:
@@ -23,12 +28,12 @@ class Gpu:
         self.address: str = described["address"]
         self.bus_id = "0000" + self.address.upper()
         self.compute_cap: str = described["compute_cap"]
-        self.compute_mode: str = described.get("compute_mode", "Default")
         self.vbios: str = described.get("vbios", self.model.vbios)
-        self.has_ecc: bool = described.get("ecc", True)
         self.is_lost: bool = described.get("lost", False)
-        # The profiles of its instances, if it is in MIG mode.
-        self.instances: list[str] | None = described.get("mig")
+        self.inforom = smi_settings.inforom(slot)
+        self.modes = smi_settings.until_boot(slot)
+        self.settings = smi_settings.while_persistent(slot)
+        self._described = described
         node = zlib.crc32(os.uname().nodename.encode())
         self.serial = f"165{node % 10**8:08}{slot:02}"
         self.uuid = f"GPU-{node:08x}-0000-0000-0000-{slot:012}"
@@ -92,10 +97,63 @@ class Gpu:
         }
 
     @property
+    def compute_mode(self) -> str:
+        return str(
+            self.settings.get("compute_mode", self._described.get("compute_mode", "Default"))
+        )
+
+    @property
+    def will_have_ecc(self) -> bool:
+        return bool(self.inforom.get("ecc", self._described.get("ecc", True)))
+
+    @property
+    def has_ecc(self) -> bool:
+        return bool(self.modes.get("ecc", self.will_have_ecc))
+
+    @property
+    def keeps_mig_mode(self) -> bool:
+        """Ampere stores the mode, and needs a reset for it. Later GPUs do neither."""
+        return self.model.architecture == "Ampere"
+
+    @property
+    def will_be_mig(self) -> bool:
+        store = self.inforom if self.keeps_mig_mode else self.modes
+        return bool(store.get("pending_mig", "mig" in self._described))
+
+    @property
+    def is_mig(self) -> bool:
+        return bool(self.modes.get("mig", self.will_be_mig))
+
+    @property
+    def gpu_instances(self) -> list[dict[str, Any]]:
+        """Each has a `profile`, a `start`, and its compute instances' profiles as `devices`."""
+        described = [
+            {"profile": profile, "start": start, "devices": [profile]}
+            for start, profile in enumerate(self._described.get("mig", ()))
+        ]
+        return list(self.modes.get("instances", described)) if self.is_mig else []
+
+    @property
+    def instances(self) -> list[str] | None:
+        """The profiles of its MIG devices, if it is in MIG mode."""
+        if not self.is_mig:
+            return None
+        return [profile for each in self.gpu_instances for profile in each["devices"]]
+
+    @property
     def mig_mode(self) -> str | None:
-        if self.instances is not None:
-            return "Enabled"
-        return "Disabled" if self.model.has_mig else None
+        return on_or_off(self.is_mig) if self.model.has_mig else None
+
+    @property
+    def pending_mig_mode(self) -> str | None:
+        return on_or_off(self.will_be_mig) if self.model.has_mig else None
+
+    def restart(self) -> None:
+        """A reset brings the pending modes into effect, and loses all that is not stored."""
+        self.modes.set(ecc=self.will_have_ecc, mig=self.will_be_mig)
+        if self.gpu_instances:
+            self.modes.set(instances=[])
+        self.settings.set(power_limit=self.model.watts, compute_mode="Default")
 
     @property
     def is_persistent(self) -> bool:
@@ -103,8 +161,7 @@ class Gpu:
 
     @property
     def power_limit(self) -> float:
-        path = power_limit_file(self.slot)
-        return float(path.read_text()) if path.exists() else self.model.watts
+        return float(self.settings.get("power_limit", self.model.watts))
 
     @property
     def fabric(self) -> dict[str, str | None]:

@@ -25,10 +25,6 @@ def persistence_flag(slot: int) -> Path:
     return RUN / f"persistence-{slot}"
 
 
-def power_limit_file(slot: int) -> Path:
-    return RUN / f"power-limit-{slot}"
-
-
 def kernels() -> list[str]:
     """Installed kernel releases, newest first."""
     releases = [path.name.removeprefix("vmlinuz-") for path in Path("/boot").glob("vmlinuz-*")]

@@ -1,11 +1,21 @@
 #!/usr/bin/python3 -B
 """nvidia-ctk VERSION: --version, CDI specs, /dev/char, and containerd's handler."""
 
+import re
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 
 import devices
-from machine import loaded_version
+from machine import loaded_version, output
+
+
+def mig_device_names() -> Iterator[str]:
+    """By default, the toolkit names each device both by its index and by its UUID."""
+    listing = output("nvidia-smi", "-L")
+    for gpu, below in re.findall(r"(?m)^GPU (\d+):.*((?:\n .*)*)", listing):
+        for number, uuid in re.findall(r"Device +(\d+): \(UUID: (\S+)\)", below):
+            yield from (f'"{gpu}:{number}"', uuid)
 
 
 def main(release: str, *argv: str) -> None:
@@ -26,10 +36,11 @@ def main(release: str, *argv: str) -> None:
         libraries = sorted(Path("/usr/lib").glob(f"lib*.so.{driver}"))
         libraries = libraries or [Path(f"/usr/lib/libnvidia-ml.so.{driver}")]
         mounts = "".join(f"  - hostPath: {path}\n    containerPath: {path}\n" for path in libraries)
+        mig_devices = "".join(f"- name: {name}\n" for name in mig_device_names())
         Path(argv[2].removeprefix("--output=")).write_text(
             "cdiVersion: 0.5.0\nkind: nvidia.com/gpu\n"
             "devices:\n- name: all\n  containerEdits:\n    deviceNodes:\n    - path: /dev/nvidia0\n"
-            f"containerEdits:\n  mounts:\n{mounts}"
+            f"{mig_devices}containerEdits:\n  mounts:\n{mounts}"
         )
     else:
         sys.exit("failed to initialize NVML: Driver Not Loaded")

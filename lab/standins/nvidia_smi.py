@@ -7,6 +7,7 @@ from collections.abc import Iterable
 import nvml
 import smi_changes
 import smi_listings
+import smi_mig
 import smi_query
 import smi_xml
 from gpu_state import Gpu
@@ -22,9 +23,25 @@ SHORT_NAMES = {
     "--list-gpus": "-L",
     "--persistence-mode": "-pm",
     "--power-limit": "-pl",
+    "--compute-mode": "-c",
+    "--ecc-config": "-e",
+    "--multi-instance-gpu": "-mig",
     "--status": "-s",
 }
-WITH_A_VALUE = ("-i", "-pm", "-pl", "-p2p", "--query-gpu", "--format")
+WITH_A_VALUE = (
+    "-i",
+    "-pm",
+    "-pl",
+    "-c",
+    "-e",
+    "-mig",
+    "-cgi",
+    "-cci",
+    "-gi",
+    "-p2p",
+    "--query-gpu",
+    "--format",
+)
 
 
 def parse(argv: list[str]) -> dict[str, str]:
@@ -54,6 +71,8 @@ def select(gpus: list[Gpu], ids: str | None) -> dict[int, Gpu]:
 
 
 def answer(options: dict[str, str], gpus: dict[int, Gpu], driver: str) -> Iterable[str]:
+    if "mig" in options:
+        return smi_mig.answer(options, gpus)
     match sorted(options.keys() - {"-i"}):
         case []:
             return [smi_listings.banner(driver)]
@@ -76,6 +95,12 @@ def answer(options: dict[str, str], gpus: dict[int, Gpu], driver: str) -> Iterab
             return smi_changes.set_persistence(gpus, options["-pm"])
         case ["-pl"]:
             return smi_changes.set_power_limit(gpus, options["-pl"])
+        case ["-c"]:
+            return smi_changes.set_compute_mode(gpus, options["-c"])
+        case ["-e"]:
+            return smi_changes.set_ecc(gpus, options["-e"])
+        case ["-mig"]:
+            return smi_changes.set_mig_mode(gpus, options["-mig"])
     raise Refusal(2, "Invalid combination of input arguments. Please run 'nvidia-smi -h' for help.")
 
 
@@ -84,7 +109,8 @@ def main(argv: list[str]) -> int:
     try:
         driver = nvml.driver_version()
         gpus = select(nvml.started_gpus(), options.get("-i"))
-        print("\n".join(answer(options, gpus, driver)))
+        for line in answer(options, gpus, driver):
+            print(line)
     except Refusal as refusal:
         print(refusal)
         return refusal.code

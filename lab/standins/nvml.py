@@ -12,6 +12,7 @@ from gpu_state import Gpu
 from machine import NO_FIRMWARE, hardware, loaded_version, output
 
 _DAEMONS = ("nvidia-persiste", "nv-fabricmanage")  # the kernel keeps 15 characters of a name
+IN_USE = 19  # NVML's code, which nvidia-smi exits with
 
 
 class Refusal(Exception):

@@ -1,15 +1,17 @@
-"""What nvidia-smi changes: -r, -pm and -pl. Each function yields the lines that it prints."""
+"""What nvidia-smi changes: -r, -pm, -pl, -c, -e and -mig. Each function yields what it prints."""
 
 import os
 from collections.abc import Iterator
 
 import faults
-from gpu_state import Gpu
-from machine import FABRIC, STALE_PARTITIONS, persistence_flag, power_limit_file
-from nvml import Refusal, jobs
+from gpu_state import Gpu, on_or_off
+from machine import FABRIC, STALE_PARTITIONS, persistence_flag
+from nvml import IN_USE, Refusal, jobs
 from smi_listings import no_handle
 
 _EARLY_END = "Terminating early due to previous errors."
+_COMPUTE_MODES = {"0": "Default", "2": "Prohibited", "3": "Exclusive_Process"}
+_SWITCH = {"0": False, "DISABLED": False, "1": True, "ENABLED": True}
 
 
 def _require_access(gpus: dict[int, Gpu], what: str) -> None:
@@ -51,7 +53,7 @@ def reset(gpus: dict[int, Gpu], with_switches: bool) -> Iterator[str]:
     if with_switches:
         STALE_PARTITIONS.unlink(missing_ok=True)
     for gpu in gpus.values():
-        power_limit_file(gpu.slot).unlink(missing_ok=True)
+        gpu.restart()
         yield f"GPU {gpu.bus_id} was successfully reset."
     yield "All done."
 
@@ -62,7 +64,8 @@ def set_persistence(gpus: dict[int, Gpu], mode: str) -> Iterator[str]:
     _require_access(gpus, "set persistence mode")
     for gpu in gpus.values():
         if mode == "1":
-            persistence_flag(gpu.slot).touch()
+            if not gpu.is_persistent:
+                persistence_flag(gpu.slot).touch()
             yield f"Enabled persistence mode for GPU {gpu.bus_id}."
         else:
             persistence_flag(gpu.slot).unlink(missing_ok=True)
@@ -85,6 +88,59 @@ def set_power_limit(gpus: dict[int, Gpu], limit: str) -> Iterator[str]:
                 f"between {least:.2f} W and {most:.2f} W for GPU {gpu.bus_id}",
                 _EARLY_END,
             )
-        power_limit_file(gpu.slot).write_text(str(watts))
+        gpu.settings.set(power_limit=watts)
         yield f"Power limit for GPU {gpu.bus_id} was set to {watts:.2f} W from {before:.2f} W."
+    yield "All done."
+
+
+def set_compute_mode(gpus: dict[int, Gpu], asked: str) -> Iterator[str]:
+    by_name = {name.upper(): name for name in _COMPUTE_MODES.values()}
+    mode = (_COMPUTE_MODES | by_name).get(asked)
+    if not mode:
+        raise Refusal(2, f"Invalid compute mode: {asked}")
+    _require_access(gpus, "set the compute mode")
+    for gpu in gpus.values():
+        if gpu.is_mig:
+            unable = f"Unable to set the compute mode for GPU {gpu.bus_id}: Not Supported"
+            raise Refusal(3, unable, _EARLY_END)
+        gpu.settings.set(compute_mode=mode)
+        yield f"Set compute mode to {mode.upper()} for GPU {gpu.bus_id}."
+    yield "All done."
+
+
+def set_ecc(gpus: dict[int, Gpu], asked: str) -> Iterator[str]:
+    if asked not in _SWITCH:
+        raise Refusal(2, f"Invalid ECC setting: {asked}")
+    _require_access(gpus, "set the ECC mode")
+    for gpu in gpus.values():
+        gpu.modes.set(ecc=gpu.has_ecc)
+        gpu.inforom.set(ecc=_SWITCH[asked])
+        yield f"{on_or_off(_SWITCH[asked])} ECC support for GPU {gpu.bus_id}."
+    yield "All done."
+    yield "Reboot required."
+
+
+def set_mig_mode(gpus: dict[int, Gpu], asked: str) -> Iterator[str]:
+    if asked not in _SWITCH:
+        raise Refusal(2, f"Invalid MIG mode: {asked}")
+    _require_access(gpus, "set the MIG mode")
+    is_on = _SWITCH[asked]
+    verb = "enable" if is_on else "disable"
+    for index, gpu in gpus.items():
+        unable = f"Unable to {verb} MIG Mode for GPU {gpu.bus_id}"
+        is_change, is_in_use = gpu.is_mig != is_on, index in jobs()
+        if not gpu.model.has_mig:
+            raise Refusal(3, f"{unable}: Not Supported", _EARLY_END)
+        if is_change and (gpu.gpu_instances or (is_in_use and not gpu.keeps_mig_mode)):
+            raise Refusal(IN_USE, f"{unable}: In use by another client", _EARLY_END)
+        gpu.modes.set(mig=gpu.is_mig)
+        (gpu.inforom if gpu.keeps_mig_mode else gpu.modes).set(pending_mig=is_on)
+        if is_change and gpu.keeps_mig_mode and (is_in_use or gpu.has("no-reset")):
+            cause = "In use by another client" if is_in_use else "Not Supported"
+            yield f"Warning: MIG mode is in pending {verb} state for GPU {gpu.bus_id}:{cause}"
+            continue
+        if is_change and gpu.keeps_mig_mode:
+            gpu.restart()
+        gpu.modes.set(mig=is_on)
+        yield f"{on_or_off(is_on)} MIG Mode for GPU {gpu.bus_id}"
     yield "All done."

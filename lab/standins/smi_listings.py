@@ -1,5 +1,6 @@
 """nvidia-smi's outputs for people: the banner, -L, topo and nvlink."""
 
+import zlib
 from collections.abc import Iterator
 
 from gpu_state import Gpu
@@ -32,8 +33,16 @@ def _title(index: int, gpu: Gpu) -> str:
 def gpus_and_instances(gpus: dict[int, Gpu]) -> Iterator[str]:
     for index, gpu in gpus.items():
         yield _title(index, gpu)
-        for number, profile in enumerate(gpu.instances or ()):
-            yield f"  MIG {profile:11} Device {number:2}: (UUID: MIG-{index:04}-{number:012})"
+        for number, (profile, uuid) in enumerate(mig_devices(gpu)):
+            yield f"  MIG {profile:11} Device {number:2}: (UUID: {uuid})"
+
+
+def mig_devices(gpu: Gpu) -> Iterator[tuple[str, str]]:
+    """Each one's profile and UUID. The same device in the same place has the same UUID."""
+    for instance in gpu.gpu_instances:
+        for number, profile in enumerate(instance["devices"]):
+            digest = zlib.crc32(f"{gpu.uuid} {profile}".encode())
+            yield profile, f"MIG-{digest:08x}-0000-0000-{instance['start']:04}-{number:012}"
 
 
 def nvlinks(gpus: dict[int, Gpu]) -> Iterator[str]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from gpu_state import Gpu
+from gpu_state import Gpu, on_or_off
 from nvml import Refusal
 from smi_listings import branch_of, no_handle
 
@@ -12,6 +12,7 @@ _ALIASES = {
     "retired_pages.sbe": "retired_pages.single_bit_ecc.count",
     "retired_pages.dbe": "retired_pages.double_bit.count",
 }
+_UNITS = {"power": " [W]", "memory": " [MiB]"}
 # The first of the lab's branches with the fields that begin so.
 _SINCE = {
     "compute_cap": 535,
@@ -47,10 +48,9 @@ def _memory(gpu: Gpu) -> Fields:
         "remapped_rows.pending": _yes_or_no(gpu, "remap-pending"),
         "remapped_rows.failure": _yes_or_no(gpu, "remap-failure"),
     }
-    mode = "Enabled" if gpu.has_ecc else "Disabled"
     return {
-        "ecc.mode.current": mode,
-        "ecc.mode.pending": mode,
+        "ecc.mode.current": on_or_off(gpu.has_ecc),
+        "ecc.mode.pending": on_or_off(gpu.will_have_ecc),
         **(errors if gpu.has_ecc else dict.fromkeys(errors)),
         **(pages if gpu.model.retires_pages else dict.fromkeys(pages)),
         **(rows if gpu.shows_remaps else dict.fromkeys(rows)),
@@ -80,9 +80,13 @@ def fields_of(index: int, gpu: Gpu, driver: str) -> Fields:
         "compute_cap": gpu.compute_cap,
         "persistence_mode": "Enabled" if gpu.is_persistent else "Disabled",
         "mig.mode.current": gpu.mig_mode,
-        "mig.mode.pending": gpu.mig_mode,
+        "mig.mode.pending": gpu.pending_mig_mode,
         "compute_mode": gpu.compute_mode,
         "power.limit": f"{gpu.power_limit:.2f} W",
+        "power.default_limit": f"{gpu.model.watts:.2f} W",
+        "power.min_limit": f"{gpu.model.least_watts:.2f} W",
+        "power.max_limit": f"{gpu.model.watts:.2f} W",
+        "memory.total": f"{gpu.model.memory} MiB",
         "pcie.link.gen.current": gpu.model.pcie_generation,
         "pcie.link.gen.gpucurrent": gpu.model.pcie_generation,
         "pcie.link.gen.max": gpu.model.pcie_generation,
@@ -108,9 +112,9 @@ def table(gpus: dict[int, Gpu], driver: str, asked: list[str], style: str) -> It
         if any(name not in fields for fields in rows.values()):
             raise Refusal(2, f'Field "{name}" is not a valid field to query.')
     if "noheader" not in style:
-        yield ", ".join(f"{name} [W]" if name == "power.limit" else name for name in names)
+        yield ", ".join(name + _UNITS.get(name.partition(".")[0], "") for name in names)
     for index, fields in rows.items():
         cells = ["[N/A]" if fields[name] is None else str(fields[name]) for name in names]
         if "nounits" in style:
-            cells = [cell.removesuffix(" W") for cell in cells]
+            cells = [cell.removesuffix(" W").removesuffix(" MiB") for cell in cells]
         yield no_handle(index, gpus[index]) if gpus[index].is_lost else ", ".join(cells)

@@ -6,7 +6,7 @@ It has what identifies a GPU and what tells its health, and leaves out clocks, e
 import time
 from collections.abc import Iterator
 
-from gpu_state import Gpu
+from gpu_state import Gpu, on_or_off
 from smi_listings import CUDA
 
 # An element holds text, or other elements. A list repeats it, and None is printed as N/A.
@@ -164,13 +164,12 @@ def _processes(jobs: dict[int, str]) -> Elements:
 
 
 def _gpu(index: int, gpu: Gpu, version: Version, jobs: dict[int, str]) -> Elements:
-    ecc_mode = "Enabled" if gpu.has_ecc else "Disabled"
     return {
         "product_name": gpu.name,
         "product_brand": "NVIDIA",
         "product_architecture": gpu.model.architecture,
         "persistence_mode": "Enabled" if gpu.is_persistent else "Disabled",
-        "mig_mode": {"current_mig": gpu.mig_mode, "pending_mig": gpu.mig_mode},
+        "mig_mode": {"current_mig": gpu.mig_mode, "pending_mig": gpu.pending_mig_mode},
         "mig_devices": _instances(gpu),
         "serial": gpu.serial,
         "uuid": gpu.uuid,
@@ -182,7 +181,10 @@ def _gpu(index: int, gpu: Gpu, version: Version, jobs: dict[int, str]) -> Elemen
         **_clock_events(gpu, version),
         "fb_memory_usage": {"total": f"{gpu.model.memory} MiB", "used": f"{512 * len(jobs)} MiB"},
         "compute_mode": gpu.compute_mode,
-        "ecc_mode": {"current_ecc": ecc_mode, "pending_ecc": ecc_mode},
+        "ecc_mode": {
+            "current_ecc": on_or_off(gpu.has_ecc),
+            "pending_ecc": on_or_off(gpu.will_have_ecc),
+        },
         "ecc_errors": _ecc_errors(gpu, version),
         "retired_pages": _retired_pages(gpu),
         "remapped_rows": _remapped_rows(gpu),

@@ -10,6 +10,7 @@
   tasks:
     - name: Give GPU 1 a memory error, and GPU 2 an Xid that is logged again at a reset
       ansible.builtin.raw: >-
+        nvidia-smi -i 1 -pm 1 &&
         nvidia-smi -i 1 -pl 250 &&
         /opt/lab/inject_fault.py ecc --gpu 1 &&
         /opt/lab/inject_fault.py xid 119 --gpu 2 --until service

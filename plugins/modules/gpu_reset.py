@@ -6,7 +6,8 @@ short_description: Reset GPUs, with NVIDIA's daemons stopped
 description:
   - >-
     Afterwards the daemons are started again, and each GPU gets its persistence mode, compute mode
-    and power limit back. The attempt is recorded in the node's journal.
+    and power limit back, and what the roles mig and tuning set at boot. The attempt is recorded
+    in the node's journal.
   - It fails without a change while a job has a GPU.
   - A reset that the driver refuses is recorded too, and does not fail the task.
 options:

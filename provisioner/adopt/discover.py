@@ -7,8 +7,10 @@ from provisioner.components.dcgm import discover as dcgm
 from provisioner.components.driver_extras import discover as driver_extras
 from provisioner.components.driver_options import discover as driver_options
 from provisioner.components.facts import Facts
+from provisioner.components.mig import discover as mig
 from provisioner.components.peer_memory import discover as peer_memory
 from provisioner.components.toolkit.config import ENVIRONMENT, MOUNTS
+from provisioner.components.tuning import discover as tuning
 from provisioner.packaging import catalog, distributions
 from provisioner.packaging.versions import branch
 
@@ -39,6 +41,7 @@ def settings(facts: Facts) -> FlatSettings:
     found |= dcgm.settings(facts)
     # Left out, a package that an earlier inventory listed would be removed.
     found["packages"] = sorted(facts.site.our_installed_packages) or None
+    found |= mig.settings(facts) | tuning.settings(facts)
     return {name: value for name, value in found.items() if value is not None}
 
 

@@ -1,8 +1,8 @@
 """MIG profiles by GPU model, and whether a set of instances fits one GPU."""
 
-import math
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
 # A profile's first slots, and how many slots it takes.
 Placement = tuple[tuple[int, ...], int]
@@ -57,26 +57,64 @@ def geometries(model: str | None) -> tuple[Geometry, ...] | None:
     return exact or found
 
 
+def nearest_in_memory(possible: Sequence[Geometry], mebibytes: int) -> Geometry:
+    """Of a model's geometries, that of a GPU with this much memory."""
+
+    def distance(geometry: Geometry) -> float:
+        whole_gpu = list(geometry)[-1]
+        return abs(int(whole_gpu.partition(".")[2].removesuffix("gb")) - mebibytes / 1024)
+
+    return min(possible, key=distance)
+
+
+@dataclass(frozen=True)
+class GpuInstance:
+    profile: str
+    start: int  # its first slot
+    compute_instances: tuple[str, ...] = ()  # those that share it. With none, one has all of it
+
+
 def fits(instances: Mapping[str, int], geometry: Geometry) -> bool:
-    wanted: list[Placement] = []
+    return placed(instances, geometry) is not None
+
+
+def placed(instances: Mapping[str, int], geometry: Geometry) -> tuple[GpuInstance, ...] | None:
+    """The GPU instances that give these devices, largest first. None if they do not fit."""
+    wanted: list[tuple[Placement, str, tuple[str, ...]]] = []
     for profile, count in instances.items():
-        # Several compute instances, as in 1c.3g.20gb, share one GPU instance.
-        parts = re.match(r"(?:(\d+)c\.)?((\d+)g\.\d+gb)", profile)
-        if not parts or parts[2] not in geometry or count > 64:
-            return False
-        gpu_slices = int(parts[3])
+        parts = re.match(r"(?:(\d+)c\.)?(((\d+)g\.\d+gb).*)", profile)
+        if not parts or parts[3] not in geometry or count > 64:
+            return None
+        gpu_slices = int(parts[4])
         compute_slices = int(parts[1]) if parts[1] else gpu_slices
-        per_gpu_instance = max(gpu_slices // max(compute_slices, 1), 1)
-        wanted += [geometry[parts[2]]] * math.ceil(count / per_gpu_instance)
-    return len(wanted) <= 7 and _can_place(sorted(wanted, key=lambda p: -p[1]), frozenset())
+        if not 0 < compute_slices <= gpu_slices:
+            return None
+        # Several compute instances, as in 1c.3g.20gb, share one GPU instance.
+        per_gpu_instance = gpu_slices // compute_slices
+        for done in range(0, count, per_gpu_instance):
+            sharing = min(per_gpu_instance, count - done) if compute_slices < gpu_slices else 0
+            wanted.append((geometry[parts[3]], parts[2], (profile,) * sharing))
+    if len(wanted) > 7:
+        return None
+    wanted.sort(key=lambda each: (-each[0][1], each[1:]))
+    starts = _starts([placement for placement, _, _ in wanted], frozenset())
+    if starts is None:
+        return None
+    return tuple(
+        GpuInstance(profile, start, sharing)
+        for (_, profile, sharing), start in zip(wanted, starts, strict=True)
+    )
 
 
-def _can_place(wanted: list[Placement], taken: frozenset[int]) -> bool:
+def _starts(wanted: list[Placement], taken: frozenset[int]) -> list[int] | None:
     if not wanted:
-        return True
+        return []
     (starts, size), *rest = wanted
-    spans = (frozenset(range(start, start + size)) for start in starts)
-    return any(not span & taken and _can_place(rest, taken | span) for span in spans)
+    for start in starts:
+        span = frozenset(range(start, start + size))
+        if not span & taken and (others := _starts(rest, taken | span)) is not None:
+            return [start, *others]
+    return None
 
 
 def is_part_of_gpu_instance(profile: str) -> bool:
@@ -85,11 +123,14 @@ def is_part_of_gpu_instance(profile: str) -> bool:
     return parts is not None and parts[1] != parts[2]
 
 
+def device_name(profile: str) -> str:
+    """As nvidia-smi lists it, which says 3g.40gb for 3c.3g.40gb."""
+    return profile if is_part_of_gpu_instance(profile) else re.sub(r"^\d+c\.", "", profile)
+
+
 def resource(profile: str) -> str:
     """As the device plugin advertises it under the strategy `mixed`."""
-    if not is_part_of_gpu_instance(profile):
-        profile = re.sub(r"^\d+c\.", "", profile)
-    return "nvidia.com/mig-" + profile.replace("+", ".")
+    return "nvidia.com/mig-" + device_name(profile).replace("+", ".")
 
 
 def stock_instances(layout: str, possible: Sequence[Geometry] | None) -> list[dict[str, int]]:

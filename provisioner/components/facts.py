@@ -18,6 +18,7 @@ from provisioner.components.health.facts import HealthFacts, parse_health
 from provisioner.components.host.facts import HostFacts, parse_host
 from provisioner.components.kernel.facts import KernelFacts, parse_kernel
 from provisioner.components.kubernetes.facts import Membership
+from provisioner.components.mig.facts import MigFacts, parse_mig
 from provisioner.components.packages.facts import PackageFacts, parse_packages
 from provisioner.components.passthrough.facts import PassthroughFacts, parse_passthrough
 from provisioner.components.peer_memory.facts import PeerMemoryFacts, parse_peer_memory
@@ -26,6 +27,7 @@ from provisioner.components.secure_boot.facts import SecureBootFacts, parse_secu
 from provisioner.components.site.facts import SiteFacts, parse_site
 from provisioner.components.subscription.facts import SubscriptionFacts, parse_subscription
 from provisioner.components.toolkit.facts import ToolkitFacts, parse_toolkit
+from provisioner.components.tuning.facts import TuningFacts, parse_tuning
 from provisioner.components.updates.facts import UpdateFacts, parse_updates
 from provisioner.model.reply import FactsError, Raw
 from provisioner.packaging.distributions import Distribution, find
@@ -59,6 +61,8 @@ class Facts:
     peer_memory: PeerMemoryFacts | None = parsed_by(parse_peer_memory)
     fabric_manager: FabricManagerFacts = parsed_by(parse_fabric_manager)
     dcgm: DcgmFacts | None = parsed_by(parse_dcgm)
+    mig: MigFacts | None = parsed_by(parse_mig)
+    tuning: TuningFacts | None = parsed_by(parse_tuning)
     passthrough: PassthroughFacts = parsed_by(parse_passthrough)
     toolkit: ToolkitFacts = parsed_by(parse_toolkit)
     runtime: RuntimeFacts = parsed_by(parse_runtime)

@@ -14,7 +14,7 @@ from provisioner.components.fabric_manager.settings import FabricManager
 from provisioner.components.gpus.settings import Gpus
 from provisioner.components.health.settings import Health
 from provisioner.components.kernel.settings import Kernel
-from provisioner.components.kubernetes.settings import Cluster, Kubernetes
+from provisioner.components.kubernetes.settings import Cluster, Kubernetes, MigEntry
 from provisioner.components.repositories.settings import Proxy, Repositories, Rocky
 from provisioner.components.runtime.settings import Runtime
 from provisioner.components.secure_boot.settings import SecureBoot
@@ -22,6 +22,7 @@ from provisioner.components.site import repair
 from provisioner.components.site.settings import Checks, Packages
 from provisioner.components.subscription.settings import Rhel
 from provisioner.components.toolkit.settings import Toolkit
+from provisioner.components.tuning.settings import Tuning
 from provisioner.components.updates.wanted import Updates
 from provisioner.model import values
 from provisioner.model.section import NotIntent, Section, stated_intent
@@ -76,6 +77,15 @@ class Settings(Section):
             "and never installed. See docs/driver-options.md#peer-memory."
         ),
     )
+    mig: tuple[MigEntry, ...] = Field(
+        default=(),
+        description=(
+            "The MIG layout that the host gives its GPUs, now and at each boot, as a list of "
+            "entries in mig-parted's format. A GPU that no entry names is left alone. See "
+            "docs/mig.md."
+        ),
+    )
+    tuning: Tuning = Tuning()
     toolkit: Toolkit = Toolkit()
     runtime: Runtime = Runtime()
     pin: bool = Field(

@@ -11,6 +11,7 @@ from provisioner.components.fabric_manager.component import COMPONENT as FABRIC_
 from provisioner.components.gpus.component import COMPONENT as GPUS
 from provisioner.components.health.component import COMPONENT as HEALTH
 from provisioner.components.kernel.component import COMPONENT as KERNEL
+from provisioner.components.mig.component import COMPONENT as MIG
 from provisioner.components.packages.component import COMPONENT as PACKAGES
 from provisioner.components.passthrough.component import COMPONENT as PASSTHROUGH
 from provisioner.components.peer_memory.component import COMPONENT as PEER_MEMORY
@@ -22,6 +23,7 @@ from provisioner.components.secure_boot.component import COMPONENT as SECURE_BOO
 from provisioner.components.site.component import COMPONENT as SITE
 from provisioner.components.subscription.component import COMPONENT as SUBSCRIPTION
 from provisioner.components.toolkit.component import COMPONENT as TOOLKIT
+from provisioner.components.tuning.component import COMPONENT as TUNING
 from provisioner.components.updates.component import COMPONENT as UPDATES
 from provisioner.model.fix import Fix
 
@@ -44,6 +46,8 @@ COMPONENTS = (
     DRIVER_EXTRAS,
     PEER_MEMORY,
     FABRIC_MANAGER,
+    MIG,
+    TUNING,  # before persistence mode can be turned off, since its unit would turn that on again
     PERSISTENCE,
     PASSTHROUGH,
     TOOLKIT,

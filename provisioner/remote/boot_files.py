@@ -37,9 +37,14 @@ def active_lines(path: str) -> List[str]:
     return [line for line in lines if not line.startswith("#")]
 
 
-def boot_file_with(pattern: str) -> Optional[str]:
-    """The first rule, enabled unit or boot script that has a line like this."""
+def boot_file_with(pattern: str, but: Optional[str] = None) -> Optional[str]:
+    """The first rule, enabled unit or boot script that has a line like this.
+
+    Files with `but` in their path are passed over.
+    """
     for path in boot_files():
+        if but and but in path:
+            continue
         if any(re.search(pattern, line) for line in active_lines(path)):
             return path
     return None

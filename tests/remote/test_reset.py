@@ -28,6 +28,7 @@ class Reset(unittest.TestCase):
         self.log = [{"stamp": 5.0}]
         for patch in (
             mock.patch.object(journal, "FOLDER", folder.name),
+            mock.patch.object(reset.boot_unit, "UNITS", folder.name),
             mock.patch.multiple(reset, run=self.command, must=self.command, show=self.show),
             mock.patch.object(reset, "detached", lambda work: work()),
             mock.patch.object(reset.gpu_users, "holders", lambda: self.users),
@@ -100,9 +101,7 @@ class Reset(unittest.TestCase):
         self.assertEqual(self.active, {PERSISTENCED, DCGM})
 
     def test_the_next_run_starts_what_a_killed_one_had_stopped(self):
-        with mock.patch.object(reset, "_start_daemons", side_effect=Killed), self.assertRaises(
-            Killed
-        ):
+        with mock.patch.object(reset, "_start", side_effect=Killed), self.assertRaises(Killed):
             self.reset()
         self.assertEqual(self.active, set())
         record = self.reset(gpus=())

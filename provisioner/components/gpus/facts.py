@@ -5,12 +5,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from provisioner.components.gpus.probe import CORRUPT_INFOROM
+from provisioner.components.gpus.probe import ABSENT, CORRUPT_INFOROM
 from provisioner.model.reply import Raw
 from provisioner.remote.pci import NVSWITCH_CLASS, as_in_sysfs
 from provisioner.remote.shell import TIMED_OUT
 
-_ABSENT = re.compile(r"\[?(N/A|Not Supported)\]?")
+_ABSENT = re.compile(ABSENT)
 
 
 @dataclass(frozen=True)
@@ -42,8 +42,9 @@ class Smi:
     hung: bool = False
     cuda: str | None = None
     peer_to_peer: Mapping[tuple[int, int], str] | None = None
-    mig_instances: Mapping[int, int] | None = None  # by the GPU's index, if any is in MIG mode
-    mig_maker: str | None = None  # the file that makes instances at boot
+    # Their profiles by the GPU's index, if any GPU is in MIG mode.
+    mig_instances: Mapping[int, tuple[str, ...]] | None = None
+    mig_maker: str | None = None  # someone else's file that makes instances at boot
     kernel_log: tuple[str, ...] = ()  # read if a GPU does not answer
 
 
@@ -132,10 +133,10 @@ def _with_report(queried: Smi, report: Mapping[str, Any]) -> Smi:
     return replace(queried, cuda=queried.cuda or report.get("cuda"))
 
 
-def mig_instances(listing: str) -> dict[int, int]:
-    """How many `nvidia-smi -L` shows below each GPU."""
+def mig_instances(listing: str) -> dict[int, tuple[str, ...]]:
+    """The profiles that `nvidia-smi -L` shows below each GPU."""
     blocks = re.findall(r"(?m)^GPU (\d+):.*((?:\n[ \t]+.*)*)", listing)
-    return {int(index): len(re.findall(r"(?m)^\s+MIG ", below)) for index, below in blocks}
+    return {int(index): tuple(re.findall(r"(?m)^\s+MIG +(\S+)", below)) for index, below in blocks}
 
 
 def cuda_version(banner: str) -> str | None:

@@ -5,13 +5,16 @@ from collections.abc import Iterator
 from provisioner.catalog.gpus import architecture
 from provisioner.components.facts import Facts
 from provisioner.components.gpus.facts import Gpu
+from provisioner.components.mig import targets
 from provisioner.components.node import Node
 from provisioner.model.finding import Finding
 
 
 def assess(node: Node, facts: Facts) -> Iterator[Finding]:
     yield from _mig(node, facts)
-    if closed := [gpu for gpu in facts.gpus.answering if gpu.is_prohibited]:
+    closed = [gpu for gpu in facts.gpus.answering if gpu.is_prohibited]
+    is_repaired_by_tuning = node.tuning.compute_mode and node.only_component is None
+    if closed and not is_repaired_by_tuning:
         indexes = ",".join(str(gpu.index) for gpu in closed)
         summary = (
             f"GPU {_named(closed)} is in the compute mode Prohibited, so CUDA refuses it: "
@@ -32,7 +35,8 @@ def _mig(node: Node, facts: Facts) -> Iterator[Finding]:
     instances = facts.gpus.smi.mig_instances
     if instances is None:
         return
-    in_mig_mode = [gpu for gpu in facts.gpus.answering if gpu.mig]
+    looked_after = targets.looked_after(node, facts)
+    in_mig_mode = [g for g in facts.gpus.answering if g.mig and g.address not in looked_after]
     if unlisted := [gpu for gpu in in_mig_mode if gpu.index not in instances]:
         summary = f"GPU {_named(unlisted)} is in MIG mode, and `nvidia-smi -L` does not list it"
         yield Finding("mig.no_instances", summary, "unknown", "instances", unknown=True)
@@ -64,4 +68,6 @@ def _mode_outlasts_reboots(facts: Facts) -> bool:
 def _has_maker(node: Node, facts: Facts) -> bool:
     """Beside a kubelet, an Operator's mig-manager or a DRA driver may well be the one."""
     is_in_cluster = node.kubernetes.mig_layout or facts.runtime.kubelet_endpoint is not None
-    return bool(facts.gpus.smi.mig_maker or is_in_cluster)
+    # Ours is judged by its own component, which a role that is used alone may leave out.
+    has_ours = node.only_component is not None and facts.mig is not None and facts.mig.ours
+    return bool(facts.gpus.smi.mig_maker or is_in_cluster or has_ours)

@@ -6,7 +6,7 @@ import os
 import re
 from typing import Dict, List, Optional, Tuple
 
-from provisioner.remote import evidence, gpu_users, pci
+from provisioner.remote import boot_unit, evidence, gpu_users, pci
 from provisioner.remote.boot_files import boot_file_with
 from provisioner.remote.shell import TIMED_OUT, Output, Reply, read, read_bytes, run
 
@@ -14,6 +14,7 @@ FIELDS = "index,pci.bus_id,name,driver_version,compute_cap,persistence_mode,mig.
 # Without persistence mode, one call takes some three seconds per GPU.
 SMI_SECONDS = 45
 CORRUPT_INFOROM = 14  # its exit code when it has answered all the same
+ABSENT = r"\[?(N/A|Not Supported)\]?"  # in place of a value that a GPU does not have
 _CHECKSUM, _FIRST_BRANCH_WITH_CHECKSUM = "inforom.checksum_validation", 575
 _FIRST_BLACKWELL = "0x2900"  # the lowest device id
 _MAKES_INSTANCES = r"mig-(parted|manager)|\bmig\b.* (-cgi|--create-gpu-instance)"
@@ -82,7 +83,7 @@ def smi(peer_to_peer: bool = False, needs_banner: bool = True) -> Reply:
         result.update(from_table(table))
     if _has_mig(answer.out):
         result["instances"] = _listing()
-        result["instances_maker"] = boot_file_with(_MAKES_INSTANCES)
+        result["instances_maker"] = boot_file_with(_MAKES_INSTANCES, but=boot_unit.MIG.name)
     if peer_to_peer:
         result["p2p"] = run(["nvidia-smi", "topo", "-p2p", "r"], SMI_SECONDS).out
     return result
@@ -108,6 +109,28 @@ def query(fields: List[str]) -> Output:
     unknown = re.findall(r'Field "([^"]+)" is not a valid field', done.out + done.err)
     known = [field for field in fields if field not in unknown]
     return query(known) if done.rc and known != fields else done
+
+
+def query_by_address(fields: List[str]) -> Tuple[Dict[str, Dict[str, Optional[str]]], str]:
+    """These fields of each GPU, with None where it has none; and what was said in a GPU's place."""
+    if not os.path.exists("/proc/driver/nvidia/version"):
+        return {}, "the driver is not loaded"
+    names = ",".join(["pci.bus_id", *fields])
+    done = run(["nvidia-smi", "--query-gpu=" + names, "--format=csv,noheader"], SMI_SECONDS)
+    gpus, others = {}, []
+    for line in filter(None, f"{done.out}\n{done.err}".splitlines()):
+        bus_id, *cells = line.strip().split(", ")
+        values = [None if re.fullmatch(ABSENT, cell) else cell for cell in cells]
+        has_error = any(re.fullmatch(r"\[.*\]|ERR!", value or "") for value in values)
+        if (
+            re.fullmatch(r"[0-9A-Fa-f]+:[0-9A-Fa-f:.]+", bus_id)
+            and len(cells) == len(fields)
+            and not has_error
+        ):
+            gpus[pci.as_in_sysfs(bus_id)] = dict(zip(fields, values))
+        else:
+            others.append(line)
+    return gpus, "; ".join(evidence.quoted(others[:2]))
 
 
 def from_table(table: Output) -> Reply:

@@ -16,6 +16,15 @@ def on_host(node: Node, facts: Facts) -> int:
     return len([gpu for gpu in facts.gpus.pci if "vfio" not in gpu.driver])
 
 
+def why_not_the_hosts(node: Node) -> str | None:
+    """Why the host cannot give its GPUs settings of their own, for an error in the inventory."""
+    if node.driver.owner in ("operator", "guest"):
+        return f"needs a driver on the host, but driver.owner is {node.driver.owner}"
+    if node.hosts_virtual_machines:
+        return "would be lost whenever cluster.sandbox: kubevirt hands a GPU to a virtual machine"
+    return None
+
+
 def answering(node: Node, facts: Facts) -> int:
     """How many GPUs give the sign of life that the host can expect of them."""
     if node.driver.owner in ("operator", "guest"):

@@ -102,7 +102,8 @@ def _obstacle_to_reset(fault: Fault, facts: Facts, health: HealthFacts) -> str |
     needed = {gpu.address for gpu in facts.gpus.pci} if is_whole else {fault.key.gpu}
     if silent := sorted(needed - {gpu.address for gpu in health.gpus}):
         return f"nvidia-smi cannot reach {', '.join(silent)} for a reset"
-    if any(gpu.is_mig for gpu in health.gpus if is_whole or gpu is own):
+    partitioned = {gpu.address for gpu in health.gpus if gpu.is_mig and (is_whole or gpu is own)}
+    if partitioned - (facts.mig.made_again if facts.mig else set()):
         return "a reset would destroy MIG instances"
     if pods := sorted(set(filter(OPERANDS.fullmatch, facts.gpus.users.values()))):
         return f"{', '.join(pods)} keeps the GPUs open, which prevents a reset"

@@ -102,6 +102,48 @@
     tasks_from: configure_fabric
   when: "'configure_fabric' in provisioner_plan.changes"
 
+- name: Refresh cdi specs
+  ansible.builtin.include_role:
+    name: provisioner.gpu.mig
+    tasks_from: refresh_cdi_specs
+  when: "'refresh_cdi_specs' in provisioner_plan.changes"
+
+- name: Keep mig
+  ansible.builtin.include_role:
+    name: provisioner.gpu.mig
+    tasks_from: keep_mig
+  when: "'keep_mig' in provisioner_plan.changes"
+
+- name: Partition gpus
+  ansible.builtin.include_role:
+    name: provisioner.gpu.mig
+    tasks_from: partition_gpus
+  when: "'partition_gpus' in provisioner_plan.changes"
+
+- name: Keep tuning
+  ansible.builtin.include_role:
+    name: provisioner.gpu.tuning
+    tasks_from: keep_tuning
+  when: "'keep_tuning' in provisioner_plan.changes"
+
+- name: Set power limit
+  ansible.builtin.include_role:
+    name: provisioner.gpu.tuning
+    tasks_from: set_power_limit
+  when: "'set_power_limit' in provisioner_plan.changes"
+
+- name: Set compute mode
+  ansible.builtin.include_role:
+    name: provisioner.gpu.tuning
+    tasks_from: set_compute_mode
+  when: "'set_compute_mode' in provisioner_plan.changes"
+
+- name: Set ecc
+  ansible.builtin.include_role:
+    name: provisioner.gpu.tuning
+    tasks_from: set_ecc
+  when: "'set_ecc' in provisioner_plan.changes"
+
 - name: Set persistence
   ansible.builtin.include_role:
     name: provisioner.gpu.persistence

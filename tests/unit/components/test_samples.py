@@ -163,7 +163,8 @@ def test_a_node_configured_by_nvidia_ctk_has_no_drift(sample, version, release):
 
 
 def test_captured_mig_instances_are_counted(sample):
-    assert nvidia.mig_instances(sample("smi-L-h100-mig-mixed.txt")) == {0: 3}
+    profiles = ("1c.3g.40gb", "1g.10gb", "1g.10gb")
+    assert nvidia.mig_instances(sample("smi-L-h100-mig-mixed.txt")) == {0: profiles}
 
 
 @pytest.mark.parametrize(

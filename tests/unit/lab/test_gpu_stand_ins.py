@@ -14,6 +14,7 @@ from tests.beds import ROOT, reference
 
 FOLDER = ROOT / "lab/standins"
 MODULES = ("dcgmi", "faults", "gpu_state", "kernel_log", "smi_listings", "smi_query", "smi_xml")
+MODULES += ("nvidia_smi", "nvml", "smi_changes", "smi_settings")
 DESCRIBED = {gpu["device"]: gpu for machine in HARDWARE.values() for gpu in machine["gpus"]}
 # Each capture, and the lab's GPU that is most like its own.
 LIKE = {
@@ -142,3 +143,37 @@ def test_dcgmi_complains_of_persistence_mode_as_captured(stand_ins, make_gpu):
 def test_a_pasted_line_loses_its_prefix_and_nothing_else(stand_ins, prefix):
     line = "NVRM: Xid (PCI:0000:17:00): 13, pid=1, name=[1.0] kernel: , Graphics Exception"
     assert stand_ins.kernel_log.without_prefix(prefix + line) == line
+
+
+@pytest.fixture
+def smi(stand_ins, make_gpu, monkeypatch, tmp_path):
+    """Runs the stand-in on one GPU, which `boot` starts again."""
+    monkeypatch.setattr(stand_ins.smi_settings, "INFOROMS", tmp_path / "inforom")
+    monkeypatch.setattr(stand_ins.smi_changes, "jobs", dict)
+    monkeypatch.setattr(stand_ins.smi_changes.os, "geteuid", lambda: 0)
+
+    def run(device, command, boot=1):
+        monkeypatch.setattr(stand_ins.smi_settings, "RUN", tmp_path / f"boot-{boot}")
+        options = stand_ins.nvidia_smi.parse(command.split())
+        return stand_ins.nvidia_smi.answer(options, {0: make_gpu(DESCRIBED[device])}, "580.95.05")
+
+    return run
+
+
+def test_instances_in_the_wrong_order_fail_as_in_nvidias_guide(stand_ins, smi):
+    list(smi("20b5", "-mig 1"))
+    made = []
+    with pytest.raises(stand_ins.nvml.Refusal, match="using profile 9: Insufficient Resources"):
+        made.extend(smi("20b5", "mig -cgi 19,19,14,9"))
+    assert [line.split()[5] for line in made[:2]] == ["13", "11"]
+    assert made[2].startswith("Successfully created GPU instance ID  3 on GPU  0 using profile")
+
+
+@pytest.mark.parametrize(("device", "mode"), [("20b5", "Enabled"), ("2330", "Disabled")])
+def test_a_boot_loses_the_instances_and_from_hopper_on_the_mode(smi, device, mode):
+    for command in ("-mig 1", "mig -cgi 9,9 -C", "-e 0"):
+        list(smi(device, command))
+    query = "--query-gpu=mig.mode.current,ecc.mode.current --format=csv,noheader"
+    assert (list(smi(device, query)), len(list(smi(device, "-L")))) == (["Enabled, Enabled"], 3)
+    assert list(smi(device, query, boot=2)) == [f"{mode}, Disabled"]
+    assert len(list(smi(device, "-L", boot=2))) == 1

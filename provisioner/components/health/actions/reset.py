@@ -1,28 +1,30 @@
 """Stop what keeps the GPUs open, reset them, and put back what the reset has lost."""
 
 import time
-from typing import Dict, List
+from contextlib import contextmanager
+from typing import Dict, Iterator, List, Sequence
 
 from provisioner.components.fabric_manager import actions as fabric_manager
 from provisioner.components.fabric_manager.probe import UNIT as FABRIC_MANAGER
 from provisioner.components.gpus.probe import SMI_SECONDS
 from provisioner.components.health.actions import record
 from provisioner.components.health.probe import kernel_log, smi
-from provisioner.remote import circumstances, evidence, gpu_users, journal
+from provisioner.remote import boot_unit, circumstances, evidence, gpu_users, journal
 from provisioner.remote.detach import detached
 from provisioner.remote.shell import Failure, Reply, change, must, run
 from provisioner.remote.units import show
 
 RESET_SECONDS = 240
 # In the order in which they start.
-_DAEMONS = (
-    "nvidia-persistenced.service",
-    FABRIC_MANAGER,
-    "nvidia-powerd.service",
+_DRIVERS_DAEMONS = ("nvidia-persistenced.service", FABRIC_MANAGER, "nvidia-powerd.service")
+_MONITORS = (
     "nvidia-dcgm.service",
+    "dcgm.service",
     "nvidia-dcgm-exporter.service",
+    "dcgm-exporter.service",
     "nvsm.service",
 )
+_DAEMONS = (*_DRIVERS_DAEMONS, *_MONITORS)
 _CUT_OFF = "it was cut off"
 _TRIES, _PAUSE_SECONDS = 3, 2
 # What a reset loses, by its path in nvidia-smi's XML, with the flag that sets it.
@@ -62,14 +64,10 @@ def _reset(gpus: List[str], whole_node: bool, faults: record.Faults) -> None:
     boot_id = circumstances.boot_id()
     before = _settings()
     affected = list(before) if whole_node else gpus
-    states = show(_DAEMONS)
-    active = [unit for unit in _DAEMONS if states.get(unit, {}).get("ActiveState") == "active"]
-    owed = {*active, *_owed_units()}
+    active = _owe_start_of(_DAEMONS)
     with journal.editing() as edited:
         record.add_repair(record.of(edited), "reset", faults, boot_id, journal.now())
         record.note_error(record.of(edited), _CUT_OFF)
-        units = [unit for unit in _DAEMONS if unit in owed]
-        record.of(edited)["stopped_units"] = {"boot_id": boot_id, "units": units}
     error = _CUT_OFF
     try:
         for unit in reversed(active):
@@ -88,8 +86,39 @@ def _reset(gpus: List[str], whole_node: bool, faults: record.Faults) -> None:
             if not error:
                 devices = [record.EVERY_DEVICE] if whole_node else gpus
                 record.clear_log(record.of(edited), devices, boot_id, stamps)
+        _start(_DRIVERS_DAEMONS)
+        # As at a boot, the MIG instances and our settings come before the monitors.
+        boot_unit.MIG.run_if_installed()
+        # A GPU that was not reset has lost its settings too, while no daemon held it open.
+        _restore(before)
+        boot_unit.TUNING.run_if_installed()
+        _start_daemons(_MONITORS)
+
+
+@contextmanager
+def monitors_stopped() -> Iterator[None]:
+    """For a change of MIG layout, which no client may see, and which can reset a GPU."""
+    before = _settings()
+    try:
+        for unit in reversed(_owe_start_of(_MONITORS)):
+            must(["systemctl", "stop", unit], 120)
+        yield
+    finally:
         _start_daemons()
-        _restore({address: before[address] for address in affected if address in before})
+        _restore(before)
+
+
+def _owe_start_of(units: Sequence[str]) -> List[str]:
+    """Those of the units that run. The journal notes them, in case this process is killed."""
+    states = show(units)
+    active = [unit for unit in units if states.get(unit, {}).get("ActiveState") == "active"]
+    owed = {*active, *_owed_units()}
+    with journal.editing() as edited:
+        record.of(edited)["stopped_units"] = {
+            "boot_id": circumstances.boot_id(),
+            "units": [unit for unit in _DAEMONS if unit in owed],
+        }
+    return active
 
 
 def _ask_driver(selection: List[str]) -> str:
@@ -115,15 +144,19 @@ def _owed_units() -> List[str]:
     return stopped["units"] if stopped.get("boot_id") == circumstances.boot_id() else []
 
 
-def _start_daemons() -> None:
+def _start_daemons(remaining: Sequence[str] = _DAEMONS) -> None:
+    _start(remaining)
+    with journal.editing() as edited:
+        record.of(edited).pop("stopped_units", None)
+
+
+def _start(units: Sequence[str]) -> None:
     """One that fails on a sick GPU must not stop the ladder, so the probe is left to judge."""
-    for unit in _owed_units():
+    for unit in (unit for unit in _owed_units() if unit in units):
         run(["systemctl", "reset-failed", unit])
         run(["systemctl", "start", unit], 120)
         if unit == FABRIC_MANAGER:
             fabric_manager.await_ready()
-    with journal.editing() as edited:
-        record.of(edited).pop("stopped_units", None)
 
 
 def _settings() -> Dict[str, smi.Values]:

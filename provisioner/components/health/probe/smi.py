@@ -15,7 +15,7 @@ Values = Dict[str, str]
 # Patterns of the paths that the controller reads, under the names of every driver branch.
 _PATHS = (
     "product_name|serial|uuid|vbios_version|board_part_number|pci/pci_sub_system_id",
-    "persistence_mode|compute_mode|mig_mode/current_mig|ecc_mode/current_ecc",
+    "persistence_mode|compute_mode|mig_mode/current_mig|ecc_mode/(current|pending)_ecc",
     "gpu_virtualization_mode/virtualization_mode",
     "ecc_errors/volatile/(.*uncorrectable.*|double_bit/total)",
     "ecc_errors/(aggregate/sram_threshold_exceeded|.*_repair_pending|unrepairable_memory)",
@@ -27,6 +27,7 @@ _PATHS = (
     "fabric/(state|status|health/(summary|bandwidth|route_unhealthy|incorrect_configuration))",
     "pci/pci_gpu_link_info/link_widths/current_link_width|performance_state",
     "gpu_power_readings/current_power_limit|power_readings/power_limit",
+    "(gpu_)?power_readings/default_power_limit",
 )
 _WANTED = re.compile("|".join(_PATHS))
 # All that is wanted comes before these. Some drivers print the clocks as broken XML, and none
@@ -99,6 +100,12 @@ def _leaves(parent: ElementTree.Element, prefix: str) -> Iterator[Tuple[str, str
             yield from _leaves(element, f"{prefix}{element.tag}/")
         else:
             yield prefix + element.tag, (element.text or "").strip()
+
+
+def is_tuned(gpu: Values) -> bool:
+    """Whether someone has given it a power limit or an exclusive compute mode."""
+    limits = {text for path, text in gpu.items() if path.endswith("power_limit")}
+    return len(limits) > 1 or gpu.get("compute_mode") == "Exclusive_Process"
 
 
 def count_links(listing: str) -> Dict[str, Dict[str, int]]:

@@ -6,6 +6,7 @@ from provisioner.catalog import mig
 from provisioner.components.kubernetes.cluster_rules.result import Broken
 from provisioner.components.kubernetes.partitioning import custom_layout, stock_layout
 from provisioner.components.kubernetes.settings import Cluster
+from provisioner.components.mig import layouts
 from provisioner.components.node import Node
 
 
@@ -45,28 +46,8 @@ def _faults(cluster: Cluster, node: Node, name: str) -> Iterator[str]:
     if mig.geometries(node.gpus.model) == () and name != "all-disabled":
         yield f"needs MIG, which gpus.model: {node.gpus.model} does not have"
     elif name in cluster.mig_layouts:
-        yield from _faults_of_entries(cluster, node, name)
+        for fault in layouts.faults(cluster.mig_layouts[name], node.gpus):
+            yield f"cluster.mig_layouts.{name} {fault}"
     elif name != "all-disabled" and (cluster.mig_layouts or not name.startswith("all-")):
         # The inventory's own layouts replace the Operator's stock ones, which are named all-*.
         yield "names a layout that cluster.mig_layouts does not have"
-
-
-def _faults_of_entries(cluster: Cluster, node: Node, name: str) -> Iterator[str]:
-    layout = f"cluster.mig_layouts.{name}"
-    count = node.gpus.count
-    geometries = mig.geometries(node.gpus.model)
-    seen: set[int] = set()
-    for entry in cluster.mig_layouts[name]:
-        if entry.only:
-            continue  # the inventory cannot tell whether it is for this node's GPUs
-        indices = set(entry.indices(count))
-        if count and max(indices) >= count:
-            yield f"{layout} names GPU {max(indices)}, but gpus.count is {count}"
-        if seen & indices:
-            yield f"{layout} names GPU {min(seen & indices)} twice"
-        seen |= indices
-        instances = entry.instances or {}
-        if not any(mig.fits(instances, geometry) for geometry in geometries or mig.EVERY_GEOMETRY):
-            listed = ", ".join(f"{number} x {profile}" for profile, number in instances.items())
-            gpu = f"gpus.model: {node.gpus.model}" if geometries else "any GPU"
-            yield f"{layout} has {listed}, which does not fit {gpu}"

@@ -1,0 +1,4 @@
+---
+# The other settings are in .config/molecule/config.yml.
+platforms:
+  - name: gpu01

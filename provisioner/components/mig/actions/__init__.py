@@ -1,0 +1,1 @@
+"""What the mig role does on the node."""

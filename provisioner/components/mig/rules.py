@@ -1,0 +1,34 @@
+"""Whether the host may partition the node's GPUs, and whether the layout fits them."""
+
+from provisioner.catalog import mig
+from provisioner.components.component import BrokenRules
+from provisioner.components.gpus.usage import why_not_the_hosts
+from provisioner.components.mig import layouts
+from provisioner.components.node import Node
+
+
+def broken(node: Node) -> BrokenRules:
+    if not node.mig:
+        return
+    if reason := why_not_the_hosts(node):
+        yield "mig", reason
+    elif node.kubernetes.mig_layout:
+        yield "mig", "cannot be used with kubernetes.mig_layout, which mig-manager applies"
+    elif _runs_mig_manager(node):
+        yield "mig", "would be undone by the GPU Operator's mig-manager: use kubernetes.mig_layout"
+    enabled = [entry for entry in node.mig if entry.enabled]
+    if any(not entry.instances for entry in enabled):
+        yield "mig", "has mig-enabled: true with no mig-devices, so CUDA would see no device"
+    # A model that is known to have no MIG has no geometries. An unknown model gives None.
+    if mig.geometries(node.gpus.model) == () and any(not entry.only for entry in enabled):
+        yield "mig", f"needs MIG, which gpus.model: {node.gpus.model} does not have"
+    else:
+        for fault in layouts.faults(node.mig, node.gpus):
+            yield "mig", fault
+
+
+def _runs_mig_manager(node: Node) -> bool:
+    cluster = node.cluster
+    if not (cluster and cluster.operator.version) or node.kubernetes.exclude:
+        return False
+    return cluster.sandbox == "none" and not cluster.uses_dra

@@ -1,0 +1,1 @@
+"""The power limit, the ECC mode and the compute mode of the GPUs."""

@@ -1,0 +1,1 @@
+"""What the tuning role does on the node."""

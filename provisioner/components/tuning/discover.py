@@ -1,0 +1,35 @@
+"""The settings that describe how a running node's GPUs are tuned."""
+
+from typing import Any
+
+from provisioner.components.facts import Facts
+from provisioner.components.tuning.facts import TuningFacts
+
+
+def settings(facts: Facts) -> dict[str, Any]:
+    """A value is described if every GPU has it, and would have it again after a reboot."""
+    if not (facts.tuning and facts.health and facts.health.gpus):
+        return {}
+    reports = facts.health.gpus
+    found: dict[str, Any] = {}
+    if all(gpu.persistence for gpu in facts.gpus.answering):
+        limits = {gpu.power_limit or 0.0 for gpu in reports}
+        watts = limits.pop()
+        is_shared = watts > 0 and watts.is_integer() and not limits
+        if is_shared and _is_set_at_boot(facts.tuning, "power_limit", f"{watts:g}"):
+            found["tuning.power_limit"] = int(watts)
+        modes = {gpu.value("compute_mode") for gpu in reports if not gpu.is_mig}
+        is_set = _is_set_at_boot(facts.tuning, "compute_mode", "EXCLUSIVE_PROCESS")
+        if modes == {"Exclusive_Process"} and is_set:
+            found["tuning.compute_mode"] = "exclusive_process"
+    ecc_modes = {gpu.ecc_mode for gpu in reports}
+    ecc_modes |= {gpu.value("ecc_mode/pending_ecc") for gpu in reports}
+    # ECC is on unless someone has chosen otherwise.
+    if ecc_modes == {"Disabled"} or (ecc_modes == {"Enabled"} and "ecc" in facts.tuning.ours):
+        found["tuning.ecc"] = ecc_modes == {"Enabled"}
+    return found
+
+
+def _is_set_at_boot(tuning: TuningFacts, setting: str, value: str) -> bool:
+    other = tuning.other_setters.get(setting)
+    return setting in tuning.ours or (other is not None and other.may_give(value))

@@ -1,0 +1,157 @@
+"""`tuning` and `mig`: what is refused offline, what is read on a node, and what is adopted."""
+
+import pytest
+
+from provisioner.adopt import discover
+from provisioner.catalog import mig
+from provisioner.components.gpus import probe as gpus_probe
+from provisioner.components.mig import probe as mig_probe
+from provisioner.components.node import Node
+from provisioner.components.tuning import probe as tuning_probe
+from provisioner.inventory import rules
+from provisioner.remote import boot_unit, journal
+from provisioner.remote.shell import Failure, Output
+from tests.cases.healthy import Replacement, planned
+
+HALVES = [{"devices": "all", "mig-enabled": True, "mig-devices": {"3g.40gb": 2}}]
+OPERATOR = {"operator": {"version": "v26.7.0"}}
+# As an H200 prints it, with driver 590.
+LISTING = """\
+GPU 0: NVIDIA H200 (UUID: GPU-00000000-0000-0000-0000-000000000000)
+  MIG 1c.3g.71gb  Device  0: (UUID: MIG-00000000-0000-0000-0000-000000000000)
+  MIG 2g.35gb     Device  1: (UUID: MIG-00000001-0000-0000-0000-000000000001)
+"""
+UUIDS = [uuid for _, uuid in mig_probe.devices_in(LISTING)["0"]]
+
+
+def layout(**entry):
+    return [{**HALVES[0], **{name.replace("_", "-"): value for name, value in entry.items()}}]
+
+
+@pytest.mark.parametrize(
+    ("settings", "words"),
+    [
+        ({"tuning": {"power_limit": 250}, "persistence": False}, "needs persistence: true"),
+        ({"tuning": {"ecc": True}, "persistence": False}, None),
+        ({"tuning": {"ecc": True}, "driver": {"owner": "operator"}}, "needs a driver on the host"),
+        ({"tuning": {"power_limit": 250}, "driver": {"owner": "external"}}, None),
+        ({"tuning": {"compute_mode": "exclusive_process"}, "mig": HALVES}, "has no effect"),
+        ({"mig": HALVES, "gpus": {"model": "H100 80GB", "count": 8}}, None),
+        ({"mig": HALVES, "gpus": {"model": "H200"}}, "does not fit gpus.model: H200"),
+        ({"mig": HALVES, "gpus": {"model": "L4"}}, "needs MIG"),
+        ({"mig": layout(mig_devices={"3g.40gb": 3})}, "does not fit any GPU"),
+        ({"mig": layout(mig_devices={})}, "CUDA would see no device"),
+        ({"mig": layout(devices=[4]), "gpus": {"count": 4}}, "names GPU 4"),
+        ({"mig": HALVES, "driver": {"owner": "guest"}}, "needs a driver on the host"),
+        ({"mig": HALVES, "kubernetes": {"mig_layout": "all-balanced"}}, "kubernetes.mig_layout"),
+        ({"mig": HALVES, "cluster": OPERATOR}, "the GPU Operator's mig-manager"),
+        ({"mig": HALVES, "cluster": OPERATOR, "kubernetes": {"exclude": True}}, None),
+    ],
+)
+def test_what_is_refused_without_the_node(settings, words):
+    node = Node(name="gpu01", **{"driver": {"version": "580"}, **settings}).with_owner_defaults()
+    said = [text for name, text in rules.broken(node) if name.startswith(("mig", "tuning"))]
+    assert [words in text for text in said] == ([True] if words else [])
+
+
+def test_instances_are_placed_so_that_all_have_room():
+    [geometry] = mig.geometries("A100 80GB")
+    assert mig.placed({"2g.20gb": 2, "1c.3g.40gb": 2}, geometry) == (
+        mig.GpuInstance("3g.40gb", 4, ("1c.3g.40gb", "1c.3g.40gb")),
+        mig.GpuInstance("2g.20gb", 0),
+        mig.GpuInstance("2g.20gb", 2),
+    )
+
+
+@pytest.mark.parametrize(("mebibytes", "whole"), [(81559, "7g.80gb"), (95830, "7g.94gb")])
+def test_an_h100_is_told_from_its_like_by_its_memory(mebibytes, whole):
+    assert whole in mig.nearest_in_memory(mig.geometries("H100"), mebibytes)
+
+
+@pytest.fixture
+def node_files(tmp_path, monkeypatch):
+    monkeypatch.setattr(journal, "FOLDER", str(tmp_path))
+    monkeypatch.setattr(boot_unit, "UNITS", str(tmp_path))
+    monkeypatch.setattr(boot_unit, "SCRIPTS", str(tmp_path))
+    monkeypatch.setattr(tuning_probe, "boot_files", lambda: [str(tmp_path / "rc.local")])
+    return tmp_path
+
+
+def test_a_node_that_uses_neither_setting_is_asked_nothing(node_files, monkeypatch):
+    monkeypatch.delattr(tuning_probe, "read_gpus")
+    monkeypatch.delattr(tuning_probe, "other_setters")
+    monkeypatch.delattr(mig_probe, "read_gpus")
+    assert (tuning_probe.collect()["reading"], mig_probe.collect()["reading"]) == (None, None)
+
+
+@pytest.mark.parametrize(
+    ("line", "found"),
+    [
+        ("/usr/bin/nvidia-smi -i 0,1 -pl 250.0", {"power_limit": "250"}),
+        ('nvidia-smi --power-limit="$WATTS"', {"power_limit": None}),
+        ("nvidia-smi -pm 1 && nvidia-smi -c 3", {"compute_mode": "EXCLUSIVE_PROCESS"}),
+        ("# nvidia-smi -pl 250", {}),
+        ("nvidia-smi dmon -c 3", {}),
+        ("nvidia-smi -L | grep -c GPU", {}),
+    ],
+)
+def test_what_another_script_sets_at_boot(node_files, line, found):
+    (node_files / "rc.local").write_text(line)
+    setters = tuning_probe.other_setters()
+    assert {setting: each["value"] for setting, each in setters.items()} == found
+
+
+def test_a_gpu_that_answers_with_an_error_has_no_reading(monkeypatch):
+    table = "00000000:17:00.0, 700.00 W, [N/A]\n00000000:27:00.0, [Unknown Error], Enabled\n"
+    monkeypatch.setattr(gpus_probe.os.path, "exists", lambda path: True)
+    monkeypatch.setattr(gpus_probe, "run", lambda argv, seconds: Output(0, table, ""))
+    gpus, error = gpus_probe.query_by_address(["power.limit", "ecc.mode.current"])
+    assert gpus == {"0000:17:00.0": {"power.limit": "700.00 W", "ecc.mode.current": None}}
+    assert "[Unknown Error]" in error
+
+
+@pytest.mark.parametrize(
+    ("names", "is_stale"),
+    [
+        (['"0:0"', '"0:1"', *UUIDS, "all"], False),
+        (['"0:0"', '"0:1"', UUIDS[0], "MIG-0badcafe", "all"], True),
+        (["mig0:0", "mig0:1"], False),
+        (['"0"', "all"], True),
+    ],
+)
+def test_a_cdi_spec_is_judged_by_its_devices(node_files, names, is_stale):
+    spec = node_files / "nvidia.yaml"
+    spec.write_text("".join(f"- name: {name}\n" for name in names))
+    assert mig_probe._is_stale(str(spec), mig_probe.devices_in(LISTING)) == is_stale
+
+
+def test_a_masked_unit_stays_masked(node_files):
+    mask = node_files / boot_unit.MIG.unit
+    (node_files / "null").touch()
+    mask.symlink_to(node_files / "null")
+    assert boot_unit.MIG.fault("exit").endswith("is masked")
+    with pytest.raises(Failure, match="unmask it"):
+        boot_unit.MIG.write("exit")
+    boot_unit.MIG.write(None)
+    assert (mask.read_text(), boot_unit.MIG.fault(None)) == ("", "")
+
+
+@pytest.mark.parametrize(("at_boot", "described"), [("300", 300), (None, 300), ("200", None)])
+def test_a_limit_is_adopted_only_if_a_boot_sets_it(at_boot, described):
+    setters = {"power_limit": {"path": "/etc/rc.local", "value": at_boot}}
+    _, facts, _ = planned({"health": {"smi": {"other_setters": setters}}})
+    assert discover.settings(facts).get("tuning.power_limit") == described
+
+
+@pytest.mark.parametrize(
+    ("maker", "has_manager", "described"),
+    [("/etc/rc.local", False, HALVES), (None, False, None), ("/etc/rc.local", True, None)],
+)
+def test_a_layout_is_adopted_only_if_a_script_makes_it(maker, has_manager, described):
+    smi = {
+        "query": {"out": Replacement("edit", ["Enabled, Disabled", "Enabled, Enabled"])},
+        "instances": "".join(f"GPU {n}: A100\n  MIG 3g.40gb\n  MIG 3g.40gb\n" for n in range(4)),
+        "instances_maker": maker,
+    }
+    _, facts, _ = planned({"smi": smi, "mig": {"has_manager": has_manager}})
+    assert discover.settings(facts).get("mig") == described
