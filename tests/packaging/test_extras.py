@@ -3,15 +3,17 @@
 import pytest
 
 from provisioner.components.driver_extras.probe import LIBRARIES
+from provisioner.components.updates.wanted import Updates
 from provisioner.model.finding import Disruption
 from tests.packaging.test_matrix import COMPUTE, META, PREBUILT
-from tests.unit.world import ids
+from tests.unit.world import World, ids
 
 BOTH = ["graphics", "video"]
+NO_UPDATES = Updates()
 STEMS = {"graphics": "libnvidia-gl-", "video": "libnvidia-encode-"}
 
 
-def planned(node, **driver):
+def planned(node, updates=NO_UPDATES, **driver):
     """The loader finds the libraries of whichever packages are installed."""
     section = node.raw.setdefault("driver_extras", {"added": {}, "outdated_specs": []})
     section["versions"] = {
@@ -19,7 +21,7 @@ def planned(node, **driver):
         for extra, stem in STEMS.items()
         for library in LIBRARIES[extra]
     }
-    return node.plan(**driver)
+    return World.plan(node, updates=updates, driver={"source": "distro", **driver})
 
 
 def applied(node, **driver):
@@ -72,3 +74,17 @@ def test_what_the_node_had_is_never_ours(node):
     applied(own, version="580")
     assert "libnvidia-gl-580-server" in own.installed
     assert "libnvidia-encode-580-server" not in own.installed
+
+
+@pytest.mark.parametrize(("before", "after"), [([], ["graphics"]), (["graphics"], [])])
+def test_they_come_or_go_in_a_run_that_updates_the_driver(compute, before, after):
+    if before:
+        applied(compute, version="580", extras=before)
+    updates = Updates(driver=True, kernel=True)
+    if after:
+        # An update waits until the installed driver is whole.
+        applied(compute, updates=updates, version="580", extras=after)
+    applied(compute, updates=updates, version="580", extras=after)
+    assert compute.driver() == "580.126.20"
+    found = [v.split("-")[0] for n, v in compute.installed.items() if n.startswith("libnvidia-gl-")]
+    assert found == ["580.126.20" for _ in after]

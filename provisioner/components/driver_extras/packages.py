@@ -49,7 +49,7 @@ def wanted(candidates: DriverCandidates, choice: Choice) -> set[str]:
     if missing:
         summary = (
             f"driver.extras needs {missing} at version {choice.version}, which is not on offer: "
-            "mirror it, or choose a driver.version that has it"
+            "mirror it, or take a driver that has it, by driver.version or --update driver"
         )
         raise Refusal("driver_extras.unavailable", summary, missing, choice.version)
     return found
