@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from lab import rpms
+from lab import redhat, rpms
 from lab.debs import Package
 from tests.nodes import errata
 from tests.nodes.fleet import EVERYTHING, until
@@ -81,3 +81,34 @@ def test_a_kernel_update_rolls_over_three_nodes_although_it_is_killed(
 
     again = fleet.apply(0, "--limit", "gpu01", "--update", "driver,kernel", "--update", "system")
     assert again.done() == []
+
+
+@pytest.mark.slow
+def test_an_update_that_dpkg_dies_in_is_finished_without_the_flag(boot_converged, tmp_path):
+    fleet = boot_converged()
+    errata.for_ubuntu(fleet, tmp_path / "errata")
+    agent = Package("site-agent", "1-1", scripts={"postrm": "kill -9 $PPID; rm -f $0"})
+    fleet.copy(agent.build(tmp_path), "/opt/agent")
+    fleet.sh("dpkg -i /opt/agent")
+    holds = fleet.holds()
+    fleet.apply(1, "--update", "system")
+    assert "packages.interrupted" in fleet.check(3).ids()
+    fleet.apply()
+    assert (fleet.sh("dpkg --audit"), fleet.holds()) == ("", holds)
+    assert fleet.sh("dpkg-query -Wf '${Version}' site-agent") == "2-1"
+    fleet.sh("test ! -e /run/reboot-required")
+
+    script = "/var/lib/dpkg/info/linux-image-generic.postrm"
+    fleet.write(script, "#!/bin/sh\nkill -9 $PPID; rm -f $0\n")
+    fleet.sh(f"chmod +x {script}")
+    fleet.apply(1, "--update", "kernel")
+    fleet.apply()
+    assert fleet.sh("dpkg --audit; cat /proc/sys/kernel/osrelease") == "6.8.0-94-generic"
+    assert {"linux-image-generic", "linux-image-6.8.0-94-generic"} <= fleet.holds()
+
+
+@pytest.mark.slow
+def test_rocky_is_updated_from_its_vault_and_not_to_the_next_minor_release(boot_converged):
+    result = boot_converged("rocky-9.6").apply(0, "--update", "driver,kernel,system")
+    assert result.done() == []
+    assert redhat.CURRENT_KERNEL in result.finding("updates.kept")["summary"]

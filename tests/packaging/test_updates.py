@@ -1,5 +1,7 @@
 """`--update` against real apt and Canonical's metadata."""
 
+import re
+
 import pytest
 
 from provisioner.components.updates.wanted import Updates, Versions
@@ -69,3 +71,17 @@ def test_a_system_update_moves_neither_driver_nor_kernel_although_nothing_pins_t
     plan = update(node, "system", pin=False)
     moves = [str(move) for change in plan.changes for move in change.fix.moves]
     assert moves == ([] if is_held else ["~ dkms 0.9-1 -> 1.0-1"])
+
+
+def test_a_half_unpacked_package_whose_old_version_is_gone_gets_the_planned_one(node):
+    node = node().install(STATES["everything-dkms"].split(), OLD)
+    node.stanzas["dkms", "0.9-1"] = node.stanzas["dkms", "1.0-1"] | {"Version": "0.9-1"}
+    node.installed["dkms"] = "0.9-1"
+    node.settle()
+    status = node.root / "var/lib/dpkg/status"
+    whole = r"(?s)(Package: dkms\n.*?Status: install) ok installed"
+    status.write_text(re.sub(whole, r"\1 reinstreq half-installed", status.read_text(), count=1))
+    record = {"boot_id": "earlier", "finished": False, "packages": {"dkms": "1.0-1"}}
+    node.raw["updates"] = {"record": record, "reboot_required": False, "versions": None}
+    change = node.plan(version="580").changes[-1]
+    assert change.fix.operations == ("dkms=1.0-1",)

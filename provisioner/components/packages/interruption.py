@@ -12,7 +12,7 @@ def interrupted_transaction(node: Node, facts: Facts) -> Finding | None:
         return None
     summary = f"a package transaction did not finish: {broken}"
     # Every transaction first finishes what is broken, so an empty one will do.
-    request = PackageRequest()
+    request = PackageRequest(updates_system=facts.updates.is_cut_off)
     return Finding("packages.interrupted", summary, broken, "configured", package_request=request)
 
 

@@ -12,7 +12,7 @@ from provisioner.components.pins.stack import stack_of
 from provisioner.components.repositories.sources import source_finding
 from provisioner.components.updates import reasons, solving
 from provisioner.model.finding import Finding, PackageRequest, Refusal
-from provisioner.packaging import package_names, questions
+from provisioner.packaging import catalog, package_names, questions
 from provisioner.packaging.questions import Transaction
 
 
@@ -71,13 +71,22 @@ def _merged(requests: list[PackageRequest], facts: Facts) -> PackageRequest:
     install = {item for part in parts for item in part.install}
     remove = {name for part in parts for name in part.remove}
     unpack_again = facts.packages.half_unpacked - remove - package_names.without_versions(install)
-    install |= {f"{name}={facts.packages.installed[name]}" for name in unpack_again}
+    # What an update was replacing may have left the archive, and by now its successor too.
+    updated = {
+        name: version
+        for name, version in facts.updates.planned.items()
+        if name in unpack_again and not catalog.in_lockstep(name, version)
+    }
+    install |= {
+        name if name in updated else f"{name}={facts.packages.installed[name]}"
+        for name in unpack_again
+    }
     transaction = Transaction(
         install=tuple(sorted(install)),
         remove=tuple(sorted(remove)),
         replaces=any(request.driver for request in requests),
         reinstall=bool(facts.packages.half_unpacked),
-        prefer={name: version for part in parts for name, version in part.prefer.items()},
+        prefer=updated | {name: version for part in parts for name, version in part.prefer.items()},
         upgrade=any(part.upgrade for part in parts),
         finish=tuple(sorted(facts.packages.broken)),
         # Only a driver's request has these two, and any value is greater than an empty one.

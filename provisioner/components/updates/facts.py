@@ -1,7 +1,7 @@
 """The state of the node's last update."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from provisioner.model.reply import Raw
 
@@ -9,6 +9,7 @@ from provisioner.model.reply import Raw
 @dataclass(frozen=True)
 class UpdateFacts:
     is_cut_off: bool = False  # its transaction has begun, and has not ended well
+    planned: Mapping[str, str] = field(default_factory=dict)  # what that was to install
     owes_reboot: bool = False
     lost_modules: frozenset[str] = frozenset()  # third parties', if it was made in this boot
     packages_ask_for_reboot: bool = False  # whoever installed them
@@ -23,6 +24,7 @@ def parse_updates(reply: Raw) -> UpdateFacts:
     is_of_this_boot = bool(record) and record["boot_id"] == reply["host"]["boot_id"]
     return UpdateFacts(
         is_cut_off=bool(record) and not record["finished"],
+        planned=record.get("packages", {}) if record else {},
         owes_reboot=is_of_this_boot and record["reboot"],
         lost_modules=frozenset(record["modules"] if is_of_this_boot and record["finished"] else ()),
         packages_ask_for_reboot=raw["reboot_required"],

@@ -47,6 +47,7 @@ def note_for_journal(node: Node, request: PackageRequest, solution: Solution) ->
     return {
         "reboot": moves_kernel or bool(family(node, facts).known_to_need_reboot(solution.added)),
         "system": request.updates_system,
+        "packages": solution.added,
         "kernel": facts.boot.next,
         "modules": sorted({module.name for module in kernel.third_party} if kernel else ()),
     }

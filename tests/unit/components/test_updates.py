@@ -204,7 +204,7 @@ def test_any_package_that_an_update_left_half_installed_is_finished():
     world.broken = {"openssl"}
     assert ids(world.plan()) == []
     plan = after_update(world, finished=False, reboot=False).plan()
-    assert fix_of(plan).request.finish == ("openssl",)
+    assert (fix_of(plan).request.finish, plan.forecast) == (("openssl",), Disruption.RESTART)
 
 
 def test_red_hats_kernel_stays_in_its_minor_release():

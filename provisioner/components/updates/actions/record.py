@@ -31,6 +31,7 @@ def begin(update: Dict[str, Any]) -> None:
 
     - `reboot`: whether it is known to need one;
     - `system`: whether it has packages that may ask for one;
+    - `packages`: the versions that it installs;
     - `kernel` and `modules`: the node's next kernel, and its third parties' modules.
     """
     record = dict(update, version=VERSION, boot_id=circumstances.boot_id(), finished=False)
@@ -49,6 +50,7 @@ def finish(modules_of: Callable[[str], Set[str]]) -> None:
     if not record or record["finished"]:
         return
     needs_reboot = record["reboot"] or (record["system"] and packages_ask_for_reboot())
+    record.pop("packages", None)
     if record["modules"]:
         record["modules"] = sorted(set(record["modules"]) - modules_of(record["kernel"]))
     save(dict(record, boot_id=circumstances.boot_id(), finished=True, reboot=needs_reboot))
