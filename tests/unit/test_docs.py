@@ -72,7 +72,8 @@ def test_every_finding_is_documented():
     )
     documented = first_column("findings.md")
     parts = "|".join({id.split(".")[0] for id in documented})
-    assert set(re.findall(rf'"((?:{parts})\.[a-z0-9_]+)"', source)) == documented - {"site.NAME"}
+    named = set(re.findall(rf'"((?:{parts})\.[a-z0-9_]+)"', source))
+    assert named - {"dcgm.service"} == documented  # that is a systemd unit - {"site.NAME"}
 
 
 def test_every_link_leads_somewhere():

@@ -12,8 +12,8 @@ from provisioner.remote.shell import Reply, run
 RECORD = "dcgm"  # in the journal, and the setting that its packages are claimed for
 # The packages' unit comes first. The other name is usual where someone has written their own.
 UNITS = {
-    service: (f"nvidia-{name}.service", f"{name}.service")
-    for service, name in (("engine", "dcgm"), ("exporter", "dcgm-exporter"))
+    "engine": ("nvidia-dcgm.service", "dcgm.service"),
+    "exporter": ("nvidia-dcgm-exporter.service", "dcgm-exporter.service"),
 }
 ANSWER_SECONDS = 20
 _DEFAULT_ADDRESS = ":9400"
