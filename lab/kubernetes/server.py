@@ -187,7 +187,7 @@ def started(folder: Path, controllers: str = "") -> Iterator[Server]:
     folder.mkdir(parents=True)
     client, peer = (f"http://127.0.0.1:{free_port()}" for _ in range(2))
     server = Server(folder, port := free_port())
-    run("openssl", "genrsa", "-out", folder / "sa.key", "2048")
+    _write_keys(folder)
     admin, nobody = server.tokens.values()
     (folder / "tokens.csv").write_text(f"{admin},admin,1,system:masters\n{nobody},nobody,2\n")
     _write_kubeconfig(server)
@@ -226,6 +226,19 @@ def _running(folder: Path, command: str) -> Iterator[None]:
     finally:
         process.kill()
         process.wait()
+
+
+def _write_keys(folder: Path) -> None:
+    """The server would make RSA keys for itself, which takes a hundred times as long."""
+    certs = folder / "certs"
+    certs.mkdir()
+    for key in (folder / "sa.key", certs / "apiserver.key"):
+        run("openssl", "ecparam", "-name", "prime256v1", "-genkey", "-noout", "-out", key)
+    run(
+        *("openssl", "req", "-x509", "-subj", "/CN=lab"),
+        *("-addext", "subjectAltName=IP:127.0.0.1,DNS:localhost"),
+        *("-key", certs / "apiserver.key", "-out", certs / "apiserver.crt"),
+    )
 
 
 def _write_kubeconfig(server: Server) -> None:
