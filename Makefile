@@ -41,8 +41,8 @@ demo: system .venv/.product
 
 # What keeps only one core busy, or waits much, runs beside something else.
 test: setup
-	$(MAKE) -j 2 --output-sync lint test-simulation
-	$(MAKE) test-unit test-loop test-packaging test-collection
+	$(MAKE) -j 2 --output-sync lint test-simulation test-packaging
+	$(MAKE) test-unit test-loop test-collection
 	$(MAKE) -j 2 --output-sync images test-cluster
 	$(MAKE) test-nodes
 
