@@ -14,7 +14,8 @@ from provisioner.components.fabric_manager.settings import FabricManager
 from provisioner.components.gpus.settings import Gpus
 from provisioner.components.health.settings import Health
 from provisioner.components.kernel.settings import Kernel
-from provisioner.components.kubernetes.settings import Cluster, Kubernetes, MigEntry
+from provisioner.components.kubernetes.settings import Cluster, Kubernetes
+from provisioner.components.mig.settings import MigEntries
 from provisioner.components.repositories.settings import Proxy, Repositories, Rocky
 from provisioner.components.runtime.settings import Runtime
 from provisioner.components.secure_boot.settings import SecureBoot
@@ -77,7 +78,7 @@ class Settings(Section):
             "and never installed. See docs/driver-options.md#peer-memory."
         ),
     )
-    mig: tuple[MigEntry, ...] = Field(
+    mig: MigEntries = Field(
         default=(),
         description=(
             "The MIG layout that the host gives its GPUs, now and at each boot, as a list of "

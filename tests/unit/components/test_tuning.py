@@ -54,6 +54,12 @@ def test_what_is_refused_without_the_node(settings, words):
     assert [words in text for text in said] == ([True] if words else [])
 
 
+def test_a_layout_is_shown_as_it_was_written_and_counts_as_intent():
+    node = Node(name="gpu01", mig=HALVES)
+    assert node.model_dump(mode="json")["mig"] == HALVES
+    assert node.intent != Node(name="gpu01").intent == Node(name="gpu01", mig=[]).intent
+
+
 def test_instances_are_placed_so_that_all_have_room():
     [geometry] = mig.geometries("A100 80GB")
     assert mig.placed({"2g.20gb": 2, "1c.3g.40gb": 2}, geometry) == (

@@ -68,5 +68,7 @@ def _set(values: List[Value]) -> None:
             raise Failure(f"{' '.join(_command(value))} failed: {done.tail(3)}")
         said.append(done.tail(3))
     # nvidia-smi takes a setting that a GPU does not support for a warning, and exits with 0.
-    for value in _not_in_effect(values):
-        raise Failure(f"{' '.join(_command(value))} had no effect: {said[values.index(value)]}")
+    ignored = _not_in_effect(values)
+    if ignored:
+        first = ignored[0]
+        raise Failure(f"{' '.join(_command(first))} had no effect: {said[values.index(first)]}")
