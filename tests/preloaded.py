@@ -37,9 +37,10 @@ _OF_ONE_PLAY = ("ANSIBLE_CONFIG", "ANSIBLE_SSH_ARGS")
 def preload():
     gc.disable()
     # The command chooses its colours as it is imported, and no run here has a terminal.
-    with redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()):
+    with redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()) as warnings:
         for module in pkgutil.walk_packages(cli.__path__, "provisioner.cli."):
             importlib.import_module(module.name)
+    assert warnings.getvalue() == "", warnings.getvalue()
     explanations.everything()
     # A fork would copy every page that its collector visits.
     gc.freeze()
