@@ -65,6 +65,7 @@ class Trait(Enum):
     NO_ROLLBACK = "no_rollback"  # the change could not be undone
     CHANGES_VERSION = "changes_version"  # its fix installs another version, which a person decides
     COMPLETES_UPDATE = "completes_update"  # an installed update is not complete while it holds
+    LIMITS_UPDATE = "limits_update"  # the node cannot take the newest, whatever like nodes do
     FIRST_SETUP = "first_setup"  # it is what a node shows that was never provisioned
 
     SITE_CHECK = "site_check"  # it is the failure of a site's own check

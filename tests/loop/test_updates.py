@@ -9,7 +9,7 @@ from tests.loop.fakes import machine
 from tests.loop.fakes.history import Killed
 from tests.loop.fakes.updating import UpdatingMachine
 from tests.unit.components.test_kernel_modules import has, module
-from tests.unit.updating import Updatable, release
+from tests.unit.updating import META, Updatable, release
 from tests.unit.world import KERNEL, NEWER, ids
 
 KERNEL_UPDATE, SYSTEM_UPDATE = {"update": ["kernel"]}, {"update": ["system"]}
@@ -157,3 +157,50 @@ def test_after_a_kill_at_any_step_one_run_leaves_the_node_whole(outdated, rerun)
         assert f"linux-image-{node.kernel}" in node.world.held
         assert fleet.check().states == ["ok"], steps
     assert steps > 10
+
+
+ZFS = module("zfs", dkms="zfs/2.2", rebuilds=True)
+
+
+def test_a_module_that_both_kernels_have_lost_stops_the_reboot(outdated):
+    fleet = outdated()
+    world = has(fleet["gpu01"].world, KERNEL, ZFS)
+    fleet["gpu01"].after_transaction = lambda: has(has(world, KERNEL), NEWER)
+    status = fleet.apply(update=["kernel", "system"])["gpu01"]
+    assert (status.state, fleet["gpu01"].reboots) == ("failed", 0)
+    assert "zfs" in status.failure.cause
+
+
+def test_a_second_update_does_not_forget_a_lost_module(outdated):
+    fleet = outdated()
+    node = fleet["gpu01"]
+    has(node.world, KERNEL, ZFS)
+    node.after_transaction = lambda: has(node.world, KERNEL)
+    assert fleet.apply(**SYSTEM_UPDATE).states == ["failed"]
+    fleet.archive.offer({"openssl": "3.0-3"})
+    node.asks_for_reboot = True
+    assert (fleet.apply(**SYSTEM_UPDATE).states, node.reboots) == (["failed"], 0)
+
+
+def test_a_module_is_still_missed_after_an_unplanned_reboot(outdated):
+    fleet = outdated()
+    node = fleet["gpu01"]
+    has(node.world, KERNEL, ZFS)
+
+    def fail_the_build():
+        has(node.world, NEWER, lacks=["zfs"]).raw["kernel"]["headers"].append(NEWER)
+
+    node.after_transaction = fail_the_build
+    assert fleet.apply(**KERNEL_UPDATE).states == ["failed"]
+    node.take_effect("reboot")
+    assert "updates.module_missing" in ids(fleet.check()["gpu01"].plan)
+    has(node.world, NEWER, ZFS)
+    assert fleet.apply().exit_code == 0
+
+
+def test_a_node_keeps_its_exclusions_although_like_nodes_have_none(outdated):
+    fleet = outdated(2)
+    fleet["gpu02"].world.hidden = [[META, "6.8.0-94.1"]]
+    result = fleet.apply(update=["kernel", "system"])
+    assert (kernels(fleet), ids(result["gpu02"].plan)) == ([NEWER, KERNEL], ["updates.unavailable"])
+    assert fleet["gpu02"].world.installed["openssl"] == "3.0-2"

@@ -5,6 +5,7 @@ import re
 import pytest
 
 from provisioner.components.updates.wanted import Updates, Versions
+from tests.packaging import archive
 from tests.packaging.archive import NEW_KERNEL, OLD_KERNEL
 from tests.packaging.test_matrix import STATES, jobs
 from tests.unit.world import World, find, ids
@@ -85,3 +86,52 @@ def test_a_half_unpacked_package_whose_old_version_is_gone_gets_the_planned_one(
     node.raw["updates"] = {"record": record, "reboot_required": False, "versions": None}
     change = node.plan(version="580").changes[-1]
     assert change.fix.operations == ("dkms=1.0-1",)
+
+
+def pinned(package, version, priority=1001):
+    return f"Package: {package}\nPin: version {version}\nPin-Priority: {priority}\n\n"
+
+
+def add_version(node, name, version, depends="", **fields):
+    """Publish it in a repository of its own."""
+    folder = node.root / f"{name}_{version}"
+    folder.mkdir()
+    stanza = archive.package(name, version, depends, **fields)
+    (folder / "Packages").write_text(archive.text_of([stanza], Filename="none.deb", Size="1"))
+    with (node.root / "etc/apt/sources.list").open("a") as sources:
+        sources.write(f"deb [trusted=yes] file:{folder} ./\n")
+    node.archive_id = (node.archive_id, name, version)
+
+
+def moved(plan):
+    fixes = [change.fix for change in plan.changes if change.fix.step == "transact"]
+    return [str(move) for fix in fixes for move in fix.moves]
+
+
+def test_a_kernel_and_a_driver_that_apts_preferences_freeze_stay(node):
+    frozen = pinned("linux-image-generic", "6.8.0-90.1") + pinned("*nvidia*", f"{OLD}*")
+    node = node(preferences=frozen).install(STATES["everything-dkms"].split(), OLD)
+    plan = update(node, "driver", "kernel")
+    left = [each.observed for each in plan.findings if each.id == "updates.unavailable"]
+    assert (moved(plan), left) == ([], ["the driver", "the kernel"])
+
+
+def test_like_nodes_take_no_package_past_this_nodes_preferences(node):
+    preferences = pinned("dkms", "1.1-1") + pinned("ocl-icd-libopencl1", "2.0-1", -1)
+    node = node(preferences=preferences)
+    node.install([*STATES["everything-dkms"].split(), "ocl-icd-libopencl1"], OLD)
+    for name, version in [("dkms", "1.1-1"), ("dkms", "2.0-1"), ("ocl-icd-libopencl1", "2.0-1")]:
+        add_version(node, name, version)
+    goal = {"dkms": "2.0-1", "ocl-icd-libopencl1": "2.0-1"}
+    installed = dict.fromkeys(goal, "1.0-1")
+    node.raw["updates"] = {"record": None, "reboot_required": False, "versions": installed}
+    plan = update(node, "system", versions=Versions(OLD, OLD_KERNEL, goal))
+    assert moved(plan) == ["~ dkms 1.0-1 -> 1.1-1"]
+
+
+def test_a_system_update_names_what_it_leaves_behind(node):
+    node = node().install([*STATES["everything-dkms"].split(), "ocl-icd-libopencl1"], OLD)
+    add_version(node, "dkms", "2.0-1", "linux-image-generic (>= 6.8.0-94)")
+    add_version(node, "ocl-icd-libopencl1", "2.0-1", **{"Phased-Update-Percentage": "99"})
+    plan = update(node, "system")
+    assert (moved(plan), find(plan, "updates.kept").observed) == ([], "dkms, ocl-icd-libopencl1")

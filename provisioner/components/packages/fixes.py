@@ -48,8 +48,7 @@ class Transact(Fix):
         removed = sum("=" not in operation for operation in self.operations)
         added = len(self.operations) - removed
         parts = ["install 1 package" if added == 1 else f"install {added} packages"]
-        if self.moves:
-            newer = sum(bool(move.old and move.new) for move in self.moves)
+        if newer := sum(bool(move.old and move.new) for move in self.moves):
             parts = ["update 1 package" if newer == 1 else f"update {newer} packages"]
             if added > newer:
                 parts.append(f"install {added - newer}")

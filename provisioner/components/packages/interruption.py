@@ -8,11 +8,11 @@ from provisioner.model.finding import Finding, PackageRequest
 
 def interrupted_transaction(node: Node, facts: Facts) -> Finding | None:
     broken = ", ".join(sorted(_ours_to_finish(facts)))
-    if not broken or (node.driver.owner == "external" and not facts.updates.is_cut_off):
+    if not broken or (node.driver.owner == "external" and not _is_updates_work(facts)):
         return None
     summary = f"a package transaction did not finish: {broken}"
     # Every transaction first finishes what is broken, so an empty one will do.
-    request = PackageRequest(updates_system=facts.updates.is_cut_off)
+    request = PackageRequest(updates_system=_is_updates_work(facts))
     return Finding("packages.interrupted", summary, broken, "configured", package_request=request)
 
 
@@ -22,6 +22,15 @@ def is_others_work(facts: Facts) -> bool:
 
 
 def _ours_to_finish(facts: Facts) -> frozenset[str]:
-    """An update may have left any package half installed."""
     broken = facts.packages.broken
-    return broken if facts.updates.is_cut_off else broken & installed_stack(facts)
+    return broken if _is_updates_work(facts) else broken & installed_stack(facts)
+
+
+def _is_updates_work(facts: Facts) -> bool:
+    """An update may have left any package half installed.
+
+    Its record stays unfinished if a person completes it by hand, and then says nothing of what
+    others break later.
+    """
+    has_broken_its_own = not facts.packages.broken.isdisjoint(facts.updates.planned)
+    return facts.updates.is_cut_off and (facts.host.disrupted or has_broken_its_own)

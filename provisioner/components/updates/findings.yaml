@@ -80,14 +80,30 @@ updates.module_lost:
   prevention: >-
     Hold that module's package, and update it by its vendor's procedure.
 
+updates.module_missing:
+  impact: at_risk
+  fix: by hand
+  cause: >-
+    An update could not build a third party's kernel module, and the node has been rebooted without
+    it.
+  evidence: >-
+    Run `dkms status` on the node, and read `/var/log/provisioner/packages.log`.
+  meanwhile: >-
+    Whatever needs the module, such as a file system or a network, does not work.
+  cure: >-
+    Build it with `sudo dkms autoinstall`, or go back to the old kernel as docs/updates.md says. If
+    the node does not need it, remove its package or its DKMS source from all kernels.
+  prevention: >-
+    Mend a failed update before anything reboots the node.
+
 updates.kept:
   impact: drift
   fix: none
   cause: >-
-    A part of the update is left out, because the inventory or someone's hold says so. This is a
-    warning.
+    A part of the update is left out, because of the inventory, someone's hold, or a package that
+    must stay. This is a warning.
   evidence: >-
-    The summary names the setting or the held packages.
+    The summary names the setting or the packages.
   meanwhile: >-
     That part stays at its version, and the rest is updated.
   cure: >-
@@ -98,6 +114,7 @@ updates.kept:
 updates.unavailable:
   impact: drift
   fix: by hand
+  traits: [limits_update]
   cause: >-
     Something newer has come out, and the node cannot take it. Most often the newest kernel has no
     module for the driver yet.

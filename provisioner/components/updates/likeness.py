@@ -6,13 +6,16 @@ from provisioner.components.fabric_manager.installation import manages_fabric_ma
 from provisioner.components.facts import Facts
 from provisioner.components.node import Node
 from provisioner.components.packages.families import family
-from provisioner.components.updates.wanted import Versions
+from provisioner.components.updates.wanted import Proposal, Versions
+from provisioner.model.finding import Trait
 from provisioner.packaging.versions import PACKAGE_ORDER, kernel_order, numbers
 
 
-def likeness(node: Node, facts: Facts) -> Hashable:
+def likeness(node: Node, facts: Facts, proposal: Proposal) -> Hashable:
     """Nodes for which this is equal can take the same packages from the same places."""
-    module = facts.boot.module
+    module, own = facts.boot.module, proposal.versions
+    # What keeps a node from the newest, such as an exclusion, must not give way to the others.
+    is_limited = any(remark.has(Trait.LIMITS_UPDATE) for remark in proposal.remarks)
     return (
         facts.host.os,
         facts.host.machine,
@@ -22,6 +25,7 @@ def likeness(node: Node, facts: Facts) -> Hashable:
         (module.flavor, module.kind) if module else None,
         manages_fabric_manager(node, facts),
         node.repositories.model_dump_json(),
+        (own.driver, own.kernel) if is_limited else None,
     )
 
 

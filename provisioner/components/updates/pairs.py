@@ -17,11 +17,11 @@ from provisioner.components.packages.families.base import Choice, Family, Reposi
 from provisioner.components.repositories.sources import find_offers
 from provisioner.components.secure_boot import trust
 from provisioner.model.finding import PackageRequest
-from provisioner.packaging.catalog import Origin
+from provisioner.packaging.catalog import LIBRARIES, Origin
 from provisioner.packaging.offers import Offers
 from provisioner.packaging.questions import Transaction
 from provisioner.packaging.sources import Source
-from provisioner.packaging.versions import numbers
+from provisioner.packaging.versions import PACKAGE_ORDER, numbers, upstream
 
 
 @dataclass(frozen=True)
@@ -46,9 +46,15 @@ class Pairs:
     def family(self) -> Family:
         return family(self.node, self.facts)
 
-    @property
+    @cached_property
     def offers(self) -> Offers:
-        return self._listing[0]
+        """An update names exact versions, which apt would install in spite of its preferences."""
+        offers, sources, _ = self._listing
+        outranked = self.family.outranked(sources, *self._names)
+        return {
+            name: [offer for offer in found if (name, offer.version) not in outranked]
+            for name, found in offers.items()
+        }
 
     @property
     def complaints(self) -> str:
@@ -61,6 +67,17 @@ class Pairs:
     def newer_drivers(self) -> list[str]:
         """Those that the inventory accepts, the newest first."""
         return self._newer_drivers_in(self.offers)
+
+    def newer_revision(self) -> str:
+        """A later package of the installed driver version. Empty if there is none."""
+        installed = self.facts.packages.installed
+        order = PACKAGE_ORDER[self.facts.distribution.manager]
+        for name in sorted(filter(LIBRARIES.fullmatch, installed)):
+            for offer in self._candidates.offered(name):
+                is_same_driver = upstream(offer.version) == self.present.driver
+                if is_same_driver and order(offer.version) > order(installed[name]):
+                    return offer.version
+        return ""
 
     def obstacle(self, pair: Pair) -> str:
         """Why the node cannot move to this pair. Empty if it can."""

@@ -8,6 +8,7 @@ from provisioner.components.node import Node
 from provisioner.components.packages.families import family
 from provisioner.components.packages.fixes import Move
 from provisioner.components.packages.solution import Solution
+from provisioner.components.updates.lost_modules import lost_modules
 from provisioner.model.finding import PackageRequest
 from provisioner.packaging.questions import Transaction
 from provisioner.packaging.versions import PACKAGE_ORDER
@@ -44,10 +45,12 @@ def note_for_journal(node: Node, request: PackageRequest, solution: Solution) ->
     facts = solution.facts
     moves_kernel = request.kernel not in (None, facts.boot.next)
     kernel = facts.packages.modules.get(facts.boot.next)
+    modules = kernel.third_party if kernel else ()
     return {
         "reboot": moves_kernel or bool(family(node, facts).known_to_need_reboot(solution.added)),
         "system": request.updates_system,
         "packages": solution.added,
-        "kernel": facts.boot.next,
-        "modules": sorted({module.name for module in kernel.third_party} if kernel else ()),
+        "kernel": request.kernel or facts.boot.next,
+        "modules": sorted({module.name for module in modules}.union(lost_modules(facts))),
+        "dkms": {module.name: module.dkms.partition("/")[0] for module in modules if module.dkms},
     }

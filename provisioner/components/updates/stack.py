@@ -110,6 +110,9 @@ def _what_is_left(pairs: Pairs, best: Pair, driver: bool, kernel: bool) -> Itera
             yield reasons.unavailable(_DRIVER, pairs.obstacle(replace(best, driver=newest)))
         elif hidden := pairs.hidden_driver():
             yield reasons.unavailable(_DRIVER, hidden)
+        elif best.driver == pairs.present.driver and (revision := pairs.newer_revision()):
+            cause = f"{revision} is a new revision of the installed version, which is not taken"
+            yield reasons.unavailable(_DRIVER, cause)
     if kernel:
         newest = next(iter(pairs.newer_kernels()), best.kernel)
         if newest != best.kernel:

@@ -36,12 +36,19 @@ def assess(node: Node, facts: Facts) -> Iterator[Finding | Later]:
         yield reasons.unavailable(_SYSTEM, f"the package manager finds no way:\n{cause}")
         return
     yield from reasons.unread_repositories(answer["trouble"])
+    # Once the run has its versions, this is among the remarks of the node's proposal.
+    if not node.updates.versions and (left := ", ".join(answer.get("left", ()))):
+        reason = "the newer version is still phased in, or needs what must stay as it is"
+        yield reasons.kept(left, reason)
     installed = {name: old for name, (old, _) in answer["upgrades"].items()}
     newest = {name: new for name, (_, new) in answer["upgrades"].items()}
     wanted = newest
     if node.updates.versions:
         wanted = _newer(facts, installed, node.updates.versions.packages)
         _require_offered(node, facts, sources, (behind or {}) | wanted, newest)
+        # The node's preferences or exclusions may stop short of what like nodes get.
+        order = PACKAGE_ORDER[facts.distribution.manager]
+        wanted = {name: min(goal, newest[name], key=order) for name, goal in wanted.items()}
     wanted = _with_whole_toolkit(wanted)
     if not wanted:
         return
@@ -112,7 +119,7 @@ def _require_offered(
     if not doubtful:
         return
     names = tuple(sorted({name.partition(":")[0] for name in doubtful}))
-    offers, _ = family(node, facts).offers(sources, "", names)
+    offers = family(node, facts).offers_with_hidden(sources, "", names)
     gone = {
         name: version
         for name, version in doubtful.items()

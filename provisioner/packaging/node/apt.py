@@ -35,6 +35,10 @@ QUIET = {
     "NEEDRESTART_MODE": "l",
 }
 _KEEP_CONFIG = ("--force-confdef", "--force-confold")
+# In the output of `apt-cache policy`.
+_POLICY_OF_PACKAGE = re.compile(r"(?m)^(\S+):\n((?: .*\n)*)")
+_PRIORITY = re.compile(r"(?m)^ [ *]{3} (\S+) (-?\d+)(?: \(phased.*)?$")
+_FIRM_PRIORITY = 700
 _KEYS = (
     "/etc/apt/keyrings/provisioner-*",
     "/usr/share/keyrings/cuda-*",
@@ -217,24 +221,23 @@ class Apt(Manager):
             f"{name}:{a}" for a in foreign for name in names if not name.startswith("linux-")
         ]
         records = self._apt_cache("show", names)
+        policy = self._policy(names + foreign_names)
         return {
             "madison": repository_urls(self._apt_cache("madison", names + foreign_names)),
             "records": "\n".join(re.findall(r"(?m)^(?:Package|Version|Depends): .*", records)),
-            "hidden": self._forbidden(names + foreign_names) if exclusions.of_apt() else [],
+            "hidden": _forbidden(policy),
+            "outranked": _outranked(policy),
         }
 
-    def _forbidden(self, names: List[str]) -> List[List[str]]:
-        """The versions to which the node's preferences give a negative priority."""
+    def _policy(self, names: List[str]) -> str:
+        """The priorities that the node's preferences give. Empty if it has none."""
+        if not (read(exclusions.PREFERENCES) or exclusions.preference_parts()):
+            return ""
         parts = os.path.join(self.folder, "preferences.d")
         os.makedirs(parts)
         for path in exclusions.preference_parts():
             shutil.copy(path, parts)
-        policy = self._apt_cache("policy", names, "-o", "Dir::Etc::preferencesparts=" + parts)
-        return [
-            [name, version]
-            for name, table in re.findall(r"(?m)^(\S+):\n((?: .*\n)*)", policy)
-            for version in re.findall(r"(?m)^ [ *]{3} (\S+) -\d+$", table)
-        ]
+        return self._apt_cache("policy", names, "-o", "Dir::Etc::preferencesparts=" + parts)
 
     def prepare(self, transaction: Transaction) -> None:
         text = "".join(
@@ -265,6 +268,15 @@ class Apt(Manager):
         self._set('APT::Get::Never-Include-Phased-Updates "true";')
         return self._simulated(self._command("apt-get", "--simulate", "--with-new-pkgs", "upgrade"))
 
+    def upgradable(self) -> List[str]:
+        # `apt list --upgradable` has no stable output.
+        command = self._command("apt-get", "--simulate", "--with-new-pkgs", "upgrade")
+        lists = re.findall(
+            r"(?m)^The following .*(?:kept back|due to phasing|be upgraded):\n((?: .*\n)+)",
+            must(command, 300),
+        )
+        return " ".join(lists).split()
+
     def _simulated(self, command: List[str]) -> List[str]:
         done = run(command, 300)
         if done.rc:
@@ -282,6 +294,33 @@ class Apt(Manager):
             return False
         self.run_logged(["dpkg", *_KEEP_CONFIG, "--configure", "--pending"], QUIET, strict)
         return True
+
+
+def _forbidden(policy: str) -> List[List[str]]:
+    """The versions that have a negative priority."""
+    return [
+        [name, version]
+        for name, table in _POLICY_OF_PACKAGE.findall(policy)
+        for version, priority in _PRIORITY.findall(table)
+        if int(priority) < 0
+    ]
+
+
+def _outranked(policy: str) -> List[List[str]]:
+    """The versions that are newer than one to which the node's preferences keep the package.
+
+    To prefer one repository, as NVIDIA's instructions do with 600, keeps it to no version.
+    """
+    found = []
+    for name, table in _POLICY_OF_PACKAGE.findall(policy):
+        chosen = dict(re.findall(r"(?m)^  (Installed|Candidate): (\S+)", table))
+        candidate = chosen.get("Candidate")
+        rows = _PRIORITY.findall(table)  # the newest first
+        for index, (version, priority) in enumerate(rows):
+            is_kept = version == chosen.get("Installed") or int(priority) >= _FIRM_PRIORITY
+            if version == candidate and is_kept:
+                found += [[name, newer] for newer, _ in rows[:index]]
+    return found
 
 
 def operations(simulation: str) -> List[str]:

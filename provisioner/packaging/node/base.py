@@ -125,6 +125,10 @@ class Manager(ABC):
         """What an upgrade of all that can be upgraded would do. See `questions.upgrades`."""
 
     @abstractmethod
+    def upgradable(self) -> List[str]:
+        """After `simulate_upgrade`, the packages with a newer version, even one out of reach."""
+
+    @abstractmethod
     def download(self, transaction: Transaction) -> str:
         """Download into the node's own cache. Returns the output, which has the size."""
 

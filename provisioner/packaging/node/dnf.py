@@ -268,13 +268,20 @@ class Dnf(Manager):
     ) -> List[str]:
         self.disregard_holds(release)
         kept = {rpm.package for rpm in installed_rpms() if rpm.name in keep}
-        options = ["--exclude=" + name for name in sorted(kept)]
-        options += ["--disablerepo=" + name for name in disable]
+        self._options += ["--exclude=" + name for name in sorted(kept)]
+        self._options += ["--disablerepo=" + name for name in disable]
         # With --nobest, what would need one of the kept packages to move stays as it is.
-        done = self.run_online(self._command(*options, "--assumeno", "--nobest", "upgrade"))
+        done = self.run_online(self._command("--assumeno", "--nobest", "upgrade"))
         if not dnf_output.was_solved(done):
             raise Failure(self.complaints(done))
         return dnf_output.operations(done.out)
+
+    def upgradable(self) -> List[str]:
+        form = "%{name} %{epoch} %{version}-%{release} %{arch}"
+        done = self.run_online(self._command("-qy", "repoquery", "--upgrades", "--qf", form))
+        if done.rc:
+            raise Failure(self.complaints(done))
+        return [Rpm(*row).name for row in map(str.split, done.out.splitlines()) if len(row) == 4]
 
     def download(self, transaction: Transaction) -> str:
         steps = [step for step in self._steps(transaction) if step[0] != "remove"]

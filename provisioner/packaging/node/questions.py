@@ -60,17 +60,23 @@ def _solve(
 def _upgrades(
     manager: Manager, sources: Sources, keep: List[str], release: List[str], disable: List[str]
 ) -> Reply:
-    """Each package's installed version and its newest."""
+    """Each package's installed version and its newest, and the names of those that must stay."""
     manager.isolate(sources, with_own=True)
     trouble = manager.complaints(manager.refresh(strict=False))
     operations = manager.simulate_upgrade(keep, release, disable)
     newest = dict(item.split("=") for item in operations if "=" in item)
+    installed = manager.installed()
     upgrades = {
         each.name: [each.version, newest[each.name]]
-        for each in manager.installed()
+        for each in installed
         if newest.get(each.name, each.version) != each.version and each.name not in keep
     }
-    return {"upgrades": upgrades, "trouble": trouble}
+    left = {each.name for each in installed}.intersection(manager.upgradable())
+    return {
+        "upgrades": upgrades,
+        "left": sorted(left.difference(upgrades, keep)),
+        "trouble": trouble,
+    }
 
 
 _KINDS: Dict[str, Callable[..., Reply]] = {

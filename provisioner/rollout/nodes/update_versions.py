@@ -23,7 +23,7 @@ class UpdateVersions:
         proposals: dict[Hashable, list[tuple[Facts, Versions]]] = defaultdict(list)
         for status in statuses:
             if status.plan.proposal and status.facts and not status.failure:
-                key = likeness(status.node, status.facts)
+                key = likeness(status.node, status.facts, status.plan.proposal)
                 members[key].append(status)
                 proposals[key].append((status.facts, status.plan.proposal.versions))
         for key, alike in members.items():

@@ -5,6 +5,7 @@ from click.testing import CliRunner
 
 from provisioner.cli import main
 from provisioner.components.node import Node
+from provisioner.components.updates import probe
 from provisioner.components.updates.wanted import Updates, Versions
 from provisioner.model.finding import Disruption
 from provisioner.report import documents
@@ -199,12 +200,56 @@ def test_the_reboot_is_owed_in_one_boot_and_needs_every_module():
     assert ("without zfs" in find(plan, "updates.module_lost").summary, plan.changes) == (True, [])
 
 
+def test_no_reboot_is_owed_for_a_kernel_that_was_removed_again():
+    assert after_update(Updatable(), kernel=NEWER).plan().findings == ()
+    assert ids(after_update(Updatable(), kernel=NEWER, system=True).plan()) == ["updates.reboot"]
+
+
 def test_any_package_that_an_update_left_half_installed_is_finished():
     world = outdated()
     world.broken = {"openssl"}
     assert ids(world.plan()) == []
-    plan = after_update(world, finished=False, reboot=False).plan()
+    plan = after_update(world, finished=False, reboot=False, packages={"openssl": "3.0-2"}).plan()
     assert (fix_of(plan).request.finish, plan.forecast) == (("openssl",), Disruption.RESTART)
+
+
+def test_an_update_that_a_person_has_finished_owes_its_reboot_and_no_work_on_other_packages():
+    world = outdated()
+    after_update(world, finished=False, reboot=False, system=True, packages={"dbus": "2"})
+    world.raw["updates"]["reboot_required"] = True
+    assert ids(world.plan()) == ["updates.reboot"]
+    world.raw["updates"]["record"]["boot_id"] = "earlier"
+    world.broken = {"openssl"}
+    assert ids(world.plan()) == []
+
+
+def test_a_lost_module_is_missed_after_a_boot_for_as_long_as_dkms_has_not_built_it(
+    tmp_path, monkeypatch
+):
+    world = has(after_update(Updatable(), boot_id="earlier", modules=["zfs"]), KERNEL)
+    last = world.raw["updates"]["record"] | {"dkms": {"zfs": "zfs"}}
+    monkeypatch.setattr(probe, "DKMS_TREE", str(tmp_path))
+    monkeypatch.setattr(probe.record, "load", lambda: last)
+
+    def found():
+        world.raw["updates"] = probe.collect()
+        return ids(world.plan())
+
+    assert found() == []
+    (tmp_path / "zfs/2.3/source").mkdir(parents=True)
+    assert found() == ["updates.module_missing"]
+    built = tmp_path / "zfs/2.3" / KERNEL / "x86_64/module"
+    built.mkdir(parents=True)
+    (built / "renamed.ko").touch()
+    assert found() == []
+
+
+def test_a_new_revision_of_the_same_driver_or_kernel_is_not_passed_over_in_silence():
+    world = Updatable().offer({name: f"{v}.1" for name, v in ubuntu_driver(DRIVER).items()})
+    assert "new revision" in find(world.update("driver"), "updates.unavailable").summary
+    world.installed[f"linux-image-{KERNEL}"] = "6.8.0-90.1"
+    world.offer({META: "6.8.0-90.2"}, f"linux-image-{KERNEL} (= 6.8.0-90.2)")
+    assert "in place" in find(world.update("kernel"), "updates.unavailable").summary
 
 
 def test_red_hats_kernel_stays_in_its_minor_release():
@@ -249,7 +294,9 @@ class UpgradingRedHat(RedHat):
         return self.plan(**OPERATOR, updates=Updates(system=True), **settings)
 
 
-@pytest.mark.parametrize(("name", "reboots"), [("glibc", True), ("curl", False)])
+@pytest.mark.parametrize(
+    ("name", "reboots"), [("glibc", True), ("microcode_ctl", True), ("curl", False)]
+)
 def test_dnf_knows_beforehand_whether_a_reboot_follows(name, reboots):
     plan = UpgradingRedHat({name: ["1-1", "1-2"]}).update()
     assert (fix_of(plan).update["reboot"], plan.forecast == Disruption.REBOOT) == (reboots, reboots)

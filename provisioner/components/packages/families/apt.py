@@ -228,6 +228,12 @@ class Apt(Family):
             return f"no repository has {name}, which would lead to its updates"
         if numbers(_leads_to(meta))[:2] < numbers(release)[:2]:
             return f"{name} follows an older series: install the metapackage of {release}"
+        # Debian can publish a fix under the name of the same kernel.
+        image = f"linux-image-{release}"
+        rebuilt = re.search(rf"{re.escape(image)} \(= (\S+)\)", meta.depends)
+        installed = self.facts.packages.installed.get(image)
+        if rebuilt and installed and deb_order(rebuilt[1]) > deb_order(installed):
+            return f"{image} {rebuilt[1]} would replace that kernel in place, which is not done"
         return ""
 
     def reboot_after(self, packages: Collection[str]) -> str:

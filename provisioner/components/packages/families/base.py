@@ -90,7 +90,7 @@ class Family(ABC):
 
     @abstractmethod
     def kernel_is_not_followed(self, offers: Offers) -> str:
-        """Why these offers could not show a newer kernel, if there were one."""
+        """Why these offers may have a newer kernel than `newer_kernels` shows."""
 
     @abstractmethod
     def reboot_after(self, packages: Collection[str]) -> str:
@@ -206,6 +206,13 @@ class Family(ABC):
         """What the node could get if its own configuration excluded nothing."""
         answer = self._listing(sources, pattern, globs)
         return self.with_origins(parse_offers(answer, with_hidden=True))
+
+    def outranked(
+        self, sources: tuple[Source, ...], pattern: str, globs: tuple[str, ...]
+    ) -> set[tuple[str, str]]:
+        """The names and versions that the package manager's own upgrade would pass over."""
+        rows = self._listing(sources, pattern, globs).get("outranked", ())
+        return {(name, version) for name, version in rows}
 
     def _listing(self, sources: tuple[Source, ...], pattern: str, globs: tuple[str, ...]) -> Answer:
         [answer] = self.facts.ask(

@@ -34,7 +34,15 @@ _WELL_KNOWN = re.compile(rf"(rhel-\d+|codeready|rhui|epel|provisioner)(-.*)?|{'|
 # A repository that has one of these is a mirror of that repository of NVIDIA's.
 _TYPICAL_PACKAGES = {"cuda": "nvidia-driver-cuda", "toolkit": "nvidia-container-toolkit"}
 # Those for which `dnf needs-restarting -r` asks for a reboot, apart from the kernel.
-_NEED_REBOOT = ("glibc", "linux-firmware", "systemd", "dbus", "dbus-broker", "dbus-daemon")
+_NEED_REBOOT = (
+    "glibc",
+    "linux-firmware",
+    "systemd",
+    "dbus",
+    "dbus-broker",
+    "dbus-daemon",
+    "microcode_ctl",
+)
 
 
 def _section(id: str, url: str, key: str, signed: str = "gpgcheck=1") -> str:

@@ -32,12 +32,19 @@ def begin(update: Dict[str, Any]) -> None:
     - `reboot`: whether it is known to need one;
     - `system`: whether it has packages that may ask for one;
     - `packages`: the versions that it installs;
-    - `kernel` and `modules`: the node's next kernel, and its third parties' modules.
+    - `kernel` and `modules`: the kernel that will boot next, and the third parties' modules that
+      it must have;
+    - `dkms`: the name under which DKMS knows each of those that it builds.
     """
-    record = dict(update, version=VERSION, boot_id=circumstances.boot_id(), finished=False)
+    record: Reply = dict(update, version=VERSION, boot_id=circumstances.boot_id(), finished=False)
     earlier = load()
+    if earlier:
+        # A module that was lost before is on no disk, and so the plan cannot tell its source.
+        sources = dict(earlier.get("dkms", {}), **record.get("dkms", {}))
+        record["dkms"] = {name: sources[name] for name in record["modules"] if name in sources}
     if earlier and earlier["boot_id"] == record["boot_id"]:
         record["reboot"] = record["reboot"] or earlier["reboot"]
+        record["system"] = record["system"] or (earlier["system"] and earlier["reboot"])
     save(record)
 
 
