@@ -13,7 +13,7 @@ from provisioner.components.health.verdict import with_referrals_before_reboots
 from provisioner.components.host import assess as host
 from provisioner.components.node import Node
 from provisioner.components.order import FIXES
-from provisioner.components.packages import kernel_modules, transaction
+from provisioner.components.packages import dispensable, kernel_modules
 from provisioner.components.packages.fixes import Transact
 from provisioner.components.site.fixes import RunRole
 from provisioner.components.updates import moves
@@ -199,7 +199,7 @@ def _resolve_packages(node: Node, facts: Facts, draft: _Draft) -> None:
     is_blocked = any(finding.blocks for finding in draft.findings)
     if wants_packages and not draft.questions and not is_blocked:
         with draft.catching_early_exits():
-            draft.findings = transaction.resolve(node, facts, draft.findings)
+            draft.findings = dispensable.resolve(node, facts, draft.findings)
     draft.findings = kernel_modules.forbidding_reboots(facts, draft.findings)
 
 

@@ -46,7 +46,7 @@ def assess(node: Node, facts: Facts) -> Iterator[Finding]:
     if unwanted:
         names = ", ".join(sorted(unwanted))
         summary = f"we added {names} for an extra that driver.extras no longer has"
-        request = PackageRequest(Transaction(remove=tuple(sorted(unwanted))))
+        request = PackageRequest(Transaction(remove=tuple(sorted(unwanted))), is_dispensable=True)
         yield Finding("driver_extras.unwanted", summary, names, "removed", package_request=request)
 
 

@@ -33,7 +33,9 @@ def assess_missing(node: Node, facts: Facts) -> Iterator[Finding]:
         summary = f"no repository of the node has a package named {unavailable}\n{trouble}".strip()
         yield Finding("packages.listed_unavailable", summary, "not on offer", unavailable)
     if available := tuple(name for name in missing if name in offers):
-        request = PackageRequest(Transaction(available), sources, claims={SETTING: available})
+        request = PackageRequest(
+            Transaction(available), sources, claims={SETTING: available}, is_dispensable=True
+        )
         yield replace(_not_installed(list(available)), package_request=request)
 
 
@@ -58,7 +60,9 @@ def assess_unwanted(node: Node, facts: Facts) -> Iterator[Finding]:
     if removable:
         listed = ", ".join(removable)
         summary = f"this tool installed {listed}, which `packages` no longer has"
-        request = PackageRequest(Transaction(remove=removable), returns=removable)
+        request = PackageRequest(
+            Transaction(remove=removable), returns=removable, is_dispensable=True
+        )
         yield Finding("packages.unlisted", summary, listed, "removed", package_request=request)
 
 
