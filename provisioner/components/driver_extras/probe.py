@@ -9,6 +9,9 @@ from provisioner.components.driver.probe.libraries import version_of
 from provisioner.remote import journal
 from provisioner.remote.shell import Reply, must, read
 
+# Unlike `installed_for`, this names packages in a way that lasts through a change of branch, and it
+# outlasts them until no CDI spec names their libraries.
+RECORD = "driver_extras"
 LIBRARIES = {
     "graphics": ("libEGL_nvidia.so.0", "libGLX_nvidia.so.0"),
     "video": ("libnvcuvid.so.1", "libnvidia-encode.so.1"),
@@ -17,13 +20,18 @@ LIBRARIES = {
 
 def collect(extras: Sequence[str] = ()) -> Reply:
     """With no `extras`, and none of ours on the node, no program is run."""
-    added = journal.load().get("driver_extras", {})
+    added = recorded()
     files = library_files(sorted({*extras, *added}))
     return {
         "versions": {name: path and version_of(path) for name, path in files.items()},
         "added": added,
         "outdated_specs": outdated_specs(files),
     }
+
+
+def recorded() -> Dict[str, List[str]]:
+    added: Dict[str, List[str]] = journal.load().get(RECORD, {}).get("added", {})
+    return added
 
 
 def library_files(extras: Sequence[str]) -> Dict[str, Optional[str]]:
