@@ -14,6 +14,8 @@ from ..modules.role_task import DOCUMENTATION
 from ..plugin_utils.declared import argument_check
 from ..plugin_utils.node_action import NodeAction, Result
 
+from provisioner.components.site.actions import REBOOT_REFUSED
+
 main = argument_check(DOCUMENTATION)
 
 # Each of the role's tasks may take what is left of the role's time.
@@ -27,17 +29,25 @@ class ActionModule(NodeAction):
         group, seconds = arguments["group"], arguments["seconds"]
         variables = self.private_groups([group])[group]
         deadline = int(time.time()) + seconds
-        tasks = _written(_including_task(variables, arguments["hides_output"]))
+        tasks = _written(
+            _including_task(variables, arguments["hides_output"], arguments["may_reboot"])
+        )
         return {"changed": False, "tasks": tasks, "variables": variables, "deadline": deadline}
 
 
-def _including_task(names: Iterable[str], hides_output: bool) -> dict[str, Any]:
+def _including_task(names: Iterable[str], hides_output: bool, may_reboot: bool) -> dict[str, Any]:
     """Only a task's own `vars` are kept from other roles, and their names cannot be templated."""
     for_every_task: dict[str, Any] = {"timeout": _SECONDS_LEFT}
     if hides_output:
         for_every_task["no_log"] = True
+    if not may_reboot:
+        # Ansible's `reboot` fails on an argument that it does not know, before it does anything.
+        for_every_task["module_defaults"] = {"ansible.builtin.reboot": {REBOOT_REFUSED: True}}
     return {
         "name": "Include the site's role",
+        # Otherwise Ansible takes a role at an absolute path for a part of our collection. Its
+        # `reboot` and `pause` would then be ours, and its own plugins would not be loaded.
+        "collections": ["ansible.legacy"],
         "ansible.builtin.include_role": {
             "name": "{{ provisioner_plan.changes.run_role.site_role.name }}",
             "apply": for_every_task,

@@ -21,6 +21,10 @@ options:
     description: Whether every task of the role gets C(no_log).
     type: bool
     default: false
+  may_reboot:
+    description: Whether the role may use M(ansible.builtin.reboot). If not, such a task fails.
+    type: bool
+    default: false
 extends_documentation_fragment: provisioner.gpu.node_action
 """
 

@@ -5,10 +5,16 @@ from dataclasses import dataclass, field
 from pathlib import PurePath
 from typing import Any
 
+from provisioner.components.site.actions import REBOOT_REFUSED
 from provisioner.components.site.fixes import RunRole
 
 _HIDDEN = "its output is hidden, since it has no_log or the role's variables hold a secret"
+_SHOWN_ITEMS = 3
 _ADVICE = {
+    REBOOT_REFUSED: "the role was about to reboot the node, which takes `disruption: reboot`",
+    r"Attempting to decrypt|Decryption failed": (
+        "a file of a role has Vault's encryption, and no password that opens it was given"
+    ),
     r"HOST IDENTIFICATION HAS CHANGED|Host key for .* has changed": (
         "the node's host key is not the known one. If it was reinstalled, forget the old key "
         "with `ssh-keygen -R`"
@@ -82,7 +88,7 @@ class Outcome:
         elif kind in ("runner_on_failed", "runner_on_unreachable") and not data.get(
             "ignore_errors"
         ):
-            cause = _HIDDEN if "censored" in result else _cause(result)
+            cause = _HIDDEN if "censored" in result else _cause_in_site_role(result)
             self.failure = Failure(
                 "run a role",
                 f'its task "{data.get("task")}" failed: {cause}',
@@ -91,8 +97,18 @@ class Outcome:
             )
 
 
+def _cause_in_site_role(result: dict[str, Any]) -> str:
+    """A loop says only that some items failed, and each of those has its own cause."""
+    items = result.get("results")
+    if not isinstance(items, list):
+        return _cause(result)
+    failed = [item for item in items if isinstance(item, dict) and item.get("failed")]
+    return "\n".join(dict.fromkeys(map(_cause, failed[:_SHOWN_ITEMS]))) or _cause(result)
+
+
 def _cause(result: dict[str, Any]) -> str:
-    parts = (str(result.get(name) or "").strip() for name in ("msg", "stderr", "module_stderr"))
+    names = ("msg", "reason", "stderr", "module_stderr")
+    parts = (str(result.get(name) or "").strip() for name in names)
     text = _NOISE.sub("", "\n".join(dict.fromkeys(filter(None, parts)))).replace("\r", "")
     advice = next((said for pattern, said in _ADVICE.items() if re.search(pattern, text)), None)
     if advice:

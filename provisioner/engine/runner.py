@@ -1,6 +1,7 @@
 """ansible-runner, with its unsafe defaults overcome. docs/architecture.md lists them."""
 
 import hashlib
+import json
 import os
 import re
 import shlex
@@ -11,7 +12,7 @@ import threading
 from collections.abc import Callable, Collection, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -28,7 +29,7 @@ from provisioner.engine.log import Log
 from provisioner.engine.protocol import Cancelled, Pass
 from provisioner.engine.sealing import SecretSealer
 from provisioner.engine.variables import Variables
-from provisioner.model.secrets import SecretError, secrets_in
+from provisioner.model.secrets import SecretError, secrets_in, vault_passwords
 from provisioner.remote.redact import HIDDEN
 
 _Hosts = Mapping[Node, Variables]
@@ -37,6 +38,7 @@ _INHERITED = (
     *("PATH", "HOME", "USER", "LOGNAME", "SSH_AUTH_SOCK", "KRB5CCNAME", "XDG_RUNTIME_DIR"),
     *("PYTHONPATH", "PYTHONUSERBASE", "LD_LIBRARY_PATH", "AWS_PROFILE", "AWS_REGION"),
 )
+_ENDED_EARLY = "If the role has `meta: end_host` or `end_play`, make that `meta: end_role`"
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,7 @@ class Play:
     playbook: str
     keeps_connections: bool = True
     roles: Collection[Role] = ()  # of the site's own, which it runs
+    vault_passwords: Sequence[str] = field(default=(), repr=False)  # for those roles' files
 
 
 @dataclass
@@ -54,7 +57,8 @@ class _Listener:
     log: Log
     echo: Callable[[str], None] | None
     on_step: Callable[[str, str], None] | None
-    # Under no_log, Ansible still shows the names of a role's tasks, and some errors.
+    # Under no_log, Ansible still shows the names of a role's tasks, and some errors. And a task
+    # may turn no_log off.
     hidden: Sequence[str]
     last_complaint: str = ""  # of Ansible itself, and not of a task
 
@@ -68,15 +72,20 @@ class _Listener:
         data = event.get("event_data", {})
         if outcome := self.outcomes.get(data.get("host")):
             known = len(outcome.steps)
-            data = data | {"task": self._shown(str(data.get("task")))}
+            earlier = outcome.failure
             outcome.record(event["event"], data)
+            if outcome.failure and outcome.failure is not earlier:
+                cause = self._shown(outcome.failure.cause)
+                outcome.failure = replace(outcome.failure, cause=cause)
             if self.on_step and outcome.steps[known:]:
                 self.on_step(data["host"], outcome.steps[-1])
         return False  # and so the event is not written to disk
 
     def _shown(self, text: str) -> str:
         for secret in self.hidden:
-            text = text.replace(secret, HIDDEN)
+            # Ansible prints a task's result as JSON.
+            for form in (json.dumps(secret, ensure_ascii=False)[1:-1], secret):
+                text = text.replace(form, HIDDEN)
         return text
 
 
@@ -142,9 +151,13 @@ class AnsibleEngine:
         for roles, members in by_roles.items():
             playbook = playbooks.for_pass(fix for work in members.values() for fix in work.fixes)
             hosts = {node: variables.for_pass(node, work) for node, work in members.items()}
-            outcomes |= self.run(
-                Play(playbook, roles=roles), hosts, Probe.expects, on_step, give_up
-            )
+            try:
+                play = Play(playbook, roles=roles, vault_passwords=_vault_passwords_for(roles))
+            except SecretError as error:
+                failure = Failure("read a secret", str(error), lacks_secret=True)
+                outcomes |= {node.name: Outcome(failure=failure) for node in members}
+                continue
+            outcomes |= self.run(play, hosts, Probe.expects, on_step, give_up)
         return outcomes
 
     def run(
@@ -182,7 +195,8 @@ class AnsibleEngine:
         self._stop_if_cancelled()
         for outcome in outcomes.values():
             if expect not in outcome.reply and not outcome.failure:
-                cause = f"no result came back. {listener.last_complaint}".strip()
+                guess = _ENDED_EARLY if outcome.failed_step else ""
+                cause = f"no result came back. {listener.last_complaint or guess}".strip()
                 outcome.failure = Failure("run Ansible", cause, on_controller=True)
         return outcomes
 
@@ -234,12 +248,16 @@ class AnsibleEngine:
         (folder / "project").mkdir()
         (folder / "inventory.json").write_text(inventory)
         (folder / "project/playbook.yml").write_text(play.playbook)
+        keys = [self._sealer.key] if '"__ansible_vault"' in inventory else []
+        passwords = {f"key{index}": key for index, key in enumerate([*keys, *play.vault_passwords])}
         if is_here:
-            (folder / "ansible.cfg").write_text(config.for_here(self._folder, play.roles))
+            settings = config.for_here(self._folder, play.roles, bool(passwords))
+            (folder / "ansible.cfg").write_text(settings)
         else:
-            (folder / "project/ansible.cfg").write_text(config.for_execution_node(play.roles))
+            settings = config.for_execution_node(play.roles, bool(passwords))
+            (folder / "project/ansible.cfg").write_text(settings)
             site_roles.copy(play.roles, folder / "project")
-        has_secrets = '"__ansible_vault"' in inventory
+        prompts = {rf"Vault password \({name}\):\s*$": key for name, key in passwords.items()}
         return {
             "playbook": str(folder / "project/playbook.yml"),
             "inventory": str(folder / "inventory.json"),
@@ -253,8 +271,8 @@ class AnsibleEngine:
                 "PYTHONWARNINGS": "ignore",
                 **({} if play.keeps_connections else {"ANSIBLE_SSH_ARGS": "-o ControlPath=none"}),
             },
-            "cmdline": "--ask-vault-pass" if has_secrets else None,
-            "passwords": {r"Vault password:\s*$": self._sealer.key} if has_secrets else None,
+            "cmdline": " ".join(f"--vault-id {name}@prompt" for name in passwords) or None,
+            "passwords": prompts or None,
             "settings": {"pexpect_timeout": 0.2, "suppress_output_file": True},
             "suppress_env_files": True,
         }
@@ -304,6 +322,14 @@ class AnsibleEngine:
         except SecretError as error:
             return Failure("read a secret", str(error), lacks_secret=True)
         return None
+
+
+def _vault_passwords_for(roles: Collection[Role]) -> list[str]:
+    """Ansible gets the user's passwords only for a role that has something to open with them."""
+    for role in roles:
+        if role.has_vault:
+            return vault_passwords(f"the role {role.short_name}, which has encrypted files,")
+    return []
 
 
 def _by_site(hosts: _Hosts) -> list[_Hosts]:

@@ -1,13 +1,12 @@
 """What Ansible needs in order to find the roles that a site's checks name."""
 
-import os
 import shutil
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from provisioner.components.site.fixes import RunRole
-from provisioner.components.site.role import Role, is_part_of_role
+from provisioner.components.site.role import Role, files_in
 from provisioner.model.fix import Fix
 
 _FOLDER = "site_roles"
@@ -40,12 +39,8 @@ def copy(roles: Iterable[Role], project: Path) -> None:
             target = project / "collections/ansible_collections" / source.parent.name / source.name
         else:
             source, target = Path(role.folder), project / _as_copied(role).name
-        shutil.copytree(source, target, ignore=_left_behind, dirs_exist_ok=True)
-
-
-def _left_behind(folder: str, names: list[str]) -> list[str]:
-    return [
-        name
-        for name in names
-        if not is_part_of_role(name) or not os.path.exists(os.path.join(folder, name))
-    ]
+        for path in files_in(source):
+            copied = target / path.relative_to(source)
+            copied.parent.mkdir(parents=True, exist_ok=True)
+            copied.unlink(missing_ok=True)  # that of an earlier `render` may be read-only
+            shutil.copy2(path, copied)

@@ -155,15 +155,21 @@ def _read_vault_password(path: str) -> str:
     return source.read().strip()
 
 
-def _decrypted(text: str) -> str:
-    from ansible.errors import AnsibleError  # slow, and rarely needed
-    from ansible.parsing.vault import VaultLib, VaultSecret
-
+def vault_passwords(purpose: str) -> list[str]:
+    """All that the user has given. `purpose` names what needs one, for the error."""
     passwords = list(VAULT_PASSWORDS)
     if path := os.environ.get("ANSIBLE_VAULT_PASSWORD_FILE"):
         passwords.append(_read_vault_password(os.path.expanduser(path)))
     if not passwords:
-        raise SecretError("a !vault value needs --ask-vault-pass or --vault-password-file")
+        raise SecretError(f"{purpose} needs --ask-vault-pass or --vault-password-file")
+    return passwords
+
+
+def _decrypted(text: str) -> str:
+    from ansible.errors import AnsibleError  # slow, and rarely needed
+    from ansible.parsing.vault import VaultLib, VaultSecret
+
+    passwords = vault_passwords("a !vault value")
     try:
         vault = VaultLib([("default", VaultSecret(word.encode())) for word in passwords])
         return str(vault.decrypt(text.strip()).decode())

@@ -154,3 +154,16 @@ def test_remediate_runs_only_a_role_that_a_person_has_applied(checked):
     site.failing = {"scratch"}
     (fleet.folder / "role/tasks/main.yml").write_text("[] # edited")
     assert fleet.remediate().held == {"gpu01": "drift.needs_apply"}
+
+
+@pytest.mark.parametrize(
+    ("level", "states"),
+    [("restart", ["failed", "waiting"]), ("reboot", ["changed", "changed"])],
+)
+def test_a_role_that_reboots_below_its_level_halts_the_rollout(checked, level, states):
+    fleet = checked(2, nic=level)
+    for machine in fleet:
+        machine.site.mended_by_boot = {"nic"}
+        machine.site.effects["nic"] = machine.boot
+    assert fleet.apply().states == states
+    assert fleet["gpu01"].reboots == 1

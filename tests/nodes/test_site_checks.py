@@ -4,6 +4,7 @@ import json
 import shutil
 
 import yaml
+from ansible.parsing.vault import VaultLib, VaultSecret
 
 from tests.beds import ROOT
 
@@ -118,6 +119,35 @@ def test_a_role_that_fails_is_named_and_keeps_its_secret(fleet):
     leaking = "- name: Log in with {{ key }}\n  command: ls {{ key }}"
     assert "output is hidden" in cause_of(leaking, vars={"key": {"env": "LICENCE"}})
     assert "no_such_module" in cause_of("- no_such_module: {}")
+
+
+def test_a_role_at_a_path_has_its_own_plugins_its_vault_and_ansibles_modules(fleet):
+    role = fleet.folder / "roles/own"
+    # We have plugins named `pause` and `reboot` too. The second task turns our no_log off.
+    tasks = """
+    - pause: {seconds: 0}
+    - block: [{reboot: {}}]
+      always: [{command: "ls /{{ item }}", loop: ["{{ word | shout }}{{ key }}"], no_log: false}]
+    """
+    write_role(role, tasks)
+    for name in ("filter_plugins", "vars"):
+        (role / name).mkdir()
+    (role / "filter_plugins/shout.py").write_text(
+        "class FilterModule:\n    def filters(self):\n        return {'shout': str.upper}\n"
+    )
+    (role / "vars/main.yml").write_bytes(VaultLib().encrypt("word: opened", VaultSecret(b"pw")))
+    (fleet.folder / "password").write_text("pw")
+    check = {"command": ["false"], "role": "./roles/own", "disruption": "safe"}
+    fleet.configure(checks={"own": check | {"vars": {"key": {"env": "LICENCE"}}}})
+    first_boot = fleet.boot_id()
+
+    arguments = ("apply", "--yes", "--json", "--vault-password-file", fleet.folder / "password")
+    result = fleet.run(*map(str, arguments), expect=1, env={"LICENCE": "s3cret"})
+    assert "cannot access '/OPENED<redacted>'" in result.node()["error"]["cause"]
+    log = fleet.logs()[-1].read_text()
+    assert "own : reboot]" in log
+    assert fleet.boot_id() == first_boot
+    assert "s3cret" not in result.out + result.err + log + fleet.sh("journalctl")
 
 
 def test_a_rendered_pass_carries_the_role_and_not_its_secret(fleet):

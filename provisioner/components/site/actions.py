@@ -7,6 +7,9 @@ from provisioner.components.site.probe import AWAITING_REBOOT, run_check
 from provisioner.remote import lease
 from provisioner.remote.shell import Reply, put
 
+# The argument that makes Ansible's `reboot` fail in a role that is not to reboot.
+REBOOT_REFUSED = "this_role_needs_disruption_reboot"
+
 
 def begin(run: str, seconds: int, check: bool) -> Reply:
     """The role's tasks know nothing of the lock, so it must last for as long as they may take."""

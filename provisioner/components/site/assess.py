@@ -64,7 +64,7 @@ def _with_fix(node: Node, facts: Facts, name: str, finding: Finding) -> Finding:
         name,
         check.role,
         seconds(check.role_timeout),
-        has_secrets=any(True for _ in secrets_in(check.vars)),
+        has_secrets=check.role.has_vault or any(True for _ in secrets_in(check.vars)),
         may_need_reboot=disruption == Disruption.REBOOT,
         command=check.command,
         command_seconds=seconds(check.timeout),

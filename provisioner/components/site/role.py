@@ -4,6 +4,7 @@ import hashlib
 import os
 import re
 import sys
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
@@ -14,6 +15,8 @@ from provisioner.model.values import local_path
 
 _FULL_NAME = re.compile(r"(\w+)\.(\w+)\.(\w+)", re.ASCII)
 _ENTRY_POINTS = ("tasks/main.yml", "tasks/main.yaml", "meta/main.yml", "meta/main.yaml")
+_VAULT_HEADER = b"$ANSIBLE_VAULT;"
+_READ_BY_ANSIBLE = ("defaults", "vars", "tasks", "handlers", "files", "templates")
 # What tools leave in a role's folder, and what differs between two checkouts of it.
 _LITTER = re.compile(
     r"\.(git|ansible|venv|tox|DS_Store|galaxy_install_info|.*\.swp)|__pycache__|.*~"
@@ -27,6 +30,7 @@ class Role:
     digest: str  # of its files, wherever they lie
     collection: str  # the folder of its collection, if it is in one
     inventory_folder: str
+    has_vault: bool  # some of its files or variables have Ansible Vault's encryption
 
     @property
     def short_name(self) -> str:
@@ -64,7 +68,8 @@ def _find(value: Any, info: ValidationInfo) -> Role:
             "inventory's folder, such as ./roles/NAME, or NAMESPACE.COLLECTION.ROLE"
         )
     try:
-        return Role(name, folder, _digest(Path(folder)), collection, inventory_folder)
+        root = Path(folder)
+        return Role(name, folder, _digest(root), collection, inventory_folder, _has_vault(root))
     except OSError as error:
         raise ValueError(f"cannot read {error.filename}: {error.strerror}") from None
 
@@ -83,19 +88,39 @@ def _find_collection(namespace: str, name: str, inventory_folder: str) -> str:
     )
 
 
-def is_part_of_role(name: str) -> bool:
-    """Whether a file or folder of this name matters when the role runs."""
-    return not _LITTER.fullmatch(name)
+def files_in(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
+    """The files that matter when a role runs, also those behind links.
+
+    A role's tests often have a link to the role or to a folder above it, which would never end.
+    """
+    above = (*above, folder.resolve())
+    for path in sorted(folder.iterdir()):
+        if _LITTER.fullmatch(path.name):
+            continue
+        if path.is_file():
+            yield path
+        elif path.is_dir() and not any(each.is_relative_to(path.resolve()) for each in above):
+            yield from files_in(path, above)
 
 
 def _digest(folder: Path) -> str:
     whole = hashlib.sha256()
-    for path in sorted(folder.rglob("*")):
-        relative = path.relative_to(folder)
-        if path.is_file() and all(map(is_part_of_role, relative.parts)):
-            with path.open("rb") as handle:
-                whole.update(bytes(relative) + hashlib.file_digest(handle, "sha256").digest())
+    for path in files_in(folder):
+        with path.open("rb") as handle:
+            content = hashlib.file_digest(handle, "sha256").digest()
+        whole.update(bytes(path.relative_to(folder)) + content)
     return whole.hexdigest()
+
+
+def _has_vault(folder: Path) -> bool:
+    for path in files_in(folder):
+        if path.relative_to(folder).parts[0] in _READ_BY_ANSIBLE:
+            with path.open("rb") as handle:
+                # A whole file starts with the header, and a single value may be anywhere in YAML.
+                text = handle.read(-1 if path.suffix in (".yml", ".yaml") else len(_VAULT_HEADER))
+            if re.search(rb"(?m)^\s*" + re.escape(_VAULT_HEADER), text):
+                return True
+    return False
 
 
 RoleReference = Annotated[

@@ -29,6 +29,11 @@ def _command(value: Any) -> tuple[str, ...]:
             "must be a program and its arguments as a list of plain words, with no secret, such "
             "as [mountpoint, -q, /scratch]"
         )
+    if " " in words[0] and not words[0].startswith("/"):
+        raise ValueError("needs a comma after each word, as in [mountpoint, -q, /scratch]")
+    if operator := next((word for word in words if word in ("|", "&&", "||")), None):
+        # The program would get it as an argument, and might well pass.
+        raise ValueError(f"has {operator}, but no shell reads it: write [sh, -c, 'LINE']")
     if "/" in words[0] and not words[0].startswith("/"):
         raise ValueError("runs on the node, so its program needs a bare name or an absolute path")
     return tuple(map(str, words))

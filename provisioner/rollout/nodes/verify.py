@@ -18,11 +18,15 @@ def failure(status: Status, before: Status, changes: Sequence[Change]) -> Failur
     if not (status.facts and before.facts):
         return None
     remaining = {_identity(finding): finding for finding in status.plan.findings}
+    has_rebooted = status.facts.host.boot_id != before.facts.host.boot_id
     for change in changes:
         if isinstance(change.fix, Reboot):
             cause = _fault_after_reboot(status, status.facts, before.facts)
             if cause:
                 return Failure("reboot", cause)
+        if isinstance(change.fix, RunRole) and has_rebooted and not change.fix.may_need_reboot:
+            cause = "the node rebooted meanwhile: a role that reboots needs `disruption: reboot`"
+            return Failure(change.fix.summary(), cause)
         for reason in change.reasons:
             finding = remaining.get(_identity(reason))
             if finding and not _is_left_to_reboot(change, finding):

@@ -13,6 +13,7 @@
     group: "{{ provisioner_plan.changes.run_role.group }}"
     seconds: "{{ provisioner_plan.changes.run_role.seconds }}"
     hides_output: "{{ provisioner_plan.changes.run_role.has_secrets }}"
+    may_reboot: "{{ provisioner_plan.changes.run_role.may_need_reboot }}"
   register: provisioner_role  # noqa: var-naming[no-role-prefix]
   no_log: true
 

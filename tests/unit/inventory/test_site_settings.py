@@ -8,6 +8,7 @@ from click.testing import CliRunner
 
 from provisioner.adopt import discover
 from provisioner.cli import main
+from provisioner.engine import site_roles
 from provisioner.inventory.errors import InventoryError
 from provisioner.inventory.load import load
 from tests.cases.healthy import planned
@@ -34,6 +35,8 @@ def read(tmp_path):
     ("check", "words"),
     [
         ("command: mountpoint -q /scratch", "checks.a.command must be a list"),
+        ("command: [mountpoint -q /scratch]", "a comma after each word"),
+        ("command: [lsmod, '|', grep, lustre]", "no shell reads it"),
         ("command: [./check.sh]", "runs on the node"),
         ("command: [curl, {env: TOKEN}]", "with no secret"),
         ("impact: down", "checks.a.command is required"),
@@ -111,6 +114,35 @@ def test_only_a_check_with_a_role_is_part_of_the_intent(read, tmp_path, tmp_path
     assert plain != first == read(checks, folder=elsewhere).intent
     (elsewhere / "roles/a/tasks/main.yml").write_text("- ping:")
     assert read(checks, folder=elsewhere).intent != first
+
+
+def test_links_in_a_role_are_followed_unless_they_lead_back_to_it(read, tmp_path):
+    (tmp_path / "shared").mkdir()
+    (tmp_path / "shared/firmware").write_text("1")
+    (tmp_path / "roles/a/files").symlink_to("../../shared")
+    (tmp_path / "roles/a/tests").mkdir()
+    (tmp_path / "roles/a/tests/a").symlink_to("..")
+    (tmp_path / "roles/a/tests/roles").symlink_to("../..")
+    node = read(f"{{a: {{{WITH_ROLE}}}}}")
+    site_roles.copy([node.checks["a"].role], tmp_path / "out")
+    copied = [path.name for path in (tmp_path / "out").rglob("*") if path.is_file()]
+    assert sorted(copied) == ["firmware", "main.yml"]
+    (tmp_path / "shared/firmware").write_text("2")
+    assert read(f"{{a: {{{WITH_ROLE}}}}}").intent != node.intent
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "has_vault"),
+    [
+        ("files/key", "$ANSIBLE_VAULT;1.1;AES256\n61", True),
+        ("defaults/main.yml", "key: !vault |\n  $ANSIBLE_VAULT;1.1;AES256\n  61", True),
+        ("molecule/vars.yml", "$ANSIBLE_VAULT;1.1;AES256\n61", False),
+    ],
+)
+def test_a_role_with_encrypted_files_is_known_as_such(read, tmp_path, path, text, has_vault):
+    (tmp_path / "roles/a" / path).parent.mkdir()
+    (tmp_path / "roles/a" / path).write_text(text)
+    assert read(f"{{a: {{{WITH_ROLE}}}}}").checks["a"].role.has_vault == has_vault
 
 
 def test_a_check_can_be_explained_by_its_own_name():
