@@ -135,3 +135,21 @@ def test_a_system_update_names_what_it_leaves_behind(node):
     add_version(node, "ocl-icd-libopencl1", "2.0-1", **{"Phased-Update-Percentage": "99"})
     plan = update(node, "system")
     assert (moved(plan), find(plan, "updates.kept").observed) == ([], "dkms, ocl-icd-libopencl1")
+
+
+def test_a_kernel_that_a_power_cut_left_without_its_own_modules_gets_them(node):
+    node = node().install(STATES["everything-dkms"].split(), OLD)
+    image, extra = f"linux-image-{NEW_KERNEL}", f"linux-modules-extra-{NEW_KERNEL}"
+    add_version(node, extra, "6.8.0-94.1", image)
+    planned = dict.fromkeys([image, extra], "6.8.0-94.1")
+    record = {"boot_id": "earlier", "finished": False, "packages": planned}
+    node.raw["updates"] = {"record": record, "reboot_required": False, "versions": None}
+    assert "packages.interrupted" not in ids(node.plan(version="580"))
+
+    node.installed[image] = "6.8.0-94.1"
+    node.settle()
+    status = node.root / "var/lib/dpkg/status"
+    whole = rf"(?s)(Package: {image}\n.*?Status: install ok) installed"
+    status.write_text(re.sub(whole, r"\1 unpacked", status.read_text(), count=1))
+    fix = node.plan(version="580").changes[-1].fix
+    assert (fix.request.finish, fix.operations) == ((image,), (f"{extra}=6.8.0-94.1",))

@@ -2,7 +2,7 @@
 
 from provisioner.components.component import Component, ProbeOptions
 from provisioner.components.node import Node
-from provisioner.components.updates import assess
+from provisioner.components.updates import assess, unfinished_kernel
 
 
 def _probe_options(node: Node) -> ProbeOptions:
@@ -12,4 +12,6 @@ def _probe_options(node: Node) -> ProbeOptions:
     return {"updates": {"packages": sorted(versions.packages)}}
 
 
-COMPONENT = Component("updates", assessments=(assess.assess,), probe_options=_probe_options)
+COMPONENT = Component(
+    "updates", assessments=(unfinished_kernel.assess, assess.assess), probe_options=_probe_options
+)

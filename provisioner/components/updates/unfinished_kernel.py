@@ -1,0 +1,29 @@
+"""A new kernel whose update was cut off before the packages with its own modules."""
+
+import re
+from collections.abc import Iterator
+
+from provisioner.components.facts import Facts
+from provisioner.components.node import Node
+from provisioner.components.repositories.sources import pending_base_sources
+from provisioner.model.finding import Finding, PackageRequest
+from provisioner.packaging.catalog import kernel_release
+from provisioner.packaging.questions import Transaction
+
+_MODULES_OF_KERNEL = re.compile(r"(?:linux|kernel(?:-64k)?)-modules(?:-core|-extra)?-(\d.+)")
+
+
+def assess(node: Node, facts: Facts) -> Iterator[Finding]:
+    """They have the drivers of most network adapters, and the kernel does not depend on them."""
+    installed = facts.packages.installed
+    kernels = set(map(kernel_release, installed))
+    missing = tuple(
+        name
+        for name in sorted(facts.updates.planned.keys() - installed.keys())
+        if (found := _MODULES_OF_KERNEL.fullmatch(name)) and found[1] in kernels
+    )
+    if missing:
+        names = ", ".join(missing)
+        summary = f"an update was cut off before it installed {names}"
+        request = PackageRequest(Transaction(missing), pending_base_sources(node, facts))
+        yield Finding("packages.interrupted", summary, names, "installed", package_request=request)
