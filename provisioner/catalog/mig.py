@@ -81,19 +81,20 @@ def fits(instances: Mapping[str, int], geometry: Geometry) -> bool:
 def placed(instances: Mapping[str, int], geometry: Geometry) -> tuple[GpuInstance, ...] | None:
     """The GPU instances that give these devices, largest first. None if they do not fit."""
     wanted: list[tuple[Placement, str, tuple[str, ...]]] = []
+    sharing: dict[str, list[str]] = {}
     for profile, count in instances.items():
         parts = re.match(r"(?:(\d+)c\.)?(((\d+)g\.\d+gb).*)", profile)
         if not parts or parts[3] not in geometry or count > 64:
             return None
-        gpu_slices = int(parts[4])
-        compute_slices = int(parts[1]) if parts[1] else gpu_slices
-        if not 0 < compute_slices <= gpu_slices:
+        if not 0 < _slices(profile) <= int(parts[4]):
             return None
-        # Several compute instances, as in 1c.3g.20gb, share one GPU instance.
-        per_gpu_instance = gpu_slices // compute_slices
-        for done in range(0, count, per_gpu_instance):
-            sharing = min(per_gpu_instance, count - done) if compute_slices < gpu_slices else 0
-            wanted.append((geometry[parts[3]], parts[2], (profile,) * sharing))
+        if _slices(profile) == int(parts[4]):
+            wanted += [(geometry[parts[3]], parts[2], ())] * count
+        else:
+            sharing.setdefault(parts[2], []).extend([profile] * count)
+    for profile, devices in sharing.items():
+        placement = geometry[re.split("(?<=gb)", profile)[0]]
+        wanted += [(placement, profile, group) for group in _grouped(devices, _slices(profile))]
     if len(wanted) > 7:
         return None
     wanted.sort(key=lambda each: (-each[0][1], each[1:]))
@@ -104,6 +105,23 @@ def placed(instances: Mapping[str, int], geometry: Geometry) -> tuple[GpuInstanc
         GpuInstance(profile, start, sharing)
         for (_, profile, sharing), start in zip(wanted, starts, strict=True)
     )
+
+
+def _slices(profile: str) -> int:
+    """Its first number: 3 for 3g.40gb, and 1 for 1c.3g.40gb."""
+    return int(re.split("[cg]", profile)[0])
+
+
+def _grouped(compute_instances: list[str], room: int) -> list[tuple[str, ...]]:
+    """As in mig-parted, those of any size share a GPU instance for as long as it has room."""
+    groups: list[list[str]] = []
+    for profile in sorted(compute_instances, key=_slices, reverse=True):
+        with_room = [g for g in groups if sum(map(_slices, [*g, profile])) <= room]
+        if with_room:
+            with_room[0].append(profile)
+        else:
+            groups.append([profile])
+    return [tuple(group) for group in groups]
 
 
 def _starts(wanted: list[Placement], taken: frozenset[int]) -> list[int] | None:

@@ -46,8 +46,8 @@ COMPONENTS = (
     DRIVER_EXTRAS,
     PEER_MEMORY,
     FABRIC_MANAGER,
-    MIG,
     TUNING,  # before persistence mode can be turned off, since its unit would turn that on again
+    MIG,  # after TUNING, since a GPU in MIG mode cannot be given back its compute mode
     PERSISTENCE,
     PASSTHROUGH,
     TOOLKIT,

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property, reduce
 
+from provisioner.components.automatic_updates import assess as automatic_updates
 from provisioner.components.boot.fixes import Reboot
 from provisioner.components.component import Assessment
 from provisioner.components.driver import outage
@@ -149,6 +150,7 @@ def assess(node: Node, facts: Facts) -> Plan:
 
     # Other components' findings were needed only to withhold reboots, unless they block all work.
     findings = [each for each in draft.findings if each.blocks or each not in obstacles]
+    findings += automatic_updates.announcements(facts, findings)
     findings += host.left_behind(facts, any(finding.fix for finding in findings))
     if draft.questions:
         summary = "the node must be asked about its packages, and these facts hold no answer"

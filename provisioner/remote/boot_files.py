@@ -9,6 +9,7 @@ from provisioner.remote import modprobe
 from provisioner.remote.shell import read_bytes
 
 _MAX_SCRIPT_BYTES = 1 << 16
+_OTHER_KEY_OF_A_UNIT = r"(?!ExecStart)[A-Z][a-z]\w*="
 
 
 def boot_files() -> Iterator[str]:
@@ -35,6 +36,17 @@ def active_lines(path: str) -> List[str]:
         return []
     lines = [line.strip() for line in data.decode("utf-8", "replace").splitlines()]
     return [line for line in lines if not line.startswith("#")]
+
+
+def lines_run_at_boot(path: str) -> List[str]:
+    """Those of a file's active lines that may be a command which a boot runs."""
+    if path.endswith(".service"):
+        # A line that goes on from the one before has no key.
+        return [line for line in active_lines(path) if not re.match(_OTHER_KEY_OF_A_UNIT, line)]
+    # RHEL ships an rc.local that does nothing until someone makes it executable.
+    if os.path.basename(path) == "rc.local" and not os.access(path, os.X_OK):
+        return []
+    return active_lines(path)
 
 
 def boot_file_with(pattern: str, but: Optional[str] = None) -> Optional[str]:

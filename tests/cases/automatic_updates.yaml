@@ -22,3 +22,15 @@ a guard that has outlived the holds:
   probe: {state: {holds: []}}
   findings: {pins.unwanted: {fix: safe, says: [guard]}}
   changes: [set_guard]
+
+a site's automatic reboot is no finding while no hold is due:
+  probe:
+    automatic_updates: &rebooting {is_written: false, reboot_file: /etc/apt/apt.conf.d/50site}
+  findings: {}
+
+the plan says that the first hold turns it off:
+  probe:
+    automatic_updates: *rebooting
+    packages: {listing: !edit ["hi |libnvidia-container1|", "ii |libnvidia-container1|"]}
+  findings: {pins.missing: {}, pins.automatic_reboot: {severity: warning, says: [50site]}}
+  changes: [set_holds]

@@ -64,12 +64,18 @@ a layout that a site's own unit makes at boot:
   settings: *halved
   probe:
     smi: &with_maker {<<: *smi_halved, instances_maker: /etc/rc.local}
-    mig: {reading: *first_halved}
+    mig: {reading: *first_halved, has_other_maker: true}
   findings: {}
+
+a unit that only names mig-manager makes nothing:
+  settings: *halved
+  probe: {smi: *with_maker, mig: {reading: *first_halved, has_other_maker: false}}
+  findings: {mig.not_durable: {fix: safe}}
+  changes: [keep_mig]
 
 both make it:
   settings: *halved
-  probe: {smi: *with_maker, mig: *converged}
+  probe: {smi: *with_maker, mig: {<<: *converged, has_other_maker: true}}
   findings: {mig.contested: {severity: warning, says: [/etc/rc.local]}}
 
 a layout that was made by hand would be lost:
@@ -193,3 +199,9 @@ saved facts without the section do not tell:
   settings: *halved
   probe: {mig: !without }
   findings: {facts.incomplete: {unknown: true}}
+
+a layout for another variant of the model is not passed over in silence:
+  settings:
+    mig: [{devices: all, device-filter: "0x20B210DE", mig-enabled: true, mig-devices: {7g.80gb: 1}}]
+  probe: {mig: *untouched}
+  findings: {mig.unmatched: {severity: warning, says: ["0x20B510DE"]}}

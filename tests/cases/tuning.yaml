@@ -172,3 +172,54 @@ saved facts without the section do not tell:
 saved facts without the sections will do where the settings are not used:
   probe: {tuning: !without , mig: !without }
   findings: {}
+
+a site's script that names one GPU does not stand for the others:
+  settings: *limited
+  probe:
+    tuning:
+      reading: *all_limited
+      other_setters: {power_limit: {path: /etc/rc.local, value: "250", indices: [0]}}
+  findings: {tuning.next_boot: {fix: safe}}
+  changes: [keep_tuning]
+
+a GPU gets its default compute mode back before it goes into MIG mode:
+  settings:
+    tuning: {compute_mode: default}
+    mig: [{devices: [0], mig-enabled: true, mig-devices: {7g.80gb: 1}}]
+  probe:
+    tuning: &first_exclusive
+      record: {compute_mode: {"0000:17:00.0": {value: EXCLUSIVE_PROCESS, before: DEFAULT}}}
+      reading:
+        error: ""
+        gpus: {<<: *defaults, "0000:17:00.0": {<<: *default, compute_mode: EXCLUSIVE_PROCESS}}
+    mig:
+      reading:
+        error: ""
+        stale_specs: []
+        gpus:
+          "0000:17:00.0": &whole {has_mig: true, layout: null, is_pending_on: false, memory: 81920}
+          "0000:27:00.0": *whole
+          "0000:37:00.0": *whole
+          "0000:47:00.0": *whole
+  findings: {tuning.compute_mode: {}, mig.layout: {}}
+  changes: [set_compute_mode, partition_gpus]
+
+one that is in MIG mode already would refuse that, so its mode is only forgotten:
+  probe:
+    tuning: *first_exclusive
+    smi: &first_in_mig
+      query: {out: !edit ["Disabled, Default\n1", "Enabled, Exclusive_Process\n1"]}
+      instances: "GPU 0: A100\n  MIG 7g.80gb\n"
+      instances_maker: /etc/rc.local
+  findings: {tuning.left_over: {fix: safe}}
+  changes: [keep_tuning]
+
+a prohibited GPU in MIG mode is reported, since the setting cannot open it:
+  settings: {tuning: {compute_mode: default}}
+  probe:
+    smi: {<<: *first_in_mig, query: {out: !edit ["Disabled, Default\n1", "Enabled, Prohibited\n1"]}}
+    tuning:
+      reading:
+        error: ""
+        gpus: {<<: *defaults, "0000:17:00.0": {<<: *default, compute_mode: PROHIBITED}}
+  findings: {gpus.prohibited: {impact: down}}

@@ -3,11 +3,13 @@
 That a node has none is no finding: it gets one with the next hold or transaction.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from provisioner.components.automatic_updates.fixes import SetGuard
 from provisioner.components.facts import Facts
 from provisioner.components.node import Node
+from provisioner.components.packages.fixes import Transact
+from provisioner.components.pins.fixes import SetHolds
 from provisioner.model.finding import Finding
 
 
@@ -25,3 +27,16 @@ def assess(node: Node, facts: Facts) -> Iterator[Finding]:
     if guard.is_written and not node.pin and not is_releasing:
         summary = "our guard against automatic updates is still in place, although pin is off"
         yield Finding("pins.unwanted", summary, "guarded", "no guard", fix=SetGuard(present=False))
+
+
+def announcements(facts: Facts, findings: Sequence[Finding]) -> list[Finding]:
+    """The guard comes with the holds of these findings' fixes, and overrides a site's setting."""
+    path = facts.update_guard.reboot_file
+    fixes = [finding.fix for finding in findings]
+    if not (path and any(isinstance(fix, SetHolds | Transact) and fix.hold for fix in fixes)):
+        return []
+    summary = (
+        f"holding the stack also turns off the Automatic-Reboot of {path}: to keep it, set it in "
+        "/etc/apt/apt.conf.d/zz-reboot"
+    )
+    return [Finding("pins.automatic_reboot", summary, "on", "off", "warning")]

@@ -16,3 +16,19 @@ pins.guard:
     Run `provisioner apply --limit NODE`.
   prevention: >-
     Put the site's own settings in other files, and keep tools from emptying the two folders.
+
+pins.automatic_reboot:
+  impact: drift
+  fix: by hand
+  cause: >-
+    unattended-upgrades is set to reboot the node, and the guard that comes with the planned holds
+    turns that off.
+  evidence: >-
+    Run `apt-config dump Unattended-Upgrade::Automatic-Reboot` on the node.
+  meanwhile: >-
+    The node can reboot by itself, under jobs and outside the budget.
+  cure: >-
+    Run `provisioner apply --limit NODE`. To keep the automatic reboot, first set it in a file that
+    sorts after `99provisioner`.
+  prevention: >-
+    Take updates with `provisioner apply --update`, which reboots within the budget.

@@ -1,5 +1,8 @@
 """The guard's two files: what they should say, and whether they still do."""
 
+import glob
+import os
+import re
 from typing import Dict, List, Optional
 
 from provisioner.remote import journal
@@ -9,6 +12,8 @@ from provisioner.remote.shell import Reply, read
 UNATTENDED_UPGRADES = "/etc/apt/apt.conf.d/99provisioner"
 NEEDRESTART = "/etc/needrestart/conf.d/provisioner.conf"
 RECORD = "update_guard"  # in the journal
+_AUTOMATIC_REBOOT = re.compile(r'(?im)^\s*(?:Unattended-Upgrade::)?Automatic-Reboot\s+"(\w*)"')
+_TRUE = ("true", "yes", "on", "with", "enable", "1")  # as apt reads them
 
 # DCGM is not held, since it need not match the driver. Its packages have a running service, though.
 _DCGM = ("datacenter-gpu-manager", "libdcgm$", "dcgmi$", "nv-hostengine$")
@@ -52,10 +57,23 @@ def texts(packages: List[str]) -> Dict[str, str]:
     }
 
 
+def _reboot_file() -> str:
+    """The site's file that turns the automatic reboot on, if ours would override it."""
+    found = ""
+    for path in sorted(glob.glob(os.path.join(os.path.dirname(UNATTENDED_UPGRADES), "*"))):
+        # apt passes over such names as 50unattended-upgrades.ucf-dist.
+        if not re.fullmatch(r"[\w-]+|[\w.-]+\.conf", os.path.basename(path)):
+            continue
+        text = (read(path) or "") if os.path.isfile(path) else ""
+        for value in _AUTOMATIC_REBOOT.findall(re.sub(r"(?s)/\*.*?\*/", "", text)):
+            found = path if value.lower() in _TRUE else ""
+    return found if found < UNATTENDED_UPGRADES else ""
+
+
 def collect() -> Reply:
     packages = guarded_packages()
     if packages is None:
-        return {"is_written": False, "changed": []}
+        return {"is_written": False, "changed": [], "reboot_file": _reboot_file()}
     changed = [path for path, text in texts(packages).items() if read(path) != text]
     return {"is_written": True, "changed": sorted(changed)}
 

@@ -9,7 +9,10 @@ from provisioner.components.dcgm.facts import DcgmFacts, Service
 from provisioner.components.dcgm.fixes import RunDcgm
 from provisioner.components.facts import Facts
 from provisioner.components.node import Node
+from provisioner.components.packages.families import family
+from provisioner.components.repositories.sources import pending_sources
 from provisioner.model.finding import Deferred, Disruption, Finding, Later, Refusal
+from provisioner.packaging.catalog import in_lockstep
 
 _TITLES = {"engine": "DCGM's host engine", "exporter": "DCGM's exporter"}
 
@@ -25,6 +28,7 @@ def assess(node: Node, facts: Facts) -> Iterator[Finding | Later]:
     missing = installation.missing(node, facts)
     if missing:
         yield from _packages(node, facts, missing)
+    yield from _rival_driver(node, facts, missing)
     # Neither service can work without the driver, whose own findings say what is wrong.
     if names.CORE in missing or not facts.gpus.answering:
         yield Later("start DCGM, if it does not run", Disruption.SAFE)
@@ -34,6 +38,22 @@ def assess(node: Node, facts: Facts) -> Iterator[Finding | Later]:
         yield Later("start DCGM's exporter", Disruption.SAFE)
     elif node.dcgm.exporter and dcgm.exporter:
         yield from _exporter(dcgm.exporter, dcgm, facts)
+
+
+def _rival_driver(node: Node, facts: Facts, missing: list[str]) -> Iterator[Finding]:
+    """NVIDIA's repository has drivers too, some of them under a distribution's own names."""
+    if node.driver.owner != "external" or node.pin:
+        return
+    packages = facts.packages
+    unheld = {name for name, version in packages.installed.items() if in_lockstep(name, version)}
+    unheld -= packages.held
+    is_ours = family(node, facts).empty_source("cuda").path in packages.files
+    if unheld and (is_ours or (missing and pending_sources(node, facts, "cuda"))):
+        summary = (
+            "DCGM comes from NVIDIA's repository, whose drivers can replace this node's in its "
+            "next upgrade: set pin: true, or hold the driver's packages"
+        )
+        yield Finding("dcgm.repository", summary, ", ".join(sorted(unheld)), "held", "warning")
 
 
 def _packages(node: Node, facts: Facts, missing: list[str]) -> Iterator[Finding]:

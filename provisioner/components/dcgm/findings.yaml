@@ -87,3 +87,18 @@ dcgm.unwanted:
     Run `provisioner apply --limit NODE --allow restart`. It undoes only the tool's own work.
   prevention: >-
     Run `provisioner apply` after changing `dcgm`.
+
+dcgm.repository:
+  impact: at_risk
+  fix: by hand
+  cause: >-
+    NVIDIA's repository is there for DCGM, beside a driver that someone else installed and that
+    nothing holds.
+  evidence: >-
+    Run `apt list --upgradable` or `dnf check-update` on the node, and look for the driver.
+  meanwhile: >-
+    Nothing, until an upgrade takes a driver package from that repository. New GPU jobs then fail.
+  cure: >-
+    Set `pin: true` and apply, or hold the driver's packages by hand.
+  prevention: >-
+    Give `repositories.cuda` a mirror that has only DCGM's packages, and keep the driver held.

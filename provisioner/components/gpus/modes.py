@@ -13,8 +13,10 @@ from provisioner.model.finding import Finding
 def assess(node: Node, facts: Facts) -> Iterator[Finding]:
     yield from _mig(node, facts)
     closed = [gpu for gpu in facts.gpus.answering if gpu.is_prohibited]
-    is_repaired_by_tuning = node.tuning.compute_mode and node.only_component is None
-    if closed and not is_repaired_by_tuning:
+    if node.tuning.compute_mode and node.only_component is None:
+        # That setting repairs all but those in MIG mode.
+        closed = [gpu for gpu in closed if gpu.mig]
+    if closed:
         indexes = ",".join(str(gpu.index) for gpu in closed)
         summary = (
             f"GPU {_named(closed)} is in the compute mode Prohibited, so CUDA refuses it: "

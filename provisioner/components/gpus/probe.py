@@ -17,7 +17,7 @@ CORRUPT_INFOROM = 14  # its exit code when it has answered all the same
 ABSENT = r"\[?(N/A|Not Supported)\]?"  # in place of a value that a GPU does not have
 _CHECKSUM, _FIRST_BRANCH_WITH_CHECKSUM = "inforom.checksum_validation", 575
 _FIRST_BLACKWELL = "0x2900"  # the lowest device id
-_MAKES_INSTANCES = r"mig-(parted|manager)|\bmig\b.* (-cgi|--create-gpu-instance)"
+MAKES_INSTANCES = r"mig-(parted|manager)|\bmig\b.* (-cgi|--create-gpu-instance)"
 
 
 def bus() -> Reply:
@@ -83,7 +83,7 @@ def smi(peer_to_peer: bool = False, needs_banner: bool = True) -> Reply:
         result.update(from_table(table))
     if _has_mig(answer.out):
         result["instances"] = _listing()
-        result["instances_maker"] = boot_file_with(_MAKES_INSTANCES, but=boot_unit.MIG.name)
+        result["instances_maker"] = boot_file_with(MAKES_INSTANCES, but=boot_unit.MIG.name)
     if peer_to_peer:
         result["p2p"] = run(["nvidia-smi", "topo", "-p2p", "r"], SMI_SECONDS).out
     return result

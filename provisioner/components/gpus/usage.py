@@ -25,6 +25,11 @@ def why_not_the_hosts(node: Node) -> str | None:
     return None
 
 
+def has_lost_its_driver(facts: Facts) -> bool:
+    """The host's driver has been removed, so nothing on the host can change a GPU's settings."""
+    return facts.driver.library is None and not facts.gpus.answering
+
+
 def answering(node: Node, facts: Facts) -> int:
     """How many GPUs give the sign of life that the host can expect of them."""
     if node.driver.owner in ("operator", "guest"):

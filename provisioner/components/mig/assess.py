@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from provisioner.components.boot import reboot
 from provisioner.components.facts import Facts
+from provisioner.components.gpus.usage import has_lost_its_driver
 from provisioner.components.mig import targets
 from provisioner.components.mig.facts import Layout, MigFacts, MigGpu
 from provisioner.components.mig.fixes import (
@@ -54,8 +55,10 @@ def _judge(node: Node, facts: Facts, mig: MigFacts) -> Iterator[Finding]:
     if refusal := _refusal(node, facts, work.unfit):
         yield refusal
         return
+    if node.mig and not targets.entries(node, facts):
+        yield _unmatched(facts)
     yield from _next_boot(work.to_record, mig)
-    if node.mig and mig.ours and (maker := facts.gpus.smi.mig_maker):
+    if mig.ours and mig.has_other_maker and (maker := facts.gpus.smi.mig_maker):
         summary = f"{maker} makes MIG instances at boot too, and whichever runs first wins"
         yield Finding("mig.contested", summary, maker, "one owner", "warning")
     if work.to_partition:
@@ -82,11 +85,11 @@ def _work(node: Node, facts: Facts, mig: MigFacts) -> _Work:
     for address, gpu in (mig.gpus or {}).items():
         if address in entries:
             layout = targets.layout_of(entries[address])
-            _sort_named(work, address, names.get(address), gpu, layout, facts, mig)
+            _sort_named(work, address, names.get(address), gpu, layout, mig)
         elif address in mig.ours:
             _sort_released(work, address, names.get(address), gpu, mig)
-    on_bus = {gpu.address for gpu in facts.gpus.pci}
-    gone = [address for address in mig.ours if address not in on_bus and not node.mig]
+    within_reach = set() if has_lost_its_driver(facts) else {gpu.address for gpu in facts.gpus.pci}
+    gone = [address for address in mig.ours if address not in within_reach and not node.mig]
     work.to_record += [GpuLayout(address, None, None, is_ours=False) for address in gone]
     return work
 
@@ -97,7 +100,6 @@ def _sort_named(
     name: str | None,
     gpu: MigGpu,
     layout: Layout,
-    facts: Facts,
     mig: MigFacts,
 ) -> None:
     instances = targets.instances(layout, name, gpu)
@@ -106,7 +108,7 @@ def _sort_named(
     if ours:
         lasts = ours.layout == layout and ours.is_made_at_boot == bool(layout)
     else:
-        lasts = layout is None or facts.gpus.smi.mig_maker is not None
+        lasts = layout is None or mig.has_other_maker
     has_it = gpu.layout == layout and gpu.is_pending_on == (layout is not None)
     if has_it and lasts:
         return
@@ -162,6 +164,12 @@ def _refusal(node: Node, facts: Facts, unfit: Sequence[GpuLayout]) -> Finding | 
         impact=_impact(unfit),
         gpus=_addresses(alike),
     )
+
+
+def _unmatched(facts: Facts) -> Finding:
+    ids = ", ".join(dict.fromkeys(f"0x{gpu.device:04X}10DE" for gpu in facts.gpus.pci))
+    summary = f"no entry of mig is for any of these GPUs, whose device-filter would be {ids}"
+    return Finding("mig.unmatched", summary, ids, "an entry", "warning")
 
 
 def _differs(gpus: Sequence[GpuLayout]) -> Finding:

@@ -32,6 +32,7 @@ class MigFacts:
     gpus: Mapping[str, MigGpu] | None = None  # by bus address. None if they were not read
     error: str = ""  # what nvidia-smi said in place of a GPU
     stale_specs: tuple[str, ...] = ()  # the CDI specs that have other MIG devices
+    has_other_maker: bool = False  # someone else's unit or script makes instances at boot
 
     @property
     def made_again(self) -> set[str]:
@@ -64,4 +65,5 @@ def parse_mig(reply: Raw) -> MigFacts | None:
         {address: MigGpu(**state) for address, state in reading["gpus"].items()},
         reading["error"],
         tuple(reading["stale_specs"]),
+        raw.get("has_other_maker", False),
     )

@@ -141,3 +141,18 @@ mig.contested:
     Remove the `nvidia-smi mig` commands from that file.
   prevention: >-
     Give a node's layout one owner.
+
+mig.unmatched:
+  impact: drift
+  fix: by hand
+  traits: [gpu_service]
+  cause: >-
+    Each entry of `mig` has a `device-filter`, and none of them takes in a GPU of this node.
+  evidence: >-
+    Run `nvidia-smi --query-gpu=index,pci.device_id --format=csv` on the node.
+  meanwhile: >-
+    The GPUs are not partitioned as the entries say.
+  cure: >-
+    Add the GPUs' id to a filter, or give the node `mig: []` if it is to have no layout.
+  prevention: >-
+    List every variant of a model. The PCIe and SXM forms have different ids.

@@ -6,10 +6,11 @@ import re
 from collections import Counter
 from typing import Dict, List, Set, Tuple
 
-from provisioner.components.gpus.probe import SMI_SECONDS, query_by_address
+from provisioner.components.gpus.probe import MAKES_INSTANCES, SMI_SECONDS, query_by_address
 from provisioner.components.mig.actions import record
 from provisioner.components.passthrough.probe import specs
 from provisioner.remote import boot_unit, journal
+from provisioner.remote.boot_files import boot_files, lines_run_at_boot
 from provisioner.remote.shell import Reply, read, run
 
 MANAGER = "nvidia-mig-manager.service"
@@ -24,6 +25,7 @@ def collect(is_wanted: bool = False) -> Reply:
         "record": ours,
         "boot_fault": boot_unit.MIG.fault(record.boot_script(ours)),
         "has_manager": _has_manager(),
+        "has_other_maker": is_wanted and _is_made_by_another(),
         "reading": read_gpus() if is_wanted or ours else None,
     }
 
@@ -58,6 +60,13 @@ def read_gpus() -> Reply:
         }
     stale = [path for path in specs() if gpus and _is_stale(path, devices)]
     return {"gpus": gpus, "error": error, "stale_specs": stale}
+
+
+def _is_made_by_another() -> bool:
+    """Whether a boot runs a command that makes instances. A unit's `After=` makes none."""
+    paths = [path for path in boot_files() if boot_unit.MIG.name not in path]
+    lines = (line for path in paths for line in lines_run_at_boot(path))
+    return any(re.search(MAKES_INSTANCES, line) for line in lines)
 
 
 def devices_in(listing: str) -> Devices:

@@ -1,8 +1,11 @@
 """Whether the host may partition the node's GPUs, and whether the layout fits them."""
 
+import re
+
 from provisioner.catalog import mig
 from provisioner.components.component import BrokenRules
 from provisioner.components.gpus.usage import why_not_the_hosts
+from provisioner.components.kubernetes.settings import MigEntry
 from provisioner.components.mig import layouts
 from provisioner.components.node import Node
 
@@ -19,12 +22,20 @@ def broken(node: Node) -> BrokenRules:
     enabled = [entry for entry in node.mig if entry.enabled]
     if any(not entry.instances for entry in enabled):
         yield "mig", "has mig-enabled: true with no mig-devices, so CUDA would see no device"
+    if any(_with_media_engines(entry) > 1 for entry in enabled):
+        yield "mig", "has more than one +me instance on a GPU, but only one can have those engines"
     # A model that is known to have no MIG has no geometries. An unknown model gives None.
     if mig.geometries(node.gpus.model) == () and any(not entry.only for entry in enabled):
         yield "mig", f"needs MIG, which gpus.model: {node.gpus.model} does not have"
     else:
         for fault in layouts.faults(node.mig, node.gpus):
             yield "mig", fault
+
+
+def _with_media_engines(entry: MigEntry) -> int:
+    """The driver would refuse the second only once the GPU has lost its present instances."""
+    instances = (entry.instances or {}).items()
+    return sum(count for profile, count in instances if re.fullmatch(r"1g\.\d+gb\+me", profile))
 
 
 def _runs_mig_manager(node: Node) -> bool:

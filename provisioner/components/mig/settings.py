@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any
 
-from pydantic import PlainSerializer
+from pydantic import BeforeValidator, PlainSerializer
 
 from provisioner.components.kubernetes.settings import MigEntry
 
@@ -12,4 +12,16 @@ def _as_written(entries: tuple[MigEntry, ...]) -> list[dict[str, Any]]:
     return [entry.model_dump(mode="json", by_alias=True, exclude_none=True) for entry in entries]
 
 
-MigEntries = Annotated[tuple[MigEntry, ...], PlainSerializer(_as_written)]
+def _require_list(value: Any) -> Any:
+    """People write a stock layout's name here, or paste a whole file of mig-parted's."""
+    if not isinstance(value, list | tuple):
+        raise ValueError(
+            "must be a list of mig-parted's entries, such as "
+            "[{devices: all, mig-enabled: true, mig-devices: {1g.10gb: 7}}]"
+        )
+    return value
+
+
+MigEntries = Annotated[
+    tuple[MigEntry, ...], BeforeValidator(_require_list), PlainSerializer(_as_written)
+]

@@ -48,7 +48,7 @@ def assess(node: Node, facts: Facts) -> Iterator[Finding | Later]:
         if obstacle := _obstacle(node, facts, setting, concerned):
             yield obstacle
             continue
-        values = targets.values(setting, wanted.get(setting), concerned, tuning)
+        values = targets.values(setting, wanted.get(setting), concerned, tuning, facts)
         for_the_record += [each for each in values if each.value == each.found]
         if differing := tuple(each for each in values if each.value != each.found):
             yield _differs(facts, setting, differing)
@@ -59,7 +59,7 @@ def assess(node: Node, facts: Facts) -> Iterator[Finding | Later]:
 
 
 def _concerned(node: Node, facts: Facts, setting: str, gpus: Gpus) -> Gpus:
-    """A GPU in MIG mode has the default compute mode, and takes no other."""
+    """The driver refuses every change of the compute mode while a GPU is in MIG mode."""
     if setting != "compute_mode":
         return gpus
     in_mig_mode = {gpu.address for gpu in facts.gpus.answering if gpu.mig}
@@ -103,7 +103,7 @@ def _differs(facts: Facts, setting: str, values: tuple[GpuValue, ...]) -> Findin
     goal = ", ".join(dict.fromkeys(described(setting, each.value) for each in values))
     verb = "is set to be" if setting == "ecc" else "is"
     summary = f"{_NAMES[setting]} of GPU {', '.join(addresses)} {verb} {observed}, not {goal}"
-    if not values[0].is_ours:
+    if not any(each.is_ours for each in values):
         summary += f" as it was before tuning.{setting} was set"
     if setting == "ecc":
         return Finding("tuning.ecc", summary, observed, goal, fix=SetEcc(values), gpus=addresses)

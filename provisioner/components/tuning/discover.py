@@ -1,8 +1,10 @@
 """The settings that describe how a running node's GPUs are tuned."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from provisioner.components.facts import Facts
+from provisioner.components.gpus.facts import Gpu
 from provisioner.components.tuning.facts import TuningFacts
 
 
@@ -10,16 +12,17 @@ def settings(facts: Facts) -> dict[str, Any]:
     """A value is described if every GPU has it, and would have it again after a reboot."""
     if not (facts.tuning and facts.health and facts.health.gpus):
         return {}
-    reports = facts.health.gpus
+    reports, gpus = facts.health.gpus, facts.gpus.answering
     found: dict[str, Any] = {}
-    if all(gpu.persistence for gpu in facts.gpus.answering):
+    if all(gpu.persistence for gpu in gpus):
         limits = {gpu.power_limit or 0.0 for gpu in reports}
         watts = limits.pop()
         is_shared = watts > 0 and watts.is_integer() and not limits
-        if is_shared and _is_set_at_boot(facts.tuning, "power_limit", f"{watts:g}"):
+        if is_shared and _is_set_at_boot(facts.tuning, "power_limit", f"{watts:g}", gpus):
             found["tuning.power_limit"] = int(watts)
         modes = {gpu.value("compute_mode") for gpu in reports if not gpu.is_mig}
-        is_set = _is_set_at_boot(facts.tuning, "compute_mode", "EXCLUSIVE_PROCESS")
+        whole = [gpu for gpu in gpus if not gpu.mig]
+        is_set = _is_set_at_boot(facts.tuning, "compute_mode", "EXCLUSIVE_PROCESS", whole)
         if modes == {"Exclusive_Process"} and is_set:
             found["tuning.compute_mode"] = "exclusive_process"
     ecc_modes = {gpu.ecc_mode for gpu in reports}
@@ -30,6 +33,8 @@ def settings(facts: Facts) -> dict[str, Any]:
     return found
 
 
-def _is_set_at_boot(tuning: TuningFacts, setting: str, value: str) -> bool:
+def _is_set_at_boot(tuning: TuningFacts, setting: str, value: str, gpus: Sequence[Gpu]) -> bool:
+    if setting in tuning.ours:
+        return True
     other = tuning.other_setters.get(setting)
-    return setting in tuning.ours or (other is not None and other.may_give(value))
+    return bool(other and other.may_give(value) and all(other.reaches(gpu.index) for gpu in gpus))

@@ -1,6 +1,6 @@
 """The GPUs' settings. Each value is spelt as nvidia-smi takes it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from provisioner.model.reply import Raw
@@ -35,6 +35,10 @@ class OtherSetter:
 
     path: str
     value: str | None  # None if the file does not spell it out
+    indices: Sequence[int] | None = None  # of the GPUs that it names. None stands for every GPU
+
+    def reaches(self, index: int | None) -> bool:
+        return self.indices is None or index in self.indices
 
     def may_give(self, value: str) -> bool:
         return self.value in (None, value)

@@ -1,11 +1,11 @@
 """The GPUs' settings, and what sets them at boot. Both are read only where `tuning` is in use."""
 
 import re
-from typing import Dict, Optional
+from typing import Dict, List, Optional
 
 from provisioner.components.gpus.probe import query_by_address
 from provisioner.components.tuning.actions import record
-from provisioner.remote.boot_files import active_lines, boot_files
+from provisioner.remote.boot_files import boot_files, lines_run_at_boot
 from provisioner.remote.boot_unit import TUNING
 from provisioner.remote.shell import Reply
 
@@ -19,7 +19,8 @@ _FIELDS = {
     "current_ecc": "ecc.mode.current",
 }
 # In dmon and pmon, -c is a count.
-_COMMAND = r"nvidia-smi\b(?![^|;&]* [dp]mon\b)[^|;&]* (?:{})[ =]+([^\s;|&]+)"
+_COMMAND = r"nvidia-smi\b(?![^|;&]* [dp]mon\b)[^|;&]* (?:{})[ =]+([^\s;|&]+)[^|;&]*"
+_INDICES = re.compile(r""" (?:-i|--id)[ =]+["']?(\d+(?:,\d+)*)["']?(?:\s|$)""")
 _SETTERS = {
     "power_limit": re.compile(_COMMAND.format("-pl|--power-limit")),
     "compute_mode": re.compile(_COMMAND.format("-c|--compute-mode")),
@@ -62,12 +63,22 @@ def other_setters() -> Dict[str, Reply]:
     for path in dict.fromkeys(boot_files()):
         if TUNING.name in path:
             continue
-        for line in active_lines(path):
-            for setting, pattern in _SETTERS.items():
-                command = pattern.search(line)
-                if command and setting not in found:
-                    found[setting] = {"path": path, "value": _spelt_out(setting, command.group(1))}
+        lines = lines_run_at_boot(path)
+        for setting, pattern in _SETTERS.items():
+            for command in (each for line in lines for each in pattern.finditer(line)):
+                value = _spelt_out(setting, command.group(1))
+                setter = found.setdefault(setting, {"path": path, "value": value, "indices": []})
+                if setter["value"] == value:
+                    setter["indices"] = _with_indices(setter["indices"], command.group())
     return found
+
+
+def _with_indices(indices: Optional[List[int]], command: str) -> Optional[List[int]]:
+    """None stands for every GPU, and is also the answer where a command does not spell them out."""
+    named = _INDICES.search(command)
+    if indices is None or not named:
+        return None
+    return sorted({*indices, *map(int, named.group(1).split(","))})
 
 
 def _spelt_out(setting: str, argument: str) -> Optional[str]:

@@ -5,13 +5,16 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from provisioner.model.section import Section
-from provisioner.model.values import Lowered
+from provisioner.model.values import Lowered, tidied
+
+# nvidia-smi prints a limit as `300.00 W`, and people write `300W`.
+Watts = Annotated[int, Field(ge=1, le=9999), tidied(lambda text: text.rstrip("Ww "))]
 
 
 class Tuning(Section):
     """Settings of every GPU, made now and again at each boot. See docs/tuning.md."""
 
-    power_limit: Annotated[int, Field(ge=1, le=9999)] | None = Field(
+    power_limit: Watts | None = Field(
         default=None,
         description="Each GPU's power limit in watts. If it is not set, the limit is left alone.",
     )

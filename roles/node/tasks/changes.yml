@@ -102,24 +102,6 @@
     tasks_from: configure_fabric
   when: "'configure_fabric' in provisioner_plan.changes"
 
-- name: Refresh cdi specs
-  ansible.builtin.include_role:
-    name: provisioner.gpu.mig
-    tasks_from: refresh_cdi_specs
-  when: "'refresh_cdi_specs' in provisioner_plan.changes"
-
-- name: Keep mig
-  ansible.builtin.include_role:
-    name: provisioner.gpu.mig
-    tasks_from: keep_mig
-  when: "'keep_mig' in provisioner_plan.changes"
-
-- name: Partition gpus
-  ansible.builtin.include_role:
-    name: provisioner.gpu.mig
-    tasks_from: partition_gpus
-  when: "'partition_gpus' in provisioner_plan.changes"
-
 - name: Keep tuning
   ansible.builtin.include_role:
     name: provisioner.gpu.tuning
@@ -143,6 +125,24 @@
     name: provisioner.gpu.tuning
     tasks_from: set_ecc
   when: "'set_ecc' in provisioner_plan.changes"
+
+- name: Refresh cdi specs
+  ansible.builtin.include_role:
+    name: provisioner.gpu.mig
+    tasks_from: refresh_cdi_specs
+  when: "'refresh_cdi_specs' in provisioner_plan.changes"
+
+- name: Keep mig
+  ansible.builtin.include_role:
+    name: provisioner.gpu.mig
+    tasks_from: keep_mig
+  when: "'keep_mig' in provisioner_plan.changes"
+
+- name: Partition gpus
+  ansible.builtin.include_role:
+    name: provisioner.gpu.mig
+    tasks_from: partition_gpus
+  when: "'partition_gpus' in provisioner_plan.changes"
 
 - name: Set persistence
   ansible.builtin.include_role:

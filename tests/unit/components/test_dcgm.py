@@ -197,3 +197,12 @@ def test_an_exporter_off_the_loopback_or_behind_tls_is_not_asked(options, monkey
     monkeypatch.setattr(probe.units, "exec_lines", lambda unit: [f"dcgm-exporter {options}"])
     monkeypatch.setattr(probe, "_scrape", lambda host, port: pytest.fail("it was asked"))
     assert probe.ask_exporter("dcgm-exporter.service") == {"is_asked": False, "error": ""}
+
+
+@pytest.mark.parametrize(("pin", "is_warned"), [(False, True), (True, False)])
+def test_a_driver_that_nothing_holds_is_warned_of_nvidias_repository(pin, is_warned):
+    world = world_with()
+    world.held.clear()
+    plan = world.plan(dcgm=ON, driver={"owner": "external"}, pin=pin)
+    assert CORE in installs(plan)
+    assert ("dcgm.repository" in [finding.id for finding in plan.findings]) == is_warned

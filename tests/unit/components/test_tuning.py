@@ -1,12 +1,16 @@
 """`tuning` and `mig`: what is refused offline, what is read on a node, and what is adopted."""
 
+from dataclasses import replace
+
 import pytest
 
 from provisioner.adopt import discover
 from provisioner.catalog import mig
 from provisioner.components.gpus import probe as gpus_probe
+from provisioner.components.mig import assess as mig_assess
 from provisioner.components.mig import probe as mig_probe
 from provisioner.components.node import Node
+from provisioner.components.tuning import assess as tuning_assess
 from provisioner.components.tuning import probe as tuning_probe
 from provisioner.inventory import rules
 from provisioner.remote import boot_unit, journal
@@ -40,6 +44,8 @@ def layout(**entry):
         ({"mig": HALVES, "gpus": {"model": "H200"}}, "does not fit gpus.model: H200"),
         ({"mig": HALVES, "gpus": {"model": "L4"}}, "needs MIG"),
         ({"mig": layout(mig_devices={"3g.40gb": 3})}, "does not fit any GPU"),
+        ({"mig": layout(mig_devices={"1g.10gb+me": 7})}, "more than one +me instance"),
+        ({"mig": layout(mig_devices={"1g.10gb+me": 1, "1g.10gb": 6})}, None),
         ({"mig": layout(mig_devices={})}, "CUDA would see no device"),
         ({"mig": layout(devices=[4]), "gpus": {"count": 4}}, "names GPU 4"),
         ({"mig": HALVES, "driver": {"owner": "guest"}}, "needs a driver on the host"),
@@ -67,6 +73,24 @@ def test_instances_are_placed_so_that_all_have_room():
         mig.GpuInstance("2g.20gb", 0),
         mig.GpuInstance("2g.20gb", 2),
     )
+
+
+def test_compute_instances_of_two_sizes_share_a_gpu_instance_as_on_a_real_h200():
+    [geometry] = mig.geometries("H200")
+    captured = {"1c.3g.71gb": 1, "2c.3g.71gb": 1, "2g.35gb": 1, "1g.18gb": 2}
+    shared, *others = mig.placed(captured, geometry)
+    assert (shared.compute_instances, len(others)) == (("2c.3g.71gb", "1c.3g.71gb"), 3)
+    assert not mig.fits({**captured, "1c.3g.71gb": 2}, geometry)
+
+
+@pytest.mark.parametrize("typed", ["300W", "300 W", "300.00 W", "300w"])
+def test_a_limit_may_have_its_unit(typed):
+    assert Node(name="gpu01", tuning={"power_limit": typed}).tuning.power_limit == 300
+
+
+def test_the_name_of_a_stock_layout_is_refused_with_an_example():
+    with pytest.raises(ValueError, match="mig-parted's entries, such as"):
+        Node(name="gpu01", mig="all-1g.10gb")
 
 
 @pytest.mark.parametrize(("mebibytes", "whole"), [(81559, "7g.80gb"), (95830, "7g.94gb")])
@@ -102,9 +126,70 @@ def test_a_node_that_uses_neither_setting_is_asked_nothing(node_files, monkeypat
     ],
 )
 def test_what_another_script_sets_at_boot(node_files, line, found):
-    (node_files / "rc.local").write_text(line)
-    setters = tuning_probe.other_setters()
+    setters = setters_of(node_files / "rc.local", line)
     assert {setting: each["value"] for setting, each in setters.items()} == found
+
+
+def setters_of(script, text, mode=0o755):
+    script.write_text(text)
+    script.chmod(mode)
+    return tuning_probe.other_setters()
+
+
+@pytest.mark.parametrize(
+    ("text", "indices"),
+    [
+        ("nvidia-smi -pl 250", None),
+        ("nvidia-smi -i $n -pl 250", None),
+        ("nvidia-smi -i 0 -pl 250; nvidia-smi -pl 250 --id=2,3", [0, 2, 3]),
+        ("nvidia-smi -i 0 -pl 250\nnvidia-smi -i 1 -pl 300", [0]),
+    ],
+)
+def test_which_gpus_another_script_sets(node_files, text, indices):
+    assert setters_of(node_files / "rc.local", text)["power_limit"]["indices"] == indices
+
+
+def test_an_rc_local_that_is_not_executable_sets_nothing(node_files):
+    assert setters_of(node_files / "rc.local", "nvidia-smi -pl 250", mode=0o644) == {}
+
+
+@pytest.mark.parametrize(
+    ("line", "is_maker"),
+    [
+        ("After=nvidia-mig-manager.service", False),
+        ("ExecStop=/usr/bin/nvidia-mig-parted apply -c all-disabled", False),
+        ("ExecStart=/usr/bin/nvidia-mig-parted apply -c halves", True),
+        ("ExecStart=/bin/sh -c '\\\n  nvidia-smi mig -cgi 9,9 -C'", True),
+    ],
+)
+def test_only_a_command_that_a_unit_starts_makes_instances(node_files, monkeypatch, line, is_maker):
+    unit = node_files / "site.service"
+    unit.write_text(line)
+    monkeypatch.setattr(mig_probe, "boot_files", lambda: [str(unit)])
+    monkeypatch.setattr(mig_probe, "read_gpus", dict)
+    assert mig_probe.collect(is_wanted=True)["has_other_maker"] == is_maker
+
+
+def test_what_was_kept_for_a_driver_that_has_been_removed_is_forgotten():
+    gpu, unread = "0000:17:00.0", {"gpus": {}, "error": "the driver is not loaded"}
+    kept = {"layout": {"7g.80gb": 1}, "before": None, "instances": [{"profile": "7g.80gb"}]}
+    limit = {"power_limit": {gpu: {"value": "250", "before": "300"}}}
+    node, facts, _ = planned(
+        {
+            "smi": Replacement("exactly", {"holders": {}}),
+            "mig": {"record": {gpu: kept}, "reading": {**unread, "stale_specs": []}},
+            "tuning": {"record": limit, "reading": unread},
+        }
+    )
+
+    def left_over(facts):
+        return [
+            each.id for part in (mig_assess, tuning_assess) for each in part.assess(node, facts)
+        ]
+
+    assert left_over(facts) == []
+    removed = replace(facts, driver=replace(facts.driver, library=None))
+    assert left_over(removed) == ["mig.left_over", "tuning.left_over"]
 
 
 def test_a_gpu_that_answers_with_an_error_has_no_reading(monkeypatch):
