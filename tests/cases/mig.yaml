@@ -205,3 +205,8 @@ a layout for another variant of the model is not passed over in silence:
     mig: [{devices: all, device-filter: "0x20B210DE", mig-enabled: true, mig-devices: {7g.80gb: 1}}]
   probe: {mig: *untouched}
   findings: {mig.unmatched: {severity: warning, says: ["0x20B510DE"]}}
+
+a GPU that has left the bus does not pass its layout to the next one:
+  settings: {<<: *halved, gpus: {count: 5}}
+  probe: {mig: *untouched}
+  findings: {gpus.count: {}, mig.unsupported: {fix: null, says: ["4 of 5 GPUs"]}}

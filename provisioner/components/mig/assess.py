@@ -147,6 +147,13 @@ def _awaits_reboot(gpu: MigGpu, layout: Layout) -> bool:
 def _refusal(node: Node, facts: Facts, unfit: Sequence[GpuLayout]) -> Finding | None:
     count = len(facts.gpus.pci)
     indices = [index for entry in node.mig if not entry.only for index in entry.indices(count)]
+    by_index = any(entry.devices != "all" for entry in node.mig)
+    if by_index and count < (node.gpus.count or 0):
+        summary = (
+            f"the bus has {count} of {node.gpus.count} GPUs, so mig's indices may have moved to "
+            "other GPUs, and no layout is changed"
+        )
+        return Finding("mig.unsupported", summary, str(count), str(node.gpus.count))
     if indices and max(indices) >= count:
         summary = f"mig names GPU {max(indices)}, but the node has {count} GPUs"
         return Finding("mig.unsupported", summary, str(count), str(max(indices) + 1))
