@@ -42,3 +42,9 @@ def test_a_package_gives_its_place_on_the_list_to_one_that_needs_it(compute):
     compute.install([ITS_DEPENDENCY], "580.126.20")
     compute.carry_out(planned(compute, [GRAPHICS], ours=[ITS_DEPENDENCY]))
     assert {GRAPHICS, ITS_DEPENDENCY} <= compute.installed.keys()
+
+
+def test_a_part_of_the_driver_stays_when_it_is_taken_off_the_list(compute):
+    compute.install([GRAPHICS], "580.126.20")
+    kept = finding(planned(compute, [], ours=[GRAPHICS]), "packages.unlisted_kept")
+    assert (kept.severity, kept.fix) == ("warning", None)

@@ -17,7 +17,9 @@ site.NAME:
 packages.listed_missing:
   impact: drift
   fix: safe
-  cause: A package that the setting `packages` lists is not installed.
+  cause: >-
+    A package that the setting `packages` lists is not installed. If the finding says that it is left
+    for now, the cause that it gives has to go first.
   evidence: Run `dpkg -l NAME` or `rpm -q NAME` on the node.
   meanwhile: Whatever needs the package fails. GPU work is not otherwise affected.
   cure: >-
@@ -51,8 +53,8 @@ packages.unlisted_kept:
   impact: drift
   fix: none
   cause: >-
-    A package that was taken off the list `packages` is kept, since it is held or others depend on
-    it.
+    A package that was taken off the list `packages` is kept, since it is held, is a part of the
+    driver, or others depend on it.
   evidence: The finding names what its removal would take along.
   meanwhile: Users see nothing. Each look at the node asks its package manager again.
   cure: List it in `packages` again, or remove what depends on it.

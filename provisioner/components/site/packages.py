@@ -9,7 +9,7 @@ from provisioner.components.node import Node
 from provisioner.components.repositories.sources import find_offers
 from provisioner.components.site.probe import SETTING
 from provisioner.model.finding import Deferred, Finding, PackageRequest, Refusal
-from provisioner.packaging import questions
+from provisioner.packaging import catalog, questions
 from provisioner.packaging.questions import Transaction
 
 
@@ -71,6 +71,8 @@ def _obstacle_to_removal(names: tuple[str, ...], facts: Facts) -> str:
     packages = facts.packages
     if (packages.held - packages.our_holds).intersection(names):
         return "someone holds it"
+    if catalog.followers(packages.installed).intersection(names):
+        return "it is a part of the driver"
     [answer] = facts.ask(questions.solve((), Transaction(remove=names), packages.our_holds))
     if cause := questions.failure(answer):
         return cause
