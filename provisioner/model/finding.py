@@ -96,7 +96,7 @@ class PackageRequest:
     unobtainable_after: str = ""  # what it replaces that no repository has any more
     # By setting, the packages that are recorded as ours if the transaction adds them.
     claims: dict[str, tuple[str, ...]] = field(default_factory=dict)
-    returns: tuple[str, ...] = ()  # those of its removals that were recorded in that way
+    removes_ours: tuple[str, ...] = ()  # those of its removals that were recorded in that way
     is_dispensable: bool = False  # it is left out rather than have the whole transaction refused
     is_update: bool = False  # `--update` has asked for it
     updates_system: bool = False  # any package may be in it, and its scripts may restart anything

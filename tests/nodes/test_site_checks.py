@@ -85,7 +85,7 @@ def test_checks_are_mended_by_their_roles_and_stay_so(boot_converged):
     assert "would also change dkms" in result.finding("packages.unlisted_kept")["summary"]
     assert fleet.sh("command -v mokutil", check=False) == ""
     assert result.done() == [
-        "install 0 packages, remove 1, hold the stack",
+        "remove 1 package, hold the stack",
         "run the role firmware for the check new-firmware",
         "run the role scratch for the check scratch",
         "reboot",

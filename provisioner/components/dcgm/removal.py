@@ -38,7 +38,7 @@ def assess(node: Node, facts: Facts) -> Iterator[Finding | Later]:
     elif removable:
         listed = ", ".join(removable)
         summary = f"this tool installed {listed}, which the node no longer needs"
-        request = PackageRequest(Transaction(remove=removable), returns=removable)
+        request = PackageRequest(Transaction(remove=removable), removes_ours=removable)
         yield Finding("dcgm.unwanted", summary, listed, "removed", package_request=request)
 
 

@@ -47,13 +47,14 @@ class Transact(Fix):
             return "finish the interrupted package transaction"
         removed = sum("=" not in operation for operation in self.operations)
         added = len(self.operations) - removed
-        parts = ["install 1 package" if added == 1 else f"install {added} packages"]
-        if newer := sum(bool(move.old and move.new) for move in self.moves):
-            parts = ["update 1 package" if newer == 1 else f"update {newer} packages"]
-            if added > newer:
-                parts.append(f"install {added - newer}")
-        if removed:
-            parts.append(f"remove {removed}")
+        updated = sum(bool(move.old and move.new) for move in self.moves)
+        counts = {"update": updated, "install": added - updated, "remove": removed}
+        parts: list[str] = []
+        for verb, count in counts.items():
+            if count and parts:
+                parts.append(f"{verb} {count}")
+            elif count:
+                parts.append(f"{verb} 1 package" if count == 1 else f"{verb} {count} packages")
         if self.hold:
             parts.append("hold the stack")
         return ", ".join(parts)

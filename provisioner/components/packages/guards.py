@@ -64,7 +64,7 @@ def _refuse_collateral(node: Node, request: PackageRequest, solution: Solution) 
         makes_way = brings_fabric_manager and catalog.FABRIC_MANAGER.fullmatch(name)
         return name in replaceable or bool(makes_way) or catalog.is_driver_part(bare, version)
 
-    removed = solution.removed.difference(request.returns)
+    removed = solution.removed.difference(request.removes_ours)
     lost = ", ".join(sorted(name for name in removed if not may_go(name)))
     if lost:
         summary = f"the transaction would also remove {lost}: remove or upgrade them by hand first"

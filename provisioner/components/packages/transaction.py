@@ -50,7 +50,7 @@ def _fix(node: Node, request: PackageRequest, solution: Solution) -> Transact:
     facts = solution.facts
     kernels = {facts.boot.running, request.kernel or facts.boot.next}
     hold = stack_of(solution.after, kernels) if node.pin else set()
-    driver_parts = set(request.transaction.remove).difference(request.returns)
+    driver_parts = set(request.transaction.remove).difference(request.removes_ours)
     removes_driver = node.driver.owner != "host" and bool(driver_parts)
     new = solution.added.keys() - facts.packages.installed.keys()
     fix = Transact(
@@ -99,7 +99,7 @@ def _merged(requests: list[PackageRequest], facts: Facts) -> PackageRequest:
         driver=next((request.driver for request in requests if request.driver), None),
         kernel=next((request.kernel for request in requests if request.kernel), None),
         claims={key: names for request in requests for key, names in request.claims.items()},
-        returns=tuple(name for request in requests for name in request.returns),
+        removes_ours=tuple(name for request in requests for name in request.removes_ours),
         is_update=any(request.is_update for request in requests),
         updates_system=any(request.updates_system for request in requests),
     )

@@ -61,7 +61,7 @@ def assess_unwanted(node: Node, facts: Facts) -> Iterator[Finding]:
         listed = ", ".join(removable)
         summary = f"this tool installed {listed}, which `packages` no longer has"
         request = PackageRequest(
-            Transaction(remove=removable), returns=removable, is_dispensable=True
+            Transaction(remove=removable), removes_ours=removable, is_dispensable=True
         )
         yield Finding("packages.unlisted", summary, listed, "removed", package_request=request)
 

@@ -5,9 +5,11 @@ from click.testing import CliRunner
 
 from provisioner.cli import main
 from provisioner.components.node import Node
+from provisioner.components.packages.fixes import Transact
 from provisioner.components.updates import probe
 from provisioner.components.updates.wanted import Updates, Versions
 from provisioner.model.finding import Disruption
+from provisioner.packaging.questions import Transaction
 from provisioner.report import documents
 from provisioner.status import Status
 from tests.unit.components.test_kernel_modules import has, module
@@ -319,3 +321,15 @@ def test_a_system_update_changes_the_minor_release_only_if_the_inventory_permits
 def test_bad_usage_is_named(argv, words):
     result = CliRunner().invoke(main, ["plan", *argv])
     assert (result.exit_code, words in result.stderr) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("operations", "summary"),
+    [
+        (("a-",), "remove 1 package"),
+        (("a-", "b-"), "remove 2 packages"),
+        (("a=1", "b-"), "install 1 package, remove 1"),
+    ],
+)
+def test_a_transactions_summary_counts_only_what_it_does(operations, summary):
+    assert Transact(Transaction(), operations, hold=()).summary() == summary
