@@ -1,7 +1,7 @@
 """ansible-runner, with its unsafe defaults overcome. docs/architecture.md lists them."""
 
 import hashlib
-import json
+import math
 import os
 import re
 import shlex
@@ -12,27 +12,28 @@ import threading
 from collections.abc import Callable, Collection, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import ansible_runner
 import psutil
 
 from provisioner.components.node import Node
 from provisioner.components.site.role import Role
-from provisioner.engine import config, playbooks, site, site_roles, variables
+from provisioner.engine import config, execution_node, playbooks, site_roles, variables
 from provisioner.engine.calls import Call, Lock, Probe
 from provisioner.engine.events import Failure, Outcome
 from provisioner.engine.fork_server import ForkServer
+from provisioner.engine.listener import Listener
 from provisioner.engine.log import Log
 from provisioner.engine.protocol import Cancelled, Pass
 from provisioner.engine.sealing import SecretSealer
 from provisioner.engine.variables import Variables
 from provisioner.model.secrets import SecretError, secrets_in, vault_passwords
-from provisioner.remote.redact import HIDDEN
 
 _Hosts = Mapping[Node, Variables]
+_Item = TypeVar("_Item")
 # All that Ansible and ssh inherit. ansible-runner writes the environment to disk.
 _INHERITED = (
     *("PATH", "HOME", "USER", "LOGNAME", "SSH_AUTH_SOCK", "KRB5CCNAME", "XDG_RUNTIME_DIR"),
@@ -47,46 +48,7 @@ class Play:
     keeps_connections: bool = True
     roles: Collection[Role] = ()  # of the site's own, which it runs
     vault_passwords: Sequence[str] = field(default=(), repr=False)  # for those roles' files
-
-
-@dataclass
-class _Listener:
-    """Logs a playbook's events, and records each in its node's outcome."""
-
-    outcomes: Mapping[str, Outcome]
-    log: Log
-    echo: Callable[[str], None] | None
-    on_step: Callable[[str, str], None] | None
-    # Under no_log, Ansible still shows the names of a role's tasks, and some errors. And a task
-    # may turn no_log off.
-    hidden: Sequence[str]
-    last_complaint: str = ""  # of Ansible itself, and not of a task
-
-    def handle(self, event: dict[str, Any]) -> bool:
-        if text := self._shown(event.get("stdout", "")).strip():
-            self.log.write(text)
-            if event["event"] in ("verbose", "error"):
-                self.last_complaint = text
-            if self.echo:
-                self.echo(text)
-        data = event.get("event_data", {})
-        if outcome := self.outcomes.get(data.get("host")):
-            known = len(outcome.steps)
-            earlier = outcome.failure
-            outcome.record(event["event"], data)
-            if outcome.failure and outcome.failure is not earlier:
-                cause = self._shown(outcome.failure.cause)
-                outcome.failure = replace(outcome.failure, cause=cause)
-            if self.on_step and outcome.steps[known:]:
-                self.on_step(data["host"], outcome.steps[-1])
-        return False  # and so the event is not written to disk
-
-    def _shown(self, text: str) -> str:
-        for secret in self.hidden:
-            # Ansible prints a task's result as JSON.
-            for form in (json.dumps(secret, ensure_ascii=False)[1:-1], secret):
-                text = text.replace(form, HIDDEN)
-        return text
+    forks: int | None = None  # if it has only a share of the engine's
 
 
 class AnsibleEngine:
@@ -142,22 +104,36 @@ class AnsibleEngine:
         on_step: Callable[[str, str], None],
         give_up: Callable[[], bool],
     ) -> dict[str, Outcome]:
-        """Each role of the site's gets a play of its own, since a fault in it can end the play."""
+        """Each role of the site's gets a play of its own, since a fault in it can end the play.
+
+        The plays run side by side, since a node's lock would lapse while it waited for another's
+        role. They share the forks by their numbers of nodes, and each has at least one.
+        """
         self._stop_if_cancelled()
         by_roles: dict[frozenset[Role], dict[Node, Pass]] = {}
         for node, work in passes.items():
             by_roles.setdefault(site_roles.named_by(work.fixes), {})[node] = work
         outcomes: dict[str, Outcome] = {}
+        plays: list[tuple[Play, _Hosts]] = []
         for roles, members in by_roles.items():
             playbook = playbooks.for_pass(fix for work in members.values() for fix in work.fixes)
             hosts = {node: variables.for_pass(node, work) for node, work in members.items()}
             try:
-                play = Play(playbook, roles=roles, vault_passwords=_vault_passwords_for(roles))
+                passwords = _vault_passwords_for(roles)
             except SecretError as error:
                 failure = Failure("read a secret", str(error), lacks_secret=True)
                 outcomes |= {node.name: Outcome(failure=failure) for node in members}
                 continue
-            outcomes |= self.run(play, hosts, Probe.expects, on_step, give_up)
+            forks = math.ceil(self._forks * len(members) / len(passes))
+            plays.append(
+                (Play(playbook, roles=roles, vault_passwords=passwords, forks=forks), hosts)
+            )
+
+        def run_one(play_and_hosts: tuple[Play, _Hosts]) -> None:
+            play, hosts = play_and_hosts
+            outcomes.update(self.run(play, hosts, Probe.expects, on_step, give_up))
+
+        self._side_by_side(run_one, plays, at_most=self._forks)
         return outcomes
 
     def run(
@@ -177,7 +153,7 @@ class AnsibleEngine:
         }
         playable = {node: own for node, own in hosts.items() if not outcomes[node.name].failure}
         hidden = self._sealer.lines_of(secrets_in(list(playable.values()))) if play.roles else []
-        listener = _Listener(outcomes, self.log, self._echo, on_step, hidden)
+        listener = Listener(outcomes, self.log, self._echo, on_step, hidden)
 
         def is_over() -> bool:
             return self.cancel.is_set() or give_up()
@@ -220,18 +196,20 @@ class AnsibleEngine:
             job = self._job(Path(name), play, hosts)
             if not first.execution_node.name:
                 self._run_here(Path(name), play, job, handle, is_over)
-            elif cause := site.run(first, Path(name), job, handle, is_over):
+            elif cause := execution_node.run(first, Path(name), job, handle, is_over):
                 step = f"reach the execution node {first.execution_node.name}"
                 return Failure(step, cause, unreachable=True)
         return None
 
-    def _side_by_side(self, launch: Callable[[_Hosts], None], sites: Sequence[_Hosts]) -> None:
-        if len(sites) == 1:
-            launch(sites[0])
+    def _side_by_side(
+        self, work: Callable[[_Item], None], items: Sequence[_Item], at_most: int | None = None
+    ) -> None:
+        if len(items) == 1:
+            work(items[0])
             return
-        with ThreadPoolExecutor(max(len(sites), 1)) as pool:
+        with ThreadPoolExecutor(at_most or max(len(items), 1)) as pool:
             try:
-                list(pool.map(launch, sites))
+                list(pool.map(work, items))
             except BaseException:
                 self.cancel.set()
                 raise
@@ -261,7 +239,7 @@ class AnsibleEngine:
         return {
             "playbook": str(folder / "project/playbook.yml"),
             "inventory": str(folder / "inventory.json"),
-            "forks": self._forks,
+            "forks": play.forks or self._forks,
             "envvars": {
                 "ANSIBLE_CONFIG": str(folder / "ansible.cfg") if is_here else "ansible.cfg",
                 "ANSIBLE_HOST_KEY_CHECKING": "True",

@@ -145,6 +145,19 @@ def test_more_roles_than_the_usual_passes_all_run(checked):
     assert fleet.apply().states == ["changed"]
 
 
+def test_there_are_passes_enough_for_each_role_to_run_twice(checked):
+    undone = [f"check{number}" for number in range(13)]
+    fleet = checked(**dict.fromkeys(undone, "safe"), last="safe")
+    site = fleet["gpu01"].site
+
+    def undo_the_others():
+        site.failing = set(undone)
+
+    site.effects["last"] = undo_the_others
+    assert fleet.apply().states == ["changed"]
+    assert site.roles_run == [*undone, "last", *undone]
+
+
 def test_remediate_runs_only_a_role_that_a_person_has_applied(checked):
     fleet = checked(scratch="safe")
     site = fleet["gpu01"].site

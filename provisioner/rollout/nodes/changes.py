@@ -27,8 +27,8 @@ _JOURNALLED_DIFF_LINES = 60
 
 
 def max_passes(node: Node) -> int:
-    """Each role of the site's takes a pass of its own."""
-    return MAX_PASSES + sum(1 for check in node.checks.values() if check.role)
+    """Each role of the site's takes a pass of its own, and another if its work is undone."""
+    return MAX_PASSES + 2 * sum(1 for check in node.checks.values() if check.role)
 
 
 def converge(
