@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from provisioner.catalog import gpus, operator
 from provisioner.cluster.desired import drivers, edera, images, smoke_tests
 from provisioner.components.dcgm import names as dcgm
+from provisioner.components.driver_extras import names as extras
 from provisioner.components.kubernetes.settings import Cluster
 from provisioner.components.node import Node
 from provisioner.inventory.model import Inventory
@@ -108,6 +109,8 @@ def _driver_packages(node: Node, system: Distribution, origin: Origin) -> Iterat
             continue
         recipe = system.recipes(origin, driver_branch, flavor)[0]
         yield from (*recipe.required, *recipe.optional)
+        for extra in driver.extras:
+            yield from extras.to_install(system, recipe.libraries, extra)
         if driver.modules != "prebuilt":
             yield from (recipe.dkms, "dkms")
         if recipe.prebuilt and driver.modules != "dkms":

@@ -21,7 +21,7 @@ class _Forgiving(io.TextIOBase):
 
     @property
     def buffer(self) -> BinaryIO:
-        """Importing Ansible, as for a secret, prints warnings if this or the next is missing."""
+        """Importing Ansible prints warnings if a stream has no `buffer` or no `reconfigure`."""
         return self._stream.buffer
 
     def reconfigure(self, errors: str) -> None:

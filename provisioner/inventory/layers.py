@@ -10,7 +10,7 @@ from pydantic import BaseModel
 
 from provisioner.components.node import Settings
 from provisioner.inventory.errors import Location
-from provisioner.model.section import ByName, Section
+from provisioner.model.section import ByName, RevocableByName, Section
 
 _Model = TypeVar("_Model", bound=BaseModel)
 # Among a layer's rejected settings, this stands for all of them.
@@ -58,7 +58,7 @@ def place_to_blame(layers: list[Layer], setting: str) -> Location | None:
 def overlay(base: _Model, over: BaseModel) -> _Model:
     """`base`, with what is written in `over` laid on top.
 
-    Sections and checks merge key by key. Anything else is replaced whole, even a list or a secret.
+    A section or a `ByName` merges key by key. Anything else, even a list, is replaced whole.
     """
     written = {name: getattr(over, name) for name in over.model_fields_set}
     if not written:
@@ -70,6 +70,9 @@ def overlay(base: _Model, over: BaseModel) -> _Model:
 def _laid_over(base: Any, over: Any) -> Any:
     if isinstance(over, Section) and base is not None:
         return overlay(base, over)
+    if isinstance(over, RevocableByName):
+        merged = sorted((base | over).items())
+        return RevocableByName({name: value for name, value in merged if value is not None})
     if isinstance(over, ByName):
         return ByName(base | {name: _laid_over(base.get(name), over[name]) for name in over})
     return over

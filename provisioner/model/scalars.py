@@ -1,6 +1,7 @@
 """Values as a YAML file has them, before any setting gives them a type."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -21,8 +22,11 @@ class Unquoted(str):
     """A scalar that was typed without quotes, and so may stand for a number or a boolean."""
 
 
-def with_helm_types(root: Any) -> Any:
-    """Free-form values as Helm would read them, but `550.120` stays the text that it is."""
+def with_helm_types(root: Any, substitute: Callable[[Any], Any] = lambda value: value) -> Any:
+    """Free-form values as Helm would read them, but `550.120` stays the text that it is.
+
+    `substitute` sees each value first. What it returns in place of one is not converted further.
+    """
     count = 0
 
     def convert(value: Any) -> Any:
@@ -30,6 +34,9 @@ def with_helm_types(root: Any) -> Any:
         count += 1
         if count > MAX_VALUES:
             raise ValueError(f"has more than {MAX_VALUES} values")
+        substituted = substitute(value)
+        if substituted is not value:
+            return substituted
         if isinstance(value, Vaulted):
             raise ValueError("cannot hold a !vault value, since it is rendered to a file")
         if isinstance(value, dict):

@@ -17,6 +17,10 @@ class ByName(dict[str, Any]):
     """A mapping whose keys the user chooses. Layers merge it key by key, like a section."""
 
 
+class RevocableByName(ByName):
+    """A `ByName` in which a layer's null takes a key back. Merged, it is sorted and has no null."""
+
+
 class NotIntent:
     """Marks a setting or a section that `Node.intent` leaves out, so it may change freely.
 

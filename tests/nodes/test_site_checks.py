@@ -7,17 +7,11 @@ import yaml
 from ansible.parsing.vault import VaultLib, VaultSecret
 
 from tests.beds import ROOT
+from tests.nodes.scratch_check import SCRATCH
 
 SECRET = "s3cret-{{ 6 * 7 }}"
 SECRETS = {"env": {"LICENCE": SECRET}}
 TEXT = "{{ 6 * 7 }} $(reboot) 'x"
-SCRATCH = {
-    "command": ["mountpoint", "-q", "/scratch"],
-    "impact": "down",
-    "role": "./roles/scratch",
-    "vars": {"scratch_source": "tmpfs", "scratch_type": "tmpfs"},
-    "disruption": "restart",
-}
 # It does what ordinary roles do: facts, a failure that it handles, a pause and a handler.
 LICENCE_TASKS = """
 - command: "false"

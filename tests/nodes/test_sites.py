@@ -12,7 +12,7 @@ from lab import stations
 from lab.host import podman
 from tests.beds import ROOT
 from tests.nodes.fleet import booted, until
-from tests.nodes.test_site_checks import SCRATCH
+from tests.nodes.scratch_check import SCRATCH
 
 
 @pytest.fixture

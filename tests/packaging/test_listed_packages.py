@@ -2,6 +2,7 @@
 
 import pytest
 
+from provisioner.components.site import settings
 from tests.packaging.test_matrix import COMPUTE, PREBUILT
 from tests.unit.world import World
 
@@ -9,7 +10,9 @@ GRAPHICS, ITS_DEPENDENCY = "libnvidia-gl-580-server", "libnvidia-common-580-serv
 
 
 @pytest.fixture
-def compute(node):
+def compute(node, monkeypatch):
+    """A package of any name can need a part of the driver. The metadata has only the driver's."""
+    monkeypatch.setattr(settings, "_is_the_drivers", lambda name: False)
     return node().install([*COMPUTE.split(), PREBUILT], "580.126.20")
 
 

@@ -4,9 +4,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from provisioner.components.driver.choice import choose_driver
+from provisioner.components.driver.staying import module_that_stays
 from provisioner.components.driver_extras import packages
 from provisioner.components.driver_extras.facts import ExtrasFacts
 from provisioner.components.driver_extras.fixes import RecordExtras
+from provisioner.components.driver_extras.names import PURPOSES
 from provisioner.components.driver_extras.probe import LIBRARIES
 from provisioner.components.facts import Facts
 from provisioner.components.node import Node
@@ -15,7 +17,6 @@ from provisioner.model.kernel_module import Module
 from provisioner.packaging import catalog
 from provisioner.packaging.package_names import purpose, without_versions
 from provisioner.packaging.questions import Transaction
-from provisioner.packaging.versions import satisfies
 
 
 def assess(node: Node, facts: Facts) -> Iterator[Finding]:
@@ -35,7 +36,7 @@ def assess(node: Node, facts: Facts) -> Iterator[Finding]:
     ]
     coming = lacking
     # While the driver itself is wrong, its own repair brings the extras.
-    if lacking and (module := _module_that_stays(node, facts)):
+    if lacking and (module := module_that_stays(node, facts)):
         finding = _lacking(node, facts, found, lacking, module)
         yield finding
         if not finding.package_request:
@@ -48,18 +49,6 @@ def assess(node: Node, facts: Facts) -> Iterator[Finding]:
         summary = f"we added {names} for an extra that driver.extras no longer has"
         request = PackageRequest(Transaction(remove=tuple(sorted(unwanted))), is_dispensable=True)
         yield Finding("driver_extras.unwanted", summary, names, "removed", package_request=request)
-
-
-def _module_that_stays(node: Node, facts: Facts) -> Module | None:
-    module, driver = facts.boot.module, node.driver
-    if not module or module.version != facts.driver.library:
-        return None
-    is_wanted = (
-        satisfies(module.version, driver.version or module.version)
-        and driver.flavor in ("auto", module.flavor)
-        and driver.modules in ("auto", module.kind)
-    )
-    return module if is_wanted else None
 
 
 def _record(
@@ -77,7 +66,7 @@ def _record(
     for extra in coming:
         # A new driver comes with the libraries for video, whatever the inventory says.
         if extra not in added and (facts.driver.library or extra != "video"):
-            added[extra] = sorted(set(packages.PURPOSES[extra]) - present)
+            added[extra] = sorted(set(PURPOSES[extra]) - present)
     if added != found.added:
         observed, wanted = (", ".join(sorted(each)) or "none" for each in (found.added, added))
         summary = f"the extras that are recorded as ours are to be {wanted}, and not {observed}"
@@ -107,7 +96,7 @@ def _lacking(
     if request.driver != module.version or any(map(catalog.is_module, install)):
         cause = "They are on offer only with another driver: see driver.source"
         return replace(finding, summary=f"{summary}\n{cause}")
-    if not any(purpose(name) in packages.PURPOSES[extra] for name in install for extra in lacking):
+    if not any(purpose(name) in PURPOSES[extra] for name in install for extra in lacking):
         cause = "Their packages are installed: reinstall them, or remove the copy that hides them"
         return replace(finding, summary=f"{summary}\n{cause}")
     return replace(finding, package_request=request)

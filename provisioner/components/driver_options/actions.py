@@ -44,4 +44,9 @@ def _has_outdated_copy(release: str) -> bool:
     copied = initramfs.rules_for_own_driver(release)
     if copied is None:
         return False
-    return [rule[:3] for rule in copied] != [rule[:3] for rule in modprobe.rules()]
+    return _without_places(copied) != _without_places(modprobe.rules())
+
+
+def _without_places(rules: List[modprobe.Rule]) -> List[modprobe.Rule]:
+    """A rule and its copy in the initramfs say the same, in different places."""
+    return [rule._replace(place="") for rule in rules]

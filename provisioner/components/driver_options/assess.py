@@ -5,13 +5,13 @@ from dataclasses import replace
 
 from provisioner.components import advice
 from provisioner.components.boot import reboot
+from provisioner.components.driver.staying import module_that_stays
 from provisioner.components.driver_options.facts import Assignment, OptionFacts, assignments
 from provisioner.components.driver_options.fixes import SetOptions
 from provisioner.components.driver_options.parameters import shown_name, shown_value
 from provisioner.components.facts import Facts
 from provisioner.components.node import Node
 from provisioner.model.finding import Disruption, Finding, Impact, Later
-from provisioner.packaging.versions import satisfies
 
 
 def assess(node: Node, facts: Facts) -> Iterator[Finding | Later]:
@@ -36,9 +36,9 @@ def _judge(node: Node, facts: Facts, found: OptionFacts) -> Iterator[Finding | L
         summary = advice.with_evidence(summary, [winner.source])
         yield Finding("driver_options.overridden", summary, winner.source, f"{name}={wanted[name]}")
     unknown = [name for name in wanted if found.known is not None and name not in found.known]
-    module = facts.boot.module
+    module = module_that_stays(node, facts)
     # A driver that is about to be replaced says nothing of what its successor knows.
-    if unknown and module and satisfies(module.version, node.driver.version or module.version):
+    if unknown and module:
         names = ", ".join(unknown)
         summary = f"driver {module.version} has no option {names}, so the kernel ignores that"
         yield Finding("driver_options.unknown", summary, names, "an option of this driver")

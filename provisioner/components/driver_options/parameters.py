@@ -35,13 +35,18 @@ def shown_value(name: str, value: str) -> str:
     return value if number is None else str(number % 2**32)
 
 
-def objection(name: str, value: str) -> str:
-    """Why the module must not be given this option. A bad number keeps it from loading at all."""
+def objection(name: str, value: str | None) -> str:
+    """Why the module must not be given this option. A bad number keeps it from loading at all.
+
+    With no value, only the name is judged.
+    """
     if not re.fullmatch(rf"{PREFIX}\w{{1,80}}", name, re.ASCII):
         return "takes only names such as NVreg_EnableMSI"
     for real, shown in RENAMED.items():
         if name == PREFIX + shown:
             return f"cannot have {name}: the option that the driver shows so is named {real}"
+    if value is None:
+        return ""
     if name in _TEXT_OPTIONS:
         if _TEXT.fullmatch(value):
             return ""

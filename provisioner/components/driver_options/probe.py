@@ -1,4 +1,7 @@
-"""The options that the loaded module has, and those of their sources that only we need."""
+"""The loaded module's options, our file of them, and what the next boot would make of them.
+
+The rules in modprobe.d are not here, since the boot component's probe reads those.
+"""
 
 import re
 from typing import List, Optional, Sequence

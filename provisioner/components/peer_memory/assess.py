@@ -1,9 +1,10 @@
 """nvidia-peermem is loaded, now and at every boot. OFED is verified, and never installed."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from provisioner.components import advice
+from provisioner.components.driver.staying import module_that_stays
 from provisioner.components.facts import Facts
 from provisioner.components.node import Node
 from provisioner.components.peer_memory.facts import KernelSupport, PeerMemoryFacts
@@ -14,7 +15,6 @@ from provisioner.components.peer_memory.fixes import (
 )
 from provisioner.components.secure_boot import trust
 from provisioner.model.finding import Finding, Impact
-from provisioner.packaging.versions import satisfies
 
 
 def assess(node: Node, facts: Facts) -> Iterator[Finding]:
@@ -31,26 +31,30 @@ def assess(node: Node, facts: Facts) -> Iterator[Finding]:
     # The running kernel's files matter only if its module is to be loaded now.
     is_due_now = not found.is_loaded and _runs_installed_driver(node, facts)
     kernels = [facts.boot.running, facts.boot.next] if is_due_now else [facts.boot.next]
-    hopeless, is_rebuilding = set(), False
-    for release in dict.fromkeys(kernels):
-        obstacle = _obstacle(node, facts, found, release, found.kernels[release])
-        if not obstacle:
-            continue
-        if not obstacle.fix:
-            hopeless.add(release)
-        elif isinstance(obstacle.fix, RebuildPeerMemory):
-            # A pass builds for one kernel, and the next pass for the other.
-            obstacle = replace(obstacle, fix=None) if is_rebuilding else obstacle
-            is_rebuilding = True
-        yield obstacle
-    if is_due_now and facts.boot.running not in hopeless:
+    obstacles = {
+        release: obstacle
+        for release in kernels
+        if (obstacle := _obstacle(node, facts, found, release, found.kernels[release]))
+    }
+    yield from _with_one_rebuild(obstacles.values())
+    kernels_without_fix = {release for release, each in obstacles.items() if not each.fix}
+    if is_due_now and facts.boot.running not in kernels_without_fix:
         summary = advice.with_evidence("nvidia-peermem is not loaded: no GPUDirect RDMA", found.log)
         fix = LoadPeerMemory(now=True)
         yield Finding("peer_memory.not_loaded", summary, "not loaded", "loaded", fix=fix)
-    elif not found.loader and facts.boot.next not in hopeless:
+    elif not found.loader and facts.boot.next not in kernels_without_fix:
         summary = "nothing loads nvidia-peermem at boot"
         fix = LoadPeerMemory(now=False)
         yield Finding("peer_memory.next_boot", summary, "not loaded at boot", "at boot", fix=fix)
+
+
+def _with_one_rebuild(obstacles: Iterable[Finding]) -> Iterator[Finding]:
+    """A pass builds for one kernel, and the next pass for the other."""
+    has_rebuild = False
+    for obstacle in obstacles:
+        is_rebuild = isinstance(obstacle.fix, RebuildPeerMemory)
+        yield replace(obstacle, fix=None) if is_rebuild and has_rebuild else obstacle
+        has_rebuild = has_rebuild or is_rebuild
 
 
 def _not_wanted(facts: Facts, found: PeerMemoryFacts) -> Iterator[Finding]:
@@ -63,20 +67,11 @@ def _not_wanted(facts: Facts, found: PeerMemoryFacts) -> Iterator[Finding]:
         yield Finding("peer_memory.not_loaded", summary, "not loaded", "loaded", "warning")
 
 
-def _has_wanted_driver(node: Node, facts: Facts) -> bool:
-    """Otherwise its modules are about to be replaced."""
-    module = facts.boot.module
-    if not module or module.version != facts.driver.library:
-        return False
-    is_of_wanted_kind = node.driver.modules in ("auto", module.kind)
-    return is_of_wanted_kind and satisfies(module.version, node.driver.version or module.version)
-
-
 def _runs_installed_driver(node: Node, facts: Facts) -> bool:
     loaded = facts.driver.loaded
     if not loaded or loaded.version != facts.driver.library:
         return False
-    return _has_wanted_driver(node, facts)
+    return module_that_stays(node, facts) is not None
 
 
 def _obstacle(
@@ -90,8 +85,8 @@ def _obstacle(
             "or DOCA-OFED for that kernel, then apply again"
         )
         return Finding("peer_memory.no_ofed", summary, release, "OFED", impact=impact)
-    if not _has_wanted_driver(node, facts):
-        return None
+    if not module_that_stays(node, facts):
+        return None  # the driver's modules are about to be replaced
     is_refused = release == facts.boot.running and found.was_built_for_other_rdma
     if not kernel.has_module:
         cause = "is not installed"

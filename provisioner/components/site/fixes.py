@@ -18,7 +18,8 @@ class RunRole(Fix):
     seconds: int  # that the role may take
     has_secrets: bool
     may_need_reboot: bool
-    # For telling afterwards whether it does.
+    # The check is run again after such a role. If it fails, `digest` is recorded on the node,
+    # which tells the next plan that this role has run and now waits for its reboot.
     command: tuple[str, ...]
     command_seconds: int
     digest: str

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
+from provisioner.components.dcgm import names as dcgm
 from provisioner.components.facts import Facts
 from provisioner.components.node import Node
 from provisioner.components.repositories.sources import find_offers
@@ -48,6 +49,8 @@ def assess_unwanted(node: Node, facts: Facts) -> Iterator[Finding]:
     if node.only_component and "packages" not in node.model_fields_set:
         return  # the role is being used for its checks
     unwanted = tuple(sorted(facts.site.our_installed_packages.difference(node.packages)))
+    if node.dcgm.enabled:
+        unwanted = tuple(name for name in unwanted if not dcgm.PARTS.fullmatch(name))
     if not unwanted:
         return
     removable = unwanted

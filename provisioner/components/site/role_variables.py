@@ -1,13 +1,12 @@
 """The variables of a site's role: any YAML value, with secrets among them."""
 
 import keyword
-from collections.abc import Callable
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, PlainSerializer, PlainValidator, ValidationInfo
 
 from provisioner.model import values
-from provisioner.model.scalars import MAX_VALUES, Vaulted, with_helm_types
+from provisioner.model.scalars import Vaulted, with_helm_types
 from provisioner.model.secrets import Secret, with_secrets_replaced
 from provisioner.model.section import ByName
 
@@ -37,37 +36,23 @@ def _variable(value: Any, info: ValidationInfo) -> Any:
                 "{command: [ARGV]}. If it is no secret, write {plain: {...}}"
             ) from None
 
-    if _only_key(value) in Secret.model_fields:
-        return secret(value)
-    return _converted(value, secret)
-
-
-def _converted(root: Any, secret: Callable[[Vaulted], Secret]) -> Any:
-    count = 0
-
-    def convert(value: Any) -> Any:
-        nonlocal count
-        count += 1
-        if count > MAX_VALUES:
-            raise ValueError(f"has more than {MAX_VALUES} values")
-        if isinstance(value, Vaulted):
-            return secret(value)
-        key = _only_key(value)
+    def substitute(part: Any) -> Any:
+        if isinstance(part, Vaulted):
+            return secret(part)
+        key = _only_key(part)
         if key == _PLAIN:
-            return with_helm_types(value[key])
+            return with_helm_types(part[key])
         if key in Secret.model_fields:
             # A guess could run a command on the controller, or give a role a password's name.
             raise ValueError(
                 f"holds {{{key}: ...}}, which may or may not be meant as a secret. Make a secret "
                 f"a variable of its own, or write {{plain: {{{key}: ...}}}}"
             )
-        if isinstance(value, dict):
-            return {str(name): convert(item) for name, item in value.items()}
-        if isinstance(value, list):
-            return [convert(item) for item in value]
-        return with_helm_types(value)
+        return part
 
-    return convert(root)
+    if _only_key(value) in Secret.model_fields:
+        return secret(value)
+    return with_helm_types(value, substitute)
 
 
 RoleVariables = Annotated[

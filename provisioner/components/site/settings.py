@@ -5,16 +5,23 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
+from provisioner.components.dcgm import names as dcgm
+from provisioner.components.driver_extras.names import PURPOSES
 from provisioner.components.site.role import RoleReference
 from provisioner.components.site.role_variables import RoleVariables
 from provisioner.model import values
 from provisioner.model.section import ByName, Section
-from provisioner.packaging import catalog
+from provisioner.packaging import catalog, package_names
 
 MAX_CHECKS = 50
 # The checks run side by side within the probe, which has a deadline of its own.
 MAX_CHECK_SECONDS = 120
 _KERNEL = re.compile(r"linux-(image|modules|generic|virtual).*|kernel(-64k)?(-core|-modules.*)?")
+# The driver's metapackages and Fabric Manager, by their names without branch and flavour.
+_DRIVER_PURPOSES = (
+    *("cuda-drivers", "nvidia-driver", "nvidia-headless"),
+    *("cuda-drivers-fabricmanager", "nvidia-fabricmanager"),
+)
 
 
 def _command(value: Any) -> tuple[str, ...]:
@@ -92,7 +99,25 @@ def _plain_package(name: str) -> str:
         raise ValueError("must be the bare name of one package, with no version, path or wildcard")
     if name in catalog.TOOLKIT or _KERNEL.fullmatch(name) or catalog.is_module(name):
         raise ValueError("is part of the GPU stack: see the settings driver, toolkit and kernel")
+    if _is_the_drivers(name):
+        raise ValueError(
+            "is part of the driver, and must follow its version: see the settings driver, "
+            "driver.extras and fabric_manager"
+        )
+    if name in (dcgm.CORE, dcgm.PROPRIETARY, dcgm.EXPORTER):
+        raise ValueError("is part of DCGM: see the setting dcgm")
     return name
+
+
+def _is_the_drivers(name: str) -> bool:
+    """Other software of NVIDIA's, such as nvidia-cuda-toolkit or nvidia-gds, is not."""
+    purpose = package_names.purpose(name)
+    return (
+        (catalog.is_nvidias(name) and package_names.named_branch(name) is not None)
+        or package_names.is_essential(name)
+        or purpose in _DRIVER_PURPOSES
+        or any(purpose in purposes for purposes in PURPOSES.values())
+    )
 
 
 CheckName = Annotated[

@@ -1,4 +1,4 @@
 ---
 - name: Record which packages of the extras are ours
-  provisioner.gpu.note_extras:
+  provisioner.gpu.record_extras:
     added: "{{ provisioner_plan.changes.record_extras.added }}"

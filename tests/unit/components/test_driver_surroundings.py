@@ -1,13 +1,20 @@
 """What the inventory may say of the module's options, and how a hand-built node is described."""
 
+import re
+
 import pytest
 from pydantic import ValidationError
 
-from provisioner.adopt import compose, discover
+from provisioner.adopt import compose, discover, mirrors
+from provisioner.components.driver_extras import packages as extras
 from provisioner.components.driver_options.actions import lines_for
 from provisioner.components.node import Node
+from provisioner.components.peer_memory import assess as peer_memory
+from provisioner.components.peer_memory.fixes import RebuildPeerMemory
 from provisioner.inventory import rules
 from provisioner.inventory.load import load
+from provisioner.remote.boot_unit import TUNING
+from tests.beds import ROOT
 from tests.cases.healthy import Replacement, planned
 
 
@@ -19,6 +26,7 @@ def node_with(driver, **others):
     ("options", "cause"),
     [
         ({"EnableMSI": 1}, "only names such as"),
+        ({"EnableMSI": None}, "only names such as"),
         ({"NVreg_A=1\ninstall nvidia /bin/true": 1}, "only names such as"),
         ({"NVreg_RmProfilingAdminOnly": 0}, "NVreg_RestrictProfilingToAdminUsers"),
         ({"NVreg_EnableMSI": True}, "a number"),
@@ -86,3 +94,87 @@ def test_a_node_that_was_set_up_by_hand_is_described_as_it_is(tmp_path):
     assert adopted.driver.options == {"NVreg_DeviceFileMode": "0666"}
     plain = discover.settings(planned()[1])
     assert not plain.keys() & {"driver.options", "driver.extras", "peer_memory"}
+
+
+def test_options_merge_by_name_and_null_takes_one_back(tmp_path):
+    (tmp_path / "inventory.yaml").write_text("""
+        defaults: {driver: {version: "580", options: {NVreg_EnableMSI: 0}}}
+        nodes:
+          more: {driver: {options: {NVreg_DeviceFileMode: 0660}}}
+          other: {driver: {options: {NVreg_EnableMSI: 1}}}
+          none: {driver: {options: {NVreg_EnableMSI: null, NVreg_RmMsg: null}}}
+    """)
+    nodes = load(tmp_path / "inventory.yaml").nodes
+    expected = {
+        "more": {"NVreg_DeviceFileMode": "0660", "NVreg_EnableMSI": "0"},
+        "other": {"NVreg_EnableMSI": "1"},
+        "none": {},
+    }
+    for name, options in expected.items():
+        shown = nodes[name].model_dump(mode="json")["driver"]["options"]
+        assert list(shown.items()) == list(options.items())
+        assert nodes[name].intent == node_with({"version": "580", "options": options}).intent
+    assert nodes["none"].intent == node_with({"version": "580"}).intent
+
+
+def test_discovered_nodes_get_none_of_each_others_options(tmp_path):
+    usual = {"NVreg_EnableMSI": "0"}
+    options = {"a": usual, "b": usual, "c": usual, "d": {"NVreg_RmMsg": "x"}, "e": {}}
+    found = {name: {"driver.version": "580"} for name in options}
+    for name in "abcd":
+        found[name]["driver.options"] = options[name]
+    for names in ("abcd", "abcde"):
+        text = compose.inventory({name: found[name] for name in names}, notes=[])
+        (tmp_path / "inventory.yaml").write_text(text)
+        for name, node in load(tmp_path / "inventory.yaml").nodes.items():
+            assert node.driver.options == options[name]
+
+
+@pytest.mark.parametrize(
+    ("role", "removed"), [(None, True), ("driver", True), ("fabric_manager", False)]
+)
+def test_only_a_role_that_knows_the_wanted_extras_removes_any(role, removed):
+    name = "libnvidia-gl-580-server"
+    line = f"hi |{name}|amd64|580.178.04-0ubuntu0.24.04.1\nhi |libnvidia-cfg1"
+    probe = {
+        "packages": {"listing": Replacement("edit", ["hi |libnvidia-cfg1", line])},
+        "driver_extras": {"added": {"graphics": ["libnvidia-gl"]}},
+    }
+    facts = planned(probe, {"driver": {"extras": ["graphics"]}})[1]
+    unwanted = extras.unwanted(node_with({}, only_component=role), facts)
+    assert unwanted == ({name} if removed else set())
+
+
+def test_a_mirror_is_told_of_the_extras(tmp_path):
+    (tmp_path / "inventory.yaml").write_text("""
+        defaults: {driver: {version: "580", extras: [graphics]}}
+        nodes: {a: {os: ubuntu-24.04}, b: {os: rocky-9}}
+    """)
+    inventory = load(tmp_path / "inventory.yaml")
+    listed = mirrors.needed(inventory, list(inventory.nodes.values()))["packages"]
+    assert {"ubuntu-24.04 libnvidia-gl-580-server", "rocky-9 nvidia-driver-libs"} <= {*listed}
+
+
+def test_peer_memory_is_loaded_before_all_that_our_other_boot_units_precede():
+    def preceded(unit):
+        return set(" ".join(re.findall(r"(?m)^Before=(.*)", unit)).split())
+
+    template = ROOT / "roles/peer_memory/templates/provisioner-nvidia-peermem.service.j2"
+    nvidias_own = re.compile(r"nvidia-|dcgm|nvsm")
+    start_jobs = {name for name in preceded(TUNING.unit_text()) if not nvidias_own.match(name)}
+    assert "k3s.service" in start_jobs
+    assert preceded(template.read_text()) == start_jobs
+
+
+@pytest.mark.parametrize(("flavor", "is_rebuilt"), [("open", True), ("proprietary", False)])
+def test_peer_memory_rebuilds_no_module_that_is_about_to_be_replaced(flavor, is_rebuilt):
+    release = "6.8.0-90-generic"
+    stub = {"depends": "", "has_interface": True, "can_build": True}
+    dkms = Replacement("edit", ["kernel/nvidia-580-server-open", "updates/dkms"])
+    probe = {
+        "peer_memory": {"kernels": {release: stub}},
+        "kernel": {"headers": [release], "modinfo": dkms},
+    }
+    node = node_with({"flavor": flavor}, peer_memory=True)
+    fixes = [finding.fix for finding in peer_memory.assess(node, planned(probe)[1])]
+    assert (RebuildPeerMemory("580.178.04", release) in fixes) == is_rebuilt

@@ -8,9 +8,12 @@ from click.testing import CliRunner
 
 from provisioner.adopt import discover
 from provisioner.cli import main
+from provisioner.components.node import Node
+from provisioner.components.site.packages import assess_unwanted
 from provisioner.engine import site_roles
 from provisioner.inventory.errors import InventoryError
 from provisioner.inventory.load import load
+from provisioner.packaging.questions import Unanswered
 from tests.cases.healthy import planned
 
 WITH_ROLE = "command: [x], role: ./roles/a, disruption: safe"
@@ -155,3 +158,39 @@ def test_a_discovered_inventory_keeps_the_packages_that_we_installed():
     assert discover.settings(planned()[1]).get("packages") is None
     facts = planned({"site": section}, {"packages": ["nvtop"]})[1]
     assert discover.settings(facts)["packages"] == ["nvtop"]
+
+
+@pytest.mark.parametrize(
+    ("name", "setting"),
+    [
+        ("nvidia-driver-580-server", "driver"),
+        ("nvidia-imex-580", "driver"),
+        ("cuda-drivers", "driver"),
+        ("nvidia-open", "driver"),
+        ("nvidia-driver-cuda", "driver"),
+        ("nvidia-fabric-manager", "fabric_manager"),
+        ("nvidia-driver-libs", "driver.extras"),
+        ("datacenter-gpu-manager-4-core", "dcgm"),
+    ],
+)
+def test_a_package_that_has_a_setting_of_its_own_is_refused(read, name, setting):
+    with pytest.raises(InventoryError, match=f"see the setting.* {setting}"):
+        read("{}", f"{{packages: [{name}]}}")
+
+
+def test_nvidias_other_software_may_be_listed(read):
+    names = ("nvidia-cuda-toolkit", "cuda-toolkit-12-8", "nvidia-gds", "nvidia-fs-dkms", "libnccl2")
+    assert read("{}", f"{{packages: [{', '.join(names)}]}}").packages == names
+
+
+@pytest.mark.parametrize("has_dcgm", [True, False])
+def test_a_part_of_dcgm_that_leaves_the_list_stays_while_dcgm_is_enabled(has_dcgm):
+    name = "datacenter-gpu-manager-4-cuda13"
+    section = {"is_installed": {name: True}, "our_packages": [name]}
+    facts = planned({"site": section}, {"packages": [name]})[1]
+    node = Node(name="a", dcgm={"enabled": has_dcgm})
+    if has_dcgm:
+        assert not list(assess_unwanted(node, facts))
+    else:
+        with pytest.raises(Unanswered):  # whether it can be removed
+            list(assess_unwanted(node, facts))

@@ -1,7 +1,7 @@
-"""The documentation and arguments of the action plugin `note_extras`."""
+"""The documentation and arguments of the action plugin `record_extras`."""
 
 DOCUMENTATION = """
-module: note_extras
+module: record_extras
 short_description: Record which packages of the driver's extras are ours
 description:
   - >-
@@ -16,6 +16,6 @@ extends_documentation_fragment: provisioner.gpu.node_action
 
 EXAMPLES = """
 - name: Record which packages of the driver's extras are ours
-  provisioner.gpu.note_extras:
+  provisioner.gpu.record_extras:
     added: {graphics: [libnvidia-gl]}
 """

@@ -1,6 +1,6 @@
 """Record which packages of the driver's extras are ours."""
 
-from ..modules.note_extras import DOCUMENTATION
+from ..modules.record_extras import DOCUMENTATION
 from ..plugin_utils.declared import argument_check
 from ..plugin_utils.node_action import ChangeAction
 
