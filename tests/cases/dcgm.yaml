@@ -36,6 +36,14 @@ no repository has DCGM:
   findings: {dcgm.missing: {fix: null}, dcgm.unavailable: {says: [repositories.cuda]}}
   changes: []
 
+that does not stop the node's other repairs:
+  settings: {dcgm: {enabled: true}, health: {diagnostics: 1}}
+  probe:
+    dcgm: {engine: *silent}
+    smi: {query: {out: !edit ["8.0, Enabled", "8.0, Disabled"]}}
+  findings: {dcgm.missing: {}, dcgm.unavailable: {}, health.diagnostics_missing: {}, persistence.off: {}}
+  changes: [set_persistence]
+
 an engine that has failed is started:
   settings: *both
   probe:

@@ -210,3 +210,27 @@ a GPU that has left the bus does not pass its layout to the next one:
   settings: {<<: *halved, gpus: {count: 5}}
   probe: {mig: *untouched}
   findings: {gpus.count: {}, mig.unsupported: {fix: null, says: ["4 of 5 GPUs"]}}
+
+nor without gpus.count, where the journal knows that GPU:
+  settings: *halved
+  probe:
+    pci: {devices: {"0000:17:00.0": !without }}
+    smi: {query: {out: !edit ["0, 00000000:17:00.0, NVIDIA A100 80GB PCIe, 580.178.04, 8.0, Enabled, Disabled, Default\n", ""]}}
+    mig:
+      reading:
+        <<: *reading
+        gpus: {"0000:27:00.0": *whole, "0000:37:00.0": *whole, "0000:47:00.0": *whole}
+  findings: {gpus.missing: {}, mig.unsupported: {fix: null, says: ["3 of 4 GPUs"]}}
+
+a refused layout does not hide a GPU that has no instances:
+  settings: {mig: [{devices: [0, 7], mig-enabled: true, mig-devices: {3g.40gb: 2}}]}
+  probe: {smi: *smi_empty, mig: {reading: *first_empty}}
+  findings: {mig.unsupported: {impact: down, gpus: ["0000:17:00.0"], says: [no instances]}}
+
+nor does one that another GPU cannot hold:
+  settings:
+    mig:
+      - {devices: [0], mig-enabled: true, mig-devices: {3g.40gb: 2}}
+      - {devices: [1], mig-enabled: true, mig-devices: {3g.20gb: 2}}
+  probe: {smi: *smi_empty, mig: {reading: *first_empty}}
+  findings: {mig.unsupported: {impact: down, says: ["GPU 0000:17:00.0 is in MIG mode"]}}

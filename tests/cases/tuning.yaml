@@ -223,3 +223,16 @@ a prohibited GPU in MIG mode is reported, since the setting cannot open it:
         error: ""
         gpus: {<<: *defaults, "0000:17:00.0": {<<: *default, compute_mode: PROHIBITED}}
   findings: {gpus.prohibited: {impact: down}}
+
+a prohibited GPU is down while its compute mode waits for persistence mode:
+  settings: {tuning: {compute_mode: exclusive_process}}
+  probe:
+    smi: {query: {out: !edit ["Enabled, Disabled, Default\n1", "Disabled, Disabled, Prohibited\n1"]}}
+    tuning:
+      reading:
+        error: ""
+        gpus: {<<: *defaults, "0000:17:00.0": {<<: *default, compute_mode: PROHIBITED}}
+  findings:
+    persistence.off: {}
+    tuning.needs_persistence: {impact: down, gpus: ["0000:17:00.0"], says: [Prohibited]}
+  changes: [set_persistence]

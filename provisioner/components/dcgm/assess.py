@@ -68,7 +68,10 @@ def _packages(node: Node, facts: Facts, missing: list[str]) -> Iterator[Finding]
     problem = Finding("dcgm.missing", summary, "not installed", listed)
     try:
         yield replace(problem, package_request=installation.request(node, facts))
-    except (Refusal, Deferred):
+    except Refusal as refusal:
+        yield problem
+        yield replace(refusal.finding, blocks=installation.must_come_with_driver(node, facts))
+    except Deferred:
         yield problem
         raise
 

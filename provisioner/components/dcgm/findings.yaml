@@ -16,14 +16,15 @@ dcgm.missing:
 
 dcgm.unavailable:
   impact: drift
-  fix: stops
+  fix: by hand
   cause: >-
     No repository has a package of DCGM that the node needs. Beside an installed DCGM, it must have
     that very version.
   evidence: >-
     Run `apt-cache madison PACKAGE` or `dnf list --showduplicates PACKAGE` on the node.
   meanwhile: >-
-    Nothing on the node is changed.
+    The node's other repairs go on. Only if it is to change its driver's branch and then pass
+    `health.diagnostics`, nothing on it is changed.
   cure: >-
     Add the packages that `provisioner mirror-list` names to your mirror, or upgrade the installed
     DCGM. Where NVIDIA has no exporter for the system, set `dcgm.exporter: false`.

@@ -72,7 +72,19 @@ def request(node: Node, facts: Facts) -> PackageRequest | None:
     # What DCGM's packages bring along is ours too. A variant or an exporter is never brought.
     dependencies = {name for name in prefer if not names.VARIANT.fullmatch(name)}
     claimed = tuple(sorted({*lacking, *dependencies}))
-    return PackageRequest(transaction, sources, claims={RECORD: claimed})
+    is_dispensable = not must_come_with_driver(node, facts)
+    return PackageRequest(
+        transaction, sources, claims={RECORD: claimed}, is_dispensable=is_dispensable
+    )
+
+
+def must_come_with_driver(node: Node, facts: Facts) -> bool:
+    """Without its variant, a node that changes branch could not pass its diagnostics and return."""
+    if not (node.health.enabled and node.health.diagnostics and node.driver.owner == "host"):
+        return False
+    installed, wanted = facts.driver.library, node.driver.version
+    lacks_variant = any(map(names.VARIANT.fullmatch, missing(node, facts)))
+    return bool(installed and wanted and branch(installed) != branch(wanted) and lacks_variant)
 
 
 def _versions(name: str, offers: Offers) -> list[str]:

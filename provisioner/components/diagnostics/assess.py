@@ -9,7 +9,7 @@ from provisioner.components.diagnostics.facts import Diagnosis
 from provisioner.components.facts import Facts
 from provisioner.components.health.ignoring import unless_ignored
 from provisioner.components.node import Node
-from provisioner.model.finding import Finding
+from provisioner.model.finding import Finding, Refusal
 
 # Some GPUs skip a test every time, which is not worth a warning in every `check`.
 _REMARKS_LAST = timedelta(hours=24)
@@ -65,7 +65,10 @@ def _no_dcgmi(node: Node, facts: Facts) -> Finding:
     if not node.dcgm.enabled:
         summary += ": set dcgm.enabled: true, which installs NVIDIA's datacenter-gpu-manager-4"
     # With a fix, it does not keep the node from the very turn that would install DCGM.
-    request = installation.request(node, facts)
+    try:
+        request = installation.request(node, facts)
+    except Refusal:
+        request = None  # the dcgm component says why
     return Finding(
         "health.diagnostics_missing", summary, "no dcgmi", "dcgmi", package_request=request
     )

@@ -2,6 +2,7 @@
 
 import re
 
+from provisioner.catalog.gpus import on_baseboard
 from provisioner.components.facts import Facts
 from provisioner.components.node import Node
 from provisioner.remote.gpu_users import jobs
@@ -14,6 +15,15 @@ def on_host(node: Node, facts: Facts) -> int:
     if not node.hosts_virtual_machines:
         return len(facts.gpus.pci)
     return len([gpu for gpu in facts.gpus.pci if "vfio" not in gpu.driver])
+
+
+def expected_on_bus(node: Node, facts: Facts) -> int:
+    """`gpus.count` or else the most GPUs that the node has had, or that its baseboard carries."""
+    gpus = facts.gpus
+    if node.gpus.count or not gpus.pci:
+        return node.gpus.count or 0
+    on_board = on_baseboard(gpus.pci[0].device, len(gpus.pci), gpus.nvswitches, gpus.nvlink5)
+    return max(len(facts.host.journal.gpus), on_board or 0)
 
 
 def why_not_the_hosts(node: Node) -> str | None:

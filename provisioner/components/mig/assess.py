@@ -1,11 +1,11 @@
 """Each GPU has the inventory's MIG layout now, and will have it after the next boot."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from provisioner.components.boot import reboot
 from provisioner.components.facts import Facts
-from provisioner.components.gpus.usage import has_lost_its_driver
+from provisioner.components.gpus.usage import expected_on_bus, has_lost_its_driver
 from provisioner.components.mig import targets
 from provisioner.components.mig.facts import Layout, MigFacts, MigGpu
 from provisioner.components.mig.fixes import (
@@ -49,11 +49,12 @@ def _judge(node: Node, facts: Facts, mig: MigFacts) -> Iterator[Finding]:
     unread = tuple(each for each in answering if mig.gpus is not None and each not in mig.gpus)
     if unread:
         summary = f"the MIG layout of GPU {', '.join(unread)} could not be read: {mig.error}"
-        yield Finding("mig.unread", summary, "unknown", "read", unknown=True, gpus=unread)
+        finding = Finding("mig.unread", summary, "unknown", "read", unknown=True, gpus=unread)
+        yield _with_empty_gpus(finding, node, facts, mig)
         return
     work = _work(node, facts, mig)
     if refusal := _refusal(node, facts, work.unfit):
-        yield refusal
+        yield _with_empty_gpus(refusal, node, facts, mig)
         return
     if node.mig and not targets.entries(node, facts):
         yield _unmatched(facts)
@@ -147,13 +148,13 @@ def _awaits_reboot(gpu: MigGpu, layout: Layout) -> bool:
 def _refusal(node: Node, facts: Facts, unfit: Sequence[GpuLayout]) -> Finding | None:
     count = len(facts.gpus.pci)
     indices = [index for entry in node.mig if not entry.only for index in entry.indices(count)]
-    by_index = any(entry.devices != "all" for entry in node.mig)
-    if by_index and count < (node.gpus.count or 0):
+    if targets.have_indices_moved(node, facts):
+        expected = expected_on_bus(node, facts)
         summary = (
-            f"the bus has {count} of {node.gpus.count} GPUs, so mig's indices may have moved to "
+            f"the bus has {count} of {expected} GPUs, so mig's indices may have moved to "
             "other GPUs, and no layout is changed"
         )
-        return Finding("mig.unsupported", summary, str(count), str(node.gpus.count))
+        return Finding("mig.unsupported", summary, str(count), str(expected))
     if indices and max(indices) >= count:
         summary = f"mig names GPU {max(indices)}, but the node has {count} GPUs"
         return Finding("mig.unsupported", summary, str(count), str(max(indices) + 1))
@@ -163,13 +164,22 @@ def _refusal(node: Node, facts: Facts, unfit: Sequence[GpuLayout]) -> Finding | 
     wanted = described(unfit[0].layout)
     alike = [each for each in unfit if each.layout == unfit[0].layout]
     summary = f"GPU {_named(alike)} ({name}) cannot hold {wanted}"
-    return Finding(
-        "mig.unsupported",
-        summary,
-        name or "",
-        wanted,
-        impact=_impact(unfit),
-        gpus=_addresses(alike),
+    return Finding("mig.unsupported", summary, name or "", wanted, gpus=_addresses(alike))
+
+
+def _with_empty_gpus(finding: Finding, node: Node, facts: Facts, mig: MigFacts) -> Finding:
+    """For a finding that ends the assessment, since no other component reports these GPUs."""
+    looked_after = targets.looked_after(node, facts)
+    gpus = (mig.gpus or {}).items()
+    empty = [address for address, gpu in gpus if gpu.layout == {} and address in looked_after]
+    if not empty:
+        return finding
+    outage = f"GPU {', '.join(empty)} is in MIG mode with no instances, so CUDA sees none"
+    return replace(
+        finding,
+        summary=f"{finding.summary}; {outage}",
+        impact=Impact.DOWN,
+        gpus=tuple(sorted({*finding.gpus, *empty})),
     )
 
 

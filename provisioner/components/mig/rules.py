@@ -4,6 +4,7 @@ import re
 
 from provisioner.catalog import mig
 from provisioner.components.component import BrokenRules
+from provisioner.components.gpus.operands import operator_runs
 from provisioner.components.gpus.usage import why_not_the_hosts
 from provisioner.components.kubernetes.settings import MigEntry
 from provisioner.components.mig import layouts
@@ -40,6 +41,6 @@ def _with_media_engines(entry: MigEntry) -> int:
 
 def _runs_mig_manager(node: Node) -> bool:
     cluster = node.cluster
-    if not (cluster and cluster.operator.version) or node.kubernetes.exclude:
+    if not cluster or cluster.sandbox != "none" or cluster.uses_dra:
         return False
-    return cluster.sandbox == "none" and not cluster.uses_dra
+    return operator_runs(node, "migManager", by_default=True)

@@ -2,6 +2,7 @@
 
 from provisioner.catalog import mig
 from provisioner.components.facts import Facts
+from provisioner.components.gpus.usage import expected_on_bus
 from provisioner.components.kubernetes.settings import MigEntry
 from provisioner.components.mig.facts import Layout, MigGpu, OurLayout
 from provisioner.components.node import Node
@@ -12,6 +13,8 @@ def entries(node: Node, facts: Facts) -> dict[str, MigEntry]:
 
     An index is a GPU's place on the bus. nvidia-smi's own would shift if another GPU were silent.
     """
+    if have_indices_moved(node, facts):
+        return {}
     found = {}
     for entry in node.mig:
         device_ids = {int(device_id, 16) for device_id in entry.only or ()}
@@ -20,6 +23,12 @@ def entries(node: Node, facts: Facts) -> dict[str, MigEntry]:
             if is_named and (not device_ids or int(f"{gpu.device:x}10de", 16) in device_ids):
                 found[gpu.address] = entry
     return found
+
+
+def have_indices_moved(node: Node, facts: Facts) -> bool:
+    """When a GPU leaves the bus, each one after it takes its neighbour's index."""
+    uses_indices = any(entry.devices != "all" for entry in node.mig)
+    return uses_indices and len(facts.gpus.pci) < expected_on_bus(node, facts)
 
 
 def looked_after(node: Node, facts: Facts) -> set[str]:

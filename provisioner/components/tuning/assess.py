@@ -1,6 +1,7 @@
 """Each GPU has the inventory's settings now, and will have them after the next boot."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 
 from provisioner.components.boot import reboot
 from provisioner.components.facts import Facts
@@ -39,14 +40,15 @@ def assess(node: Node, facts: Facts) -> Iterator[Finding | Later]:
     unread = tuple(address for address in answering if address not in gpus)
     if unread and tuning.gpus is not None:
         summary = f"the settings of GPU {', '.join(unread)} could not be read: {tuning.error}"
-        yield Finding("tuning.unread", summary, "unknown", "read", unknown=True, gpus=unread)
+        finding = Finding("tuning.unread", summary, "unknown", "read", unknown=True, gpus=unread)
+        yield _with_closed_gpus(finding, facts) if "compute_mode" in wanted else finding
         return
 
     for_the_record: list[GpuValue] = []
     for setting in _NAMES:
         concerned = _concerned(node, facts, setting, gpus)
         if obstacle := _obstacle(node, facts, setting, concerned):
-            yield obstacle
+            yield _with_closed_gpus(obstacle, facts) if setting == "compute_mode" else obstacle
             continue
         values = targets.values(setting, wanted.get(setting), concerned, tuning, facts)
         for_the_record += [each for each in values if each.value == each.found]
@@ -86,6 +88,21 @@ def _obstacle(node: Node, facts: Facts, setting: str, gpus: Gpus) -> Finding | N
             summary += ": set persistence: true"
         return Finding("tuning.needs_persistence", summary, "Disabled", "Enabled")
     return None
+
+
+def _with_closed_gpus(finding: Finding, facts: Facts) -> Finding:
+    """With `tuning.compute_mode` set, no other component reports these GPUs."""
+    answering = facts.gpus.answering
+    closed = [gpu.address for gpu in answering if gpu.address and gpu.is_prohibited and not gpu.mig]
+    if not closed:
+        return finding
+    outage = f"GPU {', '.join(closed)} is in the compute mode Prohibited, so CUDA refuses it"
+    return replace(
+        finding,
+        summary=f"{finding.summary}; {outage}",
+        impact=Impact.DOWN,
+        gpus=tuple(sorted({*finding.gpus, *closed})),
+    )
 
 
 def _why_refused(setting: str, value: str, gpu: GpuSettings) -> str | None:

@@ -19,6 +19,9 @@ from tests.cases.healthy import Replacement, planned
 
 HALVES = [{"devices": "all", "mig-enabled": True, "mig-devices": {"3g.40gb": 2}}]
 OPERATOR = {"operator": {"version": "v26.7.0"}}
+WITHOUT_MIG_MANAGER = {
+    "operator": {"version": "v26.7.0", "values": {"migManager": {"enabled": False}}}
+}
 # As an H200 prints it, with driver 590.
 LISTING = """\
 GPU 0: NVIDIA H200 (UUID: GPU-00000000-0000-0000-0000-000000000000)
@@ -51,6 +54,8 @@ def layout(**entry):
         ({"mig": HALVES, "driver": {"owner": "guest"}}, "needs a driver on the host"),
         ({"mig": HALVES, "kubernetes": {"mig_layout": "all-balanced"}}, "kubernetes.mig_layout"),
         ({"mig": HALVES, "cluster": OPERATOR}, "the GPU Operator's mig-manager"),
+        ({"mig": HALVES, "cluster": {"platform": "mke"}}, "the GPU Operator's mig-manager"),
+        ({"mig": HALVES, "cluster": WITHOUT_MIG_MANAGER}, None),
         ({"mig": HALVES, "cluster": OPERATOR, "kubernetes": {"exclude": True}}, None),
     ],
 )
