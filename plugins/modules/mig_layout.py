@@ -7,6 +7,7 @@ description:
   - It records what each GPU had before, and has a unit make the instances again at every boot.
   - A GPU that has its layout is not touched. No GPU is changed while a job has any.
   - DCGM and NVSM are stopped meanwhile. A mode that the driver leaves pending is no failure.
+  - Those that an earlier change left stopped are started, even with no C(gpus).
 options:
   gpus:
     description: >-

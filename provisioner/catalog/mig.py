@@ -3,9 +3,20 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
-# A profile's first slots, and how many slots it takes.
-Placement = tuple[tuple[int, ...], int]
+
+class Placement(NamedTuple):
+    starts: tuple[int, ...]  # the slots at which an instance of a profile may begin
+    slots: int  # how many it takes
+
+
+class _Unplaced(NamedTuple):
+    placement: Placement
+    profile: str
+    compute_instances: tuple[str, ...]
+
+
 Geometry = dict[str, Placement]
 
 _EIGHT_SLOTS = (
@@ -22,7 +33,10 @@ _FOUR_SLOTS = (("1g", ((0, 1, 2, 3), 1)), ("2g", ((0, 2), 2)), ("4g", ((0,), 4))
 def _geometry(*sizes: int) -> Geometry:
     """`sizes` has the memory, in GB, of each profile in turn."""
     shapes = _EIGHT_SLOTS if len(sizes) == len(_EIGHT_SLOTS) else _FOUR_SLOTS
-    return {f"{name}.{size}gb": place for (name, place), size in zip(shapes, sizes, strict=True)}
+    return {
+        f"{name}.{size}gb": Placement(*place)
+        for (name, place), size in zip(shapes, sizes, strict=True)
+    }
 
 
 _40GB, _80GB = _geometry(5, 10, 10, 20, 20, 40), _geometry(10, 20, 20, 40, 40, 80)
@@ -80,7 +94,7 @@ def fits(instances: Mapping[str, int], geometry: Geometry) -> bool:
 
 def placed(instances: Mapping[str, int], geometry: Geometry) -> tuple[GpuInstance, ...] | None:
     """The GPU instances that give these devices, largest first. None if they do not fit."""
-    wanted: list[tuple[Placement, str, tuple[str, ...]]] = []
+    wanted: list[_Unplaced] = []
     sharing: dict[str, list[str]] = {}
     for profile, count in instances.items():
         parts = re.match(r"(?:(\d+)c\.)?(((\d+)g\.\d+gb).*)", profile)
@@ -89,16 +103,17 @@ def placed(instances: Mapping[str, int], geometry: Geometry) -> tuple[GpuInstanc
         if not 0 < _slices(profile) <= int(parts[4]):
             return None
         if _slices(profile) == int(parts[4]):
-            wanted += [(geometry[parts[3]], parts[2], ())] * count
+            wanted += [_Unplaced(geometry[parts[3]], parts[2], ())] * count
         else:
             sharing.setdefault(parts[2], []).extend([profile] * count)
     for profile, devices in sharing.items():
         placement = geometry[re.split("(?<=gb)", profile)[0]]
-        wanted += [(placement, profile, group) for group in _grouped(devices, _slices(profile))]
+        groups = _grouped(devices, _slices(profile))
+        wanted += [_Unplaced(placement, profile, group) for group in groups]
     if len(wanted) > 7:
         return None
-    wanted.sort(key=lambda each: (-each[0][1], each[1:]))
-    starts = _starts([placement for placement, _, _ in wanted], frozenset())
+    wanted.sort(key=lambda each: (-each.placement.slots, each.profile, each.compute_instances))
+    starts = _starts([each.placement for each in wanted], frozenset())
     if starts is None:
         return None
     return tuple(
@@ -169,7 +184,7 @@ def stock_instances(layout: str, possible: Sequence[Geometry] | None) -> list[di
     if extras.startswith(".me"):
         counts = {1}  # Only one instance can have the media engines.
     else:
-        counts = {len(geometry[profile][0]) for geometry in possible if profile in geometry}
+        counts = {len(geometry[profile].starts) for geometry in possible if profile in geometry}
     if not counts:
         # A memory size that is not listed here still has one of the usual shapes.
         shapes = (*_EIGHT_SLOTS, *_FOUR_SLOTS)

@@ -130,7 +130,9 @@ def winding_down() -> Iterator[threading.Event]:
 
 
 @contextmanager
-def connected(options: Options, preflight: Callable[[], None] = lambda: None) -> Iterator[Session]:
+def connected(
+    options: Options, preflight: Callable[[], None] = lambda: None, is_discovering: bool = False
+) -> Iterator[Session]:
     selected = selection(options)
     nodes = selected.over_ssh(options)
     if not shutil.which("ssh"):
@@ -142,7 +144,7 @@ def connected(options: Options, preflight: Callable[[], None] = lambda: None) ->
     with interruptible(), started_engine(options) as engine:
         identity = Identity(options.break_lock)
         survey = Survey(engine, identity, options.retry)
-        asked = {"updates": Updates.of(options.update)}
+        asked = {"updates": Updates.of(options.update), "is_being_discovered": is_discovering}
         statuses = [Status(node.model_copy(update=asked)) for node in nodes]
         yield Session(
             options, selected.inventory, statuses, selected.out_of_service, engine, identity, survey
@@ -158,9 +160,11 @@ def started_engine(options: Options) -> AnsibleEngine:
 
 
 @contextmanager
-def surveyed(options: Options, preflight: Callable[[], None] = lambda: None) -> Iterator[Session]:
+def surveyed(
+    options: Options, preflight: Callable[[], None] = lambda: None, is_discovering: bool = False
+) -> Iterator[Session]:
     """A session in which every selected node has been probed and has a plan."""
-    with connected(options, preflight) as session:
+    with connected(options, preflight, is_discovering) as session:
         with Progress(ERR, "Probing"):
             session.survey.look(session.statuses)
         refuse_if_all_lack_secrets(options, [status.failure for status in session.statuses])

@@ -142,6 +142,8 @@ class Node(Settings):
     # The component whose role is converging this node alone, from someone's own playbook.
     only_component: str | None = Field(default=None, exclude=True)
     cluster: Annotated[Cluster | None, NotIntent] = Field(default=None, exclude=True)
+    # `init --discover` is describing it, so the probe also reads what no setting asks for.
+    is_being_discovered: Annotated[bool, NotIntent] = Field(default=False, exclude=True)
     # What `--update` asks of it in this run.
     updates: Annotated[InstanceOf[Updates], NotIntent] = Field(default=Updates(), exclude=True)
 

@@ -3,7 +3,7 @@
 import glob
 import os
 import re
-from typing import Iterator, List, Optional
+from typing import Iterator, List, Optional, Tuple
 
 from provisioner.remote import modprobe
 from provisioner.remote.shell import read_bytes
@@ -47,6 +47,14 @@ def lines_run_at_boot(path: str) -> List[str]:
     if os.path.basename(path) == "rc.local" and not os.access(path, os.X_OK):
         return []
     return active_lines(path)
+
+
+def others_commands(our_name: str) -> Iterator[Tuple[str, str]]:
+    """Each line that a boot may run, after its file's path. Files with our name are left out."""
+    for path in dict.fromkeys(boot_files()):
+        if our_name not in path:
+            for line in lines_run_at_boot(path):
+                yield path, line
 
 
 def boot_file_with(pattern: str, but: Optional[str] = None) -> Optional[str]:

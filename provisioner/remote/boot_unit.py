@@ -1,13 +1,14 @@
 """A unit of ours that gives the GPUs at each boot what a reboot has taken from them."""
 
-import glob
 import os
 from typing import Dict, List, Optional, Sequence
 
+from provisioner.remote import units
 from provisioner.remote.files import file_diff
-from provisioner.remote.shell import UNTOUCHED, Failure, must, put, read_bytes, run
+from provisioner.remote.gpu_daemons import MONITORS
+from provisioner.remote.shell import UNTOUCHED, Failure, put, read_bytes, run
 
-UNITS = "/etc/systemd/system"
+UNITS = units.FOLDER
 SCRIPTS = "/usr/local/sbin"
 # It is not ordered after nvidia-mig-manager.service. That waits for a restart of
 # nvidia-cdi-refresh.service, which in turn waits for this unit.
@@ -16,8 +17,8 @@ _UNIT = """\
 [Unit]
 Description={description}
 After=nvidia-persistenced.service nvidia-fabricmanager.service {after}
-Before=nvidia-cdi-refresh.service nvidia-dcgm.service dcgm.service nvsm.service
-Before=nvidia-dcgm-exporter.service dcgm-exporter.service
+Before=nvidia-cdi-refresh.service
+Before={monitors}
 Before=containerd.service docker.service crio.service slurmd.service kubelet.service
 Before=k0sworker.service k0scontroller.service k3s.service k3s-agent.service
 Before=rke2-server.service rke2-agent.service
@@ -59,6 +60,7 @@ class BootUnit:
         return _UNIT.format(
             description=self._description,
             after=self._after,
+            monitors=" ".join(MONITORS),
             script=self.script_path,
             seconds=self.seconds,
             wanted_by=" ".join(self._wanted_by),
@@ -91,7 +93,7 @@ class BootUnit:
     def write(self, script: Optional[str]) -> None:
         """systemd is not reloaded, since that can cut running containers off from their GPUs."""
         if script is None:
-            for link in glob.glob(os.path.join(UNITS, "*.wants", self.unit)):
+            for link in units.boot_links(self.unit, folder=UNITS):
                 os.unlink(link)
         elif self._is_masked():
             raise Failure(f"{self.unit} is masked: unmask it, or remove the setting", UNTOUCHED)
@@ -100,7 +102,7 @@ class BootUnit:
         if script is not None:
             os.chmod(self.script_path, 0o755)
             if not self._is_enabled():
-                must(["systemctl", "enable", "--no-reload", self.unit])
+                units.start_at_boot(self.unit)
 
     def run_if_installed(self) -> None:
         """What it fails to do, the next probe finds."""
@@ -118,8 +120,7 @@ class BootUnit:
         return os.path.islink(self.unit_path)
 
     def _is_enabled(self) -> bool:
-        links = [os.path.join(UNITS, f"{other}.wants", self.unit) for other in self._wanted_by]
-        return all(map(os.path.islink, links))
+        return all(units.boot_links(self.unit, other, UNITS) for other in self._wanted_by)
 
 
 MIG = BootUnit(

@@ -1,5 +1,6 @@
 """systemd units. Their environment and command lines can hold secrets, so little is passed on."""
 
+import glob
 import os
 import re
 from typing import Dict, List, Optional, Sequence
@@ -7,6 +8,7 @@ from typing import Dict, List, Optional, Sequence
 from provisioner.remote import evidence
 from provisioner.remote.shell import Reply, change, must, run
 
+FOLDER = "/etc/systemd/system"
 _PROPERTIES = "Id,LoadState,ActiveState,UnitFileState,NeedDaemonReload,Result"
 
 
@@ -53,5 +55,18 @@ def option(argv: List[str], names: str) -> Optional[str]:
 def enable(unit: str, check: bool) -> Reply:
     is_enabled = run(["systemctl", "is-enabled", unit]).rc == 0
     diff = [] if is_enabled else [f"+ start {unit} at boot"]
+    return change(diff, check, lambda: start_at_boot(unit))
+
+
+def start_at_boot(unit: str) -> None:
     # A reload can cut running containers off from their GPUs, and the next boot needs none.
-    return change(diff, check, lambda: must(["systemctl", "enable", "--no-reload", unit]))
+    must(["systemctl", "enable", "--no-reload", unit])
+
+
+def do_not_start_at_boot(unit: str) -> None:
+    must(["systemctl", "disable", "--no-reload", unit])
+
+
+def boot_links(unit: str, wanted_by: str = "*", folder: str = FOLDER) -> List[str]:
+    """The links that enable a unit, found without starting a process. Names may be globs."""
+    return glob.glob(os.path.join(folder, f"{wanted_by}.wants", unit))

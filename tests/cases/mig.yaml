@@ -57,7 +57,7 @@ a GPU whose instances our script makes again may be reset:
 not while that script is broken:
   settings: *halved
   probe: {smi: *smi_halved, mig: {<<: *converged, boot_fault: it is missing}, health: *faulty}
-  findings: {health.ecc: {fix: reboot}, mig.not_durable: {}}
+  findings: {health.ecc: {fix: reboot}, mig.next_boot: {}}
   changes: [keep_mig, reboot]
 
 a layout that a site's own unit makes at boot:
@@ -70,7 +70,7 @@ a layout that a site's own unit makes at boot:
 a unit that only names mig-manager makes nothing:
   settings: *halved
   probe: {smi: *with_maker, mig: {reading: *first_halved, has_other_maker: false}}
-  findings: {mig.not_durable: {fix: safe}}
+  findings: {mig.next_boot: {fix: safe}}
   changes: [keep_mig]
 
 both make it:
@@ -81,13 +81,13 @@ both make it:
 a layout that was made by hand would be lost:
   settings: *halved
   probe: {smi: *smi_halved, mig: {reading: *first_halved}}
-  findings: {mig.not_durable: {fix: safe, impact: at_risk}}
+  findings: {mig.next_boot: {fix: safe, impact: at_risk}}
   changes: [keep_mig]
 
 our unit has been changed:
   settings: *halved
   probe: {smi: *smi_halved, mig: {<<: *converged, boot_fault: it has been changed}}
-  findings: {mig.not_durable: {says: [it has been changed]}}
+  findings: {mig.next_boot: {says: [it has been changed]}}
   changes: [keep_mig]
 
 the instances are gone, which is an outage that has a repair:
@@ -234,3 +234,9 @@ nor does one that another GPU cannot hold:
       - {devices: [1], mig-enabled: true, mig-devices: {3g.20gb: 2}}
   probe: {smi: *smi_empty, mig: {reading: *first_empty}}
   findings: {mig.unsupported: {impact: down, says: ["GPU 0000:17:00.0 is in MIG mode"]}}
+
+monitors that a cut-off change left stopped are started, even without the setting or health:
+  settings: {health: {enabled: false}}
+  probe: {mig: {stopped_units: [nvsm.service]}}
+  findings: {mig.unfinished: {fix: safe, says: [nvsm.service]}}
+  changes: [start_monitors]

@@ -48,7 +48,8 @@ def test_the_settings_are_made_kept_repaired_and_undone(boot_converged):
     fleet = boot_converged()
     fleet.sh(f"mkdir -p /etc/cdi; nvidia-ctk cdi generate --output={SPEC}; nvidia-smi -i 3 -pl 280")
     fleet.write("/etc/cron.d/gpus", "@reboot root nvidia-smi -i 3 -pl 280\n")
-    setter = parse(fleet.probe()).tuning.other_setters["power_limit"]
+    assert not parse(fleet.probe()).tuning.other_setters
+    setter = parse(fleet.probe(tuning={"is_wanted": True})).tuning.other_setters["power_limit"]
     assert (setter.path, setter.value) == ("/etc/cron.d/gpus", "280")
     fleet.sh("rm /etc/cron.d/gpus")
     slurmd = "/etc/systemd/system/slurmd.service"
@@ -90,7 +91,7 @@ def test_the_settings_are_made_kept_repaired_and_undone(boot_converged):
     repaired = fleet.apply(allow="restart").node()["changes"]
     assert {id for change in repaired for id in change["findings"]} >= {
         *("tuning.power_limit", "tuning.compute_mode", "tuning.next_boot"),
-        *("mig.layout", "mig.not_durable", "health.xid"),
+        *("mig.layout", "mig.next_boot", "health.xid"),
     }
     partitioned = [each["summary"] for each in repaired if "mig.layout" in each["findings"]]
     assert partitioned == ["change the MIG layout of GPU 0000:27:00.0"]

@@ -4,8 +4,8 @@ import tempfile
 import unittest
 from unittest import mock
 
-from provisioner.components.health.actions import reset
-from provisioner.remote import journal
+from provisioner.components.health.actions import gpu_settings, reset
+from provisioner.remote import gpu_daemons, journal
 from provisioner.remote.shell import Failure, Output
 
 GPU = "0000:17:00.0"
@@ -24,16 +24,21 @@ class Reset(unittest.TestCase):
         self.active = {PERSISTENCED, DCGM}
         self.watts = "250.00 W"
         self.refusals = []
+        self.commands = []
         self.users = {}
         self.log = [{"stamp": 5.0}]
         for patch in (
             mock.patch.object(journal, "FOLDER", folder.name),
             mock.patch.object(reset.boot_unit, "UNITS", folder.name),
-            mock.patch.multiple(reset, run=self.command, must=self.command, show=self.show),
+            mock.patch.multiple(gpu_daemons, run=self.command, must=self.command, show=self.show),
+            mock.patch.object(reset, "run", self.command),
+            mock.patch.object(gpu_settings, "run", self.command),
             mock.patch.object(reset, "detached", lambda work: work()),
             mock.patch.object(reset.gpu_users, "holders", lambda: self.users),
             mock.patch.object(reset.time, "sleep"),
-            mock.patch.object(reset.smi, "collect", lambda: {"gpus": {GPU: {LIMIT: self.watts}}}),
+            mock.patch.object(
+                gpu_settings.smi, "collect", lambda: {"gpus": {GPU: {LIMIT: self.watts}}}
+            ),
             mock.patch.object(reset.kernel_log, "collect", lambda: {"events": list(self.log)}),
         ):
             patch.start()
@@ -43,12 +48,13 @@ class Reset(unittest.TestCase):
         return {name: {"ActiveState": "active"} for name in self.active}
 
     def command(self, argv, timeout=None):
-        if argv[1] == "stop":
+        self.commands.append(" ".join(argv))
+        if "stop" in argv:
             self.active.remove(argv[2])
-        elif argv[1] == "start":
+        elif "start" in argv:
             self.active.add(argv[2])
         elif "-pl" in argv:
-            self.watts = argv[-1] + " W"
+            self.watts = f"{float(argv[-1]):.2f} W"
         elif "-r" in argv:
             self.assertEqual(self.active, set())
             if self.refusals:
@@ -66,6 +72,23 @@ class Reset(unittest.TestCase):
         self.assertEqual((self.active, self.watts), ({PERSISTENCED, DCGM}, "250.00 W"))
         self.assertEqual(record["cleared"]["until"], {GPU: 5.0})
         self.assertEqual(sorted(record), ["cleared", "repairs"])
+
+    def test_what_a_reset_takes_comes_back_in_the_order_of_a_boot(self):
+        mig, tuning = reset.boot_unit.MIG, reset.boot_unit.TUNING
+        enabled = mock.patch.object(reset.boot_unit.BootUnit, "_is_enabled", return_value=True)
+        with enabled, mock.patch.object(reset.boot_unit, "run", self.command):
+            self.reset()
+        steps = [each for each in self.commands if "reset-failed" not in each]
+        self.assertEqual(
+            steps[steps.index(f"nvidia-smi -r -i {GPU}") + 1 :],
+            [
+                f"systemctl start {PERSISTENCED}",
+                mig.script_path,
+                f"nvidia-smi -i {GPU} -pl 250",
+                tuning.script_path,
+                f"systemctl start {DCGM}",
+            ],
+        )
 
     def test_a_playbook_that_is_run_twice_resets_once(self):
         self.reset()
@@ -96,12 +119,13 @@ class Reset(unittest.TestCase):
                 raise Failure("it hangs")
             self.command(argv)
 
-        with mock.patch.object(reset, "must", must):
+        with mock.patch.object(gpu_daemons, "must", must):
             self.assertEqual(self.reset()["repairs"][0]["error"], "it hangs")
         self.assertEqual(self.active, {PERSISTENCED, DCGM})
 
     def test_the_next_run_starts_what_a_killed_one_had_stopped(self):
-        with mock.patch.object(reset, "_start", side_effect=Killed), self.assertRaises(Killed):
+        killed = mock.patch.object(gpu_daemons, "run", side_effect=Killed)
+        with killed, self.assertRaises(Killed):
             self.reset()
         self.assertEqual(self.active, set())
         record = self.reset(gpus=())

@@ -1,6 +1,5 @@
 """The actions of `mig` and `tuning`. Plain unittest, since these also run under Python 3.6."""
 
-import contextlib
 import os
 import tempfile
 import unittest
@@ -8,10 +7,11 @@ from unittest import mock
 
 from provisioner.components.mig.actions import partition
 from provisioner.components.tuning.actions import tune
-from provisioner.remote import boot_unit, journal
+from provisioner.remote import boot_unit, gpu_daemons, journal, units
 from provisioner.remote.shell import Failure, Output
 
 GPU = "0000:17:00.0"
+DCGM, NVSM = "nvidia-dcgm.service", "nvsm.service"
 HALVES, WHOLE = {"3g.40gb": 2}, {"7g.80gb": 1}
 
 
@@ -23,7 +23,8 @@ class OnANode(unittest.TestCase):
         self.commands = []
         self.answer = Output(0, "", "")
         self.patch(journal, FOLDER=self.folder)
-        self.patch(boot_unit, UNITS=self.folder, SCRIPTS=self.folder, must=mock.Mock())
+        self.patch(boot_unit, UNITS=self.folder, SCRIPTS=self.folder)
+        self.patch(units, must=mock.Mock())
 
     def patch(self, module, **values):
         patch = mock.patch.multiple(module, **values)
@@ -46,8 +47,23 @@ class Partition(OnANode):
             run=self.command,
             read_gpus=lambda: reading,
             detached=lambda work: work(),
-            monitors_stopped=contextlib.ExitStack,
         )
+        self.active = {DCGM, NVSM}
+        self.patch(partition.gpu_settings.smi, collect=dict)
+        self.patch(gpu_daemons, run=self.systemctl, must=self.systemctl, show=self.show)
+
+    def show(self, names):
+        return {name: {"ActiveState": "active"} for name in self.active}
+
+    def systemctl(self, argv, timeout=None):
+        if argv[1] == "stop":
+            self.active.remove(argv[2])
+        elif argv[1] == "start":
+            self.active.add(argv[2])
+
+    def command(self, argv, timeout):
+        self.assertEqual(self.active, set())
+        return super().command(argv, timeout)
 
     def partition(self, layout, check=False):
         instances = [{"profile": name, "start": 0, "compute_instances": []} for name in layout]
@@ -74,6 +90,21 @@ class Partition(OnANode):
             self.partition(WHOLE)
         self.assertEqual(self.commands, ["-dci"])
         self.assertEqual(partition.record.load()[GPU]["before"], HALVES)
+        self.assertEqual(self.active, {DCGM, NVSM})
+
+    def test_the_monitors_are_stopped_for_the_change_and_run_afterwards(self):
+        self.partition(WHOLE)
+        self.assertEqual((self.commands[:2], self.active), (["-dci", "-dgi"], {DCGM, NVSM}))
+        self.assertNotIn("mig", journal.load())
+
+    def test_the_next_run_starts_the_monitors_that_a_killed_one_had_stopped(self):
+        killed = mock.patch.object(gpu_daemons, "run", side_effect=SystemExit)
+        with killed, self.assertRaises(SystemExit):
+            self.partition(WHOLE)
+        self.assertEqual((self.active, partition.record.STOPPED.owed()), (set(), [DCGM, NVSM]))
+        self.assertNotIn("health", journal.load())
+        partition.partition([], False, False)
+        self.assertEqual((self.active, partition.record.STOPPED.owed()), ({DCGM, NVSM}, []))
 
 
 class Tune(OnANode):

@@ -73,7 +73,6 @@ def test_every_finding_is_documented():
     documented = first_column("findings.md")
     parts = "|".join({id.split(".")[0] for id in documented})
     named = set(re.findall(rf'"((?:{parts})\.[a-z0-9_]+)"', source))
-    named.discard("dcgm.service")  # a systemd unit
     assert named == documented - {"site.NAME"}
 
 

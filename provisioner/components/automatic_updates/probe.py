@@ -5,7 +5,7 @@ import os
 import re
 from typing import Dict, List, Optional
 
-from provisioner.remote import journal
+from provisioner.remote import dcgm_names, journal
 from provisioner.remote.shell import Reply, read
 
 # apt reads its files in order, and the last value of a setting counts.
@@ -16,7 +16,7 @@ _AUTOMATIC_REBOOT = re.compile(r'(?im)^\s*(?:Unattended-Upgrade::)?Automatic-Reb
 _TRUE = ("true", "yes", "on", "with", "enable", "1")  # as apt reads them
 
 # DCGM is not held, since it need not match the driver. Its packages have a running service, though.
-_DCGM = ("datacenter-gpu-manager", "libdcgm$", "dcgmi$", "nv-hostengine$")
+_DCGM = (dcgm_names.PACKAGE_PREFIX, *(name + "$" for name in dcgm_names.OTHER_PACKAGES))
 _SERVICES = (
     "nvidia-",  # the persistence daemon, Fabric Manager, IMEX, DCGM and its exporter
     "dcgm",

@@ -5,9 +5,9 @@ from typing import Dict, List
 
 from provisioner.components.dcgm import probe
 from provisioner.packaging.node import claims
-from provisioner.remote import journal
+from provisioner.remote import dcgm_names, journal
 from provisioner.remote.shell import Failure, Reply, change, must, run
-from provisioner.remote.units import last_log_lines, show
+from provisioner.remote.units import do_not_start_at_boot, last_log_lines, show, start_at_boot
 
 READY_SECONDS = 60
 
@@ -24,8 +24,8 @@ def run_services(enable: List[str], start: List[str], restart: List[str], check:
             # Recorded first, or a kill would leave it enabled as if by someone else.
             noted = {"was_running": _is_running(states[unit])}
             _record({unit: noted, **probe.recorded_units()})
-            must(["systemctl", "enable", "--no-reload", unit])
-        for unit in [*probe.UNITS["engine"], *probe.UNITS["exporter"]]:
+            start_at_boot(unit)
+        for unit in dcgm_names.UNITS:
             if unit in verbs:
                 run(["systemctl", "reset-failed", unit])
                 must(["systemctl", verbs[unit], unit], 180)
@@ -45,7 +45,7 @@ def undo(stop: List[str], disable: List[str], disown: List[str], check: bool) ->
         for unit in to_stop:
             must(["systemctl", "stop", unit], 180)
         for unit in enabled:
-            must(["systemctl", "disable", "--no-reload", unit])
+            do_not_start_at_boot(unit)
         _record({unit: noted for unit, noted in recorded.items() if unit not in disable})
         claims.drop(probe.RECORD, disown)
 

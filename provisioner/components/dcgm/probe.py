@@ -1,20 +1,15 @@
 """What DCGM's two services answer, and what this tool has done to them."""
 
-import glob
 import os
 import re
 from typing import Dict, List, Optional
 
 from provisioner.packaging.node import claims
-from provisioner.remote import evidence, journal, units
+from provisioner.remote import dcgm_names, evidence, journal, units
 from provisioner.remote.shell import Reply, run
 
 RECORD = "dcgm"  # in the journal, and the setting that its packages are claimed for
-# The packages' unit comes first. The other name is usual where someone has written their own.
-UNITS = {
-    "engine": ("nvidia-dcgm.service", "dcgm.service"),
-    "exporter": ("nvidia-dcgm-exporter.service", "dcgm-exporter.service"),
-}
+UNITS = {"engine": dcgm_names.ENGINE_UNITS, "exporter": dcgm_names.EXPORTER_UNITS}
 ANSWER_SECONDS = 20
 _DEFAULT_ADDRESS = ":9400"
 # Where to ask, by the host in the exporter's address.
@@ -30,7 +25,7 @@ def collect(engine: bool = False, exporter: bool = False) -> Reply:
     packages, our_units = claims.of(RECORD), recorded_units()
     states = {}
     if engine or packages or our_units:
-        states = units.show([name for names in UNITS.values() for name in names])
+        states = units.show(dcgm_names.UNITS)
     return {
         "our_packages": packages,
         "our_units": our_units,
@@ -56,7 +51,7 @@ def unit_of(service: str, states: Dict[str, Dict[str, str]]) -> Optional[str]:
 
 def _linked_for_boot() -> List[str]:
     """For `init --discover`, which knows no settings yet, and so gets no more than this."""
-    links = glob.glob("/etc/systemd/system/multi-user.target.wants/*dcgm*.service")
+    links = units.boot_links("*dcgm*.service", wanted_by="multi-user.target")
     return sorted(os.path.basename(link) for link in links if os.path.exists(link))
 
 

@@ -75,10 +75,12 @@ def _units_to_undo(
         (UNITS["engine"], node.dcgm.enabled, names.CORE),
     )
     for unit_names, is_wanted, package in services:
-        for name in () if is_wanted else unit_names:
+        if is_wanted:
+            continue
+        for name in unit_names:
             unit = dcgm.units.get(name)
             goes_with_package = package in removable and name == unit_names[0]
-            was_started_by_us = dcgm.our_units.get(name) is False
+            was_started_by_us = name in dcgm.our_units and not dcgm.our_units[name]
             if unit and unit.active and (goes_with_package or was_started_by_us):
                 stop.append(name)
             if name in dcgm.our_units or (goes_with_package and unit and unit.state == "enabled"):

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from provisioner.components.gpus.probe import ABSENT, CORRUPT_INFOROM
+from provisioner.components.gpus.probe import ABSENT, CORRUPT_INFOROM, lines_below_gpus
 from provisioner.model.reply import Raw
 from provisioner.remote.pci import NVSWITCH_CLASS, as_in_sysfs
 from provisioner.remote.shell import TIMED_OUT
@@ -135,7 +135,7 @@ def _with_report(queried: Smi, report: Mapping[str, Any]) -> Smi:
 
 def mig_instances(listing: str) -> dict[int, tuple[str, ...]]:
     """The profiles that `nvidia-smi -L` shows below each GPU."""
-    blocks = re.findall(r"(?m)^GPU (\d+):.*((?:\n[ \t]+.*)*)", listing)
+    blocks = lines_below_gpus(listing).items()
     return {int(index): tuple(re.findall(r"(?m)^\s+MIG +(\S+)", below)) for index, below in blocks}
 
 

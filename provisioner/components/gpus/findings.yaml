@@ -264,20 +264,3 @@ mig.no_instances:
     to see why mig-manager has not.
   prevention: >-
     Have the instances made at every boot, by `kubernetes.mig_layout` or by mig-parted's service.
-
-mig.next_boot:
-  impact: at_risk
-  fix: by hand
-  traits: [gpu_service]
-  cause: >-
-    An Ampere GPU has MIG instances, and no enabled unit or boot script was found that makes them.
-    This is a warning, since something that the probe cannot see may do so.
-  evidence: >-
-    Run `systemctl is-enabled nvidia-mig-manager`, and search the boot scripts for `nvidia-smi mig`.
-  meanwhile: >-
-    Jobs run until the next reboot. That keeps the MIG mode and loses the instances, so CUDA then
-    finds no device.
-  cure: >-
-    Enable mig-parted's service, or a unit of your own that runs `nvidia-smi mig -cgi PROFILE -C`.
-  prevention: >-
-    Have the instances made at every boot, by `kubernetes.mig_layout` or by mig-parted's service.

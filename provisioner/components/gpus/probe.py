@@ -133,6 +133,18 @@ def query_by_address(fields: List[str]) -> Tuple[Dict[str, Dict[str, Optional[st
     return gpus, "; ".join(evidence.quoted(others[:2]))
 
 
+def as_argument(printed: str) -> str:
+    """A value as nvidia-smi takes it, from the value as it prints it."""
+    if re.fullmatch(r"\d+(\.\d+)? W", printed):
+        return f"{float(printed.split()[0]):g}"
+    return {"Enabled": "1", "Disabled": "0"}.get(printed, printed.upper())
+
+
+def lines_below_gpus(listing: str) -> Dict[str, str]:
+    """What `nvidia-smi -L` shows below each GPU, by its index."""
+    return dict(re.findall(r"(?m)^GPU (\d+):.*((?:\n[ \t]+.*)*)", listing))
+
+
 def from_table(table: Output) -> Reply:
     """Only the banner and the warnings: the process list between them is the users' business."""
     lines = table.out.splitlines()

@@ -13,6 +13,7 @@ from provisioner.components.mig.fixes import (
     KeepMig,
     PartitionGpus,
     RefreshCdiSpecs,
+    StartMonitors,
     described,
 )
 from provisioner.components.mig.probe import MANAGER
@@ -32,6 +33,10 @@ class _Work:
 
 def assess(node: Node, facts: Facts) -> Iterator[Finding | Later]:
     mig = facts.mig
+    if mig and mig.stopped_units:
+        stopped = ", ".join(mig.stopped_units)
+        summary = f"a change of MIG layout was cut off, and has not started {stopped} again"
+        yield Finding("mig.unfinished", summary, "stopped", "started", fix=StartMonitors())
     if node.mig and mig and mig.has_manager:
         summary = f"{MANAGER} partitions these GPUs at boot: disable it, or remove the setting mig"
         yield Finding("mig.other_owner", summary, MANAGER, "provisioner")
@@ -86,16 +91,16 @@ def _work(node: Node, facts: Facts, mig: MigFacts) -> _Work:
     for address, gpu in (mig.gpus or {}).items():
         if address in entries:
             layout = targets.layout_of(entries[address])
-            _sort_named(work, address, names.get(address), gpu, layout, mig)
+            _add_named_gpu(work, address, names.get(address), gpu, layout, mig)
         elif address in mig.ours:
-            _sort_released(work, address, names.get(address), gpu, mig)
+            _add_released_gpu(work, address, names.get(address), gpu, mig)
     within_reach = set() if has_lost_its_driver(facts) else {gpu.address for gpu in facts.gpus.pci}
     gone = [address for address in mig.ours if address not in within_reach and not node.mig]
     work.to_record += [GpuLayout(address, None, None, is_ours=False) for address in gone]
     return work
 
 
-def _sort_named(
+def _add_named_gpu(
     work: _Work,
     address: str,
     name: str | None,
@@ -123,7 +128,9 @@ def _sort_named(
         work.to_partition.append(target)
 
 
-def _sort_released(work: _Work, address: str, name: str | None, gpu: MigGpu, mig: MigFacts) -> None:
+def _add_released_gpu(
+    work: _Work, address: str, name: str | None, gpu: MigGpu, mig: MigFacts
+) -> None:
     ours = mig.ours[address]
     layout = targets.given_back(gpu, ours)
     instances = targets.instances(layout, name, gpu)
@@ -214,13 +221,13 @@ def _next_boot(gpus: Sequence[GpuLayout], mig: MigFacts) -> Iterator[Finding]:
     fix = KeepMig(tuple(gpus))
     if lost := [each for each in gpus if each.is_ours]:
         summary = f"a reboot would not bring back the MIG layout of GPU {_named(lost)}"
-        yield Finding("mig.not_durable", summary, "lost", "kept", fix=fix, gpus=_addresses(lost))
+        yield Finding("mig.next_boot", summary, "lost", "kept", fix=fix, gpus=_addresses(lost))
     elif gpus or (mig.boot_fault and not mig.ours):
         summary = "what provisioner kept for a MIG layout is no longer needed"
         yield Finding("mig.left_over", summary, "kept", "removed", fix=fix)
     elif mig.boot_fault:
         summary = f"a reboot would lose the MIG instances: {mig.boot_fault}"
-        yield Finding("mig.not_durable", summary, mig.boot_fault, "kept", fix=fix)
+        yield Finding("mig.next_boot", summary, mig.boot_fault, "kept", fix=fix)
 
 
 def _stale_specs(node: Node, facts: Facts, paths: tuple[str, ...]) -> Finding:

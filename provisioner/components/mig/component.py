@@ -3,7 +3,7 @@
 from provisioner.components.component import Component, ProbeOptions
 from provisioner.components.driver import working
 from provisioner.components.mig import assess, rules
-from provisioner.components.mig.fixes import KeepMig, PartitionGpus, RefreshCdiSpecs
+from provisioner.components.mig.fixes import KeepMig, PartitionGpus, RefreshCdiSpecs, StartMonitors
 from provisioner.components.node import Node
 
 
@@ -16,7 +16,7 @@ COMPONENT = Component(
     rules=rules.broken,
     assessments=(assess.assess,),
     # The specs come before the record, which is what has them looked at once `mig` is removed.
-    fixes=(RefreshCdiSpecs, KeepMig, PartitionGpus),
+    fixes=(RefreshCdiSpecs, KeepMig, PartitionGpus, StartMonitors),
     probe_options=_probe_options,
     variables={"mig": "mig_layout"},
     when_alone=(working.assess,),

@@ -33,6 +33,7 @@ class MigFacts:
     error: str = ""  # what nvidia-smi said in place of a GPU
     stale_specs: tuple[str, ...] = ()  # the CDI specs that have other MIG devices
     has_other_maker: bool = False  # someone else's unit or script makes instances at boot
+    stopped_units: tuple[str, ...] = ()  # by a change of layout that was cut off
 
     @property
     def made_again(self) -> set[str]:
@@ -55,9 +56,9 @@ def parse_mig(reply: Raw) -> MigFacts | None:
         gpu: OurLayout(entry["layout"], entry["before"], bool(entry["instances"]))
         for gpu, entry in raw["record"].items()
     }
-    reading = raw["reading"]
+    reading, stopped = raw["reading"], tuple(raw.get("stopped_units", ()))
     if not reading:
-        return MigFacts(ours, raw["boot_fault"], raw["has_manager"])
+        return MigFacts(ours, raw["boot_fault"], raw["has_manager"], stopped_units=stopped)
     return MigFacts(
         ours,
         raw["boot_fault"],
@@ -66,4 +67,5 @@ def parse_mig(reply: Raw) -> MigFacts | None:
         reading["error"],
         tuple(reading["stale_specs"]),
         raw.get("has_other_maker", False),
+        stopped,
     )

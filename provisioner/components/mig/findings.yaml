@@ -34,21 +34,39 @@ mig.pending:
   prevention: >-
     Stop other programs that keep the GPUs open before a change of layout.
 
-mig.not_durable:
+mig.next_boot:
   impact: at_risk
   fix: safe
   traits: [gpu_service]
   cause: >-
-    The GPUs have the layout that `mig` gives, and a reboot would lose it.
+    A reboot would lose the GPUs' MIG instances. Without `mig`, this is a warning for an Ampere GPU,
+    since something that the probe cannot see may make them.
   evidence: >-
-    Run `systemctl is-enabled provisioner-gpu-mig` and read `/usr/local/sbin/provisioner-gpu-mig`.
+    Run `systemctl is-enabled provisioner-gpu-mig nvidia-mig-manager`, and search the boot scripts
+    for `nvidia-smi mig`.
   meanwhile: >-
-    Jobs run until the next reboot, after which the instances are gone.
+    Jobs run until the next reboot. An Ampere GPU keeps its MIG mode, so CUDA then finds no device.
   cure: >-
-    Run `provisioner apply --limit NODE`, which changes no GPU. If the unit is masked, unmask it
-    first.
+    Describe the layout under `mig` and run `provisioner apply --limit NODE`, which changes no GPU.
+    If our unit is masked, unmask it first. Or enable mig-parted's service, and leave `mig` out.
   prevention: >-
-    Keep other tools from disabling or editing `provisioner-gpu-mig.service` and its script.
+    Have the instances made at every boot, and keep other tools from disabling or editing
+    `provisioner-gpu-mig.service` and its script.
+
+mig.unfinished:
+  impact: at_risk
+  fix: safe
+  traits: [gpu_service]
+  cause: >-
+    A change of MIG layout was cut off after it had stopped DCGM, its exporter or NVSM.
+  evidence: >-
+    The finding names the units. Run `systemctl status` on them.
+  meanwhile: >-
+    The GPUs are not monitored.
+  cure: >-
+    Run `provisioner apply --limit NODE`.
+  prevention: >-
+    A change outlives its SSH connection, so only killing its process on the node does this.
 
 mig.left_over:
   impact: drift

@@ -34,6 +34,15 @@ class KeepMig(Fix):
 
 
 @dataclass(frozen=True)
+class StartMonitors(Fix):
+    role = "mig"
+    step = "start_monitors"
+
+    def summary(self) -> str:
+        return "start the monitors that a change of MIG layout left stopped"
+
+
+@dataclass(frozen=True)
 class PartitionGpus(Fix):
     role = "mig"
     step = "partition_gpus"

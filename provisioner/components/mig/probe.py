@@ -1,16 +1,20 @@
 """Each GPU's MIG layout, and who makes it. nvidia-smi runs only where `mig` is or was in use."""
 
-import glob
 import os
 import re
 from collections import Counter
 from typing import Dict, List, Set, Tuple
 
-from provisioner.components.gpus.probe import MAKES_INSTANCES, SMI_SECONDS, query_by_address
+from provisioner.components.gpus.probe import (
+    MAKES_INSTANCES,
+    SMI_SECONDS,
+    lines_below_gpus,
+    query_by_address,
+)
 from provisioner.components.mig.actions import record
 from provisioner.components.passthrough.probe import specs
-from provisioner.remote import boot_unit, journal
-from provisioner.remote.boot_files import boot_files, lines_run_at_boot
+from provisioner.remote import boot_unit, journal, units
+from provisioner.remote.boot_files import others_commands
 from provisioner.remote.shell import Reply, read, run
 
 MANAGER = "nvidia-mig-manager.service"
@@ -24,6 +28,7 @@ def collect(is_wanted: bool = False) -> Reply:
     return {
         "record": ours,
         "boot_fault": boot_unit.MIG.fault(record.boot_script(ours)),
+        "stopped_units": record.STOPPED.owed(),
         "has_manager": _has_manager(),
         "has_other_maker": is_wanted and _is_made_by_another(),
         "reading": read_gpus() if is_wanted or ours else None,
@@ -33,7 +38,7 @@ def collect(is_wanted: bool = False) -> Reply:
 def _has_manager() -> bool:
     """Its service ends once it has applied a layout, so what counts is that it is enabled."""
     is_masked = os.path.realpath(os.path.join(boot_unit.UNITS, MANAGER)) == os.devnull
-    return bool(glob.glob(os.path.join(boot_unit.UNITS, "*.wants", MANAGER))) and not is_masked
+    return bool(units.boot_links(MANAGER, folder=boot_unit.UNITS)) and not is_masked
 
 
 def read_gpus() -> Reply:
@@ -64,15 +69,14 @@ def read_gpus() -> Reply:
 
 def _is_made_by_another() -> bool:
     """Whether a boot runs a command that makes instances. A unit's `After=` makes none."""
-    paths = [path for path in boot_files() if boot_unit.MIG.name not in path]
-    lines = (line for path in paths for line in lines_run_at_boot(path))
-    return any(re.search(MAKES_INSTANCES, line) for line in lines)
+    commands = others_commands(boot_unit.MIG.name)
+    return any(re.search(MAKES_INSTANCES, line) for _, line in commands)
 
 
 def devices_in(listing: str) -> Devices:
     return {
         index: re.findall(r"(?m)^\s+MIG (\S+) +Device +\d+: \(UUID: (\S+)\)", below)
-        for index, below in re.findall(r"(?m)^GPU (\d+):.*((?:\n[ \t]+.*)*)", listing)
+        for index, below in lines_below_gpus(listing).items()
     }
 
 

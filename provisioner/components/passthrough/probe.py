@@ -4,10 +4,9 @@ import glob
 import re
 from typing import Dict, List
 
+from provisioner.remote import dcgm_names
 from provisioner.remote.shell import Reply, read
 from provisioner.remote.units import show
-
-_DCGM = ("nvidia-dcgm", "dcgm", "dcgm-exporter", "nvidia-dcgm-exporter")
 
 
 def collect(sandbox: bool = False) -> Reply:
@@ -27,7 +26,7 @@ def specs() -> Dict[str, List[str]]:
 
 def dcgm() -> List[str]:
     """The units that run, or would at the next boot."""
-    units = show([name + ".service" for name in _DCGM])
+    units = show(dcgm_names.UNITS)
     return sorted(
         name
         for name, unit in units.items()

@@ -8,7 +8,8 @@ from provisioner.components.tuning.fixes import KeepTuning, SetComputeMode, SetE
 
 
 def _probe_options(node: Node) -> ProbeOptions:
-    return {"tuning": {"is_wanted": True}} if node.tuning.arguments else {}
+    is_wanted = node.tuning.arguments or node.is_being_discovered
+    return {"tuning": {"is_wanted": True}} if is_wanted else {}
 
 
 COMPONENT = Component(

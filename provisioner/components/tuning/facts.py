@@ -65,7 +65,5 @@ def parse_tuning(reply: Raw) -> TuningFacts | None:
         setting: {gpu: OurValue(entry["value"], entry["before"]) for gpu, entry in entries.items()}
         for setting, entries in raw["record"].items()
     }
-    from_health = reply.get("health", {}).get("smi", {}).get("other_setters", {})
-    listed = raw["other_setters"] or from_health
-    setters = {setting: OtherSetter(**each) for setting, each in listed.items()}
+    setters = {setting: OtherSetter(**each) for setting, each in raw["other_setters"].items()}
     return TuningFacts(ours, raw["boot_fault"], setters, gpus, error)

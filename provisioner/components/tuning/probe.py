@@ -1,11 +1,11 @@
-"""The GPUs' settings, and what sets them at boot. Both are read only where `tuning` is in use."""
+"""The GPUs' settings, and what sets them at boot: read only for `tuning` and `init --discover`."""
 
 import re
 from typing import Dict, List, Optional
 
-from provisioner.components.gpus.probe import query_by_address
+from provisioner.components.gpus.probe import as_argument, query_by_address
 from provisioner.components.tuning.actions import record
-from provisioner.remote.boot_files import boot_files, lines_run_at_boot
+from provisioner.remote.boot_files import others_commands
 from provisioner.remote.boot_unit import TUNING
 from provisioner.remote.shell import Reply
 
@@ -42,30 +42,22 @@ def collect(is_wanted: bool = False) -> Reply:
 def read_gpus() -> Reply:
     rows, error = query_by_address(list(_FIELDS.values()))
     gpus = {
-        address: {name: as_argument(row.get(field)) for name, field in _FIELDS.items()}
+        address: {name: _argument(row.get(field)) for name, field in _FIELDS.items()}
         for address, row in rows.items()
     }
     return {"gpus": gpus, "error": error}
 
 
-def as_argument(printed: Optional[str]) -> Optional[str]:
-    """A value as nvidia-smi takes it, from the value as it prints it."""
-    if printed is None:
-        return None
-    if re.fullmatch(r"\d+(\.\d+)? W", printed):
-        return f"{float(printed.split()[0]):g}"
-    return {"Enabled": "1", "Disabled": "0"}.get(printed, printed.upper())
+def _argument(printed: Optional[str]) -> Optional[str]:
+    return None if printed is None else as_argument(printed)
 
 
 def other_setters() -> Dict[str, Reply]:
     """For each setting, the first unit, rule or script of someone else's that sets it at boot."""
     found: Dict[str, Reply] = {}
-    for path in dict.fromkeys(boot_files()):
-        if TUNING.name in path:
-            continue
-        lines = lines_run_at_boot(path)
+    for path, line in others_commands(TUNING.name):
         for setting, pattern in _SETTERS.items():
-            for command in (each for line in lines for each in pattern.finditer(line)):
+            for command in pattern.finditer(line):
                 value = _spelt_out(setting, command.group(1))
                 setter = found.setdefault(setting, {"path": path, "value": value, "indices": []})
                 if setter["value"] == value:

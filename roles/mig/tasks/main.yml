@@ -17,6 +17,10 @@
   ansible.builtin.include_tasks: partition_gpus.yml
   when: "'partition_gpus' in provisioner_plan.changes"
 
+- name: Start the monitors that a change which was cut off left stopped
+  ansible.builtin.include_tasks: start_monitors.yml
+  when: "'start_monitors' in provisioner_plan.changes"
+
 - name: Reboot, where a GPU could not be reset for its MIG mode
   ansible.builtin.include_role:
     name: provisioner.gpu.boot

@@ -144,6 +144,12 @@
     tasks_from: partition_gpus
   when: "'partition_gpus' in provisioner_plan.changes"
 
+- name: Start monitors
+  ansible.builtin.include_role:
+    name: provisioner.gpu.mig
+    tasks_from: start_monitors
+  when: "'start_monitors' in provisioner_plan.changes"
+
 - name: Set persistence
   ansible.builtin.include_role:
     name: provisioner.gpu.persistence

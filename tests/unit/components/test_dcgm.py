@@ -88,6 +88,14 @@ def test_a_dcgm_that_is_older_than_the_variant_is_not_upgraded():
     assert "4.2.3" in find(plan, "dcgm.unavailable").summary and not plan.changes
 
 
+@pytest.mark.parametrize("level", [0, 1])
+def test_a_new_branch_waits_for_its_variant_only_if_diagnostics_must_pass(level):
+    world = world_with([CORE, CUDA13], version="1:4.2.3-1", running=True)
+    world.offer(ubuntu_driver("570.195.03"))
+    plan = world.plan(dcgm=ON, driver={"version": "570"}, health={"diagnostics": level})
+    assert find(plan, "dcgm.unavailable").blocks == bool(level)
+
+
 def test_dcgm_3_is_judged_by_its_engine_alone():
     assert ids(world_with([names.VERSION_3], running=True).plan(dcgm=ON)) == []
 

@@ -12,8 +12,9 @@ from provisioner.components.mig import probe as mig_probe
 from provisioner.components.node import Node
 from provisioner.components.tuning import assess as tuning_assess
 from provisioner.components.tuning import probe as tuning_probe
+from provisioner.engine.calls import Probe
 from provisioner.inventory import rules
-from provisioner.remote import boot_unit, journal
+from provisioner.remote import boot_files, boot_unit, journal
 from provisioner.remote.shell import Failure, Output
 from tests.cases.healthy import Replacement, planned
 
@@ -108,8 +109,15 @@ def node_files(tmp_path, monkeypatch):
     monkeypatch.setattr(journal, "FOLDER", str(tmp_path))
     monkeypatch.setattr(boot_unit, "UNITS", str(tmp_path))
     monkeypatch.setattr(boot_unit, "SCRIPTS", str(tmp_path))
-    monkeypatch.setattr(tuning_probe, "boot_files", lambda: [str(tmp_path / "rc.local")])
+    monkeypatch.setattr(boot_files, "boot_files", lambda: [str(tmp_path / "rc.local")])
     return tmp_path
+
+
+def test_only_the_setting_or_a_discovery_has_boot_files_searched():
+    plain, discovered = Node(name="gpu01"), Node(name="gpu01", is_being_discovered=True)
+    assert "tuning" not in Probe.of(plain).options
+    assert Probe.of(discovered).options["tuning"] == {"is_wanted": True}
+    assert discovered.intent == plain.intent
 
 
 def test_a_node_that_uses_neither_setting_is_asked_nothing(node_files, monkeypatch):
@@ -170,7 +178,7 @@ def test_an_rc_local_that_is_not_executable_sets_nothing(node_files):
 def test_only_a_command_that_a_unit_starts_makes_instances(node_files, monkeypatch, line, is_maker):
     unit = node_files / "site.service"
     unit.write_text(line)
-    monkeypatch.setattr(mig_probe, "boot_files", lambda: [str(unit)])
+    monkeypatch.setattr(boot_files, "boot_files", lambda: [str(unit)])
     monkeypatch.setattr(mig_probe, "read_gpus", dict)
     assert mig_probe.collect(is_wanted=True)["has_other_maker"] == is_maker
 
@@ -235,7 +243,7 @@ def test_a_masked_unit_stays_masked(node_files):
 @pytest.mark.parametrize(("at_boot", "described"), [("300", 300), (None, 300), ("200", None)])
 def test_a_limit_is_adopted_only_if_a_boot_sets_it(at_boot, described):
     setters = {"power_limit": {"path": "/etc/rc.local", "value": at_boot}}
-    _, facts, _ = planned({"health": {"smi": {"other_setters": setters}}})
+    _, facts, _ = planned({"tuning": {"other_setters": setters}})
     assert discover.settings(facts).get("tuning.power_limit") == described
 
 

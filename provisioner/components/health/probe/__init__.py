@@ -1,7 +1,6 @@
 """What the GPUs and the kernel's log say of the GPUs' health, and what was tried about it."""
 
 from provisioner.components.health.probe import kernel_log, smi
-from provisioner.components.tuning.probe import other_setters
 from provisioner.remote import journal
 from provisioner.remote.shell import Reply
 
@@ -10,9 +9,6 @@ def collect(enabled: bool = True, expects_nvlinks: bool = False) -> Reply:
     if not enabled:
         return {}
     report = smi.collect(expects_nvlinks)
-    if any(map(smi.is_tuned, report.get("gpus", {}).values())):
-        # For `init --discover`. Only this report shows whether the search is worth making.
-        report["other_setters"] = other_setters()
     return {"smi": report, "log": kernel_log.collect(), "record": journal.load().get("health")}
 
 

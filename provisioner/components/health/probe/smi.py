@@ -102,12 +102,6 @@ def _leaves(parent: ElementTree.Element, prefix: str) -> Iterator[Tuple[str, str
             yield prefix + element.tag, (element.text or "").strip()
 
 
-def is_tuned(gpu: Values) -> bool:
-    """Whether someone has given it a power limit or an exclusive compute mode."""
-    limits = {text for path, text in gpu.items() if path.endswith("power_limit")}
-    return len(limits) > 1 or gpu.get("compute_mode") == "Exclusive_Process"
-
-
 def count_links(listing: str) -> Dict[str, Dict[str, int]]:
     """How many links `nvlink -s` lists for each GPU, by its UUID, and how many are active."""
     _, *pieces = re.split(r"(?m)^GPU \d+: .*\(UUID: (\S+)\)", listing)

@@ -4,12 +4,13 @@ import copy
 from typing import Any, Dict, List, Optional
 
 from provisioner.components.gpus.probe import SMI_SECONDS
-from provisioner.components.health.actions.reset import monitors_stopped
+from provisioner.components.health.actions import gpu_settings
 from provisioner.components.mig.actions import record
 from provisioner.components.mig.probe import read_gpus
 from provisioner.remote import gpu_users
 from provisioner.remote.boot_unit import MIG
 from provisioner.remote.detach import detached
+from provisioner.remote.gpu_daemons import MONITORS
 from provisioner.remote.shell import Failure, Reply, change, run
 
 Target = Dict[str, Any]  # the fields of a `GpuLayout`
@@ -17,7 +18,10 @@ _NOT_FOUND = 6  # nvidia-smi's exit code when there is no instance to destroy
 
 
 def partition(gpus: List[Target], now: bool, check: bool) -> Reply:
-    """Unless it is to be done `now`, only the record and the boot unit change."""
+    """Unless it is to be done `now`, only the record and the boot unit change.
+
+    Either way, the monitors that an earlier change left stopped are started.
+    """
     stored = record.load()
     updated = _updated(stored, gpus, now)
     found = _read() if now else {}
@@ -26,18 +30,37 @@ def partition(gpus: List[Target], now: bool, check: bool) -> Reply:
     diff += MIG.diff(record.boot_script(updated))
     if not diff and updated != stored:
         diff.append(f"~ {record.FILE}")
+    left_stopped = record.STOPPED.owed()
+    diff += [f"~ start {unit}" for unit in left_stopped]
 
     def work() -> None:
         if due:
             gpu_users.require_idle()
+        elif left_stopped:
+            _start_monitors()
         record.save(updated)
         MIG.write(record.boot_script(updated))
         if due:
-            with monitors_stopped():
-                for target in due:
-                    _partition(target, found[target["gpu"]])
+            _partition_unwatched(due, found)
 
     return change(diff, check, lambda: detached(work))
+
+
+def _partition_unwatched(targets: List[Target], found: Reply) -> None:
+    """No client may see a change of layout, and a change of mode can reset a GPU."""
+    before = gpu_settings.read()
+    try:
+        record.STOPPED.stop()
+        for target in targets:
+            _partition(target, found[target["gpu"]])
+    finally:
+        gpu_settings.restore(before)
+        _start_monitors()
+
+
+def _start_monitors() -> None:
+    record.STOPPED.start(MONITORS)
+    record.STOPPED.forget()
 
 
 def _updated(stored: record.Record, targets: List[Target], now: bool) -> record.Record:

@@ -4,8 +4,10 @@ from shlex import quote
 from typing import Any, Dict, List, Optional
 
 from provisioner.remote import journal
+from provisioner.remote.gpu_daemons import MONITORS, StoppedDaemons
 
 FILE = "gpu-mig.json"
+STOPPED = StoppedDaemons("mig", MONITORS)  # during a change of layout
 Instance = Dict[str, Any]  # the fields of a `catalog.mig.GpuInstance`
 # By the GPU's bus address: our `layout`, the one that it had `before`, and the `instances` that a
 # boot is to make. A layout has a count for each profile, and is None for a whole GPU.
