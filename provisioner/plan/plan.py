@@ -1,8 +1,7 @@
 """Assess one node, and say which of its changes may run next."""
 
-from collections.abc import Hashable, Iterable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, field
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass
 from functools import cached_property, reduce
 
 from provisioner.components.automatic_updates import assess as automatic_updates
@@ -15,14 +14,13 @@ from provisioner.components.host import assess as host
 from provisioner.components.node import Node
 from provisioner.components.order import FIXES
 from provisioner.components.packages import dispensable, kernel_modules
-from provisioner.components.packages.fixes import Transact
 from provisioner.components.site.fixes import RunRole
-from provisioner.components.updates import moves
 from provisioner.components.updates.wanted import Proposal
-from provisioner.model.finding import Deferred, Disruption, Finding, Later, Refusal, Trait
+from provisioner.model.finding import Disruption, Finding, Later, Trait
 from provisioner.model.fix import Fix
-from provisioner.packaging.questions import Question, Unanswered
-from provisioner.plan import scope, withholding
+from provisioner.packaging.questions import Question
+from provisioner.plan import scope, updates, withholding
+from provisioner.plan.draft import Draft
 
 
 @dataclass(frozen=True)
@@ -74,22 +72,18 @@ class Plan:
         return max(step.disruption for step in steps) if self.changes else None
 
     def next_pass(self, allowed: Disruption) -> list[Change]:
-        steps: list[Change] = []
+        """The changes to make before the node is probed again."""
         ready = self._ready_changes()
-        for change in ready:
-            if change.disruption > allowed:
-                if change.fix.prerequisite:
-                    break
-            # A site's role goes alone, since nothing is known of what it needs or does.
-            elif isinstance(change.fix, RunRole):
-                return steps or [change]
-            # A reboot goes alone, so that a probe has seen all that it relies on.
-            elif not isinstance(change.fix, Reboot) or len(ready) == 1:
-                steps.append(change)
-                # The later changes were planned for a driver that no longer answers after this one.
-                if change.fix.prerequisite and change.disruption == Disruption.REBOOT:
-                    break
-        return steps
+        possible = _possible_now(ready, allowed)
+        ordinary = [each for each in possible if not isinstance(each.fix, RunRole | Reboot)]
+        if ordinary:
+            return ordinary
+        # A site's role goes alone, since nothing is known of what it needs or does.
+        roles = [each for each in possible if isinstance(each.fix, RunRole)]
+        if roles:
+            return [roles[0]]
+        # A reboot waits until nothing else is left, so that a probe has seen all that it relies on.
+        return possible if len(ready) == 1 else []
 
     def _ready_changes(self) -> list[Change]:
         """A site's role may rely on the GPUs, so it waits while we have an outage to mend."""
@@ -99,31 +93,18 @@ class Plan:
         return self.changes
 
 
-@dataclass
-class _Draft:
-    """What the assessments have said so far."""
-
-    findings: list[Finding] = field(default_factory=list)
-    later: list[Later] = field(default_factory=list)
-    questions: dict[str, Question] = field(default_factory=dict)
-
-    @contextmanager
-    def catching_early_exits(self) -> Iterator[None]:
-        try:
-            yield
-        except Refusal as refusal:
-            self.findings.append(refusal.finding)
-        except Deferred as deferred:
-            self.later.append(Later(str(deferred), Disruption.REBOOT))
-        except Unanswered as unanswered:
-            self.questions.update({question.key: question for question in unanswered.questions})
-
-    def add(self, items: Iterable[Finding | Later]) -> None:
-        for item in items:
-            if isinstance(item, Later):
-                self.later.append(item)
-            else:
-                self.findings.append(item)
+def _possible_now(changes: list[Change], allowed: Disruption) -> list[Change]:
+    """Those that are permitted, and that need not wait for an earlier one."""
+    possible = []
+    for change in changes:
+        is_permitted = change.disruption <= allowed
+        if is_permitted:
+            possible.append(change)
+        # The later changes were planned for a driver that no longer answers after such a one.
+        silences_driver = change.disruption == Disruption.REBOOT
+        if change.fix.prerequisite and (silences_driver or not is_permitted):
+            break
+    return possible
 
 
 def assess(node: Node, facts: Facts) -> Plan:
@@ -133,16 +114,18 @@ def assess(node: Node, facts: Facts) -> Plan:
         return Plan((*refused, *outages))
 
     node, part = scope.as_found(node, facts), scope.of(node.only_component)
-    draft = _Draft()
+    draft = Draft()
     for assessment in part.assessments:
         with draft.catching_early_exits():
             draft.add(assessment(node, facts))
     obstacles = _obstacles(node, facts, part.safeguards)
     draft.add(obstacles)
 
-    updates = _add_updates(node, facts, draft)
+    update_findings = updates.add_to(draft, node, facts)
     _resolve_packages(node, facts, draft)
-    proposal = _proposal(node, facts, updates, draft)
+    proposal = None
+    if update_findings is not None:
+        proposal = updates.proposal(draft, node, facts, update_findings)
     if part.includes("driver"):
         draft.add(list(outage.unreported(node, facts, draft.findings)))
     _withhold_useless_disruptions(node, facts, draft)
@@ -169,43 +152,16 @@ def _obstacles(node: Node, facts: Facts, safeguards: Iterable[Assessment]) -> li
     ]
 
 
-def _add_updates(node: Node, facts: Facts, draft: _Draft) -> list[Finding] | None:
-    """Returns the findings of `--update`, or None if it could not be worked out yet."""
-    if not node.updates.are_wanted:
-        return None
-    is_blocked = any(finding.blocks for finding in draft.findings)
-    if draft.questions or is_blocked or moves.must_wait(node, facts, draft.findings):
-        draft.later.append(Later("look for updates, once that is done", Disruption.REBOOT))
-        return None
-    draft.add(node.updates.remarks)
-    start, completed = len(draft.findings), 0
-    for assessment in moves.ASSESSMENTS:
-        with draft.catching_early_exits():
-            draft.add(assessment(node, facts))
-            completed += 1
-    return draft.findings[start:] if completed == len(moves.ASSESSMENTS) else None
-
-
-def _proposal(
-    node: Node, facts: Facts, updates: list[Finding] | None, draft: _Draft
-) -> Proposal | None:
-    if updates is None or node.updates.versions or draft.questions:
-        return None
-    solved = (each.fix.operations for each in draft.findings if isinstance(each.fix, Transact))
-    return moves.proposal(facts, updates, next(solved, ()))
-
-
-def _resolve_packages(node: Node, facts: Facts, draft: _Draft) -> None:
+def _resolve_packages(node: Node, facts: Facts, draft: Draft) -> None:
     """Merge the requests for packages into one transaction, and see which modules it strands."""
     wants_packages = any(finding.package_request for finding in draft.findings)
-    is_blocked = any(finding.blocks for finding in draft.findings)
-    if wants_packages and not draft.questions and not is_blocked:
+    if wants_packages and not draft.questions and not draft.is_blocked:
         with draft.catching_early_exits():
             draft.findings = dispensable.resolve(node, facts, draft.findings)
     draft.findings = kernel_modules.forbidding_reboots(facts, draft.findings)
 
 
-def _withhold_useless_disruptions(node: Node, facts: Facts, draft: _Draft) -> None:
+def _withhold_useless_disruptions(node: Node, facts: Facts, draft: Draft) -> None:
     draft.findings = withholding.without_useless(node, facts, draft.findings)
     if any(finding.forbids_reboot for finding in draft.findings):
         draft.later = [item for item in draft.later if item.disruption < Disruption.REBOOT]

@@ -204,3 +204,31 @@ def test_a_node_keeps_its_exclusions_although_like_nodes_have_none(outdated):
     result = fleet.apply(update=["kernel", "system"])
     assert (kernels(fleet), ids(result["gpu02"].plan)) == ([NEWER, KERNEL], ["updates.unavailable"])
     assert fleet["gpu02"].world.installed["openssl"] == "3.0-2"
+
+
+@pytest.mark.parametrize("has_booted", [False, True])
+def test_a_plain_apply_closes_an_update_that_was_cut_off_with_its_packages_whole(
+    outdated, has_booted
+):
+    fleet = outdated()
+    node = fleet["gpu01"]
+
+    def fail_at_the_end():
+        node.asks_for_reboot = True
+        raise machine.StepFailed("a trigger went wrong")
+
+    node.after_transaction = fail_at_the_end
+    assert fleet.apply(**SYSTEM_UPDATE).states == ["failed"]
+    if has_booted:
+        node.take_effect("reboot")
+    assert "updates.cut_off" in ids(fleet.check()["gpu01"].plan)
+    assert fleet.apply().exit_code == 0
+    assert (node.journal["update"]["finished"], node.reboots) == (True, 1)
+    assert fleet.check().states == ["ok"]
+
+
+@pytest.mark.parametrize(("kind", "version"), [("kernel", machine.NEW), ("driver", "595")])
+def test_a_change_of_branch_keeps_its_version_unless_drivers_are_updated(upgrading, kind, version):
+    fleet = upgrading(defaults={"kernel": {"upgrade": "never"}})
+    status = fleet.apply(update=[kind])["gpu01"]
+    assert (fleet["gpu01"].loaded, status.node.driver.version) == (machine.NEW, version)

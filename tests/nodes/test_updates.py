@@ -18,7 +18,8 @@ def kernels(fleet):
     return [fleet.sh("cat /proc/sys/kernel/osrelease", name) for name in NODES]
 
 
-def kill_during_the_transaction(fleet, name):
+def kill_before_the_reboot(fleet, name):
+    """Only the controller dies. The node's transaction is detached, and runs to its end."""
     run = fleet.start("apply", "--update", "kernel", *EVERYTHING)
     until(lambda: run.poll() is not None or "update" in json.loads(fleet.sh(JOURNAL, name)))
     assert run.poll() is None, run.communicate()
@@ -52,7 +53,7 @@ def test_a_kernel_update_rolls_over_three_nodes_although_it_is_killed(
     (errata.for_rhel if uses_dnf else errata.for_ubuntu)(fleet, tmp_path / "errata")
     old, driver = kernels(fleet)[0], fleet.smi("driver_version")[0]
 
-    kill_during_the_transaction(fleet, "gpu02")
+    kill_before_the_reboot(fleet, "gpu02")
     assert kernels(fleet) == [new, old, old]
     # Without the flag, what was begun is finished, and nothing more is begun.
     assert "reboot" in fleet.apply().done("gpu02")

@@ -70,6 +70,18 @@ def download(
     return {"changed": False}
 
 
+def close_update(check: bool) -> Reply:
+    """It waits its turn as detached work, since the update's transaction may still be running."""
+
+    def close() -> None:
+        if not any(package.is_broken for package in package_manager().installed()):
+            update_record.close(_third_party_modules)
+
+    record = update_record.load()
+    diff = ["~ the journal's update is over"] if record and not record["finished"] else []
+    return change(diff, check, lambda: detached(close))
+
+
 def _rehearse(request: Transaction, operations: List[str], network: Dict[str, Any]) -> None:
     """Download the packages, and fail on all that can be found wrong without installing them."""
     with session(network) as manager:

@@ -2,11 +2,11 @@
 
 from provisioner.components.component import Component
 from provisioner.components.packages import assess, kernel_modules
-from provisioner.components.packages.fixes import Transact
+from provisioner.components.packages.fixes import CloseUpdate, Transact
 
 COMPONENT = Component(
     "packages",
     assessments=(assess.assess, kernel_modules.assess),
-    fixes=(Transact,),
+    fixes=(Transact, CloseUpdate),
     installs_packages=True,
 )

@@ -1,7 +1,6 @@
 """What the packages role can be asked to do."""
 
 from dataclasses import dataclass, field
-from typing import Any
 
 from provisioner.model.fix import Fix
 from provisioner.packaging.questions import Transaction
@@ -22,6 +21,18 @@ class Move:
 
 
 @dataclass(frozen=True)
+class UpdateNote:
+    """What the node's journal keeps of an update, so that any later run can finish it."""
+
+    reboot: bool  # it is known to need one
+    system: bool  # it has packages that may ask for one
+    packages: dict[str, str]  # the versions that it installs
+    kernel: str  # that will boot next
+    modules: list[str]  # the third parties' modules that this kernel must have
+    dkms: dict[str, str]  # the name under which DKMS knows each of those that it builds
+
+
+@dataclass(frozen=True)
 class Transact(Fix):
     role = "packages"
     step = "transact"
@@ -31,8 +42,8 @@ class Transact(Fix):
     hold: tuple[str, ...]
     owes_reboot: bool = False  # it removes a driver that stays loaded
     claims: dict[str, list[str]] = field(default_factory=dict)  # by setting: ours to remove
-    # Only an update has these two. The first is for the journal: see updates/actions/record.py.
-    update: dict[str, Any] = field(default_factory=dict)
+    # Only an update has these two.
+    update_note: UpdateNote | None = None
     moves: tuple[Move, ...] = ()
 
     @property
@@ -65,6 +76,15 @@ class Transact(Fix):
         if self.request.stream:
             lines.append(f"~ stream nvidia-driver:{self.request.stream}")
         return lines
+
+
+@dataclass(frozen=True)
+class CloseUpdate(Fix):
+    role = "packages"
+    step = "close_update"
+
+    def summary(self) -> str:
+        return "note in the journal that the interrupted update is over"
 
 
 def _diff_line(operation: str) -> str:

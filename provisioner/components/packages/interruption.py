@@ -29,8 +29,8 @@ def _ours_to_finish(facts: Facts) -> frozenset[str]:
 def _is_updates_work(facts: Facts) -> bool:
     """An update may have left any package half installed.
 
-    Its record stays unfinished if a person completes it by hand, and then says nothing of what
-    others break later.
+    If a person completes it by hand, its record stays open until the next run, and says nothing
+    of what others break meanwhile.
     """
     has_broken_its_own = not facts.packages.broken.isdisjoint(facts.updates.planned)
     return facts.updates.is_cut_off and (facts.host.disrupted or has_broken_its_own)

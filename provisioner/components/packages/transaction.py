@@ -63,15 +63,16 @@ def _fix(node: Node, request: PackageRequest, solution: Solution) -> Transact:
     if not request.is_update:
         return fix
     note = solving.note_for_journal(node, request, solution)
-    return replace(fix, update=note, moves=solving.moves(solution))
+    return replace(fix, update_note=note, moves=solving.moves(solution))
 
 
 def _merged(requests: list[PackageRequest], facts: Facts) -> PackageRequest:
     parts = [request.transaction for request in requests]
-    install = {item for part in parts for item in part.install}
     remove = {name for part in parts for name in part.remove}
+    install = {item for request in requests for item in _to_install(request, remove)}
     unpack_again = facts.packages.half_unpacked - remove - package_names.without_versions(install)
-    # What an update was replacing may have left the archive, and by now its successor too.
+    # The version that an update was replacing may have left the archive, and so may the one that
+    # it planned. So the planned version is preferred, and none is required.
     updated = {
         name: version
         for name, version in facts.updates.planned.items()
@@ -103,6 +104,14 @@ def _merged(requests: list[PackageRequest], facts: Facts) -> PackageRequest:
         is_update=any(request.is_update for request in requests),
         updates_system=any(request.updates_system for request in requests),
     )
+
+
+def _to_install(request: PackageRequest, remove: set[str]) -> list[str]:
+    """A system update asks for every package that has a newer version, even one that is to go."""
+    items = request.transaction.install
+    if not request.updates_system:
+        return list(items)
+    return [item for item in items if item.partition("=")[0] not in remove]
 
 
 def _solve_for_like_nodes(

@@ -1,8 +1,8 @@
-"""The updates component's entry in order.py. plan.py adds the update itself, after all the rest."""
+"""The updates component's entry in order.py. plan/updates.py adds the update itself."""
 
 from provisioner.components.component import Component, ProbeOptions
 from provisioner.components.node import Node
-from provisioner.components.updates import assess, unfinished_kernel
+from provisioner.components.updates import assess, cut_off
 
 
 def _probe_options(node: Node) -> ProbeOptions:
@@ -13,5 +13,5 @@ def _probe_options(node: Node) -> ProbeOptions:
 
 
 COMPONENT = Component(
-    "updates", assessments=(unfinished_kernel.assess, assess.assess), probe_options=_probe_options
+    "updates", assessments=(cut_off.assess, assess.assess), probe_options=_probe_options
 )

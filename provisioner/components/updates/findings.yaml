@@ -46,6 +46,23 @@ updates.system:
   prevention: >-
     To keep a package at its version, hold it with `apt-mark hold` or `dnf versionlock add`.
 
+updates.cut_off:
+  impact: drift
+  fix: safe
+  cause: >-
+    An update's transaction failed or lost power and left every package whole, or a person has
+    finished it by hand. The node's journal still has it as under way.
+  evidence: >-
+    Run `provisioner history --limit NODE`, and read `/var/log/provisioner/packages.log`.
+  meanwhile: >-
+    Jobs run. Some of the update's packages may still have their old versions, and one that
+    someone else leaves half installed may be taken for the update's.
+  cure: >-
+    Run `provisioner apply --limit NODE`, which changes no package. To get the rest of the update,
+    add the same `--update` and `--allow` as before.
+  prevention: >-
+    Keep room in `/boot` and `/var`, and do not reboot a node while it installs packages.
+
 updates.reboot:
   impact: drift
   fix: reboot

@@ -16,12 +16,14 @@ def likeness(node: Node, facts: Facts, proposal: Proposal) -> Hashable:
     module, own = facts.boot.module, proposal.versions
     # What keeps a node from the newest, such as an exclusion, must not give way to the others.
     is_limited = any(remark.has(Trait.LIMITS_UPDATE) for remark in proposal.remarks)
+    # A run that installs a driver narrows its branch to one version, unless it updates drivers.
+    version = node.driver.version if node.updates.driver else node.driver.version.partition(".")[0]
     return (
         facts.host.os,
         facts.host.machine,
         family(node, facts).flavour,
         node.kernel.upgrade,
-        (node.driver.owner, node.driver.version, node.driver.source),
+        (node.driver.owner, version, node.driver.source),
         (module.flavor, module.kind) if module else None,
         manages_fabric_manager(node, facts),
         node.repositories.model_dump_json(),

@@ -5,6 +5,7 @@ An update changes versions only. The driver's origin, series, flavour and kind o
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 from provisioner.components.driver import choice, companions, operator
 from provisioner.components.driver.candidates import DriverCandidates
@@ -28,6 +29,12 @@ from provisioner.packaging.versions import PACKAGE_ORDER, numbers, upstream
 class Pair:
     driver: str  # empty where the driver is not ours
     kernel: str
+
+
+class _Listing(NamedTuple):
+    offers: Offers
+    sources: tuple[Source, ...]
+    complaints: str  # of repositories that could not be read
 
 
 @dataclass(frozen=True)
@@ -58,7 +65,7 @@ class Pairs:
 
     @property
     def complaints(self) -> str:
-        return self._listing[2]
+        return self._listing.complaints
 
     def newer_kernels(self) -> list[str]:
         """The newest first."""
@@ -95,7 +102,7 @@ class Pairs:
 
     def request(self, pair: Pair) -> PackageRequest:
         """For a pair that has no obstacle."""
-        target, sources = self._target(pair.kernel), self._listing[1]
+        target, sources = self._target(pair.kernel), self._listing.sources
         assert target
         if not self._owns_driver:
             headers = () if self.node.driver.owner == "guest" else self._headers(pair.kernel)
@@ -145,12 +152,12 @@ class Pairs:
         return pattern, (*globs, *self.family.kernel_followers())
 
     @cached_property
-    def _listing(self) -> tuple[Offers, tuple[Source, ...], str]:
+    def _listing(self) -> _Listing:
         repositories = self._place[1] if self._owns_driver else ()
-        return find_offers(self.node, self.facts, repositories, *self._names)
+        return _Listing(*find_offers(self.node, self.facts, repositories, *self._names))
 
     def _with_hidden(self) -> Offers:
-        return self.family.offers_with_hidden(self._listing[1], *self._names)
+        return self.family.offers_with_hidden(self._listing.sources, *self._names)
 
     @cached_property
     def _candidates(self) -> DriverCandidates:
@@ -171,7 +178,7 @@ class Pairs:
     def _target(self, release: str) -> Target | None:
         if release == self.facts.boot.next:
             return Target(release)
-        return self.family.kernel_target(self.offers, self._listing[1], release)
+        return self.family.kernel_target(self.offers, self._listing.sources, release)
 
     def _choice(self, pair: Pair, target: Target) -> Choice | None:
         return self._candidates.like_installed(pair.driver, target)

@@ -2,11 +2,10 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
 
 from provisioner.components.node import Node
 from provisioner.components.packages.families import family
-from provisioner.components.packages.fixes import Move
+from provisioner.components.packages.fixes import Move, UpdateNote
 from provisioner.components.packages.solution import Solution
 from provisioner.components.updates.lost_modules import lost_modules
 from provisioner.model.finding import PackageRequest
@@ -40,17 +39,17 @@ def moves(solution: Solution) -> tuple[Move, ...]:
     return tuple(Move(name, old.get(name), solution.added.get(name)) for name in names)
 
 
-def note_for_journal(node: Node, request: PackageRequest, solution: Solution) -> dict[str, Any]:
+def note_for_journal(node: Node, request: PackageRequest, solution: Solution) -> UpdateNote:
     """A new driver needs no note: the loaded module shows that it owes a reboot."""
     facts = solution.facts
     moves_kernel = request.kernel not in (None, facts.boot.next)
     kernel = facts.packages.modules.get(facts.boot.next)
     modules = kernel.third_party if kernel else ()
-    return {
-        "reboot": moves_kernel or bool(family(node, facts).known_to_need_reboot(solution.added)),
-        "system": request.updates_system,
-        "packages": solution.added,
-        "kernel": request.kernel or facts.boot.next,
-        "modules": sorted({module.name for module in modules}.union(lost_modules(facts))),
-        "dkms": {module.name: module.dkms.partition("/")[0] for module in modules if module.dkms},
-    }
+    return UpdateNote(
+        reboot=moves_kernel or bool(family(node, facts).known_to_need_reboot(solution.added)),
+        system=request.updates_system,
+        packages=solution.added,
+        kernel=request.kernel or facts.boot.next,
+        modules=sorted({module.name for module in modules}.union(lost_modules(facts))),
+        dkms={module.name: module.dkms.partition("/")[0] for module in modules if module.dkms},
+    )

@@ -25,7 +25,8 @@ def assess(node: Node, facts: Facts) -> Iterator[Finding | Later]:
     keep = _kept_packages(node, facts)
     yield from _warnings(node, facts)
     behind = _behind_like_nodes(node, facts, keep)
-    if behind == {}:
+    can_compare = node.updates.versions is not None and facts.updates.versions is not None
+    if can_compare and not behind:
         return
 
     sources = pending_base_sources(node, facts)
@@ -45,7 +46,7 @@ def assess(node: Node, facts: Facts) -> Iterator[Finding | Later]:
     wanted = newest
     if node.updates.versions:
         wanted = _newer(facts, installed, node.updates.versions.packages)
-        _require_offered(node, facts, sources, (behind or {}) | wanted, newest)
+        _require_offered(node, facts, sources, behind | wanted, newest)
         # The node's preferences or exclusions may stop short of what like nodes get.
         order = PACKAGE_ORDER[facts.distribution.manager]
         wanted = {name: min(goal, newest[name], key=order) for name, goal in wanted.items()}
@@ -90,10 +91,10 @@ def _warnings(node: Node, facts: Facts) -> Iterator[Finding]:
         yield reasons.kept("what someone else holds", held)
 
 
-def _behind_like_nodes(node: Node, facts: Facts, keep: frozenset[str]) -> dict[str, str] | None:
-    """The run's versions that the node has not reached. None if the facts do not tell."""
+def _behind_like_nodes(node: Node, facts: Facts, keep: frozenset[str]) -> dict[str, str]:
+    """The run's versions that the node has not reached, as far as the facts tell."""
     if not node.updates.versions or facts.updates.versions is None:
-        return None
+        return {}
     movable = {name: old for name, old in facts.updates.versions.items() if name not in keep}
     return _newer(facts, movable, node.updates.versions.packages)
 

@@ -86,8 +86,9 @@ def _token_to_replace(run: Run, status: Status) -> str | None:
 
 def _keep_resolved_version(status: Status) -> None:
     """Install the version that the plan showed, even if the archive moves on during the run."""
-    if status.node.updates.are_wanted:
-        return  # the survey settles an update's versions, and an exact one here would forbid it
+    if status.node.updates.driver:
+        return  # an exact version would forbid the update, whose versions the survey settles
     for finding in status.plan.findings:
-        if finding.package_request and finding.package_request.driver:
-            status.settle_driver_version(finding.package_request.driver)
+        request = finding.package_request
+        if request and request.driver and not request.is_update:
+            status.settle_driver_version(request.driver)

@@ -94,7 +94,9 @@ def is_for_mig_manager(status: Status, finding: Finding) -> bool:
 def _unbootable_update(status: Status) -> str | None:
     """An update has left the node unfit for its reboot, and would do the same to the next one."""
     plan = status.plan
-    has_updated = any(isinstance(each.fix, Transact) and each.fix.update for each in status.done)
+    has_updated = any(
+        isinstance(each.fix, Transact) and each.fix.update_note for each in status.done
+    )
     stuck = [each for each in plan.findings if each.has(Trait.COMPLETES_UPDATE) and not each.fix]
     if not (has_updated and stuck) or (plan.changes and not plan.has_withheld_fix):
         return None

@@ -66,6 +66,12 @@
     tasks_from: transact
   when: "'transact' in provisioner_plan.changes"
 
+- name: Close update
+  ansible.builtin.include_role:
+    name: provisioner.gpu.packages
+    tasks_from: close_update
+  when: "'close_update' in provisioner_plan.changes"
+
 - name: Build module
   ansible.builtin.include_role:
     name: provisioner.gpu.driver

@@ -6,4 +6,4 @@
     hold: "{{ provisioner_plan.changes.transact.hold }}"
     owes_reboot: "{{ provisioner_plan.changes.transact.owes_reboot }}"
     claims: "{{ provisioner_plan.changes.transact.claims }}"
-    update: "{{ provisioner_plan.changes.transact['update'] }}"
+    update: "{{ provisioner_plan.changes.transact.update_note | default({}, true) }}"

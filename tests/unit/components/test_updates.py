@@ -49,7 +49,10 @@ def test_a_node_that_is_up_to_date_has_nothing_to_do():
 def test_a_kernel_update_takes_its_module_and_keeps_the_driver():
     plan = outdated().update("kernel")
     assert (ids(plan), installs(plan)) == (["updates.kernel"], {META, MODULES + NEWER})
-    assert (plan.changes[0].disruption, fix_of(plan).update["reboot"]) == (Disruption.REBOOT, True)
+    assert (plan.changes[0].disruption, fix_of(plan).update_note.reboot) == (
+        Disruption.REBOOT,
+        True,
+    )
     assert {f"linux-image-{NEWER}", MODULES + NEWER, META} <= {*fix_of(plan).hold}
 
 
@@ -219,7 +222,7 @@ def test_an_update_that_a_person_has_finished_owes_its_reboot_and_no_work_on_oth
     world = outdated()
     after_update(world, finished=False, reboot=False, system=True, packages={"dbus": "2"})
     world.raw["updates"]["reboot_required"] = True
-    assert ids(world.plan()) == ["updates.reboot"]
+    assert ids(world.plan()) == ["updates.cut_off", "updates.reboot"]
     world.raw["updates"]["record"]["boot_id"] = "earlier"
     world.broken = {"openssl"}
     assert ids(world.plan()) == []
@@ -301,7 +304,22 @@ class UpgradingRedHat(RedHat):
 )
 def test_dnf_knows_beforehand_whether_a_reboot_follows(name, reboots):
     plan = UpgradingRedHat({name: ["1-1", "1-2"]}).update()
-    assert (fix_of(plan).update["reboot"], plan.forecast == Disruption.REBOOT) == (reboots, reboots)
+    assert (fix_of(plan).update_note.reboot, plan.forecast == Disruption.REBOOT) == (
+        reboots,
+        reboots,
+    )
+
+
+def test_an_update_that_waits_forecasts_a_reboot_only_where_one_is_likely():
+    def forecast(world, kind, **settings):
+        world.broken = {"nvidia-container-toolkit"}
+        world.installed["nvidia-container-toolkit"] = "1.20.1-1"
+        plan = world.plan(updates=Updates.of([kind]), **settings)
+        return next(each.disruption for each in plan.later if "look for updates" in each.summary)
+
+    assert forecast(UpgradingRedHat({}), "system", **OPERATOR) == Disruption.RESTART
+    assert forecast(UpgradingRedHat({}), "kernel", **OPERATOR) == Disruption.REBOOT
+    assert forecast(Updatable(), "system") == Disruption.REBOOT
 
 
 def test_a_system_update_changes_the_minor_release_only_if_the_inventory_permits():

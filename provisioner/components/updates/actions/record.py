@@ -27,15 +27,7 @@ def packages_ask_for_reboot() -> bool:
 
 
 def begin(update: Dict[str, Any]) -> None:
-    """Before any package changes. `update` has:
-
-    - `reboot`: whether it is known to need one;
-    - `system`: whether it has packages that may ask for one;
-    - `packages`: the versions that it installs;
-    - `kernel` and `modules`: the kernel that will boot next, and the third parties' modules that
-      it must have;
-    - `dkms`: the name under which DKMS knows each of those that it builds.
-    """
+    """Before any package changes. `update` has the fields of packages/fixes.py's UpdateNote."""
     record: Reply = dict(update, version=VERSION, boot_id=circumstances.boot_id(), finished=False)
     earlier = load()
     if earlier:
@@ -54,10 +46,20 @@ def finish(modules_of: Callable[[str], Set[str]]) -> None:
     `modules_of` names a kernel's third parties' modules. The record keeps those that are lost.
     """
     record = load()
-    if not record or record["finished"]:
-        return
+    if record and not record["finished"]:
+        _save_as_finished(dict(record, boot_id=circumstances.boot_id()), modules_of)
+
+
+def close(modules_of: Callable[[str], Set[str]]) -> None:
+    """As `finish`, where no package was left to finish. A boot since then has paid the reboot."""
+    record = load()
+    if record and not record["finished"]:
+        _save_as_finished(record, modules_of)
+
+
+def _save_as_finished(record: Reply, modules_of: Callable[[str], Set[str]]) -> None:
     needs_reboot = record["reboot"] or (record["system"] and packages_ask_for_reboot())
     record.pop("packages", None)
     if record["modules"]:
         record["modules"] = sorted(set(record["modules"]) - modules_of(record["kernel"]))
-    save(dict(record, boot_id=circumstances.boot_id(), finished=True, reboot=needs_reboot))
+    save(dict(record, finished=True, reboot=needs_reboot))
