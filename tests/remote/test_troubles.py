@@ -36,6 +36,18 @@ class Troubles(unittest.TestCase):
         ):
             self.assertTrue(re.search(apt.Apt.LOCKED, words), words)
 
+    def test_an_update_is_closed_only_while_every_package_is_whole(self):
+        record = {"finished": False, "reboot": False, "system": False, "modules": []}
+        for is_broken, saved in ((True, []), (False, [mock.call(dict(record, finished=True))])):
+            manager, save = mock.Mock(), mock.Mock()
+            manager.installed.return_value = [mock.Mock(is_broken=is_broken)]
+            node = mock.patch.multiple(
+                actions, package_manager=mock.Mock(return_value=manager), detached=lambda f: f()
+            )
+            with node, mock.patch.multiple(actions.update_record, load=record.copy, save=save):
+                actions.close_update(check=False)
+            self.assertEqual(save.call_args_list, saved)
+
     def test_a_held_package_manager_is_waited_for_and_then_named(self):
         for manager, seconds, words in (
             (apt.Apt, 600, "E: Could not get lock. It is held by process 7 (apt-get)"),

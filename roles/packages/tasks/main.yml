@@ -21,6 +21,10 @@
   ansible.builtin.include_tasks: transact.yml
   when: "'transact' in provisioner_plan.changes"
 
+- name: Close an update that was cut off with its packages whole
+  ansible.builtin.include_tasks: close_update.yml
+  when: "'close_update' in provisioner_plan.changes"
+
 - name: Verify the changes, and go on until none is left
   ansible.builtin.include_tasks: main.yml
   vars:
