@@ -10,6 +10,8 @@ chmod -R a+rX /opt/lab
 for file in /etc/python3*/sitecustomize.py; do
     [ ! -e "$file" ] || cp /opt/lab/less_garbage.py "$file"
 done
+# Otherwise the first dnf on a node would write its bytecode, and a look would seem to change a file.
+[ -e /etc/lab-real-image ] || python3 -c 'import sitecustomize'
 
 # The stand-in stays, even if a real package brings the same path.
 stand_in() {
