@@ -50,8 +50,8 @@ def prepare(system: System, real: str | None = None) -> tuple[str, Path]:
         stamp = _digest(b"".join(p.read_bytes() for p in sources) + (base_id + keys).encode())
         mirror = CACHE / f"mirror-{system.name}-{stamp}"
         image = f"localhost/provisioner-lab-{system.name}:{stamp}"
+        _last_use(system, stamp).touch()
         if mirror.exists() and exists(image):
-            mirror.touch()
             return image, mirror
 
         say(f"building the {system.name} image and its package mirror")
@@ -190,13 +190,20 @@ def _shape(system: System, base: str, image: str, packages: list[Package]) -> No
             podman("rm", "--force", "--ignore", name)
 
 
+def _last_use(system: System, stamp: str) -> Path:
+    """An empty file. It lies outside the mirror, where running nodes would see it change."""
+    return CACHE / f"used-{system.name}-{stamp}"
+
+
 def _forget_older(system: System, stamp: str) -> None:
     for mirror in CACHE.glob(f"mirror-{system.name}-*"):
         old = mirror.name.rsplit("-", 1)[1]
         image = f"localhost/provisioner-lab-{system.name}:{old}"
-        unused_for = time.time() - mirror.stat().st_mtime
+        last_use = _last_use(system, old)
+        unused_since = last_use.stat().st_mtime if last_use.exists() else 0
         # podman keeps an image that a running lab still uses, and then its mirror stays too.
-        if old != stamp and unused_for > KEEP_UNUSED_SECONDS:
+        if old != stamp and time.time() - unused_since > KEEP_UNUSED_SECONDS:
             subprocess.run([*PODMAN, "rmi", image], capture_output=True)
             if not exists(image):
                 shutil.rmtree(mirror)
+                last_use.unlink(missing_ok=True)
