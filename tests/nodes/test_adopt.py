@@ -56,8 +56,9 @@ def test_the_guides_node_is_discovered_and_needs_no_disruption(boot):
     files = ("--key-file", "id_ed25519", "--known-hosts-file", "known_hosts")
     typing("init", "--discover", f"lab@{address}", *files)
     defaults = yaml.safe_load(fleet.inventory.read_text())["defaults"]
+    # The guide installs the whole metapackage, which brings the graphics libraries.
     assert (defaults["driver"], defaults["gpus"]) == (
-        {"version": "580"},
+        {"version": "580", "extras": ["graphics"]},
         {"count": 4, "model": "A100"},
     )
     assert defaults["toolkit"] == {"refuse_env_requests": True}
