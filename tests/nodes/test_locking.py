@@ -75,3 +75,21 @@ def test_a_transaction_outlives_its_run_and_the_next_run_finishes(boot, number):
     fleet.sh("touch /run/go")
     assert "install" not in " ".join(finish(second, 0).done())
     assert "nvidia-utils-580-server" in fleet.holds()
+
+
+def test_what_a_killed_update_and_a_killed_change_of_layout_still_owe_is_paid(fleet):
+    path = "/var/lib/provisioner/journal.json"
+    fleet.write("/run/systemd/system/nvsm.service", "[Service]\nExecStart=/bin/sleep 600\n")
+    of_this_boot = {"version": 1, "boot_id": fleet.boot_id()}
+    update = {"kernel": fleet.sh("cat /proc/sys/kernel/osrelease"), "modules": [], "system": False}
+    debts = {
+        "update": of_this_boot | update | {"reboot": False, "finished": False},
+        "mig": {"stopped_units": of_this_boot | {"units": ["nvsm.service"]}},
+    }
+    fleet.write(path, json.dumps(json.loads(fleet.sh(f"cat {path}")) | debts))
+
+    changes = fleet.apply(allow="safe").node()["changes"]
+    assert [change["findings"] for change in changes] == [["updates.cut_off"], ["mig.unfinished"]]
+    assert fleet.sh("systemctl is-active nvsm") == "active"
+    assert json.loads(fleet.sh(f"cat {path}"))["update"]["finished"]
+    fleet.sh("systemctl stop nvsm; rm /run/systemd/system/nvsm.service")
