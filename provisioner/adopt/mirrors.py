@@ -6,7 +6,7 @@ from provisioner.catalog import gpus, operator
 from provisioner.cluster.desired import drivers, edera, images, smoke_tests
 from provisioner.components.dcgm import names as dcgm
 from provisioner.components.driver_extras import names as extras
-from provisioner.components.kubernetes.settings import Cluster
+from provisioner.components.kubernetes.cluster_settings import Cluster
 from provisioner.components.node import Node
 from provisioner.inventory.model import Inventory
 from provisioner.packaging import catalog, distributions

@@ -12,7 +12,7 @@ from provisioner.cluster.client.fields import labels_of
 from provisioner.cluster.client.live import Live
 from provisioner.cluster.merge import Document
 from provisioner.cluster.wanted import Wanted
-from provisioner.components.kubernetes.settings import Cluster
+from provisioner.components.kubernetes.cluster_settings import Cluster
 from provisioner.components.node import Node
 from provisioner.inventory.model import Inventory
 from provisioner.model.finding import Disruption, Finding

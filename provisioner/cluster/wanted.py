@@ -10,7 +10,7 @@ from provisioner.cluster.client.live import Live
 from provisioner.cluster.desired import arrangement, drivers, manifests, values
 from provisioner.cluster.desired.labels import node_labels
 from provisioner.cluster.merge import Document, dig, merged
-from provisioner.components.kubernetes.settings import Cluster
+from provisioner.components.kubernetes.cluster_settings import Cluster
 from provisioner.inventory.model import Inventory
 from provisioner.packaging.versions import numbers
 

@@ -10,7 +10,7 @@ from pydantic import BaseModel, ValidationError
 from provisioner.collection import variables
 from provisioner.collection.options import PREFIX, Options
 from provisioner.collection.variables import COMMAND_ONLY, WHOLE_NODE
-from provisioner.components.kubernetes.settings import Cluster
+from provisioner.components.kubernetes.cluster_settings import Cluster
 from provisioner.components.node import Node, Settings
 from provisioner.inventory import messages, rules
 from provisioner.inventory.errors import dotted

@@ -14,7 +14,8 @@ from provisioner.components.fabric_manager.settings import FabricManager
 from provisioner.components.gpus.settings import Gpus
 from provisioner.components.health.settings import Health
 from provisioner.components.kernel.settings import Kernel
-from provisioner.components.kubernetes.settings import Cluster, Kubernetes
+from provisioner.components.kubernetes.cluster_settings import Cluster
+from provisioner.components.kubernetes.settings import Kubernetes
 from provisioner.components.mig.settings import MigEntries
 from provisioner.components.repositories.settings import Proxy, Repositories, Rocky
 from provisioner.components.runtime.settings import Runtime

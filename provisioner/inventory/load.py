@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from provisioner.components.kubernetes import cluster_rules
-from provisioner.components.kubernetes.settings import Cluster
+from provisioner.components.kubernetes.cluster_settings import Cluster
 from provisioner.components.node import Node, Settings
 from provisioner.inventory import document, messages, node_list
 from provisioner.inventory.errors import InventoryError, Location, Problem

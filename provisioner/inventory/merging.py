@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from provisioner.components.kubernetes.settings import Cluster
+from provisioner.components.kubernetes.cluster_settings import Cluster
 from provisioner.components.node import Node, Settings
 from provisioner.inventory import messages, names, rules
 from provisioner.inventory.errors import Location

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from provisioner.components.kubernetes.settings import Cluster
+from provisioner.components.kubernetes.cluster_settings import Cluster
 from provisioner.components.node import Node
 from provisioner.inventory.errors import Location, Problem
 from provisioner.inventory.rollout import Drift, Rollout

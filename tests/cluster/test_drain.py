@@ -11,7 +11,7 @@ import pytest
 from lab.kubernetes import webhooks
 from provisioner.cluster.client import tools as tools_module
 from provisioner.cluster.client.tools import Tools
-from provisioner.components.kubernetes.settings import Cluster
+from provisioner.components.kubernetes.cluster_settings import Cluster
 from provisioner.rollout.nodes import survey
 from provisioner.rollout.schedulers import kubernetes_pods
 from tests.loop.conftest import assess_once

@@ -13,7 +13,7 @@ from click.testing import CliRunner
 
 from provisioner.cli import main, session
 from provisioner.cluster.client.tools import Tools
-from provisioner.components.kubernetes.settings import Cluster
+from provisioner.components.kubernetes.cluster_settings import Cluster
 from provisioner.rollout.nodes import survey
 from tests.cluster.test_drain import NO_SCALE_DOWN, NODE, PODS, running_pods, start_pods
 from tests.loop.conftest import assess_once

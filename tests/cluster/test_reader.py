@@ -8,7 +8,7 @@ import sys
 
 from provisioner.cluster.client.errors import Reason
 from provisioner.cluster.client.tools import FastTools
-from provisioner.components.kubernetes.settings import Cluster
+from provisioner.components.kubernetes.cluster_settings import Cluster
 from tests.cluster.test_reasons import reason_of
 from tests.nodes.fleet import until
 

@@ -5,7 +5,7 @@ import pytest
 from provisioner.cluster.client.errors import ClusterError, Reason
 from provisioner.cluster.client.tools import Tools
 from provisioner.cluster.desired import manifests
-from provisioner.components.kubernetes.settings import Cluster
+from provisioner.components.kubernetes.cluster_settings import Cluster
 
 
 @pytest.fixture

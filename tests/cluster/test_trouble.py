@@ -11,7 +11,7 @@ from lab.kubernetes.operator import Operator
 from provisioner.cluster.checks import environment
 from provisioner.cluster.client.live import Live
 from provisioner.cluster.client.tools import Tools
-from provisioner.components.kubernetes.settings import Cluster
+from provisioner.components.kubernetes.cluster_settings import Cluster
 from tests.cluster.bed import POLICY
 from tests.nodes.fleet import until
 

@@ -16,7 +16,7 @@ from provisioner.clock import SYSTEM_CLOCK
 from provisioner.cluster.client.tools import FastTools
 from provisioner.cluster.desired import objections
 from provisioner.cluster.desired import render as files
-from provisioner.components.kubernetes.settings import Cluster
+from provisioner.components.kubernetes.cluster_settings import Cluster
 from provisioner.engine.log import state_folder
 from provisioner.engine.runner import AnsibleEngine
 from provisioner.inventory.errors import Problem

@@ -9,7 +9,7 @@ from provisioner.cluster.client.drivers import NVIDIA_DRIVERS, Driver, has_gpu
 from provisioner.cluster.client.fields import conditions_of, is_ready
 from provisioner.cluster.merge import Document, dig
 from provisioner.cluster.steps import View
-from provisioner.components.kubernetes.settings import Cluster
+from provisioner.components.kubernetes.cluster_settings import Cluster
 from provisioner.inventory.names import compress
 from provisioner.model.finding import Finding, Trait
 

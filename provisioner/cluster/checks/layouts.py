@@ -6,13 +6,13 @@ from provisioner.catalog import mig as catalog
 from provisioner.cluster.client.fields import labels_of
 from provisioner.cluster.merge import Document, dig
 from provisioner.cluster.steps import View
+from provisioner.components.kubernetes.mig_entry import MigEntry
 from provisioner.components.kubernetes.partitioning import (
     DISABLED,
     Layout,
     custom_layout,
     stock_layout,
 )
-from provisioner.components.kubernetes.settings import MigEntry
 from provisioner.components.node import Node
 
 LABEL = "nvidia.com/mig.config"

@@ -20,7 +20,7 @@ from provisioner.cluster.client.tools import Tools
 from provisioner.cluster.desired import values
 from provisioner.cluster.merge import Document, dig
 from provisioner.cluster.steps import View
-from provisioner.components.kubernetes.settings import Cluster
+from provisioner.components.kubernetes.cluster_settings import Cluster
 from provisioner.components.node import Node
 from provisioner.model.values import seconds
 

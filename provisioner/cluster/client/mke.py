@@ -9,7 +9,7 @@ from http.client import HTTPException
 from typing import Any
 
 from provisioner.cluster.client.errors import ClusterError, Reason
-from provisioner.components.kubernetes.settings import Mke
+from provisioner.components.kubernetes.cluster_settings import Mke
 
 _CONFIG = "/api/ucp/config-toml"
 _GRANT = "/collectionGrants/authenticated/swarm/scheduler"

@@ -17,7 +17,7 @@ from provisioner.cluster.client.errors import ClusterError, Reason
 from provisioner.cluster.client.paths import collection_of, path_of
 from provisioner.cluster.client.reader import Reader
 from provisioner.cluster.merge import Document, dig
-from provisioner.components.kubernetes.settings import Cluster
+from provisioner.components.kubernetes.cluster_settings import Cluster
 
 _TIME_LIMIT = 60  # seconds
 _WRITE_ATTEMPTS = 9

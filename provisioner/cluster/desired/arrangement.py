@@ -13,7 +13,7 @@ from provisioner.cluster.client.drivers import Driver, RunningDrivers
 from provisioner.cluster.desired import drivers
 from provisioner.cluster.desired.drivers import Pool
 from provisioner.cluster.merge import Document, dig
-from provisioner.components.kubernetes.settings import Cluster
+from provisioner.components.kubernetes.cluster_settings import Cluster
 from provisioner.components.node import Node
 from provisioner.inventory.model import Inventory
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from provisioner.catalog import operator
 from provisioner.cluster.merge import Document, dig
-from provisioner.components.kubernetes.settings import Cluster
+from provisioner.components.kubernetes.cluster_settings import Cluster
 from provisioner.components.node import Node
 from provisioner.inventory.model import Inventory
 from provisioner.packaging.distributions import VAULT_URL

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from provisioner.cluster.desired import edera
 from provisioner.cluster.desired.manifests import new
 from provisioner.cluster.merge import Document
-from provisioner.components.kubernetes.settings import Claim, Cluster
+from provisioner.components.kubernetes.cluster_settings import Claim, Cluster
 
 
 def examples(cluster: Cluster) -> Iterator[tuple[str, Document]]:

@@ -3,7 +3,7 @@
 from provisioner.catalog import operator
 from provisioner.cluster.desired import drivers, values
 from provisioner.cluster.merge import dig
-from provisioner.components.kubernetes.settings import Cluster
+from provisioner.components.kubernetes.cluster_settings import Cluster
 from provisioner.inventory.model import Inventory
 
 

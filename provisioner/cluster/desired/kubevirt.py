@@ -1,7 +1,7 @@
 """What KubeVirt needs in order to give GPUs to virtual machines through DRA."""
 
 from provisioner.cluster.merge import Document
-from provisioner.components.kubernetes.settings import Claim, Cluster
+from provisioner.components.kubernetes.cluster_settings import Claim, Cluster
 from provisioner.packaging.versions import numbers
 
 

@@ -4,7 +4,7 @@ from provisioner.catalog import operator
 from provisioner.cluster.client.drivers import POOL, WORKLOAD
 from provisioner.cluster.desired import arrangement
 from provisioner.cluster.desired.arrangement import Arrangement
-from provisioner.components.kubernetes.settings import Cluster
+from provisioner.components.kubernetes.cluster_settings import Cluster
 from provisioner.inventory.model import Inventory
 
 # A GPUCluster does not read the one label for all operands, so each needs its own.

@@ -14,7 +14,7 @@ from provisioner.cluster.desired import (
 )
 from provisioner.cluster.desired.arrangement import Arrangement
 from provisioner.cluster.merge import Document, dig, merged
-from provisioner.components.kubernetes.settings import Cluster
+from provisioner.components.kubernetes.cluster_settings import Cluster
 from provisioner.inventory.model import Inventory
 
 _API_VERSIONS = {

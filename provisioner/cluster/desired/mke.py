@@ -14,7 +14,7 @@ from provisioner.cluster.client.errors import ClusterError
 from provisioner.cluster.desired import values
 from provisioner.cluster.desired.arrangement import Arrangement
 from provisioner.cluster.merge import dig
-from provisioner.components.kubernetes.settings import Cluster
+from provisioner.components.kubernetes.cluster_settings import Cluster
 from provisioner.inventory.model import Inventory
 
 _OPERANDS = (

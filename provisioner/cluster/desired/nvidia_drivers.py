@@ -10,7 +10,7 @@ from provisioner.catalog import operator
 from provisioner.cluster.client.drivers import POOL
 from provisioner.cluster.desired.arrangement import PoolDriver
 from provisioner.cluster.merge import Document, dig, merged
-from provisioner.components.kubernetes.settings import Cluster
+from provisioner.components.kubernetes.cluster_settings import Cluster
 
 _AS_THEY_ARE = (
     "repository",

@@ -6,7 +6,7 @@ from typing import Any
 from provisioner.catalog import operator
 from provisioner.cluster.desired import arrangement, nvidia_drivers, openshift, values
 from provisioner.cluster.merge import KeyPath, dig, leaves
-from provisioner.components.kubernetes.settings import Cluster
+from provisioner.components.kubernetes.cluster_settings import Cluster
 from provisioner.inventory.errors import Problem, dotted
 from provisioner.inventory.model import Inventory
 from provisioner.inventory.names import compress

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from provisioner.catalog import operator
 from provisioner.cluster.desired import nvidia_drivers, values
 from provisioner.cluster.merge import Document, dig, merged
-from provisioner.components.kubernetes.settings import Cluster
+from provisioner.components.kubernetes.cluster_settings import Cluster
 from provisioner.inventory.model import Inventory
 
 REQUIRED_IN_POLICY = (

@@ -11,7 +11,7 @@ from provisioner.cluster.desired import arrangement, images, manifests, mke, val
 from provisioner.cluster.desired.examples import examples
 from provisioner.cluster.desired.labels import node_labels
 from provisioner.cluster.merge import Document
-from provisioner.components.kubernetes.settings import Cluster
+from provisioner.components.kubernetes.cluster_settings import Cluster
 from provisioner.inventory.model import Inventory
 
 # This file lists what was written, so that a later run removes only that.

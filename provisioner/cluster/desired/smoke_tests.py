@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from provisioner.cluster.desired import edera
 from provisioner.cluster.merge import Document
-from provisioner.components.kubernetes.settings import Cluster
+from provisioner.components.kubernetes.cluster_settings import Cluster
 from provisioner.components.node import Node
 
 UBUNTU = "docker.io/library/ubuntu:24.04"

@@ -11,7 +11,7 @@ from provisioner.catalog import operator
 from provisioner.cluster.desired import arrangement, drivers, nvidia_drivers
 from provisioner.cluster.desired.arrangement import Arrangement
 from provisioner.cluster.merge import Document, dig, leaves, merged, nested
-from provisioner.components.kubernetes.settings import Cluster
+from provisioner.components.kubernetes.cluster_settings import Cluster
 from provisioner.inventory.model import Inventory
 
 ACCEPTS_MOUNTS = "ACCEPT_NVIDIA_VISIBLE_DEVICES_AS_VOLUME_MOUNTS"

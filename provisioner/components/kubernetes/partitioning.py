@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from provisioner.catalog import mig
-from provisioner.components.kubernetes.settings import MigEntry
+from provisioner.components.kubernetes.mig_entry import MigEntry
 
 DISABLED = "all-disabled"
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from provisioner.catalog import mig
 from provisioner.components.gpus.settings import Gpus
-from provisioner.components.kubernetes.settings import MigEntry
+from provisioner.components.kubernetes.mig_entry import MigEntry
 
 
 def listed(instances: Mapping[str, int]) -> str:

@@ -6,7 +6,7 @@ from provisioner.catalog import mig
 from provisioner.components.component import BrokenRules
 from provisioner.components.gpus.operands import operator_runs
 from provisioner.components.gpus.usage import why_not_the_hosts
-from provisioner.components.kubernetes.settings import MigEntry
+from provisioner.components.kubernetes.mig_entry import MigEntry
 from provisioner.components.mig import layouts
 from provisioner.components.node import Node
 

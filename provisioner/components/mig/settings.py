@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, PlainSerializer
 
-from provisioner.components.kubernetes.settings import MigEntry
+from provisioner.components.kubernetes.mig_entry import MigEntry
 
 
 def _as_written(entries: tuple[MigEntry, ...]) -> list[dict[str, Any]]:

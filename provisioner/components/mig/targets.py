@@ -3,7 +3,7 @@
 from provisioner.catalog import mig
 from provisioner.components.facts import Facts
 from provisioner.components.gpus.usage import expected_on_bus
-from provisioner.components.kubernetes.settings import MigEntry
+from provisioner.components.kubernetes.mig_entry import MigEntry
 from provisioner.components.mig.facts import Layout, MigGpu, OurLayout
 from provisioner.components.node import Node
 

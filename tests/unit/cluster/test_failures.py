@@ -9,7 +9,7 @@ from provisioner.cli import main
 from provisioner.cluster.client.errors import Answer, ClusterError, Objection, Reason
 from provisioner.cluster.client.failures import error_from
 from provisioner.cluster.client.tools import Tools
-from provisioner.components.kubernetes.settings import Cluster
+from provisioner.components.kubernetes.cluster_settings import Cluster
 from tests.beds import ROOT
 
 LOG = "I1226 12:25:25.106228   30152 helpers.go:246] "

@@ -11,7 +11,7 @@ from provisioner.components.kubernetes.cluster_rules import (
     vram_plugin,
 )
 from provisioner.components.kubernetes.cluster_rules.result import Broken
-from provisioner.components.kubernetes.settings import Cluster
+from provisioner.components.kubernetes.cluster_settings import Cluster
 from provisioner.components.node import Node
 
 # With no more than these, the cluster is only there to be drained.

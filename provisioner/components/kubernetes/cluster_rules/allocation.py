@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from provisioner.catalog import operator
 from provisioner.components.kubernetes.cluster_rules.result import Broken
-from provisioner.components.kubernetes.settings import Cluster
+from provisioner.components.kubernetes.cluster_settings import Cluster
 from provisioner.components.node import Node
 from provisioner.packaging.versions import numbers
 

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from provisioner.catalog import mig
 from provisioner.components.kubernetes.cluster_rules.result import Broken
+from provisioner.components.kubernetes.cluster_settings import Cluster
 from provisioner.components.kubernetes.partitioning import custom_layout, stock_layout
-from provisioner.components.kubernetes.settings import Cluster
 from provisioner.components.mig import layouts
 from provisioner.components.node import Node
 
