@@ -27,7 +27,10 @@ _ADVICE = {
     r"Missing sudo password|a password is required|authentication is required": (
         "sudo asks for a password: set ssh.become_password, or pass -K"
     ),
-    r"Incorrect sudo password": "sudo refused ssh.become_password",
+    r"Incorrect sudo password": "sudo refused the password: check ssh.become_password, or -K",
+    r"is not in the sudoers file|is not allowed to (run sudo|execute)|I'm afraid I can't do that": (
+        "sudo does not let this user run commands as root: check ssh.user, and the node's sudoers"
+    ),
     r"sudo: (command )?not found": "the node has no sudo: install it, or set ssh.user: root",
 }
 _NOISE = re.compile(

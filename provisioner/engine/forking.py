@@ -32,6 +32,7 @@ def _load_ansible(plugins: list[str]) -> None:
     # Only Ansible's own. ansible-runner's notes the play's folder as soon as it is imported.
     for module in pkgutil.iter_modules(callback.__path__):
         loader.callback_loader.get(module.name, class_only=True)
+    loader.become_loader.get("provisioner.gpu.sudo", class_only=True)
     loader.inventory_loader.get("yaml", class_only=True)
     for strategy in ("free", "linear"):
         loader.strategy_loader.get(strategy, class_only=True)

@@ -49,8 +49,6 @@ def connection(node: Node) -> Variables:
         "ansible_pipelining": True,
         "ansible_become": True,
         "ansible_become_password": ssh.become_password,
-        # Ansible may not recognise sudo-rs's prompt. Ubuntu 26.04 keeps the classic sudo too.
-        "ansible_become_exe": ssh.become_password and '"$(command -v sudo.ws || echo sudo)"',
     }
     return {name: value for name, value in variables.items() if value is not None}
 

@@ -103,6 +103,13 @@ class Fleet:
         argv = [*argv, "-i", self.inventory]
         return judged(preloaded.run(argv, self.folder, self._environment(env)), expect)
 
+    def with_typed_password(self, password, *argv, expect):
+        """Runs the command with -K. It has no terminal, so it reads the answer from its input."""
+        process = self.start(*argv, "-K", stdin=subprocess.PIPE, start_new_session=True)
+        out, err = process.communicate(f"{password}\n", timeout=preloaded.TIME_LIMIT)
+        assert process.returncode == expect and "Traceback" not in err, out + err
+        return Result(process.returncode, out, err)
+
     def check(self, expect, *argv, **options):
         return self.run("check", "--json", *argv, expect=expect, **options)
 

@@ -45,13 +45,8 @@ def test_the_guides_node_is_discovered_and_needs_no_disruption(boot):
     address, before = fleet.lab.addresses["gpu01"], fleet.files()
     fleet.inventory.unlink()
 
-    def typing(*argv, expect=0):
-        (fleet.folder / "typed").write_text("sudo-secret\n")
-        with (fleet.folder / "typed").open() as typed:
-            run = fleet.start(*argv, "-K", stdin=typed, start_new_session=True)
-            out, err = run.communicate()
-        assert run.returncode == expect, out + err
-        return out
+    def typing(*argv):
+        return fleet.with_typed_password("sudo-secret", *argv, expect=0).out
 
     files = ("--key-file", "id_ed25519", "--known-hosts-file", "known_hosts")
     typing("init", "--discover", f"lab@{address}", *files)

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import psutil
 
+from lab import debian
 from lab.host import podman
 from tests.nodes.fleet import EVERYTHING, finish
 
@@ -54,6 +55,31 @@ def test_a_bastion_is_used_and_a_changed_host_key_is_refused(boot):
     known = fleet.folder / "known_hosts"
     known.write_text(f"{first} {known.read_text().splitlines()[1].removeprefix(second)}\n")
     assert "not the known one" in fleet.check(1).node()["error"]["cause"]
+
+
+def test_a_typed_password_works_with_sudo_rs(boot):
+    fleet = boot("ubuntu-26.04")
+    fleet.copy(debian.program("trixie", "sudo-rs", "sudo-rs").resolve(), "/usr/bin/sudo")
+    fleet.sh("chown root:root /usr/bin/sudo; chmod 4755 /usr/bin/sudo")
+    assert "sudo-rs" in fleet.sh("sudo --version 2>&1")
+    fleet.sh("chpasswd", stdin=f"lab:{SUDO}\n")
+
+    def cause(result):
+        return result.node()["error"]["cause"]
+
+    fleet.sh("rm /etc/sudoers.d/lab")
+    assert "does not let this user run commands as root" in cause(fleet.check(1))
+    fleet.write("/etc/sudoers.d/lab", "lab ALL=(ALL) ALL\n")
+    assert "or pass -K" in cause(fleet.check(1))
+    refused = fleet.with_typed_password("sudo-marker-wrong", "check", "--json", expect=1)
+    assert "sudo refused the password" in cause(refused)
+
+    first_boot = fleet.boot_id()
+    applied = fleet.with_typed_password(SUDO, "apply", *EVERYTHING, "-v", expect=0)
+    assert fleet.boot_id() != first_boot
+    assert len(fleet.smi("name")) == 4
+    logged = [log.read_text() for log in fleet.logs()]
+    assert not MARKERS.search("".join([applied.out, applied.err, *logged]).encode())
 
 
 def company_network(fleet):
