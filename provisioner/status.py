@@ -82,8 +82,12 @@ class Status:
 
     def settle_driver_version(self, version: str) -> None:
         """From now on the run wants exactly this version, and not the newest of its branch."""
-        driver = self.node.driver.model_copy(update={"version": version})
-        self.node = self.node.model_copy(update={"driver": driver})
+        self.node = self.node.with_driver_version(version)
+
+    def settle_first_driver(self, version: str) -> None:
+        """Likewise under `--update driver`, which needs the branch again after the installation."""
+        updates = replace(self.node.updates, first_driver=version)
+        self.node = self.node.model_copy(update={"updates": updates})
 
     def settle_update(self, versions: Versions) -> None:
         """From now on the run wants exactly these versions, and not the newest."""

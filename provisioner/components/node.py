@@ -201,6 +201,10 @@ class Node(Settings):
         text = json.dumps([stated, mirrors, others], sort_keys=True)
         return hashlib.sha256(text.encode()).hexdigest()
 
+    def with_driver_version(self, version: str) -> "Node":
+        driver = self.driver.model_copy(update={"version": version})
+        return self.model_copy(update={"driver": driver})
+
     def with_owner_defaults(self) -> "Node":
         """Applies the defaults that depend on who owns the driver, and on the sandbox."""
         defaults: dict[str, object] = {}

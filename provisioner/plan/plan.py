@@ -113,7 +113,8 @@ def assess(node: Node, facts: Facts) -> Plan:
         outages = () if facts.host.lock else outage.unreported(node, facts, refused)
         return Plan((*refused, *outages))
 
-    node, part = scope.as_found(node, facts), scope.of(node.only_component)
+    node = updates.with_first_driver(scope.as_found(node, facts), facts)
+    part = scope.of(node.only_component)
     draft = Draft()
     for assessment in part.assessments:
         with draft.catching_early_exits():

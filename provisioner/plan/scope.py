@@ -42,10 +42,8 @@ def as_found(node: Node, facts: Facts) -> Node:
     """A role that is used alone leaves the driver and the holds as they are, unless told."""
     if node.only_component is None:
         return node
-    update: dict[str, object] = {}
     if node.driver.owner == "host" and not node.driver.version:
-        version = facts.driver.library or ""
-        update["driver"] = node.driver.model_copy(update={"version": version})
+        node = node.with_driver_version(facts.driver.library or "")
     if node.only_component != "pins" and "pin" not in node.model_fields_set:
-        update["pin"] = bool(facts.packages.our_holds)
-    return node.model_copy(update=update)
+        node = node.model_copy(update={"pin": bool(facts.packages.our_holds)})
+    return node

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from provisioner.components.driver.staying import module_that_stays
 from provisioner.components.facts import Facts
 from provisioner.components.node import Node
 from provisioner.components.packages.families import family
@@ -14,6 +15,14 @@ from provisioner.plan.draft import Draft
 
 # Each asks its own questions, and one round trip answers them all.
 _ASSESSMENTS = (stack.assess, system.assess)
+
+
+def with_first_driver(node: Node, facts: Facts) -> Node:
+    """Until the node has a driver of its branch, it wants the very one that the plan showed."""
+    shown = node.updates.first_driver
+    if shown and not satisfies(facts.driver.library or "", node.driver.version):
+        return node.with_driver_version(shown)
+    return node
 
 
 def add_to(draft: Draft, node: Node, facts: Facts) -> list[Finding] | None:
@@ -58,10 +67,7 @@ def _must_wait(node: Node, facts: Facts, findings: Sequence[Finding]) -> bool:
         return True
     if node.updates.system and any(_fits_what_is_installed(each, facts) for each in requests):
         return True
-    if node.driver.owner != "host":
-        return False
-    module, library = facts.boot.module, facts.driver.library
-    return not (module and module.version == library and satisfies(library, node.driver.version))
+    return node.driver.owner == "host" and not module_that_stays(node, facts)
 
 
 def _fits_what_is_installed(request: PackageRequest, facts: Facts) -> bool:

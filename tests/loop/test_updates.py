@@ -5,14 +5,16 @@ import itertools
 import pytest
 
 from provisioner.components.updates.actions import record
+from provisioner.remote.shell import UNTOUCHED, Failure
 from tests.loop.fakes import machine
 from tests.loop.fakes.history import Killed
 from tests.loop.fakes.updating import UpdatingMachine
 from tests.unit.components.test_kernel_modules import has, module
-from tests.unit.updating import META, Updatable, release
-from tests.unit.world import KERNEL, NEWER, ids
+from tests.unit.updating import META, MODULES, Updatable, release
+from tests.unit.world import DRIVER, KERNEL, NEWER, find, ids, ubuntu_driver
 
 KERNEL_UPDATE, SYSTEM_UPDATE = {"update": ["kernel"]}, {"update": ["system"]}
+WAY_BACK = f"apt-get remove --ignore-hold --allow-change-held-packages linux-image-{NEWER}`"
 
 
 @pytest.fixture
@@ -126,6 +128,24 @@ def test_a_dkms_build_that_fails_stops_the_reboot_and_the_rollout(outdated):
     assert result.states == ["failed", "waiting"]
     assert f"dkms install zfs/2.2 -k {NEWER}" in result["gpu01"].failure.cause
     assert (fleet.history.nodes("transact"), fleet.history.nodes("reboot")) == (["gpu01"], [])
+    assert result["gpu01"].failure.cause.endswith(WAY_BACK)
+    assert find(fleet.check()["gpu01"].plan, "updates.unfit_kernel").summary.endswith(WAY_BACK)
+
+
+@pytest.mark.parametrize(
+    ("update", "kind", "warns"),
+    [(KERNEL_UPDATE, "", True), (KERNEL_UPDATE, UNTOUCHED, False), (SYSTEM_UPDATE, "", False)],
+)
+def test_a_transaction_that_fails_with_a_new_kernel_warns_against_a_reboot(
+    outdated, update, kind, warns
+):
+    def fail():
+        raise Failure("dkms: autoinstall failed", kind)
+
+    fleet = outdated()
+    fleet["gpu01"].after_transaction = fail
+    cause = fleet.apply(**update)["gpu01"].failure.cause
+    assert ("DO NOT REBOOT" in cause, cause.endswith(WAY_BACK)) == (warns, warns)
 
 
 def test_a_system_update_that_loses_a_module_fails_until_that_is_built(outdated):
@@ -228,7 +248,36 @@ def test_a_plain_apply_closes_an_update_that_was_cut_off_with_its_packages_whole
 
 
 @pytest.mark.parametrize(("kind", "version"), [("kernel", machine.NEW), ("driver", "595")])
-def test_a_change_of_branch_keeps_its_version_unless_drivers_are_updated(upgrading, kind, version):
+def test_a_run_that_updates_drivers_still_wants_the_branch_after_a_change_of_it(
+    upgrading, kind, version
+):
     fleet = upgrading(defaults={"kernel": {"upgrade": "never"}})
     status = fleet.apply(update=[kind])["gpu01"]
     assert (fleet["gpu01"].loaded, status.node.driver.version) == (machine.NEW, version)
+
+
+def test_a_first_driver_is_the_one_that_the_plan_showed_although_the_mirror_moves(outdated):
+    fleet = outdated()
+    world = fleet["gpu01"].world
+    for name in [*ubuntu_driver(DRIVER), MODULES + KERNEL]:
+        world.installed.pop(name, None)
+        world.held.discard(name)
+    world.raw["driver"]["libraries"] = []
+
+    def unpack_the_libraries():
+        version = world.installed["nvidia-utils-580-server"].partition("-")[0]
+        world.add_libraries(version)
+        world.add_kernel(KERNEL, version)
+
+    def publish_a_newer_one():
+        fleet.archive.offer(ubuntu_driver("580.200.01"))
+        common = "nvidia-kernel-common (>= 580.200.01)"
+        fleet.archive.offer({MODULES + KERNEL: "6.8.0-90.2"}, common)
+        world.held.remove(META)  # so the node is asked again
+
+    fleet["gpu01"].after_transaction = unpack_the_libraries
+    fleet.history.before("gpu01", "lock", publish_a_newer_one)
+    status = fleet.apply(update=["driver"])["gpu01"]
+    assert (status.state, status.facts.driver.library) == ("changed", DRIVER)
+    assert status.plan.findings == ()
+    assert fleet.history.of("gpu01", "transact") == ["transact"]

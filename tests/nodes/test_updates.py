@@ -1,6 +1,7 @@
 """`--update` with real apt and dnf."""
 
 import json
+import re
 
 import pytest
 
@@ -106,6 +107,22 @@ def test_an_update_that_dpkg_dies_in_is_finished_without_the_flag(boot_converged
     fleet.apply()
     assert fleet.sh("dpkg --audit; cat /proc/sys/kernel/osrelease") == "6.8.0-94-generic"
     assert {"linux-image-generic", "linux-image-6.8.0-94-generic"} <= fleet.holds()
+
+
+@pytest.mark.slow
+def test_after_a_failed_build_the_command_that_is_shown_leads_back(boot_converged, tmp_path):
+    fleet = boot_converged("rhel-9.8", "hgx-h100")
+    errata.for_rhel(fleet, tmp_path / "errata")
+    fleet.sh("rm /usr/bin/gcc")
+    first_boot = fleet.boot_id()
+    cause = fleet.apply(1, "--update", "kernel").node()["error"]["cause"]
+    command = re.search(r"DO NOT REBOOT.*`sudo (.*)`", cause)[1]
+    assert command in fleet.check(3).finding("updates.unfit_kernel")["summary"]
+    fleet.sh(f"{command} -y")
+    fleet.apply()
+    assert fleet.boot_id() == first_boot
+    fleet.reboot()
+    fleet.check(0)
 
 
 @pytest.mark.slow

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from provisioner.components.boot import reboot
 from provisioner.components.facts import Facts
 from provisioner.components.node import Node
+from provisioner.components.updates import way_back
 from provisioner.components.updates.lost_modules import lost_modules
 from provisioner.model.finding import Finding
 from provisioner.packaging.versions import kernel_order
@@ -19,6 +20,13 @@ def assess(node: Node, facts: Facts) -> Iterator[Finding]:
         else:
             summary = f"{summary}, and the node has booted since"
             yield Finding("updates.module_missing", summary, lost, "built")
+    if way_back.has_unfit_kernel(node, facts):
+        command = way_back.removal(facts, boot.next, facts.packages.installed)
+        summary = (
+            f"do not reboot: an update's kernel, {boot.next}, boots next and lacks a module. "
+            f"If that cannot be built, stay on {boot.running} with `{command}`"
+        )
+        yield Finding("updates.unfit_kernel", summary, boot.next, "with every module")
     # The kernel that the reboot was for has been removed again, or was never installed whole.
     lacks_its_kernel = kernel_order(boot.next) < kernel_order(state.only_kernel)
     owes_reboot = state.owes_reboot and not lacks_its_kernel

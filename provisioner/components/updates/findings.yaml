@@ -80,6 +80,23 @@ updates.reboot:
   prevention: >-
     Run updates with `--allow reboot`.
 
+updates.unfit_kernel:
+  impact: at_risk
+  fix: safe
+  cause: >-
+    An update has installed a kernel that boots next, and that lacks the driver's module or a third
+    party's. Usually DKMS could not build it.
+  evidence: >-
+    Run `dkms status` on the node, and read the module's `make.log` under `/var/lib/dkms`.
+  meanwhile: >-
+    Jobs run on the old kernel. The tool does not reboot the node, but any other reboot brings it
+    back without that module.
+  cure: >-
+    Mend the cause of the failed build, or remove the kernel with the command in the summary. Then
+    run `provisioner apply --limit NODE --allow reboot`.
+  prevention: >-
+    Update one node of each kind first, with `--limit`.
+
 updates.module_lost:
   impact: at_risk
   fix: by hand

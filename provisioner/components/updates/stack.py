@@ -46,7 +46,8 @@ def _against_new_kernel(node: Node, facts: Facts) -> Finding | None:
 def _take_newest(node: Node, facts: Facts, driver: bool, kernel: bool) -> Iterator[Finding | Later]:
     pairs = Pairs(node, facts)
     present = pairs.present
-    newer_drivers = pairs.newer_drivers() if driver else []
+    # What has come out since this run installed the newest driver is left for the next run.
+    newer_drivers = pairs.newer_drivers() if driver and not node.updates.first_driver else []
     may_move_kernel = not _against_new_kernel(node, facts)
     newer_kernels = pairs.newer_kernels() if may_move_kernel else []
     # As in any change of driver, the kernel may move unasked if only a newer one has the module.
@@ -107,7 +108,8 @@ def _what_is_left(pairs: Pairs, best: Pair, driver: bool, kernel: bool) -> Itera
     if driver:
         newest = next(iter(pairs.newer_drivers()), best.driver)
         if newest != best.driver:
-            yield reasons.unavailable(_DRIVER, pairs.obstacle(replace(best, driver=newest)))
+            if obstacle := pairs.obstacle(replace(best, driver=newest)):
+                yield reasons.unavailable(_DRIVER, obstacle)
         elif hidden := pairs.hidden_driver():
             yield reasons.unavailable(_DRIVER, hidden)
         elif best.driver == pairs.present.driver and (revision := pairs.newer_revision()):

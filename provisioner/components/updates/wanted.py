@@ -31,6 +31,8 @@ class Updates:
     # Those of all like nodes in this run. Until they are settled, a node looks for the newest.
     versions: Versions | None = None
     remarks: tuple[Finding, ...] = ()  # of its proposal. They hold for the rest of the run
+    # On a node that had no driver of its branch, the one that the plan showed. It was the newest.
+    first_driver: str = ""
 
     @classmethod
     def of(cls, kinds: Collection[str]) -> "Updates":

@@ -16,7 +16,7 @@ from provisioner.model.secrets import SecretError
 from provisioner.plan.plan import Change
 from provisioner.remote.shell import GPUS_IN_USE, UNTOUCHED
 from provisioner.rollout import passes
-from provisioner.rollout.nodes import gate, verify
+from provisioner.rollout.nodes import gate, unfit_kernel, verify
 from provisioner.rollout.nodes.run import Run
 from provisioner.rollout.passes import Due
 from provisioner.stage import Stage, Transition
@@ -133,7 +133,12 @@ class NodeWork:
         if not failure:
             failure = verify.failure(status, before, changes)
         if failure:
-            status.fail(failure)
+            broken_off = [
+                change.fix
+                for change in changes
+                if change.fix.step == outcome.failed_step and not _stopped_cleanly(outcome)
+            ]
+            status.fail(unfit_kernel.with_warning(failure, status, broken_off))
             memory = self.run.memories[status.name]
             memory.disruptions_failed(
                 _changes_with_known_result(changes, outcome), status.plan.findings
@@ -152,10 +157,14 @@ def _record_progress(status: Status, changes: Sequence[Change], outcome: Outcome
     done = [c for c in changes if c.fix.step in outcome.steps and c.fix.step != outcome.failed_step]
     for change in done:
         status.complete(change)
-    failure = outcome.failure
-    stopped_cleanly = failure and (failure.lacks_secret or failure.kind in (UNTOUCHED, GPUS_IN_USE))
-    if any(change.disruption for change in (done if stopped_cleanly else changes)):
+    if any(change.disruption for change in (done if _stopped_cleanly(outcome) else changes)):
         status.advance(Transition.DISRUPT)
+
+
+def _stopped_cleanly(outcome: Outcome) -> bool:
+    """Whether a step failed before it had changed anything."""
+    failure = outcome.failure
+    return bool(failure and (failure.lacks_secret or failure.kind in (UNTOUCHED, GPUS_IN_USE)))
 
 
 def _failure_of_step(changes: Sequence[Change], outcome: Outcome) -> Failure | None:

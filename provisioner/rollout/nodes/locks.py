@@ -5,6 +5,7 @@ from typing import Any
 
 from provisioner.engine.calls import Lock, Unlock
 from provisioner.engine.events import Failure
+from provisioner.packaging.versions import satisfies
 from provisioner.rollout.nodes.run import Run
 from provisioner.rollout.turns.halting import JUST_MISSED
 from provisioner.stage import Transition
@@ -86,9 +87,12 @@ def _token_to_replace(run: Run, status: Status) -> str | None:
 
 def _keep_resolved_version(status: Status) -> None:
     """Install the version that the plan showed, even if the archive moves on during the run."""
-    if status.node.updates.driver:
-        return  # an exact version would forbid the update, whose versions the survey settles
+    installed = status.facts.driver.library if status.facts else None
     for finding in status.plan.findings:
         request = finding.package_request
-        if request and request.driver and not request.is_update:
+        if not (request and request.driver) or request.is_update:
+            continue
+        if not status.node.updates.driver:
             status.settle_driver_version(request.driver)
+        elif not satisfies(installed or "", status.node.driver.version):
+            status.settle_first_driver(request.driver)

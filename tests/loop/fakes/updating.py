@@ -37,7 +37,8 @@ class UpdatingMachine(Machine):
                 self._require_offered(self._solved)
             case "transact":
                 self._require_offered(self.fix.operations)
-                self.run(record.begin, update=self.fix.variables()["update_note"])
+                if self.fix.update_note:
+                    self.run(record.begin, update=self.fix.variables()["update_note"])
                 self._install(dict(each.split("=") for each in self.fix.operations))
                 self.run(record.finish, modules_of=self._modules_of)
             case "close_update":
