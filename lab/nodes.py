@@ -192,12 +192,16 @@ def _inventory(lab: Lab | Vm, system: System, hardware: str) -> str:
         more += f'    rocky_vault: {{url: "file:{images.MIRROR}/vault"}}\n'
     if system.id == "rhel":
         more += f'  rhel: {{org: "{ORGANISATION}", activation_key: {{file: activation_key}}}}\n'
+    options = ""
+    if HARDWARE[hardware].get("switches") == "rack":
+        more += "  imex: {domain: rack-a}\n"
+        options = ", options: {NVreg_CreateImexChannel0: 1}"
     return f"""\
 version: 1
 
 defaults:
   ssh: {{user: lab, key_file: id_ed25519, known_hosts_file: known_hosts}}
-  driver: {{version: "{driver_for(system, hardware)}"}}
+  driver: {{version: "{driver_for(system, hardware)}"{options}}}
   repositories:
     cuda: {{url: "file:{images.MIRROR}/cuda", key: vendor.asc}}
     toolkit: {{url: "file:{images.MIRROR}/toolkit", key: vendor.asc}}

@@ -5,11 +5,11 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
-from lab import dcgm, kernels, payloads, vendor
+from lab import dcgm, imex, kernels, payloads, vendor
 from lab.debs import Package
 from lab.rpms import ARCH, write_repository
 from lab.systems import System
-from lab.ubuntu_driver import IMEX, dkms_scripts
+from lab.ubuntu_driver import dkms_scripts
 
 DRIVERS = ("580.178.04", "595.91.07")
 # Rocky 9.6 is superseded: its vault lacks the kernel that nodes start on, and /pub has moved on.
@@ -107,7 +107,7 @@ def _driver(system: System, driver: str) -> Iterator[Package]:
         {"postinst": "ldconfig", "postrm": "ldconfig"},
     )
     yield Package("nvidia-fabricmanager", f"0:{driver}-1", files=payloads.fabric_manager(driver))
-    yield Package("nvidia-imex", f"0:{driver}-1", files=IMEX)
+    yield Package("nvidia-imex", f"0:{driver}-1", files=imex.files(driver))
     for name, is_open in (("open", True), ("latest", False)):
         scripts = dkms_scripts(driver)
         yield Package(

@@ -47,6 +47,7 @@ _V100 = {"device": "1db4", "name": "Tesla V100-PCIE-16GB", "compute_cap": "7.0"}
 _T4 = {"device": "1eb8", "name": "Tesla T4", "compute_cap": "7.5"}
 H100 = {"device": "2330", "name": "NVIDIA H100 80GB HBM3", "compute_cap": "9.0"}
 _B200 = {"device": "2901", "name": "NVIDIA B200", "compute_cap": "10.0"}
+_GB200 = {"device": "2941", "name": "NVIDIA GB200", "compute_cap": "10.0"}
 _RTX = {
     "device": "2bb5",
     "name": "NVIDIA RTX PRO 6000 Blackwell Server Edition",
@@ -61,6 +62,8 @@ HARDWARE: dict[str, dict[str, object]] = {
     "a100-secureboot": {"gpus": [_A100] * 4, "peers": 4, "secure_boot": True},
     "hgx-h100": {"gpus": [H100] * 8, "peers": 8, "switches": "pci"},
     "hgx-b200": {"gpus": [_B200] * 8, "peers": 8, "switches": "infiniband", "cpu": "AuthenticAMD"},
+    # One tray. Its NVSwitches, and Fabric Manager, are elsewhere in the rack.
+    "gb200": {"gpus": [_GB200] * 4, "peers": 4, "switches": "rack"},
     "mixed": {"gpus": [_A100, _T4], "peers": 1},
     "none": {"gpus": [], "peers": 1},
 }
@@ -69,7 +72,7 @@ HARDWARE: dict[str, dict[str, object]] = {
 def driver_for(system: System, hardware: str) -> str:
     """The branch that a lab's inventory asks for."""
     # Debian's archive has no Fabric Manager, and no branch that is new enough for Blackwell.
-    needs_nvidias = hardware in ("hgx-h100", "hgx-b200", "rtx-pro-6000")
+    needs_nvidias = hardware in ("hgx-h100", "hgx-b200", "gb200", "rtx-pro-6000")
     return "595" if system.id == "debian" and needs_nvidias else system.driver
 
 

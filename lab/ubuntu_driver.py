@@ -3,17 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from lab import payloads
+from lab import imex, payloads
 from lab.debs import Package
 
 # The last minor release of each CUDA version that libnvidia-compute claims.
 _CUDA = {10: 2, 11: 8, 12: 8}
 _OLD_CUDA = ("5.0", "5.5", "6.0", "6.5", "7.0", "7.5", "8.0", "9.0", "9.1", "9.2")
-_IMEX_UNIT = (
-    "[Unit]\nDescription=NVIDIA IMEX service\n\n[Service]\nExecStart=/bin/sleep infinity\n\n"
-    "[Install]\nWantedBy=multi-user.target\n"
-)
-IMEX: payloads.Files = {"/usr/lib/systemd/system/nvidia-imex.service": _IMEX_UNIT}
 
 
 def series_of(driver: str) -> str:
@@ -144,7 +139,7 @@ def fabric(version: str) -> Iterator[Package]:
     for stem, files in {
         "nvidia-fabricmanager": payloads.fabric_manager(driver),
         "nvidia-fabricmanager-dev": {},
-        "nvidia-imex": IMEX,
+        "nvidia-imex": imex.files(driver),
         "libnvidia-nscq": {},
     }.items():
         yield Package(f"{stem}-{branch}", version, token, files, exclusive=stem)

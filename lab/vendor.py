@@ -5,11 +5,11 @@ import shlex
 from collections.abc import Iterator
 from pathlib import Path
 
-from lab import dcgm, payloads
+from lab import dcgm, imex, payloads
 from lab.debs import Package, architecture, write_flat
 from lab.signing import public_key
 from lab.systems import System
-from lab.ubuntu_driver import IMEX, dkms_scripts
+from lab.ubuntu_driver import dkms_scripts
 
 MACHINE = "x86_64" if platform.machine() == "x86_64" else "sbsa"
 TOOLKITS = ("1.19.1", "1.20.1")
@@ -85,7 +85,7 @@ def _driver(system: System, driver: str) -> Iterator[Package]:
     daemon = payloads.persistenced("--verbose", installable=True)
     yield Package("nvidia-persistenced", version, files=daemon)
     yield Package("nvidia-fabricmanager", version, files=payloads.fabric_manager(driver))
-    yield Package("nvidia-imex", version, files=IMEX)
+    yield Package("nvidia-imex", version, files=imex.files(driver))
     yield Package("libnvidia-nscq", version)
     decode = "libnvidia-decode" if ubuntu else "libnvcuvid1"
     for name, depends, sonames in (

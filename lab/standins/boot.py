@@ -116,6 +116,9 @@ def load_nvidia(module: loading.Module, machine: dict[str, Any], kernel: str) ->
     log(f"NVRM: loading NVIDIA UNIX {kind}  {version}")
     bind(machine, "nvidia")
     devices.make_node("nvidiactl")
+    if "CreateImexChannel0: 1" in params:
+        Path("/dev/nvidia-caps-imex-channels").mkdir(exist_ok=True)
+        devices.make_node("nvidia-caps-imex-channels/channel0")
     for index, gpu in enumerate(machine["gpus"]):
         devices.make_node(f"nvidia{index}")
         load_firmware(module, gpu)

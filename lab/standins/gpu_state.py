@@ -167,6 +167,9 @@ class Gpu:
     def fabric(self) -> dict[str, str | None]:
         if not self.switches:
             return dict.fromkeys(("state", "status", "cliqueId", "clusterUuid"))
+        if self.switches == "rack":
+            rack = "00000001-0000-0000-0000-000000000001"
+            return {"state": "Completed", "status": "Success", "cliqueId": "2", "clusterUuid": rack}
         if not FABRIC.exists() or FABRIC.read_text() != "0":
             return {"state": "In Progress", "status": None, "cliqueId": None, "clusterUuid": None}
         return {

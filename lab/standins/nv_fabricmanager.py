@@ -14,7 +14,7 @@ from machine import FABRIC, hardware, loaded_version
 
 def refusal(version: str) -> str:
     kind, driver = hardware().get("switches"), loaded_version()
-    if not (kind and driver):
+    if kind not in ("pci", "infiniband") or not driver:
         return "request to query NVSwitch device information failed: NV_WARN_NOTHING_TO_DO"
     if driver != version:
         return (

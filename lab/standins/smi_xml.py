@@ -95,7 +95,8 @@ def _ecc_errors(gpu: Gpu, version: Version) -> Elements:
     if is_split and version >= (580,):
         errors["channel_repair_pending"] = _yes_or_no(gpu, "repair-pending")
         errors["tpc_repair_pending"] = "No"
-    if is_split and version >= (595,):
+    # The capture of a GB200 has it with 580 already.
+    if is_split and (version >= (595,) or gpu.device == "2941"):
         errors["unrepairable_memory"] = None
     return errors
 

@@ -6,6 +6,7 @@ from provisioner.catalog import gpus, operator
 from provisioner.cluster.desired import drivers, edera, images, smoke_tests
 from provisioner.components.dcgm import names as dcgm
 from provisioner.components.driver_extras import names as extras
+from provisioner.components.imex import names as imex
 from provisioner.components.kubernetes.cluster_settings import Cluster
 from provisioner.components.node import Node
 from provisioner.inventory.model import Inventory
@@ -115,6 +116,8 @@ def _driver_packages(node: Node, system: Distribution, origin: Origin) -> Iterat
             yield from (recipe.dkms, "dkms")
         if recipe.prebuilt and driver.modules != "dkms":
             yield f"{recipe.prebuilt}*"
+        if node.imex.domain and (name := imex.package(recipe, driver_branch)):
+            yield name
         if recipe.fabric_manager and node.fabric_manager.enabled is not False:
             yield from (recipe.fabric_manager, *catalog.NVLINK5)
 

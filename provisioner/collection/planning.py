@@ -8,7 +8,7 @@ from provisioner.components.facts import Facts
 from provisioner.components.node import Node
 from provisioner.components.repositories.fixes import WriteRepositories
 from provisioner.engine.protocol import Caller
-from provisioner.model.finding import Disruption, Finding
+from provisioner.model.finding import Disruption, Finding, Trait
 from provisioner.packaging.questions import Answer
 from provisioner.packaging.sources import source_entries
 from provisioner.plan.plan import Change, Plan
@@ -39,7 +39,11 @@ class PlannedPass:
 
     @property
     def warnings(self) -> list[str]:
-        return [_described(each) for each in self.plan.findings if each.severity == "warning"]
+        return [
+            _described(each)
+            for each in self.plan.findings
+            if each.severity == "warning" or (each.has(Trait.DEPENDS_ON_PEERS) and not self.changes)
+        ]
 
 
 def next_pass(
@@ -65,7 +69,7 @@ def next_pass(
     permission = NodePermission(level, options.ignore_busy, identity, options.no_rollback)
     changes = permission.next_pass(status)
     if not changes:
-        _require_converged(status, permission)
+        _require_converged(status, permission, was_changed=last is not None)
     number = last.number + 1 if last else 1
     if changes and number > max_passes(node):
         raise NotConverged(f"changes are still due after {max_passes(node)} passes")
@@ -90,8 +94,11 @@ def _missing_permission(plan: Plan, permission: NodePermission) -> str:
     return f"a real run will fail without provisioner_allow: {plan.forecast}"
 
 
-def _require_converged(status: Status, permission: NodePermission) -> None:
+def _require_converged(status: Status, permission: NodePermission, was_changed: bool) -> None:
     remaining = [finding for finding in status.findings if finding.severity == "error"]
+    if was_changed:
+        # Its peers may come later in the play, and would not if this node failed.
+        remaining = [each for each in remaining if not each.has(Trait.DEPENDS_ON_PEERS)]
     if status.plan.changes and (obstacle := permission.obstacle(status)):
         remaining.append(obstacle)
     if remaining:

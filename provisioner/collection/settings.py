@@ -82,6 +82,7 @@ def read_node(role: str, name: str, folder: Path, lookup: Lookup) -> Node:
 
     node = Node(
         name=name,
+        is_from_playbook=True,
         only_component=None if role == WHOLE_NODE else role,
         cluster=None if options.sandbox == "none" else Cluster(sandbox=options.sandbox),
     )

@@ -14,8 +14,10 @@ from provisioner.components.driver_extras.facts import ExtrasFacts, parse_driver
 from provisioner.components.driver_options.facts import OptionFacts, parse_driver_options
 from provisioner.components.fabric_manager.facts import FabricManagerFacts, parse_fabric_manager
 from provisioner.components.gpus.facts import GpuFacts, parse_gpus
+from provisioner.components.grace.facts import GraceFacts, parse_grace
 from provisioner.components.health.facts import HealthFacts, parse_health
 from provisioner.components.host.facts import HostFacts, parse_host
+from provisioner.components.imex.facts import ImexFacts, parse_imex
 from provisioner.components.kernel.facts import KernelFacts, parse_kernel
 from provisioner.components.kubernetes.facts import Membership
 from provisioner.components.mig.facts import MigFacts, parse_mig
@@ -60,6 +62,8 @@ class Facts:
     driver_extras: ExtrasFacts | None = parsed_by(parse_driver_extras)
     peer_memory: PeerMemoryFacts | None = parsed_by(parse_peer_memory)
     fabric_manager: FabricManagerFacts = parsed_by(parse_fabric_manager)
+    imex: ImexFacts | None = parsed_by(parse_imex)
+    grace: GraceFacts | None = parsed_by(parse_grace)
     dcgm: DcgmFacts | None = parsed_by(parse_dcgm)
     mig: MigFacts | None = parsed_by(parse_mig)
     tuning: TuningFacts | None = parsed_by(parse_tuning)

@@ -13,6 +13,7 @@ from provisioner.components.driver.settings import Driver
 from provisioner.components.fabric_manager.settings import FabricManager
 from provisioner.components.gpus.settings import Gpus
 from provisioner.components.health.settings import Health
+from provisioner.components.imex.settings import Domain, Imex
 from provisioner.components.kernel.settings import Kernel
 from provisioner.components.kubernetes.cluster_settings import Cluster
 from provisioner.components.kubernetes.settings import Kubernetes
@@ -101,6 +102,7 @@ class Settings(Section):
     kernel: Kernel = Kernel()
     secure_boot: SecureBoot = SecureBoot()
     fabric_manager: FabricManager = FabricManager()
+    imex: Imex = Imex()
     dcgm: Dcgm = Dcgm()
     reboot_timeout: Annotated[values.Duration, NotIntent] = Field(
         default="30m",
@@ -143,6 +145,10 @@ class Node(Settings):
     # The component whose role is converging this node alone, from someone's own playbook.
     only_component: str | None = Field(default=None, exclude=True)
     cluster: Annotated[Cluster | None, NotIntent] = Field(default=None, exclude=True)
+    # Its settings are a role's variables, and so no other node is known.
+    is_from_playbook: Annotated[bool, NotIntent] = Field(default=False, exclude=True)
+    # The IMEX domain that it is in, with all of its members in the inventory.
+    imex_domain: Annotated[InstanceOf[Domain] | None, NotIntent] = Field(default=None, exclude=True)
     # `init --discover` is describing it, so the probe also reads what no setting asks for.
     is_being_discovered: Annotated[bool, NotIntent] = Field(default=False, exclude=True)
     # What `--update` asks of it in this run.

@@ -9,7 +9,9 @@ from provisioner.components.driver_extras.component import COMPONENT as DRIVER_E
 from provisioner.components.driver_options.component import COMPONENT as DRIVER_OPTIONS
 from provisioner.components.fabric_manager.component import COMPONENT as FABRIC_MANAGER
 from provisioner.components.gpus.component import COMPONENT as GPUS
+from provisioner.components.grace.component import COMPONENT as GRACE
 from provisioner.components.health.component import COMPONENT as HEALTH
+from provisioner.components.imex.component import COMPONENT as IMEX
 from provisioner.components.kernel.component import COMPONENT as KERNEL
 from provisioner.components.mig.component import COMPONENT as MIG
 from provisioner.components.packages.component import COMPONENT as PACKAGES
@@ -46,6 +48,8 @@ COMPONENTS = (
     DRIVER_EXTRAS,
     PEER_MEMORY,
     FABRIC_MANAGER,
+    IMEX,
+    GRACE,
     TUNING,  # before persistence mode can be turned off, since its unit would turn that on again
     MIG,  # after TUNING, since a GPU in MIG mode cannot be given back its compute mode
     PERSISTENCE,

@@ -3,6 +3,8 @@
 from dataclasses import replace
 from typing import Any
 
+from provisioner.components.imex import domains
+from provisioner.components.imex.rules import across_members
 from provisioner.components.kubernetes.cluster_settings import Cluster
 from provisioner.components.node import Node, Settings
 from provisioner.inventory import messages, names, rules
@@ -38,7 +40,11 @@ class NodeMerger:
             nodes[name] = unnamed.model_copy(update={"name": name, "address": address})
         self._refuse_shared_machines(nodes)
         self._refuse_shared_bmcs(nodes)
-        return nodes
+        # A setting that was left out for an error would make a domain's rules misjudge the rest.
+        if not self._validator.problems:
+            for name, setting, message in across_members(nodes.values()):
+                self._complain_of(name, setting, message)
+        return nodes | domains.joined(nodes.values())
 
     def layers_of(self, name: str) -> list[Layer]:
         groups = [self._groups[group] for group in self._groups_of(name)]

@@ -57,6 +57,7 @@ class Trait(Enum):
     )
     CANNOT_BE_DIAGNOSED = "cannot_be_diagnosed"  # the node lacks what `health.diagnostics` needs
     NEEDS_SERVICE = "needs_service"  # a GPU has been handed to a person, who must acknowledge it
+    DEPENDS_ON_PEERS = "depends_on_peers"  # the work on other nodes may end it, and none on this
 
     # For deciding whether a run may work on a node.
     LOCKED = "locked"  # another run holds the node

@@ -12,6 +12,7 @@ from provisioner.cli.loading import refuse
 from provisioner.cli.options import Options
 from provisioner.cli.session import surveyed, tell
 from provisioner.cli.starting import new_inventory
+from provisioner.components.imex import discover as imex
 from provisioner.engine.playbooks import EXAMPLES
 from provisioner.inventory.errors import Problem
 from provisioner.model.finding import Trait
@@ -46,12 +47,18 @@ def from_nodes(options: Options, hosts: tuple[str, ...], ssh: FlatSettings) -> i
             nodes[status.name] = _connection_used(status) | discover.settings(status.facts)
             group_names[status.name] = discover.group_name(status.facts)
             mirrors |= discover.mirrors(status.facts)
+    domains = imex.domains({s.name: s.facts for s in statuses if s.facts and s.name in nodes})
+    for name, settings in domains.settings.items():
+        nodes[name] |= settings
+        if settings["imex.address"] == nodes[name].get("address", name):
+            del nodes[name]["imex.address"]
     if nodes:
         note = f"As these nodes were found. One without a driver is given branch {STARTER_BRANCH}."
         warnings = [
             f"Name the mirror {url} under `repositories`, or `apply` replaces it with the vendor's."
             for url in sorted(mirrors)
         ]
+        warnings += domains.notes
         advice = ["See what `apply` would do with `provisioner plan`.", *warnings]
         text = compose.inventory(nodes, [note, *warnings], group_names)
         new_inventory.write(options, text, "\n".join(advice))

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from provisioner.components.facts import Facts
+from provisioner.components.imex import names as imex_names
 from provisioner.components.node import Node
 from provisioner.components.packages.families import family
 from provisioner.components.packages.families.base import Choice, Family, Target
@@ -31,6 +32,7 @@ class DriverCandidates:
     origin: Origin
     flavors: tuple[Flavor, ...]
     with_fabric: bool
+    with_imex: bool = False  # it is to be added. One that is installed is a companion
 
     @cached_property
     def family(self) -> Family:
@@ -60,6 +62,12 @@ class DriverCandidates:
         if not self.facts.packages.from_first_release and self._has_desktop_series():
             found.sort(key=lambda pair: pair[0].is_server_series)
         found.sort(key=lambda pair: pair[0].libraries not in self.installed)
+        if self.with_imex:
+            found = [
+                (replace(recipe, required=(*recipe.required, name)), flavor)
+                for recipe, flavor in found
+                if (name := imex_names.package(recipe, number))
+            ]
         if not self.with_fabric:
             return found
         extended = [(self._add_fabric(recipe), flavor) for recipe, flavor in found]
@@ -203,6 +211,12 @@ class DriverCandidates:
 
     def refusal(self, trouble: str, hidden_by: str) -> Refusal:
         """Why there is no choice. `hidden_by` quotes the node's settings that are the cause."""
+        if self.with_imex and (alone := next(replace(self, with_imex=False).choices(), None)):
+            summary = (
+                f"{_PLACES[self.origin]} has driver {alone.version}, but no IMEX for it, so "
+                f"neither is touched\n{hidden_by}"
+            )
+            return DriverUnusable("imex.unavailable", summary.strip(), "none", alone.version)
         if alone := next(replace(self, with_fabric=False).choices(), None):
             return self._no_fabric(alone, hidden_by)
         complete = [(r, version) for r, _ in self.recipes for version in self.versions(r)]

@@ -8,6 +8,7 @@ from provisioner.components.driver.candidates import DriverCandidates, DriverUnu
 from provisioner.components.driver.request import transaction_for
 from provisioner.components.fabric_manager.installation import manages_fabric_manager
 from provisioner.components.facts import Facts
+from provisioner.components.imex import installation as imex
 from provisioner.components.node import Node
 from provisioner.components.packages import exclusions
 from provisioner.components.packages.families import family
@@ -30,6 +31,7 @@ def choose_driver(
     """
     package_family = family(node, facts)
     with_fabric = manages_fabric_manager(node, facts)
+    with_imex = imex.must_be_added(node, facts)
     pattern, globs = wanted_names(node, facts)
     refusals: dict[Origin, Refusal] = {}
     for origin, needed in _places(node, facts):
@@ -38,7 +40,7 @@ def choose_driver(
         except Refusal as refusal:
             refusals.setdefault(origin, refusal)
             break
-        candidates = DriverCandidates(node, facts, offers, origin, flavors, with_fabric)
+        candidates = DriverCandidates(node, facts, offers, origin, flavors, with_fabric, with_imex)
         with_hidden = replace(
             candidates, offers=package_family.offers_with_hidden(sources, pattern, globs)
         )
@@ -65,7 +67,8 @@ def request_for(
     # EPEL is there only for DKMS.
     sources = tuple(s for s in sources if s.name != "epel" or not choice.prebuilt)
     gone = _unobtainable_after(candidates.node, candidates.facts, offers, choice.version)
-    return PackageRequest(transaction, sources, choice.version, choice.target.release, gone)
+    claims = imex.claims(candidates.node, candidates.facts, transaction.install)
+    return PackageRequest(transaction, sources, choice.version, choice.target.release, gone, claims)
 
 
 def _places(node: Node, facts: Facts) -> Iterator[tuple[Origin, tuple[RepositoryName, ...]]]:

@@ -1,1 +1,1 @@
-"""Fabric Manager and IMEX, which connect GPUs through NVSwitches."""
+"""Fabric Manager, which connects GPUs through NVSwitches."""

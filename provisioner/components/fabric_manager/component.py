@@ -1,7 +1,7 @@
 """The fabric_manager component's entry in order.py."""
 
 from provisioner.components.component import Component, ProbeOptions
-from provisioner.components.fabric_manager import alone, assess, imex, rules
+from provisioner.components.fabric_manager import alone, assess, rack, rules
 from provisioner.components.fabric_manager.fixes import ConfigureFabric
 from provisioner.components.node import Node
 
@@ -13,7 +13,7 @@ def _probe_options(node: Node) -> ProbeOptions:
 COMPONENT = Component(
     "fabric_manager",
     rules=rules.broken,
-    assessments=(assess.assess, imex.assess),
+    assessments=(assess.assess, rack.assess),
     fixes=(ConfigureFabric,),
     probe_options=_probe_options,
     variables={"fabric_manager": "fabric_manager"},

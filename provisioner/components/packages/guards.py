@@ -187,7 +187,7 @@ def _refuse_lost_companions(node: Node, request: PackageRequest, solution: Solut
             & solution.removed
         )
         lost = sorted(gone - _with_successors(solution, facts.driver.library or ""))
-    unwanted = extras.unwanted(node, facts)
+    unwanted = extras.unwanted(node, facts).union(request.removes_ours)
     listed = ", ".join(name for name in lost if name not in unwanted)
     if listed:
         summary = (

@@ -108,6 +108,24 @@
     tasks_from: configure_fabric
   when: "'configure_fabric' in provisioner_plan.changes"
 
+- name: Undo imex
+  ansible.builtin.include_role:
+    name: provisioner.gpu.imex
+    tasks_from: undo_imex
+  when: "'undo_imex' in provisioner_plan.changes"
+
+- name: Mask imex
+  ansible.builtin.include_role:
+    name: provisioner.gpu.imex
+    tasks_from: mask_imex
+  when: "'mask_imex' in provisioner_plan.changes"
+
+- name: Run imex
+  ansible.builtin.include_role:
+    name: provisioner.gpu.imex
+    tasks_from: run_imex
+  when: "'run_imex' in provisioner_plan.changes"
+
 - name: Keep tuning
   ansible.builtin.include_role:
     name: provisioner.gpu.tuning

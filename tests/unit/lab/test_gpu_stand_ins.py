@@ -23,6 +23,7 @@ LIKE = {
     "host-samples/smi-qx-a100.xml": DESCRIBED["20b5"],
     "host-samples/smi-qx-h100.xml": DESCRIBED["2330"],
     "host-samples/smi-qx-b200.xml": DESCRIBED["2901"],
+    "gpu-host-samples/smi-qx-gb200.xml": DESCRIBED["2941"],
     "host-samples/smi-qx-t4.xml": DESCRIBED["1eb8"],
     "gpu-host-samples/smi-qx-l40s.xml": DESCRIBED["2bb5"],
 }

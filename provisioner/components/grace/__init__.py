@@ -1,0 +1,1 @@
+"""How the memory of a GPU that is coherent with a Grace processor is managed."""

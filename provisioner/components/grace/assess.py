@@ -1,0 +1,78 @@
+"""Grace's memory mode suits the node's use. These are warnings, since the choice is the site's."""
+
+from collections.abc import Iterator
+
+from provisioner.catalog import gpus
+from provisioner.components.facts import Facts
+from provisioner.components.grace.facts import GraceFacts
+from provisioner.components.node import Node
+from provisioner.model.finding import Finding
+
+_PARAMETER = "CoherentGPUMemoryMode"
+_OPTION = f"NVreg_{_PARAMETER}"
+_MODELS = ("GH200", "GB200", "GB300")
+# The only driver of which NVIDIA's release notes say that CDMM excludes MIG and GPUDirect Storage.
+_DRIVER_WITH_EXCLUSIONS = "580.65.06"
+
+
+def is_asked_for(node: Node) -> bool:
+    """Only an inventory with a setting that bears on the mode is told about it."""
+    return bool(node.imex.domain or node.mig or _OPTION in node.driver.options)
+
+
+def assess(node: Node, facts: Facts) -> Iterator[Finding]:
+    grace, options, loaded = facts.grace, facts.driver_options, facts.driver.loaded
+    if not (is_asked_for(node) and grace and options and loaded):
+        return
+    if not any(gpus.model(gpu.device) in _MODELS for gpu in facts.gpus.pci):
+        return
+    # A driver that has no such parameter has no choice of mode either.
+    mode = options.loaded.get(_PARAMETER)
+    if mode is not None:
+        yield from _mode(node, facts, grace, node.driver.options.get(_OPTION, mode), loaded.version)
+    if mode != "driver":
+        yield from _onlining(grace)
+
+
+def _mode(
+    node: Node, facts: Facts, grace: GraceFacts, mode: str, version: str
+) -> Iterator[Finding]:
+    """`mode` is the one that the node will have once its options are in effect."""
+    excluded = []
+    if version == _DRIVER_WITH_EXCLUSIONS:
+        if node.mig or node.kubernetes.mig_layout or any(gpu.mig for gpu in facts.gpus.answering):
+            excluded.append("MIG")
+        if grace.has_gpudirect_storage:
+            excluded.append("GPUDirect Storage")
+    is_for_kubernetes = bool(node.cluster or facts.has_kubelet) and not node.kubernetes.exclude
+    if mode == "driver" and excluded:
+        summary = (
+            f"driver {version} does not support {' or '.join(excluded)} while it manages the GPUs' "
+            f"memory itself (CDMM): set {_OPTION}: numa under driver.options"
+        )
+        yield Finding("grace.memory_mode", summary, "driver", "numa", "warning")
+    elif mode != "driver" and is_for_kubernetes and not excluded:
+        summary = (
+            "the GPUs' memory is given to the kernel as NUMA nodes, so Kubernetes counts it as the "
+            f"node's and any pod can use it: give the driver {_OPTION}=driver (CDMM)"
+        )
+        yield Finding("grace.memory_mode", summary, "numa", "driver", "warning")
+
+
+def _onlining(grace: GraceFacts) -> Iterator[Finding]:
+    if grace.not_movable:
+        summary = (
+            f"the memory of {len(grace.not_movable)} GPUs is online but not movable, so the kernel "
+            "can keep its own data there: see what onlines it before nvidia-persistenced does"
+        )
+        yield Finding(
+            "grace.onlining", summary, "not movable", "movable", "warning", gpus=grace.not_movable
+        )
+    elif grace.not_onlined:
+        summary = (
+            f"the memory of {len(grace.not_onlined)} GPUs could not be onlined: see the journal of "
+            "nvidia-persistenced"
+        )
+        yield Finding(
+            "grace.onlining", summary, "failed", "movable", "warning", gpus=grace.not_onlined
+        )

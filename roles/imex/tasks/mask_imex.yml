@@ -1,0 +1,3 @@
+---
+- name: Mask and stop the host's IMEX service
+  provisioner.gpu.imex_mask:
