@@ -17,4 +17,6 @@ nodes:
   b07.example.com: {out_of_service: "RMA 4711"}
 
 rollout:
-  max_unavailable: 18   # a change of driver splits a domain until all of its trays have it
+  # A change of driver splits a domain until all of its trays have it. Drain one rack, and
+  # select it with --limit.
+  max_unavailable: 18

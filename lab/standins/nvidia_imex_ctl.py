@@ -29,7 +29,7 @@ def report(states: dict[str, dict[str, Any] | None], own_address: str) -> str:
     lines += ["", " Nodes From\\To  " + "".join(f"{n:<4}" for n in range(len(states))).rstrip()]
     for index, state in enumerate(states.values()):
         cells = [state["links"].get(address, "I") if state else "I" for address in states]
-        lines.append(f"{'':7}{index:<8}" + "".join(f"{cell:^3} " for cell in cells).rstrip())
+        lines.append(f"{index:>8}{'':7}" + "".join(f"{cell:^3} " for cell in cells).rstrip())
     # Daemons that refuse each other are still READY, and their domain is still UP.
     lines += ["", f"Domain State: {'UP' if all(states.values()) else 'DEGRADED'}"]
     return "\n".join(lines)

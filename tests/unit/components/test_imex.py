@@ -13,6 +13,7 @@ from tests.cases.test_cases import CASES
 from tests.unit.components.test_companions import APT, V570, V595, running
 from tests.unit.components.test_driver import FLAT
 from tests.unit.components.test_red_hat import CDN, OLD, RedHat
+from tests.unit.updating import Updatable
 from tests.unit.world import DRIVER, World, find, ids, installs, ubuntu_driver
 
 LATER = "580.200.01"
@@ -147,6 +148,18 @@ def test_a_change_of_driver_warns_of_the_split_and_keeps_the_owner_of_the_packag
     plan = world.plan(imex=DOMAIN, imex_domain=domain, **settings)
     assert f"split until all have driver {V595}" in find(plan, "imex.split").summary
     assert transaction(plan).claims == ({"imex": ["nvidia-imex"]} if ours else {})
+
+
+def test_an_update_waits_for_its_imex_and_then_takes_it_along(read):
+    world = tray(Updatable().publish_driver(LATER, 90), ["nvidia-imex-580"])
+    world.installed["nvidia-imex-580"] = f"{DRIVER}-1"
+    settings = {"imex": DOMAIN, "imex_domain": read("x: {}, y: {}").nodes["x"].imex_domain}
+    early = world.update("driver", **settings)
+    assert "transact" not in [change.fix.step for change in early.changes]
+    assert any("no successor for nvidia-imex-580" in each.summary for each in early.findings)
+    plan = world.offer({"nvidia-imex-580": f"{LATER}-1"}).update("driver", **settings)
+    assert f"nvidia-imex-580={LATER}-1" in transaction(plan).operations
+    assert "imex.split" in ids(plan, "warning")
 
 
 @pytest.mark.parametrize("ours", [[], ["nvidia-imex-580"]])

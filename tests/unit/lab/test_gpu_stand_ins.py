@@ -14,7 +14,7 @@ from tests.beds import ROOT, reference
 
 FOLDER = ROOT / "lab/standins"
 MODULES = ("dcgmi", "faults", "gpu_state", "kernel_log", "smi_listings", "smi_query", "smi_xml")
-MODULES += ("nvidia_smi", "nvml", "smi_changes", "smi_settings")
+MODULES += ("nvidia_smi", "nvml", "smi_changes", "smi_settings", "nvidia_imex_ctl")
 DESCRIBED = {gpu["device"]: gpu for machine in HARDWARE.values() for gpu in machine["gpus"]}
 # Each capture, and the lab's GPU that is most like its own.
 LIKE = {
@@ -178,3 +178,13 @@ def test_a_boot_loses_the_instances_and_from_hopper_on_the_mode(smi, device, mod
     assert (list(smi(device, query)), len(list(smi(device, "-L")))) == (["Enabled, Enabled"], 3)
     assert list(smi(device, query, boot=2)) == [f"{mode}, Disabled"]
     assert len(list(smi(device, "-L", boot=2))) == 1
+
+
+def test_the_imex_table_is_the_captured_one_but_for_its_time(stand_ins):
+    def lines(text):
+        return [line.rstrip() for line in text.splitlines() if not re.match(r"\d+/\d+/", line)]
+
+    nodes = [f"192.0.2.{number}" for number in range(10, 28)]
+    state = {"version": "570.172", "links": dict.fromkeys(nodes, "C")}
+    ours = stand_ins.nvidia_imex_ctl.report(dict.fromkeys(nodes, state), own_address="")
+    assert lines(ours) == lines(reference("gpu-host-samples/imex-ctl-N-up.txt").read_text())
