@@ -7,13 +7,12 @@ from typing import Any
 import yaml
 from ansible.module_utils import basic
 
-# PyYAML can be built without its C loader, which is ten times as fast.
-_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+from provisioner.model.yaml_loader import LOADER
 
 
 @cache
 def argument_spec(documentation: str) -> dict[str, Any]:
-    return _as_spec(yaml.load(documentation, _LOADER)["options"])
+    return _as_spec(yaml.load(documentation, LOADER)["options"])
 
 
 def _as_spec(options: dict[str, Any]) -> dict[str, Any]:

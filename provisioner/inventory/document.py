@@ -10,9 +10,9 @@ import yaml
 from provisioner.inventory.errors import InventoryError, Problem
 from provisioner.inventory.messages import PASTED_KEY, REPLACE_THE_SPACE, needs_import
 from provisioner.inventory.yaml_tree import TreeBuilder
+from provisioner.model.yaml_loader import LOADER
 
 MAX_BYTES = 16 << 20
-_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 # A `[group]` heading, or a host with a variable.
 _ANSIBLE_INI_LINE = r"(?m)^\[[\w:.-]+\]\s*$|^\S+ +ansible_\w+="
 # What to suggest when this text is found near a syntax error.
@@ -31,7 +31,7 @@ def read(path: Path) -> tuple[Any, list[Problem]]:
     if text.lstrip().startswith("{"):
         # JSON may be indented with tabs, and has none inside its strings.
         text = text.replace("\t", " ")
-    builder = TreeBuilder(yaml.parse(text, Loader=_LOADER))
+    builder = TreeBuilder(yaml.parse(text, Loader=LOADER))
     try:
         return builder.document(), builder.problems
     except yaml.MarkedYAMLError as error:

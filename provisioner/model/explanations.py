@@ -11,9 +11,9 @@ from typing import Literal
 
 import yaml
 
+from provisioner.model.yaml_loader import LOADER
+
 _PACKAGE = Path(__file__).parents[1]
-# PyYAML can be built without its C loader, which is ten times as fast.
-_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ def everything() -> dict[str, Entry]:
     """In the order of the ids' prefixes."""
     entries: dict[str, Entry] = {}
     for path in sorted([*_PACKAGE.glob("*/findings.yaml"), *_PACKAGE.glob("*/*/findings.yaml")]):
-        for id, fields in yaml.load(path.read_text("utf-8"), _LOADER).items():
+        for id, fields in yaml.load(path.read_text("utf-8"), LOADER).items():
             if id in entries:
                 raise ValueError(f"{path} explains {id}, which another file does already")
             entries[id] = Entry(**fields)

@@ -7,3 +7,5 @@ UNITS = (*ENGINE_UNITS, *EXPORTER_UNITS)
 
 PACKAGE_PREFIX = "datacenter-gpu-manager"
 OTHER_PACKAGES = ("libdcgm", "dcgmi", "nv-hostengine")  # from 4.7 on
+# Each matches from the start of a package's name.
+PACKAGE_PATTERNS = (PACKAGE_PREFIX, *(name + "$" for name in OTHER_PACKAGES))

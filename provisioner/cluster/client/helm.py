@@ -10,10 +10,8 @@ import yaml
 from provisioner.cluster.client.errors import ClusterError
 from provisioner.cluster.client.tools import Tools
 from provisioner.cluster.merge import Document
+from provisioner.model.yaml_loader import LOADER
 from provisioner.packaging.versions import numbers
-
-# PyYAML can be built without its C loader, which is ten times as fast.
-_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 
 @dataclass
@@ -59,7 +57,7 @@ class Release:
     def objects(self) -> list[Document]:
         text = self._get("manifest")
         try:
-            return [item for item in yaml.load_all(text, _LOADER) if isinstance(item, dict)]
+            return [item for item in yaml.load_all(text, LOADER) if isinstance(item, dict)]
         except yaml.YAMLError:
             raise ClusterError("`helm get manifest` printed something that is not YAML") from None
 

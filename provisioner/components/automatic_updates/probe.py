@@ -16,7 +16,7 @@ _AUTOMATIC_REBOOT = re.compile(r'(?im)^\s*(?:Unattended-Upgrade::)?Automatic-Reb
 _TRUE = ("true", "yes", "on", "with", "enable", "1")  # as apt reads them
 
 # DCGM is not held, since it need not match the driver. Its packages have a running service, though.
-_DCGM = (dcgm_names.PACKAGE_PREFIX, *(name + "$" for name in dcgm_names.OTHER_PACKAGES))
+_DCGM = dcgm_names.PACKAGE_PATTERNS
 _SERVICES = (
     "nvidia-",  # the persistence daemon, Fabric Manager, IMEX, DCGM and its exporter
     "dcgm",

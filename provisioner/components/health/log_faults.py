@@ -14,6 +14,7 @@ from provisioner.components.health.fault import (
     few_lines,
     subject_with_verb,
 )
+from provisioner.components.health.signals import REBOOT_ACTIONS, RESET_ACTIONS
 from provisioner.components.health.xids import Xid, XidClass
 from provisioner.components.node import Node
 from provisioner.model.fault_key import FaultKey
@@ -77,9 +78,9 @@ def _recovery_action(line: str) -> Xid | None:
     action = found[1].lower() if found else ""
     if action == "none":
         return Xid((), "no mark of the driver any more", XidClass.NOTICE)
-    if "reboot" in action:
+    if re.fullmatch(REBOOT_ACTIONS, action):
         return Xid((), "been marked by the driver for a reboot", XidClass.REBOOT)
-    if "reset" in action or action == "drain p2p":
+    if re.fullmatch(RESET_ACTIONS, action):
         return Xid((), "been marked by the driver for a reset", XidClass.RESET)
     return None
 

@@ -27,6 +27,9 @@ def _slowdown(reason: str) -> tuple[str, ...]:
     return tuple(f"clocks_{kind}_reasons/clocks_{kind}_reason_{reason}" for kind in kinds)
 
 
+# The recovery actions that ask for a reboot or a reset, in nvidia-smi's report and Xid 154 alike.
+REBOOT_ACTIONS = ".*reboot.*"
+RESET_ACTIONS = ".*reset.*|drain p2p"
 _ABOVE_ZERO = r"[1-9]\d*"
 # Any words but `None`, and those of NVML's errors, which nvidia-smi prints in place of a value.
 _ANY_BUT_NONE = r"(?!none$|.*(error|lost|insufficient|invalid|timeout|not |uninit|deprecated)).+"
@@ -115,7 +118,7 @@ SIGNALS = (
         id="health.recovery",
         meaning="been marked by the driver for a reboot",
         paths=("gpu_recovery_action",),
-        faulty=".*reboot.*",
+        faulty=REBOOT_ACTIONS,
         healthy="none",
         remedy=Remedy.REBOOT,
         impact=Impact.DOWN,
@@ -129,7 +132,7 @@ SIGNALS = (
             "gpu_reset_status/reset_required",
             "gpu_reset_status/drain_and_reset_recommended",
         ),
-        faulty="yes|.*reset.*|drain p2p",
+        faulty=f"yes|{RESET_ACTIONS}",
         healthy="no|none",
         remedy=Remedy.RESET,
         impact=Impact.DOWN,

@@ -8,7 +8,7 @@ from typing import List, Set
 from provisioner.components.packages.probe import modules
 from provisioner.packaging.node import package_manager
 from provisioner.packaging.node.base import Installed
-from provisioner.remote import journal, redact
+from provisioner.remote import dcgm_names, journal, redact
 from provisioner.remote.shell import Reply, read_bytes
 
 # Says that a driver was removed while it was loaded. /run is emptied by the reboot that is owed.
@@ -16,7 +16,7 @@ REBOOT_OWED = "/run/provisioner.reboot"
 _DRIVER = re.compile("nvidia|cuda|nvcuvid|nvoptix|nvlsm|nvsdm|xnvctrl")
 _RELEVANT = re.compile(
     r"^(linux-|kernel|kmod-|infiniband-diags$)|dkms|versionlock|-\d+\.\d+\.\d+-\d"
-    r"|^datacenter-gpu-manager|^(libdcgm|dcgmi|nv-hostengine)$"
+    f"|^({'|'.join(dcgm_names.PACKAGE_PATTERNS)})"
 )
 
 
