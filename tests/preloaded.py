@@ -18,6 +18,7 @@ import subprocess
 import sys
 import tempfile
 import threading
+import time
 from contextlib import redirect_stderr, redirect_stdout, suppress
 from functools import cache
 from pathlib import Path
@@ -47,8 +48,11 @@ def preload():
     gc.enable()
 
 
-def run(argv, cwd, env):
-    """Like `subprocess.run` of `provisioner`, with no input and its output captured as text."""
+def run(argv, cwd, env, meanwhile=None):
+    """Like `subprocess.run` of `provisioner`, with no input and its output captured as text.
+
+    `meanwhile` is called again and again while the command runs. If it raises, that is killed.
+    """
     with _ONE_AT_A_TIME:
         ansible = _shared_server()
     with tempfile.TemporaryDirectory() as folder:
@@ -63,7 +67,7 @@ def run(argv, cwd, env):
         try:
             # The pipe ends with the command.
             with ours, suppress(EOFError):
-                while ours.poll(TIME_LIMIT):
+                while _awaited(ours, meanwhile):
                     ansible.ensure_running(ours.recv())
                     ours.send("running")
                 raise subprocess.TimeoutExpired(argv, TIME_LIMIT)
@@ -75,6 +79,18 @@ def run(argv, cwd, env):
             with _ONE_AT_A_TIME:
                 process.join()
         return subprocess.CompletedProcess(argv, process.exitcode, out.read_text(), err.read_text())
+
+
+def _awaited(pipe, meanwhile):
+    """Whether the command says something, or ends, within the time limit."""
+    if not meanwhile:
+        return pipe.poll(TIME_LIMIT)
+    deadline = time.monotonic() + TIME_LIMIT
+    while time.monotonic() < deadline:
+        meanwhile()
+        if pipe.poll(0.1):
+            return True
+    return False
 
 
 class _SharedServer:

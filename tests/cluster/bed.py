@@ -80,10 +80,11 @@ class Bed:
             text=True,
         )
 
-    def attempt(self, *argv, **env):
+    def attempt(self, *argv, meanwhile=None, **env):
         """The finished process, whatever its exit code."""
         self._write_inventory()
-        return preloaded.run(["cluster", *argv, "--json"], self.folder, self._environment(env))
+        argv = ["cluster", *argv, "--json"]
+        return preloaded.run(argv, self.folder, self._environment(env), meanwhile)
 
     def run(self, expect, *argv, **env):
         return Report(judged(self.attempt(*argv, **env), expect))

@@ -1,8 +1,6 @@
 """GPU counts, MIG turns, taints and test pods, on one server whose statuses are written by hand."""
 
 import json
-import time
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -41,14 +39,9 @@ class Cluster:
     def is_cordoned(self, name):
         return self.node(name)["spec"].get("unschedulable", False)
 
-    def run(self, *argv, meanwhile=lambda: None):
+    def run(self, *argv, meanwhile=None):
         """The report of each node, and that of the cluster under "cluster"."""
-        with ThreadPoolExecutor(1) as pool:
-            running = pool.submit(self.bed.attempt, *argv)
-            while not running.done():
-                meanwhile()
-                time.sleep(0.1)
-        done = running.result()
+        done = self.bed.attempt(*argv, meanwhile=meanwhile)
         assert done.stdout, done.stderr
         document = json.loads(done.stdout)
         return document["nodes"] | {"cluster": document["cluster"]}
