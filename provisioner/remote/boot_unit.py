@@ -10,18 +10,20 @@ from provisioner.remote.shell import UNTOUCHED, Failure, put, read_bytes, run
 
 UNITS = units.FOLDER
 SCRIPTS = "/usr/local/sbin"
-# It is not ordered after nvidia-mig-manager.service. That waits for a restart of
-# nvidia-cdi-refresh.service, which in turn waits for this unit.
+# Whatever starts containers or jobs.
+JOB_STARTERS = (
+    *("containerd.service", "docker.service", "crio.service", "slurmd.service", "kubelet.service"),
+    *("k0sworker.service", "k0scontroller.service", "k3s.service", "k3s-agent.service"),
+    *("rke2-server.service", "rke2-agent.service"),
+)
+_GPU_DAEMONS = "nvidia-persistenced.service nvidia-fabricmanager.service"
+_GPU_READERS = ("nvidia-cdi-refresh.service", *MONITORS)
 _UNIT = """\
 # Managed by provisioner.
 [Unit]
 Description={description}
-After=nvidia-persistenced.service nvidia-fabricmanager.service {after}
-Before=nvidia-cdi-refresh.service
-Before={monitors}
-Before=containerd.service docker.service crio.service slurmd.service kubelet.service
-Before=k0sworker.service k0scontroller.service k3s.service k3s-agent.service
-Before=rke2-server.service rke2-agent.service
+After={after}
+Before={before}
 
 [Service]
 Type=oneshot
@@ -39,13 +41,20 @@ class BootUnit:
     """The unit and its script. Where a method takes the script's text, None means no unit."""
 
     def __init__(
-        self, name: str, description: str, after: str, wanted_by: Sequence[str], seconds: int
+        self,
+        name: str,
+        description: str,
+        after: str,
+        wanted_by: Sequence[str],
+        seconds: int,
+        before: Sequence[str] = (),
     ) -> None:
         self.name = name
         self.unit = name + ".service"
         self.seconds = seconds
         self._description = description
         self._after = after
+        self._before = [*before, *JOB_STARTERS]
         self._wanted_by = wanted_by
 
     @property
@@ -60,7 +69,7 @@ class BootUnit:
         return _UNIT.format(
             description=self._description,
             after=self._after,
-            monitors=" ".join(MONITORS),
+            before=" ".join(self._before),
             script=self.script_path,
             seconds=self.seconds,
             wanted_by=" ".join(self._wanted_by),
@@ -123,10 +132,13 @@ class BootUnit:
         return all(units.boot_links(self.unit, other, UNITS) for other in self._wanted_by)
 
 
+# It is not ordered after nvidia-mig-manager.service. That waits for a restart of
+# nvidia-cdi-refresh.service, which in turn waits for this unit.
 MIG = BootUnit(
     "provisioner-gpu-mig",
     "MIG instances of the GPUs",
-    after="provisioner-nvidia-devices.service",
+    after=f"{_GPU_DAEMONS} provisioner-nvidia-devices.service",
+    before=_GPU_READERS,
     wanted_by=["multi-user.target"],
     seconds=180,
 )
@@ -135,7 +147,16 @@ MIG = BootUnit(
 TUNING = BootUnit(
     "provisioner-gpu-tuning",
     "Power limit and compute mode of the GPUs",
-    after=MIG.unit,
+    after=f"{_GPU_DAEMONS} {MIG.unit}",
+    before=_GPU_READERS,
     wanted_by=["multi-user.target", "nvidia-persistenced.service"],
     seconds=90,
+)
+# openibd loads the RDMA modules afresh whenever it starts, so this one runs again after it.
+PEER_MEMORY = BootUnit(
+    "provisioner-nvidia-peermem",
+    "NVIDIA's module for GPUDirect RDMA",
+    after="systemd-modules-load.service openibd.service",
+    wanted_by=["multi-user.target", "openibd.service"],
+    seconds=300,
 )

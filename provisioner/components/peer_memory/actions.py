@@ -1,9 +1,10 @@
-"""Load nvidia-peermem, and take away the unit that does so at boot."""
+"""Load nvidia-peermem, now and at every boot."""
 
 import os
 
-from provisioner.components.peer_memory.probe import LOADED, UNIT, UNIT_FILE, kernel_lines
-from provisioner.remote.shell import Failure, Reply, change, must, put, run
+from provisioner.components.peer_memory.probe import BOOT_SCRIPT, LOADED, kernel_lines
+from provisioner.remote.boot_unit import PEER_MEMORY
+from provisioner.remote.shell import Failure, Reply, change, run
 
 
 def load_module(check: bool) -> Reply:
@@ -16,10 +17,6 @@ def load_module(check: bool) -> Reply:
     return change([] if os.path.exists(LOADED) else ["+ load nvidia-peermem"], check, work)
 
 
-def remove_unit(check: bool) -> Reply:
-    def work() -> None:
-        # A reload can cut running containers off from their GPUs, and the next boot needs none.
-        must(["systemctl", "disable", "--no-reload", UNIT])
-        put(UNIT_FILE, None)
-
-    return change([f"- {UNIT_FILE}"] if os.path.exists(UNIT_FILE) else [], check, work)
+def set_unit(wanted: bool, check: bool) -> Reply:
+    script = BOOT_SCRIPT if wanted else None
+    return change(PEER_MEMORY.diff(script), check, lambda: PEER_MEMORY.write(script))

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from provisioner.components.peer_memory.probe import UNIT
 from provisioner.model.fix import Fix
+from provisioner.remote.boot_unit import PEER_MEMORY
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class LoadPeerMemory(Fix):
         return f"load nvidia-peermem {'now and ' if self.now else ''}at every boot"
 
     def diff(self) -> list[str]:
-        return [f"+ {UNIT}"]
+        return [f"+ {PEER_MEMORY.unit}"]
 
 
 @dataclass(frozen=True)
@@ -39,4 +39,4 @@ class RemovePeerMemory(Fix):
         return "stop loading nvidia-peermem at boot"
 
     def diff(self) -> list[str]:
-        return [f"- {UNIT}"]
+        return [f"- {PEER_MEMORY.unit}"]

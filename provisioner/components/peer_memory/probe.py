@@ -8,10 +8,10 @@ from typing import Iterable, List, Optional
 from provisioner.components.boot.probe import upcoming
 from provisioner.remote import evidence, modprobe
 from provisioner.remote.boot_files import active_lines, boot_files
+from provisioner.remote.boot_unit import PEER_MEMORY
 from provisioner.remote.shell import Reply, must, read, run
 
-UNIT = "provisioner-nvidia-peermem.service"
-UNIT_FILE = "/etc/systemd/system/" + UNIT
+BOOT_SCRIPT = "#!/bin/sh\n# Managed by provisioner.\nexec modprobe nvidia-peermem\n"
 LOADED = "/sys/module/nvidia_peermem"
 _SYMBOL = "ib_register_peer_memory_client"
 _NAME = r"nvidia([-_]current)?([-_]open)?[-_]peermem"
@@ -23,21 +23,25 @@ _LOADS = re.compile(
 def collect(wanted: bool = False) -> Reply:
     """Unless it is `wanted`, a program is run only if the module has failed to load."""
     is_loaded = os.path.exists(LOADED)
-    has_unit = os.path.exists(UNIT_FILE)
     lists = ["/etc/modules", *modprobe.files_in_force("modules-load.d/*.conf")]
     loader = _loader([*lists, *boot_files()] if wanted or is_loaded else lists)
     running = (read("/proc/sys/kernel/osrelease") or "").strip()
     return {
         "loaded": is_loaded,
         "loader": loader,
-        "has_unit": has_unit,
+        "has_unit": bool(PEER_MEMORY.fault(None)),
         "log": kernel_lines() if (wanted or loader) and not is_loaded else [],
         "kernels": {each: _kernel(each) for each in {running, upcoming()}} if wanted else None,
     }
 
 
 def _loader(paths: Iterable[str]) -> Optional[str]:
+    """Our own unit counts only while it is whole."""
+    if not PEER_MEMORY.fault(BOOT_SCRIPT):
+        return PEER_MEMORY.unit_path
     for path in paths:
+        if PEER_MEMORY.name in path:
+            continue
         lines = active_lines(path)
         if "/modprobe.d/" in path:
             # A rule about the module itself runs only once something else asks for that.

@@ -1,3 +1,4 @@
 ---
 - name: Disable and remove the unit that loads nvidia-peermem
-  provisioner.gpu.peer_memory_off:
+  provisioner.gpu.peer_memory_unit:
+    wanted: false

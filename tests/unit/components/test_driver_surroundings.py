@@ -13,7 +13,7 @@ from provisioner.components.peer_memory import assess as peer_memory
 from provisioner.components.peer_memory.fixes import RebuildPeerMemory
 from provisioner.inventory import rules
 from provisioner.inventory.load import load
-from provisioner.remote.boot_unit import TUNING
+from provisioner.remote.boot_unit import JOB_STARTERS, MIG, PEER_MEMORY, TUNING
 from tests.beds import ROOT
 from tests.cases.healthy import Replacement, planned
 
@@ -155,15 +155,11 @@ def test_a_mirror_is_told_of_the_extras(tmp_path):
     assert {"ubuntu-24.04 libnvidia-gl-580-server", "rocky-9 nvidia-driver-libs"} <= {*listed}
 
 
-def test_peer_memory_is_loaded_before_all_that_our_other_boot_units_precede():
-    def preceded(unit):
-        return set(" ".join(re.findall(r"(?m)^Before=(.*)", unit)).split())
-
-    template = ROOT / "roles/peer_memory/templates/provisioner-nvidia-peermem.service.j2"
-    nvidias_own = re.compile(r"nvidia-|dcgm|nvsm")
-    start_jobs = {name for name in preceded(TUNING.unit_text()) if not nvidias_own.match(name)}
-    assert "k3s.service" in start_jobs
-    assert preceded(template.read_text()) == start_jobs
+def test_every_boot_unit_of_ours_precedes_all_that_starts_jobs():
+    devices = ROOT / "roles/driver/templates/provisioner-nvidia-devices.service.j2"
+    assert "k3s.service" in JOB_STARTERS
+    for unit in [devices.read_text(), *(each.unit_text() for each in (MIG, TUNING, PEER_MEMORY))]:
+        assert {*JOB_STARTERS} <= {*" ".join(re.findall(r"(?m)^Before=(.*)", unit)).split()}
 
 
 @pytest.mark.parametrize(("flavor", "is_rebuilt"), [("open", True), ("proprietary", False)])
