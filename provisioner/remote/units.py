@@ -6,7 +6,7 @@ import re
 from typing import Dict, List, Optional, Sequence
 
 from provisioner.remote import evidence
-from provisioner.remote.shell import Reply, change, must, run
+from provisioner.remote.shell import Output, Reply, change, must, run
 
 FOLDER = "/etc/systemd/system"
 _PROPERTIES = "Id,LoadState,ActiveState,UnitFileState,NeedDaemonReload,Result"
@@ -65,6 +65,16 @@ def start_at_boot(unit: str) -> None:
 
 def do_not_start_at_boot(unit: str) -> None:
     must(["systemctl", "disable", "--no-reload", unit])
+
+
+def stop_and_disable(names: Sequence[str]) -> None:
+    must(["systemctl", "disable", "--now", "--no-reload", *names], 300)
+
+
+def start(unit: str, seconds: int, verb: str = "start") -> Output:
+    """Earlier failures are forgotten first, or systemd's limit on starts could refuse it."""
+    run(["systemctl", "reset-failed", unit])
+    return run(["systemctl", verb, unit], seconds)
 
 
 def boot_links(unit: str, wanted_by: str = "*", folder: str = FOLDER) -> List[str]:

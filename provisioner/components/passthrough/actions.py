@@ -3,10 +3,10 @@
 from typing import List
 
 from provisioner.components.passthrough import probe
-from provisioner.remote.shell import Reply, change, must
+from provisioner.remote.shell import Reply, change
+from provisioner.remote.units import stop_and_disable
 
 
 def stop_dcgm(units: List[str], check: bool) -> Reply:
     running = [name for name in units if name in probe.dcgm()]
-    command = ["systemctl", "disable", "--now", "--no-reload", *running]
-    return change([f"- {name}" for name in running], check, lambda: must(command, 300))
+    return change([f"- {name}" for name in running], check, lambda: stop_and_disable(running))

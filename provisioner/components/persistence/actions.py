@@ -1,8 +1,8 @@
 """Restart nvidia-persistenced."""
 
 from provisioner.components.gpus.probe import SMI_SECONDS
-from provisioner.remote.shell import Failure, Reply, change, must, run
-from provisioner.remote.units import last_log_lines
+from provisioner.remote import units
+from provisioner.remote.shell import Failure, Reply, change, must
 
 UNIT = "nvidia-persistenced.service"
 
@@ -15,15 +15,14 @@ def set_mode(mode: str, enable: bool, reload: bool, check: bool) -> Reply:
     due = reported != {mode}
 
     def work() -> None:
-        # A daemon-reload can cut running containers off from their GPUs, so it is never done idly.
         if enable:
-            must(["systemctl", "enable", "--no-reload", UNIT])
+            units.start_at_boot(UNIT)
+        # A daemon-reload can cut running containers off from their GPUs, so it is never done idly.
         if reload:
             must(["systemctl", "daemon-reload"], 120)
-        run(["systemctl", "reset-failed", UNIT])
-        restarted = run(["systemctl", "restart", UNIT], 300)
+        restarted = units.start(UNIT, 300, "restart")
         if restarted.rc:
-            said = last_log_lines(UNIT) or [restarted.tail(2)]
+            said = units.last_log_lines(UNIT) or [restarted.tail(2)]
             raise Failure("\n".join([f"{UNIT} has failed. Its journal says:", *said]))
 
     return change([f"~ restart {UNIT}, for the mode {mode}"] if due else [], check, work)
