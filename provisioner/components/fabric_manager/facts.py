@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from provisioner.components.gpus.facts import rows
+from provisioner.components.gpus.probe import rows
 from provisioner.components.health.gpu_report import GpuReport
 from provisioner.model.reply import Raw
 

@@ -5,12 +5,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from provisioner.components.gpus.probe import ABSENT, CORRUPT_INFOROM, lines_below_gpus
+from provisioner.components.gpus.probe import CORRUPT_INFOROM, mig_devices, rows
 from provisioner.model.reply import Raw
 from provisioner.remote.pci import NVSWITCH_CLASS, as_in_sysfs
 from provisioner.remote.shell import TIMED_OUT
-
-_ABSENT = re.compile(ABSENT)
 
 
 @dataclass(frozen=True)
@@ -75,25 +73,6 @@ def pci_devices(devices: Mapping[str, Mapping[str, str]]) -> tuple[tuple[PciGpu,
     return gpus, sum(device["class"] == NVSWITCH_CLASS for device in nvidias.values())
 
 
-def rows(text: str) -> tuple[list[dict[str, str]], list[str]]:
-    """The rows of `--format=csv` by column, without N/A values; and faults and other lines."""
-    header: list[str] = []
-    table, others = [], []
-    for line in filter(None, map(str.strip, text.splitlines())):
-        cells = [cell.strip() for cell in line.split(", ")]
-        if cells[0] == "index":
-            header = [cell.split(" [")[0] for cell in cells]
-        elif len(cells) == len(header) and cells[0].isdigit():
-            values = {k: v for k, v in zip(header, cells, strict=True) if not _ABSENT.fullmatch(v)}
-            if faults := [v for v in values.values() if re.fullmatch(r"\[.*\]|ERR!", v)]:
-                others.append(f"GPU {cells[0]} reports {faults[0]}")
-            else:
-                table.append(values)
-        else:
-            others.append(line)
-    return table, others
-
-
 def _gpu(row: Mapping[str, str]) -> Gpu:
     bus_id = row.get("pci.bus_id", "")
     return Gpu(
@@ -135,8 +114,8 @@ def _with_report(queried: Smi, report: Mapping[str, Any]) -> Smi:
 
 def mig_instances(listing: str) -> dict[int, tuple[str, ...]]:
     """The profiles that `nvidia-smi -L` shows below each GPU."""
-    blocks = lines_below_gpus(listing).items()
-    return {int(index): tuple(re.findall(r"(?m)^\s+MIG +(\S+)", below)) for index, below in blocks}
+    devices = mig_devices(listing).items()
+    return {int(index): tuple(profile for profile, _ in listed) for index, listed in devices}
 
 
 def cuda_version(banner: str) -> str | None:
@@ -161,9 +140,13 @@ def parse_gpus(raw: Raw) -> GpuFacts:
     gpus, nvswitches = pci_devices(bus["devices"])
     switch_managers = bus["switch_managers"]
     has_infiniband = any(each["class"].startswith("0x0207") for each in bus["devices"].values())
+    queried = dict(raw["smi"])
+    mig_reading = raw.get("mig", {}).get("reading") or {}
+    if "instances" in mig_reading:
+        queried.setdefault("instances", mig_reading["instances"])
     return GpuFacts(
         pci=gpus,
-        smi=_with_report(smi(raw["smi"]), raw.get("health", {}).get("smi", {})),
+        smi=_with_report(smi(queried), raw.get("health", {}).get("smi", {})),
         users={int(pid): name for pid, name in raw["smi"]["holders"].items()},
         nvswitches=nvswitches + switch_managers,
         nvlink5=bool(switch_managers),

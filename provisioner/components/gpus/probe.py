@@ -1,6 +1,5 @@
 """The GPUs: on the bus, through the driver, and in use."""
 
-import csv
 import glob
 import os
 import re
@@ -18,6 +17,8 @@ ABSENT = r"\[?(N/A|Not Supported)\]?"  # in place of a value that a GPU does not
 _CHECKSUM, _FIRST_BRANCH_WITH_CHECKSUM = "inforom.checksum_validation", 575
 _FIRST_BLACKWELL = "0x2900"  # the lowest device id
 MAKES_INSTANCES = r"mig-(parted|manager)|\bmig\b.* (-cgi|--create-gpu-instance)"
+# The profile and the UUID of each MIG device, by its GPU's index.
+MigDevices = Dict[str, List[Tuple[str, str]]]
 
 
 def bus() -> Reply:
@@ -58,7 +59,7 @@ def _manages_switches(adapter: str) -> bool:
         return False
 
 
-def smi(peer_to_peer: bool = False, needs_banner: bool = True) -> Reply:
+def smi(peer_to_peer: bool = False, needs_banner: bool = True, lists_mig: bool = True) -> Reply:
     """Unless it `needs_banner`, the plain table is read only if it may warn of an infoROM."""
     result: Reply = {"holders": gpu_users.holders()}
     # Run as root, nvidia-smi loads the module if it can, and the probe must change nothing.
@@ -82,7 +83,8 @@ def smi(peer_to_peer: bool = False, needs_banner: bool = True) -> Reply:
             return dict(result, query=table._asdict())
         result.update(from_table(table))
     if _has_mig(answer.out):
-        result["instances"] = _listing()
+        if lists_mig:
+            result["instances"] = without_uuids(run(["nvidia-smi", "-L"], SMI_SECONDS))
         result["instances_maker"] = boot_file_with(MAKES_INSTANCES, but=boot_unit.MIG.name)
     if peer_to_peer:
         result["p2p"] = run(["nvidia-smi", "topo", "-p2p", "r"], SMI_SECONDS).out
@@ -111,25 +113,37 @@ def query(fields: List[str]) -> Output:
     return query(known) if done.rc and known != fields else done
 
 
-def query_by_address(fields: List[str]) -> Tuple[Dict[str, Dict[str, Optional[str]]], str]:
-    """These fields of each GPU, with None where it has none; and what was said in a GPU's place."""
-    if not os.path.exists("/proc/driver/nvidia/version"):
-        return {}, "the driver is not loaded"
-    names = ",".join(["pci.bus_id", *fields])
-    done = run(["nvidia-smi", "--query-gpu=" + names, "--format=csv,noheader"], SMI_SECONDS)
-    gpus, others = {}, []
-    for line in filter(None, f"{done.out}\n{done.err}".splitlines()):
-        bus_id, *cells = line.strip().split(", ")
-        values = [None if re.fullmatch(ABSENT, cell) else cell for cell in cells]
-        has_error = any(re.fullmatch(r"\[.*\]|ERR!", value or "") for value in values)
-        if (
-            re.fullmatch(r"[0-9A-Fa-f]+:[0-9A-Fa-f:.]+", bus_id)
-            and len(cells) == len(fields)
-            and not has_error
-        ):
-            gpus[pci.as_in_sysfs(bus_id)] = dict(zip(fields, values))
+def rows(text: str) -> Tuple[List[Dict[str, str]], List[str]]:
+    """The rows of a query that starts with `index`, without N/A values; and all other lines."""
+    header: List[str] = []
+    table, others = [], []
+    for line in filter(None, map(str.strip, text.splitlines())):
+        cells = [cell.strip() for cell in line.split(", ")]
+        if cells[0] == "index":
+            header = [cell.split(" [")[0] for cell in cells]
+        elif len(cells) == len(header) and cells[0].isdigit():
+            values = {k: v for k, v in zip(header, cells) if not re.fullmatch(ABSENT, v)}
+            faults = [value for value in values.values() if re.fullmatch(r"\[.*\]|ERR!", value)]
+            if faults:
+                others.append(f"GPU {cells[0]} reports {faults[0]}")
+            else:
+                table.append(values)
         else:
             others.append(line)
+    return table, others
+
+
+def query_by_address(fields: List[str]) -> Tuple[Dict[str, Dict[str, Optional[str]]], str]:
+    """Each GPU's index and fields, with None where it has none; and what was said in its place."""
+    if not os.path.exists("/proc/driver/nvidia/version"):
+        return {}, "the driver is not loaded"
+    done = query(["index", "pci.bus_id", *fields])
+    table, others = rows(f"{done.out}\n{done.err}")
+    gpus = {
+        pci.as_in_sysfs(row["pci.bus_id"]): {name: row.get(name) for name in ["index", *fields]}
+        for row in table
+        if "pci.bus_id" in row
+    }
     return gpus, "; ".join(evidence.quoted(others[:2]))
 
 
@@ -140,9 +154,12 @@ def as_argument(printed: str) -> str:
     return {"Enabled": "1", "Disabled": "0"}.get(printed, printed.upper())
 
 
-def lines_below_gpus(listing: str) -> Dict[str, str]:
-    """What `nvidia-smi -L` shows below each GPU, by its index."""
-    return dict(re.findall(r"(?m)^GPU (\d+):.*((?:\n[ \t]+.*)*)", listing))
+def mig_devices(listing: str) -> MigDevices:
+    """What `nvidia-smi -L` shows below each GPU. Saved facts have no UUIDs."""
+    return {
+        index: re.findall(r"(?m)^\s+MIG +(\S+)(?:.*\(UUID: (\S+)\))?", below)
+        for index, below in re.findall(r"(?m)^GPU (\d+):.*((?:\n[ \t]+.*)*)", listing)
+    }
 
 
 def from_table(table: Output) -> Reply:
@@ -163,14 +180,12 @@ def _all_answer(answer: Output) -> bool:
 
 
 def _has_mig(table: str) -> bool:
-    rows = csv.DictReader(table.splitlines(), skipinitialspace=True)
-    return any(row.get("mig.mode.current") == "Enabled" for row in rows)
+    return any(row.get("mig.mode.current") == "Enabled" for row in rows(table)[0])
 
 
-def _listing() -> Optional[str]:
-    """Each GPU with its MIG instances below it. None if they cannot be listed."""
-    done = run(["nvidia-smi", "-L"], SMI_SECONDS)
-    return None if done.rc else re.sub(r" \(UUID: .*", "", done.out)
+def without_uuids(listing: Output) -> Optional[str]:
+    """Each GPU with its MIG instances below it. None if `nvidia-smi -L` has failed."""
+    return None if listing.rc else re.sub(r" \(UUID: .*", "", listing.out)
 
 
 SECTIONS = {"pci": bus, "smi": smi}

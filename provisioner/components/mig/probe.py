@@ -3,13 +3,15 @@
 import os
 import re
 from collections import Counter
-from typing import Dict, List, Set, Tuple
+from typing import Set
 
 from provisioner.components.gpus.probe import (
     MAKES_INSTANCES,
     SMI_SECONDS,
-    lines_below_gpus,
+    MigDevices,
+    mig_devices,
     query_by_address,
+    without_uuids,
 )
 from provisioner.components.mig.actions import record
 from provisioner.components.passthrough.probe import specs
@@ -18,9 +20,7 @@ from provisioner.remote.boot_files import others_commands
 from provisioner.remote.shell import Reply, read, run
 
 MANAGER = "nvidia-mig-manager.service"
-_FIELDS = ["index", "memory.total", "mig.mode.current", "mig.mode.pending"]
-# The profile and the UUID of each MIG device, by its GPU's index.
-Devices = Dict[str, List[Tuple[str, str]]]
+_FIELDS = ["memory.total", "mig.mode.current", "mig.mode.pending"]
 
 
 def collect(is_wanted: bool = False) -> Reply:
@@ -43,10 +43,12 @@ def _has_manager() -> bool:
 
 def read_gpus() -> Reply:
     rows, error = query_by_address(_FIELDS)
-    devices: Devices = {}
+    devices: MigDevices = {}
+    reply: Reply = {}
     if any(row["mig.mode.current"] == "Enabled" for row in rows.values()):
         listing = run(["nvidia-smi", "-L"], SMI_SECONDS)
-        devices = devices_in(listing.out)
+        devices = mig_devices(listing.out)
+        reply["instances"] = without_uuids(listing)
         error = error or (listing.tail(2) if listing.rc else "")
     gpus = {}
     for address, row in rows.items():
@@ -64,7 +66,7 @@ def read_gpus() -> Reply:
             "memory": int(memory.group()) if memory else None,
         }
     stale = [path for path in specs() if gpus and _is_stale(path, devices)]
-    return {"gpus": gpus, "error": error, "stale_specs": stale}
+    return dict(reply, gpus=gpus, error=error, stale_specs=stale)
 
 
 def _is_made_by_another() -> bool:
@@ -73,14 +75,7 @@ def _is_made_by_another() -> bool:
     return any(re.search(MAKES_INSTANCES, line) for _, line in commands)
 
 
-def devices_in(listing: str) -> Devices:
-    return {
-        index: re.findall(r"(?m)^\s+MIG (\S+) +Device +\d+: \(UUID: (\S+)\)", below)
-        for index, below in lines_below_gpus(listing).items()
-    }
-
-
-def _is_stale(spec: str, devices: Devices) -> bool:
+def _is_stale(spec: str, devices: MigDevices) -> bool:
     """Whether a CDI spec has other MIG devices than the GPUs have."""
     names: Set[str] = set(re.findall(r"""\bname"?: *["']?([\w:/-]+)""", read(spec) or ""))
     uuids = {name for name in names if name.startswith("MIG-")}

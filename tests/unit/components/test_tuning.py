@@ -29,7 +29,7 @@ GPU 0: NVIDIA H200 (UUID: GPU-00000000-0000-0000-0000-000000000000)
   MIG 1c.3g.71gb  Device  0: (UUID: MIG-00000000-0000-0000-0000-000000000000)
   MIG 2g.35gb     Device  1: (UUID: MIG-00000001-0000-0000-0000-000000000001)
 """
-UUIDS = [uuid for _, uuid in mig_probe.devices_in(LISTING)["0"]]
+UUIDS = [uuid for _, uuid in gpus_probe.mig_devices(LISTING)["0"]]
 
 
 def layout(**entry):
@@ -206,11 +206,15 @@ def test_what_was_kept_for_a_driver_that_has_been_removed_is_forgotten():
 
 
 def test_a_gpu_that_answers_with_an_error_has_no_reading(monkeypatch):
-    table = "00000000:17:00.0, 700.00 W, [N/A]\n00000000:27:00.0, [Unknown Error], Enabled\n"
+    table = (
+        "index, pci.bus_id, power.limit [W], ecc.mode.current\n"
+        "0, 00000000:17:00.0, 700.00 W, [N/A]\n1, 00000000:27:00.0, [Unknown Error], Enabled\n"
+    )
     monkeypatch.setattr(gpus_probe.os.path, "exists", lambda path: True)
     monkeypatch.setattr(gpus_probe, "run", lambda argv, seconds: Output(0, table, ""))
     gpus, error = gpus_probe.query_by_address(["power.limit", "ecc.mode.current"])
-    assert gpus == {"0000:17:00.0": {"power.limit": "700.00 W", "ecc.mode.current": None}}
+    reading = {"index": "0", "power.limit": "700.00 W", "ecc.mode.current": None}
+    assert gpus == {"0000:17:00.0": reading}
     assert "[Unknown Error]" in error
 
 
@@ -226,7 +230,7 @@ def test_a_gpu_that_answers_with_an_error_has_no_reading(monkeypatch):
 def test_a_cdi_spec_is_judged_by_its_devices(node_files, names, is_stale):
     spec = node_files / "nvidia.yaml"
     spec.write_text("".join(f"- name: {name}\n" for name in names))
-    assert mig_probe._is_stale(str(spec), mig_probe.devices_in(LISTING)) == is_stale
+    assert mig_probe._is_stale(str(spec), gpus_probe.mig_devices(LISTING)) == is_stale
 
 
 def test_a_masked_unit_stays_masked(node_files):
@@ -259,3 +263,30 @@ def test_a_layout_is_adopted_only_if_a_script_makes_it(maker, has_manager, descr
     }
     _, facts, _ = planned({"smi": smi, "mig": {"has_manager": has_manager}})
     assert discover.settings(facts).get("mig") == described
+
+
+def test_with_mig_set_the_instances_are_listed_once_and_known_to_both_components(monkeypatch):
+    table = "index, pci.bus_id, mig.mode.current\n0, 00000000:17:00.0, Enabled\n"
+    listings = []
+
+    def nvidia_smi(argv, seconds):
+        if argv[1:] == ["-L"]:
+            listings.append(argv)
+            return Output(0, LISTING, "")
+        return Output(0, table, "")
+
+    for module in (gpus_probe, mig_probe):
+        monkeypatch.setattr(module, "run", nvidia_smi)
+    monkeypatch.setattr(mig_probe, "specs", dict)
+    monkeypatch.setattr(gpus_probe, "read", lambda path: "NVRM version: 590.48.01")
+    monkeypatch.setattr(gpus_probe, "_all_answer", lambda answer: True)
+    monkeypatch.setattr(gpus_probe, "boot_file_with", lambda pattern, but: None)
+    monkeypatch.setattr(gpus_probe.gpu_users, "holders", dict)
+    options = Probe.of(Node(name="gpu01", mig=HALVES)).options
+    with monkeypatch.context() as loaded:
+        loaded.setattr(gpus_probe.os.path, "exists", lambda path: True)
+        probe = {"smi": gpus_probe.smi(**options["smi"]), "mig": {"reading": mig_probe.read_gpus()}}
+    _, facts, _ = planned(probe)
+    assert len(listings) == 1
+    assert facts.gpus.smi.mig_instances == {0: ("1c.3g.71gb", "2g.35gb")}
+    assert facts.mig.gpus["0000:17:00.0"].layout == {"1c.3g.71gb": 1, "2g.35gb": 1}
