@@ -2,11 +2,13 @@
 
 import os
 import re
+import shutil
 import subprocess
 
 import pytest
 
 from lab.nodes import ACTIVATION_KEY
+from tests.beds import ROOT
 from tests.nodes.fleet import PLAIN_ANSIBLE
 
 pytestmark = pytest.mark.xdist_group("wheel")
@@ -42,6 +44,19 @@ WITH_A_SECRET = f"""
   roles:
     - role: provisioner.gpu.subscription
       subscription_activation_key: {ACTIVATION_KEY}
+"""
+SITE = """
+- hosts: gpu
+  become: true
+  gather_facts: false
+  roles:
+    - role: provisioner.gpu.site
+      site_checks:
+        scratch:
+          command: [mountpoint, -q, /scratch]
+          role: roles/scratch
+          vars: {scratch_source: tmpfs, scratch_type: tmpfs, scratch_options: size=8m}
+          disruption: safe
 """
 
 
@@ -118,3 +133,11 @@ def test_a_secret_that_is_given_as_its_value_reaches_no_output(boot, installatio
     said = playbook(installation("oldest"), fleet, WITH_A_SECRET, "-vvvv", "--diff")
     assert "org ID: 1234" in fleet.sh("subscription-manager identity")
     assert ACTIVATION_KEY not in said
+
+
+def test_a_sites_role_runs_from_its_temporary_tasks(boot_converged, installation):
+    """Molecule shows the rest of the role, but not under the real program or the oldest Ansible."""
+    fleet = boot_converged()
+    shutil.copytree(ROOT / "inventories/roles", fleet.folder / "roles")
+    playbook(installation("oldest"), fleet, SITE)
+    assert "size=8192k" in fleet.sh("findmnt -no OPTIONS /scratch")
