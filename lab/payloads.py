@@ -101,6 +101,8 @@ _SOURCE = """\
 MODULE_LICENSE("%s");
 MODULE_VERSION("%s");
 MODULE_ALIAS("pci:v000010DEd*sv*sd*bc03sc*i*");
+static int NVreg_CreateImexChannel0;
+module_param(NVreg_CreateImexChannel0, int, 0);
 static int show(struct seq_file *file, void *unused) { seq_puts(file, "%s\\n"); return 0; }
 static int __init start(void) {
     return proc_create_single("version", 0, proc_mkdir("driver/nvidia", NULL), show) ? 0 : -ENOMEM;
