@@ -161,9 +161,11 @@ def _apt_parts(system: System, parts: Path, packages: list[Package]) -> None:
 def _dnf_parts(system: System, parts: Path, packages: list[Package]) -> None:
     for package in packages:
         rpms.build(package, parts)
+    like = "fedora" if system.id in ("ol", "amzn") else "rhel fedora"
+    platform = system.rpm_tag.replace("amzn", "al")
     (parts / "os-release").write_text(
-        f'NAME="{system.id}"\nID="{system.id}"\nID_LIKE="rhel fedora"\n'
-        f'VERSION_ID="{system.version}"\nPLATFORM_ID="platform:el{system.major}"\n'
+        f'NAME="{system.id}"\nID="{system.id}"\nID_LIKE="{like}"\n'
+        f'VERSION_ID="{system.version}"\nPLATFORM_ID="platform:{platform}"\n'
     )
     name, text = redhat.repository_file(system, MIRROR)
     (parts / name).write_text(text)

@@ -186,10 +186,10 @@ def _inventory(lab: Lab | Vm, system: System, hardware: str) -> str:
     own = "".join(f", {name}: {value}" for name, value in lab.settings().items())
     nodes = "".join(f"  {node}: {{address: {ip}{own}}}\n" for node, ip in lab.addresses.items())
     more = ""
-    if system.uses_dnf:
+    if system.uses_dnf and system.id != "amzn":
         more += f'    epel: {{url: "file:{images.MIRROR}/epel", key: vendor.asc}}\n'
-    if system.id == "rocky":
-        more += f'    rocky_vault: {{url: "file:{images.MIRROR}/vault"}}\n'
+    if system.has_vault:
+        more += f'    {system.id}_vault: {{url: "file:{images.MIRROR}/vault"}}\n'
     if system.id == "rhel":
         more += f'  rhel: {{org: "{ORGANISATION}", activation_key: {{file: activation_key}}}}\n'
     options = ""

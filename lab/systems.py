@@ -12,10 +12,20 @@ class System:
     driver: str
     kernel_series: str = ""  # Debian nodes take the kernel that the archive has headers for
     is_vm: bool = False
+    label: str = ""  # in its name, where its id in os-release is hard to guess
 
     @property
     def uses_dnf(self) -> bool:
-        return self.id in ("rhel", "rocky")
+        return self.id in ("rhel", "rocky", "almalinux", "ol", "amzn")
+
+    @property
+    def has_vault(self) -> bool:
+        return self.id in ("rocky", "almalinux")
+
+    @property
+    def rpm_tag(self) -> str:
+        """What ends the release of its RPMs."""
+        return f"amzn{self.major}" if self.id == "amzn" else f"el{self.major}"
 
     @property
     def major(self) -> int:
@@ -23,7 +33,7 @@ class System:
 
     @property
     def name(self) -> str:
-        return f"{self.id}-{self.version}" + "-secureboot" * self.is_vm
+        return f"{self.label or self.id}-{self.version}" + "-secureboot" * self.is_vm
 
 
 SYSTEMS = {
@@ -39,6 +49,9 @@ SYSTEMS = {
         System("rhel", "8.10", "", "trixie", "580", "4.18.0-553.80.1.el8_10"),
         System("rhel", "9.8", "", "trixie", "580", "5.14.0-687.5.1.el9_8"),
         System("rhel", "10.2", "", "trixie", "580", "6.12.0-211.37.1.el10_2"),
+        System("almalinux", "9.6", "", "trixie", "580", "5.14.0-570.17.1.el9_6"),
+        System("ol", "9.6", "", "trixie", "580", "6.12.0-100.28.2.2.el9uek", label="oracle"),
+        System("amzn", "2023", "", "trixie", "580", "6.12.74-98.124.amzn2023", label="amazon"),
     )
 }
 

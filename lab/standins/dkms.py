@@ -1,6 +1,7 @@
 #!/usr/bin/python3 -B
 """dkms. A build needs the kernel's headers and a compiler."""
 
+import re
 import shutil
 import struct
 import subprocess
@@ -43,14 +44,32 @@ def finds_ofed(kernel: str) -> bool:
     return any(p.exists() and "ib_register_peer_memory_client" in p.read_text() for p in lists)
 
 
+def compiler_error(kernel: str) -> str:
+    """A gcc that is older than the kernel's does not know all of the kernel's options."""
+    if not shutil.which("gcc"):
+        return "/bin/sh: 1: gcc: not found"
+    config = Path("/lib/modules", kernel, "build/.config")
+    needed = re.search(r"\(GCC\) (\d+)", config.read_text()) if config.exists() else None
+    if not needed:
+        return ""
+    ask = (
+        "for file in /etc/dkms/framework.conf /etc/dkms/framework.conf.d/*.conf; do "
+        '[ ! -e "$file" ] || . "$file"; done; kernelver=$0; '
+        '[ ! -f "$build_environment" ] || . "$build_environment"; gcc -dumpversion'
+    )
+    if int(output("bash", "-c", ask, kernel)) < int(needed[1]):
+        return "gcc: error: unrecognized command-line option '-fmin-function-alignment=16'"
+    return ""
+
+
 def build(version: str, kernel: str) -> int:
     if not Path("/lib/modules", kernel, "build/Makefile").exists():
         print(f"Error! Your kernel headers for kernel {kernel} cannot be found.", file=sys.stderr)
         return 1
-    if not shutil.which("gcc"):
+    if error := compiler_error(kernel):
         log = TREE / version / "build/make.log"
         log.parent.mkdir(exist_ok=True)
-        log.write_text(f"DKMS make.log for nvidia-{version}\n/bin/sh: 1: gcc: not found\n")
+        log.write_text(f"DKMS make.log for nvidia-{version}\n{error}\n")
         print(f"Error! Bad return status for module build on kernel: {kernel}", file=sys.stderr)
         print(f"Consult {log} for more information.", file=sys.stderr)
         return 10

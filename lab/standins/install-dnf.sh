@@ -1,4 +1,4 @@
-# The part of install.sh for RHEL- and Rocky-shaped nodes.
+# The part of install.sh for nodes with dnf.
 stand_in initramfs.py /usr/bin/dracut
 stand_in read-initramfs.sh /usr/bin/lsinitrd
 stand_in grubby.py /usr/sbin/grubby
@@ -6,7 +6,7 @@ stand_in grubby.py /usr/sbin/grubby
 mkdir -p /etc/rpm /etc/yum.repos.d /etc/pki/rpm-gpg /etc/dnf/plugins /etc/dnf/modules.d /usr/libexec
 rm -f /etc/yum.repos.d/*
 cp /mnt/*.repo /etc/yum.repos.d/
-for name in lab Rocky-9; do
+for name in lab Rocky-9 AlmaLinux-9; do
     cp /mnt/archive.asc "/etc/pki/rpm-gpg/RPM-GPG-KEY-$name"
 done
 

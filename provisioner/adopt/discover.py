@@ -52,6 +52,7 @@ def mirrors(facts: Facts) -> set[str]:
         distributions.TOOLKIT_URL,
         distributions.EPEL_URL,
         distributions.VAULT_URL,
+        distributions.ALMALINUX_VAULT_URL,
     )
     return {
         entry.uri

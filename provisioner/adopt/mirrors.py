@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 
 from provisioner.catalog import gpus, operator
-from provisioner.cluster.desired import drivers, edera, images, smoke_tests
+from provisioner.cluster.desired import edera, images, smoke_tests
 from provisioner.components.dcgm import names as dcgm
 from provisioner.components.driver_extras import names as extras
 from provisioner.components.imex import names as imex
 from provisioner.components.kubernetes.cluster_settings import Cluster
 from provisioner.components.node import Node
+from provisioner.components.repositories.vault import needs_vault
 from provisioner.inventory.model import Inventory
 from provisioner.packaging import catalog, distributions
 from provisioner.packaging.catalog import Origin
@@ -59,8 +60,8 @@ def _repositories(node: Node, system: Distribution) -> Iterator[str]:
         yield f"{system.archive_url} {','.join(system.suites)} {components}"
     else:
         yield f"{release} {components}"
-        if drivers.pool_of(node).vault:
-            yield f"{distributions.VAULT_URL}/{release.removeprefix('rocky-')}"
+        if needs_vault(node):
+            yield f"{system.vault_url}/{release.partition('-')[2]}"
     if node.toolkit.owner == "host":
         yield f"{distributions.TOOLKIT_URL}/stable/{'deb' if is_apt else 'rpm'}"
     if node.dcgm.enabled:
@@ -74,7 +75,7 @@ def _repositories(node: Node, system: Distribution) -> Iterator[str]:
         return
     if "distro" in origins:
         yield f"{release} Extensions,Supplementary"
-    elif node.driver.modules != "prebuilt":
+    elif system.epel_folder and node.driver.modules != "prebuilt":
         # DKMS is in EPEL. A node that was set up from a mirror's plain `10` goes on reading that.
         for folder in (system.epel_folder, system.version):
             yield f"{distributions.EPEL_URL}/{folder}/Everything"
@@ -95,11 +96,26 @@ def _packages(node: Node, system: Distribution) -> Iterator[str]:
         if is_apt:
             yield "linux-headers-*"
         else:
-            yield from ("kernel-devel", "kernel-headers")
+            yield from _kernel_packages(system)
     if node.driver.owner == "host":
         for origin in _driver_origins(node, system):
             yield from _driver_packages(node, system, origin)
-        yield from ("mokutil", "openssl")
+        if system.can_enroll_keys:
+            yield from ("mokutil", "openssl")
+
+
+def _kernel_packages(system: Distribution) -> Iterator[str]:
+    """What a module is built with, for each line of kernels but that of 64k pages."""
+    for line in system.kernels:
+        if line.suffix:
+            continue
+        yield f"{line.package}-devel"
+        if line.headers:
+            yield line.headers
+        if line.driver_needs_extra_modules:
+            yield f"{line.package}-{line.extra_modules}"
+        if line.toolset:
+            yield f"{line.toolset}-gcc-c++"
 
 
 def _driver_packages(node: Node, system: Distribution, origin: Origin) -> Iterator[str]:
@@ -114,7 +130,7 @@ def _driver_packages(node: Node, system: Distribution, origin: Origin) -> Iterat
             yield from extras.to_install(system, recipe.libraries, extra)
         if driver.modules != "prebuilt":
             yield from (recipe.dkms, "dkms")
-        if recipe.prebuilt and driver.modules != "dkms":
+        if recipe.prebuilt and system.prebuilt_modules_from and driver.modules != "dkms":
             yield f"{recipe.prebuilt}*"
         if node.imex.domain and (name := imex.package(recipe, driver_branch)):
             yield name

@@ -18,7 +18,7 @@ from provisioner.components.kernel.settings import Kernel
 from provisioner.components.kubernetes.cluster_settings import Cluster
 from provisioner.components.kubernetes.settings import Kubernetes
 from provisioner.components.mig.settings import MigEntries
-from provisioner.components.repositories.settings import Proxy, Repositories, Rocky
+from provisioner.components.repositories.settings import AlmaLinux, Proxy, Repositories, Rocky
 from provisioner.components.runtime.settings import Runtime
 from provisioner.components.secure_boot.settings import SecureBoot
 from provisioner.components.site import repair
@@ -118,6 +118,7 @@ class Settings(Section):
     proxy: Annotated[Proxy, NotIntent] = Proxy()
     rhel: Rhel = Rhel()
     rocky: Rocky = Rocky()
+    almalinux: AlmaLinux = AlmaLinux()
     packages: Packages = Field(
         default=(),
         description=(

@@ -4,6 +4,8 @@ import re
 from collections.abc import Collection, Iterable, Mapping
 from typing import Literal
 
+from provisioner.packaging.node.kernel_names import KERNEL
+from provisioner.packaging.node.kernel_names import kernel_release as kernel_release
 from provisioner.packaging.versions import kernel_order, upstream
 
 Flavor = Literal["open", "proprietary"]
@@ -44,7 +46,7 @@ _HELPERS = re.compile(
     r"linux-(modules|objects)-nvidia-\d{3}-.+|linux-signatures-nvidia-.+|libnvidia-egl-.+"
     r"|nvidia-(kernel-common|support|installer-cleanup|prime)"
 )
-_KERNEL_PARTS = re.compile(r"kernel-(headers|(64k-)?devel-matched|tools(-libs)?)")
+_KERNEL_PARTS = re.compile(rf"{KERNEL}-(headers|devel-matched|tools(-libs)?|modules-extra-common)")
 _KERNEL_META = re.compile(r"linux-image-(?!\d|unsigned-|uc-|extra-)(.+)")
 
 
@@ -96,17 +98,9 @@ def flavor_of(name: str) -> Flavor:
     return "open" if "open" in re.split("[-:]", name) else "proprietary"
 
 
-def kernel_release(name: str) -> str | None:
-    """The release of a package that holds a kernel."""
-    found = re.fullmatch(r"(?:linux-image-(?:unsigned-)?|kernel-(?:64k-)?core-)(\d.+)", name)
-    return found[1] if found else None
-
-
 def kernels_with_headers(names: Iterable[str]) -> list[str]:
     """The three newest kernels whose headers are among these packages."""
-    found = (
-        re.fullmatch(r"(?:linux-headers|kernel(?:-64k)?-devel)-(\d.+)", name) for name in names
-    )
+    found = (re.fullmatch(rf"(?:linux-headers|{KERNEL}-devel)-(\d.+)", name) for name in names)
     return sorted((match[1] for match in found if match), key=kernel_order)[-3:]
 
 
@@ -127,7 +121,7 @@ def gpu_stack(names: Collection[str], kernels: Collection[str]) -> set[str]:
     metas = {meta for flavour in kernel_flavours(names) for meta in kernel_metas(flavour)}
 
     def belongs(name: str) -> bool:
-        if name.startswith(("linux-", "kernel-")) and re.search(r"-\d+\.\d+\.\d+", name):
+        if name.startswith(("linux-", "kernel")) and re.search(r"-\d+\.\d+\.\d+", name):
             return any(name.endswith(f"-{release.removesuffix('+64k')}") for release in kernels)
         return name in metas or bool(_KERNEL_PARTS.fullmatch(name)) or is_nvidias(name)
 

@@ -8,14 +8,16 @@ components/packages/families and packaging/node.
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
-from provisioner.packaging import recipes
+from provisioner.packaging import kernel_lines, recipes
 from provisioner.packaging.catalog import Flavor, Origin
+from provisioner.packaging.kernel_lines import KernelLine
 from provisioner.packaging.recipes import Recipe, Recipes
 
 CUDA_URL = "https://developer.download.nvidia.com/compute/cuda/repos"
 TOOLKIT_URL = "https://nvidia.github.io/libnvidia-container"
 EPEL_URL = "https://dl.fedoraproject.org/pub/epel"
 VAULT_URL = "https://dl.rockylinux.org/vault/rocky"
+ALMALINUX_VAULT_URL = "https://vault.almalinux.org"
 
 # Where NVIDIA's own instructions put its keys. apt stops at a repository that has two key paths.
 NVIDIA_KEYRINGS = {
@@ -53,13 +55,19 @@ class Distribution:
     codename: str = ""  # apt's name for the release
     archive_url: str = ""  # of apt's archive
     vault_url: str = ""  # where a minor release goes once the mirrors have dropped it
+    vault_name: Literal["rocky_vault", "almalinux_vault"] = "rocky_vault"  # under `repositories`
+    has_locked_release: bool = False  # they stay as they were when the installed release came out
     has_subscription: bool = False  # they come through subscription-manager
     full_upgrade_changes_minor_release: bool = False
+
+    # Its kernels.
+    kernels: tuple[KernelLine, ...] = (kernel_lines.RED_HAT, kernel_lines.RED_HAT_64K)  # for dnf
+    can_enroll_keys: bool = True  # for Secure Boot, through shim's MokManager
 
     # Other repositories.
     cuda_folder: str  # in NVIDIA's CUDA repository
     cuda_key: str  # the file in that folder that holds its key
-    epel_folder: str = ""  # DKMS comes from there
+    epel_folder: str = ""  # DKMS comes from there, or else from its own repositories
     has_streams: bool = False  # NVIDIA's repository has a dnf module stream for each branch
 
     # The driver.
@@ -69,6 +77,13 @@ class Distribution:
     prebuilt_modules_from: tuple[Origin, ...] = ()
     trusts_packaged_modules: bool = False  # under Secure Boot, with no key to enroll
     has_dkms_metapackages: bool = False  # nvidia-driver-* and nvidia-headless-* can bring DKMS
+    # The packages of a module that it builds for NVIDIA's libraries, which we never change.
+    own_module_packages: tuple[str, ...] = ()
+    lacks_operator_image: bool = False  # NVIDIA builds no driver container for it
+
+    # The settings of RHEL, Rocky or AlmaLinux are errors on it, unless they are its own. The
+    # systems of the first release have always ignored them.
+    refuses_others_settings: bool = False
 
     @property
     def name(self) -> str:
@@ -81,6 +96,9 @@ class Distribution:
     @property
     def has_own_driver(self) -> bool:
         return self.own_driver is not None
+
+    def kernel_line(self, release: str) -> KernelLine | None:
+        return next((line for line in self.kernels if line.has(release)), None)
 
     def recipes(self, origin: Origin, branch: int, flavor: Flavor) -> list[Recipe]:
         """The ways to install this driver from this origin, the preferred one first."""
@@ -182,6 +200,54 @@ def _rocky(rhel: Distribution, key_name: str) -> Distribution:
     )
 
 
+def _almalinux(rhel: Distribution, key_name: str, has_own_module: bool) -> Distribution:
+    return replace(
+        _rocky(rhel, key_name),
+        id="almalinux",
+        vault_url=ALMALINUX_VAULT_URL,
+        vault_name="almalinux_vault",
+        kernels=(kernel_lines.REBUILT, kernel_lines.RED_HAT_64K),
+        own_module_packages=("nvidia-open-kmod", "kmod-nvidia-open") if has_own_module else (),
+        lacks_operator_image=True,
+        refuses_others_settings=True,
+    )
+
+
+def _oracle(rhel: Distribution, *own_kernels: KernelLine) -> Distribution:
+    """Its repositories keep the packages of every minor release, so it needs no vault."""
+    return replace(
+        rhel,
+        id="ol",
+        components=("baseos_latest", "appstream", "codeready_builder", "UEKR*"),
+        has_subscription=False,
+        kernels=(*own_kernels, kernel_lines.REBUILT, kernel_lines.RED_HAT_64K),
+        own_driver=None,
+        prebuilt_modules_from=(),
+        lacks_operator_image=True,
+        refuses_others_settings=True,
+    )
+
+
+_AMAZON_2023 = Distribution(
+    id="amzn",
+    version="2023",
+    manager="dnf",
+    components=("amazonlinux",),
+    has_locked_release=True,
+    kernels=(
+        kernel_lines.amazon("6.1", "kernel"),
+        kernel_lines.amazon("6.12", "kernel6.12", former_package="kernel"),
+        kernel_lines.amazon("6.18", "kernel6.18"),
+    ),
+    can_enroll_keys=False,
+    cuda_folder="amzn2023",
+    cuda_key="D42D0685.pub",
+    has_streams=True,
+    nvidia_driver=recipes.rpms,
+    lacks_operator_image=True,
+    refuses_others_settings=True,
+)
+
 DISTRIBUTIONS = {
     distribution.name: distribution
     for distribution in (
@@ -196,8 +262,18 @@ DISTRIBUTIONS = {
         _rocky(_RHEL_8, key_name="rockyofficial"),
         _rocky(_RHEL_9, key_name="Rocky-9"),
         _rocky(_RHEL_10, key_name="Rocky-10"),
+        _almalinux(_RHEL_8, key_name="AlmaLinux", has_own_module=False),
+        _almalinux(_RHEL_9, key_name="AlmaLinux-9", has_own_module=True),
+        _almalinux(_RHEL_10, key_name="AlmaLinux-10", has_own_module=True),
+        _oracle(_RHEL_8, kernel_lines.uek("5.4"), kernel_lines.uek("5.15", "gcc-toolset-11")),
+        _oracle(_RHEL_9, kernel_lines.uek("5.15"), kernel_lines.uek("6.12", "gcc-toolset-14")),
+        _oracle(_RHEL_10, kernel_lines.uek("6.12")),
+        _AMAZON_2023,
     )
 }
+
+# Why a system that could be taken for a supported one is not.
+REFUSED = {"amzn-2": "Amazon Linux 2 has yum in place of dnf: move to Amazon Linux 2023"}
 
 
 def find(name: str) -> Distribution | None:

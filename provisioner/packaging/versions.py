@@ -26,7 +26,7 @@ def upstream(package_version: str) -> str:
 
 def kernel_order(release: str) -> tuple[tuple[int, ...], ...]:
     """A sort key for kernel releases. Rocky's respin `.el8_6.0.1` comes after `.el8_6`."""
-    build, _, distribution = without_machine(release).partition(".el")
+    build, _, distribution = without_machine(release).replace(".amzn", ".el").partition(".el")
     return numbers(build), numbers(distribution)
 
 

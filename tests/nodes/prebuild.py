@@ -10,6 +10,7 @@ from lab.systems import SYSTEMS
 USED = (
     *("ubuntu-24.04", "ubuntu-26.04", "debian-13"),
     *("rhel-8.10", "rhel-9.8", "rhel-10.2", "rocky-9.6"),
+    *("oracle-9.6", "amazon-2023"),
 )
 
 if __name__ == "__main__" and not unmet_need():

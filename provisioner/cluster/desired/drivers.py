@@ -8,6 +8,7 @@ from provisioner.catalog import operator
 from provisioner.cluster.merge import Document, dig
 from provisioner.components.kubernetes.cluster_settings import Cluster
 from provisioner.components.node import Node
+from provisioner.components.repositories.vault import needs_vault
 from provisioner.inventory.model import Inventory
 from provisioner.packaging.distributions import VAULT_URL
 
@@ -144,18 +145,8 @@ def pool_of(node: Node) -> Pool:
         version=node.driver.version,
         flavor=node.driver.flavor,
         socket=fabric.socket if fabric.mode == "partitioned" else "",
-        vault=vault_url if _uses_vault(node) else "",
+        vault=vault_url if needs_vault(node) else "",
     )
-
-
-def _uses_vault(node: Node) -> bool:
-    """Rocky moves the packages of a minor release to its vault once the next one is out."""
-    if not (node.os and node.os.startswith("rocky")):
-        return False
-    if node.rocky.vault != "auto":
-        return bool(node.rocky.vault)
-    major, _, minor = node.os.removeprefix("rocky-").partition(".")
-    return bool(minor) and int(minor) < operator.CURRENT_ROCKY[major]
 
 
 def pools(inventory: Inventory) -> dict[Pool, str]:

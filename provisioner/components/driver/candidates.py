@@ -24,6 +24,15 @@ class DriverUnusable(Refusal):
     """The origin has the driver, but no module or no Fabric Manager for it."""
 
 
+def distributions_module(facts: Facts) -> list[str]:
+    """The installed packages of a module that the distribution builds, such as AlmaLinux's.
+
+    Any module that we could install would lie beside it.
+    """
+    names = facts.distribution.own_module_packages
+    return [name for name in names if name in facts.packages.installed]
+
+
 @dataclass(frozen=True)
 class DriverCandidates:
     node: Node
@@ -110,6 +119,8 @@ class DriverCandidates:
 
     def like_installed(self, version: str, target: Target) -> Choice | None:
         """This version for this kernel, in the series and with the kind of module that it has."""
+        if distributions_module(self.facts):
+            return None
         module = self.facts.boot.module
         prebuilt = not (module and module.dkms)
         find = self._prebuilt if prebuilt else self._dkms
@@ -162,6 +173,8 @@ class DriverCandidates:
 
     def choices(self) -> Iterator[Choice]:
         """Everything that would work, best first."""
+        if distributions_module(self.facts):
+            return
         targets = self.family.targets(self.offers)
         if self.upgrades_everything():
             targets = targets[-1:]

@@ -4,7 +4,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from provisioner.components.driver import companions
-from provisioner.components.driver.candidates import DriverCandidates, DriverUnusable
+from provisioner.components.driver.candidates import (
+    DriverCandidates,
+    DriverUnusable,
+    distributions_module,
+)
 from provisioner.components.driver.request import transaction_for
 from provisioner.components.fabric_manager.installation import manages_fabric_manager
 from provisioner.components.facts import Facts
@@ -29,6 +33,8 @@ def choose_driver(
 
     With `driver_may_stay`, only its companions are wrong, so the installed driver is the best.
     """
+    if distributions_module(facts) and not driver_may_stay:
+        raise _left_to_the_distribution(facts)
     package_family = family(node, facts)
     with_fabric = manages_fabric_manager(node, facts)
     with_imex = imex.must_be_added(node, facts)
@@ -56,7 +62,18 @@ def choose_driver(
         # Nor is another source a way round what the node's owner has excluded.
         if cause or (trouble and not candidates.drivers()):
             break
+    if distributions_module(facts):
+        raise _left_to_the_distribution(facts)
     raise _combined(list(refusals.values()), node, facts)
+
+
+def _left_to_the_distribution(facts: Facts) -> Refusal:
+    names = " ".join(distributions_module(facts))
+    summary = (
+        f"the module comes from the distribution's own packages ({names}), and no second driver "
+        "is put beside it: make this change with dnf, or remove those packages and apply again"
+    )
+    return Refusal("packages.distributions_module", summary, names, "a module of NVIDIA's packages")
 
 
 def request_for(

@@ -39,6 +39,16 @@ class Devices:
 
 
 @dataclass(frozen=True)
+class Building:
+    """What decides how a module is built on systems with dnf, and for which kernels."""
+
+    drop_in: str = ""  # the text of our file that points DKMS at `script`
+    script: str = ""  # the text of our file that enables a kernel's own compiler
+    chosen_by: tuple[str, ...] = ()  # other people's files that choose DKMS's compiler
+    releasever: str = ""  # the release that dnf is told to follow in place of the installed one
+
+
+@dataclass(frozen=True)
 class DriverFacts:
     loaded: Module | None
     library: str | None  # the version of the installed driver, as its NVML library has it
@@ -49,6 +59,7 @@ class DriverFacts:
     fabric_manager: Unit | None
     libraries: Libraries | None = None
     devices: Devices | None = None  # only while the driver is loaded
+    building: Building = Building()
 
 
 def _libraries(driver: Raw) -> Libraries | None:
@@ -89,6 +100,14 @@ def _devices(raw: Raw) -> Devices | None:
     return Devices(**{**raw, "nodes": nodes, "unlinked": tuple(raw["unlinked"])})
 
 
+def _building(raw: Raw | None) -> Building:
+    if not raw:  # in facts that an earlier release saved
+        return Building()
+    return Building(
+        raw["drop_in"] or "", raw["script"] or "", tuple(raw["chosen_by"]), raw["releasever"]
+    )
+
+
 def parse_driver(reply: Raw) -> DriverFacts:
     raw = reply["driver"]
     loaded = loaded_module(raw["loaded"])
@@ -97,6 +116,7 @@ def parse_driver(reply: Raw) -> DriverFacts:
         library=_installed_version(raw, loaded.version if loaded else None),
         libraries=_libraries(raw),
         devices=_devices(reply["devices"]),
+        building=_building(reply.get("building")),
         has_smi=bool(raw["smi"]),
         has_uninstaller=raw["uninstaller"],
         kernel_log=raw["kernel_log"],

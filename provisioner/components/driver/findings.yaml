@@ -224,6 +224,53 @@ driver.not_ours:
   prevention: >-
     Choose a `toolkit.version` that the external driver's packages allow.
 
+kernel.compiler:
+  impact: at_risk
+  fix: safe
+  cause: >-
+    The next kernel was compiled with a GCC toolset, as Oracle's UEK is, and DKMS would use the
+    system's older gcc for it. Only dkms 3.3 and later can be told otherwise.
+  evidence: >-
+    On the node, compare `grep CC_VERSION_TEXT /lib/modules/KERNEL/build/.config` with `gcc
+    --version`, and run `grep -r build_environment /etc/dkms`.
+  meanwhile: >-
+    A module that is built keeps working. The build for the next kernel or driver can fail.
+  cure: >-
+    Run `provisioner apply --limit NODE`.
+  prevention: >-
+    Keep other tools from removing our files in /etc/dkms, or set `build_environment` yourself.
+
+packages.distributions_module:
+  impact: drift
+  fix: stops
+  cause: >-
+    The node has AlmaLinux's own signed module, `nvidia-open-kmod`, and the driver would have to
+    change. Or a transaction would bring that module beside NVIDIA's.
+  evidence: >-
+    Run `rpm -q nvidia-open-kmod kmod-nvidia-open` on the node.
+  meanwhile: >-
+    The driver stays as it is, and `apply` changes nothing on the node.
+  cure: >-
+    Drain the node, take our pins off with `pin: false`, and make the change with dnf. Or remove
+    those packages, and run `provisioner apply --limit NODE --allow reboot` to get a DKMS module.
+  prevention: >-
+    Keep `driver.version` at the branch that AlmaLinux ships.
+
+system.no_driver_image:
+  impact: drift
+  fix: stops
+  cause: >-
+    `driver.owner` is `operator`, and NVIDIA builds no driver container for the node's system.
+  evidence: >-
+    Run `cat /etc/os-release` on the node.
+  meanwhile: >-
+    A driver on the host is left in place. The Operator's driver pod could not pull its image.
+  cure: >-
+    Set `driver.owner: host`, then run `provisioner apply --limit NODE --allow reboot`. The Operator
+    can still run everything but the driver.
+  prevention: >-
+    State `os` in the inventory, so that `validate` finds this.
+
 driver.runfile:
   impact: at_risk
   fix: stops

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from typing import Self
 
-from provisioner.model.fix import Fix
+from provisioner.components.driver.probe.building import DROP_IN, SCRIPT
+from provisioner.model.fix import Fix, file_diff
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,24 @@ class BuildModule(Fix):
     def summary(self) -> str:
         verb = "build and sign" if self.signer else "build"
         return f"{verb} the {self.version} module for kernel {self.kernel}"
+
+
+@dataclass(frozen=True)
+class SetCompiler(Fix):
+    role = "driver"
+    step = "set_compiler"
+    # The packages of the same pass have DKMS build as they are installed.
+    runs_first = True
+    command: str  # for a shell, which knows the kernel as $kernelver
+
+    def summary(self) -> str:
+        return "have DKMS build with the kernel's own compiler"
+
+    def diff(self) -> list[str]:
+        return [
+            *file_diff(SCRIPT, [self.command]),
+            *file_diff(DROP_IN, [f'build_environment="{SCRIPT}"']),
+        ]
 
 
 @dataclass(frozen=True)

@@ -20,6 +20,9 @@ from provisioner.packaging.questions import Transaction
 def assess(node: Node, facts: Facts) -> Iterator[Finding | Later]:
     if node.driver.owner != "operator":
         return
+    if facts.distribution.lacks_operator_image:
+        summary = f"NVIDIA has no driver container for {facts.host.os}: set driver.owner: host"
+        raise Refusal("system.no_driver_image", summary, facts.host.os, "a system with an image")
     yield from no_host_driver(facts, "where the Operator's cannot work beside it")
     if any(not finding.fix for finding in subscription.assess(node, facts)):
         return

@@ -14,6 +14,9 @@ def broken(node: Node) -> BrokenRules:
             yield "driver.version", 'is required: give a branch such as "580", or a full version'
     if driver.owner == "operator" and driver.version and "." not in driver.version:
         yield "driver.version", "must be a full version with driver.owner: operator"
+    distribution = distributions.find(node.os or "")
+    if driver.owner == "operator" and distribution and distribution.lacks_operator_image:
+        yield "driver.owner", f"cannot be operator: NVIDIA has no driver container for {node.os}"
     if driver.version:
         yield from _unavailable_in_branch(node)
 

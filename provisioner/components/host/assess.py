@@ -6,15 +6,25 @@ from typing import Literal
 from provisioner.components.facts import Facts
 from provisioner.components.node import Node
 from provisioner.model.finding import Finding
-from provisioner.packaging.distributions import DISTRIBUTIONS, MACHINES, find
+from provisioner.packaging.distributions import DISTRIBUTIONS, MACHINES, REFUSED, find
 
 
 def assess(node: Node, facts: Facts) -> Iterator[Finding]:
-    if not find(facts.host.os) or facts.host.machine not in MACHINES:
+    distribution = find(facts.host.os)
+    if not distribution or facts.host.machine not in MACHINES:
         observed = f"{facts.host.os} on {facts.host.machine}"
         wanted = f"{', '.join(DISTRIBUTIONS)}, on {' or '.join(MACHINES)}"
         summary = f"{observed} is not supported, so nothing is changed. Supported: {wanted}"
+        if reason := REFUSED.get(facts.host.os):
+            summary = f"{observed} is not supported, so nothing is changed. {reason}"
         yield Finding("system.unsupported", summary, observed, wanted, blocks=True)
+    elif not distribution.kernel_line(facts.boot.next):
+        wanted = ", ".join(line.name for line in distribution.kernels)
+        summary = (
+            f"kernel {facts.boot.next} is not supported on {facts.host.os}, so nothing is changed. "
+            f"Supported: {wanted}, on {' or '.join(MACHINES)}"
+        )
+        yield Finding("system.unsupported", summary, facts.boot.next, wanted, blocks=True)
     elif node.os and not f"{facts.host.os}.".startswith(f"{node.os}."):
         summary = (
             f"runs {facts.host.os}, but the inventory says {node.os}: is this the right machine?"

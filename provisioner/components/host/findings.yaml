@@ -5,7 +5,8 @@ system.unsupported:
   fix: stops
   traits: [unsuitable]
   cause: >-
-    The operating system or the architecture is not supported. The summary lists those that are.
+    The operating system, the architecture or the line of kernels is not supported. The summary
+    lists those that are.
   evidence: >-
     Run `cat /etc/os-release; uname -m` on the node.
   meanwhile: >-

@@ -18,6 +18,8 @@ def check(node: Node, request: PackageRequest, solution: Solution) -> None:
     _refuse_collateral(node, request, solution)
     if node.driver.owner == "external":
         _refuse_touching_driver(solution)
+    if node.driver.owner == "host":
+        _refuse_distributions_module(solution)
     if request.driver:
         _refuse_wrong_driver(request, solution)
     else:
@@ -116,6 +118,14 @@ def _refuse_unplanned_kernel(request: PackageRequest, solution: Solution) -> Non
             f"the transaction would also install kernel {solution.kernel}, with no module proved"
         )
         raise Refusal("kernel.unsupported", summary, solution.kernel, planned)
+
+
+def _refuse_distributions_module(solution: Solution) -> None:
+    """It satisfies what NVIDIA's packages ask for, and would lie beside our module."""
+    names = ", ".join(sorted(solution.touched & {*solution.facts.distribution.own_module_packages}))
+    if names:
+        summary = f"the transaction would change {names}, which is left to the distribution's tools"
+        raise Refusal("packages.distributions_module", summary, names, "untouched")
 
 
 def _refuse_unplanned_modules(node: Node, request: PackageRequest, solution: Solution) -> None:

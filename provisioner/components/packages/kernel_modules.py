@@ -11,6 +11,7 @@ from provisioner.components.packages.families import family
 from provisioner.components.repositories.sources import pending_base_sources
 from provisioner.model.finding import Finding, PackageRequest, Refusal, Trait
 from provisioner.packaging import catalog
+from provisioner.packaging.node.kernel_names import KERNEL
 from provisioner.packaging.offers import Offers
 from provisioner.packaging.questions import Transaction
 from provisioner.packaging.sources import Source
@@ -18,7 +19,7 @@ from provisioner.packaging.versions import without_machine
 
 _STRANDED = "packages.stranded_modules"
 _NOT_THIRD_PARTY = re.compile(
-    r"(linux|kernel(-64k|-rt)?)-modules(-extra|-core)?-\d.*"
+    rf"linux-modules(-extra|-core)?-\d.*|({KERNEL}|kernel-rt)-modules[-a-z]*-\d.*"
     r"|kmod-(libs|devel|kvdo|redhat-.+)|dh-dkms"
 )
 
@@ -106,7 +107,8 @@ def _known_by_package(facts: Facts) -> Iterator[ThirdPartyModule]:
     packages, release = facts.packages, facts.boot.next
     seen = [module for kernel in packages.modules.values() for module in kernel.third_party]
     for name in sorted(packages.installed.keys() - {module.package for module in seen}):
-        if catalog.is_module(name) or _NOT_THIRD_PARTY.fullmatch(name):
+        is_drivers = catalog.is_module(name) or name in facts.distribution.own_module_packages
+        if is_drivers or _NOT_THIRD_PARTY.fullmatch(name):
             continue
         if name.endswith("-dkms"):
             if not any(module.dkms for module in seen):
@@ -169,7 +171,7 @@ def _successors(
 def _spellings(release: str) -> list[str]:
     """A kernel's release as packages write it, the longest way first."""
     short = without_machine(release)
-    forms = [release, short, short.partition(".el")[0]]
+    forms = [release, short, re.split(r"\.(?:el|amzn)", short)[0]]
     return [spelt for form in forms for spelt in (form, form.replace("-", "_"))]
 
 

@@ -9,5 +9,9 @@ COMPONENT = Component(
     rules=rules.broken,
     assessments=(assess.assess,),
     fixes=(WriteRepositories,),
-    variables={"repositories": "repositories", "rocky": "repositories_rocky"},
+    variables={
+        "repositories": "repositories",
+        "rocky": "repositories_rocky",
+        "almalinux": "repositories_almalinux",
+    },
 )

@@ -2,11 +2,13 @@
 
 from provisioner.components.component import BrokenRules
 from provisioner.components.node import Node
+from provisioner.components.subscription.settings import Rhel
 from provisioner.packaging import distributions
 
 
 def broken(node: Node) -> BrokenRules:
     yield from _mirrors(node)
+    yield from _of_other_systems(node)
     yield from _proxy(node)
 
 
@@ -29,6 +31,25 @@ def _mirrors(node: Node) -> BrokenRules:
     distribution = distributions.find(node.os or "")
     if mirrors.distro.url and distribution and distribution.manager != "apt":
         yield "repositories.distro.url", f"is for Ubuntu and Debian, but os is {node.os}"
+
+
+def _of_other_systems(node: Node) -> BrokenRules:
+    """Mirrors are not among these, since a mixed fleet names them all in its defaults."""
+    distribution = distributions.find(node.os or "")
+    if not (distribution and distribution.refuses_others_settings):
+        return
+    own_vault = distribution.vault_name if distribution.vault_url else ""
+    for setting, system, is_misplaced in (
+        ("rhel", "RHEL", node.rhel != Rhel()),
+        ("rocky.vault", "Rocky", node.rocky.vault != "auto" and own_vault != "rocky_vault"),
+        (
+            "almalinux.vault",
+            "AlmaLinux",
+            node.almalinux.vault != "auto" and own_vault != "almalinux_vault",
+        ),
+    ):
+        if is_misplaced:
+            yield setting, f"is for {system}, but os is {node.os}: set it on those nodes only"
 
 
 def _proxy(node: Node) -> BrokenRules:

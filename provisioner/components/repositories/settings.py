@@ -53,6 +53,10 @@ class Repositories(Section):
         default=Repository(),
         description="A mirror that replaces `https://dl.rockylinux.org/vault/rocky`.",
     )
+    almalinux_vault: Repository = Field(
+        default=Repository(),
+        description="A mirror that replaces `https://vault.almalinux.org`.",
+    )
 
 
 class Proxy(Section):
@@ -84,5 +88,17 @@ class Rocky(Section):
         description=(
             "Whether to add Rocky's vault repository for the node's minor release. See "
             "docs/red-hat.md#rockys-vault."
+        ),
+    )
+
+
+class AlmaLinux(Section):
+    """Settings for AlmaLinux."""
+
+    vault: values.AutoOrBool = Field(
+        default="auto",
+        description=(
+            "Whether to add AlmaLinux's vault repository for the node's minor release. See "
+            "docs/other-systems.md#almalinux."
         ),
     )

@@ -9,7 +9,7 @@ from provisioner.components.secure_boot import enrollment
 from provisioner.components.secure_boot.fixes import SetSigningKey
 from provisioner.components.secure_boot.key_setup import missing_tools, wrong_signer
 from provisioner.components.secure_boot.trust import accepts, inventory_key
-from provisioner.model.finding import Finding, Later
+from provisioner.model.finding import Finding, Later, Refusal
 
 
 def assess(node: Node, facts: Facts) -> Iterator[Finding | Later]:
@@ -18,6 +18,8 @@ def assess(node: Node, facts: Facts) -> Iterator[Finding | Later]:
     if node.driver.owner != "host" or not signing.enforced:
         return
     key = inventory_key(node, facts)
+    if not facts.distribution.can_enroll_keys:
+        _refuse_enrollment(node, facts)
     if not key:
         if module and module.dkms and accepts(facts, module) and not signing.dkms_is_trusted:
             summary = "the module loads, but DKMS would sign the next one with an untrusted key"
@@ -45,3 +47,18 @@ def assess(node: Node, facts: Facts) -> Iterator[Finding | Later]:
         may_sign = key.state == "trusted" or not accepts(facts, module)
         if may_sign:
             yield from wrong_signer(facts, module, key)
+
+
+def _refuse_enrollment(node: Node, facts: Facts) -> None:
+    """A module or a key that the firmware trusts already needs none."""
+    key, module = inventory_key(node, facts), facts.boot.module
+    if key:
+        is_trusted = key.state == "trusted"
+    else:
+        is_trusted = facts.secure_boot.dkms_is_trusted or bool(module and accepts(facts, module))
+    if not is_trusted:
+        summary = (
+            f"Secure Boot is on, and enrolling a key is not supported on {facts.host.os}: boot "
+            "the node without Secure Boot, or from an image that trusts DKMS's key"
+        )
+        raise Refusal("driver.untrusted_module", summary, "key not enrolled", "key enrolled")

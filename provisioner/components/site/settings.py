@@ -12,11 +12,12 @@ from provisioner.components.site.role_variables import RoleVariables
 from provisioner.model import values
 from provisioner.model.section import ByName, Section
 from provisioner.packaging import catalog, package_names
+from provisioner.packaging.node.kernel_names import KERNEL
 
 MAX_CHECKS = 50
 # The checks run side by side within the probe, which has a deadline of its own.
 MAX_CHECK_SECONDS = 120
-_KERNEL = re.compile(r"linux-(image|modules|generic|virtual).*|kernel(-64k)?(-core|-modules.*)?")
+_KERNEL = re.compile(rf"linux-(image|modules|generic|virtual).*|{KERNEL}(-core|-modules.*)?")
 # The driver's metapackages and Fabric Manager, by their names without branch and flavour.
 _DRIVER_PURPOSES = (
     *("cuda-drivers", "nvidia-driver", "nvidia-headless"),

@@ -15,7 +15,7 @@ from provisioner.remote.shell import read
 def package_manager() -> Type[Manager]:
     """The class for this node. Its class methods need no session."""
     # A node compiles what it imports in every call, so it imports only its own manager.
-    if re.search(r"(?m)^ID(_LIKE)?=.*\brhel\b", read("/etc/os-release") or ""):
+    if re.search(r"(?m)^ID(_LIKE)?=.*\b(rhel|fedora|ol)\b", read("/etc/os-release") or ""):
         from provisioner.packaging.node.dnf import Dnf
 
         return Dnf

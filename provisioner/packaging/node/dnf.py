@@ -9,6 +9,7 @@ from typing import Dict, List, Sequence, Set
 
 from provisioner.packaging.node import dnf_output, exclusions, ini
 from provisioner.packaging.node.base import Installed, Manager, Sources, Transaction
+from provisioner.packaging.node.kernel_names import SIDE_BY_SIDE
 from provisioner.packaging.node.rpms import (
     PLUGINS,
     Rpm,
@@ -267,7 +268,12 @@ class Dnf(Manager):
         self, keep: Sequence[str], release: Sequence[str], disable: Sequence[str]
     ) -> List[str]:
         self.disregard_holds(release)
-        kept = {rpm.package for rpm in installed_rpms() if rpm.name in keep}
+        # A kernel of a line that the node does not boot is kept too, or it could take over.
+        kept = {
+            rpm.package
+            for rpm in installed_rpms()
+            if rpm.name in keep or SIDE_BY_SIDE.fullmatch(rpm.package)
+        }
         self._options += ["--exclude=" + name for name in sorted(kept)]
         self._options += ["--disablerepo=" + name for name in disable]
         # With --nobest, what would need one of the kept packages to move stays as it is.

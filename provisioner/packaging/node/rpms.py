@@ -11,12 +11,12 @@ from fnmatch import fnmatchcase
 from typing import Dict, List, NamedTuple, Sequence
 
 from provisioner.packaging.node import ini
+from provisioner.packaging.node.kernel_names import SIDE_BY_SIDE
 from provisioner.remote.shell import must, read
 
 PLUGINS = "/etc/dnf/plugins"
 _DNF_CONF = "/etc/dnf/dnf.conf"
 _USUAL_PLUGIN_FOLDERS = "/usr/lib/python3*/*-packages/dnf-plugins"
-_SIDE_BY_SIDE = re.compile(r"kernel(-64k|-rt)?(-core|-devel|-modules(-core|-extra)?|-uki-virt)?")
 
 
 class Rpm(NamedTuple):
@@ -27,7 +27,7 @@ class Rpm(NamedTuple):
 
     @property
     def name(self) -> str:
-        side_by_side = _SIDE_BY_SIDE.fullmatch(self.package)
+        side_by_side = SIDE_BY_SIDE.fullmatch(self.package)
         if side_by_side:
             return f"{self.package}-{self.release}.{self.architecture}"
         return self.package + ":i686" if self.architecture == "i686" else self.package

@@ -6,13 +6,13 @@ import re
 from collections import Counter
 from typing import Dict, List
 
+from provisioner.packaging.node.kernel_names import kernel_release
 from provisioner.remote.shell import Failure
 
 _MB = 10**6
 _UNITS = {"": 1, "k": 10**3, "M": _MB, "G": 10**9}
 # For DKMS's build, and for files that are unpacked beside the ones that they replace.
 _WORKING_ROOM = 500 * _MB
-_NEW_KERNEL = re.compile(r"(linux-image|kernel(-64k)?-core)-\d.*=")
 _GROWTH = re.compile(
     r"(?:After this operation, |Space needed: |Installed size: )([\d.,]+) ?([kMG]?)(?!.*freed)"
 )
@@ -22,7 +22,8 @@ def require_room(summary: str, operations: List[str]) -> None:
     """Fail if a disk is too full. `summary` is what the package manager says before it asks."""
     found = _GROWTH.search(summary)
     growth = float(found.group(1).replace(",", "")) * _UNITS[found.group(2)] if found else 0
-    kernels = len([operation for operation in operations if _NEW_KERNEL.match(operation)])
+    added = [operation.partition("=")[0] for operation in operations if "=" in operation]
+    kernels = len(set(filter(None, map(kernel_release, added))))
     # An initramfs is rebuilt beside the old one.
     boot = _largest("/boot/init*") * (1 + kernels) + _largest("/boot/vmlinuz*") * kernels
     needs = {"/usr": int(growth), "/var": _WORKING_ROOM, "/boot": boot}

@@ -13,6 +13,10 @@
   ansible.builtin.include_tasks: record_extras.yml
   when: "'record_extras' in provisioner_plan.changes"
 
+- name: Have DKMS build with the kernel's own compiler
+  ansible.builtin.include_tasks: set_compiler.yml
+  when: "'set_compiler' in provisioner_plan.changes"
+
 - name: Register with Red Hat, which has the packages
   ansible.builtin.include_role:
     name: provisioner.gpu.subscription

@@ -12,6 +12,12 @@
     tasks_from: record_extras
   when: "'record_extras' in provisioner_plan.changes"
 
+- name: Set compiler
+  ansible.builtin.include_role:
+    name: provisioner.gpu.driver
+    tasks_from: set_compiler
+  when: "'set_compiler' in provisioner_plan.changes"
+
 - name: Reset gpus
   ansible.builtin.include_role:
     name: provisioner.gpu.health

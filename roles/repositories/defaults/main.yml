@@ -37,6 +37,17 @@ repositories_rocky_vault_url:
 # keyring, or the vendor's key file under the repository's URL, which must then be https.
 repositories_rocky_vault_key:
 
+# The mirror's URL, which starts with `https:`, `http:` or `file:`.
+repositories_almalinux_vault_url:
+
+# The repository's signing key, as a path or an https URL. The default is the distribution's
+# keyring, or the vendor's key file under the repository's URL, which must then be https.
+repositories_almalinux_vault_key:
+
 # Whether to add Rocky's vault repository for the node's minor release. See
 # docs/red-hat.md#rockys-vault. The default is `auto`.
 repositories_rocky_vault:
+
+# Whether to add AlmaLinux's vault repository for the node's minor release. See
+# docs/other-systems.md#almalinux. The default is `auto`.
+repositories_almalinux_vault:

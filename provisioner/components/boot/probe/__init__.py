@@ -55,9 +55,17 @@ def _grubby_menu(images: List[str]) -> str:
     kernels = [*named, *re.findall(r"/\S*vmlinuz-[^\s\"]+", answer)]
     if not kernels:
         return ""
-    fixed = re.search(r"(?m)^UPDATEDEFAULT=\W?no", read("/etc/sysconfig/kernel") or "")
-    default = "fixed" if fixed else "0"
+    default = "0" if _gives_way(kernels[0], read("/etc/sysconfig/kernel") or "") else "fixed"
     return f"set default={default}\nmenuentry 'fixed'\nlinux {kernels[0]}\n}}"
+
+
+def _gives_way(kernel: str, settings: str) -> bool:
+    """Whether a later kernel of this one's line would become the default when it is installed."""
+    if re.search(r"(?m)^UPDATEDEFAULT=\W?no", settings):
+        return False
+    # Of Oracle's two lines, only the one that this setting names does.
+    named = re.findall(r"(?m)^DEFAULTKERNEL=(\S+)", settings)
+    return not named or ("uek" in named[-1]) == ("uek" in kernel)
 
 
 SECTIONS = {"kernel": collect}

@@ -4,7 +4,7 @@ import os
 import shutil
 from typing import List
 
-from provisioner.components.driver.probe import devices, libraries
+from provisioner.components.driver.probe import building, devices, libraries
 from provisioner.components.toolkit.probe import CONFIG, PUBLIC_KEYS
 from provisioner.remote import evidence, redact
 from provisioner.remote.shell import Reply, read
@@ -37,4 +37,4 @@ def _is_public(path: List[str]) -> bool:
 
 # Run as root, nvidia-smi makes the nodes that are missing, which would hide that they were.
 FIRST_SECTIONS = {"devices": devices.collect}
-SECTIONS = {"driver": collect}
+SECTIONS = {"driver": collect, "building": building.collect}

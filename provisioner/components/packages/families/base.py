@@ -18,7 +18,7 @@ from provisioner.packaging.recipes import Recipe
 from provisioner.packaging.sources import Source, SourceEntry, source_uris
 from provisioner.remote.redact import repository_urls
 
-RepositoryName = Literal["distro", "cuda", "toolkit", "epel", "rocky_vault"]
+RepositoryName = Literal["distro", "cuda", "toolkit", "epel", "rocky_vault", "almalinux_vault"]
 
 
 @dataclass(frozen=True)

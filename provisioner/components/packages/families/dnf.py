@@ -1,11 +1,20 @@
-"""RHEL and Rocky."""
+"""RHEL, the systems that rebuild it, and Amazon Linux."""
 
 import re
 from collections.abc import Collection
 from dataclasses import replace
+from functools import cached_property
 
 from provisioner.components.packages.facts import is_in_place
-from provisioner.components.packages.families.base import Choice, Family, RepositoryName, Target
+from provisioner.components.packages.families.base import (
+    Choice,
+    Family,
+    RepositoryName,
+    Target,
+    newest,
+)
+from provisioner.components.packages.families.dnf_kernels import Kernels
+from provisioner.components.repositories import vault
 from provisioner.model.finding import Refusal
 from provisioner.packaging.catalog import Origin, is_dkms
 from provisioner.packaging.distributions import CUDA_URL, EPEL_URL, MACHINES, TOOLKIT_URL
@@ -14,7 +23,6 @@ from provisioner.packaging.questions import Transaction
 from provisioner.packaging.sources import Source, SourceEntry, source_entries
 from provisioner.packaging.versions import (
     branch,
-    kernel_order,
     numbers,
     satisfies,
     upstream,
@@ -22,15 +30,21 @@ from provisioner.packaging.versions import (
 )
 
 RED_HAT_FILE = "/etc/yum.repos.d/redhat.repo"
-# Rocky's own repositories, which always carry the current minor release.
+# Rocky's and AlmaLinux's own repositories, which always carry the current minor release.
 _ROLLING = ("baseos", "appstream", "crb", "powertools", "extras", "plus")
 _OLDEST_DKMS = (3, 1, 8)  # that NVIDIA's current packages accept
+_OLDEST_DKMS_FOR_TOOLSET = (3, 3)  # that has the setting `build_environment`
 _CODEREADY_BUILDER = re.compile(
     r"crb|powertools|codeready-builder-for-rhel-\d+-(\w+)(?<!source)(?<!debug)-rpms"
+    r"|ol\d+_codeready_builder"
 )
+_EPEL = re.compile(r"epel|ol\d+(_u\d+)?_developer_EPEL")
 _RED_HAT_DRIVER = re.compile(r"rhel-\d+-(for-\w+-)?(extensions|supplementary)(-rhui)?-rpms")
 # Repositories whose ids tell that they are no mirror of NVIDIA's.
-_WELL_KNOWN = re.compile(rf"(rhel-\d+|codeready|rhui|epel|provisioner)(-.*)?|{'|'.join(_ROLLING)}")
+_WELL_KNOWN = re.compile(
+    rf"(rhel-\d+|codeready|rhui|epel|provisioner)(-.*)?|{'|'.join(_ROLLING)}"
+    r"|ol\d+_(baseos_latest|appstream|addons|UEKR\d+|developer_EPEL)|amazonlinux|kernel-livepatch"
+)
 # A repository that has one of these is a mirror of that repository of NVIDIA's.
 _TYPICAL_PACKAGES = {"cuda": "nvidia-driver-cuda", "toolkit": "nvidia-container-toolkit"}
 # Those for which `dnf needs-restarting -r` asks for a reboot, apart from the kernel.
@@ -55,28 +69,28 @@ def _section(id: str, url: str, key: str, signed: str = "gpgcheck=1") -> str:
 
 
 def _is_vault(entry: SourceEntry) -> bool:
-    return "vault" in entry.suite or "/vault/" in entry.uri
-
-
-def _same_minor(first: str, second: str) -> bool:
-    """A minor release keeps the kernel's build number: 570 in 5.14.0-570.17.1.el9_6."""
-    return numbers(first)[:4] == numbers(second)[:4]
+    return "vault" in entry.suite or "/vault/" in entry.uri or "//vault." in entry.uri
 
 
 class Dnf(Family):
+    @cached_property
+    def _kernels(self) -> Kernels:
+        return Kernels(self.facts)
+
     def repositories(self) -> dict[RepositoryName, bool]:
         node, given = self.node, self.node.repositories
         wanted: dict[RepositoryName, bool] = {
             "cuda": bool(given.cuda.url) and node.driver.owner == "host",
             "toolkit": bool(given.toolkit.url) and node.toolkit.owner == "host",
-            "epel": False,
         }
+        if self.distribution.epel_folder:
+            wanted["epel"] = False
         if self.distribution.vault_url:
-            wanted["rocky_vault"] = node.rocky.vault is True
+            wanted[self.distribution.vault_name] = vault.setting(node, self.distribution) is True
         return wanted
 
     def source(self, name: RepositoryName) -> Source:
-        if name == "rocky_vault":
+        if name == self.distribution.vault_name:
             return self._vault()
         machine = self.facts.host.machine
         # `tails` are the folders below the URL in which the repository may be, the best first.
@@ -95,7 +109,7 @@ class Dnf(Family):
         others = self.other_entries(name)
         uris = [entry.uri.replace("$basearch", machine) for entry in others]
         by_hand = any(self.is_already_listed(name, uris, url, tail) for tail in tails)
-        has_epel_release = name == "epel" and any(entry.suite == "epel" for entry in others)
+        has_epel_release = name == "epel" and any(_EPEL.fullmatch(e.suite) for e in others)
         if by_hand or has_epel_release or self._is_mirrored(name):
             return self.empty_source(name)
         source = self.source_with_key(name, url + key)
@@ -137,7 +151,7 @@ class Dnf(Family):
         return any(offer.repository in unknown for offer in offers.get(_TYPICAL_PACKAGES[name], []))
 
     def _vault(self) -> Source:
-        name: RepositoryName = "rocky_vault"
+        name = self.distribution.vault_name
         minor = self.facts.host.os.removeprefix(f"{self.distribution.id}-")
         by_hand = any(
             _is_vault(entry) and f"/{minor}/" in entry.uri for entry in self.other_entries(name)
@@ -154,9 +168,10 @@ class Dnf(Family):
         return self.verified(replace(source, text="\n".join(sections)))
 
     def _needs_vault(self, minor: str) -> bool:
-        if self.node.rocky.vault != "auto":
-            return self.node.rocky.vault
-        own = self.empty_source("rocky_vault")
+        stated = vault.setting(self.node, self.distribution)
+        if stated != "auto":
+            return stated
+        own = self.empty_source(self.distribution.vault_name)
         if f"/{minor}/" in self.facts.packages.files.get(own.path, ""):
             return True
         # The vault of an earlier release is left out of the question.
@@ -165,18 +180,42 @@ class Dnf(Family):
         offers = self.offers_with_hidden(stale, self.kernel_pattern())
         if trouble and not offers:
             return False  # the repositories are down, which does not show that they have moved on
-        return not self._kernels(offers, same_minor=True)
+        return not self._kernels.with_headers(offers, same_minor=True)
 
     def base_repositories(self) -> tuple[RepositoryName, ...]:
-        return ("rocky_vault",) if self.distribution.vault_url else ()
+        return (self.distribution.vault_name,) if self.distribution.vault_url else ()
 
     def driver_repositories(self) -> dict[Origin, tuple[RepositoryName, ...]]:
-        has_dkms = numbers(upstream(self.facts.packages.installed.get("dkms", ""))) >= _OLDEST_DKMS
-        needs_epel = not has_dkms and self.node.driver.modules != "prebuilt"
+        needs_dkms = not self.has_recent_dkms() and self.node.driver.modules != "prebuilt"
+        needs_epel = needs_dkms and self.distribution.epel_folder
         nvidia: tuple[RepositoryName, ...] = ("cuda", "epel") if needs_epel else ("cuda",)
         if self._may_use_red_hats_driver():
             return {"distro": (), "nvidia": nvidia}
         return {"nvidia": nvidia}
+
+    @property
+    def _needs_toolset_from_us(self) -> bool:
+        return bool(self._kernels.line.toolset) and not self.facts.driver.building.chosen_by
+
+    def has_recent_dkms(self) -> bool:
+        oldest = _OLDEST_DKMS_FOR_TOOLSET if self._needs_toolset_from_us else _OLDEST_DKMS
+        return numbers(upstream(self.facts.packages.installed.get("dkms", ""))) >= oldest
+
+    def dkms_for_toolset(self, offers: Offers) -> tuple[str, ...]:
+        """A dkms that can be given the kernel's compiler, if the node needs one and has none."""
+        if not self._needs_toolset_from_us or self.has_recent_dkms():
+            return ()
+        offer = newest(offers, "dkms")
+        if offer and numbers(upstream(offer.version)) >= _OLDEST_DKMS_FOR_TOOLSET:
+            return (f"dkms={offer.version}",)
+        observed = f"dkms {offer.version}" if offer else "no dkms"
+        wanted = f"dkms {'.'.join(map(str, _OLDEST_DKMS_FOR_TOOLSET))} or later"
+        summary = (
+            f"kernel {self.facts.boot.next} needs its modules built with "
+            f"{self._kernels.line.toolset}, which takes {wanted}, and the repositories have "
+            f"{observed}: update the mirror of EPEL"
+        )
+        raise Refusal("kernel.unsupported", summary, observed, wanted)
 
     def _may_use_red_hats_driver(self) -> bool:
         """If the inventory asks for it, or the node has its repositories on and no DKMS driver."""
@@ -208,76 +247,47 @@ class Dnf(Family):
         }
 
     def extra_modules(self, release: str) -> str:
-        return f"{self._kernel}-modules-{release.removesuffix('+64k')}"
-
-    def _kernel_order(self, release: str) -> tuple[tuple[int, ...], ...]:
-        order = kernel_order(release)
-        # The first release did not tell a respun kernel from its original.
-        return order[:1] if self.facts.packages.from_first_release else order
-
-    @property
-    def _kernel(self) -> str:
-        return "kernel-64k" if self.facts.boot.next.endswith("+64k") else "kernel"
+        return self._kernels.extra_modules(release)
 
     def kernel_pattern(self) -> str:
-        return rf"{self._kernel}-(devel-\d.*|devel-matched)|kernel-headers|gcc-c\+\+"
-
-    def _kernels(self, offers: Offers, same_minor: bool) -> list[str]:
-        """The releases whose headers are on offer, oldest first."""
-        prefix, now = f"{self._kernel}-devel-", self.facts.boot.next
-        suffix = "+64k" if now.endswith("+64k") else ""
-        found = [n.removeprefix(prefix) + suffix for n in offers if re.match(rf"{prefix}\d", n)]
-        return sorted(
-            (r for r in found if not same_minor or _same_minor(r, now)), key=self._kernel_order
-        )
+        return self._kernels.pattern()
 
     @property
     def flavour(self) -> str:
-        return self._kernel
+        return self._kernels.line.name
 
     def newer_kernels(self, offers: Offers) -> list[str]:
         is_full = self.node.kernel.upgrade == "full"
         may_change_minor = is_full and self.distribution.full_upgrade_changes_minor_release
-        now = self._kernel_order(self.facts.boot.next)
-        releases = self._kernels(offers, same_minor=not may_change_minor)
-        return [each for each in reversed(releases) if self._kernel_order(each) > now]
+        now = self._kernels.order(self.facts.boot.next)
+        releases = self._kernels.with_headers(offers, same_minor=not may_change_minor)
+        return [each for each in reversed(releases) if self._kernels.order(each) > now]
 
     def newer_kernel(self, offers: Offers) -> Target | None:
         releases = self.newer_kernels(offers)
-        return Target(releases[0], self._kernel_parts(releases[0])) if releases else None
-
-    def _kernel_parts(self, release: str) -> tuple[str, ...]:
-        """Those packages of this kernel that the node has of its next one."""
-        old, new = self.facts.boot.next.removesuffix("+64k"), release.removesuffix("+64k")
-        installed = self.facts.packages.installed
-        parts = [name for name in installed if name.endswith(old) and "devel" not in name]
-        return tuple(sorted(name.replace(old, new) for name in parts))
+        return Target(releases[0], self._kernels.parts(releases[0])) if releases else None
 
     def kernel_followers(self) -> tuple[str, ...]:
-        return ("kernel-tools", "kernel-tools-libs")
+        return self._kernels.line.followers
 
     def kernel_target(
         self, offers: Offers, sources: tuple[Source, ...], release: str
     ) -> Target | None:
         if release not in self.newer_kernels(offers):
             return None
-        version = without_machine(release)
-        followers = [
-            f"{name}={version}"
-            for name in (
-                "kernel-headers",
-                f"{self._kernel}-devel-matched",
-                *self.kernel_followers(),
-            )
-            if name in self.facts.packages.installed
-            if version in [offer.version for offer in offers.get(name, [])]
-        ]
-        return Target(release, (*self._kernel_parts(release), *followers))
+        followers = self._kernels.followers(offers, release)
+        return Target(release, (*self._kernels.parts(release), *followers))
 
     def kernel_is_not_followed(self, offers: Offers) -> str:
-        if self._kernels(offers, same_minor=False):
-            return ""
-        return f"no repository has {self._kernel}-devel, by which its updates are found"
+        if not self._kernels.with_headers(offers, same_minor=False):
+            devel = f"{self._kernels.line.package}-devel"
+            return f"no repository has {devel}, by which its updates are found"
+        if self.distribution.has_locked_release and not self.facts.driver.building.releasever:
+            return (
+                "the repositories are locked to the installed release, and show no later kernel. "
+                "Write the release to follow, or `latest`, to /etc/dnf/vars/releasever"
+            )
+        return ""
 
     def known_to_need_reboot(self, packages: Collection[str]) -> list[str]:
         return [name for name in _NEED_REBOOT if name in packages]
@@ -287,16 +297,22 @@ class Dnf(Family):
         return f"reboot, for the new {names}" if names else ""
 
     def published_headers(self, offers: Offers, release: str) -> tuple[str, ...]:
-        devel = f"{self._kernel}-devel-{release.removesuffix('+64k')}"
-        version = release.rsplit(".", 1)[0]
-        has_headers = any(offer.version == version for offer in offers.get("kernel-headers", []))
-        return (devel, f"kernel-headers={version}") if offers.get(devel) and has_headers else ()
+        return self._kernels.headers(offers, release)
 
     def build_tools(self, offers: Offers, release: str) -> tuple[str, ...]:
-        # The open modules need it, and their package doesn't say so.
-        return ("gcc-c++",)
+        line = self._kernels.line
+        # The open modules need a C++ compiler, and their package doesn't say so.
+        tools = ["gcc-c++", *self.dkms_for_toolset(offers)]
+        if line.toolset:
+            tools.append(f"{line.toolset}-gcc-c++")
+        extra = self.extra_modules(release)
+        if line.driver_needs_extra_modules and extra not in self.facts.packages.installed:
+            tools.append(extra)
+        return tuple(tools)
 
     def prebuilt(self, offers: Offers, prefix: str, version: str, release: str) -> tuple[str, ...]:
+        if not self.distribution.prebuilt_modules_from:
+            return ()
         name = f"{prefix}{version}-{release.split('.el')[0]}"
         versions = [offer.version for offer in offers.get(name, [])]
         if installed := self.facts.packages.installed.get(name):
@@ -307,8 +323,7 @@ class Dnf(Family):
 
     def for_driver(self, transaction: Transaction, choice: Choice, offers: Offers) -> Transaction:
         stream = _stream(choice) if self.distribution.has_streams else ""
-        # EPEL's dkms asks for this one, and its newest version would bring a newer kernel.
-        matched = {f"{self._kernel}-devel-matched": choice.target.release.rsplit(".", 1)[0]}
+        matched = self._kernels.matched_headers(choice.target.release)
         library = offers.get(choice.recipe.libraries, [])
         unfiltered = {
             o.repository for o in library if satisfies(upstream(o.version), choice.version)

@@ -6,6 +6,7 @@ import re
 from typing import Dict, List, Set, Type
 
 from provisioner.packaging.node.base import Manager
+from provisioner.packaging.node.kernel_names import KERNEL
 from provisioner.remote.shell import Reply, read
 
 _MODULE = re.compile(r"(?:.*/)?([^/]+)\.ko(?:\.(?:gz|xz|zst))?")
@@ -14,7 +15,7 @@ _DRIVER = re.compile(r"nvidia(_current|_tesla(_\d+)?)?(_open)?(_uvm|_drm|_modese
 _ANY_WILL_DO = {"ib_umad"}
 _KERNELS_OWN = re.compile(
     r"linux-(image|modules)(-unsigned|-extra)?-\d.*"
-    r"|kernel(-64k|-rt)?(-core|-modules(-[a-z]+)?)?(-\d.*)?"
+    rf"|({KERNEL}|kernel-rt)(-core|-modules(-[a-z]+)*)?(-\d.*)?"
     # Red Hat keeps its own kmods loadable on every kernel of a minor release.
     r"|kmod-(kvdo|redhat-.+)"
 )
