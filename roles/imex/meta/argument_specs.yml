@@ -93,9 +93,21 @@ argument_specs:
           default is the distribution's keyring, or the vendor's key file under the
           repository's URL, which must then be https.
         type: str
+      repositories_almalinux_vault_url:
+        description: The mirror's URL, which starts with `https:`, `http:` or `file:`.
+        type: str
+      repositories_almalinux_vault_key:
+        description: The repository's signing key, as a path or an https URL. The
+          default is the distribution's keyring, or the vendor's key file under the
+          repository's URL, which must then be https.
+        type: str
       repositories_rocky_vault:
         description: Whether to add Rocky's vault repository for the node's minor
           release. See docs/red-hat.md#rockys-vault. The default is `auto`.
+        type: raw
+      repositories_almalinux_vault:
+        description: Whether to add AlmaLinux's vault repository for the node's minor
+          release. See docs/other-systems.md#almalinux. The default is `auto`.
         type: raw
       provisioner_allow:
         description: The most that the role may disrupt. If more is needed, it does
