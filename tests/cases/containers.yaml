@@ -255,14 +255,6 @@ containerd would not start at the next boot:
   probe: {runtime: {left_out_of_boot: [containerd.service]}}
   findings: {runtime.next_boot: {impact: at_risk, fix: null}}
 
-a running kubelet would not start at the next boot:
-  probe: {runtime: {kubelet: "", left_out_of_boot: [kubelet.service]}}
-  findings: {runtime.kubelet_disabled: {severity: warning, fix: null}}
-
-a kubelet that is not running may be disabled:
-  probe: {runtime: {kubelet: null, left_out_of_boot: [kubelet.service]}}
-  findings: {}
-
 a runtime that is not in use may be disabled:
   probe: {runtime: {left_out_of_boot: [docker.service]}}
   findings: {}

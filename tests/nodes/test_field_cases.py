@@ -239,16 +239,6 @@ def test_the_probe_sees_what_would_spoil_the_next_boot_and_the_next_job(
         assert words in result.finding(id)["summary"]
 
 
-def test_a_kubelet_that_was_only_started_by_hand_is_seen(fleet, afterwards):
-    unit = "/etc/systemd/system/kubelet.service"
-    afterwards(f"systemctl disable --now kubelet; rm {unit} /opt/kubelet")
-    fleet.write(unit, "[Service]\nExecStart=/opt/kubelet 600\n[Install]\nWantedBy=default.target\n")
-    fleet.sh("cp /bin/sleep /opt/kubelet; systemctl start kubelet")
-    assert fleet.check(0).finding("runtime.kubelet_disabled")["severity"] == "warning"
-    fleet.sh("systemctl enable kubelet")
-    assert fleet.probe()["runtime"]["left_out_of_boot"] == []
-
-
 def test_the_probe_sees_other_spellings_of_those_faults(fleet, restored, afterwards):
     library, wrapper = "/usr/lib/libcuda.so.580.178.04", "/opt/nvidia-container-runtime"
     restored(CONFIG, UDEV_RULE, library)

@@ -14,7 +14,6 @@ from provisioner.components.runtime import (
     other_handlers,
 )
 from provisioner.components.runtime.facts import Runtime
-from provisioner.components.runtime.probe.kubelet import UNIT as KUBELET
 from provisioner.components.runtime.selection import (
     BUNDLED,
     ENDPOINTS,
@@ -32,13 +31,6 @@ def assess(node: Node, facts: Facts) -> Iterator[Finding]:
         yield Finding("runtime.kubelet_root", summary, root, wanted)
     if named == "none":
         return
-    if facts.runtime.kubelet_endpoint is not None and KUBELET in facts.runtime.left_out_of_boot:
-        # Only a warning: the kubelet is not ours, and a cloud's boot script may start it.
-        summary = (
-            f"{KUBELET} is disabled, so the node may not rejoin its cluster after a reboot: "
-            f"run `systemctl enable {KUBELET}`, unless a boot script starts it"
-        )
-        yield Finding("runtime.kubelet_disabled", summary, "disabled", "enabled", "warning")
     if used and named not in ("auto", used):
         summary = f"the inventory says {named}, but the kubelet uses {used}: correct runtime.kind"
         raise Refusal("runtime.conflict", summary, used, named)

@@ -329,22 +329,6 @@ runtime.foreign:
   prevention: >-
     Keep the handler in the template, since MicroK8s writes `containerd.toml` again at each start.
 
-runtime.kubelet_disabled:
-  impact: at_risk
-  fix: by hand
-  traits: [gpu_service, container_runtime]
-  cause: >-
-    The kubelet is running, but its unit is disabled, and no other service starts it. This is a
-    warning, since a boot script may.
-  evidence: >-
-    Run `systemctl is-enabled kubelet` on the node.
-  meanwhile: >-
-    Pods run until the next reboot. After it the node stays NotReady, and a rollout waits for it.
-  cure: >-
-    Run `sudo systemctl enable kubelet`.
-  prevention: >-
-    Start the kubelet with `systemctl enable --now`.
-
 runtime.next_boot:
   impact: at_risk
   fix: by hand

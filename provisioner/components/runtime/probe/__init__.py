@@ -29,8 +29,9 @@ _BINARY_KEYS = ("BinaryName", "path", "runtime_path")
 
 
 def collect() -> Reply:
-    names = [*(name + ".service" for name in _UNITS), kubelet.UNIT]
-    units = show(names, ",".join(["ExecStart", "MainPID", *_STARTED_BY]))
+    units = show(
+        [name + ".service" for name in _UNITS], ",".join(["ExecStart", "MainPID", *_STARTED_BY])
+    )
     result: Reply = {"units": units, "left_out_of_boot": [], "kubelet": None, **kubelet.collect()}
     for name, unit in units.items():
         found = re.search(r"argv\[\]=(.*?) ; ", unit.pop("ExecStart", ""))
@@ -50,7 +51,6 @@ def collect() -> Reply:
             result[kind] = dict(_DESCRIBERS[kind](argv, kind), unit=name)
             is_bundled = kind in ("k0s", "k3s", "rke2")
             result[kind]["absent"] = _absent_programs(result[kind], "" if is_bundled else process)
-    units.pop(kubelet.UNIT, None)  # it is no runtime, and only its place in the boot matters
     result["other"] = _other_runtime(result)
     named = re.findall(r"/[\w./-]*/nvidia-container-runtime[\w.]*", repr(result))
     result["absent_binaries"] = sorted({path for path in named if not _is_runnable(path)})

@@ -9,7 +9,6 @@ from typing import List
 from provisioner.remote.shell import Reply, read
 from provisioner.remote.units import option
 
-UNIT = "kubelet.service"
 # MicroK8s's argument files name its folders by the snap's variables.
 _SNAP = {"SNAP_COMMON": "/var/snap/microk8s/common", "SNAP_DATA": "/var/snap/microk8s/current"}
 
