@@ -13,6 +13,12 @@ a module that was loaded by hand:
   findings: {peer_memory.next_boot: {impact: at_risk, fix: safe}}
   changes: [load_peer_memory]
 
+a module whose unit someone has changed:
+  settings: *wanted
+  probe: {peer_memory: {loaded: true, has_unit: true, kernels: *whole}}
+  findings: {peer_memory.next_boot: {says: [changed or disabled], fix: safe}}
+  changes: [load_peer_memory]
+
 a module that the site loads at boot in its own way:
   settings: *wanted
   probe: {peer_memory: {loaded: true, loader: /etc/rc.local, kernels: *whole}}

@@ -44,6 +44,8 @@ def assess(node: Node, facts: Facts) -> Iterator[Finding]:
         yield Finding("peer_memory.not_loaded", summary, "not loaded", "loaded", fix=fix)
     elif not found.loader and facts.boot.next not in kernels_without_fix:
         summary = "nothing loads nvidia-peermem at boot"
+        if found.has_unit:
+            summary = "our unit that loads nvidia-peermem at boot is changed or disabled"
         fix = LoadPeerMemory(now=False)
         yield Finding("peer_memory.next_boot", summary, "not loaded at boot", "at boot", fix=fix)
 
