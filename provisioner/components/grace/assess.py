@@ -1,8 +1,9 @@
 """Grace's memory mode suits the node's use. These are warnings, since the choice is the site's."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from provisioner.catalog import gpus
+from provisioner.components.driver_options.parameters import shown_value
 from provisioner.components.facts import Facts
 from provisioner.components.grace.facts import GraceFacts
 from provisioner.components.node import Node
@@ -10,6 +11,9 @@ from provisioner.model.finding import Finding
 
 _PARAMETER = "CoherentGPUMemoryMode"
 _OPTION = f"NVreg_{_PARAMETER}"
+# The older switch, which the driver sets to 0 whenever it manages the memory itself.
+_SWITCH = "EnableUserNUMAManagement"
+_SWITCH_OPTION = f"NVreg_{_SWITCH}"
 _MODELS = ("GH200", "GB200", "GB300")
 # The only driver of which NVIDIA's release notes say that CDMM excludes MIG and GPUDirect Storage.
 _DRIVER_WITH_EXCLUSIONS = "580.65.06"
@@ -26,12 +30,30 @@ def assess(node: Node, facts: Facts) -> Iterator[Finding]:
         return
     if not any(gpus.model(gpu.device) in _MODELS for gpu in facts.gpus.pci):
         return
-    # A driver that has no such parameter has no choice of mode either.
-    mode = options.loaded.get(_PARAMETER)
-    if mode is not None:
-        yield from _mode(node, facts, grace, node.driver.options.get(_OPTION, mode), loaded.version)
+    mode = _loaded_mode(options.loaded)
+    stated = _stated_mode(node)
+    if stated is not None and stated not in ("driver", "numa"):
+        summary = f'the driver takes {_OPTION}="{stated}" for numa: write driver or numa'
+        yield Finding("grace.memory_mode", summary, stated, "driver or numa", "warning")
+    elif _PARAMETER in options.loaded:  # before branch 580, there is no such option to advise
+        yield from _mode(node, facts, grace, stated or mode, loaded.version)
     if mode != "driver":
         yield from _onlining(grace)
+
+
+def _loaded_mode(parameters: Mapping[str, str]) -> str:
+    """An empty parameter is the driver's default, which is not the same in every branch."""
+    is_cdmm = parameters.get(_PARAMETER) == "driver" or parameters.get(_SWITCH) == "0"
+    return "driver" if is_cdmm else "numa"
+
+
+def _stated_mode(node: Node) -> str | None:
+    stated = node.driver.options
+    if _OPTION in stated:
+        return stated[_OPTION]
+    if shown_value(_SWITCH_OPTION, stated.get(_SWITCH_OPTION, "1")) == "0":
+        return "driver"
+    return None
 
 
 def _mode(

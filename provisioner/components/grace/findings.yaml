@@ -4,7 +4,8 @@ grace.memory_mode:
   cause: >-
     On a GH200, GB200 or GB300, the way in which the GPUs' memory is managed does not suit the
     node's use.
-  evidence: Run `grep CoherentGPUMemoryMode /proc/driver/nvidia/params`. An empty value means `numa`.
+  evidence: >-
+    Run `grep EnableUserNUMAManagement /proc/driver/nvidia/params`. 0 means `driver`, and 1 `numa`.
   meanwhile: >-
     With `numa`, Kubernetes over-reports the node's memory, and pods can use the GPUs' memory
     unchecked. With `driver`, driver 580.65.06 supports neither MIG nor GPUDirect Storage.

@@ -11,11 +11,14 @@ MIG = {"mig": [{"devices": "all", "mig-enabled": True, "mig-devices": {}}]}
 ZONE = "Node {}, zone {:>8}\n  pages free     7\n        spanned  9\n        present  {}\n"
 
 
-def warnings(settings, mode="", device="2941", driver=DRIVER, **section):
+def warnings(settings, mode="", device="2941", driver=DRIVER, switch=1, **section):
     world = World(devices=(device,)).converged().load(driver)
     world.raw["grace"] = {"gpus": {}, "has_gpudirect_storage": False, **section}
+    params = f"EnableUserNUMAManagement: {switch}\n"
+    if mode is not None:
+        params += f'CoherentGPUMemoryMode: "{mode}"\n'
     world.raw["driver_options"] = {
-        "params": "" if mode is None else f'CoherentGPUMemoryMode: "{mode}"\n',
+        "params": params,
         **dict.fromkeys(("ours", "as_booted", "known", "initramfs")),
         **dict.fromkeys(("names", "arguments"), ()),
     }
@@ -30,6 +33,10 @@ def warnings(settings, mode="", device="2941", driver=DRIVER, **section):
         (IN_CLUSTER, {}, "driver"),
         (IN_CLUSTER, {"mode": "numa", "device": "2342"}, "driver"),
         (IN_CLUSTER, {"mode": "driver"}, None),
+        (IN_CLUSTER, {"switch": 0}, None),
+        ({**IN_CLUSTER, "driver": {"options": {"NVreg_EnableUserNUMAManagement": "0"}}}, {}, None),
+        ({"driver": {"options": {"NVreg_CoherentGPUMemoryMode": "Driver"}}}, {}, "driver or numa"),
+        (MIG, {"switch": 0, "driver": "580.65.06"}, "numa"),
         (IN_CLUSTER, {"device": "2901"}, None),
         (IN_CLUSTER, {"mode": None}, None),
         ({"cluster": {}}, {}, None),
