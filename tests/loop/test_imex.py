@@ -25,6 +25,11 @@ def test_a_rack_comes_up_node_by_node_in_one_apply(rebooting):
     assert rebooting.check().states == ["ok"] * 3
 
 
+def test_a_refusal_from_before_the_last_restart_is_waited_out(rebooting):
+    rebooting.rack.before_connecting = "!V!"
+    assert rebooting.apply().states == ["changed"] * 3
+
+
 def test_an_apply_is_not_green_until_the_domain_is_connected(rebooting):
     rebooting.rack.cut_off.add("gpu03")
     result = rebooting.apply()

@@ -14,10 +14,12 @@ def await_connections(run: Run, statuses: Sequence[Status]) -> None:
     changed = {s.node.imex.domain for s in statuses if s.done or s.was_recovered}
     members = [s for s in statuses if s.node.imex.domain in changed and not s.failure]
     run.survey.look([status for status in members if status.shows(Trait.DEPENDS_ON_PEERS)])
+    in_this_run = {status.name for status in statuses}
     for seconds in _PAUSES_SECONDS:
         # A domain with a member whose work is not done will not connect, however long we wait.
         unfinished = {s.node.imex.domain for s in statuses if s.is_stopped or s.plan.changes}
-        waiting = [s for s in members if _may_connect(s) and s.node.imex.domain not in unfinished]
+        finished = [s for s in members if s.node.imex.domain not in unfinished]
+        waiting = [s for s in finished if _may_connect(s, in_this_run)]
         if not waiting or run.winding_down.is_set():
             return
         for status in waiting:
@@ -30,8 +32,11 @@ def await_connections(run: Run, statuses: Sequence[Status]) -> None:
             run.show(status.name, None)
 
 
-def _may_connect(status: Status) -> bool:
+def _may_connect(status: Status, in_this_run: set[str]) -> bool:
+    """If the run has mended every member, a refusal may be older than the last one's restart."""
+    members = status.node.imex_domain.members if status.node.imex_domain else ()
+    has_all = all(each.name in in_this_run or each.is_out_of_service for each in members)
     return any(
-        finding.has(Trait.DEPENDS_ON_PEERS) and finding.has(Trait.TRANSIENT)
+        finding.has(Trait.DEPENDS_ON_PEERS) and (has_all or finding.has(Trait.TRANSIENT))
         for finding in status.plan.findings
     )

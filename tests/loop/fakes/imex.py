@@ -13,6 +13,7 @@ class Rack:
     def __init__(self, fleet):
         self._fleet = fleet
         self.cut_off = set()  # the names of the machines that no peer can reach
+        self.before_connecting = "N"  # the cell of a daemon that has not connected yet
         fleet.settings.setdefault("defaults", {})["imex"] = {"domain": "rack-a"}
         for machine in fleet:
             machine.probe = partial(self._probe, machine, machine.probe)
@@ -47,7 +48,9 @@ class Rack:
             status = f"READY - Version: {OLD}" if answers else "UNAVAILABLE - Version:"
             nodes.append(f"Node #{index} - {machine.name} - {status}")
             cells = [
-                "C" if peer is machine or (self._is_up(peer) and self._is_up(machine)) else "N"
+                "C"
+                if peer is machine or (self._is_up(peer) and self._is_up(machine))
+                else self.before_connecting
                 for peer in self._fleet
             ]
             rows.append(f"  {index} {' '.join(cells if answers else 'I' * len(cells))}")
