@@ -192,8 +192,58 @@ an older daemon is still running, alone:
             Node #0   * 10.0.0.1 *    - READY                - Version: 580.17
              Nodes From\To  0
                    0        C
-  findings: {imex.version: {fix: safe, says: [still running]}}
+  findings: {imex.version: {fix: restart, says: [still running]}}
   changes: [run_imex]
+
+an early release that shows no versions:
+  settings: {imex: {domain: a, nodes: [10.0.0.1, 10.0.0.2]}}
+  probe:
+    packages: *installed
+    imex:
+      service:
+        <<: *working
+        nodes: [10.0.0.1, 10.0.0.2]
+        table:
+          error: ""
+          out: |
+            Node #0   - 10.0.0.1        - READY
+            Node #1   - 10.0.0.2        - READY
+
+             Nodes From\To  0   1
+                   0        C   C
+                   1        C   C
+            Domain State: UP
+  findings: {}
+
+a tray is replaced by name in the file, and the daemon has the old name:
+  settings: {imex: {domain: a, nodes: [t1, t3]}}
+  probe:
+    packages: *installed
+    imex:
+      service:
+        <<: *working
+        nodes: [t1, t3]
+        is_list_newer: true
+        table:
+          error: ""
+          out: |
+            Node #0   * t1 *    - READY                - Version: 580.178.04
+            Node #1   - t2      - READY                - Version: 580.178.04
+             Nodes From\To  0   1
+                   0        C   C
+                   1        C   C
+  findings: {imex.nodes: {fix: restart, says: [without t3 and with t2]}}
+  changes: [run_imex]
+
+a daemon that shows names as addresses is not restarted for it:
+  settings: {imex: {domain: a, nodes: &names [t1, t2, t3]}}
+  probe: {packages: *installed, imex: {service: {<<: *working, nodes: *names, is_list_newer: true}}}
+  findings: {}
+
+someone else's mask over a daemon that runs is no outage:
+  settings: *domain
+  probe: {packages: *installed, imex: {service: {<<: *working, is_masked: true}}}
+  findings: {imex.next_boot: {impact: at_risk, fix: null, says: [someone has masked]}}
 
 the first start disturbs nobody:
   settings: *domain
@@ -218,6 +268,13 @@ a member whose daemon has ended is down:
 someone else's mask stays:
   settings: *domain
   probe: {packages: *installed, imex: {service: &masked {<<: *bare, is_masked: true}}}
+  findings: {imex.stopped: {fix: null, says: [someone has masked]}}
+
+so does one that lasts until the next boot:
+  settings: *domain
+  probe:
+    packages: *installed
+    imex: {service: {<<: *bare, unit: {LoadState: masked, ActiveState: inactive, UnitFileState: masked-runtime}}}
   findings: {imex.stopped: {fix: null, says: [someone has masked]}}
 
 to lift our own mask reloads systemd:
@@ -247,6 +304,11 @@ to stop the host's daemon for it is a restart:
   probe: {packages: *installed, imex: {service: *working}}
   findings: {imex.unmasked: {fix: restart}}
   changes: [mask_imex]
+
+a site's own unit file cannot be masked, so the node is not drained for it:
+  settings: *dra
+  probe: {packages: *installed, imex: {service: {<<: *working, has_own_unit_file: true}}}
+  findings: {imex.unmasked: {fix: null, says: [move that away]}}
 
 it is masked already:
   settings: *dra

@@ -1,13 +1,12 @@
 """IMEX runs with its domain's node list, and will after the next boot. Or else it is masked."""
 
-import ipaddress
 from collections.abc import Iterator
 from dataclasses import replace
 
 from provisioner.components import advice
 from provisioner.components.facts import Facts
 from provisioner.components.gpus.usage import workloads
-from provisioner.components.imex import dra, peers
+from provisioner.components.imex import daemon, dra, peers
 from provisioner.components.imex.facts import ImexFacts, Service
 from provisioner.components.imex.fixes import MaskImex, RunImex
 from provisioner.components.imex.installation import installed_versions
@@ -15,6 +14,7 @@ from provisioner.components.imex.probe import COMMANDS, SOCKET, UNIT
 from provisioner.components.imex.table import OTHER_NODE_MAP, Peer
 from provisioner.components.node import Node
 from provisioner.model.finding import Disruption, Finding, Impact, Later
+from provisioner.remote.units import FOLDER
 
 _INCOMPLETE = Finding(
     "facts.incomplete", "these facts do not tell whether IMEX runs", blocks=True, unknown=True
@@ -33,20 +33,26 @@ def assess(node: Node, facts: Facts) -> Iterator[Finding | Later]:
     elif installed_versions(facts) != {facts.driver.library}:
         # The findings of its package, or of the driver, say what is wrong.
         is_changing = service.is_running and service.nodes != node.imex.nodes
-        level = _restarting(service) if is_changing else Disruption.SAFE
+        level = Disruption.RESTART if is_changing else Disruption.SAFE
         yield Later("set up and start IMEX", level)
     elif cause := _why_it_cannot_start(imex, service):
-        yield Finding("imex.stopped", f"IMEX cannot start, since {cause}", "not running", "running")
+        yield from _left_to_a_person(node, service, cause)
     elif not service.is_running:
         yield from _stopped(node, facts, service)
     elif _is_driver_loaded(facts):
         yield from _running(node, facts, service)
     elif service.nodes != node.imex.nodes:
-        yield Later("give IMEX its node list", _restarting(service))
+        yield Later("give IMEX its node list", Disruption.RESTART)
 
 
 def _masked(node: Node, service: Service) -> Iterator[Finding]:
-    if service.is_running:
+    if service.has_own_unit_file:
+        summary = (
+            f"{UNIT} would compete with the DRA driver's own daemon, and cannot be masked while "
+            f"{FOLDER}/{UNIT} is a file: move that away"
+        )
+        yield Finding("imex.unmasked", summary, "not masked", "masked")
+    elif service.is_running:
         summary = "the host's IMEX daemon runs, and competes with the DRA driver's own"
         yield Finding(
             "imex.unmasked",
@@ -64,21 +70,26 @@ def _masked(node: Node, service: Service) -> Iterator[Finding]:
 def _why_it_cannot_start(imex: ImexFacts, service: Service) -> str:
     if not service.unit:
         return "its unit is missing: reinstall its package"
-    if service.is_masked and not imex.is_our_mask:
+    if (service.is_masked and not imex.is_our_mask) or service.is_masked_until_boot:
         return f"someone has masked {UNIT}: unmask it, or set imex.daemon: dra"
     if service.settings is None:
         return f"{service.config} is missing: reinstall its package"
     return ""
 
 
+def _left_to_a_person(node: Node, service: Service, cause: str) -> Iterator[Finding]:
+    if not service.is_running:
+        yield Finding("imex.stopped", f"IMEX cannot start, since {cause}", "not running", "running")
+        return
+    summary = f"IMEX runs, but could not be started again, since {cause}"
+    yield Finding("imex.next_boot", summary, "not set up", "set up")
+    if daemon.list_in_use(service) == node.imex.nodes:
+        yield from peers.assess(node, service)
+
+
 def _is_driver_loaded(facts: Facts) -> bool:
     loaded = facts.driver.loaded
     return loaded is not None and loaded.version == facts.driver.library
-
-
-def _restarting(service: Service) -> Disruption:
-    """A restart breaks the jobs that span nodes. A daemon that has no peers has no such jobs."""
-    return Disruption.RESTART if len(service.table) != 1 else Disruption.SAFE
 
 
 def _wrong_settings(node: Node, service: Service) -> dict[str, str]:
@@ -124,8 +135,8 @@ def _running(node: Node, facts: Facts, service: Service) -> Iterator[Finding]:
     problem = _needs_restart(node, facts, service, settings)
     if problem:
         fix = RunImex(nodes, settings, "restart", must_unmask)
-        level = Disruption.RESTART if must_unmask else _restarting(service)
-        yield replace(problem, fix=fix, disruption=level)
+        # Even a daemon with no peers ends the exports of the jobs on its own node.
+        yield replace(problem, fix=fix, disruption=Disruption.RESTART)
         return
     if service.nodes != nodes or service.unit.state == "disabled" or must_unmask:
         summary = "IMEX runs, but would not start in its domain at the next boot"
@@ -146,7 +157,7 @@ def _needs_restart(
 ) -> Finding | None:
     """Only what is wrong with this node's own daemon. A peer's trouble leads to no restart."""
     nodes = node.imex.nodes
-    in_use = _list_in_use(service)
+    in_use = daemon.list_in_use(service)
     if in_use != nodes:
         summary = (
             f"IMEX runs with another node list ({_difference(in_use, nodes)}). Nodes with the new "
@@ -158,8 +169,7 @@ def _needs_restart(
         summary = "IMEX's node list was written after its start, and no peer has the same node map"
         return Finding("imex.nodes", summary, "an earlier list", ", ".join(nodes))
     library = facts.driver.library or ""
-    # Some releases print only the first two parts of their version.
-    if local and local.version[:1].isdigit() and not f"{library}.".startswith(f"{local.version}."):
+    if local and daemon.has_other_version(local, library):
         summary = f"IMEX {local.version} is still running, although {library} is installed"
         return Finding("imex.version", summary, local.version, library)
     if settings:
@@ -171,22 +181,6 @@ def _needs_restart(
         summary = f"IMEX does not listen on {socket}, where the DRA driver asks for its state"
         return Finding("imex.config", summary, "no socket", socket)
     return None
-
-
-def _list_in_use(service: Service) -> tuple[str, ...]:
-    """The daemon's own, where it can be compared. A daemon may show host names as addresses."""
-    shown = tuple(peer.address for peer in service.table)
-    is_comparable = all(map(_is_ip_address, (*shown, *service.nodes)))
-    if shown and (is_comparable or len(shown) != len(service.nodes)):
-        return shown
-    return service.nodes
-
-
-def _is_ip_address(text: str) -> bool:
-    try:
-        return str(ipaddress.ip_address(text)) == text
-    except ValueError:
-        return False
 
 
 def _is_refused_by_all(service: Service, local: Peer) -> bool:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from provisioner.components.driver_options import discover as driver_options
 from provisioner.components.facts import Facts
+from provisioner.components.imex import daemon
 from provisioner.components.imex.installation import installed_versions
 from provisioner.components.imex.rules import CHANNEL_COUNT
 from provisioner.components.imex.settings import in_usual_order, peer_address
@@ -70,11 +71,15 @@ def _own_address(facts: Facts) -> str | None:
     is_enabled = service.unit is not None and service.unit.state == "enabled"
     if not (is_enabled and installed_versions(facts) == {facts.driver.library}):
         return None
-    if len(service.table) != len(service.nodes) or not _is_valid(service.nodes):
+    if service.is_masked or not (service.table and _is_valid(service.nodes)):
         return None
-    places = zip(service.table, service.nodes, strict=True)
-    own = [address for peer, address in places if peer.is_local] or service.own_addresses
-    return own[0] if len(own) == 1 else None
+    if daemon.list_in_use(service) != service.nodes:
+        return None
+    peers = dict(zip(service.nodes, service.table, strict=True))
+    own = [address for address, peer in peers.items() if peer.is_local] or service.own_addresses
+    if len(own) != 1 or daemon.has_other_version(peers[own[0]], facts.driver.library or ""):
+        return None
+    return own[0]
 
 
 def _is_valid(nodes: tuple[str, ...]) -> bool:

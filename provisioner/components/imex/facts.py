@@ -16,6 +16,8 @@ class Service:
     unit: Unit | None
     is_starting: bool
     is_masked: bool  # on the disk, whatever systemd has loaded
+    is_masked_until_boot: bool  # by `systemctl mask --runtime`, which we never use
+    has_own_unit_file: bool  # the site's, in the place of a mask
     config: str  # the path of config.cfg
     settings: Mapping[str, str] | None  # None if that file is missing
     list_path: str
@@ -62,6 +64,8 @@ def _service(raw: Raw) -> Service:
         unit=parse_unit(raw["unit"]) if raw["unit"] else None,
         is_starting=is_starting(raw["unit"] or {}),
         is_masked=raw["is_masked"],
+        is_masked_until_boot=(raw["unit"] or {}).get("UnitFileState") == "masked-runtime",
+        has_own_unit_file=raw.get("has_own_unit_file", False),
         config=raw["config"],
         settings=raw["settings"],
         list_path=raw["list_path"],

@@ -79,10 +79,10 @@ imex.config:
 imex.next_boot:
   impact: at_risk
   fix: safe
-  cause: IMEX's unit is not enabled, or its files do not describe the node's domain.
+  cause: IMEX's unit is masked or not enabled, or its files do not describe the node's domain.
   evidence: Run `systemctl is-enabled nvidia-imex`, and read /etc/nvidia-imex/nodes_config.cfg.
   meanwhile: A daemon that runs is not affected. After a reboot, the node is not in its domain.
-  cure: Run `provisioner apply --limit NODE`.
+  cure: Run `provisioner apply --limit NODE`. A mask that someone else placed is left to you.
   prevention: Keep other tools from editing the node list.
 
 imex.peers:

@@ -42,6 +42,7 @@ def _service(asks_daemon: bool) -> Reply:
     return {
         "unit": unit,
         "is_masked": is_masked(),
+        "has_own_unit_file": _has_own_unit_file(),
         "config": config,
         "settings": None if text is None else values,
         "list_path": list_path,
@@ -71,6 +72,11 @@ def is_starting(unit: Dict[str, str]) -> bool:
 def is_masked() -> bool:
     """On the disk. systemd learns of a change only when it is reloaded."""
     return os.path.realpath(os.path.join(units.FOLDER, UNIT)) == os.devnull
+
+
+def _has_own_unit_file() -> bool:
+    """A site's own unit lies where the mask would go, and systemctl does not replace it."""
+    return os.path.isfile(os.path.join(units.FOLDER, UNIT))
 
 
 def config_path() -> str:

@@ -22,8 +22,13 @@ def peer_address(text: str) -> str:
     except ValueError:
         if not _HOST_NAME.fullmatch(text):
             raise ValueError("must be an IP address or a host name, without a port") from None
-        is_for_peers = text != "localhost"
+        is_for_peers = text.partition(".")[0] != "localhost"
     else:
+        # Python takes any text for the name of an interface, even several lines.
+        if "%" in text:
+            raise ValueError("must not name an interface, since every node gets the same list")
+        if getattr(address, "ipv4_mapped", None):
+            raise ValueError("must be written as a plain IPv4 address")
         text = str(address)
         is_for_peers = not (address.is_loopback or address.is_unspecified or address.is_multicast)
     if not is_for_peers:

@@ -7,8 +7,8 @@ CONNECTED = "C"
 OTHER_VERSION = "!V!"
 OTHER_NODE_MAP = "!M!"
 NOT_AUTHENTICATED = "!A!"
-# The local node's address stands between asterisks.
-_NODE = re.compile(r"(?m)^Node #\d+ *([-*]) (\S+)[ *]+- (\S+) +- Version: *([^\s-]\S*)?")
+# The local node's address stands between asterisks. Early releases of branch 570 show no version.
+_NODE = re.compile(r"(?m)^Node #\d+ *([-*]) (\S+)[ *]+- (\S+)(?: +- Version: *([^\s-]\S*)?)?")
 _ROW = re.compile(r"(?m)^ +\d+ +(\S.*)$")
 
 
@@ -16,7 +16,7 @@ _ROW = re.compile(r"(?m)^ +\d+ +(\S.*)$")
 class Peer:
     address: str
     status: str
-    version: str  # empty if it did not answer
+    version: str  # empty if it did not answer, or the release shows none
     is_local: bool
     links: tuple[str, ...]  # what it says of its connection to each node, in the table's order
 

@@ -54,15 +54,17 @@ def _with_request(problem: Finding, node: Node, facts: Facts) -> Iterator[Findin
 
 def announcements(node: Node, facts: Facts, findings: Iterable[Finding]) -> list[Finding]:
     """Says so if the plan's change of driver takes a working node away from its peers."""
-    domain, old = node.imex_domain, facts.driver.library
-    if not (domain and len(domain.members) > 1 and old and installed_versions(facts)):
+    old = facts.driver.library
+    members = node.imex_domain.members if node.imex_domain else ()
+    has_peers = len(members) > 1 or len(node.imex.nodes) > 1
+    if not (has_peers and old and installed_versions(facts)):
         return []
     requests = [finding.package_request for finding in findings if finding.fix]
     new = next((each.driver for each in requests if each and each.driver not in (None, old)), None)
     if not new:
         return []
     summary = (
-        f"nodes take their turns one by one, so the IMEX domain {domain.name} is split until all "
-        f"have driver {new}: keep jobs that span its nodes away until then"
+        f"nodes take their turns one by one, so the IMEX domain {node.imex.domain} is split until "
+        f"all have driver {new}: keep jobs that span its nodes away until then"
     )
     return [Finding("imex.split", summary, old, new, "warning")]

@@ -49,6 +49,9 @@ def test_the_list_has_every_member_whatever_its_state_or_its_place_in_the_file(r
         ("x: {imex: {address: 10.0.0.300}}", "", "must be an IP address or a host name"),
         ("x: {imex: {address: 'h:50000'}}", "", "without a port"),
         ("x: {imex: {address: 0.0.0.0}}", "", "other nodes can reach"),
+        ("x: {imex: {address: localhost.localdomain}}", "", "other nodes can reach"),
+        ('x: {imex: {address: "fe80::1%a\\nb"}}', "", "must not name an interface"),
+        ("x: {imex: {address: '::ffff:10.0.0.1'}}", "", "a plain IPv4 address"),
         ("x: {address: 127.0.0.1}", "", "no peer can reach 127.0.0.1"),
         ("'x[1:2]': {imex: {address: 10.0.0.1}}", "", "is 10.0.0.1, as for x1"),
         ("x: {imex: {nodes: [x, X]}}", "", "has x twice"),
@@ -150,6 +153,13 @@ def test_a_change_of_driver_warns_of_the_split_and_keeps_the_owner_of_the_packag
     assert transaction(plan).claims == ({"imex": ["nvidia-imex"]} if ours else {})
 
 
+def test_peers_that_are_not_in_the_inventory_are_split_off_too():
+    world = tray(running(World(), APT[V570], V570))
+    world.offer(dict.fromkeys(APT[V595].split(), f"{V595}-1"), index=FLAT)
+    plan = world.plan(imex=DOMAIN, driver={"version": "595", "source": "nvidia"}, persistence=False)
+    assert "imex.split" in ids(plan, "warning")
+
+
 def test_an_update_waits_for_its_imex_and_then_takes_it_along(read):
     world = tray(Updatable().publish_driver(LATER, 90), ["nvidia-imex-580"])
     world.installed["nvidia-imex-580"] = f"{DRIVER}-1"
@@ -188,6 +198,23 @@ def test_discovery_groups_hosts_by_their_lists():
         f"h{own}": {"imex.domain": "domain-1", "imex.address": f"10.0.0.{own}"} for own in (1, 2, 3)
     }
     assert found.notes == []
+
+
+OLDER_DAEMON = CONNECTED["imex"]["service"]["table"]["out"].replace(DRIVER, "580.95.05")
+
+
+@pytest.mark.parametrize(
+    "service",
+    [
+        {"nodes": ["10.0.0.2", "10.0.0.1", "10.0.0.3"]},
+        {"nodes": ["10.0.0.1", "10.0.0.2", "10.0.0.4"]},
+        {"table": {"error": "", "out": OLDER_DAEMON}},
+    ],
+)
+def test_discovery_adopts_no_daemon_that_apply_would_restart(service):
+    found = discover.domains({"h1": hand_built(1, **service)})
+    assert found.settings == {}
+    assert "would have to change it" in found.notes[0]
 
 
 def test_discovery_keeps_a_peer_that_is_not_among_the_hosts_and_says_so():
