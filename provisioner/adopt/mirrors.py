@@ -130,6 +130,9 @@ def _driver_packages(node: Node, system: Distribution, origin: Origin) -> Iterat
             yield from extras.to_install(system, recipe.libraries, extra)
         if driver.modules != "prebuilt":
             yield from (recipe.dkms, "dkms")
+            if system.manager == "dnf":
+                # `apply` asks for it by name, since no package of the driver depends on it.
+                yield "gcc-c++"
         if recipe.prebuilt and system.prebuilt_modules_from and driver.modules != "dkms":
             yield f"{recipe.prebuilt}*"
         if node.imex.domain and (name := imex.package(recipe, driver_branch)):
