@@ -20,7 +20,7 @@ from pydantic import (
 )
 
 from provisioner.model.scalars import Unquoted, with_helm_types
-from provisioner.packaging.distributions import DISTRIBUTIONS, REFUSED, find
+from provisioner.packaging.distributions import DISTRIBUTIONS, REFUSED, find, proper_name
 from provisioner.remote.network import dearmor
 
 _HOST = r"(?:[A-Za-z0-9_][A-Za-z0-9_.-]*|\[[0-9A-Fa-f:.]+\])"
@@ -153,6 +153,8 @@ def _program(value: Any, info: ValidationInfo) -> Program:
 def _system(text: str) -> str:
     if text in REFUSED:
         raise ValueError(f"is not supported. {REFUSED[text]}")
+    if proper := proper_name(text):
+        raise ValueError(f"must be written {proper}, as the node's /etc/os-release has it")
     if not find(text) or not re.fullmatch(r"[a-z]+-\d+(\.\d+)?", text):
         raise ValueError(
             f"must be one of {', '.join(DISTRIBUTIONS)}, or a minor release such as rhel-9.6"

@@ -48,6 +48,7 @@ class Distribution:
     version: str  # VERSION_ID, without the minor release where there are such
     manager: Manager
     has_minor_releases: bool = False  # `rhel-9.6` is then a release of `rhel-9`
+    release_package: str = ""  # whose version is that minor release
 
     # Its own repositories.
     components: tuple[str, ...]  # the parts of them that the driver needs
@@ -154,6 +155,7 @@ _RHEL_9 = Distribution(
     version="9",
     manager="dnf",
     has_minor_releases=True,
+    release_package="redhat-release",
     components=("BaseOS", "AppStream", "CRB"),
     has_subscription=True,
     full_upgrade_changes_minor_release=True,
@@ -191,6 +193,7 @@ def _rocky(rhel: Distribution, key_name: str) -> Distribution:
     return replace(
         rhel,
         id="rocky",
+        release_package="rocky-release",
         keyring=f"/etc/pki/rpm-gpg/RPM-GPG-KEY-{key_name}",
         vault_url=VAULT_URL,
         has_subscription=False,
@@ -204,6 +207,7 @@ def _almalinux(rhel: Distribution, key_name: str, has_own_module: bool) -> Distr
     return replace(
         _rocky(rhel, key_name),
         id="almalinux",
+        release_package="almalinux-release",
         vault_url=ALMALINUX_VAULT_URL,
         vault_name="almalinux_vault",
         kernels=(kernel_lines.REBUILT, kernel_lines.RED_HAT_64K),
@@ -218,6 +222,7 @@ def _oracle(rhel: Distribution, *own_kernels: KernelLine) -> Distribution:
     return replace(
         rhel,
         id="ol",
+        release_package="oraclelinux-release",
         components=("baseos_latest", "appstream", "codeready_builder", "UEKR*"),
         has_subscription=False,
         kernels=(*own_kernels, kernel_lines.REBUILT, kernel_lines.RED_HAT_64K),
@@ -274,6 +279,22 @@ DISTRIBUTIONS = {
 
 # Why a system that could be taken for a supported one is not.
 REFUSED = {"amzn-2": "Amazon Linux 2 has yum in place of dnf: move to Amazon Linux 2023"}
+
+# What people call a system whose ID in /etc/os-release is another word.
+_OTHER_IDS = {
+    "alma": "almalinux",
+    "amazon": "amzn",
+    "amazonlinux": "amzn",
+    "oracle": "ol",
+    "oraclelinux": "ol",
+}
+
+
+def proper_name(name: str) -> str | None:
+    """`ol-9.6` for `oracle-9.6`, or None if no supported system goes by this other name."""
+    id, _, version = name.lower().rpartition("-")
+    proper = f"{_OTHER_IDS.get(id.replace('-', ''))}-{version}"
+    return proper if find(proper) else None
 
 
 def find(name: str) -> Distribution | None:

@@ -9,9 +9,10 @@ from provisioner.components.packages.fixes import CloseUpdate
 from provisioner.components.repositories.sources import pending_base_sources
 from provisioner.model.finding import Finding, PackageRequest
 from provisioner.packaging.catalog import kernel_release
+from provisioner.packaging.node.kernel_names import KERNEL, MODULES
 from provisioner.packaging.questions import Transaction
 
-_MODULES_OF_KERNEL = re.compile(r"(?:linux|kernel(?:-64k)?)-modules(?:-core|-extra)?-(\d.+)")
+_MODULES_OF_KERNEL = re.compile(rf"(?:linux|{KERNEL}){MODULES}-(\d.+)")
 
 
 def assess(node: Node, facts: Facts) -> Iterator[Finding]:

@@ -141,7 +141,7 @@ def _with_whole_toolkit(wanted: Mapping[str, str]) -> dict[str, str]:
 def _change_of_release(node: Node, facts: Facts, wanted: Mapping[str, str]) -> str:
     """Why the update must not be made, if it leads to a minor release that nobody has asked for."""
     distribution = facts.distribution
-    version = wanted.get(f"{distribution.id}-release") or wanted.get("redhat-release")
+    version = wanted.get(distribution.release_package)
     if not (version and distribution.has_minor_releases):
         return ""
     minor = ".".join(map(str, numbers(upstream(version))[:2]))
@@ -152,7 +152,9 @@ def _change_of_release(node: Node, facts: Facts, wanted: Mapping[str, str]) -> s
     if node.os and not f"{system}.".startswith(f"{node.os}."):
         return f"{change}, and the inventory says `os: {node.os}`"
     if not distribution.full_upgrade_changes_minor_release:
-        return f"{change}. Stay on this release with rocky.vault, or change it by hand"
-    if node.kernel.upgrade != "full":
-        return f"{change}. Stay with rhel.release, or permit that with kernel.upgrade: full"
-    return ""
+        setting = f"{distribution.id}.vault"
+        return f"{change}. Stay on this release with {setting}, or change it by hand"
+    if node.kernel.upgrade == "full":
+        return ""
+    stay = "rhel.release" if distribution.has_subscription else "a mirror of this release"
+    return f"{change}. Stay with {stay}, or permit that with kernel.upgrade: full"

@@ -5,8 +5,8 @@ from typing import Optional
 
 # How the names of a kernel's packages start: Red Hat's, Oracle's own, and Amazon's `kernel6.12`.
 KERNEL = r"kernel(?:-64k|-uek|\d+\.\d+)?"
-_MODULES = r"-modules(-core|-extra|-extra-netfilter|-deprecated|-desktop|-usb|-wireless)?"
-SIDE_BY_SIDE = re.compile(rf"({KERNEL}|kernel-rt)(-core|-devel|{_MODULES}|-uki-virt)?")
+MODULES = r"-modules(?:-core|-extra|-extra-netfilter|-deprecated|-desktop|-usb|-wireless)?"
+SIDE_BY_SIDE = re.compile(rf"({KERNEL}|kernel-rt)(-core|-devel|{MODULES}|-uki-virt)?")
 # UEK 6 and Amazon's kernels have no -core, so there the kernel's own package holds it.
 _IMAGE = re.compile(
     rf"(?:linux-image-(?:unsigned-)?|{KERNEL}-core-|{KERNEL}-(?=\d+\.\d.*(?:uek|amzn)))(\d.+)"

@@ -17,10 +17,10 @@ def with_warning(failure: Failure, status: Status, broken_off: Iterable[Fix]) ->
         return failure
     notes = [fix.update_note for fix in broken_off if isinstance(fix, Transact) and fix.update_note]
     if notes and notes[0].kernel != facts.boot.next:
-        release, packages = notes[0].kernel, list(notes[0].packages)
+        release, packages = notes[0].kernel, notes[0].packages
         danger = "may boot next, and may lack its modules"
     elif way_back.has_unfit_kernel(status.node, facts):
-        release, packages = facts.boot.next, list(facts.packages.installed)
+        release, packages = facts.boot.next, dict(facts.packages.installed)
         danger = "boots next, and lacks a module that the node needs"
     else:
         return failure

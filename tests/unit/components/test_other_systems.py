@@ -380,6 +380,10 @@ def inventory_with(tmp_path, settings):
     ("settings", "words"),
     [
         ("os: amzn-2", "move to Amazon Linux 2023"),
+        ("os: oracle-9.6", "must be written ol-9.6"),
+        ("os: alma-9", "must be written almalinux-9"),
+        ("os: amazon-linux-2023", "must be written amzn-2023"),
+        ("os: oracle-7", "must be one of"),
         ("os: ol-9, rhel: {release: '9.6'}", "is for RHEL, but os is ol-9"),
         ("os: almalinux-9.6, rocky: {vault: true}", "is for Rocky, but os is almalinux-9.6"),
         ("os: amzn-2023, almalinux: {vault: true}", "is for AlmaLinux"),
@@ -398,7 +402,7 @@ def test_a_setting_that_cannot_work_is_an_error(tmp_path, settings, words):
     [
         ("almalinux-9.4", ["https://vault.almalinux.org/9.4", "/epel/9/"], ["rocky"]),
         ("ol-9.6", ["kernel-uek-devel", "gcc-toolset-14-gcc-c++", "/rhel9"], ["vault", "open-*"]),
-        ("amzn-2023", ["kernel6.18-modules-extra", "/amzn2023"], ["epel", "mokutil"]),
+        ("amzn-2023", ["kernel6.18-modules-extra", "/amzn2023", " gcc-c++"], ["epel", "mokutil"]),
     ],
 )
 def test_the_mirror_list_follows_the_system(tmp_path, os, listed, absent):
