@@ -47,6 +47,7 @@ _HELPERS = re.compile(
     r"|nvidia-(kernel-common|support|installer-cleanup|prime)"
 )
 _KERNEL_PARTS = re.compile(rf"{KERNEL}-(headers|devel-matched|tools(-libs)?|modules-extra-common)")
+_OWN_KERNEL = re.compile(r"\.(el\d+uek|amzn\d+)\.")
 _KERNEL_META = re.compile(r"linux-image-(?!\d|unsigned-|uc-|extra-)(.+)")
 
 
@@ -116,8 +117,25 @@ def kernel_metas(flavour: str) -> list[str]:
     return [f"linux-{kind}{flavour}" for kind in kinds]
 
 
+def _newest_of_other_lines(names: Iterable[str], kernels: Collection[str]) -> set[str]:
+    """Where UEK or one of Amazon's kernels is installed, the newest kernel of each unused line.
+
+    An upgrade of such a line could bring a new default kernel, which would have no module.
+    """
+    by_package: dict[str, list[str]] = {}
+    for name in names:
+        if release := kernel_release(name):
+            by_package.setdefault(name.removesuffix(release), []).append(release)
+    lines = by_package.values()
+    if not any(_OWN_KERNEL.search(release) for releases in lines for release in releases):
+        return set()
+    in_use = {release.removesuffix("+64k") for release in kernels}
+    return {max(releases, key=kernel_order) for releases in lines if in_use.isdisjoint(releases)}
+
+
 def gpu_stack(names: Collection[str], kernels: Collection[str]) -> set[str]:
-    """Driver, toolkit and kernel packages. Kernels other than `kernels` may be cleaned away."""
+    """Driver, toolkit and kernel packages. Older kernels than `kernels` may be cleaned away."""
+    kernels = {*kernels, *_newest_of_other_lines(names, kernels)}
     metas = {meta for flavour in kernel_flavours(names) for meta in kernel_metas(flavour)}
 
     def belongs(name: str) -> bool:

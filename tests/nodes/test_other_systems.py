@@ -35,6 +35,7 @@ def test_oracle_linux_builds_for_uek_with_its_compiler_also_in_an_update(boot):
     assert fleet.smi("driver_version") == [DRIVER] * 4
     parts = {f"kernel-uek{part}" for part in ("", "-core", "-devel", "-modules-extra-netfilter")}
     assert locked(fleet, shipped) == parts
+    assert "kernel" not in fleet.sh("dnf --assumeno --nobest upgrade 2>/dev/null || true")
 
     # Without our file, the new kernel would get no module.
     fleet.sh("rm /etc/dkms/framework.conf.d/provisioner-compiler.conf")

@@ -300,6 +300,20 @@ def test_a_new_kernel_is_the_default_only_in_the_line_that_is_named(kernel, name
     assert _gives_way(f"/boot/vmlinuz-{kernel}.x86_64", settings) == gives_way
 
 
+@pytest.mark.parametrize(
+    ("world", "packages", "older", "newest"),
+    [
+        (oracle(), "kernel kernel-core", OLD, COMPATIBLE),
+        (System("ol-9.6", COMPATIBLE), "kernel-uek kernel-uek-core", UEK8, NEWER_UEK8),
+        (amazon("kernel"), "kernel6.12", EARLY_6_12, LATER_6_12),
+    ],
+)
+def test_the_line_of_kernels_that_does_not_boot_is_pinned_too(world, packages, older, newest):
+    world.with_driver("kmod-nvidia-open-dkms")
+    world.installed |= named(packages, older) | named(packages, newest)
+    assert find(world.plan(), "pins.missing").fix.hold == tuple(sorted(named(packages, newest)))
+
+
 def test_an_update_stays_within_one_release_of_uek():
     newer = "5.15.0-315.196.5.2.el9uek"
     world = oracle(UEK7).with_driver("kmod-nvidia-open-dkms")
