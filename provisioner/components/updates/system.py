@@ -89,6 +89,12 @@ def _warnings(node: Node, facts: Facts) -> Iterator[Finding]:
     held = ", ".join(sorted(facts.packages.held - facts.packages.our_holds))
     if held:
         yield reasons.kept("what someone else holds", held)
+    if facts.distribution.has_locked_release and not facts.driver.building.releasever:
+        reason = (
+            "the repositories are locked to it, and show no later package. "
+            "Write the release to follow, or `latest`, to /etc/dnf/vars/releasever"
+        )
+        yield reasons.kept("the installed release", reason)
 
 
 def _behind_like_nodes(node: Node, facts: Facts, keep: frozenset[str]) -> dict[str, str]:

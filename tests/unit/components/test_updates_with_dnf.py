@@ -49,6 +49,14 @@ def test_oracle_linux_leaves_its_minor_release_only_if_the_inventory_permits():
     assert ids(world.update(kernel={"upgrade": "full"}, os="ol-9")) == ["updates.system"]
 
 
+def test_a_system_update_warns_that_amazons_locked_release_hides_updates():
+    world = Upgrading("amzn-2023", AMAZON["kernel"], {})
+    [finding] = world.update().findings
+    assert (finding.severity, "/etc/dnf/vars/releasever" in finding.summary) == ("warning", True)
+    world.raw["building"]["releasever"] = "latest"
+    assert world.update().findings == ()
+
+
 def test_almalinux_is_told_of_its_own_vault():
     world = Upgrading("almalinux-9.6", OLD, {"almalinux-release": ["9.6-1.el9", "9.7-1.el9"]})
     assert "with almalinux.vault" in find(world.update(), "updates.unavailable").summary
