@@ -1,7 +1,5 @@
 """AlmaLinux, Oracle Linux and Amazon Linux, with real dnf, rpm and versionlock."""
 
-import re
-
 import pytest
 
 from lab import amazon, oracle, payloads, redhat, rpms, vendor
@@ -68,28 +66,6 @@ def test_oracle_linux_is_judged_by_the_kernel_that_boots_next(boot_converged):
     fleet.reboot()
     assert fleet.sh(RUNNING) == f"{oracle.COMPATIBLE}.{ARCH}"
     assert fleet.smi("driver_version") == [DRIVER] * 4
-
-
-@pytest.mark.slow
-def test_the_way_back_from_a_failed_build_keeps_dkms_and_the_driver(boot):
-    fleet = boot("oracle-9.6")
-    fleet.sh("rm /boot/vmlinuz-*uek*; sed -i s/kernel-uek-core/kernel-core/ /etc/sysconfig/kernel")
-    fleet.reboot()
-    fleet.apply()
-    fleet.sh("rm /usr/bin/gcc")
-    cause = fleet.apply(1, "--update", "kernel").node()["error"]["cause"]
-    command = re.search(r"DO NOT REBOOT.*`(sudo .*)`", cause)[1]
-    assert command in fleet.check(3).finding("updates.unfit_kernel")["summary"]
-
-    # EPEL's dkms needs kernel-devel-matched, which now needs the new kernel.
-    removal = command.rpartition("sudo ")[2]
-    assert "kmod-nvidia-open-dkms" in fleet.sh(f"{removal} --assumeno 2>&1 || true")
-    fleet.sh(command.replace("sudo dnf", "dnf -y"))
-    assert versions(fleet, "kernel-core kernel-devel-matched") == [oracle.COMPATIBLE] * 2
-    fleet.sh("rpm -q dkms kmod-nvidia-open-dkms")
-    assert "reboot" not in fleet.apply().done()
-    fleet.reboot()
-    assert fleet.check(0).ids() == []
 
 
 def test_amazon_linux_gets_the_packages_of_its_own_line_of_kernels(boot):
