@@ -44,7 +44,7 @@ class NodeMerger:
         if not self._validator.problems:
             for name, setting, message in across_members(nodes.values()):
                 self._complain_of(name, setting, message)
-        return nodes | domains.joined(nodes.values())
+        return nodes | domains.with_node_lists(nodes.values())
 
     def layers_of(self, name: str) -> list[Layer]:
         groups = [self._groups[group] for group in self._groups_of(name)]

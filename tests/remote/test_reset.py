@@ -90,6 +90,12 @@ class Reset(unittest.TestCase):
             ],
         )
 
+    def test_imex_lets_go_of_the_gpus_for_the_reset(self):
+        self.active.add("nvidia-imex.service")
+        self.reset()
+        self.assertIn("systemctl stop nvidia-imex.service", self.commands)
+        self.assertIn("nvidia-imex.service", self.active)
+
     def test_a_playbook_that_is_run_twice_resets_once(self):
         self.reset()
         self.assertEqual(len(self.reset()["repairs"]), 1)

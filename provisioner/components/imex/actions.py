@@ -9,7 +9,7 @@ from provisioner.components.imex.probe import UNIT
 from provisioner.packaging.node import claims
 from provisioner.remote import journal
 from provisioner.remote.shell import Failure, Reply, change, must, put, read, run
-from provisioner.remote.units import do_not_start_at_boot, last_log_lines, start_at_boot
+from provisioner.remote.units import do_not_start_at_boot, last_log_lines, start, start_at_boot
 
 READY_SECONDS = 30
 
@@ -77,13 +77,14 @@ def mask(check: bool) -> Reply:
 def undo(retire: bool, disown: List[str], check: bool) -> Reply:
     """A service that stays keeps its files, since its peers have the same."""
     record = probe.recorded()
+    must_unmask = record.get("masked")
+    is_ours_to_disable = record.get("enabled") or (retire and claims.of(probe.RECORD))
 
     def work() -> None:
         if retire:
             _stop()
-        if record.get("masked"):
+        if must_unmask:
             must(["systemctl", "unmask", "--no-reload", UNIT])
-        is_ours_to_disable = record.get("enabled") or (retire and claims.of(probe.RECORD))
         if is_ours_to_disable and _is_enabled():
             do_not_start_at_boot(UNIT)
         if retire:
@@ -92,7 +93,9 @@ def undo(retire: bool, disown: List[str], check: bool) -> Reply:
         claims.drop(probe.RECORD, disown)
 
     diff = [f"~ stop {UNIT}"] if retire and _is_running() else []
-    if retire and claims.of(probe.RECORD) and _is_enabled():
+    if must_unmask:
+        diff.append(f"- mask of {UNIT}")
+    if is_ours_to_disable and _is_enabled():
         diff.append(f"- start {UNIT} at boot")
     if record:
         diff.append(f"- our setup of {UNIT}")
@@ -144,9 +147,8 @@ def _stop() -> None:
 
 def _start(config: str) -> None:
     """Its peers may not be up yet, so a daemon that still waits for them has not failed."""
-    run(["systemctl", "reset-failed", UNIT])
     # The unit may have no time limit of its own. Its start goes on when this command is ended.
-    run(["systemctl", "start", UNIT], READY_SECONDS)
+    start(UNIT, READY_SECONDS)
     deadline = time.monotonic() + READY_SECONDS
     while _is_running():
         if run(["nvidia-imex-ctl", "-c", config, "-q"]).rc == 0 or time.monotonic() > deadline:

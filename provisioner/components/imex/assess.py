@@ -10,7 +10,7 @@ from provisioner.components.imex import daemon, dra, peers
 from provisioner.components.imex.facts import ImexFacts, Service
 from provisioner.components.imex.fixes import MaskImex, RunImex
 from provisioner.components.imex.installation import installed_versions
-from provisioner.components.imex.probe import COMMANDS, SOCKET, UNIT
+from provisioner.components.imex.probe import CMD_ENABLED_KEY, CMD_SOCKET_KEY, UNIT
 from provisioner.components.imex.table import OTHER_NODE_MAP, Peer
 from provisioner.components.node import Node
 from provisioner.model.finding import Disruption, Finding, Impact, Later
@@ -94,9 +94,9 @@ def _is_driver_loaded(facts: Facts) -> bool:
 
 def _wrong_settings(node: Node, service: Service) -> dict[str, str]:
     """The command service is judged by its answer, where the daemon runs."""
-    wanted = {} if service.table else {COMMANDS: "1"}
+    wanted = {} if service.table else {CMD_ENABLED_KEY: "1"}
     if socket := dra.command_socket(node):
-        wanted[SOCKET] = socket
+        wanted[CMD_SOCKET_KEY] = socket
     present = service.settings or {}
     return {key: value for key, value in wanted.items() if present.get(key) != value}
 

@@ -8,7 +8,7 @@ from provisioner.components.imex.settings import Domain, Member, in_usual_order,
 from provisioner.components.node import Node
 
 
-def joined(nodes: Iterable[Node]) -> dict[str, Node]:
+def with_node_lists(nodes: Iterable[Node]) -> dict[str, Node]:
     """The members of domains, each with its domain and with the node list that it is to have."""
     found = {}
     for name, nodes_of_domain in by_domain(nodes).items():

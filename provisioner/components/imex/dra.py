@@ -11,10 +11,10 @@ _USUAL_SOCKET = "/etc/nvidia-imex/imex_ctrl.sock"
 def host_runs_daemon(node: Node) -> bool:
     if node.imex.daemon != "auto":
         return node.imex.daemon == "host"
-    return not driver_runs_daemon(node)
+    return not cluster_enables_dra_daemon(node)
 
 
-def driver_runs_daemon(node: Node) -> bool:
+def cluster_enables_dra_daemon(node: Node) -> bool:
     return has_compute_domains(node) and not is_host_managed(node)
 
 
@@ -33,7 +33,7 @@ def is_host_managed(node: Node) -> bool:
     return has_compute_domains(node) and _mode(node, "kubeletPlugin") == _HOST_MANAGED
 
 
-def is_half_host_managed(node: Node) -> bool:
+def has_incomplete_host_managed_config(node: Node) -> bool:
     """The mode takes a feature gate, and must be given to both of the driver's programs."""
     told = [_mode(node, part) == _HOST_MANAGED for part in ("controller", "kubeletPlugin")]
     has_gate = _value(node, "featureGates", "HostManagedIMEXDaemon")

@@ -32,7 +32,7 @@ imex.missing:
 
 imex.unavailable:
   impact: drift
-  fix: none
+  fix: stops
   cause: The wanted driver is on offer, but no IMEX package of its version is.
   evidence: Run `apt-cache madison nvidia-imex nvidia-imex-BRANCH` or `dnf list 'nvidia-imex*'`.
   meanwhile: Nothing on the node is changed.
@@ -87,7 +87,7 @@ imex.next_boot:
 
 imex.peers:
   impact: at_risk
-  fix: none
+  fix: by hand
   traits: [depends_on_peers]
   cause: >-
     Not every node of the IMEX domain is connected to every other. The finding names each peer, and

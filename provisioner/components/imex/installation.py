@@ -12,7 +12,7 @@ from provisioner.packaging.versions import upstream
 
 def installed_versions(facts: Facts) -> set[str]:
     installed = package_names.without_transitional(facts.packages.installed)
-    return {upstream(installed[name]) for name in names.among(installed)}
+    return {upstream(installed[name]) for name in names.imex_packages_in(installed)}
 
 
 def must_be_added(node: Node, facts: Facts) -> bool:
@@ -23,5 +23,5 @@ def must_be_added(node: Node, facts: Facts) -> bool:
 def claims(node: Node, facts: Facts, install: Iterable[str]) -> dict[str, tuple[str, ...]]:
     """A package that we add is ours, and so is its successor under another name."""
     was_ours = bool(facts.imex and facts.imex.our_packages)
-    coming = names.among(package_names.without_versions(install))
+    coming = names.imex_packages_in(package_names.without_versions(install))
     return {RECORD: tuple(coming)} if coming and (was_ours or must_be_added(node, facts)) else {}

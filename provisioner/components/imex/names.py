@@ -9,7 +9,7 @@ _STEM = "nvidia-imex"
 _FIRST_BRANCH_WITHOUT_NUMBER = 580  # in NVIDIA's repositories. Canonical's names always have it
 
 
-def among(names: Iterable[str]) -> list[str]:
+def imex_packages_in(names: Iterable[str]) -> list[str]:
     return sorted(name for name in names if name.startswith(_STEM) and purpose(name) == _STEM)
 
 

@@ -26,7 +26,7 @@ def assess(node: Node, service: Service) -> Iterator[Finding]:
         cause = f"nvidia-imex-ctl -N shows no connections ({service.error})"
         if service.is_starting:
             cause = "the daemon is still starting, as when it waits for peers after an unclean end"
-        yield _not_connected(node, [cause], may_pass=True)
+        yield _not_connected(node, [cause], is_transient=True)
         return
     members = {member.address: member for member in _members(node)}
     labels = {}
@@ -37,7 +37,7 @@ def assess(node: Node, service: Service) -> Iterator[Finding]:
     causes = _causes(service.table, labels, local_peer(node, service))
     if causes:
         cells = {service.table[a].links[b] for a in labels for b in labels}
-        yield _not_connected(node, causes, may_pass=cells.isdisjoint(_REFUSALS))
+        yield _not_connected(node, causes, is_transient=cells.isdisjoint(_REFUSALS))
 
 
 def local_peer(node: Node, service: Service) -> Peer | None:
@@ -63,7 +63,10 @@ def _causes(peers: tuple[Peer, ...], labels: dict[int, str], local: Peer | None)
         if not peer.is_ready:
             is_silent = peer.status == "UNAVAILABLE"
             troubled["not reachable" if is_silent else f"in the state {peer.status}"].append(index)
-        elif trouble := _between(peers, index if own is None else own, index):
+            continue
+        # Where the local node is not known, only the peer's cell for itself can be read here.
+        observer = index if own is None else own
+        if trouble := _between(peers, observer, index):
             troubled[trouble].append(index)
     causes = [
         f"{', '.join(labels[index] for index in indexes)}: {trouble}"
@@ -92,12 +95,12 @@ def _between(peers: tuple[Peer, ...], first: int, second: int) -> str:
     return f"no connection ({', '.join(sorted(cells))})" if cells else ""
 
 
-def _not_connected(node: Node, causes: list[str], may_pass: bool) -> Finding:
+def _not_connected(node: Node, causes: list[str], is_transient: bool) -> Finding:
     observed = "; ".join(causes)
     return Finding(
         "imex.peers",
         f"the IMEX domain {node.imex.domain} is not connected: {observed}",
         observed,
         "every peer connected",
-        extra_traits=(Trait.TRANSIENT,) if may_pass else (),
+        extra_traits=(Trait.TRANSIENT,) if is_transient else (),
     )

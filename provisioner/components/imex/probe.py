@@ -13,8 +13,8 @@ from provisioner.remote.shell import Reply, read, run
 
 RECORD = "imex"  # in the journal, and the setting that its package is claimed for
 UNIT = "nvidia-imex.service"
-COMMANDS = "IMEX_CMD_ENABLED"
-SOCKET = "IMEX_CMD_UNIX_DOMAIN_PATH"
+CMD_ENABLED_KEY = "IMEX_CMD_ENABLED"
+CMD_SOCKET_KEY = "IMEX_CMD_UNIX_DOMAIN_PATH"
 _NODE_LIST = "IMEX_NODE_CONFIG_FILE"
 _SLURM_CONFIGS = ("/etc/slurm/slurm.conf", "/run/slurm/conf/slurm.conf")
 _TABLE_SECONDS = 60  # it asks every peer, and some may not answer
@@ -35,7 +35,7 @@ def _service(asks_daemon: bool) -> Reply:
     unit = unit_state()
     config = config_path()
     text = read(config)
-    # The other lines may name the daemon's keys, or be them.
+    # Only three settings are reported, since the rest of the file may hold TLS keys.
     values = settings(text or "")
     list_path = node_list_path(values)
     is_running = unit is not None and unit["ActiveState"] == "active"
@@ -48,7 +48,7 @@ def _service(asks_daemon: bool) -> Reply:
         "list_path": list_path,
         "nodes": addresses(read(list_path)),
         "is_list_newer": unit is not None and is_running and _is_newer(list_path, unit),
-        "has_socket": os.path.exists(values.get(SOCKET, "")),
+        "has_socket": os.path.exists(values.get(CMD_SOCKET_KEY, "")),
         "table": _table(config) if is_running and asks_daemon else None,
         "has_channel": bool(glob.glob("/dev/nvidia-caps-imex-channels/channel*")),
         "has_slurm_plugin": any(map(_names_slurm_plugin, _SLURM_CONFIGS)),
@@ -80,13 +80,16 @@ def _has_own_unit_file() -> bool:
 
 
 def config_path() -> str:
-    argv = [word for line in units.exec_lines(UNIT)[-1:] for word in line.split()]
+    lines = units.exec_lines(UNIT)
+    argv = lines[-1].split() if lines else []
     named = (units.option(argv, "-c|--config") or "").strip("\"'")
     return named if named.startswith("/") else "/etc/nvidia-imex/config.cfg"
 
 
 def settings(text: str) -> Dict[str, str]:
-    return dict(re.findall(rf"(?m)^({COMMANDS}|{SOCKET}|{_NODE_LIST})=[ \t]*(\S*)", text))
+    return dict(
+        re.findall(rf"(?m)^({CMD_ENABLED_KEY}|{CMD_SOCKET_KEY}|{_NODE_LIST})=[ \t]*(\S*)", text)
+    )
 
 
 def node_list_path(values: Dict[str, str]) -> str:

@@ -27,7 +27,7 @@ def broken(node: Node) -> BrokenRules:
         yield "imex.domain", "needs a driver on the host, but driver.owner is guest"
     elif node.hosts_virtual_machines:
         yield "imex.domain", "cannot go with cluster.sandbox: kubevirt, whose guests get the GPUs"
-    elif dra.is_half_host_managed(node):
+    elif dra.has_incomplete_host_managed_config(node):
         message = (
             "cannot tell who runs the daemon: under cluster.operator.values.draDriver, IMEX_MODE "
             "must be hostManaged for both the controller and the kubelet plugin, with the gate "
@@ -43,7 +43,7 @@ def broken(node: Node) -> BrokenRules:
 
 
 def _with_the_hosts_daemon(node: Node) -> BrokenRules:
-    if dra.driver_runs_daemon(node):
+    if dra.cluster_enables_dra_daemon(node):
         message = (
             "would compete with the DRA driver's own daemon: leave it out, or set "
             "cluster.compute_domains: false"

@@ -11,7 +11,7 @@ MIG = {"mig": [{"devices": "all", "mig-enabled": True, "mig-devices": {}}]}
 ZONE = "Node {}, zone {:>8}\n  pages free     7\n        spanned  9\n        present  {}\n"
 
 
-def warnings(settings, mode="", device="2941", driver=DRIVER, switch=1, **section):
+def findings(settings, mode="", device="2941", driver=DRIVER, switch=1, **section):
     world = World(devices=(device,)).converged().load(driver)
     world.raw["grace"] = {"gpus": {}, "has_gpudirect_storage": False, **section}
     params = f"EnableUserNUMAManagement: {switch}\n"
@@ -24,7 +24,11 @@ def warnings(settings, mode="", device="2941", driver=DRIVER, switch=1, **sectio
     }
     found = list(assess.assess(Node(name="gpu01", **settings), world.facts()))
     assert all(finding.severity == "warning" and not finding.fix for finding in found)
-    return [(finding.id, finding.wanted) for finding in found]
+    return found
+
+
+def warnings(settings, **node):
+    return [(finding.id, finding.wanted) for finding in findings(settings, **node)]
 
 
 @pytest.mark.parametrize(
@@ -61,15 +65,15 @@ def test_the_mode_must_suit_the_use(settings, node, wanted):
 
 
 @pytest.mark.parametrize(
-    ("status", "normal_pages", "is_wrong"),
-    [("online", 0, False), ("online", 8, True), ("online_failed", 0, True)],
+    ("status", "normal_pages", "expected"),
+    [("online", 0, []), ("online", 8, ["not movable"]), ("online_failed", 0, ["failed"])],
 )
-def test_memory_must_be_onlined_movable(tmp_path, status, normal_pages, is_wrong):
+def test_memory_must_be_onlined_movable(tmp_path, status, normal_pages, expected):
     gpu = tmp_path / "proc/driver/nvidia/gpus/0008:01:00.0"
     gpu.mkdir(parents=True)
     (gpu / "numa_status").write_text(f"Node:      2\nStatus:    {status}\n")
     zones = [(0, "Normal", 9), (2, "Normal", normal_pages), (2, "Movable", 1)]
     (tmp_path / "proc/zoneinfo").write_text("".join(ZONE.format(*zone) for zone in zones))
     section = probe.collect(is_asked=True, root=str(tmp_path))
-    expected = [("grace.onlining", "movable")] if is_wrong else []
-    assert warnings({"imex": {"domain": "a"}}, **section) == expected
+    found = findings({"imex": {"domain": "a"}}, **section)
+    assert [(f.id, f.observed) for f in found] == [("grace.onlining", each) for each in expected]

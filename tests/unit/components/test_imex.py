@@ -66,8 +66,8 @@ def test_the_list_has_every_member_whatever_its_state_or_its_place_in_the_file(r
         ("x: {imex: {nodes: [x]}}", "cluster: {allocation: dra}", "has no effect"),
         (
             "x: {}",
-            "cluster: {allocation: dra, operator: {values: {draDriver: {computeDomains: "
-            f"{{kubeletPlugin: {HOST_MANAGED}}}}}}}}}}}",
+            "cluster:\n  allocation: dra\n  operator:\n    values:\n      draDriver:\n"
+            f"        computeDomains:\n          kubeletPlugin: {HOST_MANAGED}",
             "with the gate HostManagedIMEXDaemon",
         ),
     ],

@@ -8,6 +8,7 @@ from provisioner.components.fabric_manager.probe import UNIT as FABRIC_MANAGER
 from provisioner.components.gpus.probe import SMI_SECONDS
 from provisioner.components.health.actions import gpu_settings, record
 from provisioner.components.health.probe import kernel_log
+from provisioner.components.imex.probe import UNIT as IMEX
 from provisioner.remote import boot_unit, circumstances, evidence, gpu_users, journal
 from provisioner.remote.detach import detached
 from provisioner.remote.gpu_daemons import MONITORS, StoppedDaemons
@@ -15,7 +16,7 @@ from provisioner.remote.shell import Failure, Reply, change, run
 
 RESET_SECONDS = 240
 # In the order in which they start.
-_DRIVERS_DAEMONS = ("nvidia-persistenced.service", FABRIC_MANAGER, "nvidia-powerd.service")
+_DRIVERS_DAEMONS = ("nvidia-persistenced.service", FABRIC_MANAGER, "nvidia-powerd.service", IMEX)
 _STOPPED = StoppedDaemons("health", (*_DRIVERS_DAEMONS, *MONITORS))
 _CUT_OFF = "it was cut off"
 _TRIES, _PAUSE_SECONDS = 3, 2
