@@ -51,7 +51,7 @@ def mirrors(facts: Facts) -> set[str]:
         distributions.CUDA_URL,
         distributions.TOOLKIT_URL,
         distributions.EPEL_URL,
-        distributions.VAULT_URL,
+        distributions.ROCKY_VAULT_URL,
         distributions.ALMALINUX_VAULT_URL,
     )
     return {

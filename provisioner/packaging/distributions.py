@@ -16,7 +16,7 @@ from provisioner.packaging.recipes import Recipe, Recipes
 CUDA_URL = "https://developer.download.nvidia.com/compute/cuda/repos"
 TOOLKIT_URL = "https://nvidia.github.io/libnvidia-container"
 EPEL_URL = "https://dl.fedoraproject.org/pub/epel"
-VAULT_URL = "https://dl.rockylinux.org/vault/rocky"
+ROCKY_VAULT_URL = "https://dl.rockylinux.org/vault/rocky"
 ALMALINUX_VAULT_URL = "https://vault.almalinux.org"
 
 # Where NVIDIA's own instructions put its keys. apt stops at a repository that has two key paths.
@@ -82,8 +82,8 @@ class Distribution:
     own_module_packages: tuple[str, ...] = ()
     lacks_operator_image: bool = False  # NVIDIA builds no driver container for it
 
-    # The settings of RHEL, Rocky or AlmaLinux are errors on it, unless they are its own. The
-    # systems of the first release have always ignored them.
+    # The settings `rhel` and `rocky` are errors on it. On the other systems they are ignored,
+    # which existing inventories rely on.
     refuses_others_settings: bool = False
 
     @property
@@ -195,7 +195,7 @@ def _rocky(rhel: Distribution, key_name: str) -> Distribution:
         id="rocky",
         release_package="rocky-release",
         keyring=f"/etc/pki/rpm-gpg/RPM-GPG-KEY-{key_name}",
-        vault_url=VAULT_URL,
+        vault_url=ROCKY_VAULT_URL,
         has_subscription=False,
         full_upgrade_changes_minor_release=False,
         own_driver=None,

@@ -150,5 +150,5 @@ def test_almalinuxs_own_module_is_kept_and_gets_no_second_one(boot, tmp_path):
     assert "reboot" not in fleet.apply().done()
     assert "nvidia-open-kmod" in fleet.sh(f"cat {LOCK_LIST}")
     fleet.configure(driver={"version": "595"})
-    assert "packages.distributions_module" in fleet.apply(3).ids()
+    assert "packages.distro_kmod" in fleet.apply(3).ids()
     assert (fleet.sh(drivers), fleet.smi("driver_version")) == (before, [DRIVER] * 4)

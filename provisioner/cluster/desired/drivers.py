@@ -10,7 +10,7 @@ from provisioner.components.kubernetes.cluster_settings import Cluster
 from provisioner.components.node import Node
 from provisioner.components.repositories.vault import needs_vault
 from provisioner.inventory.model import Inventory
-from provisioner.packaging.distributions import VAULT_URL
+from provisioner.packaging.distributions import ROCKY_VAULT_URL
 
 _FABRIC_MODE = "NVFM_CONFIG_FABRIC_MODE"
 _FABRIC_SOCKET = "NVFM_CONFIG_FM_CMD_UNIX_SOCKET_PATH"
@@ -139,7 +139,7 @@ def can_become(spec: Document, section: Document) -> bool:
 
 def pool_of(node: Node) -> Pool:
     fabric = node.fabric_manager
-    vault_url = node.repositories.rocky_vault.url or VAULT_URL
+    vault_url = node.repositories.rocky_vault.url or ROCKY_VAULT_URL
     return Pool(
         os=node.os or "",
         version=node.driver.version,

@@ -24,7 +24,7 @@ class DriverUnusable(Refusal):
     """The origin has the driver, but no module or no Fabric Manager for it."""
 
 
-def distributions_module(facts: Facts) -> list[str]:
+def distro_kmod_packages(facts: Facts) -> list[str]:
     """The installed packages of a module that the distribution builds, such as AlmaLinux's.
 
     Any module that we could install would lie beside it.
@@ -119,7 +119,7 @@ class DriverCandidates:
 
     def like_installed(self, version: str, target: Target) -> Choice | None:
         """This version for this kernel, in the series and with the kind of module that it has."""
-        if distributions_module(self.facts):
+        if distro_kmod_packages(self.facts):
             return None
         module = self.facts.boot.module
         prebuilt = not (module and module.dkms)
@@ -173,7 +173,7 @@ class DriverCandidates:
 
     def choices(self) -> Iterator[Choice]:
         """Everything that would work, best first."""
-        if distributions_module(self.facts):
+        if distro_kmod_packages(self.facts):
             return
         targets = self.family.targets(self.offers)
         if self.upgrades_everything():

@@ -7,7 +7,7 @@ from provisioner.components.driver import companions
 from provisioner.components.driver.candidates import (
     DriverCandidates,
     DriverUnusable,
-    distributions_module,
+    distro_kmod_packages,
 )
 from provisioner.components.driver.request import transaction_for
 from provisioner.components.fabric_manager.installation import manages_fabric_manager
@@ -33,7 +33,7 @@ def choose_driver(
 
     With `driver_may_stay`, only its companions are wrong, so the installed driver is the best.
     """
-    if distributions_module(facts) and not driver_may_stay:
+    if distro_kmod_packages(facts) and not driver_may_stay:
         raise _left_to_the_distribution(facts)
     package_family = family(node, facts)
     with_fabric = manages_fabric_manager(node, facts)
@@ -62,18 +62,18 @@ def choose_driver(
         # Nor is another source a way round what the node's owner has excluded.
         if cause or (trouble and not candidates.drivers()):
             break
-    if distributions_module(facts):
+    if distro_kmod_packages(facts):
         raise _left_to_the_distribution(facts)
     raise _combined(list(refusals.values()), node, facts)
 
 
 def _left_to_the_distribution(facts: Facts) -> Refusal:
-    names = " ".join(distributions_module(facts))
+    names = " ".join(distro_kmod_packages(facts))
     summary = (
         f"the module comes from the distribution's own packages ({names}), and no second driver "
         "is put beside it: make this change with dnf, or remove those packages and apply again"
     )
-    return Refusal("packages.distributions_module", summary, names, "a module of NVIDIA's packages")
+    return Refusal("packages.distro_kmod", summary, names, "a module of NVIDIA's packages")
 
 
 def request_for(

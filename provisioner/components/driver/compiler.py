@@ -15,7 +15,7 @@ from provisioner.packaging.questions import Transaction
 def assess(node: Node, facts: Facts) -> Iterator[Finding]:
     release, building = facts.boot.next, facts.driver.building
     line = facts.distribution.kernel_line(release)
-    if node.driver.owner != "host" or not (line and line.toolset) or building.chosen_by:
+    if node.driver.owner != "host" or not (line and line.toolset) or building.foreign_configs:
         return
     module = facts.boot.module
     if module and not module.dkms:
@@ -40,7 +40,9 @@ def _outdated_dkms(node: Node, facts: Facts, summary: str) -> Iterator[Finding]:
     if package_family.has_recent_dkms():
         return
     installed = f"dkms {facts.packages.installed['dkms']}"
-    summary = f"{summary}, since {installed} cannot be told to"
+    summary = (
+        f"{summary}, since {installed} has no setting build_environment: 3.3 or later is needed"
+    )
     try:
         offers, sources, _ = find_offers(node, facts, ("epel",), "dkms")
         request = PackageRequest(Transaction(package_family.dkms_for_toolset(offers)), sources)

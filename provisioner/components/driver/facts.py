@@ -44,7 +44,7 @@ class Building:
 
     drop_in: str = ""  # the text of our file that points DKMS at `script`
     script: str = ""  # the text of our file that enables a kernel's own compiler
-    chosen_by: tuple[str, ...] = ()  # other people's files that choose DKMS's compiler
+    foreign_configs: tuple[str, ...] = ()  # other people's files that choose DKMS's compiler
     releasever: str = ""  # the release that dnf is told to follow in place of the installed one
 
 
@@ -104,7 +104,7 @@ def _building(raw: Raw | None) -> Building:
     if not raw:  # in facts that an earlier release saved
         return Building()
     return Building(
-        raw["drop_in"] or "", raw["script"] or "", tuple(raw["chosen_by"]), raw["releasever"]
+        raw["drop_in"] or "", raw["script"] or "", tuple(raw["foreign_configs"]), raw["releasever"]
     )
 
 

@@ -240,7 +240,7 @@ kernel.compiler:
   prevention: >-
     Keep other tools from removing our files in /etc/dkms, or set `build_environment` yourself.
 
-packages.distributions_module:
+packages.distro_kmod:
   impact: drift
   fix: stops
   cause: >-

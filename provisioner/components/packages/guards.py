@@ -19,7 +19,7 @@ def check(node: Node, request: PackageRequest, solution: Solution) -> None:
     if node.driver.owner == "external":
         _refuse_touching_driver(solution)
     if node.driver.owner == "host":
-        _refuse_distributions_module(solution)
+        _refuse_distro_kmod(solution)
     if request.driver:
         _refuse_wrong_driver(request, solution)
     else:
@@ -120,12 +120,12 @@ def _refuse_unplanned_kernel(request: PackageRequest, solution: Solution) -> Non
         raise Refusal("kernel.unsupported", summary, solution.kernel, planned)
 
 
-def _refuse_distributions_module(solution: Solution) -> None:
+def _refuse_distro_kmod(solution: Solution) -> None:
     """It satisfies what NVIDIA's packages ask for, and would lie beside our module."""
     names = ", ".join(sorted(solution.touched & {*solution.facts.distribution.own_module_packages}))
     if names:
         summary = f"the transaction would change {names}, which is left to the distribution's tools"
-        raise Refusal("packages.distributions_module", summary, names, "untouched")
+        raise Refusal("packages.distro_kmod", summary, names, "untouched")
 
 
 def _refuse_unplanned_modules(node: Node, request: PackageRequest, solution: Solution) -> None:

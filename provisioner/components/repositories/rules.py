@@ -36,12 +36,17 @@ def _mirrors(node: Node) -> BrokenRules:
 def _of_other_systems(node: Node) -> BrokenRules:
     """Mirrors are not among these, since a mixed fleet names them all in its defaults."""
     distribution = distributions.find(node.os or "")
-    if not (distribution and distribution.refuses_others_settings):
+    if not distribution:
         return
+    is_strict = distribution.refuses_others_settings
     own_vault = distribution.vault_name if distribution.vault_url else ""
     for setting, system, is_misplaced in (
-        ("rhel", "RHEL", node.rhel != Rhel()),
-        ("rocky.vault", "Rocky", node.rocky.vault != "auto" and own_vault != "rocky_vault"),
+        ("rhel", "RHEL", is_strict and node.rhel != Rhel()),
+        (
+            "rocky.vault",
+            "Rocky",
+            is_strict and node.rocky.vault != "auto" and own_vault != "rocky_vault",
+        ),
         (
             "almalinux.vault",
             "AlmaLinux",

@@ -21,7 +21,7 @@ def assess(node: Node, facts: Facts) -> Iterator[Finding]:
             summary = f"{summary}, and the node has booted since"
             yield Finding("updates.module_missing", summary, lost, "built")
     if way_back.has_unfit_kernel(node, facts):
-        command = way_back.removal(facts, boot.next, facts.packages.installed)
+        command = way_back.removal_command(facts, boot.next, facts.packages.installed)
         summary = (
             f"do not reboot: an update's kernel, {boot.next}, boots next and lacks a module. "
             f"If that cannot be built, stay on {boot.running} with `{command}`"

@@ -28,7 +28,7 @@ def has_unfit_kernel(node: Node, facts: Facts) -> bool:
     return any(each.name in kernels[boot.next].lacks for each in kernels[boot.running].third_party)
 
 
-def removal(facts: Facts, release: str, packages: Mapping[str, str]) -> str:
+def removal_command(facts: Facts, release: str, packages: Mapping[str, str]) -> str:
     """The command that takes this kernel away again. Its own packages are among `packages`."""
     # The packages of a kernel with 64k pages leave that suffix out of their releases.
     of_packages = release.removesuffix("+64k")

@@ -26,6 +26,6 @@ def with_warning(failure: Failure, status: Status, broken_off: Iterable[Fix]) ->
         return failure
     warning = (
         f"DO NOT REBOOT the node: kernel {release} {danger}. Mend the cause and apply again, or "
-        f"stay on {facts.boot.running} with `{way_back.removal(facts, release, packages)}`"
+        f"stay on {facts.boot.running} with `{way_back.removal_command(facts, release, packages)}`"
     )
     return replace(failure, cause=f"{failure.cause}\n{warning}")

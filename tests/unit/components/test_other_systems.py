@@ -3,7 +3,7 @@
 import pytest
 
 from provisioner.adopt import discover, mirrors
-from provisioner.components.boot.probe import _gives_way
+from provisioner.components.boot.probe import _new_kernel_becomes_default
 from provisioner.components.driver.probe import building
 from provisioner.components.updates.wanted import Updates
 from provisioner.inventory.errors import InventoryError
@@ -59,7 +59,12 @@ class System(RedHat):
         self.release, self.installed = f"{kernel}.x86_64", named(packages, kernel, epoch)
         self.raw["host"]["os_release"] = f'{OS_RELEASE[id]}VERSION_ID="{version}"\n'
         self.raw["packages"]["sources"] = {"/etc/yum.repos.d/own.repo": REPOSITORIES[id]}
-        self.raw["building"] = {"drop_in": None, "script": None, "chosen_by": [], "releasever": ""}
+        self.raw["building"] = {
+            "drop_in": None,
+            "script": None,
+            "foreign_configs": [],
+            "releasever": "",
+        }
         self.driver()
 
     def has(self, packages, release, epoch="0"):
@@ -197,7 +202,7 @@ def test_almalinuxs_own_module_is_no_drift_even_under_secure_boot():
 )
 def test_almalinuxs_own_module_is_never_replaced(driver):
     plan = with_almalinuxs_module().plan(driver=driver)
-    assert ("packages.distributions_module" in ids(plan), plan.changes) == (True, [])
+    assert ("packages.distro_kmod" in ids(plan), plan.changes) == (True, [])
 
 
 def test_an_update_puts_no_precompiled_module_beside_almalinuxs():
@@ -209,7 +214,7 @@ def test_an_update_puts_no_precompiled_module_beside_almalinuxs():
 def test_the_solver_may_not_bring_almalinuxs_module():
     world = System("almalinux-9.6", OLD).headers(OLD, "appstream")
     world.solution = [f"nvidia-open-kmod=3:{DRIVER}-1.el9"]
-    assert "packages.distributions_module" in ids(world.plan())
+    assert "packages.distro_kmod" in ids(world.plan())
 
 
 @pytest.mark.parametrize(
@@ -246,7 +251,7 @@ def test_a_compiler_that_someone_else_has_chosen_is_left_alone():
         {"kernel.compiler", "repositories.missing"},
         ("dkms=3.4.1-1.el9",),
     )
-    world.raw["building"]["chosen_by"] = ["/etc/dkms/framework.conf"]
+    world.raw["building"]["foreign_configs"] = ["/etc/dkms/framework.conf"]
     assert world.plan().findings == ()
 
 
@@ -263,7 +268,7 @@ def test_a_compiler_that_someone_else_has_chosen_is_left_alone():
 def test_the_probe_sees_who_chooses_the_compiler(monkeypatch, tmp_path, text, chooses):
     (tmp_path / "framework.conf").write_text(text)
     monkeypatch.setattr(building, "_SETTINGS", (f"{tmp_path}/*.conf",))
-    assert bool(building.collect()["chosen_by"]) == chooses
+    assert bool(building.collect()["foreign_configs"]) == chooses
 
 
 def test_oracles_own_epel_will_do():
@@ -297,7 +302,7 @@ def test_with_both_of_oracles_kernels_the_next_one_decides():
 )
 def test_a_new_kernel_is_the_default_only_in_the_line_that_is_named(kernel, named_line, gives_way):
     settings = f"UPDATEDEFAULT=yes\n#DEFAULTKERNEL=kernel-uek\nDEFAULTKERNEL={named_line}\n"
-    assert _gives_way(f"/boot/vmlinuz-{kernel}.x86_64", settings) == gives_way
+    assert _new_kernel_becomes_default(f"/boot/vmlinuz-{kernel}.x86_64", settings) == gives_way
 
 
 @pytest.mark.parametrize(
@@ -401,6 +406,7 @@ def inventory_with(tmp_path, settings):
         ("os: ol-9, rhel: {release: '9.6'}", "is for RHEL, but os is ol-9"),
         ("os: almalinux-9.6, rocky: {vault: true}", "is for Rocky, but os is almalinux-9.6"),
         ("os: amzn-2023, almalinux: {vault: true}", "is for AlmaLinux"),
+        ("os: rocky-9.6, almalinux: {vault: true}", "is for AlmaLinux"),
         ("os: almalinux-9, driver: {owner: operator}", "no driver container for almalinux-9"),
         ("os: ol-9, driver: {modules: prebuilt}", "ol-9 has no prebuilt modules"),
         ("os: ol-10, driver: {source: distro}", "takes its driver from NVIDIA"),

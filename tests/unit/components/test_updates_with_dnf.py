@@ -89,13 +89,15 @@ def test_a_kernel_that_was_cut_off_gets_its_modules(system, kernel, modules, rel
 )
 def test_the_way_back_removes_the_new_kernel_alone(system, old, new, images, others):
     packages = named(f"{images} {others}", old) | named(f"{images} {others}", new)
-    command = way_back.removal(system().facts(), f"{new}.x86_64", packages)
+    command = way_back.removal_command(system().facts(), f"{new}.x86_64", packages)
     assert command == f"{REMOVE} {' '.join(sorted(named(images, new)))}"
 
 
 def test_the_way_back_names_a_kernel_with_64k_pages():
     packages = {f"kernel-64k-core-{NEW}.aarch64": NEW}
-    command = way_back.removal(System("almalinux-9.6", OLD).facts(), f"{NEW}.aarch64+64k", packages)
+    command = way_back.removal_command(
+        System("almalinux-9.6", OLD).facts(), f"{NEW}.aarch64+64k", packages
+    )
     assert command == f"{REMOVE} kernel-64k-core-{NEW}.aarch64"
 
 
@@ -108,5 +110,7 @@ def test_the_way_back_names_a_kernel_with_64k_pages():
 )
 def test_the_way_back_does_not_take_dkms_and_the_driver_along(matched, first):
     packages = named("kernel-core", NEW) | named("kernel-devel-matched", matched)
-    command = way_back.removal(System("almalinux-9.6", OLD).facts(), f"{NEW}.x86_64", packages)
+    command = way_back.removal_command(
+        System("almalinux-9.6", OLD).facts(), f"{NEW}.x86_64", packages
+    )
     assert command == f"{first}{REMOVE} kernel-core-{NEW}.x86_64"

@@ -55,11 +55,15 @@ def _grubby_menu(images: List[str]) -> str:
     kernels = [*named, *re.findall(r"/\S*vmlinuz-[^\s\"]+", answer)]
     if not kernels:
         return ""
-    default = "0" if _gives_way(kernels[0], read("/etc/sysconfig/kernel") or "") else "fixed"
+    default = (
+        "0"
+        if _new_kernel_becomes_default(kernels[0], read("/etc/sysconfig/kernel") or "")
+        else "fixed"
+    )
     return f"set default={default}\nmenuentry 'fixed'\nlinux {kernels[0]}\n}}"
 
 
-def _gives_way(kernel: str, settings: str) -> bool:
+def _new_kernel_becomes_default(kernel: str, settings: str) -> bool:
     """Whether a later kernel of this one's line would become the default when it is installed."""
     if re.search(r"(?m)^UPDATEDEFAULT=\W?no", settings):
         return False

@@ -20,6 +20,6 @@ def collect() -> Reply:
     return {
         "drop_in": read(DROP_IN),
         "script": read(SCRIPT),
-        "chosen_by": [path for path in paths if _CHOOSES_COMPILER.search(read(path) or "")],
+        "foreign_configs": [path for path in paths if _CHOOSES_COMPILER.search(read(path) or "")],
         "releasever": (read("/etc/dnf/vars/releasever") or "").strip(),
     }

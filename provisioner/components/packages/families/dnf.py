@@ -195,7 +195,7 @@ class Dnf(Family):
 
     @property
     def _needs_toolset_from_us(self) -> bool:
-        return bool(self._kernels.line.toolset) and not self.facts.driver.building.chosen_by
+        return bool(self._kernels.line.toolset) and not self.facts.driver.building.foreign_configs
 
     def has_recent_dkms(self) -> bool:
         oldest = _OLDEST_DKMS_FOR_TOOLSET if self._needs_toolset_from_us else _OLDEST_DKMS
