@@ -21,6 +21,8 @@ COMMAND_ONLY = {
     **dict.fromkeys(("managed", "address", "ssh", "execution_node"), _BY_ANSIBLE),
     "out_of_service": "is for the command: leave such a node out of the play's hosts",
     "kubernetes": "is for the command: a role knows nothing of the node's cluster",
+    "slurm": "is for the command: a role drains no node",
+    "labels": "is for the command: a role rolls out as its play says",
     "secure_boot.console": (
         "is for the command, since a role attends no console: "
         "set secure_boot.mok_password, and enroll the key in person"

@@ -23,11 +23,13 @@ from provisioner.components.runtime.settings import Runtime
 from provisioner.components.secure_boot.settings import SecureBoot
 from provisioner.components.site import repair
 from provisioner.components.site.settings import Checks, Packages
+from provisioner.components.slurm.settings import Slurm
 from provisioner.components.subscription.settings import Rhel
 from provisioner.components.toolkit.settings import Toolkit
 from provisioner.components.tuning.settings import Tuning
 from provisioner.components.updates.wanted import Updates
 from provisioner.model import values
+from provisioner.model.labels import Labels
 from provisioner.model.section import NotIntent, Section, stated_intent
 from provisioner.model.values import Lowered
 
@@ -59,6 +61,13 @@ class Settings(Section):
             "The system that the node is expected to run, such as `ubuntu-24.04`, `debian-12`, "
             "`rhel-9` or `rocky-9.6`. A node that runs something else is not touched. `cluster "
             "render` and `mirror-list` use it too."
+        ),
+    )
+    labels: Annotated[Labels, NotIntent] = Field(
+        default={},
+        description=(
+            "Free text by name, such as `{rack: r12}`, for `--limit` and for the shape of a "
+            "rollout. `null` takes back a label of an earlier layer. See docs/upgrades.md."
         ),
     )
     ssh: Annotated[Ssh, NotIntent] = Ssh()
@@ -136,6 +145,7 @@ class Settings(Section):
         ),
     )
     kubernetes: Annotated[Kubernetes, NotIntent] = Kubernetes()
+    slurm: Annotated[Slurm | None, NotIntent] = None
 
 
 class Node(Settings):
@@ -150,6 +160,8 @@ class Node(Settings):
     is_from_playbook: Annotated[bool, NotIntent] = Field(default=False, exclude=True)
     # The IMEX domain that it is in, with all of its members in the inventory.
     imex_domain: Annotated[InstanceOf[Domain] | None, NotIntent] = Field(default=None, exclude=True)
+    # The inventory has a hook that runs before this node is disrupted.
+    has_before_hook: Annotated[bool, NotIntent] = Field(default=False, exclude=True)
     # `init --discover` is describing it, so the probe also reads what no setting asks for.
     is_being_discovered: Annotated[bool, NotIntent] = Field(default=False, exclude=True)
     # What `--update` asks of it in this run.

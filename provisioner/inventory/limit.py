@@ -5,6 +5,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from provisioner.components.node import Node
+from provisioner.inventory.messages import suggestion
 from provisioner.inventory.names import expand
 
 # Commas, colons and spaces separate terms. A colon does not within brackets or a `~regex`.
@@ -13,7 +14,7 @@ _GROUP_SLICE = re.compile(r"(?P<group>[^][]+)\[(?P<first>-?\d+)(?::(?P<last>\d*)
 
 
 def select(nodes: dict[str, Node], limit: str) -> list[Node]:
-    """A term is a name, a group, a range, a wildcard, a `~regex`, or a `@file` of more terms.
+    """A term is a name, a group, a range, a wildcard, a `~regex`, a `LABEL=VALUE` or a `@file`.
 
     `!` before a term leaves its nodes out, and `&` keeps only its nodes.
     """
@@ -54,21 +55,23 @@ def _terms_in_file(path: str) -> list[str]:
 
 
 def _matching_nodes(nodes: dict[str, Node], term: str) -> set[str]:
+    if "=" in term and not term.startswith("~"):
+        return _labelled(nodes, term)
     if term.startswith("~"):
-        patterns = _labels_matching_regex(nodes, term)
+        patterns = _names_matching_regex(nodes, term)
     else:
         patterns = _group_slice(nodes, term) or set(expand(term))
     wildcards = [pattern for pattern in patterns if "*" in pattern or "?" in pattern]
 
-    def is_selected(label: str) -> bool:
-        if label in patterns:
+    def is_selected(name: str) -> bool:
+        if name in patterns:
             return True
-        return label != "all" and any(fnmatchcase(label, wildcard) for wildcard in wildcards)
+        return name != "all" and any(fnmatchcase(name, wildcard) for wildcard in wildcards)
 
     names = {
         name
         for name, node in nodes.items()
-        if any(is_selected(label) for label in (name, "all", *node.group))
+        if any(is_selected(each) for each in (name, "all", *node.group))
     }
     # This holds for an exclusion too: a misspelt one would otherwise let the node be changed.
     if not names:
@@ -76,14 +79,33 @@ def _matching_nodes(nodes: dict[str, Node], term: str) -> set[str]:
     return names
 
 
-def _labels_matching_regex(nodes: dict[str, Node], term: str) -> set[str]:
+def _labelled(nodes: dict[str, Node], term: str) -> set[str]:
+    """The value may be a range or a wildcard too."""
+    label, _, value = term.partition("=")
+    values = {name: node.labels[label] for name, node in nodes.items() if label in node.labels}
+    if not values:
+        known = {each for node in nodes.values() for each in node.labels}
+        raise ValueError(f"no node has the label {label}{suggestion(label, known)}")
+    present = {str(each) for each in values.values()}
+    if value in present:
+        wanted = {value}
+    else:
+        wanted = {
+            each for pattern in expand(value) for each in present if fnmatchcase(each, pattern)
+        }
+    if not wanted:
+        raise ValueError(f"no node has {term}{suggestion(value, present)}")
+    return {name for name in values if values[name] in wanted}
+
+
+def _names_matching_regex(nodes: dict[str, Node], term: str) -> set[str]:
     """The names of the nodes and of the groups that match."""
     try:
         regex = re.compile(term.removeprefix("~"))
     except re.error as error:
         raise ValueError(f"{term} is not a regular expression: {error}") from None
-    labels = {label for name, node in nodes.items() for label in (name, *node.group)}
-    return {label for label in labels if regex.match(label)}
+    names = {each for name, node in nodes.items() for each in (name, *node.group)}
+    return {name for name in names if regex.match(name)}
 
 
 def _group_slice(nodes: dict[str, Node], term: str) -> set[str]:

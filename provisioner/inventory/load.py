@@ -3,6 +3,7 @@
 import gc
 import hashlib
 import json
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,7 @@ from typing import Any
 from provisioner.components.kubernetes import cluster_rules
 from provisioner.components.kubernetes.cluster_settings import Cluster
 from provisioner.components.node import Node, Settings
-from provisioner.inventory import document, messages, node_list
+from provisioner.inventory import document, messages, node_list, rollout_rules
 from provisioner.inventory.errors import InventoryError, Location, Problem
 from provisioner.inventory.layers import place_to_blame
 from provisioner.inventory.merging import NodeMerger
@@ -44,16 +45,11 @@ def _load(path: Path) -> Inventory:
     validator = Validator(root, path.absolute().parent, problems)
     _check_top_level(validator)
     cluster = validator.top_level(Cluster, "cluster") if "cluster" in root else None
-    merger = NodeMerger(validator, cluster)
-    nodes = merger.nodes()
     rollout = validator.top_level(Rollout, "rollout")
+    merger = NodeMerger(validator, cluster, rollout)
+    nodes = merger.nodes()
     drift = validator.top_level(Drift, "drift")
     warnings = _check_cluster(cluster, nodes, merger, validator) if cluster else ()
-    if drift.repair in ("restart", "reboot") and not rollout.window.is_given:
-        message = (
-            "disrupts nodes only within rollout.window: give one, or only safe repairs are made"
-        )
-        warnings = (*warnings, validator.problem_at(("drift", "repair"), message))
     if drift.quarantine and not cluster:
         message = (
             "needs a scheduler that can keep new work off a node: add `cluster`. rollout.hooks "
@@ -62,16 +58,20 @@ def _load(path: Path) -> Inventory:
         validator.complain(("drift", "quarantine"), message)
     if validator.problems:
         raise InventoryError(*validator.problems)
-    return Inventory(
+    inventory = Inventory(
         nodes=nodes,
         rollout=rollout,
         drift=drift,
         cluster=cluster,
         digest=hashlib.sha256(json.dumps(root, default=str).encode()).hexdigest(),
-        warnings=warnings,
         line_of=partial(line_of, root),
         origin=merger.origin,
+        group_rollouts=merger.group_rollouts,
     )
+    if errors := [validator.problem_at(*each) for each in rollout_rules.errors(inventory)]:
+        raise InventoryError(*errors)
+    of_rollout = [validator.problem_at(*each) for each in rollout_rules.warnings(inventory)]
+    return replace(inventory, warnings=(*warnings, *of_rollout))
 
 
 def _refuse_other_formats(root: dict[str, Any]) -> None:

@@ -10,20 +10,25 @@ from provisioner.components.node import Node, Settings
 from provisioner.inventory import messages, names, rules
 from provisioner.inventory.errors import Location
 from provisioner.inventory.layers import EVERY_SETTING, Layer, overlay, place_to_blame
+from provisioner.inventory.model import merged_rollout
+from provisioner.inventory.rollout import GroupRollout, Rollout
 from provisioner.inventory.validation import Validator
+
+_FLEET_ONLY = set(Rollout.model_fields).difference(GroupRollout.model_fields)
 
 
 class NodeMerger:
     """Each layer is validated once, where it is written, however many nodes take it."""
 
-    def __init__(self, validator: Validator, cluster: Cluster | None) -> None:
+    def __init__(self, validator: Validator, cluster: Cluster | None, rollout: Rollout) -> None:
+        self.group_rollouts: dict[str, GroupRollout] = {}
+        self._rollout = rollout
         self._validator = validator
         self._cluster = cluster
         self._is_openshift = cluster is not None and cluster.platform == "openshift"
         self._defaults = self._layer(validator.root.get("defaults"), ("defaults",))
         self._groups = {
-            name: self._layer(body, ("groups", name))
-            for name, body in self._entries("groups").items()
+            name: self._group_layer(name, body) for name, body in self._entries("groups").items()
         }
         self._own_layers = self._own_layers_by_node()
 
@@ -67,14 +72,32 @@ class NodeMerger:
         return body or {}
 
     def _layer(self, body: Any, location: Location) -> Layer:
+        if isinstance(body, dict) and "rollout" in body:
+            self._validator.complain(
+                (*location, "rollout"), "belongs at the top level, or in a group"
+            )
+            body = _without(body, "rollout")
         settings, rejected = self._validator.validate(Settings, body, location)
         return Layer(location, settings, rejected)
+
+    def _group_layer(self, name: str, body: Any) -> Layer:
+        location = ("groups", name)
+        if not isinstance(body, dict) or "rollout" not in body:
+            return self._layer(body, location)
+        stated, place = body["rollout"], (*location, "rollout")
+        for key in sorted(_FLEET_ONLY.intersection(stated)) if isinstance(stated, dict) else ():
+            self._validator.complain(
+                (*place, key), "is for the whole fleet: set it at the top level"
+            )
+            stated = _without(stated, key)
+        self.group_rollouts[name] = self._validator.validate(GroupRollout, stated, place).section
+        return self._layer(_without(body, "rollout"), location)
 
     def _node_layer(self, pattern: str, body: Any) -> Layer:
         location = ("nodes", pattern)
         if not isinstance(body, dict) or "group" not in body:
             return self._layer(body, location)
-        layer = self._layer({key: body[key] for key in body if key != "group"}, location)
+        layer = self._layer(_without(body, "group"), location)
         named = body["group"] if isinstance(body["group"], list) else [body["group"]]
         groups = []
         for name in named:
@@ -120,7 +143,11 @@ class NodeMerger:
     def _merge(self, name: str) -> Node:
         """The node's settings, still without its name. Broken rules are reported."""
         layers = self.layers_of(name)
-        node = Node(name="", group=self._groups_of(name), cluster=self._cluster)
+        groups = self._groups_of(name)
+        hooks = merged_rollout(self._rollout, self.group_rollouts, groups).hooks
+        node = Node(
+            name="", group=groups, cluster=self._cluster, has_before_hook=bool(hooks.before)
+        )
         for layer in layers:
             node = overlay(node, layer.settings)
         if self._is_openshift and "managed" not in node.model_fields_set:
@@ -154,3 +181,7 @@ class NodeMerger:
     def _complain_of(self, name: str, setting: str, message: str) -> None:
         nearest = self._own_layers[name][-1]
         self._validator.complain((*nearest.location, *setting.split(".")), message)
+
+
+def _without(body: dict[str, Any], key: str) -> dict[str, Any]:
+    return {name: value for name, value in body.items() if name != key}

@@ -1,12 +1,14 @@
 """A whole inventory, once it is validated."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from provisioner.components.kubernetes.cluster_settings import Cluster
 from provisioner.components.node import Node
 from provisioner.inventory.errors import Location, Problem
-from provisioner.inventory.rollout import Drift, Rollout
+from provisioner.inventory.layers import overlay
+from provisioner.inventory.rollout import Drift, GroupRollout, Rollout
+from provisioner.inventory.topology import Topology, topology_of
 
 VERSION = 1  # of the file's format
 
@@ -23,6 +25,20 @@ class Inventory:
     drift: Drift = field(default_factory=Drift)
     # Where a node, by its name, gets a setting from. It gives None for a default.
     origin: Callable[[str, tuple[str, ...]], Location | None] = lambda *_: None
+    group_rollouts: Mapping[str, GroupRollout] = field(default_factory=dict)
+    _rollouts_by_groups: dict[tuple[str, ...], Rollout] = field(default_factory=dict, init=False)
+
+    def rollout_of(self, node: Node) -> Rollout:
+        """For the node's own window, drain and hooks. Its budgets are in `topology`."""
+        if node.group not in self._rollouts_by_groups:
+            self._rollouts_by_groups[node.group] = merged_rollout(
+                self.rollout, self.group_rollouts, node.group
+            )
+        return self._rollouts_by_groups[node.group]
+
+    def topology(self, nodes: Sequence[Node]) -> Topology:
+        """`nodes` are those that the command can disrupt."""
+        return topology_of(nodes, self.rollout, self.group_rollouts)
 
     @property
     def managed(self) -> list[Node]:
@@ -38,3 +54,14 @@ class Inventory:
     def serving(self) -> list[Node]:
         """The nodes whose GPUs are for the cluster."""
         return [node for node in self.nodes.values() if not node.kubernetes.exclude]
+
+
+def merged_rollout(
+    rollout: Rollout, group_rollouts: Mapping[str, GroupRollout], groups: Sequence[str]
+) -> Rollout:
+    """A later group wins, as it does for a node's settings."""
+    merged = rollout
+    for group in groups:
+        if group in group_rollouts:
+            merged = overlay(merged, group_rollouts[group])
+    return merged.model_copy(update={"max_unavailable": rollout.max_unavailable})

@@ -7,6 +7,7 @@ from zoneinfo import ZoneInfo
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from provisioner.model import values
+from provisioner.model.labels import LabelName
 from provisioner.model.secrets import Secret
 from provisioner.model.section import Section
 from provisioner.model.values import Lowered
@@ -96,7 +97,7 @@ class Window(Section):
 
 
 class Drain(Section):
-    """How a Kubernetes node is drained before it is disrupted."""
+    """How a node is drained before it is disrupted. Only `timeout` bears on Slurm."""
 
     timeout: values.Duration = Field(
         default="10m",
@@ -143,6 +144,34 @@ class Hooks(Section):
     )
 
 
+class Spread(Section):
+    """A budget for each rack, or each other part of the fleet."""
+
+    by: LabelName | None = Field(
+        default=None,
+        description="The label whose values are the parts, such as `rack`.",
+    )
+    max_unavailable: values.CountOrPercentage = Field(
+        default=1,
+        description="How many nodes of one part may be out at once, or what percentage of them.",
+    )
+
+
+class GroupRollout(Section):
+    """Only in a group. All but `max_unavailable` is laid over the fleet's rollout, key by key."""
+
+    max_unavailable: values.CountOrPercentage | None = Field(
+        default=None,
+        description=(
+            "How many of the group's nodes may be out at once, or what percentage of them. The "
+            "fleet's budget holds too."
+        ),
+    )
+    window: Window = Window()
+    drain: Drain = Drain()
+    hooks: Hooks = Hooks()
+
+
 class Rollout(Section):
     """How disruptive changes are spread over the fleet. See docs/upgrades.md."""
 
@@ -163,15 +192,35 @@ class Rollout(Section):
             "No new node is disrupted once more than this many have failed after a disruption."
         ),
     )
+    spread: Spread = Spread()
+    together: LabelName | None = Field(
+        default=None,
+        description=(
+            "A label. Nodes that share its value are drained, changed, verified and returned as "
+            "one. An IMEX domain always is."
+        ),
+    )
+    soak: values.Duration | None = Field(
+        default=None,
+        description=(
+            "How long a canary must stay healthy, back in service, before the other nodes of its "
+            "kind follow."
+        ),
+    )
     window: Window = Window()
     drain: Drain = Drain()
     hooks: Hooks = Hooks()
 
     def budget(self, fleet_size: int) -> int:
-        """How many nodes may be out at once. A percentage rounds down, but never to nothing."""
-        if isinstance(self.max_unavailable, int):
-            return self.max_unavailable
-        return max(1, fleet_size * int(self.max_unavailable.rstrip("%")) // 100)
+        """How many nodes may be out at once."""
+        return how_many(self.max_unavailable, fleet_size)
+
+
+def how_many(count_or_percentage: int | str, whole: int) -> int:
+    """A percentage rounds down, but never to nothing."""
+    if isinstance(count_or_percentage, int):
+        return count_or_percentage
+    return max(1, whole * int(count_or_percentage.rstrip("%")) // 100)
 
 
 class Drift(Section):

@@ -11,7 +11,7 @@ from pydantic_core import core_schema
 from provisioner.components.kubernetes.cluster_settings import Cluster
 from provisioner.components.node import Settings
 from provisioner.inventory.model import VERSION
-from provisioner.inventory.rollout import Drift, Rollout
+from provisioner.inventory.rollout import Drift, GroupRollout, Rollout
 from provisioner.model.section import Section
 
 # The sections that are written once for the whole fleet, at the top level of the file.
@@ -90,10 +90,13 @@ def inventory_schema() -> JsonSchemaValue:
         "description": "The group or groups whose settings the node takes. A later group wins.",
     }
     node = settings | {"properties": settings["properties"] | {"group": group}}
+    rollout = section_schema(GroupRollout)
+    # The published schema has one definition for `defaults` and for groups.
+    with_rollout = settings | {"properties": settings["properties"] | {"rollout": rollout}}
     return {
         "$schema": "http://json-schema.org/draft-07/schema#",
         "title": "provisioner inventory",
-        "definitions": {"settings": settings},
+        "definitions": {"settings": with_rollout},
         "type": "object",
         "additionalProperties": False,
         "properties": {

@@ -188,7 +188,8 @@ from provisioner.components.node import Node
 from provisioner.inventory.rollout import Hooks
 from provisioner.rollout.schedulers.hooks import HookScheduler
 
-hooks = HookScheduler(Hooks(before=["sh", "-c", sys.argv[1]]), SYSTEM_CLOCK, print, Path.cwd())
+settings = Hooks(before=["sh", "-c", sys.argv[1]])
+hooks = HookScheduler(lambda node: settings, SYSTEM_CLOCK, print, Path.cwd())
 turn = SimpleNamespace(show=print, keep_alive=lambda: None)
 hooks.handover(Node(name="gpu01"), turn).take_out()
 """

@@ -20,7 +20,8 @@ def schedulers(
     tools: Tools | None = None,
 ) -> list[Scheduler]:
     """Hooks come first: `before` runs ahead of the drain, and `after` ahead of the uncordon."""
-    found: list[Scheduler] = [HookScheduler(inventory.rollout.hooks, clock, log, state_folder)]
+    hooks = HookScheduler(lambda node: inventory.rollout_of(node).hooks, clock, log, state_folder)
+    found: list[Scheduler] = [hooks]
     if inventory.cluster:
         tools = tools or Tools(inventory.cluster)
         found.append(KubernetesScheduler(inventory, tools, clock, drains))

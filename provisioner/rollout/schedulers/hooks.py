@@ -17,7 +17,13 @@ from provisioner.engine.events import Failure
 from provisioner.inventory.rollout import Hooks
 from provisioner.model.values import Program, seconds
 from provisioner.rollout.schedulers import hook_keeper
-from provisioner.rollout.schedulers.protocol import CurrentTurn, Owed, Standing, StepFailed
+from provisioner.rollout.schedulers.protocol import (
+    CurrentTurn,
+    Owed,
+    Standing,
+    StepFailed,
+    Workload,
+)
 
 AFTER_HOOK = "after"  # in what is owed: true until the after hook has succeeded
 MAX_LOGGED_BYTES = 1 << 20  # of one hook's output, from its end
@@ -25,7 +31,7 @@ MAX_LOGGED_BYTES = 1 << 20  # of one hook's output, from its end
 
 @dataclass(frozen=True)
 class HookScheduler:
-    settings: Hooks
+    settings_of: Callable[[Node], Hooks]
     clock: Clock
     log: Callable[[str], None]
     state_folder: Path
@@ -35,32 +41,36 @@ class HookScheduler:
         """Hooks tell nothing of how nodes stand."""
         return {}
 
+    def workloads(self) -> Mapping[str, Workload]:
+        return {}
+
     def handover(self, node: Node, turn: CurrentTurn) -> "HookHandover":
-        return HookHandover(self, node, turn)
+        return HookHandover(self, self.settings_of(node), node, turn)
 
 
 @dataclass(frozen=True)
 class HookHandover:
     hooks: HookScheduler
+    settings: Hooks
     node: Node
     turn: CurrentTurn
 
     def will_owe(self, boot_id: str | None) -> Owed:
-        if self.hooks.settings.before or self.hooks.settings.after:
+        if self.settings.before or self.settings.after:
             return {AFTER_HOOK: True}
         return {}
 
     def take_out(self) -> None:
-        if self.hooks.settings.before:
-            self._run("before", self.hooks.settings.before)
+        if self.settings.before:
+            self._run("before", self.settings.before)
 
     def await_ready(self, boot_id: str | None, was_changed: bool) -> bool:
         return False
 
     def put_back(self) -> bool:
-        if not (self.hooks.settings.after and self.turn.owed.get(AFTER_HOOK)):
+        if not (self.settings.after and self.turn.owed.get(AFTER_HOOK)):
             return False
-        self._run("after", self.hooks.settings.after)
+        self._run("after", self.settings.after)
         self.turn.record({**self.turn.owed, AFTER_HOOK: False})
         return True
 
@@ -99,7 +109,7 @@ class HookHandover:
     def _wait(self, keeper: "subprocess.Popen[bytes]") -> str | None:
         """What went wrong with the hook, if anything. It is never left running."""
         clock = self.hooks.clock
-        deadline = clock.monotonic() + seconds(self.hooks.settings.timeout)
+        deadline = clock.monotonic() + seconds(self.settings.timeout)
         try:
             while keeper.poll() is None:
                 if clock.monotonic() >= deadline:

@@ -29,6 +29,7 @@ from provisioner.rollout.schedulers.protocol import (
     Standing,
     StepFailed,
     Unreadable,
+    Workload,
 )
 
 NODE_BEFORE = "node"  # in what is owed: what the Node must show again before it counts as back
@@ -39,7 +40,8 @@ class KubernetesScheduler:
     def __init__(self, inventory: Inventory, tools: Tools, clock: Clock, drains: bool) -> None:
         """Unless it `drains`, it only cordons. That is for the turns of `cluster apply`."""
         self.quarantines = quarantine.KubernetesQuarantines(tools, clock)
-        self._drain = inventory.rollout.drain if drains else None
+        self._inventory = inventory
+        self._drains = drains
         self._inventory_names = {node.node_name: node.name for node in inventory.nodes.values()}
         self._tools = tools
         self._clock = clock
@@ -56,9 +58,21 @@ class KubernetesScheduler:
             raise Unreadable(str(error)) from error
         return self._standings
 
+    def workloads(self) -> Mapping[str, Workload]:
+        try:
+            pods = Live(self._tools).gpu_pods
+        except ClusterError as error:
+            raise Unreadable(str(error)) from error
+        return {
+            name: Workload(jobs=len(pods.get(node_name, ())))
+            for node_name, name in self._inventory_names.items()
+            if name in self._standings
+        }
+
     def handover(self, node: Node, turn: CurrentTurn) -> "KubernetesHandover":
         has_joined = node.name in self._standings
-        return KubernetesHandover(self._tools, self._drain, self._clock, node, turn, has_joined)
+        drain = self._inventory.rollout_of(node).drain if self._drains else None
+        return KubernetesHandover(self._tools, drain, self._clock, node, turn, has_joined)
 
     def _standing(self, item: Document, others: controllers.OtherControllers) -> Standing:
         return Standing(
@@ -67,7 +81,7 @@ class KubernetesScheduler:
             is_control_plane=any(label in labels_of(item) for label in _CONTROL_PLANE_LABELS),
             claim=claim_on(item, self._clock),
             is_with_another_controller=others.work_on(item) is not None,
-            obstacle=others.obstacle_to_turn(item, changes_driver_pod=not self._drain),
+            obstacle=others.obstacle_to_turn(item, changes_driver_pod=not self._drains),
             quarantine=quarantine.quarantine_of(item),
             reserved_by=quarantine.reserved_by(item),
             obstacle_to_quarantine=quarantine.obstacle(item, others),

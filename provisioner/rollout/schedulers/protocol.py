@@ -6,6 +6,7 @@ in the order of configured.py, before it goes on to the next step.
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any, Protocol
 
 from provisioner.components.host.facts import Lock
@@ -73,6 +74,14 @@ class Standing:
         return self.quarantine is not None and self.quarantine.is_in_force
 
 
+@dataclass(frozen=True)
+class Workload:
+    """What a drain of one node would have to wait for, or to evict."""
+
+    jobs: int = 0
+    due_to_end: datetime | None = None  # the last of them, if all have a time limit
+
+
 class CurrentTurn(Protocol):
     """What a scheduler may ask of the turn that it takes part in."""
 
@@ -84,6 +93,13 @@ class CurrentTurn(Protocol):
 
     def keep_alive(self) -> None:
         """Call it often while waiting. It renews the node's lock, and raises to end the wait."""
+
+    def wait_for_jobs(self, seconds: int) -> None:
+        """Pause in a drain that only waits, and so may take weeks. It keeps the turn alive.
+
+        It raises `Blocked` once the node should be given back: its window has closed, the run was
+        told to stop, or the rest of its unit cannot be changed anyway.
+        """
 
     def record(self, owed: Owed) -> None:
         """Replace what the node's journal says is owed."""
@@ -141,6 +157,9 @@ class Scheduler(Protocol):
 
         A node that is not in the inventory gets a name that no node there could have.
         """
+
+    def workloads(self) -> Mapping[str, Workload]:
+        """For choosing the idle nodes first. It may raise `Unreadable`, and leave nodes out."""
 
     def handover(self, node: Node, turn: CurrentTurn) -> Handover:
         """It goes by the last `read`, and does no I/O. The result is used in another thread."""

@@ -199,6 +199,17 @@ class Turn:
             raise StepFailed(failure)
         self._renew_at = clock.monotonic() + (RETRY_SECONDS if failure else RENEW_SECONDS)
 
+    def wait_for_jobs(self, seconds: int) -> None:
+        clock = self._context.clock
+        window = self._context.inventory.rollout_of(self._status.node).window
+        for _ in range(seconds):
+            if self._context.winding_down.is_set():
+                raise Blocked("the run was told to stop")
+            self.keep_alive()
+            clock.sleep(1)
+        if not window.is_open(clock.now()):
+            raise Blocked(f"rollout.window ({window}) has closed")
+
     def record(self, owed: Owed) -> None:
         self.owed = owed
         failure = self._patiently(partial(self._subject.note, owed))

@@ -26,6 +26,9 @@ class FakeScheduler:
         closed = self.closed_by_us | self.closed_by_others
         return {name: Standing(is_available=name not in closed) for name in self.members}
 
+    def workloads(self):
+        return {}
+
     def handover(self, node, turn):
         return FakeHandover(self, node.name, turn)
 

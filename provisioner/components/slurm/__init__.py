@@ -1,0 +1,1 @@
+"""A node under Slurm. Draining it is the job of rollout/schedulers."""
