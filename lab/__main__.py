@@ -32,6 +32,9 @@ def main() -> int:
     up.add_argument("--hardware", default="a100-pcie", choices=HARDWARE)
     up.add_argument("--count", type=int, default=1, metavar="N")
     up.add_argument(
+        "--slurm", action="store_true", help="make them a Slurm cluster, with a node named login"
+    )
+    up.add_argument(
         "--unconverged", action="store_true", help="also boot nodes that apply cannot finish"
     )
     for command in (enter, klog, fault):
@@ -66,7 +69,7 @@ def main() -> int:
                 up.error(reason)
             if not HARDWARE[args.hardware]["gpus"]:
                 say("these nodes have no GPU, so `apply` reports gpus.none and changes nothing")
-            lab = nodes.up(args.folder, args.os, args.hardware, args.count)
+            lab = nodes.up(args.folder, args.os, args.hardware, args.count, slurm=args.slurm)
             say(f"{', '.join(lab.addresses)} up; the inventory is {args.folder / 'inventory.yaml'}")
     except LabError as error:
         say(str(error))

@@ -29,6 +29,8 @@ HERE = Path(__file__).parent
 MIRROR = "/srv/mirror"  # where a node sees its mirror
 # Another checkout on this machine may be using an image that differs from ours.
 KEEP_UNUSED_SECONDS = 2 * 3600
+# These only run nodes, so a change to them needs no new image.
+_NOT_IN_IMAGES = ("__main__.py", "ansible_hosts.py", "network.py", "nodes.py", "stations.py")
 PACKAGES = (
     "systemd,systemd-sysv,dbus,openssh-server,sudo,python3,ca-certificates,kmod,containerd,"
     "procps,adduser,mount"
@@ -45,7 +47,8 @@ def prepare(system: System, real: str | None = None) -> tuple[str, Path]:
             else base_image(system.suite, PACKAGES + ",dnf,dnf-plugins-core,rpm" * system.uses_dnf)
         )
         base_id = podman("image", "inspect", "--format", "{{.Id}}", base)[:12]
-        sources = sorted(filter(Path.is_file, [*HERE.glob("*"), *HERE.glob("standins/*")]))
+        files = sorted(filter(Path.is_file, [*HERE.glob("*"), *HERE.glob("standins/*")]))
+        sources = [path for path in files if path.name not in _NOT_IN_IMAGES]
         keys = public_key("archive") + public_key("vendor")
         stamp = _digest(b"".join(p.read_bytes() for p in sources) + (base_id + keys).encode())
         mirror = CACHE / f"mirror-{system.name}-{stamp}"

@@ -14,6 +14,7 @@ from pathlib import Path
 from lab import ansible_hosts, images, network
 from lab.host import CACHE, LIMITS, PODMAN, LabError, keygen, podman, unmet_need
 from lab.signing import public_key
+from lab.slurm import cluster
 from lab.systems import HARDWARE, SYSTEMS, System, driver_for
 from lab.vm import machine
 from lab.vm.machine import Vm
@@ -85,6 +86,7 @@ def up(
     count: int = 1,
     image: str | None = None,
     snapshot: str | None = None,
+    slurm: bool = False,
 ) -> Lab | Vm:
     """`image` is a real distribution image to build on. `snapshot` is a node's, to start from."""
     if need := unmet_need():
@@ -94,6 +96,8 @@ def up(
     if taken := [name for name in WRITTEN if (folder / name).exists()]:
         raise LabError(f"{folder} already has {', '.join(taken)}: choose another folder")
     system = SYSTEMS[os_name]
+    if slurm and (reason := cluster.why_not(system, image)):
+        raise LabError(reason)
     if system.is_vm and (need := machine.unmet_need()):
         raise LabError(need)
     if system.is_vm and (count, hardware) != (1, "a100-pcie"):
@@ -108,10 +112,17 @@ def up(
             lab = machine.start(folder, system)
         else:
             bare, mirror = images.prepare(system, image)
-            _start_all(containers, snapshot or bare, mirror, hardware, count)
+            mounts = [f"--volume={mirror}:{images.MIRROR}:ro"]
+            machines = {name: (snapshot or bare, hardware) for name in _names(count)}
+            if slurm:
+                mounts += cluster.mounts(system)
+                machines[cluster.LOGIN] = (bare, "none")
+            _start_all(containers, machines, mounts)
+            if slurm:
+                _start_slurm(containers, hardware)
         (folder / "vendor.asc").write_text(public_key("vendor"))
         (folder / "activation_key").write_text(ACTIVATION_KEY)
-        inventory = _inventory(lab, system, hardware)
+        inventory = _inventory(lab, system, hardware, slurm)
         (folder / "inventory.yaml").write_text(inventory)
         (folder / "ansible-hosts.yaml").write_text(ansible_hosts.of(inventory, folder.absolute()))
     except BaseException:
@@ -147,16 +158,31 @@ def clean() -> None:
     shutil.rmtree(CACHE, ignore_errors=True)
 
 
-def _start_all(lab: Lab, image: str, mirror: Path, hardware: str, count: int) -> None:
-    subnet = network.create(lab.network, image)
-    lab.addresses.update({f"gpu{n:02}": str(subnet[n + 2]) for n in range(1, count + 1)})
+def _names(count: int) -> list[str]:
+    return [f"gpu{number:02}" for number in range(1, count + 1)]
+
+
+def _start_all(lab: Lab, machines: dict[str, tuple[str, str]], mounts: list[str]) -> None:
+    """`machines` has each one's image and hardware."""
+    any_image, _ = machines["gpu01"]
+    subnet = network.create(lab.network, any_image)
+    lab.addresses.update({name: str(subnet[n]) for n, name in enumerate(machines, start=3)})
     lab.save()
     with ThreadPoolExecutor(4) as pool:
-        keys = pool.map(lambda n: _start(lab, n, image, mirror, hardware), lab.addresses)
+        keys = pool.map(lambda n: _start(lab, n, *machines[n], mounts), machines)
         (lab.folder / "known_hosts").write_text("".join(keys))
 
 
-def _start(lab: Lab, node: str, image: str, mirror: Path, hardware: str) -> str:
+def _start_slurm(lab: Lab, hardware: str) -> None:
+    with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(4) as pool:
+        configuration = Path(scratch, "slurm")
+        cluster.write_configuration(configuration, lab.addresses, hardware)
+        cluster.join(lab.container(cluster.LOGIN), configuration, "slurmctld")
+        workers = [lab.container(name) for name in lab.addresses if name != cluster.LOGIN]
+        list(pool.map(lambda worker: cluster.join(worker, configuration, "slurmd"), workers))
+
+
+def _start(lab: Lab, node: str, image: str, hardware: str, mounts: list[str]) -> str:
     """Boot one node, and return its known_hosts line."""
     container = lab.container(node)
     podman(
@@ -164,7 +190,7 @@ def _start(lab: Lab, node: str, image: str, mirror: Path, hardware: str) -> str:
         *("--name", container, "--hostname", node, "--systemd=always", "--restart=always"),
         *("--network", lab.network, "--ip", lab.addresses[node], *LIMITS),
         *("--cap-add", "SYS_ADMIN,AUDIT_WRITE", "--security-opt", "apparmor=unconfined"),
-        *("--volume", f"{mirror}:{images.MIRROR}:ro", "--tmpfs", "/var/lib/containerd"),
+        *(*mounts, "--tmpfs", "/var/lib/containerd"),
         image,
         "/sbin/init",
     )
@@ -182,9 +208,10 @@ def _start(lab: Lab, node: str, image: str, mirror: Path, hardware: str) -> str:
     return f"{lab.addresses[node]} {host_key}"
 
 
-def _inventory(lab: Lab | Vm, system: System, hardware: str) -> str:
+def _inventory(lab: Lab | Vm, system: System, hardware: str, slurm: bool) -> str:
+    addresses = {name: ip for name, ip in lab.addresses.items() if name != cluster.LOGIN}
     own = "".join(f", {name}: {value}" for name, value in lab.settings().items())
-    nodes = "".join(f"  {node}: {{address: {ip}{own}}}\n" for node, ip in lab.addresses.items())
+    nodes = "".join(f"  {node}: {{address: {ip}{own}}}\n" for node, ip in addresses.items())
     more = ""
     if system.uses_dnf and system.id != "amzn":
         more += f'    epel: {{url: "file:{images.MIRROR}/epel", key: vendor.asc}}\n'
@@ -192,10 +219,14 @@ def _inventory(lab: Lab | Vm, system: System, hardware: str) -> str:
         more += f'    {system.id}_vault: {{url: "file:{images.MIRROR}/vault"}}\n'
     if system.id == "rhel":
         more += f'  rhel: {{org: "{ORGANISATION}", activation_key: {{file: activation_key}}}}\n'
-    options = ""
+    if slurm:
+        more += "  slurm: {via: node}\n"
+    options = rollout = ""
     if HARDWARE[hardware].get("switches") == "rack":
         more += "  imex: {domain: rack-a}\n"
         options = ", options: {NVreg_CreateImexChannel0: 1}"
+        # The whole domain takes one turn.
+        rollout = f"\nrollout: {{max_unavailable: {len(addresses)}}}\n"
     return f"""\
 version: 1
 
@@ -205,6 +236,6 @@ defaults:
   repositories:
     cuda: {{url: "file:{images.MIRROR}/cuda", key: vendor.asc}}
     toolkit: {{url: "file:{images.MIRROR}/toolkit", key: vendor.asc}}
-{more}
+{more}{rollout}
 nodes:
 {nodes}"""
