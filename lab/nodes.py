@@ -113,7 +113,7 @@ def up(
         else:
             bare, mirror = images.prepare(system, image)
             mounts = [f"--volume={mirror}:{images.MIRROR}:ro"]
-            machines = {name: (snapshot or bare, hardware) for name in _names(count)}
+            machines = dict.fromkeys(_names(count), (snapshot or bare, hardware))
             if slurm:
                 mounts += cluster.mounts(system)
                 machines[cluster.LOGIN] = (bare, "none")
