@@ -76,6 +76,8 @@ def _has_operator(view: View) -> bool:
 
 def _assess_node(view: View, node: Node, has_operator: bool) -> list[Finding]:
     item = view.live.nodes.get(node.node_name)
+    if not item and node.slurm and node.kubernetes.exclude:
+        return []
     if not item:
         summary = f"the cluster has no Node {node.node_name}: join it, or set kubernetes.node_name"
         impact = Impact.DRIFT if node.kubernetes.exclude else Impact.DOWN

@@ -23,7 +23,7 @@ from provisioner.components.runtime.settings import Runtime
 from provisioner.components.secure_boot.settings import SecureBoot
 from provisioner.components.site import repair
 from provisioner.components.site.settings import Checks, Packages
-from provisioner.components.slurm.settings import Slurm
+from provisioner.components.slurm.settings import SlurmOrOff
 from provisioner.components.subscription.settings import Rhel
 from provisioner.components.toolkit.settings import Toolkit
 from provisioner.components.tuning.settings import Tuning
@@ -145,7 +145,14 @@ class Settings(Section):
         ),
     )
     kubernetes: Annotated[Kubernetes, NotIntent] = Kubernetes()
-    slurm: Annotated[Slurm | None, NotIntent] = None
+    slurm: Annotated[SlurmOrOff, NotIntent] = Field(
+        default=None,
+        description=(
+            "Has the node drained in Slurm before it is disrupted. A bare heading or `true` turns "
+            "it on, and `false` turns it off. See docs/slurm.md."
+        ),
+        json_schema_extra={"type": ["object", "null", "boolean"]},
+    )
 
 
 class Node(Settings):
@@ -225,7 +232,7 @@ class Node(Settings):
         return self.model_copy(update={"driver": driver})
 
     def with_owner_defaults(self) -> "Node":
-        """Applies the defaults that depend on who owns the driver, and on the sandbox."""
+        """Applies the defaults that depend on who owns the driver, on the sandbox and on Slurm."""
         defaults: dict[str, object] = {}
         if self.driver.owner != "host":
             defaults["pin"] = False
@@ -237,6 +244,8 @@ class Node(Settings):
         toolkit_owner = {"operator": "operator", "guest": "none"}.get(self.driver.owner)
         if toolkit_owner and "owner" not in self.toolkit.model_fields_set:
             update["toolkit"] = self.toolkit.model_copy(update={"owner": toolkit_owner})
+        if self.slurm and "exclude" not in self.kubernetes.model_fields_set:
+            update["kubernetes"] = self.kubernetes.model_copy(update={"exclude": True})
         return self.model_copy(update=update)
 
 

@@ -26,7 +26,7 @@ def why_exempt(status: Status) -> str | None:
     assert status.facts, "a node that is down has been probed"
     if status.shows(Trait.PAUSED):
         return "it is paused"
-    if status.node.kubernetes.exclude:
+    if status.node.kubernetes.exclude and not status.node.slurm:
         return "with kubernetes.exclude, the cluster gives it no GPU work"
     is_new = any(finding.has(Trait.FIRST_SETUP) for finding in status.outages)
     if is_new and not status.facts.host.journal.intent:

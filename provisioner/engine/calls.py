@@ -206,3 +206,18 @@ class History(Call):
     plugin = "history"
     title = "Read the journal"
     expects = "entries"
+
+
+@dataclass(frozen=True)
+class SlurmCommand(Call):
+    plugin = "slurm_command"
+    title = "Ask Slurm"
+    expects = "output"
+    argv: list[str]
+
+
+@dataclass(frozen=True)
+class BootTime(Call):
+    plugin = "boot_time"
+    title = "Read when the node booted"
+    expects = "booted"

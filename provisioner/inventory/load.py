@@ -50,10 +50,11 @@ def _load(path: Path) -> Inventory:
     nodes = merger.nodes()
     drift = validator.top_level(Drift, "drift")
     warnings = _check_cluster(cluster, nodes, merger, validator) if cluster else ()
-    if drift.quarantine and not cluster:
+    if drift.quarantine and not (cluster or any(node.slurm for node in nodes.values())):
         message = (
-            "needs a scheduler that can keep new work off a node: add `cluster`. rollout.hooks "
-            "cannot serve, since they do not tell which nodes are out, or who took them out"
+            "needs a scheduler that can keep new work off a node: add `cluster` or `slurm`. "
+            "rollout.hooks cannot serve, since they do not tell which nodes are out, or who took "
+            "them out"
         )
         validator.complain(("drift", "quarantine"), message)
     if validator.problems:

@@ -7,6 +7,7 @@ from provisioner.components.imex import domains
 from provisioner.components.imex.rules import across_members
 from provisioner.components.kubernetes.cluster_settings import Cluster
 from provisioner.components.node import Node, Settings
+from provisioner.components.slurm import rules as slurm_rules
 from provisioner.inventory import messages, names, rules
 from provisioner.inventory.errors import Location
 from provisioner.inventory.layers import EVERY_SETTING, Layer, overlay, place_to_blame
@@ -48,6 +49,8 @@ class NodeMerger:
         # A setting that was left out for an error would make a domain's rules misjudge the rest.
         if not self._validator.problems:
             for name, setting, message in across_members(nodes.values()):
+                self._complain_of(name, setting, message)
+            for name, setting, message in slurm_rules.across_nodes(nodes.values()):
                 self._complain_of(name, setting, message)
         return nodes | domains.with_node_lists(nodes.values())
 

@@ -163,7 +163,12 @@ class Fleet:
         state_folder = self.folder / workstation
         with mock.patch.object(configured, "Tools", return_value=self.api):
             own = configured.schedulers(
-                inventory, self.clock, self.log.append, state_folder, drains
+                inventory,
+                self.clock,
+                self.log.append,
+                state_folder,
+                drains,
+                caller=self.engine if drains else None,
             )
         return Context(
             inventory,

@@ -165,7 +165,9 @@ def _tell_what_is_at_stake(session: Session, permission: NodePermission) -> None
 
 def schedulers_of(session: Session) -> list[Scheduler]:
     log = session.engine.log.write
-    return configured.schedulers(session.inventory, SYSTEM_CLOCK, log, state_folder())
+    return configured.schedulers(
+        session.inventory, SYSTEM_CLOCK, log, state_folder(), caller=session.engine
+    )
 
 
 def converge(session: Session, permission: NodePermission) -> None:

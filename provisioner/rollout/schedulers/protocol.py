@@ -21,6 +21,11 @@ Owed = Mapping[str, Any]
 class Unreadable(Exception):
     """The scheduler cannot say how its nodes stand."""
 
+    def __init__(self, message: str, nodes: frozenset[str] | None = None) -> None:
+        """`nodes` are its own, if the inventory names them. Else any node may be one of them."""
+        super().__init__(message)
+        self.nodes = nodes
+
 
 class Blocked(Exception):
     """The node cannot be taken out of service now. It is returned unchanged, and waits."""
@@ -68,6 +73,7 @@ class Standing:
     quarantine: Quarantine | None = None
     reserved_by: str | None = None  # the token of a run that is about to quarantine it
     obstacle_to_quarantine: str | None = None  # why none may begin now
+    why_unknown: str | None = None  # the inventory puts it under a scheduler that does not have it
 
     @property
     def is_quarantined(self) -> bool:

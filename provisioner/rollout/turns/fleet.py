@@ -9,6 +9,7 @@ from provisioner.components.host.facts import Lock, parse_lock
 from provisioner.rollout.context import Context
 from provisioner.rollout.schedulers.protocol import Claim, Standing, Unreadable
 from provisioner.rollout.turns.slots import Outages
+from provisioner.rollout.turns.subject import Subject
 from provisioner.rollout.turns.taken_down import TakenDown
 
 
@@ -49,7 +50,7 @@ class Fleet:
 
         Without `uses_ssh`, only the schedulers are asked.
         """
-        self.error = ""  # why a scheduler could not be read just now
+        self._errors: list[Unreadable] = []  # of the schedulers that could not be read just now
         self.absences: dict[str, Absence] = {}
         self.quarantined: frozenset[str] = frozenset()
         self._context = context
@@ -65,8 +66,8 @@ class Fleet:
             try:
                 self._standings[index] = scheduler.read()
             except Unreadable as error:
-                errors.append(str(error))
-        self.error = "; ".join(errors)
+                errors.append(error)
+        self._errors = errors
         self.quarantined = frozenset(
             name for name, standing in self._all_standings() if standing.is_quarantined
         )
@@ -120,11 +121,23 @@ class Fleet:
         return {name: claim for name, claim in claims.items() if not claim.is_of(token)}
 
     def is_scheduled(self, name: str) -> bool:
-        return any(name in answer for answer in self._standings)
+        return any(not standing.why_unknown for standing in self._standings_of(name))
+
+    def lack_of_scheduler(self, subject: Subject) -> str | None:
+        """Why a scheduler that the node needs can take no part in its turn."""
+        name = subject.status.name
+        for error in self._errors:
+            is_needed = subject.needs_scheduler if error.nodes is None else name in error.nodes
+            if is_needed:
+                return str(error)
+        for standing in self._standings_of(name):
+            if standing.why_unknown and subject.may_be_serving and subject.is_due:
+                return standing.why_unknown
+        return None
 
     def obstacle(self, name: str) -> str | None:
         """Why a scheduler wants no turn to begin on the node."""
-        obstacles = (answer[name].obstacle for answer in self._standings if name in answer)
+        obstacles = (standing.obstacle for standing in self._standings_of(name))
         return next(filter(None, obstacles), None)
 
     def control_plane_down(self) -> set[str]:
@@ -180,6 +193,9 @@ class Fleet:
         if is_unfinished:
             return Absence(Cause.FAILED if has_failed else Cause.UNFINISHED)
         return None
+
+    def _standings_of(self, name: str) -> list[Standing]:
+        return [answer[name] for answer in self._standings if name in answer]
 
     def _all_standings(self) -> list[tuple[str, Standing]]:
         return [pair for answer in self._standings for pair in answer.items()]

@@ -208,13 +208,13 @@ class TurnQueue:
                 self._fleet.absences.pop(name, None)
 
     def _lacks_its_scheduler(self, subject: Subject) -> bool:
-        return bool(self._fleet.error) and subject.needs_scheduler
+        return self._fleet.lack_of_scheduler(subject) is not None
 
     def _hindrance(self, subject: Subject, outages: Outages) -> Finding | None:
         """Why the node gets no turn now, even if a slot is free."""
         name = subject.status.name
-        if self._lacks_its_scheduler(subject):
-            summary = f"it cannot be drained, or returned to its cluster: {self._fleet.error}"
+        if lack := self._fleet.lack_of_scheduler(subject):
+            summary = f"it cannot be drained, or returned to its cluster: {lack}"
             return Finding("rollout.drain", summary, waits=True)
         if obstacle := self._schedulers_obstacle(name):
             return obstacle

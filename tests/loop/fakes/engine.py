@@ -23,6 +23,8 @@ _EVENTS = {
     calls.RollCall: "roll_call",
     calls.Acknowledge: "acknowledge",
     calls.Diagnose: "diagnose",
+    calls.SlurmCommand: "slurm_command",
+    calls.BootTime: "boot_time",
 }
 _UNREACHABLE = Failure("connect", "no route to host", unreachable=True)
 # Real time, in which the turns of other nodes can overlap with this one.
@@ -90,6 +92,10 @@ class FakeEngine:
                 return machine.run(notes.acknowledge, **vars(call))
             case calls.Diagnose():
                 return {"diagnosis": machine.dcgm.diagnose(call)}
+            case calls.SlurmCommand():
+                return {"output": machine.slurm.run(call.argv)._asdict()}
+            case calls.BootTime():
+                return {"booted": machine.booted}
             case calls.AwaitWork():
                 machine.await_work()
                 return {}

@@ -100,6 +100,7 @@ class Machine:
         self.health = GpuHealth(self)
         self.dcgm = Dcgm(self)
         self.site = Site(self)
+        self.slurm = None  # the FakeSlurm that its scontrol reaches
         self.fix = None  # of the step that is under way
 
     @property
