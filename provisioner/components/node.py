@@ -244,7 +244,7 @@ class Node(Settings):
         toolkit_owner = {"operator": "operator", "guest": "none"}.get(self.driver.owner)
         if toolkit_owner and "owner" not in self.toolkit.model_fields_set:
             update["toolkit"] = self.toolkit.model_copy(update={"owner": toolkit_owner})
-        if self.slurm and "exclude" not in self.kubernetes.model_fields_set:
+        if self.slurm and self.cluster and "exclude" not in self.kubernetes.model_fields_set:
             update["kubernetes"] = self.kubernetes.model_copy(update={"exclude": True})
         return self.model_copy(update=update)
 

@@ -26,6 +26,7 @@ from tests.loop.fakes.clock import FakeClock
 from tests.loop.fakes.engine import FakeEngine
 from tests.loop.fakes.history import History
 from tests.loop.fakes.machine import Machine
+from tests.loop.fakes.slurm import FakeSlurm
 
 
 class Result(dict):
@@ -73,6 +74,11 @@ class Fleet:
         self.settings["cluster"] = {"kubeconfig": "/dev/null", "timeout": "5m"}
         self.api = FakeApiServer(self.machines, self.history)
         return self.api
+
+    def join_slurm(self, **options):
+        """`options` are those of `FakeSlurm`."""
+        self.settings.setdefault("defaults", {}).setdefault("slurm", {})
+        return FakeSlurm(self.machines, self.clock, self.history, **options)
 
     def most_in_turn(self):
         """The most nodes that were ever between a disruptive step and their unlocking."""

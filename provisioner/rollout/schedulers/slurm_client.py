@@ -4,7 +4,7 @@ import re
 import shlex
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Literal, TypeVar
+from typing import TypeVar
 
 from provisioner.components.node import Node
 from provisioner.components.slurm.actions import COMMAND_SECONDS
@@ -12,7 +12,7 @@ from provisioner.components.slurm.settings import Slurm
 from provisioner.engine.calls import BootTime, SlurmCommand
 from provisioner.engine.protocol import Caller
 from provisioner.remote.shell import MISSING, Output, run
-from provisioner.rollout.schedulers import slurm_text
+from provisioner.rollout.schedulers import slurm_drains, slurm_text
 from provisioner.rollout.schedulers.slurm_text import Job, SlurmNode
 
 _Parsed = TypeVar("_Parsed")
@@ -107,9 +107,15 @@ class NodeClient:
         # scontrol takes one quote off each end, so a reason's own are safe inside these.
         self._update("State=DRAIN", f'Reason="{reason}"')
 
-    def lift(self, how: Literal["RESUME", "UNDRAIN"]) -> None:
-        """UNDRAIN lifts only the drain. RESUME also ends DOWN, and cancels a reboot."""
-        self._update(f"State={how}")
+    def resume(self, seen: SlurmNode) -> None:
+        """For a drain of ours. Under our reason, only a reboot or silence makes a node DOWN."""
+        # RESUME also ends DOWN, but it cancels someone's `scontrol reboot` too.
+        state = "RESUME" if seen.is_down else "UNDRAIN"
+        self._update(f"State={state}", f"Reason={slurm_drains.LIFTED}")
+
+    def undrain(self) -> None:
+        """Lift only the drain of a node that is to stay DOWN, with its reason."""
+        self._update("State=UNDRAIN")
 
     def booted(self) -> int:
         """When the node itself says that it booted, in seconds since 1970."""

@@ -2,11 +2,13 @@
 
 import re
 from datetime import UTC, datetime
-from typing import Literal
 
 from provisioner.rollout.schedulers.protocol import Quarantine
 from provisioner.rollout.schedulers.slurm_text import SlurmNode
 
+# Without accounting, a reason outlasts its drain, and Slurm keeps it when it next drains the node
+# by itself, as for a failed epilog. That drain must not look like ours.
+LIFTED = "resumed by provisioner; for any later fault see slurmctld.log"
 # Slurm adds these to a reason by itself. Whatever else is added makes the drain someone else's.
 _ADDITIONS = r"(?: : (?:Not responding|reboot issued|reboot complete|reboot timed out))*"
 _TURN = re.compile(r"provisioner: maintenance \([^()]*\)" + _ADDITIONS)
@@ -57,11 +59,6 @@ def has_only_slurms_reason(node: SlurmNode) -> bool:
 
 def _match(pattern: re.Pattern[str], node: SlurmNode) -> re.Match[str] | None:
     return pattern.fullmatch(node.reason) if "DRAIN" in node.state else None
-
-
-def way_to_lift(node: SlurmNode) -> Literal["RESUME", "UNDRAIN"]:
-    """For a drain of ours. Under our reason, only a reboot or its silence has made a node DOWN."""
-    return "RESUME" if node.is_down else "UNDRAIN"
 
 
 def is_to_be_rebooted(node: SlurmNode) -> bool:

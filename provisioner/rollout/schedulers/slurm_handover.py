@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Literal
 
 from provisioner.clock import Clock
 from provisioner.engine.events import Failure
@@ -45,6 +46,7 @@ class SlurmHandover:
             "registered": seen.is_registered,
             "slurmd_started": _timestamp(seen.slurmd_started),
             "gpus": seen.gpus,
+            "drain": _kind_of_drain(seen),
         }
         return {SLURM_BEFORE: before}
 
@@ -77,11 +79,10 @@ class SlurmHandover:
     def _drain(self) -> str | None:
         """Close the node if it is open. Returns what there still is to wait for."""
         seen = self.client.look()
-        # The reservation of a quarantine is no drain to rely on, since any run may remove it.
-        if not seen.is_drained or drains.reserved_by(seen):
+        if _kind_of_drain(seen) != "found":
             self._close(seen)
             seen = self.client.look()
-        self.has_drained = self.has_drained or drains.is_of_a_turn(seen)
+        self.has_drained = self.has_drained or self._is_ours(seen)
         if not seen.is_drained:
             return f"Slurm has it as {seen.described}, without the drain"
         if jobs := self.client.jobs():
@@ -95,14 +96,11 @@ class SlurmHandover:
             raise Blocked("someone resumed it in Slurm meanwhile")
         if plan := drains.slurms_own_plan(seen):
             raise Blocked(plan)
-        # A node that is only DOWN may take jobs as soon as slurmd registers, by ReturnToService.
-        # So it is drained too, under the reason that it has.
-        keeps_reason = seen.is_down and not seen.is_drained
-        if keeps_reason != self._before.get("was_down", False):
-            before = {**self._before, "was_down": keeps_reason}
-            self.turn.record({**self.turn.owed, SLURM_BEFORE: before})
+        kind = _kind_of_drain(seen)
+        if kind != self._before["drain"]:
+            self.turn.record({**self.turn.owed, SLURM_BEFORE: {**self._before, "drain": kind}})
         ours = drains.for_turn(self.turn.owner)
-        self.client.drain(seen.reason if keeps_reason and seen.reason else ours)
+        self.client.drain(seen.reason if kind == "over_down" and seen.reason else ours)
 
     # The way back.
 
@@ -160,14 +158,18 @@ class SlurmHandover:
         return False
 
     def _is_ours(self, seen: SlurmNode) -> bool:
-        if self._before.get("was_down") and drains.has_only_slurms_reason(seen):
+        """Our reason alone is no proof, since it can be left over from an earlier turn."""
+        kind = self._before["drain"]
+        if kind == "over_down" and drains.has_only_slurms_reason(seen):
             return True
-        return drains.is_of_a_turn(seen)
+        return kind != "found" and drains.is_of_a_turn(seen)
 
     def _lift(self, seen: SlurmNode) -> None:
         """A node that was DOWN before its turn is left to ReturnToService, or to a person."""
-        keeps_the_rest = self._before.get("was_down") or drains.is_to_be_rebooted(seen)
-        self.client.lift("UNDRAIN" if keeps_the_rest else drains.way_to_lift(seen))
+        if self._before["drain"] == "over_down":
+            self.client.undrain()
+        else:
+            self.client.resume(seen)
 
     def _retry_until_done(self, step: Callable[[], str | None]) -> None:
         """`step` returns what keeps the node out of service. It has slurm.timeout to pass."""
@@ -188,6 +190,19 @@ class SlurmHandover:
             for _ in range(pause):
                 self.turn.keep_alive()
                 self.clock.sleep(1)
+
+
+def _kind_of_drain(seen: SlurmNode) -> Literal["own", "over_down", "found"]:
+    """What a turn would rest on: a drain that it places, or one that is there already.
+
+    A node that is only DOWN may get jobs as soon as slurmd registers, by ReturnToService. So it
+    is drained too, under the reason that it has.
+    """
+    if drains.reserved_by(seen):
+        return "own"  # any run of `remediate` may remove a reservation
+    if seen.is_drained:
+        return "found"
+    return "over_down" if seen.is_down else "own"
 
 
 def _not_registered(seen: SlurmNode) -> str:

@@ -53,12 +53,13 @@ class SlurmQuarantines:
                 raise Blocked(plan)
             if not seen.is_registered:
                 raise Blocked(f"slurmd has not registered: Slurm has it as {seen.described}")
-            client.lift(drains.way_to_lift(seen))
+            client.resume(seen)
 
     def tidy_up(self, node: Node) -> None:
         with self._client(node) as client:
-            if drains.reserved_by(client.look()):
-                client.lift("UNDRAIN")
+            seen = client.look()
+            if drains.reserved_by(seen):
+                client.resume(seen)
 
     @contextmanager
     def _client(self, node: Node) -> Iterator[NodeClient]:
