@@ -76,12 +76,18 @@ def _has_operator(view: View) -> bool:
 
 def _assess_node(view: View, node: Node, has_operator: bool) -> list[Finding]:
     item = view.live.nodes.get(node.node_name)
-    if not item and node.slurm and node.kubernetes.exclude:
+    if not item and node.is_only_under_slurm:
         return []
     if not item:
         summary = f"the cluster has no Node {node.node_name}: join it, or set kubernetes.node_name"
         impact = Impact.DRIFT if node.kubernetes.exclude else Impact.DOWN
         return [Finding("node.absent", summary, "absent", node.node_name, impact=impact)]
+    if node.slurm and not view.inventory.origin(node.name, ("kubernetes", "exclude")):
+        summary = (
+            "it is a Node of the cluster, and under Slurm too: set kubernetes.exclude to false "
+            "for it to serve both, or to true for the Operator to keep off it"
+        )
+        return [Finding("node.under_slurm", summary, blocks=True)]
     findings = _collect(nodes.assess(view, node, item, view.wanted.labels[node.name]))
     if node.kubernetes.exclude:
         return findings

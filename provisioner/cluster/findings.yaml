@@ -440,6 +440,22 @@ node.absent:
   prevention: >-
     Name nodes in the inventory as Kubernetes names them.
 
+node.under_slurm:
+  impact: drift
+  fix: by hand
+  cause: >-
+    The node has `slurm` and is a Node of the cluster, and the inventory does not say whether its
+    GPUs are for the cluster too.
+  evidence: >-
+    Run `provisioner validate --show NODE` to see where it gets `slurm` from.
+  meanwhile: >-
+    Its Node is left as it is, so that a `slurm` under `defaults` does not take the Operator off it.
+  cure: >-
+    Set its `kubernetes.exclude` to `false` or `true`, or give it `slurm: false`. Then run
+    `provisioner cluster apply`.
+  prevention: >-
+    In a mixed fleet, set `slurm` on a group.
+
 node.not_ready:
   impact: down
   fix: by hand

@@ -192,6 +192,11 @@ class Node(Settings):
         return self.kubernetes.node_name or self.name.lower()
 
     @property
+    def is_only_under_slurm(self) -> bool:
+        """The inventory's cluster, if it has one, need not have a Node for it."""
+        return self.slurm is not None and (self.kubernetes.exclude or not self.cluster)
+
+    @property
     def route_digest(self) -> str:
         """A file name for the node. Two inventories may each have a gpu01, at different places."""
         route = [self.name, self.address, self.ssh.port, self.ssh.bastion, self.execution_node.name]

@@ -35,10 +35,11 @@ drift.quarantined:
   fix: wait
   traits: [quarantine]
   cause: >-
-    `remediate` has cordoned the node because its GPUs were down, and has not yet found it well.
+    `remediate` has cordoned or drained the node because its GPUs were down, and has not yet found
+    it well.
   evidence: >-
     The summary has the reason, and what keeps the node there. The reason is also in the Node's
-    annotation `provisioner/quarantine`.
+    annotation `provisioner/quarantine`, or in Slurm's `sinfo -R`.
   meanwhile: >-
     The node gets no new pods, and those that it has go on. It counts against
     `rollout.max_unavailable`.
@@ -100,7 +101,7 @@ drift.quarantine_failed:
   cause: >-
     The cluster could not be read, or did not take a change to the node's quarantine.
   evidence: >-
-    The summary has the cluster's answer. Try `kubectl auth can-i update nodes`.
+    The summary has the cluster's answer. Try `kubectl auth can-i update nodes`, or `scontrol ping`.
   meanwhile: >-
     A node that is down may still get pods, and one that is well may stay cordoned.
   cure: >-

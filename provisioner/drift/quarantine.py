@@ -5,6 +5,7 @@ only then counts. So of two runs that race, the one that counts last sees the no
 """
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 from provisioner.components.health.verdict import referrals_to_store
@@ -17,7 +18,7 @@ from provisioner.inventory.names import compress
 from provisioner.model.finding import Trait
 from provisioner.rollout.identity import Identity
 from provisioner.rollout.nodes.survey import Survey
-from provisioner.rollout.quarantined import add_finding, read_quarantines
+from provisioner.rollout.quarantined import add_finding, is_hidden_by, read_quarantines
 from provisioner.rollout.schedulers.protocol import (
     Blocked,
     Quarantines,
@@ -51,6 +52,7 @@ class QuarantineKeeper:
         # As the schedulers last answered.
         self._standings: dict[str, Standing] = {}
         self._quarantines: dict[str, Quarantines] = {}
+        self._errors: list[tuple[Scheduler, Unreadable]] = []  # of this review
         self._outcomes = Outcomes()
 
     def around(self, statuses: Sequence[Status], repair: Callable[[], None]) -> None:
@@ -80,7 +82,7 @@ class QuarantineKeeper:
                 cause = "it is not managed over SSH"
             yield (
                 f"{name} stays in quarantine for as long as {cause}. To return it yourself, "
-                "run `kubectl uncordon`"
+                f"run `{self._quarantines[name].way_back_by_hand}`"
             )
 
     def _review(self, statuses: Sequence[Status]) -> None:
@@ -89,16 +91,21 @@ class QuarantineKeeper:
         matters = self._is_on or self._quarantined()
         if self._is_on:
             self._store_referrals(statuses)
-        try:
-            self._read()
-            self._tidy_up(statuses)
-            self._return_the_well(statuses)
-            if self._is_on:
-                self._take_out_the_sick(statuses)
+        self._errors = []
+        # A scheduler that cannot be read is left out, and the review begins again for the rest.
+        while readable := [status for status in statuses if not self._is_hidden(status.name)]:
+            with suppress(Unreadable):
+                self._read()
+                self._tidy_up(readable)
+                self._return_the_well(readable)
+                if self._is_on:
+                    self._take_out_the_sick(readable)
+                break
+        if not self._errors:
             self.error = ""
-        except Unreadable as error:
-            if matters:
-                self.error = f"the quarantine could not be kept up: {error}"
+        elif matters:
+            causes = "; ".join(str(error) for _, error in self._errors)
+            self.error = f"the quarantine could not be kept up: {causes}"
 
     def _store_referrals(self, statuses: Sequence[Status]) -> None:
         """Or a reboot by hand would hide a fault that needs service, and end the quarantine."""
@@ -112,7 +119,20 @@ class QuarantineKeeper:
             self._caller.call(calls)
 
     def _read(self) -> None:
-        self._standings, self._quarantines = read_quarantines(self._schedulers)
+        """Raises `Unreadable` the first time in a review that a scheduler cannot be read."""
+        left_out = [scheduler for scheduler, _ in self._errors]
+        reading = read_quarantines([each for each in self._schedulers if each not in left_out])
+        if reading.errors:
+            self._errors += reading.errors
+            raise reading.errors[0][1]
+        # Those that were last seen in quarantine keep their places.
+        hidden = {name: each for name, each in self._standings.items() if self._is_hidden(name)}
+        self._standings = reading.standings | hidden
+        self._quarantines |= reading.means
+
+    def _is_hidden(self, name: str) -> bool:
+        node = self._inventory.nodes.get(name)
+        return node is not None and any(is_hidden_by(error, node) for _, error in self._errors)
 
     def _standing(self, status: Status) -> Standing:
         return self._standings.get(status.name, Standing())

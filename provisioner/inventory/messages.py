@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from difflib import get_close_matches
+from types import UnionType
 from typing import Annotated, Any, get_args, get_origin
 
 from pydantic import BaseModel
@@ -65,6 +66,8 @@ def explain(error: ErrorDetails, model: type[BaseModel]) -> str:
         section: Any = model
         for parent in parents:
             section = _type_inside(section, parent)
+        if isinstance(section, UnionType):  # a section that may be absent, such as `slurm`
+            section = get_args(section)[0]
         known = [field.alias or name for name, field in section.model_fields.items()]
         return unknown_setting(str(unknown), known)
     if kind == "missing":

@@ -111,6 +111,19 @@ def test_a_node_that_someone_resumes_during_the_drain_is_not_changed(upgrading):
     assert (fleet["gpu01"].installed, fleet.history.of("gpu01", *UPDATES)) == (OLD, ["slurm drain"])
 
 
+def test_a_job_that_starts_after_a_resume_in_mid_turn_is_spared_if_it_has_a_gpu(upgrading):
+    fleet = upgrading()
+    slurm = fleet.join_slurm()
+
+    def resume_and_start_a_job():
+        slurm.update("gpu01", "RESUME")
+        fleet["gpu01"].jobs.append("python")
+
+    fleet.history.before("gpu01", "reboot", resume_and_start_a_job)
+    assert fleet.apply().exit_code != 0
+    assert fleet["gpu01"].reboots == 0
+
+
 def test_when_another_lifts_their_own_drain_ours_takes_its_place(upgrading):
     fleet = upgrading()
     slurm = fleet.join_slurm()
@@ -226,7 +239,9 @@ def test_killed_at_any_point_one_apply_finishes_and_resumes(healthy):
     whole, _ = start()
     whole.apply()
     assert whole.history.of("gpu01", *UPDATES) == ["slurm drain", "slurm undrain"]
-    for point in range(len(whole.history.events)):
+    # A kill before something that only reads is the same as one before the next write.
+    reads = ("probe", "slurm_command", "roll_call")
+    for point in (n for n, (_, event) in enumerate(whole.history.events) if event not in reads):
         fleet, slurm = start()
         fleet.history.kill_after(point)
         with pytest.raises(Killed):

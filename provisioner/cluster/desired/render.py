@@ -89,7 +89,7 @@ def _labels_with_layouts(inventory: Inventory, cluster: Cluster) -> dict[str, di
         labels = dict(by_inventory_name[node.name])
         if node.kubernetes.mig_layout:
             labels["nvidia.com/mig.config"] = node.kubernetes.mig_layout
-        if labels:
+        if labels and not node.is_only_under_slurm:
             found[node.node_name] = labels
     return found
 

@@ -90,6 +90,8 @@ class ClusterSurvey:
         is_blocked = any(finding.blocks for finding in found[None])
         self.cluster.set_plan(ClusterPlan((*found[None], *self._warnings), is_blocked=is_blocked))
         for status in self.nodes:
+            if status.node.is_only_under_slurm and status.node.node_name not in view.live.nodes:
+                continue  # the cluster has nothing to say of it
             status.set_plan(ClusterPlan(tuple(found[status.name]), is_blocked=is_blocked))
 
     def warn(self, warning: Finding) -> None:

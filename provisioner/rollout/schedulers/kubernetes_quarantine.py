@@ -56,6 +56,7 @@ def obstacle(item: Document, others: OtherControllers) -> str | None:
 class KubernetesQuarantines:
     tools: Tools
     clock: Clock
+    way_back_by_hand = "kubectl uncordon"
 
     def reserve(self, node: Node, run: str) -> None:
         self._edit(node, lambda item: cordon.write_note(item, RESERVATION, {"run": run}))

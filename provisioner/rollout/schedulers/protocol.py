@@ -140,8 +140,12 @@ class Quarantines(Protocol):
     forbids that, and `StepFailed` if the scheduler does not take the change.
     """
 
+    @property
+    def way_back_by_hand(self) -> str:
+        """The command with which a person ends a quarantine."""
+
     def reserve(self, node: Node, run: str) -> None:
-        """Show other runs that this one is about to quarantine the node. It stays open."""
+        """Show other runs that this one is about to quarantine the node. It may stay open."""
 
     def begin(self, node: Node, run: str, reason: str, owner: str) -> None:
         """Close the node, provided that its reservation is still this run's."""

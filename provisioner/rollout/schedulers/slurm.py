@@ -28,12 +28,12 @@ from provisioner.rollout.schedulers.slurm_text import SlurmNode
 
 
 def clusters(inventory: Inventory) -> list[list[Node]]:
-    """The nodes of each Slurm cluster in the inventory."""
+    """The nodes of each Slurm cluster in the inventory that has any in service."""
     members: dict[object, list[Node]] = {}
-    for node in inventory.managed:
-        if node.slurm:
+    for node in inventory.nodes.values():
+        if node.slurm and node.managed:
             members.setdefault(node.slurm.cluster_key, []).append(node)
-    return list(members.values())
+    return [nodes for nodes in members.values() if not all(node.out_of_service for node in nodes)]
 
 
 class SlurmScheduler:
@@ -43,7 +43,7 @@ class SlurmScheduler:
         self.quarantines = quarantine.SlurmQuarantines(caller, clock)
         self._inventory = inventory
         self._slurm_names = {node.name: name_in_slurm(node) for node in members}
-        self._client = ClusterClient(members, caller)
+        self._client = ClusterClient([n for n in members if not n.out_of_service], caller)
         self._caller = caller
         self._clock = clock
         self._seen: dict[str, SlurmNode] = {}  # by their names in the inventory

@@ -139,20 +139,21 @@ class SlurmHandover:
         if SLURM_BEFORE not in self.turn.owed:
             return False
         self.turn.show("resume")
-        was_lifted = False
+        is_awaited = False
 
         def resume() -> str | None:
-            nonlocal was_lifted
+            nonlocal is_awaited
             seen = self.client.look()
             if self._is_ours(seen):
                 if seen.is_invalid or "REBOOT_ISSUED" in seen.state:
                     return _not_registered(seen)
-                was_lifted = True
+                is_awaited = seen.is_registered
                 self._lift(seen)
                 seen = self.client.look()
             # Slurm has slurmd register anew. Until then the node takes no job, and counts as out.
-            is_awaited = was_lifted and self._before["registered"] and not seen.is_down
-            return _not_registered(seen) if is_awaited and not seen.is_registered else None
+            if is_awaited and not seen.is_registered:
+                return _not_registered(seen)
+            return None
 
         self._retry_until_done(resume)
         return False

@@ -29,6 +29,7 @@ def obstacle(seen: SlurmNode) -> str | None:
 class SlurmQuarantines:
     caller: Caller
     clock: Clock
+    way_back_by_hand = "scontrol update NodeName=NAME State=RESUME"
 
     def reserve(self, node: Node, run: str) -> None:
         """Slurm has no place for a note on an open node, so a reservation is a drain too."""

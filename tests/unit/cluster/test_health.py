@@ -1,9 +1,11 @@
 """Judgements of a cluster that is described, and not served."""
 
+from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
 
+from provisioner.cluster import assess
 from provisioner.cluster.checks import (
     environment,
     health,
@@ -159,3 +161,14 @@ def test_each_platform_has_its_test_pods(example, resource, names):
     tests = list(smoke_tests.tests_for(view.cluster, node, [resource]))
     assert [test.name for test in tests] == names
     assert tests[-1].container["resources"] == {"limits": {resource: 1}}
+
+
+@pytest.mark.parametrize(
+    ("slurm", "has_node", "found"),
+    [(True, False, []), (False, False, ["node.absent"]), (True, True, ["node.under_slurm"])],
+)
+def test_a_slurm_node_needs_no_node_and_loses_no_operator_unasked(changed, slurm, has_node, found):
+    inventory = changed("mke-operator", nodes={"n": {"slurm": slurm}, "other": {}})
+    view, _ = described("mke-operator", nodes=[item()] if has_node else [])
+    findings = assess.assess_node(replace(view, inventory=inventory), inventory.nodes["n"])
+    assert [finding.id for finding in findings] == found
