@@ -87,8 +87,12 @@ def up(
     image: str | None = None,
     snapshot: str | None = None,
     slurm: bool = False,
+    slurm_suite: str | None = None,
 ) -> Lab | Vm:
-    """`image` is a real distribution image to build on. `snapshot` is a node's, to start from."""
+    """`image` is a real distribution image to build on. `snapshot` is a node's, to start from.
+
+    `slurm_suite` is an older Debian release than the system's own, to take Slurm from.
+    """
     if need := unmet_need():
         raise LabError(need)
     if (folder / STATE).exists():
@@ -115,7 +119,7 @@ def up(
             mounts = [f"--volume={mirror}:{images.MIRROR}:ro"]
             machines = dict.fromkeys(_names(count), (snapshot or bare, hardware))
             if slurm:
-                mounts += cluster.mounts(system)
+                mounts += cluster.mounts(system, slurm_suite)
                 machines[cluster.LOGIN] = (bare, "none")
             _start_all(containers, machines, mounts)
             if slurm:

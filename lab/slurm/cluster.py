@@ -25,10 +25,10 @@ def why_not(system: System, image: str | None) -> str | None:
     return None
 
 
-def mounts(system: System) -> tuple[str, ...]:
+def mounts(system: System, suite: str | None) -> tuple[str, ...]:
     """podman's options for each container of the cluster."""
     return (
-        f"--volume={programs.unpacked(system.suite)}:/opt/slurm:ro",
+        f"--volume={programs.unpacked(suite or system.suite, system.suite)}:/opt/slurm:ro",
         f"--volume={Path(__file__).with_name('node')}:{_SCRIPTS}:ro",
     )
 

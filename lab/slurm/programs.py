@@ -8,10 +8,10 @@ from lab.host import CACHE, LIMITS, building, host_lock, podman, run, say
 PACKAGES = ("slurmctld", "slurmd", "slurm-client", "munge")
 
 
-def unpacked(suite: str) -> Path:
-    """A root folder with these packages, and the libraries that a node of this suite lacks."""
-    base = images.base_image(suite, images.PACKAGES)
-    target = CACHE / f"slurm-{suite}-{base.rpartition(':')[2]}"
+def unpacked(suite: str, node_suite: str) -> Path:
+    """A root folder with the packages of `suite`, and the libraries that a node lacks for them."""
+    base = images.base_image(node_suite, images.PACKAGES)
+    target = CACHE / f"slurm-{suite}-on-{node_suite}-{base.rpartition(':')[2]}"
     with host_lock(f"slurm-{suite}"):
         if target.exists():
             return target

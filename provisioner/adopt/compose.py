@@ -13,7 +13,7 @@ from provisioner.inventory.names import compress
 # A node's settings, each under its dotted name.
 FlatSettings = dict[str, Any]
 # These are written beside the node, even if every node has the same value.
-_NEVER_SHARED = ("address", "group", "kubernetes.node_name", "imex.address")
+_NEVER_SHARED = ("address", "group", "kubernetes.node_name", "slurm.node_name", "imex.address")
 
 
 def inventory(

@@ -5,6 +5,7 @@ A variable either becomes a setting or is accounted for in a note.
 
 import os
 import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -30,6 +31,8 @@ _SSH_ARGUMENTS = ("ansible_ssh_args", "ansible_ssh_common_args", "ansible_ssh_ex
 _SECRET = re.compile(r"pass(word|wd|phrase)?($|_)|secret|token|_key$", re.IGNORECASE)
 # Those that may bear on a GPU node are named. A large inventory has hundreds of others.
 _WORTH_NAMING = re.compile(r"^ansible_|nvidia|cuda|gpu|^mig_|proxy", re.IGNORECASE)
+# The usual groups of Slurm's compute nodes: DeepOps's, that of galaxyproject.slurm, and their like.
+_SLURM_GROUP = re.compile(r"slurm[-_]?(node|compute|worker|exechost)s?|slurmd", re.IGNORECASE)
 _TRUE = ("true", "yes", "on", "y", "t", "1")
 _FALSE = ("false", "no", "off", "n", "f", "0")
 
@@ -50,6 +53,7 @@ def read(request: Request) -> Imported:
             _convert_settings(found, host.name, variables, layers.project)
             _convert_connection(found, host.name, variables)
             _convert_switches(found, host.name, variables)
+            _recognise_slurm(found, host.name, host.groups)
             left_over.update(variables)
     _account_for(found, left_over)
     return found
@@ -105,6 +109,14 @@ def _convert_switches(found: Imported, name: str, variables: dict[str, Any]) -> 
         if "driver.version" in node and "." not in node["driver.version"]:
             del node["driver.version"]
             found.notes.add("the driver's branch was left out: the Operator needs a full version")
+
+
+def _recognise_slurm(found: Imported, name: str, groups: Sequence[str]) -> None:
+    for group in filter(_SLURM_GROUP.fullmatch, groups):
+        found.nodes[name]["slurm.via"] = "node"
+        found.notes.add(
+            f"the hosts of {group} are taken for Slurm nodes: `check` verifies their names"
+        )
 
 
 def _account_for(found: Imported, variables: set[str]) -> None:

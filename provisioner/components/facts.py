@@ -27,6 +27,7 @@ from provisioner.components.peer_memory.facts import PeerMemoryFacts, parse_peer
 from provisioner.components.runtime.facts import RuntimeFacts, parse_runtime
 from provisioner.components.secure_boot.facts import SecureBootFacts, parse_secure_boot
 from provisioner.components.site.facts import SiteFacts, parse_site
+from provisioner.components.slurm.facts import SlurmFacts, parse_slurm
 from provisioner.components.subscription.facts import SubscriptionFacts, parse_subscription
 from provisioner.components.toolkit.facts import ToolkitFacts, parse_toolkit
 from provisioner.components.tuning.facts import TuningFacts, parse_tuning
@@ -70,6 +71,7 @@ class Facts:
     passthrough: PassthroughFacts = parsed_by(parse_passthrough)
     toolkit: ToolkitFacts = parsed_by(parse_toolkit)
     runtime: RuntimeFacts = parsed_by(parse_runtime)
+    slurm: SlurmFacts | None = parsed_by(parse_slurm)
     site: SiteFacts = parsed_by(parse_site)
 
     # These two do not come from the probe, and are added only when a decision needs them.

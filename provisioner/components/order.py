@@ -23,6 +23,7 @@ from provisioner.components.repositories.component import COMPONENT as REPOSITOR
 from provisioner.components.runtime.component import COMPONENT as RUNTIME
 from provisioner.components.secure_boot.component import COMPONENT as SECURE_BOOT
 from provisioner.components.site.component import COMPONENT as SITE
+from provisioner.components.slurm.component import COMPONENT as SLURM
 from provisioner.components.subscription.component import COMPONENT as SUBSCRIPTION
 from provisioner.components.toolkit.component import COMPONENT as TOOLKIT
 from provisioner.components.tuning.component import COMPONENT as TUNING
@@ -57,6 +58,7 @@ COMPONENTS = (
     TOOLKIT,
     RUNTIME,
     DCGM,
+    SLURM,
     SITE,
 )
 

@@ -7,6 +7,7 @@ from click.testing import CliRunner
 
 from provisioner.adopt import compose, discover
 from provisioner.cli import main
+from provisioner.components.slurm import discover as slurm
 from provisioner.inventory.load import load
 from provisioner.plan.plan import assess
 from tests.beds import reference
@@ -64,6 +65,7 @@ def test_hosts_addresses_and_groups_are_ansibles_own(imported, number):
         )
         for name in members("all")
     }
+    assert {name for name, node in nodes.items() if node.slurm} == members("slurm-node")
     assert "EXAMPLE-NOT" not in said + repr(nodes)
 
 
@@ -110,7 +112,9 @@ def test_k0sctl(imported, tmp_path):
     assert (node.runtime.kind, node.kubelet_root) == ("k0s", "/var/lib/kubelet")
 
 
-@pytest.mark.parametrize("platform", ["plain", "kamiwaza", "mke", "kubevirt", "edera", "openshift"])
+@pytest.mark.parametrize(
+    "platform", ["plain", "kamiwaza", "mke", "kubevirt", "edera", "openshift", "slurm"]
+)
 def test_a_starter_is_valid_and_overwrites_nothing(tmp_path, platform):
     where = ["-i", tmp_path / "inventory.yaml"]
     commands = (["init", "--platform", platform], ["validate"], ["mirror-list"], ["init"])
@@ -138,6 +142,16 @@ def test_like_nodes_are_grouped_and_each_is_left_as_it_is(tmp_path):
     (tmp_path / "inventory.yaml").write_text(text)
     for name, node in load(tmp_path / "inventory.yaml").nodes.items():
         assert [c for c in assess(node, facts[name]).changes if c.disruption] == []
+
+
+@pytest.mark.parametrize("in_slurm", ["gpu01", "n001"])
+def test_a_slurm_node_is_discovered_with_its_name(in_slurm):
+    world = World().converged()
+    assert slurm.settings("gpu01.example.com", world.facts()) == {}
+    world.raw["slurm"] = {"is_running": True, "is_enabled": True, "names": [in_slurm]}
+    found = slurm.settings("gpu01.example.com", world.facts())
+    assert found.pop("slurm.via") == "node"
+    assert found == ({} if in_slurm == "gpu01" else {"slurm.node_name": "n001"})
 
 
 def test_the_mirror_list_has_every_kind(tmp_path):

@@ -83,9 +83,9 @@ def boot(tmp_path):
 def boot_converged(boot, snapshots):
     """Boots a lab for this test alone, on which `apply` has run with the lab's own inventory."""
 
-    def start(os_name="ubuntu-24.04", hardware="a100-pcie", count=1, slurm=False):
+    def start(os_name="ubuntu-24.04", hardware="a100-pcie", count=1, **options):
         snapshot = snapshots.of(os_name, hardware)
-        return boot(os_name, hardware=hardware, count=count, snapshot=snapshot, slurm=slurm)
+        return boot(os_name, hardware=hardware, count=count, snapshot=snapshot, **options)
 
     return start
 

@@ -5,6 +5,7 @@ A test builds what it lacks, but the other workers then wait for it with the cor
 
 from lab import images, stations
 from lab.host import unmet_need
+from lab.slurm import programs as slurm
 from lab.systems import SYSTEMS
 
 USED = (
@@ -17,3 +18,5 @@ if __name__ == "__main__" and not unmet_need():
     for name in USED:
         images.prepare(SYSTEMS[name])
     images.base_image("trixie", stations.PACKAGES)
+    for suite in ("trixie", "bookworm"):
+        slurm.unpacked(suite, node_suite="trixie")

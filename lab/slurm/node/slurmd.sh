@@ -8,8 +8,11 @@ for device in /dev/nvidia[0-9]*; do
 done
 
 # The kernel's uptime is that of the machine that runs the lab. With -b, slurmd reports a boot.
-if [ ! -e /run/lab/slurmd-started ]; then
-    touch /run/lab/slurmd-started
-    exec "$@" -b
+# Slurm 22.05 cannot be told when that was, so only its first start after a boot reports one.
+SLURMD_BOOT_TIME=$(stat -c %Y /run/lab/boot_id)
+export SLURMD_BOOT_TIME
+if [ -e /run/lab/slurmd-started ] && ! grep -q SLURMD_BOOT_TIME "$1"; then
+    exec "$@"
 fi
-exec "$@"
+touch /run/lab/slurmd-started
+exec "$@" -b

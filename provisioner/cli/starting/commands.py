@@ -9,7 +9,7 @@ import click
 from provisioner.cli import flags
 from provisioner.cli.options import Options
 
-_PLATFORMS = ("plain", "kamiwaza", "mke", "kubevirt", "edera", "openshift")
+_PLATFORMS = ("plain", "kamiwaza", "mke", "kubevirt", "edera", "openshift", "slurm")
 _EXISTING_FILE = click.Path(exists=True, dir_okay=False, resolve_path=True)
 # Each of these flags sets the `ssh` setting of the same name.
 _SSH_FLAGS = ("user", "key_file", "known_hosts_file", "bastion")

@@ -13,6 +13,7 @@ from provisioner.cli.options import Options
 from provisioner.cli.session import surveyed, tell
 from provisioner.cli.starting import new_inventory
 from provisioner.components.imex import discover as imex
+from provisioner.components.slurm import discover as slurm
 from provisioner.engine.playbooks import EXAMPLES
 from provisioner.inventory.errors import Problem
 from provisioner.model.finding import Trait
@@ -45,6 +46,7 @@ def from_nodes(options: Options, hosts: tuple[str, ...], ssh: FlatSettings) -> i
             tell(f"{status.name} was left out: {cause}")
         else:
             nodes[status.name] = _connection_used(status) | discover.settings(status.facts)
+            nodes[status.name] |= slurm.settings(status.name, status.facts)
             group_names[status.name] = discover.group_name(status.facts)
             mirrors |= discover.mirrors(status.facts)
     domains = imex.domains({s.name: s.facts for s in statuses if s.facts and s.name in nodes})
