@@ -18,6 +18,11 @@ for unit in munge "$daemon"; do
 done
 ldconfig
 
+# 22.05 cannot do without a plugin for cgroups. This one touches none unless a job is to be confined.
+if slurmd -V | grep -q ' 22[.]05'; then
+    echo CgroupPlugin=cgroup/v1 > /etc/slurm/cgroup.conf
+fi
+
 useradd --system munge
 install -d -o munge -g munge -m 700 /etc/munge /var/lib/munge /var/log/munge
 chmod 711 /var/lib/munge
