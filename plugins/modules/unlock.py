@@ -38,6 +38,9 @@ options:
     description: The faults of GPUs that have been handed to a person.
     type: list
     elements: dict
+  last_turn:
+    description: What later runs should know of the disruptive turn that ends here.
+    type: dict
 extends_documentation_fragment: provisioner.gpu.node_action
 """
 

@@ -7,12 +7,13 @@ from typing import Any
 import yaml
 from ansible.module_utils import basic
 
-from provisioner.model.yaml_loader import LOADER
+# A rendered folder has only the node's code beside the plugins, and so not model/yaml_loader.py.
+_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 
 @cache
 def argument_spec(documentation: str) -> dict[str, Any]:
-    return _as_spec(yaml.load(documentation, LOADER)["options"])
+    return _as_spec(yaml.load(documentation, _LOADER)["options"])
 
 
 def _as_spec(options: dict[str, Any]) -> dict[str, Any]:

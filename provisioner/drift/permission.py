@@ -10,7 +10,9 @@ from provisioner.rollout.nodes.permission import NodePermission
 def unattended(inventory: Inventory, identity: Identity) -> NodePermission:
     """Nothing is disrupted unless the inventory says when that may happen."""
     level = Disruption.SAFE
-    if inventory.rollout.window.is_given and inventory.drift.repair != "report":
+    nodes = inventory.managed
+    without_window = {node.name for node in nodes if not inventory.rollout_of(node).window.is_given}
+    if len(without_window) < len(nodes) and inventory.drift.repair != "report":
         level = Disruption[inventory.drift.repair.upper()]
     return NodePermission(
         level,
@@ -18,4 +20,5 @@ def unattended(inventory: Inventory, identity: Identity) -> NodePermission:
         identity=identity,
         veto=Veto(inventory, identity.token),
         max_nodes=inventory.drift.max_nodes,
+        only_safe_on=without_window,
     )

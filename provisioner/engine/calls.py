@@ -121,6 +121,7 @@ class Unlock(Call):
     failed_disruptions: list[dict[str, str]] | None = None
     entry: Mapping[str, Any] | None = None
     referrals: list[dict[str, Any]] | None = None
+    last_turn: Mapping[str, Any] | None = None
 
     @property
     def seconds(self) -> int:

@@ -90,18 +90,21 @@ def unlock(
     failed_disruptions: Optional[List[Dict[str, Any]]] = None,
     entry: Optional[Dict[str, Any]] = None,
     referrals: Optional[List[Dict[str, Any]]] = None,
+    last_turn: Optional[Dict[str, Any]] = None,
 ) -> Reply:
     """Release the lock.
 
     `returned` says that the node is back in service, and `failed` that its turn has failed.
     `intent`, `gpus`, `failed_disruptions` and `referrals` each replace what the journal has, unless
-    None. `entry` is added to the journal's history.
+    None. `entry` is added to the journal's history. `last_turn` describes the turn that ends here.
     """
     updates: Dict[str, Any] = {}
     try:
         # Once another run has taken over, the turn is that run's to end.
         if lease.is_held_by(run):
             updates = _end_of_turn(run, returned, failed)
+            if last_turn:
+                updates["last_turn"] = dict(last_turn, ended=journal.now())
         if intent:
             updates["intent"] = intent
         if gpus is not None:

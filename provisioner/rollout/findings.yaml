@@ -62,6 +62,40 @@ rollout.halted:
   prevention: >-
     Try a change on one node with `--limit` first, and bring failed nodes back before a rollout.
 
+rollout.unit:
+  impact: drift
+  fix: wait
+  cause: >-
+    The node takes its turn together with others, by `rollout.together` or as an IMEX domain, and
+    they cannot all take it, or cannot all return.
+  evidence: >-
+    The summary names the unit, and the member, the limit or the budget that holds it back.
+  meanwhile: >-
+    If no member has been changed, all are in service. Otherwise all stay out, so that no job spans
+    two versions.
+  cure: >-
+    Select the whole unit, raise the budget to its size, or mend the named member. Then run
+    `provisioner apply --allow LEVEL`. To go on without a member, set its `out_of_service`.
+  prevention: >-
+    Keep `rollout.max_unavailable` at least as large as the largest unit. `provisioner validate`
+    warns if it is not.
+
+rollout.soak:
+  impact: drift
+  fix: wait
+  cause: >-
+    The first node of this kind to be changed has not yet stayed healthy for `rollout.soak`, or has
+    failed to.
+  evidence: >-
+    The summary names the canary. `provisioner check --limit CANARY` shows its findings.
+  meanwhile: >-
+    This node stays in service, unchanged.
+  cure: >-
+    If the change is to blame, take it back in the inventory. Otherwise mend the canary. Then run
+    `provisioner apply --allow LEVEL`.
+  prevention: >-
+    Start a rollout early enough in its window for the soak to end inside it.
+
 rollout.window:
   impact: drift
   fix: wait

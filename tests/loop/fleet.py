@@ -27,6 +27,7 @@ from tests.loop.fakes.engine import FakeEngine
 from tests.loop.fakes.history import History
 from tests.loop.fakes.machine import Machine
 from tests.loop.fakes.slurm import FakeSlurm
+from tests.simulation.timeline import Timeline, Workers
 
 
 class Result(dict):
@@ -59,6 +60,8 @@ class Fleet:
         self.machines = {name: Machine(name, self.clock) for name in names}
         self._run_numbers = itertools.count(1)
         self.log = []
+        self.shown = []  # each node's name with what the user was told that it does
+        self.make_workers = Threads
         self.api = None
         self.schedulers = []  # beside those that the inventory asks for
         self.engine = None  # of the last run
@@ -79,6 +82,19 @@ class Fleet:
         """`options` are those of `FakeSlurm`."""
         self.settings.setdefault("defaults", {}).setdefault("slurm", {})
         return FakeSlurm(self.machines, self.clock, self.history, **options)
+
+    def apply_in_simulated_time(self, *arguments, meanwhile=None, **options):
+        """Turns then wait side by side. `meanwhile` has functions by the second of their call."""
+        timeline = Timeline(self.clock.monotonic())
+        self.clock = timeline
+        for machine in self:
+            machine.clock = timeline
+        self.make_workers = lambda: Workers(timeline)
+        for seconds, function in (meanwhile or {}).items():
+            timeline.start(function, seconds)
+        timeline.start(lambda: self.apply(*arguments, **options))
+        timeline.run()
+        return self.result
 
     def most_in_turn(self):
         """The most nodes that were ever between a disruptive step and their unlocking."""
@@ -182,8 +198,8 @@ class Fleet:
             self.engine,
             [*own, *self.schedulers],
             self.clock,
-            Threads(),
-            show=lambda name, activity: None,
+            self.make_workers(),
+            show=lambda name, activity: self.shown.append((name, activity)),
             winding_down=self.winding_down,
             state_folder=state_folder,
         )

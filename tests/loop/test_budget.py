@@ -34,7 +34,7 @@ def test_a_canary_of_each_kind_is_back_before_another_of_its_kind_starts(upgradi
 
 def test_a_canary_that_was_skipped_proves_nothing(upgrading):
     fleet = upgrading(3, rollout={"max_unavailable": 3})
-    fleet["gpu01"].jobs = ["train.py"]
+    fleet.history.before("gpu01", "lock", lambda: fleet["gpu01"].jobs.append("train.py"))
     fleet["gpu02"].after_boot = {"gpus": 3}
     assert fleet.apply().held == {"gpu01": "rollout.busy", "gpu03": "rollout.halted"}
 

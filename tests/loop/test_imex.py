@@ -1,4 +1,4 @@
-"""A node's IMEX peers never hold up its turn, and yet no `apply` is green without them."""
+"""An IMEX domain takes one turn, and no `apply` is green until its peers are connected."""
 
 import pytest
 
@@ -11,7 +11,7 @@ from tests.loop.test_turn import with_scheduler
 @pytest.fixture
 def rebooting(healthy):
     """Three trays under a scheduler, none of whose daemons can run before its reboot."""
-    fleet = healthy(3)
+    fleet = healthy(3, rollout={"max_unavailable": 3})
     fleet.rack = Rack(fleet)
     with_scheduler(fleet)
     for machine in fleet:
@@ -19,9 +19,9 @@ def rebooting(healthy):
     return fleet
 
 
-def test_a_rack_comes_up_node_by_node_in_one_apply(rebooting):
+def test_a_rack_comes_up_in_one_apply(rebooting):
     result = rebooting.apply()
-    assert (result.states, rebooting.most_in_turn()) == (["changed"] * 3, 1)
+    assert (result.states, rebooting.most_in_turn()) == (["changed"] * 3, 3)
     assert rebooting.check().states == ["ok"] * 3
 
 
@@ -33,15 +33,41 @@ def test_a_refusal_from_before_the_last_restart_is_waited_out(rebooting):
 def test_an_apply_is_not_green_until_the_domain_is_connected(rebooting):
     rebooting.rack.cut_off.add("gpu03")
     result = rebooting.apply()
-    assert (result.exit_code, result.states) == (3, ["drifted"] * 3)
+    assert (result.exit_code, result.states) == (1, ["failed"] * 3)
     assert [machine.reboots for machine in rebooting] == [1, 1, 1]
+    assert "gpu03 (gpu03): not reachable" in result["gpu01"].failure.cause
+
+
+def test_a_domain_that_came_unconnected_returns_but_is_not_green(healthy):
+    fleet = healthy(3, rollout={"max_unavailable": 3})
+    rack, scheduler = Rack(fleet), with_scheduler(fleet)
+    rack.cut_off.add("gpu03")
+    fleet["gpu01"].has_persistence = False
+    result = fleet.apply()
+    assert (result.exit_code, result.states) == (3, ["drifted"] * 3)
     assert not any(status.is_unfinished or status.is_down for status in result.values())
-    assert "gpu03 (gpu03): not reachable" in result["gpu01"].findings[0].summary
+    assert scheduler.closed_by_us == set()
 
 
 def test_a_limit_does_not_make_the_domain_smaller(rebooting):
-    assert rebooting.apply(limit=["gpu01"]).states == ["drifted"]
-    assert rebooting.apply().states == ["ok", "changed", "changed"]
+    reason = rebooting.apply(limit=["gpu01"])["gpu01"].wait_reason
+    assert "--limit would split the IMEX domain rack-a" in reason.summary
+    assert rebooting.apply().states == ["changed"] * 3
+
+
+def test_a_domain_that_was_connected_returns_only_once_it_is_again(healthy):
+    fleet = healthy(3, rollout={"max_unavailable": 3})
+    rack, scheduler = Rack(fleet), with_scheduler(fleet)
+    fleet.clock.sleep(60)
+    for machine in fleet:
+        machine.has_persistence = False
+    fleet.history.before("gpu03", "set_persistence", lambda: rack.cut_off.add("gpu03"))
+    result = fleet.apply()
+    assert "is not connected" in result["gpu01"].failure.cause
+    assert scheduler.closed_by_us == set(fleet.machines)
+
+    rack.cut_off.clear()
+    assert (fleet.apply().exit_code, scheduler.closed_by_us) == (0, set())
 
 
 def test_a_lost_peer_takes_no_healthy_node_out_and_restarts_none(healthy):

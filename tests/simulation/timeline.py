@@ -12,9 +12,10 @@ from tests.loop.fakes.clock import SATURDAY_NOON
 class Timeline:
     """It is a `Clock` too. A task that sleeps lets the others run."""
 
-    def __init__(self):
-        self._seconds = 0.0
+    def __init__(self, seconds=0.0):
+        self._seconds = seconds
         self._sleepers = []
+        self._calls = {}
         self._order = itertools.count()
         self._hub = getcurrent()
 
@@ -33,7 +34,9 @@ class Timeline:
         self._hub.switch()
 
     def wake(self, task, delay=0):
-        heapq.heappush(self._sleepers, (self._seconds + delay, next(self._order), task))
+        """It takes the place of any earlier call for the same task."""
+        self._calls[task] = call = next(self._order)
+        heapq.heappush(self._sleepers, (self._seconds + delay, call, task))
 
     def start(self, function, delay=0):
         self.wake(greenlet(lambda: function(), self._hub), delay)
@@ -41,8 +44,11 @@ class Timeline:
     def run(self):
         """Until no task is left."""
         while self._sleepers:
-            self._seconds, _, task = heapq.heappop(self._sleepers)
-            task.switch()
+            seconds, call, task = heapq.heappop(self._sleepers)
+            if self._calls.get(task) == call:
+                del self._calls[task]
+                self._seconds = seconds
+                task.switch()
 
 
 class Workers:
@@ -65,8 +71,21 @@ class Workers:
         self._running.add(name)
         self._timeline.start(task)
 
-    def await_any(self):
-        self._wait_while(lambda: not self._ended)
+    def wait_for(self, condition, seconds):
+        if not condition():
+            self._timeline.sleep(seconds)
+        return condition()
+
+    def notify(self):
+        """Whoever waits looks again after its pause."""
+
+    def await_any(self, seconds):
+        if not self._ended:
+            self._waiter = getcurrent()
+            if seconds is not None:
+                self._timeline.wake(self._waiter, seconds)
+            self._timeline.suspend()
+            self._waiter = None
         ended, self._ended = self._ended, {}
         for error in filter(None, ended.values()):
             raise error

@@ -2,11 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Any
 
 from provisioner.components.diagnostics.actions.verdict import PASSED
 
 _GATE_VERSION = 1
+_LAST_TURN_VERSION = 1
 
 
 @dataclass(frozen=True)
@@ -69,6 +71,26 @@ class GateRecord:
 
 
 @dataclass(frozen=True)
+class LastTurn:
+    """The last disruption by `apply` from which the node has returned to service."""
+
+    goal: str  # a digest of its work
+    boot_id: str
+    left_with: frozenset[tuple[str, str]]  # as `came_with` above
+    seconds: int | None  # from its first change until it was back, if one run saw all of that
+    seconds_ago: float = 0
+
+    def as_stored(self) -> dict[str, Any]:
+        return {
+            "version": _LAST_TURN_VERSION,
+            "goal": self.goal,
+            "boot_id": self.boot_id,
+            "left_with": sorted(map(list, self.left_with)),
+            "seconds": self.seconds,
+        }
+
+
+@dataclass(frozen=True)
 class Journal:
     # Set while a run has the node out of service. Its key `after` names the hook that is owed.
     turn: Mapping[str, Any] = field(default_factory=dict)
@@ -79,6 +101,7 @@ class Journal:
     gpus: tuple[str, ...] = ()  # the bus addresses, when the node had the most GPUs
     failed_disruptions: tuple[FailedDisruption, ...] = ()  # since its files last changed
     gate: GateRecord = GateRecord()
+    last_turn: LastTurn | None = None
 
     @property
     def has_mere_claim(self) -> bool:
@@ -99,6 +122,21 @@ def parse_journal(state: Mapping[str, Any]) -> Journal:
             for entry in state["failed_disruptions"]
         ),
         gate=parse_gate(state.get("gate")),
+        last_turn=_parse_last_turn(state.get("last_turn"), state["now"]),
+    )
+
+
+def _parse_last_turn(stored: Mapping[str, Any] | None, now: str) -> LastTurn | None:
+    if not stored or stored["version"] != _LAST_TURN_VERSION:
+        return None
+    age = datetime.fromisoformat(now) - datetime.fromisoformat(stored["ended"])
+    return LastTurn(
+        stored["goal"],
+        stored["boot_id"],
+        frozenset((id, gpu) for id, gpu in stored["left_with"]),
+        stored["seconds"],
+        # The node's clock may have been set back since.
+        seconds_ago=max(age.total_seconds(), 0),
     )
 
 

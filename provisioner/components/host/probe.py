@@ -28,7 +28,7 @@ def state() -> Reply:
     passes = [entry for entry in record["entries"] if entry.get("changes")]
     return {
         **{name: record.get(name) for name in ("holds", "disrupted", "turn", "paused", "intent")},
-        **{name: record.get(name) for name in ("gpus", "gate")},
+        **{name: record.get(name) for name in ("gpus", "gate", "last_turn")},
         # One that was tried on a node that has changed since says nothing about today's.
         "failed_disruptions": [
             attempt

@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from provisioner.cluster.checks import driver_upgrades
 from provisioner.cluster.desired import drivers, values
-from provisioner.cluster.steps import Phase, View, poll
+from provisioner.cluster.steps import Effect, Phase, View, poll
 from provisioner.engine.events import Failure
 from provisioner.model.finding import Finding, Trait
 from provisioner.model.values import seconds
@@ -49,7 +49,14 @@ class ClusterWork:
         self.show = run.context.show
         inventory = run.context.inventory
         size = values.budget(inventory)
-        self._slots = Slots(size, inventory.rollout.max_failures, run.permission.ignore_outages)
+        self._slots = Slots(
+            size,
+            inventory.rollout.max_failures,
+            run.permission.ignore_outages,
+            inventory.topology([node for node in inventory.serving if not node.out_of_service]),
+            needs_soak=bool(inventory.rollout.soak),
+        )
+        self._by_node_name = {node.node_name: node for node in inventory.serving}
         self._last_room: budget.RoomForTurns | None = None
 
     def due(self) -> Due:
@@ -104,12 +111,18 @@ class ClusterWork:
         self._slots.failed.update(status.name for status in nodes if status.failure)
         queue = {*wanting, *self.unfinished_nodes()}
         subjects = [ClusterSubject(run, s, phase) for s in nodes if s in queue and not s.is_stopped]
-        claims = ClusterClaims(run, subjects)
+        bystanders = [
+            ClusterSubject(run, status, phase, self._obstacle_in_phase(status, phase))
+            for status in nodes
+            if status.name in self._slots.topology.units and status.is_assessed
+            if status not in queue or status.is_stopped
+        ]
+        claims = ClusterClaims(run, [*subjects, *bystanders])
         turns = TurnQueue(
             run.context, claims, self._slots, witnesses=(), uses_ssh=run.node_locks.uses_ssh
         )
         try:
-            turns.give_turns(subjects)
+            turns.give_turns(subjects, bystanders, selected={status.name for status in nodes})
         except BaseException:
             run.context.engine.reap()
             run.context.engine.cancel.clear()
@@ -145,22 +158,39 @@ class ClusterWork:
             if step_of(change).phase == phase
         ]
 
+    def _obstacle_in_phase(self, status: Status, phase: Phase | None) -> Finding | None:
+        changes = [c for c in status.plan.changes if c.disruption and step_of(c).phase == phase]
+        obstacles = (self._obstacle(status, change) for change in changes)
+        return status.wait_reason or next(filter(None, obstacles), None)
+
+    def _closed_window(self, status: Status, effect: Effect) -> Finding | None:
+        """A change to the cluster as a whole needs the window of every node that it disrupts."""
+        inventory = self.survey.inventory
+        nodes = [status.node]
+        if status is self.survey.cluster:
+            names = {*effect.upgraded, *effect.lose_driver, *effect.must_be_idle}
+            nodes = [self._by_node_name[name] for name in sorted(names & self._by_node_name.keys())]
+        windows = [inventory.rollout_of(node).window for node in nodes] or [
+            inventory.rollout.window
+        ]
+        closed = (outside_window(window, self.clock) for window in dict.fromkeys(windows))
+        return next(filter(None, closed), None)
+
     def _obstacle(self, status: Status, change: Change) -> Finding | None:
-        settings = self.survey.inventory.rollout
         if status.shows(Trait.LOCKED):
             return JUST_MISSED
         step = step_of(change)
         if not change.disruption:
             return step.obstacle
         obstacle = self.run.lacks_permission(status, change) or step.obstacle
-        obstacle = obstacle or outside_window(settings.window, self.clock)
+        obstacle = obstacle or self._closed_window(status, step.effect)
         if obstacle:
             return obstacle
         if status is self.survey.cluster:
             return budget.obstacle(self._view, step.effect, self.run.permission)
         obstacle = self._room.obstacle(status.node.node_name)
         # A hook may move the pods away. Without one, a busy Node is not even cordoned.
-        if obstacle or settings.hooks.before:
+        if obstacle or status.node.has_before_hook:
             return obstacle
         return self.run.busy_gpus(self._view, status)
 

@@ -21,7 +21,7 @@ from provisioner.rollout.cluster.run import ClusterRun
 from provisioner.rollout.cluster.survey import step_of
 from provisioner.rollout.schedulers import kubernetes_claim as claims
 from provisioner.rollout.schedulers.kubernetes_cordon import has_our_cordon_note
-from provisioner.rollout.schedulers.protocol import Claim, CurrentTurn, Owed
+from provisioner.rollout.schedulers.protocol import Claim, CurrentTurn, Owed, StepFailed
 from provisioner.rollout.turns import keeping_out
 from provisioner.rollout.turns.halting import JUST_MISSED
 from provisioner.rollout.turns.subject import Patiently, Subject
@@ -64,14 +64,24 @@ class ClusterSubject:
     needs_diagnostics = False
     obstacle_to_diagnostics = None
     is_paused = False  # a paused node is not claimed
+    is_busy = False  # its scheduler tells that
+    # Nothing in the cluster keeps a Node's last turn, so a soak lasts only as long as its run.
+    goal = ""
+    last_turn = None
 
-    def __init__(self, run: ClusterRun, status: Status, phase: Phase | None) -> None:
-        """It is for the changes of `phase`. With None, it is only returned to service."""
+    def __init__(
+        self, run: ClusterRun, status: Status, phase: Phase | None, obstacle: Finding | None = None
+    ) -> None:
+        """It is for the changes of `phase`. With None, it is only returned to service.
+
+        `obstacle` is why it has not asked for a turn, although it has such changes.
+        """
         assert run.survey.view, "a cluster that has a plan has been read"
         self.status = status
         self.owed: Owed = {}
         self._run = run
         self._phase = phase
+        self._obstacle = obstacle
         self._view: View = run.survey.view
         self._clock = _TurnClock(run.context.clock)
         self._is_disrupted = False
@@ -85,7 +95,30 @@ class ClusterSubject:
 
     @property
     def is_due(self) -> bool:
-        return bool(self._permitted_changes())
+        return bool(self._permitted_changes()) and not self._obstacle
+
+    @property
+    def is_disrupted(self) -> bool:
+        return self.is_unfinished
+
+    @property
+    def has_disruptive_work(self) -> bool:
+        changes = self.status.plan.changes
+        return any(each.disruption and step_of(each).phase == self._phase for each in changes)
+
+    def obstacle_to_change(self, assumes_idle: bool) -> Finding | None:
+        if self._obstacle or assumes_idle or not self.has_disruptive_work:
+            return self._obstacle
+        try:
+            return self._run.busy_gpus(self._view, self.status)
+        except ClusterError as error:
+            raise StepFailed(Failure("list the pods", str(error))) from error
+
+    def fault_since_last_turn(self, counts_reboot: bool) -> str | None:
+        return self.unfitness
+
+    def await_peers(self, turn: CurrentTurn) -> str | None:
+        return None
 
     @property
     def is_unfinished(self) -> bool:
@@ -117,6 +150,8 @@ class ClusterSubject:
 
     def change(self, turn: CurrentTurn) -> bool:
         status = self.status
+        if not self.has_disruptive_work:
+            return False
         try:
             # The last look came after the cordon, so no pod can have arrived since.
             busy = self._run.busy_gpus(self._view, status)

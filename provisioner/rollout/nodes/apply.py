@@ -84,16 +84,32 @@ def _do_harmless_work(run: Run, statuses: Sequence[Status]) -> list[Status]:
 
 
 def _give_turns(run: Run, statuses: Sequence[Status], queue: Sequence[Status]) -> None:
-    inventory = run.inventory
+    inventory, permission = run.inventory, run.permission
+    slots = Slots(
+        inventory.budget,
+        inventory.rollout.max_failures,
+        permission.ignore_outages,
+        inventory.topology(inventory.managed),
+        # A repair only brings back what was there, and a timer cannot wait.
+        needs_soak=bool(inventory.rollout.soak) and not permission.is_unattended,
+        max_nodes=permission.max_nodes,
+    )
     turns = TurnQueue(
         run,
         NodeClaims(run, checks_again=len(queue) > 1),
-        Slots(inventory.budget, inventory.rollout.max_failures, run.permission.ignore_outages),
+        slots,
         witnesses=[status.name for status in statuses if _may_be_written_on(status)],
         control_plane={status.name for status in statuses if _runs_control_plane(status)},
-        max_nodes=run.permission.max_nodes,
     )
-    turns.give_turns([NodeSubject(run, status) for status in queue])
+    queued = set(queue)
+    bystanders = [
+        NodeSubject(run, status)
+        for status in statuses
+        if status.facts and status not in queued
+        if slots.canaries.needs_soak or status.name in slots.topology.units
+    ]
+    subjects = [NodeSubject(run, status) for status in queue]
+    turns.give_turns(subjects, bystanders, selected={status.name for status in statuses})
 
 
 def _runs_control_plane(status: Status) -> bool:

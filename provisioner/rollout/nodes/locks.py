@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from provisioner.components.host.journal import LastTurn
 from provisioner.engine.calls import Lock, Unlock
 from provisioner.engine.events import Failure
 from provisioner.packaging.versions import satisfies
@@ -56,11 +57,16 @@ def unlock(run: Run, statuses: Sequence[Status]) -> None:
             status.advance(Transition.UNLOCK)
 
 
-def end_turn(run: Run, status: Status, returned: bool, failed: bool) -> Failure | None:
+def end_turn(
+    run: Run, status: Status, returned: bool, failed: bool, last_turn: LastTurn | None
+) -> Failure | None:
     """Unlock a node after its turn. If that fails, it may be tried again."""
     if status.stage.is_in_flight:
         run.end_work(status)
-    call = Unlock(run.identity.token, returned, failed, **_journal_updates(run, status))
+    updates = _journal_updates(run, status)
+    if last_turn:
+        updates = updates | {"last_turn": last_turn.as_stored()}
+    call = Unlock(run.identity.token, returned, failed, **updates)
     failure = run.engine.call({status.node: call})[status.name].failure
     if not failure:
         run.memories[status.name].written()

@@ -1,16 +1,34 @@
-"""A node whose findings depend on its peers is judged again, once they have had their turns."""
+"""Waits for the daemons of an IMEX domain to connect, once their nodes have been changed."""
 
 from collections.abc import Sequence
 
 from provisioner.model.finding import Trait
 from provisioner.rollout.nodes.run import Run
+from provisioner.rollout.schedulers.protocol import CurrentTurn
 from provisioner.status import Status
 
 # Between the looks. Daemons that have just started take a while to find each other.
 _PAUSES_SECONDS = (2, 4, 8, 16, 30)
 
 
+def await_in_turn(run: Run, status: Status, turn: CurrentTurn) -> str | None:
+    """For a node whose whole unit is up. Returns why it is still not connected, if it is not."""
+    for seconds in _PAUSES_SECONDS:
+        if not status.shows(Trait.DEPENDS_ON_PEERS):
+            break
+        turn.show("wait for its IMEX peers")
+        for _ in range(seconds):
+            turn.keep_alive()
+            run.clock.sleep(1)
+        run.survey.look([status])
+    if status.failure:
+        return status.failure.cause
+    return next((f.headline for f in status.plan.findings if f.has(Trait.DEPENDS_ON_PEERS)), None)
+
+
 def await_connections(run: Run, statuses: Sequence[Status]) -> None:
+    """At the end of a run, for the changes that took no common turn."""
+    statuses = [status for status in statuses if status.node.imex.domain]
     changed = {s.node.imex.domain for s in statuses if s.done or s.was_recovered}
     members = [s for s in statuses if s.node.imex.domain in changed and not s.failure]
     run.survey.look([status for status in members if status.shows(Trait.DEPENDS_ON_PEERS)])

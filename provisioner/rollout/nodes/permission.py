@@ -1,6 +1,6 @@
 """Which of a node's changes a run may make, and why the rest wait."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from provisioner.components.gpus.usage import workloads
@@ -30,6 +30,7 @@ class NodePermission(Permission):
     # For unattended repairs: a reason to leave a node alone, and how many may be disrupted.
     veto: Callable[[Status], Finding | None] | None = None
     max_nodes: int | None = None
+    only_safe_on: Collection[str] = ()  # the nodes that have no window
     assumes_idle: bool = False  # for a forecast of what a drain would make possible
 
     @property
@@ -68,6 +69,16 @@ class NodePermission(Permission):
         needed = max((change.disruption for change in status.plan.changes), default=Disruption.SAFE)
         return self._vetoed(status) or first_exceeded(self._limits(status), needed)
 
+    def obstacle_to_all_work(self, status: Status) -> Finding | None:
+        """Why the node could not be converged now, with the steps that are only foreseen."""
+        for finding in status.plan.findings:
+            if finding.blocks or finding.fix_was_withheld or finding.has(Trait.PAUSED):
+                return finding
+        needed = status.plan.forecast
+        if not needed:
+            return None
+        return self._vetoed(status) or first_exceeded(self._limits(status), needed)
+
     def _may_work_on(self, status: Status) -> bool:
         return not status.is_stopped and not self._vetoed(status)
 
@@ -85,7 +96,8 @@ class NodePermission(Permission):
             yield Limit(Disruption.RESTART, waiting_enrollment)
         if status.shows(Trait.NO_ROLLBACK) and not self.no_rollback:
             yield Limit(Disruption.SAFE, _NO_WAY_BACK)
-        yield self.level_limit(status, status.plan.forecast)
+        limit = self.level_limit(status, status.plan.forecast)
+        yield replace(limit, level=Disruption.SAFE) if status.name in self.only_safe_on else limit
         if not self.assumes_idle and (busy := self._busy(status, workloads(facts))):
             yield Limit(Disruption.SAFE, busy)
 

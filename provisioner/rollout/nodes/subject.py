@@ -1,14 +1,25 @@
 """A node's changes as the subject of a turn. Its claim is its lock, with a note in its journal."""
 
 from collections.abc import Hashable, Sequence
+from dataclasses import replace
 
 from provisioner.components.diagnostics.assess import level_to_pass
 from provisioner.components.facts import Facts
-from provisioner.components.gpus.usage import answering
+from provisioner.components.gpus.usage import answering, workloads
+from provisioner.components.host.journal import LastTurn
 from provisioner.engine.calls import NoteTurn
 from provisioner.engine.events import Failure
 from provisioner.model.finding import Disruption, Finding, Trait
-from provisioner.rollout.nodes import changes, diagnostics, downloads, gate, locks, verify
+from provisioner.rollout.nodes import (
+    changes,
+    diagnostics,
+    downloads,
+    gate,
+    last_turn,
+    locks,
+    peers,
+    verify,
+)
 from provisioner.rollout.nodes.run import Run
 from provisioner.rollout.schedulers.kubernetes import NODE_BEFORE
 from provisioner.rollout.schedulers.protocol import CurrentTurn, Owed
@@ -29,6 +40,10 @@ class NodeSubject:
         self._answering_before_changes = self._answering_at_first
         self._arrival = gate.on_arrival(status)
         self._was_diagnosed = False  # in this turn
+        self._goal_at_first = ""
+        self._was_cut_off = False  # from its IMEX peers, before anything was changed
+        self._changes_began: float | None = None
+        self._returned_from: LastTurn | None = None  # in this run
 
     @property
     def _facts(self) -> Facts:
@@ -61,6 +76,34 @@ class NodeSubject:
     @property
     def is_unfinished(self) -> bool:
         return self.status.is_unfinished
+
+    @property
+    def is_disrupted(self) -> bool:
+        return self.is_unfinished and self._facts.host.disrupted
+
+    @property
+    def has_disruptive_work(self) -> bool:
+        return bool(self.status.plan.forecast) or self.status.plan.has_withheld_fix
+
+    def obstacle_to_change(self, assumes_idle: bool) -> Finding | None:
+        permission = replace(self._run.permission, assumes_idle=assumes_idle)
+        return permission.obstacle_to_all_work(self.status)
+
+    @property
+    def is_busy(self) -> bool:
+        return bool(workloads(self._facts))
+
+    @property
+    def goal(self) -> str:
+        return last_turn.goal(self._run.inventory.nodes[self.status.name], self.status)
+
+    @property
+    def last_turn(self) -> LastTurn | None:
+        return self._returned_from or self._facts.host.journal.last_turn
+
+    def fault_since_last_turn(self, counts_reboot: bool) -> str | None:
+        assert self.last_turn
+        return last_turn.fault_since(self.last_turn, self.status, counts_reboot)
 
     @property
     def is_paused(self) -> bool:
@@ -161,6 +204,8 @@ class NodeSubject:
         """The journal gets that with the first disruptive pass, whether or not anything is owed."""
         self._arrival = gate.on_arrival(self.status)
         self._was_diagnosed = False
+        self._goal_at_first = self.goal
+        self._was_cut_off = self.status.shows(Trait.DEPENDS_ON_PEERS) and not self.is_disrupted
         return {}
 
     def look(self) -> None:
@@ -168,10 +213,18 @@ class NodeSubject:
 
     def change(self, turn: CurrentTurn) -> bool:
         self._is_first_to_disrupt = not self._facts.host.disrupted
+        if self._is_first_to_disrupt:
+            self._changes_began = self._run.clock.monotonic()
         self._answering_before_changes = self._answering()
         arrival = gate.after_leaving_service(self._arrival, self.status)
         changes.converge(self._run, [self.status], Disruption.REBOOT, arrival)
         return self.status.stage is Stage.DISRUPTED
+
+    def await_peers(self, turn: CurrentTurn) -> str | None:
+        """As with any fault, one that it came with does not keep it out."""
+        fault = peers.await_in_turn(self._run, self.status, turn)
+        returns_to_someone = self._arrival.was_serving or self.owed
+        return fault if returns_to_someone and not self._was_cut_off else None
 
     def diagnose(self, patiently: Patiently) -> Finding | None:
         self._was_diagnosed = True
@@ -190,7 +243,11 @@ class NodeSubject:
         return self._run.engine.call({self.status.node: call})[self.status.name].failure
 
     def release(self, returned: bool, failed: bool) -> Failure | None:
-        return locks.end_turn(self._run, self.status, returned, failed)
+        if returned and self._is_disrupted and not self._run.permission.is_unattended:
+            began, now = self._changes_began, self._run.clock.monotonic()
+            seconds = None if began is None else round(now - began)
+            self._returned_from = last_turn.ending_now(self.status, self._goal_at_first, seconds)
+        return locks.end_turn(self._run, self.status, returned, failed, self._returned_from)
 
 
 class NodeClaims:

@@ -135,6 +135,10 @@ class Fleet:
                 return standing.why_unknown
         return None
 
+    def is_closed_by_others(self, name: str) -> bool:
+        """Whether a scheduler gives it no work, though this run's turn on it is over."""
+        return any(not answer[name].is_available for answer in self._standings if name in answer)
+
     def obstacle(self, name: str) -> str | None:
         """Why a scheduler wants no turn to begin on the node."""
         obstacles = (standing.obstacle for standing in self._standings_of(name))

@@ -17,6 +17,10 @@ _WAYS_OUT = (
     "Apply again once that is mended. To go on without a node, set its `out_of_service` in the "
     "inventory. --ignore-outages discounts only nodes that are out for reasons of their own"
 )
+_WAYS_OUT_OF_A_SOAK = (
+    "Take the change back in the inventory, or mend the canary and apply again. To try another "
+    "canary, set its `out_of_service`"
+)
 
 
 def halted(summary: str) -> Finding:
@@ -33,6 +37,7 @@ class Halt:
         causes = {name: absence.cause for name, absence in fleet.absences.items()}
         causes |= dict.fromkeys(slots.left_out, Cause.UNFINISHED)
         causes |= dict.fromkeys(slots.failed, Cause.FAILED)
+        self._causes = causes
         failed = {name: causes[name] for name in slots.failed | outages.failed}
         self._has_too_many_failures = len(failed) > slots.max_failures
         if self._has_too_many_failures:
@@ -47,14 +52,32 @@ class Halt:
             advice = f"Once well, {compress(quarantined)} is for `remediate` to return"
             self._of_the_fleet = halted(f"{self._of_the_fleet.summary}. {advice}")
 
-    def reason_for(self, subject: Subject) -> Finding:
-        if subject.status.name in self._held:
+    def reason_for(self, team: Sequence[Subject], soak: str | None) -> Finding:
+        """`team` has the nodes of one turn, and `soak` says what is left of their canary's."""
+        names = {subject.status.name for subject in team}
+        if names & self._held:
             return JUST_MISSED
-        canary = self._slots.lost_canary(subject.kind)
-        if canary and not self._has_too_many_failures:
-            return halted(
-                f"the rollout halted, since the canary {canary} has not come back. {_WAYS_OUT}"
-            )
+        if self._has_too_many_failures:
+            return self._of_the_fleet
+        canaries = self._slots.canaries
+        for subject in team:
+            if canary := canaries.lost(subject.kind):
+                return halted(
+                    f"the rollout halted, since the canary {canary} has not come back. {_WAYS_OUT}"
+                )
+            if fault := canaries.failed_soaks.get(subject.kind):
+                summary = f"the rollout halted, since {fault}. {_WAYS_OUT_OF_A_SOAK}"
+                return Finding("rollout.soak", summary, waits=True)
+        others = {name: cause for name, cause in self._causes.items() if name not in names}
+        if len(others) + len(names) > self._slots.size:
+            return self._of_the_fleet
+        for name in sorted(names):
+            for bound in self._slots.topology.bounds.get(name, ()):
+                inside = {each: others[each] for each in others.keys() & bound.members}
+                if len(inside) + len(names & bound.members) > bound.size:
+                    return _used_up(f"{bound.title} ({bound.size})", inside)
+        if soak:
+            return Finding("rollout.soak", f"{soak}: apply again", waits=True)
         return self._of_the_fleet
 
 

@@ -7,15 +7,17 @@ So of two runs that race, the one that asks last sees the claims of both.
 from collections.abc import Collection, Iterable, Sequence
 from functools import partial
 
-from provisioner.model.finding import Finding
 from provisioner.rollout.context import Context
-from provisioner.rollout.permission import outside_window
 from provisioner.rollout.turns.fleet import Fleet
-from provisioner.rollout.turns.halting import TOLD_TO_STOP, Halt, halted
+from provisioner.rollout.turns.hindrances import Hindrances
+from provisioner.rollout.turns.idle_first import IdleFirst
 from provisioner.rollout.turns.slots import Candidate, Ending, Outages, Slots
+from provisioner.rollout.turns.soak import Soaks
 from provisioner.rollout.turns.subject import Claims, Subject
 from provisioner.rollout.turns.taken_down import TakenDown
+from provisioner.rollout.turns.team import Team
 from provisioner.rollout.turns.turn import Turn
+from provisioner.rollout.turns.units import Units, held_back
 from provisioner.rollout.workers import MAX_IN_FLIGHT
 
 # The seconds after which a run tries again, if it may only have collided with another.
@@ -24,6 +26,8 @@ _RETRY_SECONDS = (2, 4, 8)
 _PATIENT_RETRY_SECONDS = (*_RETRY_SECONDS, *[15] * 20)
 # Each admission calls the whole inventory, so a large budget is refilled a quarter at a time.
 _PORTIONS = 4
+# A turn may wait for weeks. So a slot that is free is offered after this long in any case.
+_OFFER_AGAIN_SECONDS = 600
 
 
 class TurnQueue:
@@ -35,7 +39,6 @@ class TurnQueue:
         witnesses: Sequence[str],
         control_plane: Collection[str] = (),
         uses_ssh: bool = True,
-        max_nodes: int | None = None,
     ) -> None:
         """`witnesses` are for `TakenDown`, and `control_plane` and `uses_ssh` for `Fleet`."""
         self._context = context
@@ -43,62 +46,117 @@ class TurnQueue:
         self._slots = slots
         self._taken_down = TakenDown(context, witnesses)
         self._fleet = Fleet(context, self._taken_down, control_plane, uses_ssh)
-        self._max_nodes = max_nodes
+        self._idle_first = IdleFirst(context.schedulers, context.clock)
+        self._soaks = Soaks(context, slots.canaries, self._fleet)
         self._started = 0
         self._has_stepped_back = False
         self._waiting: dict[str, Subject] = {}
+        self._in_turn: dict[str, tuple[Subject, Team]] = {}
         self._endings: dict[str, Ending] = {}
 
-    def give_turns(self, subjects: Sequence[Subject]) -> None:
-        """Returns once no turn is going on and none can start. The nodes left over wait."""
-        unfinished_first = sorted(subjects, key=lambda subject: not subject.is_unfinished)
-        self._waiting = {subject.status.name: subject for subject in unfinished_first}
+    def give_turns(
+        self, subjects: Sequence[Subject], bystanders: Sequence[Subject], selected: Collection[str]
+    ) -> None:
+        """Returns once no turn is going on and none can start. The nodes left over wait.
+
+        `bystanders` want no turn, but may share one or have been an earlier run's canary.
+        `selected` names all of the run's nodes.
+        """
+        self._waiting = {subject.status.name: subject for subject in subjects}
         self._fleet.read_schedulers()
+        everyone = {subject.status.name: subject for subject in (*subjects, *bystanders)}
+        self._units = Units(self._slots, everyone, selected, self._is_serving)
+        self._hindrances = Hindrances(
+            self._context, self._slots, self._fleet, self._units, self._soaks
+        )
         try:
-            self._return_to_service([subject for subject in subjects if not subject.is_due])
+            teams = self._units.teams(subjects)
+            self._return_to_service([t for t in teams if not any(each.is_due for each in t)])
+            not_due = [subject for subject in everyone.values() if not subject.is_due]
+            self._soaks.take_over(list(self._waiting.values()), not_due, self._units)
             self._disrupt()
-            # A node that an earlier run left out, and that could work, need not wait for a slot.
-            fit = [s for s in self._waiting.values() if s.is_unfinished and not s.unfitness]
-            if fit:
-                self._return_to_service(fit)
-                still_due = [s for s in fit if s.is_due and not s.is_unfinished]
-                self._waiting |= {subject.status.name: subject for subject in still_due}
-                self._disrupt()
+            self._return_those_that_could_work()
         except BaseException:
             self._context.engine.cancel.set()
             self._context.workers.await_all()
             raise
-        self._explain_the_rest()
+        self._soaks.stop_showing()
+        self._hindrances.explain(self._waiting, self._started)
         self._fleet.tidy_up()
 
-    def _return_to_service(self, subjects: Sequence[Subject]) -> None:
+    def _return_those_that_could_work(self) -> None:
+        """A node that an earlier run left out need not wait for a slot, if it is fit as it is."""
+        unfinished = [subject for subject in self._waiting.values() if subject.is_unfinished]
+        teams = self._units.teams(unfinished)
+        fit = [t for t in teams if not any(each.is_unfinished and each.unfitness for each in t)]
+        if not fit:
+            return
+        self._return_to_service(fit)
+        still_due = [
+            each for team in fit for each in team if each.is_due and not each.is_unfinished
+        ]
+        self._waiting |= {subject.status.name: subject for subject in still_due}
+        self._disrupt()
+
+    def _return_to_service(self, teams: Sequence[list[Subject]]) -> None:
         """Finish earlier runs' turns and change nothing, which is allowed at any time."""
         size = min(self._slots.size, MAX_IN_FLIGHT)
-        for first in range(0, len(subjects), size):
-            if self._context.winding_down.is_set():
-                return
-            batch = [s for s in subjects[first : first + size] if not self._lacks_its_scheduler(s)]
-            for subject in self._claim(batch):
-                self._start(subject, may_disrupt=False)
+        left = [[each for each in team if each.is_unfinished] for team in teams]
+        left = [team for team in left if team and not self._hindrances.to_return(team)]
+        while left and not self._context.winding_down.is_set():
+            batch = [left.pop(0)]
+            while left and sum(map(len, batch)) + len(left[0]) <= size:
+                batch.append(left.pop(0))
+            for team in self._claim(batch):
+                self._start(team, may_disrupt=False)
             while self._slots.running:
-                self._await_a_turn()
+                self._await_a_turn(None)
 
     def _disrupt(self) -> None:
-        most = min(self._slots.size, MAX_IN_FLIGHT)
         while True:
+            self._soaks.watch()
             self._admit()
-            if not self._slots.running:
+            if not (self._slots.running or self._is_soak_awaited()):
                 return
-            self._await_a_turn()
-            while most - len(self._slots.running) < most // _PORTIONS:
-                self._await_a_turn()
+            self._await_room()
+
+    def _await_room(self) -> None:
+        """Until enough turns have ended, or a soak has, or it is time to offer the slots again."""
+        clock = self._context.clock
+        most = min(self._slots.size, MAX_IN_FLIGHT)
+        deadline = clock.monotonic() + _OFFER_AGAIN_SECONDS
+        has_any_ended = False
+        left: float = _OFFER_AGAIN_SECONDS
+        while left > 0:
+            seconds = min(left, self._soaks.seconds_to_next_look())
+            if self._slots.running:
+                has_any_ended |= self._await_a_turn(seconds)
+            elif self._context.winding_down.is_set():
+                return
+            else:
+                clock.sleep(min(seconds, 1))
+            if self._soaks.watch():
+                return
+            if has_any_ended and most - len(self._slots.running) >= most // _PORTIONS:
+                return
+            left = deadline - clock.monotonic()
+
+    def _is_soak_awaited(self) -> bool:
+        """Whether some node could have its turn, if only the canaries came through their soak."""
+        if not self._slots.canaries.soaking:
+            return False
+        outages = self._fleet.outages()
+        return bool(self._choose(self._waiting_teams(), outages, after_soaks=True))
 
     def _admit(self) -> None:
         """Start as many turns as the fleet has room for now."""
+        self._slots.waiting_for_jobs = {
+            name for name, (_, team) in self._in_turn.items() if team.waiting_for_jobs
+        }
         if not self._could_start_any():
             return
         # A run that cannot go on should not claim nodes, since that holds other runs back.
-        if not self._started or not self._choose(self._waiting.values(), self._fleet.outages()):
+        if not self._started or not self._choose(self._waiting_teams(), self._fleet.outages()):
             self._look([])
         self._claim_and_start()
         for seconds in _PATIENT_RETRY_SECONDS if self._started else _RETRY_SECONDS:
@@ -108,29 +166,31 @@ class TurnQueue:
             self._look([])
             self._claim_and_start()
 
+    def _waiting_teams(self) -> list[list[Subject]]:
+        return self._units.teams(self._waiting.values())
+
     def _could_start_any(self) -> bool:
         """If a look at the fleet were to find the best that it can."""
         at_best = Outages(left_in_quarantine=self._fleet.quarantined)
-        return bool(self._choose(self._waiting.values(), at_best))
+        return bool(self._choose(self._waiting_teams(), at_best))
 
     def _claim_and_start(self) -> None:
         """Start those that the last look had room for, if a look after their claim agrees."""
-        untried = dict(self._waiting)
-        while chosen := self._choose(untried.values(), self._fleet.outages()):
-            for subject in chosen:
-                del untried[subject.status.name]
-            self._claims.prepare(chosen)
+        untried = self._idle_first.sorted(self._waiting_teams())
+        while chosen := self._choose(untried, self._fleet.outages()):
+            untried = [team for team in untried if team not in chosen]
+            self._claims.prepare(_members(chosen))
             claimed = self._claim(chosen)
             if not claimed:
                 continue
-            self._look(claimed)
+            self._look(_members(claimed))
             admitted = self._choose(claimed, self._fleet.outages())
-            for subject in admitted:
-                self._started += 1
-                self._start(subject, may_disrupt=True)
-            refused = [subject for subject in claimed if subject not in admitted]
+            for team in admitted:
+                self._started += len(team)
+                self._start(team, may_disrupt=True)
+            refused = [team for team in claimed if team not in admitted]
             self._has_stepped_back |= bool(refused)
-            self._withdraw(refused)
+            self._withdraw(_members(refused))
 
     def _look(self, claimed: Sequence[Subject]) -> None:
         names = {subject.status.name for subject in claimed}
@@ -154,97 +214,105 @@ class TurnQueue:
             return True
         return self._has_stepped_back and self._context.identity.token < min(rivals)
 
-    def _claim(self, subjects: Sequence[Subject]) -> list[Subject]:
-        """Those that are claimed and still need a turn. The others leave the queue."""
-        claimed = self._claims.claim([s for s in subjects if not s.status.failure])
-        needy = [s for s in claimed if (s.is_due or s.is_unfinished) and not s.is_paused]
-        self._withdraw([subject for subject in claimed if subject not in needy])
-        for subject in subjects:
-            if subject not in needy:
+    def _claim(self, teams: Sequence[list[Subject]]) -> list[list[Subject]]:
+        """Those that are claimed whole and still need a turn. The others leave the queue."""
+        sound = [team for team in teams if not any(each.status.failure for each in team)]
+        claimed = self._claims.claim(_members(sound))
+        kept = []
+        for team in teams:
+            missed = [each for each in team if each not in claimed or each.is_paused]
+            needy = [each for each in team if each.is_due or each.is_unfinished]
+            if needy and not missed:
+                kept.append(team)
+                continue
+            for subject in team:
                 self._waiting.pop(subject.status.name, None)
-        return needy
+            if missed and (unit := self._units.of(team[0])):
+                name = missed[0].status.name
+                reason = held_back(f"{unit.title} takes one turn, and {name} could not be claimed")
+                for subject in needy:
+                    if not subject.status.is_stopped:
+                        subject.status.leave_waiting(reason)
+        members = _members(kept)
+        self._withdraw([subject for subject in claimed if subject not in members])
+        return kept
 
     def _withdraw(self, subjects: Sequence[Subject]) -> None:
         self._claims.withdraw(subjects)
         for subject in subjects:
             self._taken_down.stays_up(subject.status.name)
 
-    def _choose(self, subjects: Iterable[Subject], outages: Outages) -> list[Subject]:
+    def _choose(
+        self, teams: Iterable[list[Subject]], outages: Outages, after_soaks: bool = False
+    ) -> list[list[Subject]]:
         if self._context.winding_down.is_set():
             return []
+        offered: dict[str, list[Subject]] = {}
+
+        def candidates() -> Iterable[list[Candidate]]:
+            for team in teams:
+                if not self._hindrances.to_turn(team[0], outages):
+                    offered[team[0].status.name] = team
+                    yield self._candidates(team)
+
         most = MAX_IN_FLIGHT - len(self._slots.running)
-        if self._max_nodes:
-            most = min(most, self._max_nodes - self._started)
-        unhindered = (s for s in subjects if not self._hindrance(s, outages))
-        chosen = self._slots.choose(map(self._candidate, unhindered), outages, most)
-        return [self._waiting[candidate.name] for candidate in chosen]
+        chosen = self._slots.choose(candidates(), outages, most, self._started, after_soaks)
+        return [offered[team[0].name] for team in chosen]
 
-    def _candidate(self, subject: Subject) -> Candidate:
-        name = subject.status.name
-        serves = subject.may_be_serving or self._fleet.is_scheduled(name)
-        is_down = subject.is_unfinished and subject.unfitness is not None
-        return Candidate(name, subject.kind, serves, is_down, name in self._fleet.quarantined)
+    def _candidates(self, team: Sequence[Subject]) -> list[Candidate]:
+        """A node that cannot work keeps its whole unit out."""
+        is_down = any(each.is_unfinished and each.unfitness is not None for each in team)
+        return [
+            Candidate(
+                each.status.name,
+                each.kind,
+                serves=each.may_be_serving or self._fleet.is_scheduled(each.status.name),
+                is_down=is_down and each.is_unfinished,
+                is_quarantined=each.status.name in self._fleet.quarantined,
+            )
+            for each in team
+        ]
 
-    def _start(self, subject: Subject, may_disrupt: bool) -> None:
-        name = subject.status.name
-        del self._waiting[name]
-        self._slots.start(self._candidate(subject))
-        self._taken_down.goes_down(name)
-        other_turn = self._fleet.claims_in_cluster().get(name) if subject.is_on_the_node else None
-        turn = Turn(self._context, subject, may_disrupt, other_turn)
-        self._context.workers.start(name, partial(self._take, name, turn))
+    def _is_serving(self, subject: Subject) -> bool:
+        return subject.may_be_serving and subject.status.name not in self._fleet.quarantined
+
+    def _start(self, members: Sequence[Subject], may_disrupt: bool) -> None:
+        unit = self._units.of(members[0])
+        team = Team(members, unit, self._slots.canaries, self._context.workers)
+        claims_in_cluster = self._fleet.claims_in_cluster()
+        for subject, candidate in zip(members, self._candidates(members), strict=True):
+            name = subject.status.name
+            self._waiting.pop(name, None)
+            self._in_turn[name] = subject, team
+            self._slots.start(candidate)
+            self._taken_down.goes_down(name)
+            other_turn = claims_in_cluster.get(name) if subject.is_on_the_node else None
+            turn = Turn(self._context, subject, team, may_disrupt, other_turn)
+            self._context.workers.start(name, partial(self._take, name, turn))
 
     def _take(self, name: str, turn: Turn) -> None:
         self._endings[name] = turn.take()
 
-    def _await_a_turn(self) -> None:
-        for name in self._context.workers.await_any():
+    def _await_a_turn(self, seconds: float | None) -> bool:
+        """Returns whether one has ended in that time."""
+        ended = self._context.workers.await_any(seconds)
+        for name in ended:
             ending = self._endings.pop(name)
+            subject, team = self._in_turn.pop(name)
+            kind = self._slots.running[name].kind
             self._slots.finish(name, ending)
+            if ending == "back":
+                self._soaks.begin(subject, kind)
+            if all(other is not team for _, other in self._in_turn.values()):
+                self._slots.canaries.has_ended(team)
             if ending == "failed":
                 self._taken_down.has_failed(name)
             if name not in self._slots.left_out:
                 self._taken_down.is_back(name)
                 self._fleet.absences.pop(name, None)
+        self._context.workers.notify()
+        return bool(ended)
 
-    def _lacks_its_scheduler(self, subject: Subject) -> bool:
-        return self._fleet.lack_of_scheduler(subject) is not None
 
-    def _hindrance(self, subject: Subject, outages: Outages) -> Finding | None:
-        """Why the node gets no turn now, even if a slot is free."""
-        name = subject.status.name
-        if lack := self._fleet.lack_of_scheduler(subject):
-            summary = f"it cannot be drained, or returned to its cluster: {lack}"
-            return Finding("rollout.drain", summary, waits=True)
-        if obstacle := self._schedulers_obstacle(name):
-            return obstacle
-        if name in outages.control_plane:
-            others_down = ", ".join(sorted(self._fleet.control_plane_down() - {name}))
-            if others_down:
-                return halted(f"it is a control-plane node, and {others_down} is not Ready")
-        return outside_window(self._context.inventory.rollout.window, self._context.clock)
-
-    def _schedulers_obstacle(self, name: str) -> Finding | None:
-        obstacle = self._fleet.obstacle(name)
-        if not obstacle:
-            return None
-        summary = f"{obstacle}, so it was left alone: apply again once that is over"
-        return Finding("rollout.drain", summary, waits=True)
-
-    def _explain_the_rest(self) -> None:
-        if not self._waiting:
-            return
-        # An obstacle that has gone by now is still why its node got no turn.
-        obstacles = {name: self._schedulers_obstacle(name) for name in self._waiting}
-        self._fleet.read_schedulers()
-        outages, halt = self._fleet.outages(), Halt(self._slots, self._fleet)
-        for name, subject in self._waiting.items():
-            reason = self._hindrance(subject, outages) or obstacles[name] or self._end_of_run()
-            subject.status.leave_waiting(reason or halt.reason_for(subject))
-
-    def _end_of_run(self) -> Finding | None:
-        if self._context.winding_down.is_set():
-            return TOLD_TO_STOP
-        if self._started == self._max_nodes:
-            return halted(f"this run has reached drift.max_nodes ({self._max_nodes})")
-        return None
+def _members(teams: Iterable[list[Subject]]) -> list[Subject]:
+    return [subject for team in teams for subject in team]

@@ -1,8 +1,11 @@
 """The disruption budget, as a state machine with no I/O."""
 
-from collections.abc import Collection, Hashable, Iterable
+from collections.abc import Collection, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal
+
+from provisioner.inventory.topology import Topology
+from provisioner.rollout.turns.canaries import Canaries
 
 Ending = Literal[
     "back",  # it was changed, and is in service again
@@ -38,26 +41,54 @@ class Outages:
 
 
 class Slots:
-    def __init__(self, size: int, max_failures: int, ignore_outages: bool = False) -> None:
+    def __init__(
+        self,
+        size: int,
+        max_failures: int,
+        ignore_outages: bool = False,
+        topology: Topology | None = None,
+        needs_soak: bool = False,
+        max_nodes: int | None = None,
+    ) -> None:
+        """`max_nodes` is how many turns the whole run may start."""
         self.size = size
         self.max_failures = max_failures
+        self.max_nodes = max_nodes
+        self.topology = topology or Topology()
+        self.canaries = Canaries(needs_soak)
         self.running: dict[str, Candidate] = {}
+        # Those of `running` that only wait for jobs to end. Such a canary holds nobody back.
+        self.waiting_for_jobs: Collection[str] = ()
         self.left_out: set[str] = set()  # by this run
         self.failed: set[str] = set()  # in this run
         self._ignore_outages = ignore_outages
-        self._proved: set[Hashable] = set()
-        self._lost_canaries: dict[Hashable, list[str]] = {}
 
-    def choose(self, queue: Iterable[Candidate], outages: Outages, most: int) -> list[Candidate]:
-        """Those that could all begin now. Nothing changes until they are started."""
-        chosen: list[Candidate] = []
-        most = min(most, self.size - len(self.running))
-        if most <= 0:
+    def choose(
+        self,
+        queue: Iterable[Sequence[Candidate]],
+        outages: Outages,
+        most: int,
+        started: int = 0,
+        after_soaks: bool = False,
+    ) -> list[Sequence[Candidate]]:
+        """Those that could all begin now. Nothing changes until they are started.
+
+        Each item of the queue takes one turn. The last one chosen may go beyond `most` nodes, since
+        a unit is never split. With `after_soaks`, the soaks that are going on count as passed.
+        """
+        chosen: list[Sequence[Candidate]] = []
+        in_turn = list(self.running.values())
+        room = self.size - len(in_turn)
+        if self.max_nodes:
+            room = min(room, self.max_nodes - started)
+        if min(room, most) <= 0:
             return chosen
-        for candidate in queue:
-            if self._has_room(candidate, [*self.running.values(), *chosen], outages):
-                chosen.append(candidate)
-                if len(chosen) == most:
+        for team in queue:
+            if len(team) <= room and self._may_begin(team, in_turn, outages, after_soaks):
+                chosen.append(team)
+                in_turn += team
+                room, most = room - len(team), most - len(team)
+                if min(room, most) <= 0:
                     break
         return chosen
 
@@ -70,31 +101,61 @@ class Slots:
         self.count_failure(name, ending)
         if ending in ("failed", "down"):
             self.left_out.add(name)
-            self._lost_canaries.setdefault(candidate.kind, []).append(name)
+            self.canaries.stays_out(candidate.kind, name)
         if ending == "back":
-            self._proved.add(candidate.kind)
+            self.canaries.is_back(candidate.kind)
 
     def count_failure(self, name: str, ending: Ending) -> None:
         if ending in ("failed", "refused"):
             self.failed.add(name)
 
-    def lost_canary(self, kind: Hashable, apart_from: Collection[str] = ()) -> str | None:
-        """The node that went first of this kind, if it has not come back."""
-        lost = () if kind in self._proved else self._lost_canaries.get(kind, ())
-        return next((name for name in lost if name not in apart_from), None)
+    def _may_begin(
+        self,
+        team: Sequence[Candidate],
+        in_turn: list[Candidate],
+        outages: Outages,
+        after_soaks: bool,
+    ) -> bool:
+        names = {candidate.name for candidate in team}
+        for index, candidate in enumerate(team):
+            # One GPU that nothing mends must not keep the rest of the quarantine from its repairs.
+            excused = outages.left_in_quarantine if candidate.is_quarantined else frozenset()
+            if candidate.name in outages.held or len(self.failed - excused) > self.max_failures:
+                return False
+            if self._awaits_canary(candidate, in_turn, excused, after_soaks):
+                return False
+            failed = (self.failed | outages.failed) - excused - names
+            if len(failed) > self.max_failures and not candidate.is_down:
+                return False
+            if not self._has_room(candidate, [*in_turn, *team[:index]], outages, excused):
+                return False
+        return True
 
-    def _has_room(self, candidate: Candidate, in_turn: list[Candidate], outages: Outages) -> bool:
-        name = candidate.name
-        # One GPU that nothing mends must not keep the rest of the quarantine from its repairs.
-        excused = outages.left_in_quarantine if candidate.is_quarantined else frozenset()
-        if name in outages.held or len(self.failed - excused) > self.max_failures:
+    def _awaits_canary(
+        self,
+        candidate: Candidate,
+        in_turn: list[Candidate],
+        excused: frozenset[str],
+        after_soaks: bool,
+    ) -> bool:
+        kind, canaries = candidate.kind, self.canaries
+        if kind in canaries.proved:
             return False
-        if candidate.kind not in self._proved:
-            if any(other.kind == candidate.kind for other in in_turn):
-                return False
-            if self.lost_canary(candidate.kind, excused) and not candidate.is_down:
-                return False
+        if kind in canaries.soaking:
+            return not after_soaks
+        if any(each.kind == kind and each.name not in self.waiting_for_jobs for each in in_turn):
+            return True
+        has_failed = kind in canaries.failed_soaks or canaries.lost(kind, excused)
+        return bool(has_failed) and not candidate.is_down
 
+    def _has_room(
+        self,
+        candidate: Candidate,
+        in_turn: list[Candidate],
+        outages: Outages,
+        excused: frozenset[str],
+    ) -> bool:
+        name = candidate.name
         at_work = {other.name for other in in_turn}
         in_turns = (at_work | self.left_out | outages.by_this_tool) - {name}
         external = outages.external - {name}
@@ -103,12 +164,14 @@ class Slots:
             return False
         if candidate.is_down:
             return True
-        if len((self.failed | outages.failed) - excused - {name}) > self.max_failures:
-            return False
-        if candidate.is_quarantined:
-            return len(at_work | (in_turns - excused)) < self.size
         # A node that is out already, or was never in, takes nothing more from the fleet.
         takes_nothing = name in outages.external or not candidate.serves
-        if takes_nothing or self._ignore_outages:
-            return len(in_turns) < self.size
-        return len(in_turns | external) < self.size
+        if candidate.is_quarantined:
+            counted = at_work | (in_turns - excused)
+        elif takes_nothing or self._ignore_outages:
+            counted = in_turns
+        else:
+            counted = in_turns | external
+        bounds = self.topology.bounds.get(name, ())
+        is_within_bounds = all(len(counted & bound.members) < bound.size for bound in bounds)
+        return len(counted) < self.size and is_within_bounds

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Hashable, Sequence
 from typing import Protocol
 
+from provisioner.components.host.journal import LastTurn
 from provisioner.engine.events import Failure
 from provisioner.model.finding import Finding
 from provisioner.rollout.schedulers.protocol import CurrentTurn, Owed
@@ -44,6 +45,31 @@ class Subject(Protocol):
         """Whether a turn has begun on it and not ended. This run's mere claim does not count."""
 
     @property
+    def is_disrupted(self) -> bool:
+        """Whether an unfinished turn has begun to change it."""
+
+    @property
+    def has_disruptive_work(self) -> bool:
+        """Whether or not this run may do it."""
+
+    def obstacle_to_change(self, assumes_idle: bool) -> Finding | None:
+        """Why it could not be brought all the way, together with the rest of its unit."""
+
+    @property
+    def is_busy(self) -> bool:
+        """Whether a job has one of its GPUs."""
+
+    @property
+    def goal(self) -> str:
+        """A digest of its disruptive work, which is the same for nodes that need the same."""
+
+    @property
+    def last_turn(self) -> LastTurn | None: ...
+
+    def fault_since_last_turn(self, counts_reboot: bool) -> str | None:
+        """What has gone wrong with it since it returned to service."""
+
+    @property
     def is_paused(self) -> bool: ...
 
     @property
@@ -79,6 +105,9 @@ class Subject(Protocol):
 
     def change(self, turn: CurrentTurn) -> bool:
         """Make the permitted changes. Returns whether it may have been disrupted."""
+
+    def await_peers(self, turn: CurrentTurn) -> str | None:
+        """Once its whole unit is fit. Returns why it cannot work with the others, if it cannot."""
 
     def diagnose(self, patiently: Patiently) -> Finding | None:
         """Returns why that has to wait, if it does. It raises `StepFailed` if nothing is proved."""

@@ -60,7 +60,9 @@ class FakeApiServer(Tools):
         metadata = {"name": name, "namespace": "default", "uid": name}
         if owner:
             metadata["ownerReferences"] = [{"kind": owner, "controller": True}]
-        self.pods.append({"metadata": metadata, "spec": {"nodeName": node, **spec}})
+        asking = {"resources": {"limits": {"nvidia.com/gpu": "1"}}}
+        spec = {"nodeName": node, "containers": [asking], **spec}
+        self.pods.append({"metadata": metadata, "spec": spec})
         self._machines[node].jobs.append(name)
 
     @property
@@ -73,7 +75,7 @@ class FakeApiServer(Tools):
             return {"items": [self._reported(name) for name in self.nodes]}
         if path.startswith("/api/v1/pods?"):
             node = path.rpartition("%3D")[2]
-            return {"items": [pod for pod in self.pods if pod["spec"]["nodeName"] == node]}
+            return {"items": [pod for pod in self.pods if node in ("", pod["spec"]["nodeName"])]}
         if path.startswith("/api/v1/nodes/"):
             return self._reported(path.removeprefix("/api/v1/nodes/"))
         lists = {

@@ -1,9 +1,17 @@
 """A `Scheduler` in memory, whose jobs end by themselves once a node takes no new ones."""
 
 from dataclasses import dataclass
+from datetime import timedelta
 
 from provisioner.engine.events import Failure
-from provisioner.rollout.schedulers.protocol import Blocked, Standing, StepFailed, Unreadable
+from provisioner.rollout.schedulers.protocol import (
+    Blocked,
+    Standing,
+    StepFailed,
+    Unreadable,
+    Workload,
+)
+from tests.loop.fakes.clock import SATURDAY_NOON
 
 
 class FakeScheduler:
@@ -17,6 +25,8 @@ class FakeScheduler:
         self.closed_by_us = set()
         self.closed_by_others = set()
         self.blocking = set()  # nodes whose jobs never end
+        self.busy_until = {}  # the second at which a node's jobs end, which a drain waits for
+        self.tells_when_jobs_end = True
         self.failing = set()  # steps of the handover that fail
         self.is_readable = True
 
@@ -27,7 +37,12 @@ class FakeScheduler:
         return {name: Standing(is_available=name not in closed) for name in self.members}
 
     def workloads(self):
-        return {}
+        now = self.fleet.clock.monotonic()
+        found = dict.fromkeys(self.members, Workload())
+        for name, seconds in self.busy_until.items():
+            end = SATURDAY_NOON + timedelta(seconds=seconds) if self.tells_when_jobs_end else None
+            found[name] = Workload(int(seconds > now), end)
+        return found
 
     def handover(self, node, turn):
         return FakeHandover(self, node.name, turn)
@@ -49,6 +64,9 @@ class FakeHandover:
             self.scheduler.closed_by_us.add(self.node)
             if self.node in self.scheduler.blocking:
                 raise Blocked("its jobs did not end")
+            clock = self.scheduler.fleet.clock
+            while clock.monotonic() < self.scheduler.busy_until.get(self.node, 0):
+                self.turn.wait_for_jobs(30)
             self.scheduler.fleet[self.node].jobs.clear()
 
     def await_ready(self, boot_id, was_changed):

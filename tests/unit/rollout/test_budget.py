@@ -40,7 +40,8 @@ def test_a_percentage_rounds_down_but_never_to_nothing(percent, fleet):
 
 def start(slots, queue, outages=None):
     """Start all that have room, and take them out of the queue. Returns their names."""
-    chosen = slots.choose(queue, outages or Outages(), most=99)
+    teams = slots.choose([[each] for each in queue], outages or Outages(), most=99)
+    chosen = [candidate for [candidate] in teams]
     for candidate in chosen:
         slots.start(candidate)
         queue.remove(candidate)
