@@ -67,7 +67,7 @@ class Settings(Section):
         default={},
         description=(
             "Free text by name, such as `{rack: r12}`, for `--limit` and for the shape of a "
-            "rollout. `null` takes back a label of an earlier layer. See docs/upgrades.md."
+            "rollout. `null` takes back a label of an earlier layer. See docs/rollouts.md."
         ),
     )
     ssh: Annotated[Ssh, NotIntent] = Ssh()

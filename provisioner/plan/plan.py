@@ -11,7 +11,7 @@ from provisioner.components.driver import outage
 from provisioner.components.facts import Facts
 from provisioner.components.health.verdict import with_referrals_before_reboots
 from provisioner.components.host import assess as host
-from provisioner.components.imex import version as imex
+from provisioner.components.imex.split import warn_of_split
 from provisioner.components.node import Node
 from provisioner.components.order import FIXES
 from provisioner.components.packages import dispensable, kernel_modules
@@ -136,7 +136,7 @@ def assess(node: Node, facts: Facts) -> Plan:
     # Other components' findings were needed only to withhold reboots, unless they block all work.
     findings = [each for each in draft.findings if each.blocks or each not in obstacles]
     findings += automatic_updates.announcements(facts, findings)
-    findings += imex.announcements(node, facts, findings)
+    findings += warn_of_split(node, facts, findings)
     findings += host.left_behind(facts, any(finding.fix for finding in findings))
     if draft.questions:
         summary = "the node must be asked about its packages, and these facts hold no answer"

@@ -15,8 +15,9 @@ def test_without_a_scheduler_the_probe_tells_which_nodes_are_idle(upgrading):
 def test_in_kubernetes_a_node_without_gpu_pods_goes_first(upgrading):
     fleet = upgrading(3)
     api = fleet.join_kubernetes()
+    asking = [{"resources": {"limits": {"nvidia.com/gpu": "1"}}}]
     # It starts after the first probe, so only the cluster can tell of it.
-    fleet.apply(prompt=lambda: api.start_pod("gpu01", "train"))
+    fleet.apply(prompt=lambda: api.start_pod("gpu01", "train", containers=asking))
     assert fleet.history.nodes("reboot") == ["gpu02", "gpu03", "gpu01"]
 
 

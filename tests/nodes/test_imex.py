@@ -29,7 +29,6 @@ def states(result):
 def test_converge_drift_repair_reboot_and_removal(boot):
     fleet = boot(hardware="gb200", count=2)
     first, second = fleet.lab.addresses.values()
-    # The nodes reboot one after the other, so the first is back before its peer has a driver.
     assert states(fleet.apply()) == ["changed", "changed"]
     assert cells(fleet) == cells(fleet, "gpu02") == ["C"] * 4
     assert fleet.sh(f"cat {NODE_LIST}", "gpu02").split() == [first, second]
@@ -86,16 +85,15 @@ def test_converge_drift_repair_reboot_and_removal(boot):
     ("system", "package"),
     [slow("ubuntu-24.04", "nvidia-imex-595"), slow("rocky-9.6", "nvidia-imex")],
 )
-def test_a_change_of_driver_splits_the_domain_until_both_have_it(boot, system, package):
+def test_a_change_of_driver_takes_the_whole_domain(boot, system, package):
     fleet = boot(system, hardware="gb200", count=2)
     fleet.apply()
     fleet.configure(driver={"version": "595"})
-    assert fleet.run("plan", "--json", expect=3).finding("imex.split")["severity"] == "warning"
+    half = fleet.apply(4, "--limit", "gpu01")
+    assert "--limit would split" in half.finding("rollout.unit")["summary"]
+    assert cells(fleet) == ["C"] * 4
 
-    half = fleet.apply(3, "--limit", "gpu01")
-    assert "another version" in half.finding("imex.peers")["summary"]
-    await_cells(fleet, "C", "!V!", "!V!", "C")
-    assert states(fleet.apply()) == ["ok", "changed"]
+    assert states(fleet.apply()) == ["changed", "changed"]
     assert cells(fleet) == ["C"] * 4
     journal = json.loads(fleet.sh("cat /var/lib/provisioner/journal.json"))
     assert journal["installed_for"]["settings"] == {"imex": [package]}

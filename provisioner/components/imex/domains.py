@@ -13,7 +13,7 @@ def with_node_lists(nodes: Iterable[Node]) -> dict[str, Node]:
     found = {}
     for name, nodes_of_domain in by_domain(nodes).items():
         members = tuple(
-            Member(node.name, address_of(node), bool(node.out_of_service))
+            Member(node.name, address_of(node), bool(node.out_of_service), node.managed)
             for node in nodes_of_domain
         )
         domain = Domain(name, members)

@@ -102,11 +102,11 @@ imex.peers:
 imex.split:
   impact: at_risk
   fix: none
-  cause: The plan changes the driver of a node whose IMEX peers keep theirs until their own turns.
+  cause: The plan changes the driver of a node that has IMEX peers which this run cannot change.
   evidence: During the rollout, `nvidia-imex-ctl -N` shows `!V!`.
   meanwhile: Jobs that span nodes with the old driver and nodes with the new one fail.
-  cure: Let the rollout finish for the whole domain.
-  prevention: Drain the whole domain first, and raise `rollout.max_unavailable` to its size.
+  cure: Give the other peers the same driver.
+  prevention: Have the command manage the whole domain, which then takes one turn.
 
 imex.unmasked:
   impact: at_risk

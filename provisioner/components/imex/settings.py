@@ -96,6 +96,7 @@ class Member:
     name: str
     address: str
     is_out_of_service: bool = False
+    is_managed: bool = True
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """IMEX's package is at the driver's version. On a rack's tray, that needs no setting."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 
 from provisioner.components.driver.choice import choose_driver
@@ -50,21 +50,3 @@ def _with_request(problem: Finding, node: Node, facts: Facts) -> Iterator[Findin
     # IMEX is no reason to change the driver.
     advice = f"It is on offer only with driver {request.driver}: set driver.version to that"
     yield replace(problem, summary=f"{problem.summary}\n{advice}")
-
-
-def announcements(node: Node, facts: Facts, findings: Iterable[Finding]) -> list[Finding]:
-    """Says so if the plan's change of driver takes a working node away from its peers."""
-    old = facts.driver.library
-    members = node.imex_domain.members if node.imex_domain else ()
-    has_peers = len(members) > 1 or len(node.imex.nodes) > 1
-    if not (has_peers and old and installed_versions(facts)):
-        return []
-    requests = [finding.package_request for finding in findings if finding.fix]
-    new = next((each.driver for each in requests if each and each.driver not in (None, old)), None)
-    if not new:
-        return []
-    summary = (
-        f"nodes take their turns one by one, so the IMEX domain {node.imex.domain} is split until "
-        f"all have driver {new}: keep jobs that span its nodes away until then"
-    )
-    return [Finding("imex.split", summary, old, new, "warning")]

@@ -56,12 +56,11 @@ class FakeApiServer(Tools):
         self.nodes[name]["status"]["conditions"] = [{"type": "Ready", "status": "False"}]
 
     def start_pod(self, node, name, owner="ReplicaSet", **spec):
-        """Its process uses the node's GPUs."""
+        """Its process uses the node's GPUs, whether or not its `containers` ask for any."""
         metadata = {"name": name, "namespace": "default", "uid": name}
         if owner:
             metadata["ownerReferences"] = [{"kind": owner, "controller": True}]
-        asking = {"resources": {"limits": {"nvidia.com/gpu": "1"}}}
-        spec = {"nodeName": node, "containers": [asking], **spec}
+        spec = {"nodeName": node, "containers": [{}], **spec}
         self.pods.append({"metadata": metadata, "spec": spec})
         self._machines[node].jobs.append(name)
 

@@ -143,10 +143,12 @@ def test_nvidias_rpm_loses_its_branch_at_580(version, name):
 
 
 @pytest.mark.parametrize("ours", [[], ["nvidia-imex-570"]])
-def test_a_change_of_driver_warns_of_the_split_and_keeps_the_owner_of_the_package(read, ours):
+def test_a_change_of_driver_warns_of_an_unmanaged_peer_and_keeps_the_owner_of_the_package(
+    read, ours
+):
     world = tray(running(World(), APT[V570], V570), ours)
     world.offer(dict.fromkeys(APT[V595].split(), f"{V595}-1"), index=FLAT)
-    domain = read("x: {}, y: {}").nodes["x"].imex_domain
+    domain = read("x: {}, y: {managed: false}").nodes["x"].imex_domain
     settings = {"driver": {"version": "595", "source": "nvidia"}, "persistence": False}
     plan = world.plan(imex=DOMAIN, imex_domain=domain, **settings)
     assert f"split until all have driver {V595}" in find(plan, "imex.split").summary
@@ -169,7 +171,7 @@ def test_an_update_waits_for_its_imex_and_then_takes_it_along(read):
     assert any("no successor for nvidia-imex-580" in each.summary for each in early.findings)
     plan = world.offer({"nvidia-imex-580": f"{LATER}-1"}).update("driver", **settings)
     assert f"nvidia-imex-580={LATER}-1" in transaction(plan).operations
-    assert "imex.split" in ids(plan, "warning")
+    assert "imex.split" not in ids(plan, "warning")
 
 
 @pytest.mark.parametrize("ours", [[], ["nvidia-imex-580"]])
