@@ -88,6 +88,8 @@ class FakeSlurm:
         with self._lock:
             if not all(self.takes_jobs(name) for name in nodes):
                 return None
+            for name in nodes:
+                self.nodes[name].reason = None  # make_node_alloc
             over = self._now + limit if limit else None
             self.jobs.append(Job(next(self._ids), nodes, self._now + seconds, over, epilog))
             return self.jobs[-1]
