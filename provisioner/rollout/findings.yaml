@@ -235,3 +235,18 @@ rollout.unfit:
     --limit NODE --allow LEVEL`.
   prevention: >-
     Run `provisioner check` before a maintenance window, and mend what is down.
+
+rollout.left_closed:
+  impact: drift
+  fix: by hand
+  cause: >-
+    The node has had its turn, but is drained or down in Slurm for a reason that is not ours.
+  evidence: >-
+    The summary has the reason. `sinfo -R` also shows who gave it, and when.
+  meanwhile: >-
+    It gets no jobs, and counts against the budget.
+  cure: >-
+    Once that reason is dealt with, run `scontrol update NodeName=NODE State=RESUME`.
+  prevention: >-
+    None is needed for a drain that someone meant. If Slurm found too few GPUs, have slurmd start
+    after the driver.

@@ -1,10 +1,13 @@
 """Slurm beside other schedulers, the ways to reach it, and its quarantine."""
 
 import shlex
+from unittest import mock
 
 import pytest
 
+from provisioner.rollout.left_closed import warn_of_closed_nodes
 from provisioner.rollout.schedulers import slurm_client
+from provisioner.rollout.schedulers.protocol import Blocked
 from tests.loop.fakes.history import Killed
 from tests.loop.fakes.machine import NEW
 from tests.loop.fakes.slurm import FakeSlurm
@@ -82,6 +85,36 @@ def test_two_clusters_may_each_have_a_node_of_one_name(restarting):
     slurm_of(fleet, n1="gpu02")
     assert fleet.apply().held == {"gpu01": "rollout.drain"}
     assert fleet.history.nodes("slurm drain") == ["gpu02"]
+
+
+@pytest.mark.parametrize("is_drained_again", [False, True])
+def test_a_drain_that_was_lifted_during_a_wait_is_not_confirmed(healthy, is_drained_again):
+    fleet = healthy()
+    slurm = fleet.join_slurm()
+    scheduler, turn = scheduler_of(fleet), mock.Mock(owner="ana")
+    scheduler.read()
+    handover = scheduler.handover(fleet.inventory().nodes["gpu01"], turn)
+    turn.owed = handover.will_owe("boot")
+    handover.take_out()
+    handover.confirm_out()
+
+    slurm.update("gpu01", "RESUME")
+    fleet.clock.sleep(5)
+    if is_drained_again:
+        slurm.submit("gpu01", seconds=60)
+        slurm.update("gpu01", "DRAIN", "fan")
+    with pytest.raises(Blocked, match="someone resumed it"):
+        handover.confirm_out()
+
+
+def test_a_changed_node_that_stays_drained_gets_a_warning(restarting):
+    fleet = restarting(2, rollout={"max_unavailable": 2})
+    fleet.join_slurm().update("gpu01", "DRAIN", "fan")
+    result = fleet.apply()
+    warn_of_closed_nodes([scheduler_of(fleet)], list(result.values()))
+    assert {each.summary for status in result.values() for each in status.findings} == {
+        "it was changed, but is given no work: Slurm has it as IDLE+DRAIN (fan)"
+    }
 
 
 def test_a_node_that_slurm_does_not_know_is_not_disrupted(restarting):

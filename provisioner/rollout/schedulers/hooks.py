@@ -64,6 +64,9 @@ class HookHandover:
         if self.settings.before:
             self._run("before", self.settings.before)
 
+    def confirm_out(self) -> None:
+        """A hook cannot be asked."""
+
     def await_ready(self, boot_id: str | None, was_changed: bool) -> bool:
         return False
 

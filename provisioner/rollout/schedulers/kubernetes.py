@@ -133,6 +133,14 @@ class KubernetesHandover:
             self._cordon()
             eviction.carry_out()
 
+    def confirm_out(self) -> None:
+        if not self.is_present:
+            return
+        with _reaching_cluster():
+            item = self.tools.get(self._path)
+        if item and not cordon.is_cordoned(item):
+            raise Blocked("someone uncordoned it meanwhile")
+
     def _cordon(self) -> None:
         others = controllers.OtherControllers(self.tools, self.clock)
 

@@ -73,6 +73,7 @@ class Standing:
     quarantine: Quarantine | None = None
     reserved_by: str | None = None  # the token of a run that is about to quarantine it
     obstacle_to_quarantine: str | None = None  # why none may begin now
+    why_closed: str | None = None  # it is given no work, and no run of this tool will change that
     why_unknown: str | None = None  # the inventory puts it under a scheduler that does not have it
 
     @property
@@ -122,6 +123,9 @@ class Handover(Protocol):
 
     def take_out(self) -> None:
         """Stop new work, and wait until the node's work has left. It may raise `Blocked`."""
+
+    def confirm_out(self) -> None:
+        """After a wait since `take_out`: raise `Blocked` if the node may have work again."""
 
     def await_ready(self, boot_id: str | None, was_changed: bool) -> bool:
         """Wait until the node could work as it did before. Returns whether there was a wait."""

@@ -89,6 +89,9 @@ class _NoPart:
     def take_out(self) -> None:
         pass
 
+    def confirm_out(self) -> None:
+        pass
+
     def await_ready(self, boot_id: str | None, was_changed: bool) -> bool:
         return False
 
@@ -97,9 +100,14 @@ class _NoPart:
 
 
 def _standing(seen: SlurmNode) -> Standing:
+    is_closed = seen.is_drained or seen.is_down
+    is_for_remediate = drains.quarantine_of(seen) or drains.reserved_by(seen)
     return Standing(
         is_ready=seen.is_registered,
-        is_available=seen.is_registered and not (seen.is_drained or seen.is_down),
+        is_available=seen.is_registered and not is_closed,
+        why_closed=f"Slurm has it as {seen.described}"
+        if is_closed and not is_for_remediate
+        else None,
         is_with_another_controller=drains.is_to_be_rebooted(seen),
         obstacle=drains.slurms_own_plan(seen),
         quarantine=drains.quarantine_of(seen),

@@ -18,6 +18,7 @@ _LONGEST_PAUSE_IN_DRAIN = 60
 _LONGEST_PAUSE_ON_RETURN = 10
 _CLOCK_SLACK_SECONDS = 30
 _MOST_JOBS_NAMED = 5
+_RESUMED = "someone resumed it in Slurm meanwhile"
 
 
 def workload_of(jobs: Sequence[Job]) -> Workload:
@@ -55,6 +56,7 @@ class SlurmHandover:
     def take_out(self) -> None:
         """A slurmctld that is silent for a while does not end the wait, since it keeps drains."""
         self.turn.show("drain")
+        shown = None  # without a terminal, each activity is a line of its own
         deadline = self.clock.monotonic() + seconds(self.drain_timeout)
         for pause in _pauses(_LONGEST_PAUSE_IN_DRAIN):
             try:
@@ -65,7 +67,9 @@ class SlurmHandover:
                 awaited = str(error)
             if not awaited:
                 return
-            self.turn.show(f"drain: {awaited}")
+            if awaited != shown:
+                self.turn.show(f"drain: {awaited}")
+                shown = awaited
             left = deadline - self.clock.monotonic()
             if left <= 0:
                 raise Blocked(
@@ -93,7 +97,7 @@ class SlurmHandover:
 
     def _close(self, seen: SlurmNode) -> None:
         if self.has_drained and not seen.is_drained:
-            raise Blocked("someone resumed it in Slurm meanwhile")
+            raise Blocked(_RESUMED)
         if plan := drains.slurms_own_plan(seen):
             raise Blocked(plan)
         kind = _kind_of_drain(seen)
@@ -101,6 +105,17 @@ class SlurmHandover:
             self.turn.record({**self.turn.owed, SLURM_BEFORE: {**self._before, "drain": kind}})
         ours = drains.for_turn(self.turn.owner)
         self.client.drain(seen.reason if kind == "over_down" and seen.reason else ours)
+
+    def confirm_out(self) -> None:
+        try:
+            seen = self.client.look()
+            jobs = self.client.jobs()
+        except SlurmError as error:
+            raise Blocked(f"its drain cannot be confirmed: {error}") from error
+        if jobs or seen.is_busy or not seen.is_drained:
+            raise Blocked(_RESUMED)
+        if plan := drains.slurms_own_plan(seen):
+            raise Blocked(plan)
 
     # The way back.
 
