@@ -34,6 +34,11 @@ def test_free_text_in_a_reason_or_a_comment_is_not_taken_for_a_field():
     assert node.slurmd_started == datetime(2026, 12, 31, 5, 9, 47, tzinfo=UTC)
 
 
+def test_our_drain_is_recognised_in_the_text_of_22_05():
+    node = parse_nodes((SAMPLES / "nodes-22.05.txt").read_text())["gpu01"]
+    assert drains.is_of_a_turn(node) and node.is_registered and not node.is_busy
+
+
 @pytest.mark.parametrize("text", ["", "Permission denied\n", "NodeName=gpu01 Arch=x86_64\n"])
 def test_what_is_no_list_of_nodes_is_not_taken_for_an_empty_one(text):
     with pytest.raises(ValueError, match=r"no node|no State"):
