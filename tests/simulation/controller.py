@@ -97,7 +97,9 @@ class Controller:
             permission = if_confirmed(permission, Options(world.folder, None, False), self.statuses)
             self.sleep(world.chance.uniform(1, 300))
             world.during_prompt(self)
-        schedulers = [SimulatedHooks(inventory.rollout.hooks, self, print, world.folder)]
+        schedulers = [
+            SimulatedHooks(lambda node: inventory.rollout_of(node).hooks, self, print, world.folder)
+        ]
         if inventory.cluster:
             schedulers.append(KubernetesScheduler(inventory, SimulatedApi(self), self, drains=True))
         run = Run(
@@ -189,7 +191,7 @@ class SimulatedEngine(FakeEngine):
 
 class SimulatedHooks(HookScheduler):
     def handover(self, node, turn):
-        return SimulatedHookHandover(self, node, turn)
+        return SimulatedHookHandover(self, self.settings_of(node), node, turn)
 
 
 @dataclass(frozen=True)
