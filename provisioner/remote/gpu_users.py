@@ -46,7 +46,8 @@ def idle_test(folder: str) -> Iterator[str]:
     def answer_each_reader() -> None:
         with suppress(OSError):
             while True:
-                with open(path, "w") as pipe:
+                # It must not create the file, since the folder may be being removed by now.
+                with open(os.open(path, os.O_WRONLY), "w") as pipe:
                     # The next reader gets a new pipe, and so never this verdict.
                     os.unlink(path)
                     os.mkfifo(path, 0o600)

@@ -101,6 +101,15 @@ class Troubles(unittest.TestCase):
                 actions._saying_if_untouched(mock.Mock(side_effect=error))
             self.assertEqual(raised.exception.kind, kind)
 
+    def test_an_idle_test_that_starts_late_leaves_its_folder_empty(self):
+        with mock.patch.object(gpu_users.threading, "Thread") as thread:
+            with gpu_users.idle_test(self.folder):
+                os.unlink(os.path.join(self.folder, "verdict"))
+        # This ends its loop, should it have made the file again.
+        with mock.patch.object(gpu_users.os, "unlink", side_effect=OSError):
+            thread.call_args[1]["target"]()
+        self.assertEqual(os.listdir(self.folder), [])
+
     def test_the_idle_test_is_answered_afresh_each_time(self):
         users = [{"7": "nvidia-persiste"}, {"7": "nvidia-persiste", "8": "python3"}]
         patch = mock.patch.object(gpu_users, "holders", side_effect=users)
