@@ -5,7 +5,6 @@ from unittest import mock
 
 import pytest
 
-from provisioner.rollout.left_closed import warn_of_closed_nodes
 from provisioner.rollout.schedulers import slurm_client
 from provisioner.rollout.schedulers.protocol import Blocked
 from tests.loop.fakes.history import Killed
@@ -107,11 +106,23 @@ def test_a_drain_that_was_lifted_during_a_wait_is_not_confirmed(healthy, is_drai
         handover.confirm_out()
 
 
+def test_a_member_that_is_resumed_while_it_waits_for_its_unit_is_not_changed(restarting):
+    rollout = {"together": "pod", "max_unavailable": 2}
+    fleet = restarting(2, defaults={"labels": {"pod": "a"}}, rollout=rollout)
+    slurm = fleet.join_slurm()
+
+    def resume_after_its_drain():
+        fleet.history.before("gpu01", "probe", lambda: slurm.update("gpu01", "RESUME"))
+
+    fleet.history.before("gpu01", "slurm drain", resume_after_its_drain)
+    assert "someone resumed it" in reason_to_wait(fleet.apply())
+    assert fleet.history.nodes("set_persistence") == []
+
+
 def test_a_changed_node_that_stays_drained_gets_a_warning(restarting):
     fleet = restarting(2, rollout={"max_unavailable": 2})
     fleet.join_slurm().update("gpu01", "DRAIN", "fan")
     result = fleet.apply()
-    warn_of_closed_nodes([scheduler_of(fleet)], list(result.values()))
     assert {each.summary for status in result.values() for each in status.findings} == {
         "it was changed, but is given no work: Slurm has it as IDLE+DRAIN (fan)"
     }

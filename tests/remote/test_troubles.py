@@ -102,9 +102,9 @@ class Troubles(unittest.TestCase):
             self.assertEqual(raised.exception.kind, kind)
 
     def test_an_idle_test_that_starts_late_leaves_its_folder_empty(self):
-        with mock.patch.object(gpu_users.threading, "Thread") as thread:
-            with gpu_users.idle_test(self.folder):
-                os.unlink(os.path.join(self.folder, "verdict"))
+        never_started = mock.patch.object(gpu_users.threading, "Thread")
+        with never_started as thread, gpu_users.idle_test(self.folder):
+            os.unlink(os.path.join(self.folder, "verdict"))
         # This ends its loop, should it have made the file again.
         with mock.patch.object(gpu_users.os, "unlink", side_effect=OSError):
             thread.call_args[1]["target"]()

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from provisioner.engine.events import Failure
 from provisioner.model.finding import Disruption
 from provisioner.rollout import passes
+from provisioner.rollout.left_closed import warn_of_closed_nodes
 from provisioner.rollout.nodes import changes, downloads, locks, peers
 from provisioner.rollout.nodes.run import Run
 from provisioner.rollout.nodes.subject import NodeClaims, NodeSubject
@@ -39,6 +40,7 @@ def apply(run: Run, statuses: Sequence[Status]) -> None:
 
         _look_again(run, statuses, worked_on={*with_harmless_work, *wanting_turns})
         peers.await_connections(run, statuses)
+        warn_of_closed_nodes(run.schedulers, statuses)
         if run.inventory.drift.quarantine and not permission.is_unattended:
             warn_of_quarantines(run.schedulers, statuses)
     except BaseException:

@@ -135,6 +135,7 @@ class Turn:
             self._look()
             if team.unit and (obstacle := self._subject.obstacle_to_change(assumes_idle=False)):
                 status.leave_waiting(obstacle)
+            self._confirm_out()
         if status.is_stopped:
             team.cannot_change(status.name)
         self._meet(Step.READY_TO_CHANGE)
@@ -142,6 +143,15 @@ class Turn:
         if obstacle and self._subject.has_disruptive_work and not status.is_stopped:
             status.leave_waiting(obstacle)
         return not (obstacle or status.is_stopped)
+
+    def _confirm_out(self) -> None:
+        """Someone may have put the node back in service while it waited for others."""
+        try:
+            for handover in self._handovers:
+                handover.confirm_out()
+        except Blocked as blocked:
+            summary = f"it was drained, but not changed: {blocked}"
+            self._status.leave_waiting(Finding("rollout.drain", summary, waits=True))
 
     def _await_canaries(self) -> bool:
         """Another of its kind may have been drained sooner. Returns whether there was a wait."""

@@ -69,6 +69,11 @@ class FakeHandover:
                 self.turn.wait_for_jobs(30)
             self.scheduler.fleet[self.node].jobs.clear()
 
+    def confirm_out(self):
+        is_closed = self.node in self.scheduler.closed_by_us
+        if self.scheduler.name in self.turn.owed and not is_closed:
+            raise Blocked("someone opened it meanwhile")
+
     def await_ready(self, boot_id, was_changed):
         return was_changed and self._takes_step("await_ready")
 
