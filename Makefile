@@ -10,17 +10,19 @@ AS_ROOT := sudo --preserve-env=CI,PROVISIONER_REFERENCE,PROVISIONER_LAB_CACHE,PY
 	env "PATH=$(PATH)" PYTHONDONTWRITEBYTECODE=1
 endif
 
-.PHONY: setup system images demo test lint test-unit test-loop test-simulation test-packaging test-collection test-cluster test-cluster-wide test-nodes test-slow test-pairs test-vm test-faults bench generate clean
-# Only `test` runs targets side by side, once it has set everything up.
+.PHONY: setup system system-for-tests images demo test lint test-unit test-loop test-simulation test-packaging test-collection test-cluster test-cluster-wide test-nodes test-slow test-pairs test-vm test-faults bench generate clean
+# Only `test` runs targets side by side.
 ifeq ($(MAKELEVEL),0)
 .NOTPARALLEL:
 endif
 
-setup: system .venv/.dev
-	@lab/setup.sh tests
+setup: system-for-tests .venv/.dev
 
 system:
 	@lab/setup.sh
+
+system-for-tests:
+	@lab/setup.sh tests
 
 .venv/.product: pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: set PYTHON")'
@@ -29,9 +31,12 @@ system:
 	$(BIN)/python -m compileall -q provisioner plugins lab
 	@touch $@
 
-.venv/.dev: .venv/.product
-	$(BIN)/pip install --quiet --editable '.[dev]'
+.venv/.pythons: .venv/.product
 	$(BIN)/python -m lab.pythons
+	@touch $@
+
+.venv/.dev: .venv/.pythons
+	$(BIN)/pip install --quiet --editable '.[dev]'
 	$(BIN)/python -m lab.kubernetes.programs
 	$(BIN)/python -m lab.promtool
 	@touch $@
@@ -40,10 +45,10 @@ demo: system .venv/.product
 	@$(AS_ROOT) $(BIN)/python -m lab.demo
 
 # What keeps only one core busy, or waits much, runs beside something else.
-test: setup
-	$(MAKE) -j 2 --output-sync lint test-simulation test-packaging
-	$(MAKE) test-unit test-loop test-collection
-	$(MAKE) -j 2 --output-sync images test-cluster
+test: system
+	$(MAKE) -j 2 --output-sync system-for-tests .venv/.pythons
+	$(MAKE) -j 3 --output-sync images test-cluster lint
+	$(MAKE) test-unit test-loop test-simulation test-packaging test-collection
 	$(MAKE) test-nodes
 
 lint: .venv/.dev
@@ -80,7 +85,7 @@ test-cluster: .venv/.dev
 test-cluster-wide: .venv/.dev
 	PROVISIONER_BOTH_HELMS=1 PROVISIONER_POOL_SEEDS=3 $(BIN)/pytest -q -n 4 tests/cluster
 
-images: setup
+images: system .venv/.pythons
 	$(AS_ROOT) $(BIN)/python -m tests.nodes.prebuild
 
 # Molecule's scenarios are among these. Nodes spend much of their time waiting, hence four workers.
