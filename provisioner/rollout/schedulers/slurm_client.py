@@ -11,6 +11,7 @@ from provisioner.components.slurm.actions import COMMAND_SECONDS
 from provisioner.components.slurm.settings import Slurm
 from provisioner.engine.calls import BootTime, SlurmCommand
 from provisioner.engine.protocol import Caller
+from provisioner.engine.variables import ssh_options
 from provisioner.remote.shell import MISSING, Output, run
 from provisioner.rollout.schedulers import slurm_drains, slurm_text
 from provisioner.rollout.schedulers.slurm_text import Job, SlurmNode
@@ -172,14 +173,7 @@ def _command(settings: Slurm, words: Sequence[str]) -> list[str]:
 
 def _over_ssh(node: Node, argv: Sequence[str]) -> list[str]:
     """Like a bastion, the login node is reached with the node's key and known hosts."""
-    ssh = ["ssh", "-T"]
-    options = ["BatchMode=yes", "StrictHostKeyChecking=yes", "ConnectTimeout=20"]
-    if node.ssh.key_file:
-        ssh += ["-i", str(node.ssh.key_file)]
-    if node.ssh.known_hosts_file:
-        options.append(f'UserKnownHostsFile="{node.ssh.known_hosts_file}"')
-    for option in options:
-        ssh += ["-o", option]
+    ssh = ["ssh", "-T", "-o", "ConnectTimeout=20", *ssh_options(node.ssh)]
     return [*ssh, "--", settings_of(node).via, shlex.join(argv)]
 
 
