@@ -3,6 +3,8 @@
 import os
 import signal
 
+import pytest
+
 from lab.slurm.cluster import LOGIN
 from tests.nodes.fleet import EVERYTHING, finish, until
 from tests.nodes.slurm_cluster import Cluster
@@ -63,3 +65,13 @@ def test_slurm_22_05_drains_and_resumes_a_node_from_a_login_node(boot_converged)
     assert (cluster.job(job), cluster.state("gpu01")) == ("COMPLETED", "idle")
     assert cluster.booted("gpu01") > first_boot
     assert cluster.driver_seen_by_a_job("gpu01") == OLD
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("system", "count"), [("rocky-9.6", 2), ("ubuntu-22.04", 1)])
+def test_bare_nodes_join_the_cluster_once_they_have_a_driver(boot, system, count):
+    fleet = boot(system, count=count, slurm=True)
+    until(lambda: fleet.sh("systemctl is-active slurmd", check=False) == "failed", 60)
+    fleet.apply()
+    cluster = Cluster(fleet)
+    assert {cluster.driver_seen_by_a_job(node) for node in cluster.nodes} == {OLD}
