@@ -116,7 +116,7 @@ class Settings(Section):
     reboot_timeout: Annotated[values.Duration, NotIntent] = Field(
         default="30m",
         description=(
-            "How long to wait for the node to come back from a reboot, in `h`, `m` and `s`."
+            "How long to wait for the node to come back from a reboot, in `d`, `h`, `m` and `s`."
         ),
     )
     repositories: Repositories = Repositories()

@@ -1,12 +1,13 @@
 """Selects nodes by a `--limit` pattern, as Ansible would."""
 
 import re
+from difflib import get_close_matches
 from fnmatch import fnmatchcase
 from pathlib import Path
 
 from provisioner.components.node import Node
 from provisioner.inventory.messages import suggestion
-from provisioner.inventory.names import expand
+from provisioner.inventory.names import compress, expand
 
 # Commas, colons and spaces separate terms. A colon does not within brackets or a `~regex`.
 _TERM = re.compile(r"[!&]?~[^,\s]+|(?:\[[^][]*\]|[^,:\s])+")
@@ -22,6 +23,8 @@ def select(nodes: dict[str, Node], limit: str) -> list[Node]:
     required: list[set[str]] = []
     excluded: list[set[str]] = []
     for term in _terms(limit):
+        if not term.lstrip("!&"):
+            raise ValueError(f"{term} must stand right before its term, with no space")
         names = _matching_nodes(nodes, term.lstrip("!&"))
         if term.startswith("!"):
             excluded.append(names)
@@ -75,7 +78,32 @@ def _matching_nodes(nodes: dict[str, Node], term: str) -> set[str]:
     }
     # This holds for an exclusion too: a misspelt one would otherwise let the node be changed.
     if not names:
-        raise ValueError(f"{term} matches no node or group")
+        raise ValueError(f"{term} matches no node or group{_advice(nodes, term, patterns)}")
+    return names
+
+
+def _advice(nodes: dict[str, Node], term: str, patterns: set[str]) -> str:
+    """The end of the message about a term that matches nothing."""
+    labels = {pair for node in nodes.values() for pair in node.labels.items()}
+    for label, value in sorted(labels):
+        if term == value:
+            return f": did you mean {label}={value}?"
+        if term == label:
+            return f": a label is selected as {label}=VALUE, with no spaces"
+    meant = [name for name, node in nodes.items() if not patterns.isdisjoint(_other_names(node))]
+    if meant:
+        return f": did you mean {compress(meant)}?"
+    groups = {group for node in nodes.values() for group in node.group}
+    if close := get_close_matches(term, groups, n=1, cutoff=0.8):
+        return f": did you mean {close[0]}?"
+    return ""
+
+
+def _other_names(node: Node) -> set[str]:
+    """What a prompt or `sinfo` shows for the node."""
+    names = {node.name.partition(".")[0]}
+    if node.slurm:
+        names.add(node.slurm.name_of(node.name))
     return names
 
 
@@ -83,6 +111,8 @@ def _labelled(nodes: dict[str, Node], term: str) -> set[str]:
     """The value may be a range or a wildcard too."""
     label, _, value = term.partition("=")
     values = {name: node.labels[label] for name, node in nodes.items() if label in node.labels}
+    if label.endswith("!"):
+        raise ValueError(f"to leave nodes out, write !{label.removesuffix('!')}={value}")
     if not values:
         known = {each for node in nodes.values() for each in node.labels}
         raise ValueError(f"no node has the label {label}{suggestion(label, known)}")

@@ -1,4 +1,4 @@
-"""Node names, and Ansible's syntax for ranges of them, such as `gpu[01:16]`."""
+"""Node names, and ranges of them: Ansible's `gpu[01:16]`, and Slurm's `gpu[01-04,07]`."""
 
 import re
 from collections import defaultdict
@@ -13,6 +13,8 @@ _RANGE = re.compile(
     r"(?:(?P<first>[0-9]{1,9}):(?P<last>[0-9]{1,9})|(?P<letters>[a-z]:[a-z]|[A-Z]:[A-Z]))"
     r"(?::(?P<step>[1-9]\d{0,8}))?"
 )
+# One number alone is no list: to Ansible, `gpu[2]` is a member of the group gpu.
+_SLURM_LIST = re.compile(r"[0-9]{1,9}(?:[-,][0-9]{1,9})+")
 _NUMBERED_NAME = re.compile(r"(?P<prefix>.*?)(?P<number>\d{1,9})(?P<suffix>\D*)")
 
 
@@ -42,9 +44,11 @@ def expand(pattern: str) -> list[str]:
 
 
 def _range_members(text: str) -> list[str]:
+    if _SLURM_LIST.fullmatch(text):
+        return _slurm_list_members(text)
     found = _RANGE.fullmatch(text)
     if not found:
-        raise ValueError("a range looks like [01:16], [a:f] or [0:30:2]")
+        raise ValueError("a range looks like [01:16], [a:f], [0:30:2] or [01-04,07]")
     if found["letters"]:
         first, last = found["letters"].split(":")
         return [chr(code) for code in _inclusive_range(ord(first), ord(last), found["step"])]
@@ -56,6 +60,18 @@ def _range_members(text: str) -> list[str]:
     if len(numbers) > MAX_NODES:
         raise ValueError(f"expands to more than {MAX_NODES} nodes")
     return [f"{number:0{width}}" for number in numbers]
+
+
+def _slurm_list_members(text: str) -> list[str]:
+    members: list[str] = []
+    for part in text.split(","):
+        first, _, last = part.partition("-")
+        if "-" in last:
+            raise ValueError("a range has two ends, as in [01-04]")
+        members += _range_members(f"{first}:{last or first}")
+        if len(members) > MAX_NODES:
+            raise ValueError(f"expands to more than {MAX_NODES} nodes")
+    return list(dict.fromkeys(members))
 
 
 def _inclusive_range(first: int, last: int, step: str | None) -> range:

@@ -243,8 +243,8 @@ class Drift(Section):
     quarantine: bool = Field(
         default=False,
         description=(
-            "Whether `remediate` cordons a node whose GPUs are down, until it is well. It needs "
-            "`cluster`, and evicts nothing."
+            "Whether `remediate` cordons or drains a node whose GPUs are down, until it is well. "
+            "It needs `cluster` or `slurm`, and ends no pod or job."
         ),
     )
     prometheus_file: values.LocalPath | None = Field(

@@ -1,5 +1,6 @@
 """Checks the settings of a rollout against the nodes that they are for."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 
 from provisioner.inventory import messages
@@ -32,6 +33,9 @@ def warnings(inventory: Inventory) -> Complaints:
         message = f"does not bind {compress(unlabelled)}, which lack the label {label}"
         yield ("rollout", "spread", "by"), message
 
+    yield from _labels_that_look_mistyped(inventory)
+    yield from _budgets_without_effect(inventory)
+
     topology, budget = inventory.topology(nodes), inventory.budget
     reasons = (topology.why_too_large(unit, budget) for unit in topology.units.values())
     if reason := next(filter(None, reasons), None):
@@ -46,3 +50,42 @@ def warnings(inventory: Inventory) -> Complaints:
             yield ("drift", "repair"), message
         elif without:
             yield ("drift", "repair"), f"{message} on {compress(without)}"
+
+
+def _labels_that_look_mistyped(inventory: Inventory) -> Complaints:
+    """Such a slip makes one rack two, or leaves a node out of its unit."""
+    rack, unit = inventory.rollout.spread.by, inventory.rollout.together
+    spellings = defaultdict(list)
+    for value in _names_by_value(inventory, rack):
+        spellings[value.casefold()].append(value)
+    for alike in spellings.values():
+        if len(alike) > 1:
+            message = f"takes {' and '.join(alike)} for different values of {rack}"
+            yield ("rollout", "spread", "by"), message
+
+    alone = [names[0] for names in _names_by_value(inventory, unit).values() if len(names) == 1]
+    if alone:
+        message = f"makes no unit of {compress(alone)}: no other node has the same value of {unit}"
+        yield ("rollout", "together"), message
+
+
+def _names_by_value(inventory: Inventory, label: str | None) -> dict[str, list[str]]:
+    found = defaultdict(list)
+    for node in inventory.nodes.values():
+        if label in node.labels:
+            found[str(node.labels[label])].append(node.name)
+    return found
+
+
+def _budgets_without_effect(inventory: Inventory) -> Complaints:
+    """People take a part's budget to replace the fleet's, which is 1 unless it is raised too."""
+    if "max_unavailable" in inventory.rollout.model_fields_set:
+        return
+    parts: dict[Location, int | str | None] = {
+        ("rollout", "spread", "max_unavailable"): inventory.rollout.spread.max_unavailable
+    }
+    for group, rollout in inventory.group_rollouts.items():
+        parts["groups", group, "rollout", "max_unavailable"] = rollout.max_unavailable
+    for location, size in parts.items():
+        if size not in (None, 1):
+            yield location, "has no effect while the fleet's rollout.max_unavailable is 1: set that"

@@ -25,8 +25,8 @@ from provisioner.remote.network import dearmor
 
 _HOST = r"(?:[A-Za-z0-9_][A-Za-z0-9_.-]*|\[[0-9A-Fa-f:.]+\])"
 _USER = r"[A-Za-z0-9_][A-Za-z0-9_.@-]*"
-DURATION = r"(?=[1-9])(\d{1,3}h)?(\d{1,4}m)?(\d{1,5}s)?"
-_SECONDS_PER_UNIT = {"h": 3600, "m": 60, "s": 1}
+DURATION = r"(?=[1-9])(\d{1,2}d)?(\d{1,3}h)?(\d{1,4}m)?(\d{1,5}s)?"
+_SECONDS_PER_UNIT = {"d": 86400, "h": 3600, "m": 60, "s": 1}
 
 
 def matching(pattern: str, expected: str) -> AfterValidator:
@@ -207,7 +207,7 @@ Variable = Annotated[str, matching(r"[A-Za-z_]\w*", "the name of an environment 
 ShortVersion = Annotated[str, matching(r"\d{1,3}(\.\d{1,3})?", 'a version such as "13.0"')]
 Duration = Annotated[
     str,
-    matching(DURATION, "a duration such as 90s, 30m or 1h"),
+    matching(DURATION, "a duration such as 90s, 30m, 1h or 2d12h"),
 ]
 DriverVersion = Annotated[
     str,

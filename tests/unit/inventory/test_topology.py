@@ -5,6 +5,7 @@ import pytest
 from provisioner.inventory.errors import InventoryError
 from provisioner.inventory.limit import select
 from provisioner.inventory.load import load
+from provisioner.model.values import seconds
 
 RACKS = """
   a[1:2]: {labels: {rack: 12, pod: x}}
@@ -39,6 +40,7 @@ def test_labels_merge_by_name_and_change_no_digest(read):
         ("pod=x,!rack=12", "b1"),
         ("b*:&pod=x", "b1"),
         ("rack=row?3", "c"),
+        ("a[1-2],b[2,1],!rack=r[1-2]", "a1 a2"),
     ],
 )
 def test_a_limit_selects_by_label(read, limit, chosen):
@@ -51,6 +53,10 @@ def test_a_limit_selects_by_label(read, limit, chosen):
         ("rakc=12", "no node has the label rakc: did you mean rack?"),
         ("!rack=R2", "no node has rack=R2: did you mean r2?"),
         ("rack=", "no node has rack="),
+        ("rack=12,r2", "r2 matches no node or group: did you mean rack=r2?"),
+        ("rack = 12", "a label is selected as rack=VALUE"),
+        ("rack!=12", "write !rack=12"),
+        ("pod=x,! rack=12", "! must stand right before its term"),
     ],
 )
 def test_a_label_that_selects_nothing_is_an_error(read, limit, words):
@@ -90,6 +96,52 @@ def test_nonsense_is_refused_with_its_cause(read, nodes, rest, words):
 def test_what_would_surprise_later_is_warned_of(read, rollout, words):
     [warning] = read(rest=f"rollout: {rollout}").warnings
     assert words in warning.message
+
+
+@pytest.mark.parametrize(
+    ("nodes", "rest", "words"),
+    [
+        (
+            "{a: {labels: {rack: r1}}, b: {labels: {rack: R1}}}",
+            "rollout: {spread: {by: rack}}",
+            "takes r1 and R1 for different values of rack",
+        ),
+        (
+            "{a: {labels: {pair: p}}, b: {labels: {piar: p}}}",
+            "rollout: {together: pair, max_unavailable: 2}",
+            "makes no unit of a: no other node has the same value of pair",
+        ),
+        (RACKS, "rollout: {spread: {by: rack, max_unavailable: 2}}", "has no effect while"),
+        (
+            "\n  a[1:8]: {group: g}",
+            "groups: {g: {rollout: {max_unavailable: 50%}}}",
+            "has no effect while the fleet's rollout.max_unavailable is 1",
+        ),
+    ],
+)
+def test_a_slip_that_changes_the_rollout_is_warned_of(read, nodes, rest, words):
+    [warning] = read(nodes, rest).warnings
+    assert words in warning.message
+
+
+def test_nodes_may_be_listed_as_slurm_lists_them(read):
+    nodes = read("\n  r[1-2]n[09-10,12]:").nodes
+    assert list(nodes) == ["r1n09", "r1n10", "r1n12", "r2n09", "r2n10", "r2n12"]
+
+
+@pytest.mark.parametrize(
+    ("limit", "meant"),
+    [("gpu[01-02]", "gpu[01:02].example.com"), ("viz1", "dev"), ("trainig", "training")],
+)
+def test_a_limit_that_nearly_names_nodes_says_which(read, limit, meant):
+    nodes = "\n  gpu[01:03].example.com: {group: training}\n  dev: {slurm: {node_name: viz1}}"
+    with pytest.raises(ValueError) as error:
+        select(read(nodes, "groups: {training: {}}").nodes, limit)
+    assert str(error.value) == f"{limit} matches no node or group: did you mean {meant}?"
+
+
+def test_a_drain_may_take_days(read):
+    assert seconds(read(rest="rollout: {drain: {timeout: 2d12h}}").rollout.drain.timeout) == 216_000
 
 
 def test_a_groups_window_keeps_the_fleets_time_zone_and_a_later_group_wins(read):
