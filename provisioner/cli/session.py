@@ -21,6 +21,7 @@ from provisioner.engine.runner import AnsibleEngine
 from provisioner.inventory.errors import Problem
 from provisioner.inventory.model import Inventory
 from provisioner.model.finding import Disruption
+from provisioner.model.order import Order
 from provisioner.plan.plan import Change
 from provisioner.report import documents
 from provisioner.report.progress import Progress
@@ -82,11 +83,12 @@ def report(
     changes: Callable[[Status], Sequence[Change]],
     show: Callable[[Terminal], None],
     applied: bool = False,
+    order: Order | None = None,
 ) -> None:
     # Here, and not with each probe: a change to one node can make another the odd one.
     compare_gpus(statuses)
     if options.as_json:
-        print_json(documents.nodes(statuses, changes, log, applied, out_of_service))
+        print_json(documents.nodes(statuses, changes, log, applied, out_of_service, order))
     else:
         show(Terminal(OUT, log, out_of_service=out_of_service))
 

@@ -7,8 +7,10 @@ from typing import Any
 
 from provisioner.components.packages.fixes import Transact
 from provisioner.model.finding import Finding
+from provisioner.model.order import Order
 from provisioner.plan.plan import Change
 from provisioner.report.gpus import gpus_of
+from provisioner.report.order import document as document_of_order
 from provisioner.report.remedies import unchanged
 from provisioner.report.text import bounded_document
 from provisioner.status import Status
@@ -24,8 +26,9 @@ def nodes(
     log: Path | None,
     applied: bool = False,
     out_of_service: Mapping[str, str] | None = None,
+    order: Order | None = None,
 ) -> dict[str, Any]:
-    """`applied` says that this is the result of an `apply`."""
+    """`applied` says that this is the result of an `apply`. Only `plan` has an `order`."""
     described = {
         status.name: {**_node(status, changes(status), log, applied, None), "gpus": _gpus(status)}
         for status in statuses
@@ -34,6 +37,7 @@ def nodes(
         "version": VERSION,
         "nodes": described,
         "out_of_service": bounded_document(dict(out_of_service or {})),
+        **({"order": document_of_order(order)} if order else {}),
     }
 
 

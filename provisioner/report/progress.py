@@ -3,6 +3,7 @@
 import threading
 import time
 from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from typing import Self
 
 from rich.console import Console
@@ -11,7 +12,14 @@ from rich.spinner import Spinner
 from rich.text import Text
 
 from provisioner.inventory.names import compress
-from provisioner.report.text import bounded
+from provisioner.model.order import Tally
+from provisioner.report.text import bounded, counted, duration, shortened
+
+_MAX_STEPS = 10
+_MAX_REASONS = 4
+_MAX_NAMES_WIDTH = 60
+_MAX_TEXT_WIDTH = 200
+_SECONDS_BETWEEN_TALLIES = 60  # off a terminal
 
 
 class Progress:
@@ -22,6 +30,10 @@ class Progress:
         self._console = console
         self._headline = idle
         self._steps: dict[str, str] = {}
+        self._tally: Tally | None = None
+        self._tallied_at = 0.0
+        self._printed_tally = ""
+        self._printed_at: float | None = None
         self._lock = threading.Lock()
         self._started = time.monotonic()
         self._spinner = Spinner("dots")
@@ -42,10 +54,24 @@ class Progress:
         with self._lock:
             if step is None:
                 self._steps.pop(node, None)
-            else:
-                self._steps[node] = bounded(step)
-        if step and not self._console.is_terminal:
+                return
+            is_new = self._steps.get(node) != bounded(step)
+            self._steps[node] = bounded(step)
+        if step and is_new and not self._console.is_terminal:
             self._console.print(Text(f"[{self._elapsed()}] {node}: {bounded(step)}"))
+
+    def tally(self, tally: Tally) -> None:
+        """Notes how far the turns have come. For a single node, its steps tell all of that."""
+        now = time.monotonic()
+        self._tally, self._tallied_at = tally if tally.total > 1 else None, now
+        if self._console.is_terminal or not self._tally:
+            return
+        if self._printed_at is not None and now - self._printed_at < _SECONDS_BETWEEN_TALLIES:
+            return
+        line = "; ".join([_counts(tally, 0), *_waits(tally)])
+        if line != self._printed_tally:
+            self._printed_tally, self._printed_at = line, now
+            self._console.print(Text(f"[{self._elapsed()}] {line}"))
 
     def _elapsed(self) -> str:
         minutes, seconds = divmod(int(time.monotonic() - self._started), 60)
@@ -56,6 +82,42 @@ class Progress:
         with self._lock:
             for node, step in self._steps.items():
                 nodes[step].append(node)
-        lines = [f"\n  {compress(names)}  {step}" for step, names in nodes.items()]
-        self._spinner.update(text=Text(f"{self._headline} ({self._elapsed()}){''.join(lines)}"))
+        headline = f"{self._headline} ({self._elapsed()})"
+        lines = _largest(nodes, _MAX_STEPS, "{names}  {text}", "at other steps")
+        if tally := self._tally:
+            headline += f": {_counts(tally, time.monotonic() - self._tallied_at)}"
+            lines += _waits(tally)
+        self._spinner.update(text=Text("\n  ".join([headline, *lines])))
         return self._spinner
+
+
+def _counts(tally: Tally, age: float) -> str:
+    parts = [f"{tally.done} of {tally.total} done"]
+    if tally.not_done:
+        parts.append(f"{tally.not_done} failed or given back")
+    parts.append(f"{tally.in_flight} in flight")
+    parts.append(f"{sum(map(len, tally.waiting.values()))} waiting")
+    if tally.seconds_left is not None:
+        is_overdue = age > tally.seconds_left + 60
+        left = f"about {duration(tally.seconds_left - age)} left"
+        parts.append("taking longer than expected" if is_overdue else left)
+    return ", ".join(parts)
+
+
+def _waits(tally: Tally) -> list[str]:
+    return _largest(tally.waiting, _MAX_REASONS, "{names}  waiting: {text}", "waiting otherwise")
+
+
+def _largest(nodes: Mapping[str, Sequence[str]], most: int, form: str, rest: str) -> list[str]:
+    """A line for each of the texts that the most nodes share, and one for all others."""
+    texts = sorted(nodes, key=lambda text: -len(nodes[text]))
+    lines = [
+        form.format(
+            names=shortened(compress(nodes[text]), _MAX_NAMES_WIDTH),
+            text=shortened(bounded(text).partition("\n")[0], _MAX_TEXT_WIDTH),
+        )
+        for text in texts[:most]
+    ]
+    if others := sum(len(nodes[text]) for text in texts[most:]):
+        lines.append(f"and {counted(others, 'node')} {rest}")
+    return lines

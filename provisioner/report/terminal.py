@@ -9,8 +9,10 @@ from rich.console import Console
 from rich.text import Text
 
 from provisioner.inventory.names import compress
+from provisioner.model.order import Order
 from provisioner.plan.plan import Change
 from provisioner.report.folding import Group, folded
+from provisioner.report.order import rows as rows_of_order
 from provisioner.report.remedies import unchanged
 from provisioner.report.rows import Row, Rows
 from provisioner.report.text import bounded, printable, shortened
@@ -64,6 +66,14 @@ class Terminal:
         """Unless `whole`, long diffs are cut."""
         self._print(self._grouped(statuses, lambda status: self._rows.planned(status, whole)))
         self._totals(statuses)
+
+    def order(self, order: Order) -> None:
+        if order.is_trivial:
+            return
+        rows = list(rows_of_order(order))
+        self.console.print(Text("\nOrder of turns", "bold"))
+        for row in rows:
+            self._print_row(row, max(len(each.label) for each in rows))
 
     def rendered(self, passes: Mapping[Status, Sequence[Change]]) -> None:
         self._print(self._grouped(passes, lambda each: self._rows.rendered(each, passes[each])))

@@ -46,3 +46,15 @@ def bounded_document(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [bounded_document(item) for item in value]
     return value
+
+
+def counted(count: int, noun: str) -> str:
+    return f"1 {noun}" if count == 1 else f"{count} {noun}s"
+
+
+def duration(seconds: float) -> str:
+    """To the minute, and never less than one."""
+    hours, minutes = divmod(max(round(seconds / 60), 1), 60)
+    if not hours:
+        return f"{minutes} min"
+    return f"{hours} h {minutes} min" if minutes else f"{hours} h"

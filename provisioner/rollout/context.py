@@ -1,13 +1,14 @@
 """What every run that gives turns works with, whether it changes nodes or the cluster."""
 
 import threading
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from provisioner.clock import Clock
 from provisioner.engine.protocol import Cancelled, Engine
 from provisioner.inventory.model import Inventory
+from provisioner.model.order import Tally
 from provisioner.rollout.identity import Identity
 from provisioner.rollout.passes import ShowActivity
 from provisioner.rollout.schedulers.protocol import Scheduler
@@ -25,6 +26,7 @@ class Context:
     show: ShowActivity
     winding_down: threading.Event  # once it is set, nodes in flight finish and no other starts
     state_folder: Path  # on the controller, for what later runs should know
+    show_tally: Callable[[Tally], None] | None = field(default=None, kw_only=True)
 
     def stop_if_cancelled(self) -> None:
         if self.engine.cancel.is_set():

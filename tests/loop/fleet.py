@@ -61,6 +61,7 @@ class Fleet:
         self._run_numbers = itertools.count(1)
         self.log = []
         self.shown = []  # each node's name with what the user was told that it does
+        self.tallies = []  # what the user was told of how far the turns have come
         self.make_workers = Threads
         self.api = None
         self.schedulers = []  # beside those that the inventory asks for
@@ -200,6 +201,7 @@ class Fleet:
             self.clock,
             self.make_workers(),
             show=lambda name, activity: self.shown.append((name, activity)),
+            show_tally=self.tallies.append,
             winding_down=self.winding_down,
             state_folder=state_folder,
         )

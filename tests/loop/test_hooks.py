@@ -60,7 +60,7 @@ def test_a_before_hook_that_fails_leaves_the_node_unchanged_and_halts_the_rollou
     failure = result["gpu01"].failure
     assert (failure.step, failure.cause) == ("run the before hook", "sh exited 1\nsaid before")
     assert (fleet["gpu01"].installed, result.held) == (OLD, {"gpu02": "rollout.halted"})
-    assert fleet["gpu01"].journal["turn"].keys() == {"after", "run"}
+    assert fleet["gpu01"].journal["turn"].keys() == {"after", "purpose", "run"}
 
 
 def test_an_after_hook_that_fails_is_owed_until_it_succeeds(fleet):
@@ -190,7 +190,7 @@ from provisioner.rollout.schedulers.hooks import HookScheduler
 
 settings = Hooks(before=["sh", "-c", sys.argv[1]])
 hooks = HookScheduler(lambda node: settings, SYSTEM_CLOCK, print, Path.cwd())
-turn = SimpleNamespace(show=print, keep_alive=lambda: None)
+turn = SimpleNamespace(owed={}, show=print, keep_alive=lambda: None)
 hooks.handover(Node(name="gpu01"), turn).take_out()
 """
 

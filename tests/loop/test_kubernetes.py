@@ -1,6 +1,7 @@
 """A Node is drained before it is disrupted, and uncordoned once the cluster sees its GPUs."""
 
 import json
+from unittest.mock import ANY
 
 import pytest
 
@@ -35,6 +36,14 @@ def test_the_journal_and_the_cordon_keep_their_formats(fleet):
     assert fleet["gpu01"].journal["turn"] == {
         "after": True,
         "node": {"ready": True, "gpus": {"nvidia.com/gpu": 4}, "tells_boot": True},
+        "purpose": {
+            "disruption": "reboot",
+            "reason": ANY,
+            "findings": "driver.version",
+            "old_driver": OLD,
+            "new_driver": NEW,
+            **dict.fromkeys(("old_kernel", "new_kernel", "old_toolkit", "new_toolkit"), ANY),
+        },
         "run": entry["run"],
     }
     note = fleet.api.nodes["gpu01"]["metadata"]["annotations"]["provisioner/cordon"]

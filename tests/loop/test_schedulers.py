@@ -41,7 +41,7 @@ def test_a_step_that_fails_halts_the_rollout_and_the_next_run_finishes(fleet, st
     second.failing.add(step)
     result = fleet.apply()
     assert (result["gpu01"].failure.step, result.held) == (step, {"gpu02": "rollout.halted"})
-    assert fleet["gpu01"].journal["turn"].keys() == {"after", "first", "second", "run"}
+    assert fleet["gpu01"].journal["turn"].keys() == {"after", "first", "second", "purpose", "run"}
     second.failing.clear()
     assert fleet.apply().exit_code == 0
     assert first.closed_by_us == second.closed_by_us == set()

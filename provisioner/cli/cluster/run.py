@@ -153,7 +153,12 @@ def apply(options: Options, yes: bool) -> int:
                 decline(survey.statuses)
             else:
                 with winding_down() as asked_to_stop, Progress(ERR, "Applying") as progress:
-                    context = replace(context, show=progress, winding_down=asked_to_stop)
+                    context = replace(
+                        context,
+                        show=progress,
+                        show_tally=progress.tally,
+                        winding_down=asked_to_stop,
+                    )
                     apply_to_cluster(ClusterRun(context, survey, permission, node_locks))
         finally:
             _report(

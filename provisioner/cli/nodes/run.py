@@ -20,18 +20,22 @@ from provisioner.components.boot.fixes import Reboot
 from provisioner.engine import export
 from provisioner.engine.log import state_folder
 from provisioner.inventory.errors import Problem
+from provisioner.inventory.names import compress
 from provisioner.model.finding import Disruption
+from provisioner.model.order import Order
 from provisioner.plan import saved_facts
 from provisioner.plan.plan import Change
 from provisioner.remote.shell import put
 from provisioner.report import page
 from provisioner.report.progress import Progress
 from provisioner.report.terminal import Terminal
+from provisioner.rollout.identity import Identity
 from provisioner.rollout.nodes.apply import apply as apply_to_nodes
 from provisioner.rollout.nodes.permission import NodePermission
 from provisioner.rollout.nodes.run import Run
 from provisioner.rollout.nodes.survey import from_saved
 from provisioner.rollout.permission import decline
+from provisioner.rollout.preview.order import preview
 from provisioner.rollout.quarantined import warn_of_quarantines
 from provisioner.rollout.schedulers import configured
 from provisioner.rollout.schedulers.protocol import Scheduler
@@ -71,14 +75,21 @@ def check(options: Options, folder: Path | None, html: Path | None) -> int:
 
 
 def plan(options: Options, folder: Path | None) -> int:
-    def show(statuses: list[Status], out_of_service: dict[str, str], log: Path | None) -> int:
+    def show(
+        statuses: list[Status], out_of_service: dict[str, str], log: Path | None, order: Order
+    ) -> int:
+        def on_terminal(terminal: Terminal) -> None:
+            terminal.plan(statuses, whole=True)
+            terminal.order(order)
+
         report(
             options,
             statuses,
             out_of_service,
             log,
             lambda status: status.plan.changes,
-            lambda terminal: terminal.plan(statuses, whole=True),
+            on_terminal,
+            order=order,
         )
         return exit_code(statuses)
 
@@ -88,9 +99,21 @@ def plan(options: Options, folder: Path | None) -> int:
     if folder:
         selected = selection(options)
         saved = [from_saved(node, folder) for node in selected.over_ssh(options)]
-        return show(saved, selected.out_of_service, None)
+        permission, now = _all_permitted(Identity()), SYSTEM_CLOCK.now()
+        order = preview(selected.inventory, saved, permission, None, now, state_folder())
+        return show(saved, selected.out_of_service, None, order)
     with surveyed(options) as session:
-        return show(session.statuses, session.out_of_service, session.log)
+        order = _order(session, _all_permitted(session.identity))
+        return show(session.statuses, session.out_of_service, session.log, order)
+
+
+def _all_permitted(identity: Identity) -> NodePermission:
+    return NodePermission(Disruption.REBOOT, ignore_busy=False, identity=identity, no_rollback=True)
+
+
+def _order(session: Session, permission: NodePermission) -> Order:
+    schedulers, now = schedulers_of(session), SYSTEM_CLOCK.now()
+    return preview(session.inventory, session.statuses, permission, schedulers, now, state_folder())
 
 
 def render(options: Options, folder: Path) -> int:
@@ -133,13 +156,17 @@ def apply(options: Options, yes: bool) -> int:
             with Progress(ERR, "Waiting for an earlier run's package work"):
                 session.survey.await_orphans(statuses)
             has_work = any(status.plan.changes or status.is_unfinished for status in statuses)
-            if has_work:
-                compare_gpus(statuses)
-                Terminal(console, session.log).plan(statuses, whole=False)
             must_ask = has_work and not yes
             if must_ask:
                 permission = if_confirmed(permission, options, statuses)
-                _tell_what_is_at_stake(session, permission)
+            if has_work:
+                compare_gpus(statuses)
+                terminal = Terminal(console, session.log)
+                terminal.plan(statuses, whole=False)
+                order = _order(session, permission)
+                terminal.order(order)
+                if must_ask and (sentence := at_stake(permission, order, session.inventory.budget)):
+                    tell(f"\n{sentence}")
             if must_ask and not is_confirmed():
                 decline(statuses)
             else:
@@ -155,12 +182,14 @@ def apply(options: Options, yes: bool) -> int:
         return exit_code(statuses)
 
 
-def _tell_what_is_at_stake(session: Session, permission: NodePermission) -> None:
+def at_stake(permission: NodePermission, order: Order, budget: int) -> str | None:
+    """What a yes would permit."""
     verbs = {Disruption.REBOOT: "reboot", Disruption.RESTART: "restart services on"}
     named = {verb: names_at(level, permission) for level, verb in verbs.items()}
-    actions = " and ".join(f"{verb} {names}" for verb, names in named.items() if names)
-    if actions:
-        tell(f"\nThis may {actions}, {session.inventory.budget} at a time.")
+    actions = [f"{verb} {names}" for verb, names in named.items() if names]
+    if order.only_drained:
+        actions.append(f"drain {compress(order.only_drained)} as part of a unit")
+    return f"This may {' and '.join(actions)}, {budget} at a time." if actions else None
 
 
 def schedulers_of(session: Session) -> list[Scheduler]:
@@ -182,6 +211,7 @@ def converge(session: Session, permission: NodePermission) -> None:
             SYSTEM_CLOCK,
             Threads(),
             show=progress,
+            show_tally=progress.tally,
             winding_down=asked_to_stop,
             state_folder=state_folder(),
             permission=permission,

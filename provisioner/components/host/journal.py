@@ -1,6 +1,6 @@
 """What earlier runs have left in a node's journal."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
@@ -18,6 +18,9 @@ class Pass:
     started: str
     outcome: str
     findings: list[str]
+    # Facts that an earlier release saved lack these two.
+    ended: str | None = None
+    disruptions: Sequence[str | None] = ()  # of each change
 
 
 @dataclass(frozen=True)
@@ -102,11 +105,50 @@ class Journal:
     failed_disruptions: tuple[FailedDisruption, ...] = ()  # since its files last changed
     gate: GateRecord = GateRecord()
     last_turn: LastTurn | None = None
+    turn_failed: bool = False
 
     @property
     def has_mere_claim(self) -> bool:
         """A run has claimed the node for a turn, and owes it nothing yet."""
         return self.turn.keys() == {"run"}
+
+    def turn_seconds(self) -> dict[str, float]:
+        """What the last whole turn of each disruption took, from its first change.
+
+        Only `last_turn` has the way back to service too. Of other turns, the passes tell.
+        """
+        turns: dict[str, list[Pass]] = {}
+        for each in self.recent:
+            if each.run in turns or _disruption_of([each]):
+                turns.setdefault(each.run, []).append(each)
+        found: dict[str, float] = {}
+        for passes in turns.values():
+            disruption, seconds = _disruption_of(passes), _seconds_of(passes)
+            if disruption and seconds:
+                found[disruption] = seconds
+        by_apply = [passes for passes in turns.values() if passes[0].command == "apply"]
+        if by_apply and self.last_turn and self.last_turn.seconds and not self.turn:
+            is_whole = all(each.outcome == "done" for each in by_apply[-1])
+            if is_whole and (disruption := _disruption_of(by_apply[-1])):
+                found[disruption] = self.last_turn.seconds
+        return found
+
+
+def _disruption_of(passes: Sequence[Pass]) -> str | None:
+    levels = {level for each in passes for level in each.disruptions}
+    return next((level for level in ("reboot", "restart") if level in levels), None)
+
+
+def _seconds_of(passes: Sequence[Pass]) -> float | None:
+    """None unless all went well, and the node's clock was not set back meanwhile."""
+    if any(each.outcome != "done" for each in passes):
+        return None
+    try:
+        began = datetime.fromisoformat(passes[0].started)
+        seconds = (datetime.fromisoformat(passes[-1].ended or "") - began).total_seconds()
+    except (TypeError, ValueError):
+        return None
+    return seconds if seconds > 0 else None
 
 
 def parse_journal(state: Mapping[str, Any]) -> Journal:
@@ -123,6 +165,7 @@ def parse_journal(state: Mapping[str, Any]) -> Journal:
         ),
         gate=parse_gate(state.get("gate")),
         last_turn=_parse_last_turn(state.get("last_turn"), state["now"]),
+        turn_failed=bool(state.get("turn_failed")),
     )
 
 

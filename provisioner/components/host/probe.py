@@ -28,7 +28,7 @@ def state() -> Reply:
     passes = [entry for entry in record["entries"] if entry.get("changes")]
     return {
         **{name: record.get(name) for name in ("holds", "disrupted", "turn", "paused", "intent")},
-        **{name: record.get(name) for name in ("gpus", "gate", "last_turn")},
+        **{name: record.get(name) for name in ("gpus", "gate", "last_turn", "turn_failed")},
         # One that was tried on a node that has changed since says nothing about today's.
         "failed_disruptions": [
             attempt
@@ -40,6 +40,8 @@ def state() -> Reply:
         "recent": [
             {
                 **{name: entry.get(name) for name in ("run", "command", "started", "outcome")},
+                "ended": entry.get("ended"),
+                "disruptions": [change.get("disruption") for change in entry["changes"]],
                 "findings": [
                     id for change in entry["changes"] for id in change.get("findings", ())
                 ],

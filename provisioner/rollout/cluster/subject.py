@@ -1,6 +1,6 @@
 """A Node's disruptive changes as the subject of a turn. Its claim is an annotation."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -24,10 +24,12 @@ from provisioner.rollout.schedulers.kubernetes_cordon import has_our_cordon_note
 from provisioner.rollout.schedulers.protocol import Claim, CurrentTurn, Owed, StepFailed
 from provisioner.rollout.turns import keeping_out
 from provisioner.rollout.turns.halting import JUST_MISSED
+from provisioner.rollout.turns.purpose import Purpose, reasons_for
 from provisioner.rollout.turns.subject import Patiently, Subject
 from provisioner.status import Status
 
 _STEP = "record the turn on the Node"
+_DRIVER_VERSION = "nvidia.com/cuda.driver-version.full"  # a label of GPU Feature Discovery
 
 
 class _Lost(Exception):
@@ -113,6 +115,27 @@ class ClusterSubject:
             return self._run.busy_gpus(self._view, self.status)
         except ClusterError as error:
             raise StepFailed(Failure("list the pods", str(error))) from error
+
+    @property
+    def earlier_turns(self) -> Mapping[str, float]:
+        return {}
+
+    @property
+    def purpose(self) -> Purpose:
+        """The toolkit is the Operator's, and no turn changes it."""
+        node, changes = self.status.node, self._permitted_changes()
+        item = self._view.live.nodes.get(node.node_name)
+        driver = labels_of(item).get(_DRIVER_VERSION, "")
+        kernel = dig(item, "status", "nodeInfo", "kernelVersion") or ""
+        is_moved = bool(changes) and self._phase == Phase.MOVES
+        return Purpose(
+            disruption=str(max(each.disruption for each in changes)) if changes else "none",
+            **reasons_for(changes),
+            old_driver=driver,
+            new_driver=(node.driver.version or "") if is_moved else driver,
+            old_kernel=kernel,
+            new_kernel=kernel,
+        )
 
     def fault_since_last_turn(self, counts_reboot: bool) -> str | None:
         return self.unfitness

@@ -85,9 +85,9 @@ def _do_harmless_work(run: Run, statuses: Sequence[Status]) -> list[Status]:
     return with_work
 
 
-def _give_turns(run: Run, statuses: Sequence[Status], queue: Sequence[Status]) -> None:
+def slots_for(run: Run) -> Slots:
     inventory, permission = run.inventory, run.permission
-    slots = Slots(
+    return Slots(
         inventory.budget,
         inventory.rollout.max_failures,
         permission.ignore_outages,
@@ -96,12 +96,16 @@ def _give_turns(run: Run, statuses: Sequence[Status], queue: Sequence[Status]) -
         needs_soak=bool(inventory.rollout.soak) and not permission.is_unattended,
         max_nodes=permission.max_nodes,
     )
+
+
+def _give_turns(run: Run, statuses: Sequence[Status], queue: Sequence[Status]) -> None:
+    slots = slots_for(run)
     turns = TurnQueue(
         run,
         NodeClaims(run, checks_again=len(queue) > 1),
         slots,
         witnesses=[status.name for status in statuses if _may_be_written_on(status)],
-        control_plane={status.name for status in statuses if _runs_control_plane(status)},
+        control_plane={status.name for status in statuses if runs_control_plane(status)},
     )
     queued = set(queue)
     bystanders = [
@@ -114,7 +118,7 @@ def _give_turns(run: Run, statuses: Sequence[Status], queue: Sequence[Status]) -
     turns.give_turns(subjects, bystanders, selected={status.name for status in statuses})
 
 
-def _runs_control_plane(status: Status) -> bool:
+def runs_control_plane(status: Status) -> bool:
     units = status.facts.runtime.units if status.facts else {}
     return any(name in _CONTROL_UNITS and unit.active for name, unit in units.items())
 

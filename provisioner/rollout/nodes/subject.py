@@ -1,6 +1,6 @@
 """A node's changes as the subject of a turn. Its claim is its lock, with a note in its journal."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
 
 from provisioner.components.diagnostics.assess import level_to_pass
@@ -20,10 +20,12 @@ from provisioner.rollout.nodes import (
     peers,
     verify,
 )
+from provisioner.rollout.nodes.purpose import purpose_of
 from provisioner.rollout.nodes.run import Run
 from provisioner.rollout.schedulers.kubernetes import NODE_BEFORE
 from provisioner.rollout.schedulers.protocol import CurrentTurn, Owed
 from provisioner.rollout.turns import keeping_out
+from provisioner.rollout.turns.purpose import Purpose
 from provisioner.rollout.turns.subject import Patiently, Subject
 from provisioner.stage import Stage
 from provisioner.status import Status
@@ -100,6 +102,15 @@ class NodeSubject:
     @property
     def last_turn(self) -> LastTurn | None:
         return self._returned_from or self._facts.host.journal.last_turn
+
+    @property
+    def earlier_turns(self) -> Mapping[str, float]:
+        return self._facts.host.journal.turn_seconds()
+
+    @property
+    def purpose(self) -> Purpose:
+        limit = self._run.permission.level_limit(self.status, self.status.plan.forecast)
+        return purpose_of(self.status, limit.level)
 
     def fault_since_last_turn(self, counts_reboot: bool) -> str | None:
         assert self.last_turn

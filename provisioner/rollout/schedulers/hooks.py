@@ -24,6 +24,7 @@ from provisioner.rollout.schedulers.protocol import (
     StepFailed,
     Workload,
 )
+from provisioner.rollout.turns.purpose import Purpose
 
 AFTER_HOOK = "after"  # in what is owed: true until the after hook has succeeded
 MAX_LOGGED_BYTES = 1 << 20  # of one hook's output, from its end
@@ -97,6 +98,7 @@ class HookHandover:
         variables = {
             "PROVISIONER_NODE": self.node.name,
             "PROVISIONER_ADDRESS": self.node.address or self.node.name,
+            **Purpose.recorded_in(self.turn.owed).variables(),
         }
         lock_file = self.hooks.state_folder / "hooks" / self.node.route_digest
         return subprocess.Popen(

@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterable, Sequence
 from functools import partial
 
 from provisioner.rollout.context import Context
+from provisioner.rollout.preview.tally import Tallies
 from provisioner.rollout.turns.fleet import Fleet
 from provisioner.rollout.turns.hindrances import Hindrances
 from provisioner.rollout.turns.idle_first import IdleFirst
@@ -65,7 +66,8 @@ class TurnQueue:
         self._waiting = {subject.status.name: subject for subject in subjects}
         self._fleet.read_schedulers()
         everyone = {subject.status.name: subject for subject in (*subjects, *bystanders)}
-        self._units = Units(self._slots, everyone, selected, self._is_serving)
+        self._units = Units(self._slots, everyone, selected, partial(is_serving, fleet=self._fleet))
+        self._tallies = Tallies(self._context, self._slots, everyone.values())
         self._hindrances = Hindrances(
             self._context, self._slots, self._fleet, self._units, self._soaks
         )
@@ -116,6 +118,7 @@ class TurnQueue:
         while True:
             self._soaks.watch()
             self._admit()
+            self._show_tally()
             if not (self._slots.running or self._is_soak_awaited()):
                 return
             self._await_room()
@@ -253,38 +256,28 @@ class TurnQueue:
             for team in teams:
                 if not self._hindrances.to_turn(team[0], outages):
                     offered[team[0].status.name] = team
-                    yield self._candidates(team)
+                    yield candidates_of(team, self._fleet)
 
         most = MAX_IN_FLIGHT - len(self._slots.running)
         chosen = self._slots.choose(candidates(), outages, most, self._started, after_soaks)
         return [offered[team[0].name] for team in chosen]
 
-    def _candidates(self, team: Sequence[Subject]) -> list[Candidate]:
-        """A node that cannot work keeps its whole unit out."""
-        is_down = any(each.is_unfinished and each.unfitness is not None for each in team)
-        return [
-            Candidate(
-                each.status.name,
-                each.kind,
-                serves=each.may_be_serving or self._fleet.is_scheduled(each.status.name),
-                is_down=is_down and each.is_unfinished,
-                is_quarantined=each.status.name in self._fleet.quarantined,
-            )
-            for each in team
-        ]
-
-    def _is_serving(self, subject: Subject) -> bool:
-        return subject.may_be_serving and subject.status.name not in self._fleet.quarantined
+    def _show_tally(self) -> None:
+        if self._context.show_tally:
+            teams = ((team, candidates_of(team, self._fleet)) for team in self._waiting_teams())
+            tally = self._tallies.now(teams, self._hindrances, self._fleet.outages())
+            self._context.show_tally(tally)
 
     def _start(self, members: Sequence[Subject], may_disrupt: bool) -> None:
         unit = self._units.of(members[0])
         team = Team(members, unit, self._slots.canaries, self._context.workers)
         claims_in_cluster = self._fleet.claims_in_cluster()
-        for subject, candidate in zip(members, self._candidates(members), strict=True):
+        for subject, candidate in zip(members, candidates_of(members, self._fleet), strict=True):
             name = subject.status.name
             self._waiting.pop(name, None)
             self._in_turn[name] = subject, team
             self._slots.start(candidate)
+            self._tallies.begin(name)
             self._taken_down.goes_down(name)
             other_turn = claims_in_cluster.get(name) if subject.is_on_the_node else None
             turn = Turn(self._context, subject, team, may_disrupt, other_turn)
@@ -301,6 +294,7 @@ class TurnQueue:
             subject, team = self._in_turn.pop(name)
             kind = self._slots.running[name].kind
             self._slots.finish(name, ending)
+            self._tallies.end(subject, kind, ending)
             if ending == "back":
                 self._soaks.begin(subject, kind)
             if all(other is not team for _, other in self._in_turn.values()):
@@ -311,7 +305,28 @@ class TurnQueue:
                 self._taken_down.is_back(name)
                 self._fleet.absences.pop(name, None)
         self._context.workers.notify()
+        if ended:
+            self._show_tally()
         return bool(ended)
+
+
+def candidates_of(team: Sequence[Subject], fleet: Fleet) -> list[Candidate]:
+    """A node that cannot work keeps its whole unit out."""
+    is_down = any(each.is_unfinished and each.unfitness is not None for each in team)
+    return [
+        Candidate(
+            each.status.name,
+            each.kind,
+            serves=each.may_be_serving or fleet.is_scheduled(each.status.name),
+            is_down=is_down and each.is_unfinished,
+            is_quarantined=each.status.name in fleet.quarantined,
+        )
+        for each in team
+    ]
+
+
+def is_serving(subject: Subject, fleet: Fleet) -> bool:
+    return subject.may_be_serving and subject.status.name not in fleet.quarantined
 
 
 def _members(teams: Iterable[list[Subject]]) -> list[Subject]:

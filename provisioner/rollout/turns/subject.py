@@ -1,12 +1,13 @@
 """All that turns know of the work that they are for. nodes/ and cluster/ each supply it."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Protocol
 
 from provisioner.components.host.journal import LastTurn
 from provisioner.engine.events import Failure
 from provisioner.model.finding import Finding
 from provisioner.rollout.schedulers.protocol import CurrentTurn, Owed
+from provisioner.rollout.turns.purpose import Purpose
 from provisioner.status import Status
 
 # Makes a call again while its failure may pass, and returns the last failure.
@@ -65,6 +66,14 @@ class Subject(Protocol):
 
     @property
     def last_turn(self) -> LastTurn | None: ...
+
+    @property
+    def earlier_turns(self) -> Mapping[str, float]:
+        """The seconds that its last turn of each disruption took, as far as that is recorded."""
+
+    @property
+    def purpose(self) -> Purpose:
+        """Of the work that this run may do."""
 
     def fault_since_last_turn(self, counts_reboot: bool) -> str | None:
         """What has gone wrong with it since it returned to service."""

@@ -5,6 +5,7 @@ turn of their own, and meet at each of its steps.
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -16,6 +17,7 @@ from provisioner.rollout.context import Context
 from provisioner.rollout.schedulers.hooks import AFTER_HOOK
 from provisioner.rollout.schedulers.protocol import Blocked, Claim, Owed, StepFailed
 from provisioner.rollout.turns.halting import halted
+from provisioner.rollout.turns.purpose import PURPOSE, Purpose
 from provisioner.rollout.turns.slots import Ending
 from provisioner.rollout.turns.subject import Subject
 from provisioner.rollout.turns.team import Step, Team
@@ -113,7 +115,8 @@ class Turn:
         # The after hook is always owed, since the run that finishes the turn may have one. What an
         # earlier run recorded is kept, since that run saw the node before it was changed.
         token = self._context.identity.token
-        self.record({**arrival, **debts, **self.owed, AFTER_HOOK: True, "run": token})
+        ours = {PURPOSE: self._purpose().as_stored(), AFTER_HOOK: True, "run": token}
+        self.record({**arrival, **debts, **self.owed, **ours})
         try:
             for handover in self._handovers:
                 handover.take_out()
@@ -123,6 +126,15 @@ class Turn:
         self._team.waiting_for_jobs.discard(self._status.name)
         # Only now does it count whether the GPUs are in use.
         self._look()
+
+    def _purpose(self) -> Purpose:
+        """An earlier run's stands, unless the node is now to have another change."""
+        purpose, earlier = self._subject.purpose, Purpose.recorded_in(self.owed)
+        if purpose.continues(earlier):
+            return earlier
+        if self._team.unit and not purpose.reason:
+            return replace(purpose, reason=f"{self._team.unit.title} takes one turn")
+        return purpose
 
     def _await_go_ahead(self) -> bool:
         """Whether it may be changed, once its unit is drained and no canary is ahead of it."""
