@@ -77,10 +77,14 @@ class Window(Section):
     def is_given(self) -> bool:
         return bool(self.model_fields_set)
 
+    @property
+    def opens_at(self) -> time:
+        return time.fromisoformat(self.start)
+
     def is_open(self, now: datetime) -> bool:
         """By the clock on the wall. A window that passes midnight belongs to its first day."""
         local = now.astimezone(ZoneInfo(self.timezone))
-        start = time.fromisoformat(self.start)
+        start = self.opens_at
         end = time.fromisoformat(self.end)
         opens_today = DAYS[local.weekday()] in self.days
         if start < end:

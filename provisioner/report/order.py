@@ -64,7 +64,7 @@ def _row(run: Sequence[_Numbered]) -> Row:
     elif numbers:
         label = f"wave {numbers[0]}"
     elif waves[0].role == "return":
-        return Row("first", "bold", f"{_names(names)}: back to service, from an earlier run's turn")
+        return Row("return", "bold", f"{_names(names)}: only back to service, from an earlier turn")
     else:
         label = "canary" if len(names) == 1 else "canaries"
     text = _names(names)

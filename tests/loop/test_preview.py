@@ -1,16 +1,20 @@
 """The order that `plan` shows is the one that the real loop then keeps."""
 
 import io
+import json
 from dataclasses import replace
 from datetime import UTC, datetime
 
 import pytest
+from click.testing import CliRunner
 from rich.console import Console
 
+from provisioner.cli import main
 from provisioner.cli.confirming import if_confirmed
 from provisioner.cli.nodes.run import at_stake
 from provisioner.cli.options import Options
 from provisioner.model.finding import Disruption
+from provisioner.plan import saved_facts
 from provisioner.report.order import document
 from provisioner.report.terminal import Terminal
 from provisioner.rollout.nodes.permission import NodePermission
@@ -100,6 +104,12 @@ def an_earlier_failure(fleet):
     fleet.settings["rollout"] = {"max_unavailable": 3}
 
 
+def a_node_left_out_that_gets_no_slot(fleet):
+    a_dead_node_in_a_rack(fleet)
+    fleet.settings["rollout"]["max_unavailable"] = 2
+    fleet["gpu03"].edit_journal(turn={"run": "earlier", "after": True})
+
+
 def a_scheduler_that_is_silent(fleet):
     with_scheduler(fleet).is_readable = False
 
@@ -108,7 +118,6 @@ def a_scheduler_that_is_silent(fleet):
     ("arrange", "words"),
     [
         (racks, "waits for rollout.spread for rack=r0 (1)"),
-        (a_dead_node_in_a_rack, "gpu02 (not answering)"),
         (two_kinds_that_soak, "the canary's soak (30m)"),
         (a_groups_budget, "the budget of the group few (1)"),
         (pairs_and_a_job, "jobs run on gpu01, and are due to end by Sat 2026-12-26 12:02 UTC"),
@@ -117,6 +126,7 @@ def a_scheduler_that_is_silent(fleet):
         (a_drained_node_uses_the_budget, "gpu03 (cordoned or not Ready)"),
         (a_job_that_nothing_drains, "the GPUs are in use (train.py"),
         (an_earlier_failure, "rollout.max_failures (0) is used up by gpu03"),
+        (a_node_left_out_that_gets_no_slot, "gpu03: only back to service"),
         (a_scheduler_that_is_silent, "a scheduler could not be read: batch does not answer"),
     ],
 )
@@ -139,16 +149,35 @@ def test_the_loop_does_what_was_shown(healthy, arrange, words):
     assert [machine.files for machine in fleet] == files and not (fleet.folder / "a").exists()
 
     result = fleet.apply_in_simulated_time(limit=limit)
-    assert [set(wave.nodes) for wave in order.waves] == list(began.values())
+    assert [set(wave.nodes) for wave in order.waves if wave.role != "return"] == list(
+        began.values()
+    )
     held = {name: each.reason for each in order.held for name in each.nodes}
     assert held == {name: each.wait_reason for name, each in result.items() if each.wait_reason}
-    if order.waves:
+    if began:
         # In simulated time, a unit's members take a few seconds to notice each other.
         assert order.estimate.seconds == pytest.approx(max(began) + MINUTE, abs=10)
 
 
 def test_nothing_is_shown_for_one_node_that_nothing_holds_back(upgrading):
     assert shown(foreseen(upgrading(1))) == ""
+
+
+def test_plan_shows_it_from_saved_facts_and_starts_no_program(upgrading, monkeypatch):
+    fleet = upgrading(2)
+    fleet.join_kubernetes()
+    for status in fleet.check().values():
+        saved_facts.save(fleet.folder, status.name, status.raw, status.answers)
+    monkeypatch.setattr("subprocess.Popen", None)
+    argv = ["plan", "-i", fleet.folder / "inventory.yaml", "--facts", fleet.folder]
+    result = CliRunner().invoke(main, argv, catch_exceptions=False)
+    assert result.exit_code == 3 and "gpu02: waits for the budget of 1" in result.stdout
+    order = json.loads(CliRunner().invoke(main, [*argv, "--json"]).stdout)["order"]
+    assert [(wave["role"], wave["nodes"]) for wave in order["waves"]] == [
+        ("canary", ["gpu01"]),
+        ("wave", ["gpu02"]),
+    ]
+    assert "no scheduler was asked" in order["notes"][0]
 
 
 def test_a_node_that_only_has_to_go_back_comes_first(upgrading):

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from provisioner.inventory.model import Inventory
 from provisioner.model.finding import Finding
-from provisioner.model.order import Estimate, Held, Order, TurnLength, Wave
+from provisioner.model.order import Estimate, Held, Order, TurnLength
 from provisioner.rollout.nodes.apply import slots_for
 from provisioner.rollout.nodes.permission import NodePermission
 from provisioner.rollout.nodes.run import Run
@@ -17,7 +17,6 @@ from provisioner.rollout.preview import stand_still
 from provisioner.rollout.preview.lengths import Lengths
 from provisioner.rollout.preview.rehearsal import Rehearsal
 from provisioner.rollout.schedulers.protocol import Scheduler
-from provisioner.rollout.turns.hindrances import Hindrances
 from provisioner.rollout.turns.queue import is_serving
 from provisioner.rollout.turns.soak import Soaks
 from provisioner.rollout.turns.subject import Subject
@@ -55,23 +54,18 @@ def preview(
     soaks = Soaks(run, slots.canaries, fleet)
     teams = units.teams(wanting)
 
-    hindrances = Hindrances(run, slots, fleet, units, soaks)
-    returning = _returning(teams, hindrances, held)
-    for name in returning:
-        fleet.is_back(name)
-    out = stand_still.names_by_cause(fleet.absences)
     not_due = [each for each in everyone.values() if not each.is_due]
     if forerunners := [each for each in not_due if each.last_turn]:
         soaks.take_over([each for each in wanting if each.is_due], forerunners, units)
     rehearsal = Rehearsal(run, slots, fleet, units, soaks, jobs, lengths)
     due = [team for team in teams if any(each.is_due for each in team)]
-    rehearsal.play(due)
+    rehearsal.play(teams)
 
     by_kind = lengths.by_kind(rehearsal.changed)
     return Order(
-        waves=[*([Wave("return", returning)] if returning else []), *rehearsal.waves],
+        waves=rehearsal.waves,
         held=_by_reason(rehearsal.held | held),
-        out=out,
+        out=rehearsal.out,
         only_drained=[e.status.name for team in due for e in team if not e.has_disruptive_work],
         lengths=by_kind,
         estimate=_estimate(rehearsal, by_kind),
@@ -116,25 +110,6 @@ def _not_permitted(subjects: Mapping[str, Subject]) -> dict[str, Finding]:
         if subject.status.plan.forecast and not (subject.is_due or subject.status.failure)
     }
     return {name: obstacle for name, obstacle in obstacles.items() if obstacle}
-
-
-def _returning(
-    teams: Sequence[list[Subject]], hindrances: Hindrances, held: dict[str, Finding]
-) -> list[str]:
-    """Those that an earlier run left out, and that only have to go back. The rest join `held`."""
-    names = []
-    for team in teams:
-        if any(each.is_due for each in team):
-            continue
-        unfinished = [each for each in team if each.is_unfinished]
-        reason = hindrances.to_return(unfinished)
-        if not reason and (fault := next(filter(None, (e.unfitness for e in unfinished)), None)):
-            reason = Finding("rollout.unfit", f"it stays out of service: {fault}", waits=True)
-        if reason:
-            held |= {each.status.name: reason for each in unfinished}
-        else:
-            names += [each.status.name for each in unfinished]
-    return names
 
 
 def _by_reason(reasons: Mapping[str, Finding]) -> list[Held]:

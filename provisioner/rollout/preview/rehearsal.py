@@ -19,7 +19,7 @@ from provisioner.rollout.context import Context
 from provisioner.rollout.preview import constraints, windows
 from provisioner.rollout.preview.lengths import Lengths
 from provisioner.rollout.preview.lines import Line, Lines, Waiting
-from provisioner.rollout.preview.stand_still import SurveyedFleet, SurveyedSubject
+from provisioner.rollout.preview.stand_still import SurveyedFleet, SurveyedSubject, names_by_cause
 from provisioner.rollout.turns.halting import Halt
 from provisioner.rollout.turns.hindrances import Hindrances
 from provisioner.rollout.turns.idle_first import IdleFirst
@@ -48,6 +48,7 @@ class Rehearsal:
         """The clock of `context` is an imagined one."""
         self.waves: list[Wave] = []
         self.held: dict[str, Finding] = {}
+        self.out: dict[str, list[str]] = {}  # before the first turn, by the cause
         self.changed: list[Subject] = []
         self.windows_used: set[tuple[Window, date]] = set()
         self.seconds = 0.0  # for which a turn or a soak has gone on, until the last turn's end
@@ -58,17 +59,30 @@ class Rehearsal:
         self._hindrances = Hindrances(context, slots, fleet, units, soaks)
         self._outages = fleet.outages()
         self._endings: list[tuple[float, Waiting, Ending]] = []  # a heap
+        self._begun: set[str] = set()
         self._seconds_at_work = 0.0
         self._openings: dict[tuple[Window, ...], datetime | None] = {}  # that are waited for
 
     def play(self, teams: Sequence[list[Subject]]) -> None:
-        ranked = enumerate(self._jobs.sorted(teams))
-        lines = Lines([self._waiting(place, team) for place, team in ranked])
-        fleets_wait = None
+        """`teams` want a turn: to be changed, or only to end an earlier run's."""
+        due = [team for team in teams if any(each.is_due for each in team)]
+        self.held |= self._return_to_service([t for t in teams if not any(e.is_due for e in t)])
+        self.out = names_by_cause(self._fleet.absences)
+        lines, fleets_wait, has_stalled = self._lines(due), None, False
         while True:
             self._soaks.watch()
             self._admit(lines, fleets_wait)
             fleets_wait = self._described(constraints.FleetBudget())
+            if not (has_stalled or self._endings or self._slots.canaries.soaking):
+                # As in the loop, a node that was left out and gets no slot goes back as it is,
+                # and to the end of the queue.
+                has_stalled, outages = True, self._outages
+                due = [team for team in due if team[0].status.name not in self._begun]
+                due.sort(key=lambda team: any(each.is_unfinished for each in team))
+                self._return_to_service(due)
+                if outages != self._outages:
+                    lines = self._lines(due)
+                    continue
             if not self._pass_time():
                 break
         halt = Halt(self._slots, self._fleet)
@@ -76,6 +90,32 @@ class Rehearsal:
             for turn in line.turns:
                 hindrance = self._hindrances.to_turn(turn.team[0], self._outages)
                 self._hold(turn, hindrance or halt.reason_for(turn.team, None))
+
+    def _return_to_service(self, teams: Sequence[list[Subject]]) -> dict[str, Finding]:
+        """Those that an earlier run left out. Returns why any of them has to stay out."""
+        returned = []
+        reasons: dict[str, Finding] = {}
+        for team in teams:
+            unfinished = [each for each in team if each.is_unfinished]
+            if not unfinished:
+                continue
+            if reason := self._hindrances.to_return(unfinished) or _unfit(unfinished):
+                reasons |= {each.status.name: reason for each in unfinished}
+                continue
+            for member in unfinished:
+                assert isinstance(member, SurveyedSubject)
+                member.is_unfinished = False
+                self._fleet.is_back(member.status.name)
+                returned.append(member.status.name)
+                if not member.is_due:
+                    self.held.pop(member.status.name, None)
+        if returned:
+            self.waves.append(Wave("return", returned))
+            self._outages = self._fleet.outages()
+        return reasons
+
+    def _lines(self, teams: Sequence[list[Subject]]) -> Lines:
+        return Lines(self._waiting(*each) for each in enumerate(self._jobs.sorted(teams)))
 
     def _waiting(self, place: int, team: list[Subject]) -> Waiting:
         own = (self._inventory.rollout_of(each.status.node).window for each in team)
@@ -159,6 +199,7 @@ class Rehearsal:
         """Returns whether it is changed. If its jobs outlast the drain, it only holds its slots."""
         for candidate in turn.candidates:
             self._slots.start(candidate)
+            self._begun.add(candidate.name)
         began, now = self._clock.monotonic(), self._clock.now()
         drain = 0.0
         for member in turn.team:
@@ -230,6 +271,13 @@ class Rehearsal:
                 member.has_had_turn = True
                 self._soaks.begin(member, member.kind)
                 self.seconds, self.ends = self._seconds_at_work, self._clock.now()
+
+
+def _unfit(team: Sequence[Subject]) -> Finding | None:
+    fault = next(filter(None, (member.unfitness for member in team)), None)
+    if not fault:
+        return None
+    return Finding("rollout.unfit", f"it stays out of service: {fault}", waits=True)
 
 
 def _outlasted(subject: Subject, due_to_end: datetime, timeout: str) -> Finding:

@@ -1,7 +1,7 @@
 """When windows open, by their own time zones."""
 
 from collections.abc import Collection
-from datetime import UTC, date, datetime, time, timedelta
+from datetime import UTC, date, datetime, timedelta
 from zoneinfo import ZoneInfo
 
 from provisioner.inventory.rollout import DAYS, Window
@@ -27,11 +27,11 @@ def next_opening(windows: Collection[Window], now: datetime) -> datetime | None:
 def _start(window: Window, now: datetime, days_ahead: int) -> datetime:
     zone = ZoneInfo(window.timezone)
     day = now.astimezone(zone).date() + timedelta(days=days_ahead)
-    return datetime.combine(day, time.fromisoformat(window.start), zone).astimezone(UTC)
+    return datetime.combine(day, window.opens_at, zone).astimezone(UTC)
 
 
 def opened_on(window: Window, now: datetime) -> date:
     """For a window that is open."""
     local = now.astimezone(ZoneInfo(window.timezone))
-    is_past_midnight = local.time() < time.fromisoformat(window.start)
+    is_past_midnight = local.time() < window.opens_at
     return local.date() - timedelta(days=1) if is_past_midnight else local.date()
