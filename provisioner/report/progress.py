@@ -52,6 +52,8 @@ class Progress:
     def __call__(self, node: str, step: str | None) -> None:
         """Notes the step that a node has begun. None says that it has no step under way."""
         with self._lock:
+            if step and self._steps.get(node) == bounded(step):
+                return
             if step is None:
                 self._steps.pop(node, None)
                 return

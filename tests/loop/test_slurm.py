@@ -59,6 +59,12 @@ def test_a_suspended_job_is_waited_for_although_its_node_shows_as_idle(upgrading
     assert slurm.lost_jobs == []
 
 
+def test_a_job_that_is_stuck_in_its_epilog_is_not_said_to_be_due_in_the_past(upgrading):
+    fleet = upgrading(rollout={"drain": {"timeout": "2m"}})
+    fleet.join_slurm().submit("gpu01", seconds=1, limit=60, epilog=THREE_WEEKS)
+    assert "the epilog or a process of its job 101 has not ended" in reason_to_wait(fleet.apply())
+
+
 def test_a_run_that_is_told_to_stop_gives_the_node_back(upgrading):
     fleet = upgrading()
     slurm = fleet.join_slurm()
@@ -159,6 +165,20 @@ def test_a_node_stays_drained_until_slurmd_has_its_gpus(upgrading, release, slur
     fleet.history.before("gpu01", "reboot", lambda: vars(slurm.nodes["gpu01"]).update(slurmd))
     assert cause in fleet.apply()["gpu01"].failure.cause
     assert "DRAIN" in slurm.state("gpu01")
+
+
+def test_a_turn_that_is_finished_under_slurms_own_drain_says_that_the_node_is_closed(upgrading):
+    fleet = upgrading(defaults={"slurm": {"timeout": "20s"}})
+    slurm = fleet.join_slurm()
+    node = slurm.nodes["gpu01"]
+    fleet.history.before("gpu01", "reboot", lambda: setattr(node, "gpus_found", 3))
+    assert fleet.apply().states == ["failed"]
+
+    node.gpus_found = None
+    slurm.restart_slurmd("gpu01")
+    [finding] = fleet.apply()["gpu01"].findings
+    assert finding.id == "rollout.left_closed"
+    assert "IDLE+DRAIN (gres/gpu count reported lower" in finding.summary
 
 
 def test_a_registration_from_an_earlier_boot_of_the_turn_does_not_count(upgrading):

@@ -234,15 +234,22 @@ def _not_registered(seen: SlurmNode) -> str:
 
 
 def _described(jobs: Sequence[Job]) -> str:
+    running = [job for job in jobs if not job.is_completing]
+    if not running:
+        return f"the epilog or a process of {_named(jobs)} has not ended (COMPLETING)"
+    due = workload_of(running).due_to_end
+    if due:
+        verb = "is" if len(running) == 1 else "are"
+        return f"{_named(running)} {verb} due to end by {due:%Y-%m-%d %H:%M} UTC"
+    subject = _named(running) if len(running) == 1 else f"one of {_named(running)}"
+    return f"{subject} is suspended or has no time limit"
+
+
+def _named(jobs: Sequence[Job]) -> str:
     named = ", ".join(job.id for job in jobs[:_MOST_JOBS_NAMED])
     if len(jobs) > _MOST_JOBS_NAMED:
         named += f" and {len(jobs) - _MOST_JOBS_NAMED} more"
-    due = workload_of(jobs).due_to_end
-    if due:
-        subject = f"its job {named} is" if len(jobs) == 1 else f"its jobs {named} are"
-        return f"{subject} due to end by {due:%Y-%m-%d %H:%M} UTC"
-    subject = f"its job {named}" if len(jobs) == 1 else f"one of its jobs {named}"
-    return f"{subject} is suspended or has no time limit"
+    return f"its job {named}" if len(jobs) == 1 else f"its jobs {named}"
 
 
 def _pauses(longest: int) -> Iterator[int]:

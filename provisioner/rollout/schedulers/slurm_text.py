@@ -57,6 +57,7 @@ class SlurmNode:
 class Job:
     id: str
     due_to_end: datetime | None  # None without a time limit, and while its clock stands still
+    is_completing: bool = False  # it has ended, but its processes or its epilog have not
 
 
 def parse_nodes(text: str) -> dict[str, SlurmNode]:
@@ -113,7 +114,7 @@ def parse_jobs(text: str) -> dict[str, list[Job]]:
         if not line.startswith("job|"):
             continue  # a login shell may print lines of its own
         _, job_id, state, end, hostlist = line.split("|")
-        job = Job(job_id, None if state == "SUSPENDED" else _time(end))
+        job = Job(job_id, None if state == "SUSPENDED" else _time(end), state == "COMPLETING")
         for name in expand_hostlist(hostlist.strip()):
             jobs.setdefault(name, []).append(job)
     return jobs

@@ -176,10 +176,11 @@ class FakeSlurm:
         last_busy = "LastBusyTime=Unknown"
         if self.release >= "23.02":
             last_busy += f" ResumeAfterTime={_time(node.resume_after, zone)}"
+        gpus = node.gpus_found if "INVALID_REG" in node.flags else node.gpus
         lines = [
             f"NodeName={name} Arch=x86_64 CoresPerSocket=1 ",
             "AvailableFeatures=(null)",
-            f"Gres=gpu:a100:{node.gpus}(S:0-1)" if node.gpus else "Gres=(null)",
+            f"Gres=gpu:a100:{gpus}(S:0-1)" if gpus else "Gres=(null)",
             f"State={self._state(name)} ThreadsPerCore=1 TmpDisk=0 Weight=1 Owner=N/A",
             "Partitions=gpu ",
             f"BootTime={_time(node.boot_time, zone)} "
