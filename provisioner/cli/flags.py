@@ -37,7 +37,7 @@ limit = click.option(
     "--limit",
     metavar="PATTERN",
     help="Work only on the nodes that match PATTERN. It takes names, groups, ranges, wildcards "
-    "and !exclusions, as Ansible does.",
+    "and !exclusions, as Ansible does, and LABEL=VALUE.",
 )
 as_json = click.option(
     "--json", "as_json", is_flag=True, help="Print the result as one JSON document."

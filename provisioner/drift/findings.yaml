@@ -41,23 +41,23 @@ drift.quarantined:
     The summary has the reason, and what keeps the node there. The reason is also in the Node's
     annotation `provisioner/quarantine`, or in Slurm's `sinfo -R`.
   meanwhile: >-
-    The node gets no new pods, and those that it has go on. It counts against
+    The node gets no new pods or jobs, and those that it has go on. It counts against
     `rollout.max_unavailable`.
   cure: >-
     Mend the node's other findings, and then run `provisioner remediate --limit NODE`, or wait for
     its timer. `apply` does not end a quarantine.
   prevention: >-
-    Let `drift.repair` permit the repair, so that one run can cordon, mend and return the node.
+    Let `drift.repair` permit the repair, so that one run can close, mend and return the node.
 
 drift.returned:
   impact: drift
   fix: none
   cause: >-
-    The node was in quarantine, and this run has found it well and lifted the cordon.
+    The node was in quarantine, and this run has found it well and lifted the cordon or drain.
   evidence: >-
     `provisioner history --limit NODE` shows what was repaired.
   meanwhile: >-
-    The node gets new pods again.
+    The node gets new work again.
   cure: >-
     Nothing is needed. Only the run that returns the node reports this.
   prevention: >-
@@ -67,14 +67,15 @@ drift.not_quarantined:
   impact: drift
   fix: none
   cause: >-
-    The node is down, but is not one that `remediate` may cordon now.
+    The node is down, but is not one that `remediate` may cordon or drain now.
   evidence: >-
-    The summary says why. The node may be paused, new, outside the cluster, cordoned already, or
+    The summary says why. The node may be paused, new, under no scheduler, closed already, or
     with another controller.
   meanwhile: >-
-    Unless something else has cordoned it, the node can get pods that then fail.
+    Unless something else has closed it, the node can get work that then fails.
   cure: >-
-    Mend the node's other findings. To keep pods away until then, run `kubectl cordon NODE`.
+    Mend the node's other findings. To keep work away until then, run `kubectl cordon NODE` or
+    `scontrol update NodeName=NODE State=DRAIN Reason=TEXT`.
   prevention: >-
     Run `provisioner resume` when a pause is over, and provision nodes before they join the cluster.
 
@@ -88,7 +89,7 @@ drift.quarantine_limit:
     The summary names the nodes that have the places, including any that another run has reserved.
     `provisioner check` shows whether all have the same finding.
   meanwhile: >-
-    The node gets pods that may fail.
+    The node gets work that may fail.
   cure: >-
     If the finding is wrong, correct the inventory. Otherwise mend the nodes, set `out_of_service`
     on those that wait for parts, or raise `drift.max_nodes`. Then run `provisioner remediate`.
@@ -103,7 +104,7 @@ drift.quarantine_failed:
   evidence: >-
     The summary has the cluster's answer. Try `kubectl auth can-i update nodes`, or `scontrol ping`.
   meanwhile: >-
-    A node that is down may still get pods, and one that is well may stay cordoned.
+    A node that is down may still get work, and one that is well may stay closed.
   cure: >-
     Restore the access to the cluster, and run `provisioner remediate`.
   prevention: >-

@@ -28,7 +28,7 @@ rollout.busy:
     Run `provisioner apply --limit NODE --allow LEVEL` when they have ended. Adding `--ignore-busy`
     disrupts them instead.
   prevention: >-
-    Give the inventory a `cluster` or `rollout.hooks`, so that a node is drained before its turn.
+    Set `cluster`, `slurm` or `rollout.hooks`, so that a node is drained before its turn.
 
 rollout.controller:
   impact: drift
@@ -117,14 +117,15 @@ rollout.drain:
     The node could not be drained, or another controller is working on it, so it was not disrupted.
   evidence: >-
     The summary names the obstacle. See `kubectl get pods -A --field-selector spec.nodeName=NODE`
-    and `kubectl get pdb -A`.
+    and `kubectl get pdb -A`. Under Slurm, see `squeue -w NODE` and `sinfo -R`.
   meanwhile: >-
-    The pods that could not be evicted run on, and the change is not made.
+    The node's jobs, or the pods that could not be evicted, run on. The change is not made.
   cure: >-
-    Move the named pod, relax its disruption budget, or wait for the named controller or the API
+    Move the named pod, relax its disruption budget, or wait for the named job, controller or
     server. Then run `provisioner apply --limit NODE --allow LEVEL`.
   prevention: >-
     Give disruption budgets room for one eviction, and set `rollout.drain` to suit the node's pods.
+    Under Slurm, raise `rollout.drain.timeout` above the longest time limit.
 
 rollout.unfinished:
   impact: at_risk
@@ -218,7 +219,7 @@ rollout.kept_out:
     Run `provisioner apply --limit NODE --allow LEVEL`, once the GPUs are idle. It repairs and tests
     the node, and returns it.
   prevention: >-
-    Give the inventory a `cluster` or `rollout.hooks`, so that no job starts on a node in its turn.
+    Set `cluster`, `slurm` or `rollout.hooks`, so that no job starts on a node in its turn.
 
 rollout.unfit:
   impact: drift

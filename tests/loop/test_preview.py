@@ -123,7 +123,7 @@ def a_scheduler_that_is_silent(fleet):
         (pairs_and_a_job, "jobs run on gpu01, and are due to end by Sat 2026-12-26 12:02 UTC"),
         (a_budget_too_small_for_a_pair, "but the budget is 1"),
         (a_limit_that_splits_a_pair, "--limit would split the unit pod=b"),
-        (a_drained_node_uses_the_budget, "gpu03 (cordoned or not Ready)"),
+        (a_drained_node_uses_the_budget, "gpu03 (cordoned, drained or down)"),
         (a_job_that_nothing_drains, "the GPUs are in use (train.py"),
         (an_earlier_failure, "rollout.max_failures (0) is used up by gpu03"),
         (a_node_left_out_that_gets_no_slot, "gpu03: only back to service"),

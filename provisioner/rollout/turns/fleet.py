@@ -24,7 +24,7 @@ class Cause(Enum):
     SILENT = "not answering"
     UNREADABLE = "of unknown state: see `provisioner check`"
     QUARANTINED = "in quarantine"
-    UNSCHEDULABLE = "cordoned or not Ready"
+    UNSCHEDULABLE = "cordoned, drained or down"
     WITH_ANOTHER = "being rebooted, upgraded or removed by another controller"
 
     @property
