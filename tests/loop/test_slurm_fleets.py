@@ -202,3 +202,27 @@ def test_the_reservation_of_a_killed_run_is_lifted_by_the_next(healthy):
     mend(fleet["gpu01"])
     remediate(fleet)
     assert "DRAIN" not in slurm.state("gpu01")
+
+
+@pytest.mark.parametrize(
+    ("drained_after", "state"), [(600, "waiting"), (7200, "changed"), (None, "changed")]
+)
+def test_a_canary_that_was_drained_in_its_soak_halts_later_runs(upgrading, drained_after, state):
+    """A drain from before the soak, or from after it, says nothing of the change."""
+    fleet = upgrading(2, rollout={"soak": "30m", "max_unavailable": 2})
+    slurm = fleet.join_slurm()
+    if drained_after is None:
+        slurm.update("gpu01", "DRAIN", "NHC: check_gpu failed")
+    fleet.apply(limit=["gpu01"])
+    if drained_after:
+        fleet.clock.sleep(drained_after)
+        slurm.update("gpu01", "DRAIN", "NHC: check_gpu failed")
+    fleet.clock.sleep(86400)
+
+    result = fleet.apply()
+    assert result["gpu02"].state == state
+    if state == "waiting":
+        assert "soak: Slurm has it as IDLE+DRAIN (NHC" in result["gpu02"].wait_reason.summary
+        slurm.update("gpu01", "RESUME")
+        fleet.clock.sleep(10)
+        assert fleet.apply().states == ["ok", "changed"]

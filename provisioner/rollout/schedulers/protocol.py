@@ -74,6 +74,7 @@ class Standing:
     reserved_by: str | None = None  # the token of a run that is about to quarantine it
     obstacle_to_quarantine: str | None = None  # why none may begin now
     why_closed: str | None = None  # it is given no work, and no run of this tool will change that
+    drained_at: datetime | None = None  # when someone else drained it, if that is recorded
     why_unknown: str | None = None  # the inventory puts it under a scheduler that does not have it
 
     @property

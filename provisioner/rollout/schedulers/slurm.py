@@ -102,12 +102,14 @@ class _NoPart:
 def _standing(seen: SlurmNode) -> Standing:
     is_closed = seen.is_drained or seen.is_down
     is_for_remediate = drains.quarantine_of(seen) or drains.reserved_by(seen)
+    is_anothers_drain = seen.is_drained and not (is_for_remediate or drains.is_of_a_turn(seen))
     return Standing(
         is_ready=seen.is_registered,
         is_available=seen.is_registered and not is_closed,
         why_closed=f"Slurm has it as {seen.described}"
         if is_closed and not is_for_remediate
         else None,
+        drained_at=seen.reason_given if is_anothers_drain else None,
         is_with_another_controller=drains.is_to_be_rebooted(seen),
         obstacle=drains.slurms_own_plan(seen),
         quarantine=drains.quarantine_of(seen),

@@ -153,7 +153,6 @@ class SlurmHandover:
     def put_back(self) -> bool:
         if SLURM_BEFORE not in self.turn.owed:
             return False
-        self.turn.show("resume")
         is_awaited = False
 
         def resume() -> str | None:
@@ -163,8 +162,11 @@ class SlurmHandover:
                 if seen.is_invalid or "REBOOT_ISSUED" in seen.state:
                     return _not_registered(seen)
                 is_awaited = seen.is_registered
+                self.turn.show("resume")
                 self._lift(seen)
                 seen = self.client.look()
+            elif seen.is_drained:
+                self.turn.show(f"leave it as {seen.described}")
             # Slurm has slurmd register anew. Until then the node takes no job, and counts as out.
             if is_awaited and not seen.is_registered:
                 return _not_registered(seen)
@@ -197,6 +199,7 @@ class SlurmHandover:
                 failure = Failure("reach Slurm", f"{error}. The node may still be drained")
                 if not error.may_pass:
                     raise StepFailed(failure) from error
+                self.turn.show(f"wait for Slurm: {error}")
             else:
                 if not fault:
                     return

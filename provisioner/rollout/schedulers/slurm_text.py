@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 JOB_FORMAT = "job|%i|%T|%e|%N"  # with no text that a job's owner chooses
 _FIELD_INDENT = " " * 3
 _REASON_INDENT = " " * 10  # of a reason's further lines
-_REASON_STAMP = re.compile(r" \[[^\[\]]*@\d{4}-[\d:T.+-]+\]$")  # such as [root@2026-12-26T12:00:00]
+_REASON_STAMP = re.compile(r" \[[^\[\]]*@(\d{4}-[\d:T.+-]+)\]$")  # as [root@2026-12-26T12:00:00]
 _BUSY = frozenset({"ALLOCATED", "MIXED", "COMPLETING"})
 _UNREGISTERED = frozenset({"UNKNOWN", "FUTURE", "NOT_RESPONDING", "INVALID_REG", "POWERED_DOWN"})
 
@@ -21,6 +21,7 @@ class SlurmNode:
     booted: datetime | None  # by slurmctld's clock. A resume clears it until slurmd registers.
     slurmd_started: datetime | None  # by the node's clock
     resumes_at: datetime | None
+    reason_given: datetime | None = None  # by slurmctld's clock
 
     @property
     def is_drained(self) -> bool:
@@ -75,6 +76,7 @@ def _node(record: str) -> SlurmNode:
     name = heading.partition(" ")[0]
     fields: dict[str, str] = {}
     key = ""
+    reason_given = None
     for line in lines:
         if key == "Reason" and line.startswith(_REASON_INDENT):
             fields[key] += "\n" + line.removeprefix(_REASON_INDENT)
@@ -82,7 +84,10 @@ def _node(record: str) -> SlurmNode:
             key, _, value = line.removeprefix(_FIELD_INDENT).partition("=")
             if key in ("Comment", "Extra"):
                 break  # these come after all that is needed, and may have any lines in them
-            fields.setdefault(key, _REASON_STAMP.sub("", value) if key == "Reason" else value)
+            if key == "Reason" and (stamp := _REASON_STAMP.search(value)):
+                value = value[: stamp.start()]
+                reason_given = reason_given or _time(stamp[1])
+            fields.setdefault(key, value)
     if not fields.keys() >= {"State", "BootTime"}:
         raise ValueError(f"the record of {name} has no State or no BootTime")
     booted, _, slurmd_started = fields["BootTime"].partition(" SlurmdStartTime=")
@@ -94,6 +99,7 @@ def _node(record: str) -> SlurmNode:
         booted=_time(booted),
         slurmd_started=_time(slurmd_started),
         resumes_at=_time(fields.get("LastBusyTime", "").partition(" ResumeAfterTime=")[2]),
+        reason_given=reason_given,
     )
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from enum import Enum
 from typing import Any
 
@@ -138,6 +139,12 @@ class Fleet:
     def is_closed_by_others(self, name: str) -> bool:
         """Whether a scheduler gives it no work, though this run's turn on it is over."""
         return any(not answer[name].is_available for answer in self._standings if name in answer)
+
+    def why_closed(self, name: str) -> str | None:
+        return next(filter(None, (each.why_closed for each in self._standings_of(name))), None)
+
+    def drained_at(self, name: str) -> datetime | None:
+        return next(filter(None, (each.drained_at for each in self._standings_of(name))), None)
 
     def obstacle(self, name: str) -> str | None:
         """Why a scheduler wants no turn to begin on the node."""

@@ -65,7 +65,17 @@ class Soaks:
         if subject.status.failure or subject.is_unfinished:
             return False
         is_closed = self._fleet.is_closed_by_others(subject.status.name)
-        return not is_closed or bool(subject.fault_since_last_turn(counts_reboot=False))
+        if not is_closed or self._was_drained_in_its_soak(subject):
+            return True
+        return bool(subject.fault_since_last_turn(counts_reboot=False))
+
+    def _was_drained_in_its_soak(self, subject: Subject) -> bool:
+        """As by a site's health check, which may see a fault that the probe does not."""
+        drained_at = self._fleet.drained_at(subject.status.name)
+        if not (drained_at and subject.last_turn):
+            return False
+        drained_for = (self._clock.now() - drained_at).total_seconds()
+        return 0 < subject.last_turn.seconds_ago - drained_for <= self._seconds
 
     def _resumed(
         self, team: Sequence[Subject], turns: Mapping[Subject, LastTurn], goals: Collection[str]
@@ -141,7 +151,9 @@ class Soaks:
             if fault := subject.fault_since_last_turn(counts_reboot=soak.is_of_this_run):
                 return f"the canary {name} has not stayed healthy: {fault}"
             if self._fleet.is_closed_by_others(name):
-                return f"the canary {name} has been taken out of service during its soak"
+                fault = f"the canary {name} has been taken out of service during its soak"
+                cause = self._fleet.why_closed(name)
+                return f"{fault}: {cause}" if cause else fault
         return None
 
     def _silence(self, soak: _Soak) -> str | None:
