@@ -60,7 +60,9 @@ class Progress:
             is_new = self._steps.get(node) != bounded(step)
             self._steps[node] = bounded(step)
         if step and is_new and not self._console.is_terminal:
-            self._console.print(Text(f"[{self._elapsed()}] {node}: {bounded(step)}"))
+            # Further lines are indented, so that no text from a node can pass for another's step.
+            text = bounded(step).replace("\n", "\n    ")
+            self._console.print(Text(f"[{self._elapsed()}] {node}: {text}"))
 
     def tally(self, tally: Tally) -> None:
         """Notes how far the turns have come. For a single node, its steps tell all of that."""
@@ -70,7 +72,7 @@ class Progress:
             return
         if self._printed_at is not None and now - self._printed_at < _SECONDS_BETWEEN_TALLIES:
             return
-        line = "; ".join([_counts(tally, 0), *_waits(tally)])
+        line = "; ".join([_counts(tally, 0), *_waits(tally, _MAX_NAMES_WIDTH)])
         if line != self._printed_tally:
             self._printed_tally, self._printed_at = line, now
             self._console.print(Text(f"[{self._elapsed()}] {line}"))
@@ -85,10 +87,12 @@ class Progress:
             for node, step in self._steps.items():
                 nodes[step].append(node)
         headline = f"{self._headline} ({self._elapsed()})"
-        lines = _largest(nodes, _MAX_STEPS, "{names}  {text}", "at other steps")
+        # A terminal crops each line, so the names must leave room for what is said of them.
+        width = min(self._console.width // 4, _MAX_NAMES_WIDTH)
+        lines = _largest(nodes, _MAX_STEPS, "{names}  {text}", "at other steps", width)
         if tally := self._tally:
             headline += f": {_counts(tally, time.monotonic() - self._tallied_at)}"
-            lines += _waits(tally)
+            lines += _waits(tally, width)
         self._spinner.update(text=Text("\n  ".join([headline, *lines])))
         return self._spinner
 
@@ -106,16 +110,26 @@ def _counts(tally: Tally, age: float) -> str:
     return ", ".join(parts)
 
 
-def _waits(tally: Tally) -> list[str]:
-    return _largest(tally.waiting, _MAX_REASONS, "{names}  waiting: {text}", "waiting otherwise")
+def _waits(tally: Tally, names_width: int) -> list[str]:
+    form = "{names}  waiting: {text}"
+    return _largest(tally.waiting, _MAX_REASONS, form, "waiting otherwise", names_width)
 
 
-def _largest(nodes: Mapping[str, Sequence[str]], most: int, form: str, rest: str) -> list[str]:
+def _names(names: Sequence[str], width: int) -> str:
+    whole = compress(names)
+    if len(whole) <= width or len(names) == 1:
+        return whole
+    return f"{names[0]} and {len(names) - 1} more"
+
+
+def _largest(
+    nodes: Mapping[str, Sequence[str]], most: int, form: str, rest: str, names_width: int
+) -> list[str]:
     """A line for each of the texts that the most nodes share, and one for all others."""
     texts = sorted(nodes, key=lambda text: -len(nodes[text]))
     lines = [
         form.format(
-            names=shortened(compress(nodes[text]), _MAX_NAMES_WIDTH),
+            names=_names(nodes[text], names_width),
             text=shortened(bounded(text).partition("\n")[0], _MAX_TEXT_WIDTH),
         )
         for text in texts[:most]

@@ -204,6 +204,32 @@ def test_no_duration_is_invented(upgrading, earlier):
     assert document(order)["estimate"] is None and "none: no journal" in shown(order)
 
 
+@pytest.mark.parametrize("seconds", [-600, "soon", 10**12])
+def test_a_length_that_no_turn_can_have_had_is_passed_over(upgrading, seconds):
+    fleet = upgrading(2)
+    fleet.apply(limit=["gpu01"])
+    fleet["gpu01"].edit_journal(
+        last_turn=fleet["gpu01"].journal["last_turn"] | {"seconds": seconds}
+    )
+    assert foreseen(fleet).lengths[0].seconds == MINUTE  # by its passes
+
+
+def test_a_turn_in_which_the_clock_was_set_gives_no_estimate(upgrading):
+    fleet = upgrading(2)
+    with_earlier_turn(fleet["gpu01"], 5)
+    [entry] = fleet["gpu01"].journal["entries"]
+    fleet["gpu01"].edit_journal(entries=[entry | {"started": "1970-01-01T00:00:00Z"}])
+    assert foreseen(fleet).estimate is None
+
+
+def test_a_window_whose_start_summer_time_skips_opens_as_the_clock_jumps(upgrading):
+    window = {"days": ["sun"], "from": "02:30", "to": "03:15", "timezone": "Europe/Berlin"}
+    fleet = upgrading(rollout={"window": window})
+    with_earlier_turn(fleet["gpu01"], 20)
+    fleet.clock.sleep((datetime(2027, 3, 27, tzinfo=UTC) - fleet.clock.now()).total_seconds())
+    assert document(foreseen(fleet))["estimate"]["ends"] == "2027-03-28T01:20:00Z"
+
+
 def test_a_kind_without_durations_makes_the_estimate_a_least(upgrading):
     fleet = upgrading(2)
     fleet["gpu02"].model = "0x2330"
@@ -245,7 +271,7 @@ def test_a_unit_whose_windows_never_meet_is_held(upgrading):
     in_pairs(fleet, window={"days": ["sat"]})
     fleet.settings["nodes"]["gpu02"]["group"] = "late"
     order = foreseen(fleet)
-    assert not order.waves and "waits for rollout.window (mon" in shown(order)
+    assert not order.waves and "never open together (sat, 00:00 to 00:00 UTC; mon" in shown(order)
 
 
 def cloned(fleet, count):

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any
 
 from provisioner.components.diagnostics.actions.verdict import PASSED
@@ -127,10 +127,11 @@ class Journal:
             if disruption and seconds:
                 found[disruption] = seconds
         by_apply = [passes for passes in turns.values() if passes[0].command == "apply"]
-        if by_apply and self.last_turn and self.last_turn.seconds and not self.turn:
+        whole_seconds = _if_plausible(self.last_turn.seconds) if self.last_turn else None
+        if by_apply and whole_seconds and not self.turn:
             is_whole = all(each.outcome == "done" for each in by_apply[-1])
             if is_whole and (disruption := _disruption_of(by_apply[-1])):
-                found[disruption] = self.last_turn.seconds
+                found[disruption] = whole_seconds
         return found
 
 
@@ -140,7 +141,7 @@ def _disruption_of(passes: Sequence[Pass]) -> str | None:
 
 
 def _seconds_of(passes: Sequence[Pass]) -> float | None:
-    """None unless all went well, and the node's clock was not set back meanwhile."""
+    """None unless all went well, and the node's clock was not set meanwhile."""
     if any(each.outcome != "done" for each in passes):
         return None
     try:
@@ -148,7 +149,14 @@ def _seconds_of(passes: Sequence[Pass]) -> float | None:
         seconds = (datetime.fromisoformat(passes[-1].ended or "") - began).total_seconds()
     except (TypeError, ValueError):
         return None
-    return seconds if seconds > 0 else None
+    return _if_plausible(seconds)
+
+
+def _if_plausible(seconds: object) -> float | None:
+    """A turn of more than a day tells of a clock that was set, and not of the next turn."""
+    if isinstance(seconds, int | float) and 0 < seconds <= timedelta(days=1).total_seconds():
+        return seconds
+    return None
 
 
 def parse_journal(state: Mapping[str, Any]) -> Journal:

@@ -87,8 +87,9 @@ class Rehearsal:
                 break
         halt = Halt(self._slots, self._fleet)
         for line in lines:
+            in_vain = windows.never_open_together(line.turns[0].windows, self._clock.now())
             for turn in line.turns:
-                hindrance = self._hindrances.to_turn(turn.team[0], self._outages)
+                hindrance = in_vain or self._hindrances.to_turn(turn.team[0], self._outages)
                 self._hold(turn, hindrance or halt.reason_for(turn.team, None))
 
     def _return_to_service(self, teams: Sequence[list[Subject]]) -> dict[str, Finding]:

@@ -5,9 +5,11 @@ from datetime import UTC, date, datetime, timedelta
 from zoneinfo import ZoneInfo
 
 from provisioner.inventory.rollout import DAYS, Window
+from provisioner.model.finding import Finding
 
 # Windows in different zones may overlap only in summer, or only in winter.
 _DAYS_AHEAD = (8, 370)
+_MINUTE = timedelta(minutes=1)
 
 
 def is_always_open(window: Window) -> bool:
@@ -24,10 +26,26 @@ def next_opening(windows: Collection[Window], now: datetime) -> datetime | None:
     return None
 
 
+def never_open_together(windows: Collection[Window], now: datetime) -> Finding | None:
+    """For work that needs all of these. To wait for the one that is closed would be in vain."""
+    if len(windows) < 2 or next_opening(windows, now):
+        return None
+    summary = (
+        f"the work needs windows that are never open together ({'; '.join(map(str, windows))}): "
+        "make the groups' rollout.window overlap"
+    )
+    return Finding("rollout.window", summary, waits=True)
+
+
 def _start(window: Window, now: datetime, days_ahead: int) -> datetime:
     zone = ZoneInfo(window.timezone)
     day = now.astimezone(zone).date() + timedelta(days=days_ahead)
-    return datetime.combine(day, window.opens_at, zone).astimezone(UTC)
+    on_the_wall = datetime.combine(day, window.opens_at)
+    moment = on_the_wall.replace(tzinfo=zone).astimezone(UTC)
+    # If summer time skips that time of day, the window opens as the clock jumps.
+    while (moment - _MINUTE).astimezone(zone).replace(tzinfo=None) >= on_the_wall:
+        moment -= _MINUTE
+    return moment
 
 
 def opened_on(window: Window, now: datetime) -> date:

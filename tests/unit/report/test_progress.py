@@ -38,3 +38,17 @@ def test_a_thousand_nodes_fit_on_a_terminal():
     assert "23 of 1000 done, 1 failed or given back, 256 in flight, 720 waiting" in lines[0]
     assert len(lines) == 17 and max(map(len, lines)) <= 120
     assert "and 246 nodes at other steps" in lines[11] and "and 600 nodes waiting" in lines[-1]
+
+
+def test_a_narrow_terminal_still_shows_why_scattered_nodes_wait():
+    console = Console(file=io.StringIO(), force_terminal=True, width=80)
+    display = Progress(console, "Applying")
+    why = "for rollout.spread for rack=r12 (1)"
+    display.tally(Tally(0, 0, 1, {why: [f"gpu{2 * n:04}" for n in range(30)]}, None))
+    assert display._render().text.plain.endswith(f"\n  gpu0000 and 29 more  waiting: {why}")
+
+
+def test_off_a_terminal_a_steps_text_cannot_pass_for_another_line():
+    output = io.StringIO()
+    Progress(Console(file=output), "Applying")("gpu01", "try again\n[0:01] gpu02: reboot")
+    assert output.getvalue().splitlines()[1:] == ["    [0:01] gpu02: reboot"]
