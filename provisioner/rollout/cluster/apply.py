@@ -1,11 +1,13 @@
 """`cluster apply`: each pass makes the changes of one phase, and then reads the cluster again."""
 
+from collections import defaultdict
 from collections.abc import Collection
 
 from provisioner.cluster.checks import driver_upgrades
 from provisioner.cluster.desired import drivers, values
 from provisioner.cluster.steps import Effect, Phase, View, poll
 from provisioner.engine.events import Failure
+from provisioner.inventory.topology import Unit
 from provisioner.model.finding import Finding, Trait
 from provisioner.model.values import seconds
 from provisioner.plan.plan import Change
@@ -16,6 +18,7 @@ from provisioner.rollout.cluster.subject import ClusterClaims, ClusterSubject
 from provisioner.rollout.cluster.survey import step_of
 from provisioner.rollout.passes import Due
 from provisioner.rollout.permission import outside_window
+from provisioner.rollout.preview.windows import never_open_together
 from provisioner.rollout.turns.halting import JUST_MISSED, TOLD_TO_STOP
 from provisioner.rollout.turns.queue import TurnQueue
 from provisioner.rollout.turns.slots import Slots
@@ -39,6 +42,10 @@ def apply(run: ClusterRun) -> None:
         survey.look()
     survey.record_what_is_ours()
     passes.explain_unfinished(survey.statuses, work.why_unfinished)
+
+
+def _disruptive_phases(status: Status) -> set[Phase]:
+    return {step_of(change).phase for change in status.plan.changes if change.disruption}
 
 
 class ClusterWork:
@@ -109,10 +116,25 @@ class ClusterWork:
         self._wait_for_nodes_on_their_way_back()
         self._slots.size = self._room.size
         self._slots.failed.update(status.name for status in nodes if status.failure)
+        self._slots.canaries.begin_another_change()
+        other_phases = self._units_with_other_work(phase)
         queue = {*wanting, *self.unfinished_nodes()}
-        subjects = [ClusterSubject(run, s, phase) for s in nodes if s in queue and not s.is_stopped]
+        if phase is not None:
+            queue = {status for status in queue if status.name not in other_phases}
+
+        def subject_of(status: Status, obstacle: Finding | None) -> ClusterSubject:
+            if status.name not in other_phases:
+                return ClusterSubject(run, status, phase, obstacle)
+            # It may not have that work now, which keeps a half-changed unit out of service.
+            other = other_phases[status.name]
+            obstacle = self._obstacle_in_phase(status, other)
+            if not obstacle and _disruptive_phases(status):
+                obstacle = _BEHIND
+            return ClusterSubject(run, status, other, obstacle)
+
+        subjects = [subject_of(s, None) for s in nodes if s in queue and not s.is_stopped]
         bystanders = [
-            ClusterSubject(run, status, phase, self._obstacle_in_phase(status, phase))
+            subject_of(status, self._obstacle_in_phase(status, phase))
             for status in nodes
             if status.name in self._slots.topology.units and status.is_assessed
             if status not in queue or status.is_stopped
@@ -131,6 +153,19 @@ class ClusterWork:
                 interrupted.fail(Failure("apply", "interrupted: run `cluster apply` again"))
             claims.withdraw_all()
             raise
+
+    def _units_with_other_work(self, phase: Phase | None) -> dict[str, Phase]:
+        """The members of units with work only in other phases, each with the first of those."""
+        phases: dict[Unit, set[Phase]] = defaultdict(set)
+        for status in self.survey.nodes:
+            if unit := self._slots.topology.units.get(status.name):
+                phases[unit] |= _disruptive_phases(status)
+        return {
+            name: min(own)
+            for unit, own in phases.items()
+            if own and phase not in own
+            for name in unit.members
+        }
 
     def why_unfinished(self, status: Status) -> Finding:
         if self.run.context.winding_down.is_set():
@@ -173,8 +208,11 @@ class ClusterWork:
         windows = [inventory.rollout_of(node).window for node in nodes] or [
             inventory.rollout.window
         ]
-        closed = (outside_window(window, self.clock) for window in dict.fromkeys(windows))
-        return next(filter(None, closed), None)
+        windows = list(dict.fromkeys(windows))
+        closed = next(filter(None, (outside_window(each, self.clock) for each in windows)), None)
+        if not closed:
+            return None
+        return never_open_together(windows, self.clock.now()) or closed
 
     def _obstacle(self, status: Status, change: Change) -> Finding | None:
         if status.shows(Trait.LOCKED):
@@ -187,8 +225,9 @@ class ClusterWork:
         if obstacle:
             return obstacle
         if status is self.survey.cluster:
-            return budget.obstacle(self._view, step.effect, self.run.permission)
-        obstacle = self._room.obstacle(status.node.node_name)
+            obstacle = budget.obstacle(self._view, step.effect, self.run.permission)
+            return obstacle or budget.beyond_bounds(self._view, step.effect, self._slots.topology)
+        obstacle = self._room.obstacle(status.node, self._slots.topology)
         # A hook may move the pods away. Without one, a busy Node is not even cordoned.
         if obstacle or status.node.has_before_hook:
             return obstacle

@@ -1,5 +1,7 @@
 """Whether the fleet can bear a change now, given what the Operator is doing and would do."""
 
+from collections.abc import Collection
+
 from provisioner.catalog import operator
 from provisioner.cluster.checks import driver_upgrades
 from provisioner.cluster.client.drivers import has_gpu, takes_a_driver
@@ -7,7 +9,9 @@ from provisioner.cluster.client.fields import is_available, name_of
 from provisioner.cluster.desired import values
 from provisioner.cluster.merge import dig
 from provisioner.cluster.steps import Effect, View
+from provisioner.components.node import Node
 from provisioner.inventory.names import compress
+from provisioner.inventory.topology import Topology
 from provisioner.model.finding import Finding
 from provisioner.rollout.permission import Permission
 from provisioner.rollout.schedulers.kubernetes_claim import ANNOTATION
@@ -50,6 +54,22 @@ def obstacle(view: View, effect: Effect, permission: Permission) -> Finding | No
     return None
 
 
+def beyond_bounds(view: View, effect: Effect, topology: Topology) -> Finding | None:
+    """Why a rack's or a group's budget forbids a change to the cluster as a whole, if one does."""
+    names = _inventory_names(view, effect.lose_driver)
+    for bound in dict.fromkeys(b for name in sorted(names) for b in topology.bounds.get(name, ())):
+        if len(inside := names & bound.members) > bound.size:
+            return halted(
+                f"{compress(inside)} would lose their drivers at once, which is more than "
+                f"{bound.title} ({bound.size}). {effect.gentler_way or _EXCLUDE_FIRST}"
+            )
+    return None
+
+
+def _inventory_names(view: View, node_names: Collection[str]) -> set[str]:
+    return {node.name for node in view.inventory.serving if node.node_name in node_names}
+
+
 def _out_of_service(view: View, permission: Permission) -> set[str]:
     found = without_driver(view, permission)
     for node in view.inventory.serving:
@@ -87,6 +107,7 @@ class RoomForTurns:
         self.view = view
         self._budget = values.budget(view.inventory)
         self._without_driver = without_driver(view, permission)
+        self._names_without_driver = _inventory_names(view, self._without_driver)
         self._upgrading = driver_upgrades.under_way(view)
 
     @property
@@ -94,13 +115,22 @@ class RoomForTurns:
         """How many turns there may be at once."""
         return max(self._budget - len(self._without_driver), 1)
 
-    def obstacle(self, node: str) -> Finding | None:
-        if others := self._upgrading - {node}:
+    def obstacle(self, node: Node, topology: Topology) -> Finding | None:
+        if others := self._upgrading - {node.node_name}:
             return driver_upgrades.rolling_out(others)
-        if len(self._without_driver) >= self._budget and self.view.drivers.is_ready_on(node):
-            return halted(
-                f"the budget of {self._budget} is used up by {compress(self._without_driver)}, "
-                "where the driver's pod is not ready. Apply again once that is mended, or pass "
-                "--ignore-outages"
-            )
+        is_used_up = len(self._without_driver) >= self._budget
+        if is_used_up and self.view.drivers.is_ready_on(node.node_name):
+            return _used_up(f"the budget of {self._budget}", self._without_driver)
+        if node.name in self._names_without_driver:
+            return None  # its turn takes nothing more from its rack
+        for bound in topology.bounds.get(node.name, ()):
+            if len(inside := self._names_without_driver & bound.members) >= bound.size:
+                return _used_up(f"{bound.title} ({bound.size})", inside)
         return None
+
+
+def _used_up(budget: str, without_driver: Collection[str]) -> Finding:
+    return halted(
+        f"{budget} is used up by {compress(without_driver)}, where the driver's pod is not ready. "
+        "Apply again once that is mended, or pass --ignore-outages"
+    )

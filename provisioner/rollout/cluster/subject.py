@@ -88,6 +88,7 @@ class ClusterSubject:
         self._clock = _TurnClock(run.context.clock)
         self._is_disrupted = False
         self._new_faults: list[Finding] = []
+        self._boot_at_return: str | None = None
 
     @property
     def kind(self) -> Hashable:
@@ -109,7 +110,8 @@ class ClusterSubject:
         return any(each.disruption and step_of(each).phase == self._phase for each in changes)
 
     def obstacle_to_change(self, assumes_idle: bool) -> Finding | None:
-        if self._obstacle or assumes_idle or not self.has_disruptive_work:
+        """Nothing drains a unit's member here, so even one without work must be found idle."""
+        if self._obstacle or assumes_idle:
             return self._obstacle
         try:
             return self._run.busy_gpus(self._view, self.status)
@@ -138,7 +140,14 @@ class ClusterSubject:
         )
 
     def fault_since_last_turn(self, counts_reboot: bool) -> str | None:
+        if counts_reboot and self._reported_boot() != self._boot_at_return:
+            return "it has rebooted"
         return self.unfitness
+
+    def _reported_boot(self) -> str | None:
+        item = self._view.live.nodes.get(self.status.node.node_name)
+        boot_id: str | None = dig(item, "status", "nodeInfo", "bootID")
+        return boot_id
 
     def await_peers(self, turn: CurrentTurn) -> str | None:
         return None
@@ -256,6 +265,7 @@ class ClusterSubject:
         return of_node if of_node and of_node.kind == LOCK_LOST else failure
 
     def release(self, returned: bool, failed: bool) -> Failure | None:
+        self._boot_at_return = self._reported_boot()
         failure = self.give_up_claim(returned, failed)
         self._run.node_locks.unlock([self.status])
         return failure

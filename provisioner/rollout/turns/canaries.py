@@ -36,6 +36,13 @@ class Canaries:
         else:
             self.proved.add(kind)
 
+    def begin_another_change(self) -> None:
+        """Each kind needs a new canary. One that has failed still halts its kind."""
+        for kind in self.proved:
+            self._lost.pop(kind, None)
+        self.proved.clear()
+        self.soaking.clear()
+
     def stays_out(self, kind: Hashable, name: str) -> None:
         self._lost.setdefault(kind, []).append(name)
 
