@@ -9,7 +9,7 @@ from provisioner.cluster.client.errors import ClusterError, Reason
 from provisioner.cluster.client.tools import Tools
 from provisioner.drift.permission import unattended
 from provisioner.drift.quarantine import QuarantineKeeper
-from provisioner.engine.calls import Lock, RollCall
+from provisioner.engine.calls import Lock, RollCall, SlurmCommand, Unlock
 from provisioner.engine.events import Failure
 from provisioner.engine.protocol import Cancelled
 from provisioner.model.finding import Disruption
@@ -23,12 +23,14 @@ from provisioner.rollout.nodes.survey import Survey
 from provisioner.rollout.schedulers.hooks import HookHandover, HookScheduler
 from provisioner.rollout.schedulers.kubernetes import KubernetesScheduler
 from provisioner.rollout.schedulers.protocol import StepFailed
+from provisioner.rollout.schedulers.slurm import SlurmScheduler, clusters
 from provisioner.status import Status, exit_code
 from tests.loop.fakes.engine import FakeEngine
 from tests.loop.fakes.history import Killed
 from tests.simulation.timeline import Workers
 
 FORKS = 20
+_LONGEST_RUN_SECONDS = 86400
 _PODS_OF = "/api/v1/pods?fieldSelector=spec.nodeName%3D"
 
 
@@ -54,6 +56,8 @@ class Controller:
 
     def sleep(self, seconds):
         self.world.clock.sleep(seconds)
+        if self.monotonic() > self.order.started + _LONGEST_RUN_SECONDS:
+            self.world.observer.hangs(self.order)
         self._stop_if_killed()
 
     def record(self, name, event):
@@ -102,6 +106,8 @@ class Controller:
         ]
         if inventory.cluster:
             schedulers.append(KubernetesScheduler(inventory, SimulatedApi(self), self, drains=True))
+        for members in clusters(inventory):
+            schedulers.append(SlurmScheduler(inventory, members, self.engine, self))
         run = Run(
             inventory,
             self.identity,
@@ -159,6 +165,8 @@ class SimulatedEngine(FakeEngine):
 
     def _reply(self, machine, call):
         observer = self._world.observer
+        if isinstance(call, SlurmCommand):
+            return {"output": machine.slurm.run_for(self._controller.order, call.argv)._asdict()}
         if isinstance(call, Lock):
             journal = machine.journal
             is_unfinished = bool(journal.get("turn") or journal.get("disrupted"))
@@ -166,6 +174,10 @@ class SimulatedEngine(FakeEngine):
         if reply.get("locked"):
             machine.was_left_unfinished = is_unfinished
             observer.locked(self._controller.order, machine)
+        if isinstance(call, Unlock):
+            observer.unlocked(self._controller.order, machine)
+            if call.returned:
+                self._world.after_turn(self._controller, machine)
         if "probe" in reply:
             observer.probed(self._controller.order, machine)
         return reply
@@ -231,7 +243,8 @@ class SimulatedApi(Tools):
         name = path.removeprefix("/api/v1/nodes/")
         self._connect(name if name in self._world.machines else "-", "read the cluster")
         if path == "/api/v1/nodes":
-            return {"items": list(map(self._node, self._world.machines.values()))}
+            machines = self._world.machines.values()
+            return {"items": [self._node(each) for each in machines if each.is_in_kubernetes]}
         if name in self._world.machines:
             return self._node(self._world.machines[name])
         machine = self._world.machines.get(path.removeprefix(_PODS_OF))

@@ -64,13 +64,13 @@ def lose_the_mirror(world, controller, machine):
 
 
 def cordon_the_node(world, controller, machine):
-    if world.inventory.cluster and not (machine.has_our_cordon or machine.is_quarantined):
+    if machine.is_in_kubernetes and not (machine.has_our_cordon or machine.is_quarantined):
         machine.has_foreign_cordon = True
 
 
 def take_our_cordon_over(world, controller, machine):
     """Someone lifts it, and later cordons the Node for a reason of their own."""
-    if machine.has_our_cordon or machine.is_quarantined:
+    if machine.is_in_kubernetes and (machine.has_our_cordon or machine.is_quarantined):
         machine.has_our_cordon = machine.is_quarantined = False
         machine.has_foreign_cordon = True
 
@@ -88,7 +88,9 @@ def lose_the_api_server_for_a_while(world, controller, machine):
 
 
 def set_the_nodes_clock(world, controller, machine):
-    machine.clock_error = world.chance.choice([-31_536_000, -3600, 3600, 31_536_000])
+    """Slurm's nodes cannot work with a wrong clock, since munge refuses them."""
+    if not machine.slurm:
+        machine.clock_error = world.chance.choice([-31_536_000, -3600, 3600, 31_536_000])
 
 
 def upgrade_the_libraries_under_the_driver(world, controller, machine):
@@ -116,6 +118,50 @@ def refuse_resets(world, controller, machine):
 
 def lift_a_quarantine(world, controller, machine):
     machine.is_quarantined = False
+
+
+def submit_a_job(world, controller, machine):
+    if machine.slurm:
+        machine.slurm.submit_some_job(machine.name)
+
+
+def drain_as_an_administrator(world, controller, machine):
+    """It replaces any reason."""
+    if machine.slurm:
+        machine.slurm.drain_for_another(machine.name, "swap the PSU")
+
+
+def drain_as_a_health_check(world, controller, machine):
+    """It leaves a drained node alone."""
+    if machine.slurm and not machine.slurm.is_drained(machine.name):
+        machine.slurm.drain_for_another(machine.name, "NHC: /scratch is not mounted")
+
+
+def resume_a_node(world, controller, machine):
+    if machine.slurm:
+        machine.slurm.resume_for_another(machine.name)
+
+
+def lose_slurmctld_for_a_while(world, controller, machine):
+    if world.slurm:
+        world.slurm.is_up = False
+        world.clock.start(lambda: setattr(world.slurm, "is_up", True), world.chance.uniform(1, 400))
+
+
+def delay_slurmd_after_the_next_boot(world, controller, machine):
+    if machine.slurm:
+        machine.slurm.nodes[machine.name].slurmd_delay = world.chance.choice([90, 3000])
+
+
+def hide_a_gpu_from_slurmd(world, controller, machine):
+    if machine.slurm:
+        machine.slurm.nodes[machine.name].gpus_found = machine.gpus - 1
+
+
+def sicken_the_canary(world, controller, machine):
+    """The node has just come back from its turn."""
+    troubles = [fail_a_gpu, fail_a_gpu, lose_the_node, cordon_the_node, drain_as_a_health_check]
+    world.chance.choice(troubles)(world, controller, machine)
 
 
 # What shows, and what cures it. After each of them, GPU work fails.
@@ -149,3 +195,9 @@ FAULTS = [
 ]
 # These join the others in a fleet whose GPUs fail.
 OF_GPUS = [*[fail_a_gpu] * 10, *[fail_a_gpu_at_the_next_boot, refuse_resets, lift_a_quarantine] * 2]
+# And these in one that has Slurm.
+OF_SLURM = [
+    *[submit_a_job, drain_as_an_administrator, resume_a_node] * 4,
+    *[drain_as_a_health_check, lose_slurmctld_for_a_while, delay_slurmd_after_the_next_boot] * 2,
+    hide_a_gpu_from_slurmd,
+]

@@ -28,7 +28,9 @@ class SimulatedMachine(Machine):
     def __init__(self, name, clock):
         super().__init__(name, clock)
         self.is_drained = False  # the before hook has started, and the after hook has not succeeded
-        self.has_our_cordon = False
+        self.is_in_kubernetes = False
+        self.has_our_cordon = False  # this and the foreign one may be drains in Slurm
+        self.is_down_in_slurm = False  # or it is not registered there
         self.is_quarantined = False
         self.has_foreign_cordon = False
         self.has_pod = False  # one without GPUs, which a drain evicts

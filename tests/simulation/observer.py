@@ -59,6 +59,7 @@ class Observer:
         self._came_with = {}  # the symptoms that each node had when that turn claimed it
         self._quarantined, self._down = set(), set()
         self._last_quarantined, self._last_down = {}, {}  # the last moment at which each node was
+        self._down_in_slurm, self._last_down_in_slurm = set(), {}
         self._gpu_faults = {}  # of each node: those that it has now, by when they struck
         self._repairs = {}  # of each node: the steps made since anything new befell its GPUs
         self._sick_gpus = {}  # how many each node had then
@@ -68,6 +69,7 @@ class Observer:
         """Call it whenever a machine's state may have changed."""
         name, now = machine.name, self._world.clock.monotonic()
         is_closed = machine.has_foreign_cordon or machine.is_quarantined
+        is_closed = is_closed or machine.is_down_in_slurm
         is_down = not machine.gpus_work or bool(machine.health.faults)
         self._update_gpu_faults(machine, now)
         for record, holds in (
@@ -88,6 +90,7 @@ class Observer:
             (self._in_step, self._last_touched, machine.step_under_way),
             (self._quarantined, self._last_quarantined, machine.is_quarantined),
             (self._down, self._last_down, is_down),
+            (self._down_in_slurm, self._last_down_in_slurm, machine.is_down_in_slurm),
         ):
             if holds:
                 members.add(name)
@@ -120,6 +123,9 @@ class Observer:
         if machine.name not in self._disrupted_since:
             self._came_with[machine.name] = set(map(_symptom, machine.health.faults))
 
+    def unlocked(self, order, machine):
+        """Only a soak depends on it."""
+
     def probed(self, order, machine):
         now = self._world.clock.monotonic()
         self._last_touched[machine.name] = order.last_probe[machine.name] = now
@@ -133,6 +139,8 @@ class Observer:
             return
         claimed = self._claimed[name][0]
         is_closed = machine.has_foreign_cordon or self._was_quarantined(name, claimed)
+        is_closed = is_closed or self._last_down_in_slurm.get(name, -1) >= claimed
+        is_closed = is_closed or machine.is_down_in_slurm
         # A node that one step of a turn has brought to life does not serve before the next.
         serves = self._served.setdefault((name, claimed), machine.gpus_work and not is_closed)
         self._ours[name] = serves
@@ -155,6 +163,10 @@ class Observer:
         if len(out) > self._world.budget:
             listed = ", ".join(sorted(out))
             raise Violation(f"{order.name} takes {name} out, and exceeds the budget: {listed}")
+        for title, members, size in self._world.shape.bounds:
+            if name in members and len(out & members) > size:
+                listed = ", ".join(sorted(out & members))
+                raise Violation(f"{order.name} takes {name} out, too many of {title}: {listed}")
 
     def _was_quarantined(self, name, since):
         return name in self._quarantined or self._last_quarantined.get(name, -1) >= since
@@ -255,6 +267,9 @@ class Observer:
         """When the oldest of its present faults began: a mismatch, or the tool's drain."""
         records = (self._mismatched_since, self._drained_since)
         return min(record.get(name, math.inf) for record in records)
+
+    def hangs(self, order):
+        raise Violation(f"{order.name} never ends")
 
     def converges(self, order, code):
         """The faults have stopped, and this run has ended."""

@@ -5,7 +5,7 @@ import random
 import tempfile
 from collections import Counter, deque
 from contextlib import contextmanager
-from functools import cache, partial
+from functools import lru_cache, partial
 from pathlib import Path
 
 import pytest
@@ -23,6 +23,9 @@ from tests.simulation.machines import (
     referrals_quickly,
 )
 from tests.simulation.observer import REBOOT, RESTART, SAFE, Observer, Order, Violation
+from tests.simulation.shape import Shape
+from tests.simulation.shape_observer import ShapeObserver
+from tests.simulation.slurm import SimulatedSlurm
 from tests.simulation.timeline import Timeline
 
 TRACE_LINES = 40
@@ -64,7 +67,12 @@ def do_gpus_fail(seed):
     return seed % 3 == 1
 
 
-@cache
+def has_shape(seed):
+    """Another third have Slurm, racks, units, groups or a soak, unless they are large."""
+    return seed % 3 == 2 and seed % 100 != 0
+
+
+@lru_cache(maxsize=500)
 def _inventory(text):
     with tempfile.NamedTemporaryFile("w", suffix=".yaml") as file:
         file.write(text)
@@ -84,10 +92,16 @@ class World:
         self.can_write_on_controllers = True
         self._powered_off = set()
 
+        self.shape = Shape.by_chance(chance) if has_shape(seed) else Shape()
+        self.slurm = None
+
         # Every hundredth fleet is large. Most are small, where faults and runs meet most often.
         if seed % 100 == 0:
             size = [1000, 200, 500][seed // 100 % 3]
             self.budget = size // 50
+        elif self.shape.features:
+            size = chance.choice([2, 3, 4, 4, 5, 6])
+            self.budget = chance.choice([1, 2, 2, 3, 3, 4])
         else:
             size = chance.choice([2, 3, 3, 4, 4, 5, 6, 8, 12])
             self.budget = chance.choice([1, 1, 2, 3])
@@ -98,7 +112,7 @@ class World:
         )
         self._configure(size)
         self.machines = {name: SimulatedMachine(name, self.clock) for name in self.inventory.nodes}
-        self.observer = Observer(self)
+        self.observer = ShapeObserver(self) if self.shape.features else Observer(self)
         behind = chance.sample(list(self.machines.values()), min(size, 40))
         for machine in self.machines.values():
             machine.installed = machine.loaded = self.wanted_driver
@@ -106,8 +120,25 @@ class World:
                 self._set_back(machine)
             machine.has_pod = self.do_gpus_fail
             self.observer.update(machine)
+        self._join_schedulers()
         self._chance_of_fault = chance.choice([0, 1, 2, 4, 6]) / (_EVENTS_PER_TURN * len(behind))
         counts[f"fleets of {'up to 12' if size <= 12 else size} nodes"] += 1
+
+        counts.update(f"fleets with {feature}" for feature in self.shape.features)
+
+    def _join_schedulers(self):
+        in_slurm = {}
+        for name, machine in self.machines.items():
+            scheduler = self.shape.schedulers.get(name, "kubernetes")
+            machine.is_in_kubernetes = scheduler == "kubernetes" and bool(self.inventory.cluster)
+            if scheduler == "slurm":
+                in_slurm[name] = machine
+        if in_slurm:
+            self.slurm = SimulatedSlurm(self, in_slurm)
+            self._faults = self._faults + faults.OF_SLURM
+            self.description += (
+                f"\nSlurm {self.slurm.release}, ReturnToService={self.slurm.return_to_service}"
+            )
 
     def _configure(self, size):
         chance = self.chance
@@ -127,6 +158,9 @@ class World:
         driver = {"version": self.wanted_driver[:3], "owner": "host"}
         settings["defaults"] = {"driver": driver, "toolkit": {"owner": "host"}}
         settings["nodes"] = {f"gpu[1:{size}]": {}}
+        if self.shape.features:
+            self.shape.add_to(settings, [f"gpu{each + 1}" for each in range(size)], chance)
+        self._settings = settings
         self.description = json.dumps(settings)
         self.inventory = _inventory(self.description)
 
@@ -151,14 +185,25 @@ class World:
             self._start_a_run()
         if self.quarantine_limit and self.chance.random() < 0.5:
             self._start_two_timers()
-        self.clock.run()
+        self._run_to_the_end()
+
+        # A soak, a window or a long job often leaves work for a later run.
+        if self.shape.features:
+            self._start_a_run()
+            self._run_to_the_end()
 
         self.clock.start(self._insist_on_repairs, delay=3600)
-        self.clock.run()
+        self._run_to_the_end()
 
         self._stop_the_faults()
         self.clock.start(self._converge, delay=3600)
+        self._run_to_the_end()
+
+    def _run_to_the_end(self):
         self.clock.run()
+        for controller in self.controllers:
+            if not controller.has_ended:
+                self.observer.hangs(controller.order)
 
     def upgrade_every_node(self, budget):
         """With no fault, and no other run."""
@@ -247,6 +292,11 @@ class World:
             self.power_on(machine)
             self._service(machine)
             self.observer.update(machine)
+        if self.slurm:
+            self.slurm.recover()
+        if self.shape.windows:
+            self.shape.open_the_windows(self._settings)
+            self.inventory = _inventory(json.dumps(self._settings))
 
     def _service(self, machine):
         """A person sees to what is incurable or has been tried. The rest is for `apply` to mend."""
@@ -274,9 +324,18 @@ class World:
         if self._chance_of_fault:
             self._strike(faults.upgrade_the_libraries_under_the_driver, controller, None)
 
+    def after_turn(self, controller, machine):
+        if self.shape.soak and self._chance_of_fault and self.chance.random() < 0.25:
+            strike = partial(self._strike_node, faults.sicken_the_canary, controller, machine.name)
+            self.clock.start(strike, self.chance.uniform(0, self.shape.soak))
+
     def _strike(self, fault, controller, name):
         if name not in self.machines or self.chance.random() < 0.4:
             name = self.chance.choice(list(self.machines))
+        self._strike_node(fault, controller, name)
+
+    def _strike_node(self, fault, controller, name):
+        self._let_slurm_catch_up()
         self.counts[fault.__name__] += 1
         self.note("FAULT", name, f"{fault.__name__} ({controller.order.name})")
         fault(self, controller, self.machines[name])
@@ -309,7 +368,13 @@ class World:
 
     # These are for the faults too.
 
+    def _let_slurm_catch_up(self):
+        """It counts a node's silence from the last time that it was asked."""
+        if self.slurm:
+            self.slurm.catch_up()
+
     def power_off(self, machine):
+        self._let_slurm_catch_up()
         machine.is_reachable = False
         self._powered_off.add(machine.name)
         self.observer.update(machine)
