@@ -174,3 +174,12 @@ def test_wherever_a_run_is_killed_no_half_changed_unit_serves_and_one_apply_fini
             assert scheduler.closed_by_us == set(POD_A), count
         result = fleet.apply_in_simulated_time(break_lock=True)
         assert (result.exit_code, scheduler.closed_by_us) == (0, set()), count
+
+
+def test_no_member_catches_up_with_one_that_is_blocked_on_the_old_driver(upgrading):
+    fleet = upgrading(2)
+    in_pairs(fleet)
+    fleet["gpu01"].loaded = None
+    take_lock(fleet["gpu02"])
+    assert fleet.apply().held["gpu01"] == "rollout.unit"
+    assert steps(fleet, "transact") == []

@@ -177,7 +177,7 @@ class SimulatedEngine(FakeEngine):
         if isinstance(call, Unlock):
             observer.unlocked(self._controller.order, machine)
             if call.returned:
-                self._world.after_turn(self._controller, machine)
+                self._world.after_turn(self._controller.order, machine)
         if "probe" in reply:
             observer.probed(self._controller.order, machine)
         return reply

@@ -162,6 +162,8 @@ def sicken_the_canary(world, controller, machine):
     """The node has just come back from its turn."""
     troubles = [fail_a_gpu, fail_a_gpu, lose_the_node, cordon_the_node, drain_as_a_health_check]
     world.chance.choice(troubles)(world, controller, machine)
+    if world.chance.random() < 0.3:
+        lose_slurmctld_for_a_while(world, controller, machine)
 
 
 # What shows, and what cures it. After each of them, GPU work fails.

@@ -133,7 +133,9 @@ class Observer:
     def takes_out(self, order, machine):
         """A hook, a cordon or a disruptive step is about to take effect."""
         name = machine.name
-        if name not in order.selected or order.allowed[name] == SAFE:
+        # A member of a unit is drained with the others, even if it has nothing to change.
+        unit = self._world.shape.units.get(name, [name])
+        if name not in order.selected or all(order.allowed.get(each) == SAFE for each in unit):
             raise Violation(f"{order.name} takes {name} out of service without permission")
         if name in self._ours:
             return

@@ -47,6 +47,8 @@ class Shape:
 
     def _add_schedulers(self, settings, chance):
         kinds = ["kubernetes"] * 3 + ["none"] if "cluster" in settings else ["none"]
+        if settings["drift"].get("quarantine"):
+            kinds = ["kubernetes"]
         if "slurm" in self.features:
             kinds = ["slurm"] * 4 + (kinds if "cluster" in settings else [])
             settings["rollout"]["drain"] = {"timeout": chance.choice(["5m", "15m", "40m"])}

@@ -27,6 +27,7 @@ class ShapeObserver(Observer):
         self._shape = world.shape
         self._first_driver = {}
         self._turns_begun = set()  # each a node and the time of its claim
+        self._in_turn = set()  # each a run's name, and that of a node that it has claimed
         self._first_step = {}  # by the same
         self._last_out = {}  # the last moment at which each node was seen to serve nobody
         self._opened_by_another = {}
@@ -48,7 +49,8 @@ class ShapeObserver(Observer):
         super().update(machine)
         self._first_driver.setdefault(name, machine.installed)
         # What the run's own steps do to the node does not count.
-        if (was_silent or not machine.gpus_work) and not self._has_been_stepped_on(name):
+        is_out = was_silent or not machine.gpus_work or machine.is_quarantined
+        if is_out and not self._has_been_stepped_on(name):
             self._last_out[name] = self._now
         trial = self._trials.get(name)
         if trial and name not in self._ours:
@@ -61,7 +63,9 @@ class ShapeObserver(Observer):
 
     def locked(self, order, machine):
         super().locked(order, machine)
-        if machine.was_left_unfinished or not machine.gpus_work:
+        if machine.journal.get("turn"):
+            self._in_turn.add((order.name, machine.name))
+        if machine.was_left_unfinished or machine.is_quarantined or not machine.gpus_work:
             self._last_out[machine.name] = self._now
 
     def unlocked(self, order, machine):
@@ -166,8 +170,9 @@ class ShapeObserver(Observer):
     def _may_get_work(self, order, machine):
         if not self._shape.has_hooks and self._shape.schedulers[machine.name] == "none":
             # Nothing can keep work from such a node. That it is in the turn is all that can be had.
-            return machine.is_reachable and order.name not in (machine.files.get("lock.json") or "")
-        return machine.name not in self._drained_since and not machine.has_foreign_cordon
+            return machine.is_reachable and (order.name, machine.name) not in self._in_turn
+        is_closed = machine.has_foreign_cordon or machine.is_quarantined
+        return not is_closed and machine.name not in self._drained_since
 
     def _check_unit_is_out(self, order, machine, began):
         catches_up = self._last_out.get(machine.name, -1) >= order.started

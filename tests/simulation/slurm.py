@@ -9,6 +9,8 @@ from tests.loop.fakes.slurm import FakeSlurm
 
 _MINUTE, _WEEK = 60, 7 * 86400
 _JOB_SECONDS = [2 * _MINUTE, 2 * _MINUTE, 10 * _MINUTE, 30 * _MINUTE, 3 * _WEEK]
+# A node that is DOWN is drained under the reason that it has. Any other makes that drain a person's.
+_REASONS_THAT_WE_LIFT = ("provisioner:", "Not responding", "Node unexpectedly rebooted")
 
 
 class SimulatedSlurm(FakeSlurm):
@@ -68,6 +70,8 @@ class SimulatedSlurm(FakeSlurm):
         for name, node in self.nodes.items():
             node.gpus_found, node.slurmd_delay = None, 5
             self.restart_slurmd(name)
+            if not (node.reason or "").startswith("provisioner"):
+                node.base = "IDLE"  # the tool never ends a DOWN that was there before its turn
             if not node.machine.has_our_cordon:
                 super()._update(name, "RESUME", None, "alice")
                 node.machine.has_foreign_cordon = False
@@ -109,10 +113,13 @@ class SimulatedSlurm(FakeSlurm):
         observer.updates_slurm(order, machine, kills_jobs=jobs != self._jobs_on(name))
         if drains:
             observer.drains(order, machine)
+            self._world.after_drain(order, machine)
         else:
             observer.resumes(order, machine)
         machine.has_our_cordon, machine.has_foreign_cordon = drains, False
         observer.update(machine)
+        if drains and not node.reason.startswith(_REASONS_THAT_WE_LIFT):
+            self._belongs_to_another(name)
         return output
 
     def _register(self, name):

@@ -20,17 +20,21 @@ from provisioner.rollout.schedulers import kubernetes_cordon
 from provisioner.rollout.schedulers.kubernetes_quarantine import KubernetesQuarantines
 from provisioner.rollout.turns.fleet import Cause, Fleet
 from provisioner.rollout.turns.taken_down import TakenDown
-from tests.simulation import controller, faults, machines, observer, world
+from tests.simulation import controller, faults, machines, observer, shape, shape_observer, world
 from tests.simulation.__main__ import simulate_all
 
 SEEDS = 500
+PLAIN_SEEDS = [seed for seed in range(2 * SEEDS) if not world.has_shape(seed)]
 
 
 def test_no_seed_breaks_a_guarantee():
     reports, counts = simulate_all(SEEDS)
     assert not reports, reports[0]
-    assert all(counts[fault.__name__] >= 10 for fault in faults.FAULTS + faults.OF_GPUS)
+    every_fault = [*faults.FAULTS, *faults.OF_GPUS, *faults.OF_SLURM, faults.sicken_the_canary]
+    assert all(counts[fault.__name__] >= 10 for fault in every_fault)
     assert all(counts[event] >= 100 for event in ("reset_gpus", "quarantine", "return", "evict"))
+    assert all(counts[event] >= 100 for event in ("job", "slurm drain", "slurm resume"))
+    assert all(counts[f"fleets with {feature}"] >= 50 for feature in shape.FEATURES)
     assert counts["fleets of 1000 nodes"] and counts["reboot"] > SEEDS
 
 
@@ -50,10 +54,12 @@ def test_upgrading_a_thousand_nodes_takes_a_roll_call_for_every_eight(tmp_path):
     assert counts["roll call of the fleet"] <= 1000 / 8 + 5
 
 
-def test_the_observer_shares_no_code_with_the_loop():
-    tree = ast.parse(Path(observer.__file__).read_text())
+@pytest.mark.parametrize("module", [observer, shape_observer, shape])
+def test_the_observer_shares_no_code_with_the_loop(module):
+    tree = ast.parse(Path(module.__file__).read_text())
     imports = [node for node in ast.walk(tree) if isinstance(node, ast.Import | ast.ImportFrom)]
-    assert [ast.unparse(node).split()[1] for node in imports] == ["math", "dataclasses"]
+    imported = {ast.unparse(node).split()[1] for node in imports}
+    assert imported <= {"math", "dataclasses", "tests.simulation.observer"}
 
 
 def _keep_from_the_first_look(patch, is_stale):
@@ -120,7 +126,7 @@ def hand_any_node_back(patch):
 )
 def test_a_fault_that_is_put_back_is_found(monkeypatch, put_back, words):
     put_back(monkeypatch)
-    assert is_found(words, filterfalse(world.do_gpus_fail, range(SEEDS)))
+    assert is_found(words, filterfalse(world.do_gpus_fail, PLAIN_SEEDS))
 
 
 def is_found(words, seeds):
@@ -219,4 +225,4 @@ def leave_quarantines_out_of_the_budget(patch):
 )
 def test_a_fault_in_repairs_or_in_the_quarantine_is_found(monkeypatch, mutate, words):
     mutate(monkeypatch)
-    assert is_found(words, filter(world.do_gpus_fail, range(SEEDS)))
+    assert is_found(words, filter(world.do_gpus_fail, PLAIN_SEEDS))

@@ -68,8 +68,8 @@ def do_gpus_fail(seed):
 
 
 def has_shape(seed):
-    """Another third have Slurm, racks, units, groups or a soak, unless they are large."""
-    return seed % 3 == 2 and seed % 100 != 0
+    """Another third have Slurm, racks, units, groups or a soak, and so do a few of the former."""
+    return (seed % 3 == 2 or seed % 15 == 1) and seed % 100 != 0
 
 
 @lru_cache(maxsize=500)
@@ -148,6 +148,7 @@ class World:
             rollout["hooks"] = {"before": ["drain"], "after": ["resume"]}
         settings = {"rollout": rollout, "drift": {"repair": "reboot"}}
         has_quarantine = self.do_gpus_fail and (size > 12 or chance.random() < 0.7)
+        has_quarantine = has_quarantine and "slurm" not in self.shape.features
         if has_quarantine or chance.random() < 0.4:
             settings["cluster"] = {"kubeconfig": "/dev/null", "timeout": "1m"}
         self.quarantine_limit = 0
@@ -218,7 +219,10 @@ class World:
     def _converge(self):
         # A quarantine uses up the budget, and `apply` mends its nodes but does not return them.
         if any(machine.is_quarantined for machine in self.machines.values()):
-            self._controller("mend", "a", list(self.machines)).run("yes", REBOOT)
+            mend = self._controller("mend", "a", list(self.machines))
+            # A member that is in quarantine may have to take others of its unit out with it.
+            mend.order.ignores_outages = bool(self.shape.units)
+            mend.run("yes", REBOOT)
             only_returns = {"repair": "report", "quarantine": False}
             self._controller("return", "a", list(self.machines), **only_returns).run(
                 "remediate", SAFE
@@ -324,10 +328,20 @@ class World:
         if self._chance_of_fault:
             self._strike(faults.upgrade_the_libraries_under_the_driver, controller, None)
 
-    def after_turn(self, controller, machine):
-        if self.shape.soak and self._chance_of_fault and self.chance.random() < 0.25:
-            strike = partial(self._strike_node, faults.sicken_the_canary, controller, machine.name)
-            self.clock.start(strike, self.chance.uniform(0, self.shape.soak))
+    def after_drain(self, order, machine):
+        """While a node or a canary waits, there are few events for a fault to strike before."""
+        fault = self.chance.choice([faults.resume_a_node, faults.drain_as_an_administrator])
+        self._may_strike_within(300, fault, order, machine)
+
+    def after_turn(self, order, machine):
+        if self.shape.soak:
+            self._may_strike_within(self.shape.soak, faults.sicken_the_canary, order, machine)
+
+    def _may_strike_within(self, seconds, fault, order, machine):
+        if self._chance_of_fault and self.chance.random() < 0.3:
+            controller = next(each for each in self.controllers if each.order is order)
+            strike = partial(self._strike_node, fault, controller, machine.name)
+            self.clock.start(strike, self.chance.uniform(0, seconds))
 
     def _strike(self, fault, controller, name):
         if name not in self.machines or self.chance.random() < 0.4:

@@ -85,7 +85,10 @@ class NodeSubject:
 
     @property
     def has_disruptive_work(self) -> bool:
-        return bool(self.status.plan.forecast) or self.status.plan.has_withheld_fix
+        plan = self.status.plan
+        # A node that is blocked has no changes planned, however far behind it is.
+        is_blocked = any(finding.blocks for finding in plan.findings)
+        return bool(plan.forecast) or plan.has_withheld_fix or is_blocked
 
     def obstacle_to_change(self, assumes_idle: bool) -> Finding | None:
         permission = replace(self._run.permission, assumes_idle=assumes_idle)
