@@ -182,4 +182,4 @@ def test_no_member_catches_up_with_one_that_is_blocked_on_the_old_driver(upgradi
     fleet["gpu01"].loaded = None
     take_lock(fleet["gpu02"])
     assert fleet.apply().held["gpu01"] == "rollout.unit"
-    assert steps(fleet, "transact") == []
+    assert steps(fleet, "batch take_out", "reboot") == []

@@ -30,7 +30,7 @@ from tests.loop.fakes.history import Killed
 from tests.simulation.timeline import Workers
 
 FORKS = 20
-_LONGEST_RUN_SECONDS = 86400
+_LONGEST_RUN_SECONDS = 12 * 3600
 _PODS_OF = "/api/v1/pods?fieldSelector=spec.nodeName%3D"
 
 

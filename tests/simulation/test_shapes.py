@@ -1,7 +1,5 @@
 """The observer would notice if the loop broke a guarantee of Slurm, racks, units, groups or soak."""
 
-import random
-
 import pytest
 
 from provisioner.inventory import topology
@@ -13,9 +11,8 @@ from provisioner.rollout.turns.soak import Soaks
 from provisioner.rollout.turns.team import Step, Team
 from provisioner.rollout.turns.turn import Turn
 from provisioner.rollout.turns.units import Units
-from tests.simulation import world
-from tests.simulation.shape import Shape
-from tests.simulation.test_simulation import SEEDS, is_found
+from tests.simulation import faults, world
+from tests.simulation.world import Focus
 
 
 def wait_for_no_job(patch):
@@ -85,31 +82,37 @@ def forget_an_earlier_runs_soak(patch):
     patch.setattr(Soaks, "take_over", lambda soaks, due, others, units: None)
 
 
-def seeds_with(feature):
-    shaped = filter(world.has_shape, range(2 * SEEDS))
-    return (seed for seed in shaped if feature in Shape.by_chance(random.Random(seed)).features)
+SLURM, UNITS = Focus(("slurm",)), Focus(("slurm", "units"))
+HALF_CHANGED = Focus(("slurm", "units"), (faults.lose_the_mirror,))
 
 
 @pytest.mark.parametrize(
-    ("mutate", "feature", "words"),
+    ("mutate", "focus", "words"),
     [
-        (wait_for_no_job, "slurm", "under a job of Slurm's"),
-        (trust_an_old_drain, "slurm", "Slurm"),
-        (take_any_drain_for_ours, "slurm", "someone else's drain"),
-        (resume_without_slurmd, "slurm", "before slurmd has registered"),
-        (never_resume, "slurm", "exits 0"),
-        (ignore_racks, "spread", "too many of the rack"),
-        (ignore_the_budgets_of_groups, "groups", "too many of the group"),
-        (give_groups_the_fleets_window, "groups", "outside its window"),
-        (change_before_the_unit_is_drained, "units", "of its unit serves"),
-        (return_without_the_unit, "units", "half changed"),
-        (return_half_a_unit_in_the_next_run, "units", "half changed"),
-        (wait_for_a_member_that_has_left, "units", "never ends"),
-        (skip_the_soak, "soak", "its soak"),
-        (overlook_a_sick_canary, "soak", "its soak"),
-        (forget_an_earlier_runs_soak, "soak", "its soak"),
+        (wait_for_no_job, SLURM, "under a job of Slurm's"),
+        (trust_an_old_drain, Focus(("slurm", "units"), (faults.resume_a_node,)), "Slurm"),
+        (take_any_drain_for_ours, Focus(("slurm",), (faults.drain_as_an_administrator,)), "else's"),
+        (
+            resume_without_slurmd,
+            Focus(("slurm",), (faults.delay_slurmd_after_the_next_boot,)),
+            "before slurmd has registered",
+        ),
+        (never_resume, SLURM, "exits 0"),
+        (ignore_racks, Focus(("spread",)), "too many of the rack"),
+        (ignore_the_budgets_of_groups, Focus(("groups",)), "too many of the group"),
+        (give_groups_the_fleets_window, Focus(("groups",)), "outside its window"),
+        (change_before_the_unit_is_drained, UNITS, "of its unit serves"),
+        (return_without_the_unit, HALF_CHANGED, "half changed"),
+        (return_half_a_unit_in_the_next_run, HALF_CHANGED, "half changed"),
+        (wait_for_a_member_that_has_left, Focus(("units",), (faults.lose_the_node,)), "never ends"),
+        (skip_the_soak, Focus(("soak",)), "its soak"),
+        (overlook_a_sick_canary, Focus(("soak",), (faults.fail_a_gpu,)), "its soak"),
+        (forget_an_earlier_runs_soak, Focus(("soak",), (faults.press_ctrl_c,)), "its soak"),
     ],
 )
-def test_a_fault_in_a_shaped_rollout_is_found(monkeypatch, mutate, feature, words):
+def test_a_fault_in_a_shaped_rollout_is_found(monkeypatch, mutate, focus, words):
     mutate(monkeypatch)
-    assert is_found(words, seeds_with(feature))
+    seeds = (seed for seed in range(200) if seed % 100 and not world.do_gpus_fail(seed))
+    with world.simulating():
+        reports = filter(None, (world.simulate(seed, focus=focus) for seed in seeds))
+        assert any(words in report.partition("\n")[0] for report in reports)

@@ -5,6 +5,7 @@ import random
 import tempfile
 from collections import Counter, deque
 from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import lru_cache, partial
 from pathlib import Path
 
@@ -39,6 +40,14 @@ _STEP_SECONDS = {
 _EVENTS_PER_TURN = 15
 
 
+@dataclass(frozen=True)
+class Focus:
+    """An upgrade with only these features and faults, in which a rare event comes soon."""
+
+    features: tuple
+    faults: tuple = ()
+
+
 @contextmanager
 def simulating():
     with pytest.MonkeyPatch.context() as patch, node_code_in_memory(patch):
@@ -48,10 +57,10 @@ def simulating():
         yield
 
 
-def simulate(seed, counts=None):
+def simulate(seed, counts=None, focus=None):
     """The violation with its trace, or None. `counts` is told what has happened, and how often."""
     with tempfile.TemporaryDirectory() as folder:
-        world = World(seed, Path(folder), Counter() if counts is None else counts)
+        world = World(seed, Path(folder), Counter() if counts is None else counts, focus)
         try:
             world.play()
         except (Violation, Exception) as error:
@@ -81,7 +90,7 @@ def _inventory(text):
 
 
 class World:
-    def __init__(self, seed, folder, counts):
+    def __init__(self, seed, folder, counts, focus=None):
         self.chance = chance = random.Random(seed)
         self.folder, self.counts = folder, counts
         self.clock = Timeline()
@@ -93,6 +102,8 @@ class World:
         self._powered_off = set()
 
         self.shape = Shape.by_chance(chance) if has_shape(seed) else Shape()
+        if focus:
+            self.shape = Shape(focus.features)
         self.slurm = None
 
         # Every hundredth fleet is large. Most are small, where faults and runs meet most often.
@@ -110,6 +121,8 @@ class World:
         self.wanted_driver = chance.choice(
             [NEW, OLD, OLD] if self.do_gpus_fail else [NEW, NEW, OLD]
         )
+        if focus:
+            self.wanted_driver = NEW
         self._configure(size)
         self.machines = {name: SimulatedMachine(name, self.clock) for name in self.inventory.nodes}
         self.observer = ShapeObserver(self) if self.shape.features else Observer(self)
@@ -122,6 +135,9 @@ class World:
             self.observer.update(machine)
         self._join_schedulers()
         self._chance_of_fault = chance.choice([0, 1, 2, 4, 6]) / (_EVENTS_PER_TURN * len(behind))
+        if focus:
+            self._faults = focus.faults
+            self._chance_of_fault = (2 if focus.faults else 0) / (_EVENTS_PER_TURN * len(behind))
         counts[f"fleets of {'up to 12' if size <= 12 else size} nodes"] += 1
 
         counts.update(f"fleets with {feature}" for feature in self.shape.features)
