@@ -59,6 +59,32 @@ def test_trouble_during_the_soak_halts_the_kind(soaking, trouble, words):
     assert words in result["gpu02"].wait_reason.summary and list(soaking.began) == ["gpu01"]
 
 
+def test_a_soak_does_not_pass_while_the_canarys_scheduler_cannot_be_read(soaking):
+    scheduler = soaking.scheduler
+
+    def drain_unseen():
+        scheduler.closed_by_others.add("gpu01")
+        scheduler.is_readable = False
+
+    meanwhile = {
+        AFTER_SOAK - 10: drain_unseen,
+        AFTER_SOAK + 1: lambda: setattr(scheduler, "is_readable", True),
+    }
+    # Another kind's long turn keeps the run going.
+    soaking["gpu03"].model = "0x2330"
+    scheduler.busy_until["gpu03"] = 2 * SOAK
+    result = soaking.apply_in_simulated_time(meanwhile=meanwhile)
+    assert result.held == {"gpu02": "rollout.soak"}
+    assert "could not be checked" in result["gpu02"].wait_reason.summary
+
+
+def test_a_canary_proves_nothing_of_another_driver(soaking):
+    soaking.settings["nodes"] = {"gpu01": {"driver": {"version": "580"}}}
+    soaking["gpu01"].has_persistence = False
+    assert soaking.apply_in_simulated_time().states == ["changed"] * 3
+    assert soaking.began["gpu03"] - soaking.began["gpu02"] == AFTER_SOAK
+
+
 def test_one_missed_look_is_no_trouble(soaking):
     canary = soaking["gpu01"]
     meanwhile = {

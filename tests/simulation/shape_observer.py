@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from tests.simulation.observer import LEVELS, SAFE, Observer, Violation
 
 _DAY = 86400
-# The longest that may lie between a run's look at a scheduler and what it does on the strength of it.
+# The longest time from a look at a scheduler to what a run does on the strength of it.
 _MOMENT_SECONDS = 30
 
 
@@ -213,9 +213,7 @@ class ShapeObserver(Observer):
         if order.is_unattended or machine.was_left_unfinished:
             return
         unit = self._shape.units.get(machine.name, [machine.name])
-        trials = [
-            (name, trial) for name, trial in self._all_trials if trial.kind == machine.model
-        ]
+        trials = [(name, trial) for name, trial in self._all_trials if trial.kind == machine.model]
         canaries = [
             name
             for name, trial in trials
@@ -224,7 +222,7 @@ class ShapeObserver(Observer):
         ]
         if canaries and not any(self._has_soaked(order, name, trial) for name, trial in trials):
             raise Violation(
-                f"{order.name} changes {machine.name} before {canaries[0]} has come through its soak"
+                f"{order.name} changes {machine.name} before {canaries[0]} has passed its soak"
             )
 
     def _is_left_soaking(self, order, name, trial):

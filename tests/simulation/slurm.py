@@ -9,7 +9,7 @@ from tests.loop.fakes.slurm import FakeSlurm
 
 _MINUTE, _WEEK = 60, 7 * 86400
 _JOB_SECONDS = [2 * _MINUTE, 2 * _MINUTE, 10 * _MINUTE, 30 * _MINUTE, 3 * _WEEK]
-# A node that is DOWN is drained under the reason that it has. Any other makes that drain a person's.
+# A node that is DOWN is drained under the reason that it has. Any other makes it a person's.
 _REASONS_THAT_WE_LIFT = ("provisioner:", "Not responding", "Node unexpectedly rebooted")
 
 

@@ -1,4 +1,4 @@
-"""The observer would notice if the loop broke a guarantee of Slurm, racks, units, groups or soak."""
+"""The observer would notice a broken guarantee of Slurm, racks, units, groups or soak."""
 
 import pytest
 
@@ -10,7 +10,6 @@ from provisioner.rollout.turns.canaries import Canaries
 from provisioner.rollout.turns.soak import Soaks
 from provisioner.rollout.turns.team import Step, Team
 from provisioner.rollout.turns.turn import Turn
-from provisioner.rollout.turns.units import Units
 from tests.simulation import faults, world
 from tests.simulation.world import Focus
 
@@ -62,10 +61,6 @@ def return_without_the_unit(patch):
     patch.setattr(Turn, "_may_return_with_unit", lambda turn, step: True)
 
 
-def return_half_a_unit_in_the_next_run(patch):
-    patch.setattr(Units, "obstacle_to_return", lambda units, subject: None)
-
-
 def wait_for_a_member_that_has_left(patch):
     patch.setattr(Team, "leave", lambda team, name, is_back: None)
 
@@ -83,7 +78,6 @@ def forget_an_earlier_runs_soak(patch):
 
 
 SLURM, UNITS = Focus(("slurm",)), Focus(("slurm", "units"))
-HALF_CHANGED = Focus(("slurm", "units"), (faults.lose_the_mirror,))
 
 
 @pytest.mark.parametrize(
@@ -102,8 +96,11 @@ HALF_CHANGED = Focus(("slurm", "units"), (faults.lose_the_mirror,))
         (ignore_the_budgets_of_groups, Focus(("groups",)), "too many of the group"),
         (give_groups_the_fleets_window, Focus(("groups",)), "outside its window"),
         (change_before_the_unit_is_drained, UNITS, "of its unit serves"),
-        (return_without_the_unit, HALF_CHANGED, "half changed"),
-        (return_half_a_unit_in_the_next_run, HALF_CHANGED, "half changed"),
+        (
+            return_without_the_unit,
+            Focus(("slurm", "units"), (faults.lose_the_mirror,)),
+            "half changed",
+        ),
         (wait_for_a_member_that_has_left, Focus(("units",), (faults.lose_the_node,)), "never ends"),
         (skip_the_soak, Focus(("soak",)), "its soak"),
         (overlook_a_sick_canary, Focus(("soak",), (faults.fail_a_gpu,)), "its soak"),

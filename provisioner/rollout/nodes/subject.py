@@ -55,7 +55,9 @@ class NodeSubject:
     @property
     def kind(self) -> Hashable:
         host = self._facts.host
-        return host.os, host.machine, tuple(gpu.device for gpu in self._facts.gpus.pci)
+        # A canary that stays on one driver proves nothing of another.
+        driver = self._run.inventory.nodes[self.status.name].driver.version
+        return host.os, host.machine, tuple(gpu.device for gpu in self._facts.gpus.pci), driver
 
     @property
     def may_be_serving(self) -> bool:

@@ -158,9 +158,12 @@ class Soaks:
 
     def _silence(self, soak: _Soak) -> str | None:
         for subject in soak.canaries:
-            if failure := subject.status.failure:
+            failure = subject.status.failure
+            # Only its scheduler can tell whether a health check has drained it.
+            cause = failure.cause if failure else self._fleet.lack_of_scheduler(subject)
+            if cause:
                 name = subject.status.name
-                return f"the canary {name} could not be checked after its soak: {failure.cause}"
+                return f"the canary {name} could not be checked after its soak: {cause}"
         return None
 
     def _end(self, kind: Hashable, fault: str | None) -> None:
