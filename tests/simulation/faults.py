@@ -199,7 +199,6 @@ FAULTS = [
 OF_GPUS = [*[fail_a_gpu] * 10, *[fail_a_gpu_at_the_next_boot, refuse_resets, lift_a_quarantine] * 2]
 # And these in one that has Slurm.
 OF_SLURM = [
-    *[submit_a_job, drain_as_an_administrator, resume_a_node] * 4,
-    *[drain_as_a_health_check, lose_slurmctld_for_a_while, delay_slurmd_after_the_next_boot] * 2,
-    hide_a_gpu_from_slurmd,
+    *[submit_a_job, drain_as_an_administrator, drain_as_a_health_check, resume_a_node] * 3,
+    *[lose_slurmctld_for_a_while, delay_slurmd_after_the_next_boot, hide_a_gpu_from_slurmd] * 3,
 ]

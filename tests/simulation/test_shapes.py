@@ -1,5 +1,7 @@
 """The observer would notice a broken guarantee of Slurm, racks, units, groups or soak."""
 
+from itertools import filterfalse
+
 import pytest
 
 from provisioner.inventory import topology
@@ -11,6 +13,7 @@ from provisioner.rollout.turns.soak import Soaks
 from provisioner.rollout.turns.team import Step, Team
 from provisioner.rollout.turns.turn import Turn
 from tests.simulation import faults, world
+from tests.simulation.test_simulation import SEEDS, is_found
 from tests.simulation.world import Focus
 
 
@@ -81,35 +84,44 @@ SLURM, UNITS = Focus(("slurm",)), Focus(("slurm", "units"))
 
 
 @pytest.mark.parametrize(
-    ("mutate", "focus", "words"),
+    ("mutate", "focus", "words", "seed"),
     [
-        (wait_for_no_job, SLURM, "under a job of Slurm's"),
-        (trust_an_old_drain, Focus(("slurm", "units"), (faults.resume_a_node,)), "Slurm"),
-        (take_any_drain_for_ours, Focus(("slurm",), (faults.drain_as_an_administrator,)), "else's"),
+        (wait_for_no_job, SLURM, "under a job of Slurm's", 9),
+        (trust_an_old_drain, Focus(("slurm", "units"), (faults.resume_a_node,)), "Slurm", 23),
+        (
+            take_any_drain_for_ours,
+            Focus(("slurm",), (faults.drain_as_an_administrator,)),
+            "else's",
+            9,
+        ),
         (
             resume_without_slurmd,
             Focus(("slurm",), (faults.delay_slurmd_after_the_next_boot,)),
             "before slurmd has registered",
+            11,
         ),
-        (never_resume, SLURM, "exits 0"),
-        (ignore_racks, Focus(("spread",)), "too many of the rack"),
-        (ignore_the_budgets_of_groups, Focus(("groups",)), "too many of the group"),
-        (give_groups_the_fleets_window, Focus(("groups",)), "outside its window"),
-        (change_before_the_unit_is_drained, UNITS, "of its unit serves"),
+        (never_resume, SLURM, "exits 0", 3),
+        (ignore_racks, Focus(("spread",)), "too many of the rack", 2),
+        (ignore_the_budgets_of_groups, Focus(("groups",)), "too many of the group", 11),
+        (give_groups_the_fleets_window, Focus(("groups",)), "outside its window", 2),
+        (change_before_the_unit_is_drained, UNITS, "of its unit serves", 12),
         (
             return_without_the_unit,
             Focus(("slurm", "units"), (faults.lose_the_mirror,)),
             "half changed",
+            3,
         ),
-        (wait_for_a_member_that_has_left, Focus(("units",), (faults.lose_the_node,)), "never ends"),
-        (skip_the_soak, Focus(("soak",)), "its soak"),
-        (overlook_a_sick_canary, Focus(("soak",), (faults.fail_a_gpu,)), "its soak"),
-        (forget_an_earlier_runs_soak, Focus(("soak",), (faults.press_ctrl_c,)), "its soak"),
+        (
+            wait_for_a_member_that_has_left,
+            Focus(("units",), (faults.lose_the_node,)),
+            "never ends",
+            5,
+        ),
+        (skip_the_soak, Focus(("soak",)), "its soak", 2),
+        (overlook_a_sick_canary, Focus(("soak",), (faults.fail_a_gpu,)), "its soak", 23),
+        (forget_an_earlier_runs_soak, Focus(("soak",), (faults.press_ctrl_c,)), "its soak", 87),
     ],
 )
-def test_a_fault_in_a_shaped_rollout_is_found(monkeypatch, mutate, focus, words):
+def test_a_fault_in_a_shaped_rollout_is_found(monkeypatch, mutate, focus, words, seed):
     mutate(monkeypatch)
-    seeds = (seed for seed in range(200) if seed % 100 and not world.do_gpus_fail(seed))
-    with world.simulating():
-        reports = filter(None, (world.simulate(seed, focus=focus) for seed in seeds))
-        assert any(words in report.partition("\n")[0] for report in reports)
+    assert is_found(words, filterfalse(world.do_gpus_fail, range(SEEDS)), seed, focus)

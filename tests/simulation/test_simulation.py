@@ -31,7 +31,7 @@ def test_no_seed_breaks_a_guarantee():
     reports, counts = simulate_all(SEEDS)
     assert not reports, reports[0]
     every_fault = [*faults.FAULTS, *faults.OF_GPUS, *faults.OF_SLURM, faults.sicken_the_canary]
-    assert all(counts[fault.__name__] >= 10 for fault in every_fault)
+    assert not [fault.__name__ for fault in every_fault if counts[fault.__name__] < 10]
     assert all(counts[event] >= 100 for event in ("reset_gpus", "quarantine", "return", "evict"))
     assert all(counts[event] >= 100 for event in ("job", "slurm drain", "slurm resume"))
     assert all(counts[f"fleets with {feature}"] >= 50 for feature in shape.FEATURES)
@@ -112,28 +112,32 @@ def hand_any_node_back(patch):
 
 
 @pytest.mark.parametrize(
-    ("put_back", "words"),
+    ("put_back", "words", "seed"),
     [
-        (put_back_f1, "exceeds the budget"),
-        (put_back_f2, "exceeds the budget"),
-        (put_back_f12, "under a job"),
-        (put_back_f16, "permission"),
-        (put_back_f17, "exits 0"),
-        (put_back_f23, "exceeds the budget"),
-        (lift_any_cordon, "someone else's cordon"),
-        (hand_any_node_back, "its GPUs do not answer"),
+        (put_back_f1, "exceeds the budget", 18),
+        (put_back_f2, "exceeds the budget", 114),
+        (put_back_f12, "under a job", 204),
+        (put_back_f16, "permission", 30),
+        (put_back_f17, "exits 0", 186),
+        (put_back_f23, "exceeds the budget", 18),
+        (lift_any_cordon, "someone else's cordon", 561),
+        (hand_any_node_back, "its GPUs do not answer", 123),
     ],
 )
-def test_a_fault_that_is_put_back_is_found(monkeypatch, put_back, words):
+def test_a_fault_that_is_put_back_is_found(monkeypatch, put_back, words, seed):
     put_back(monkeypatch)
-    assert is_found(words, filterfalse(world.do_gpus_fail, PLAIN_SEEDS))
+    assert is_found(words, filterfalse(world.do_gpus_fail, PLAIN_SEEDS), seed)
 
 
-def is_found(words, seeds):
+def is_found(words, seeds, likely_seed, focus=None):
+    """`likely_seed` saves the search, until a change of the loop gives that seed another story."""
     small_fleets = (seed for seed in seeds if seed % 100)
     with world.simulating():
-        reports = filter(None, map(world.simulate, small_fleets))
-        return any(words in report.partition("\n")[0] for report in reports)
+        for seed in (likely_seed, *small_fleets):
+            if words in (world.simulate(seed, focus=focus) or "").partition("\n")[0]:
+                print(f"Seed {seed} has found it.")
+                return True
+    return False
 
 
 def _plan_anew(patch):
@@ -210,19 +214,19 @@ def leave_quarantines_out_of_the_budget(patch):
 
 
 @pytest.mark.parametrize(
-    ("mutate", "words"),
+    ("mutate", "words", "seed"),
     [
-        (reset_under_a_job, "under a job: reset_gpus"),
-        (call_a_reset_safe, "permission"),
-        (forget_what_was_tried, "repeats a repair"),
-        (open_the_gate, "with a new fault"),
-        (count_no_reservations, "beyond the limit"),
-        (return_any_node, "ends the quarantine"),
-        (let_a_turn_end_a_quarantine, "ends the quarantine"),
-        (drain_for_a_quarantine, "outside a turn"),
-        (leave_quarantines_out_of_the_budget, "exceeds the budget"),
+        (reset_under_a_job, "under a job: reset_gpus", 208),
+        (call_a_reset_safe, "permission", 124),
+        (forget_what_was_tried, "repeats a repair", 4),
+        (open_the_gate, "with a new fault", 7),
+        (count_no_reservations, "beyond the limit", 55),
+        (return_any_node, "ends the quarantine", 25),
+        (let_a_turn_end_a_quarantine, "ends the quarantine", 25),
+        (drain_for_a_quarantine, "outside a turn", 25),
+        (leave_quarantines_out_of_the_budget, "exceeds the budget", 25),
     ],
 )
-def test_a_fault_in_repairs_or_in_the_quarantine_is_found(monkeypatch, mutate, words):
+def test_a_fault_in_repairs_or_in_the_quarantine_is_found(monkeypatch, mutate, words, seed):
     mutate(monkeypatch)
-    assert is_found(words, filter(world.do_gpus_fail, PLAIN_SEEDS))
+    assert is_found(words, filter(world.do_gpus_fail, PLAIN_SEEDS), seed)
