@@ -167,6 +167,22 @@ def test_a_node_stays_drained_until_slurmd_has_its_gpus(upgrading, release, slur
     assert "DRAIN" in slurm.state("gpu01")
 
 
+def test_a_resume_that_slurm_refuses_leaves_the_drain_ours(upgrading):
+    fleet = upgrading(defaults={"slurm": {"timeout": "20s"}})
+    slurm = fleet.join_slurm(release="22.05")
+
+    def register_with(gpus):
+        slurm.nodes["gpu01"].gpus_found = gpus
+        slurm.restart_slurmd("gpu01")
+
+    fleet.history.before("gpu01", "slurm resume", lambda: register_with(3))
+    assert fleet.apply().states == ["failed"]
+
+    register_with(4)
+    assert fleet.apply().exit_code == 0
+    assert slurm.takes_jobs("gpu01")
+
+
 def test_a_turn_that_is_finished_under_slurms_own_drain_says_that_the_node_is_closed(upgrading):
     fleet = upgrading(defaults={"slurm": {"timeout": "20s"}})
     slurm = fleet.join_slurm()

@@ -111,11 +111,11 @@ class SimulatedSlurm(FakeSlurm):
         self._world.counts["slurm drain" if drains else "slurm resume"] += 1
         self._world.note(order.name, name, f"slurm {given['State']}: {given.get('Reason')}")
         observer.updates_slurm(order, machine, kills_jobs=jobs != self._jobs_on(name))
-        if drains:
+        if not drains:
+            observer.resumes(order, machine)
+        elif not machine.has_our_cordon:
             observer.drains(order, machine)
             self._world.after_drain(order, machine)
-        else:
-            observer.resumes(order, machine)
         machine.has_our_cordon, machine.has_foreign_cordon = drains, False
         observer.update(machine)
         if drains and not node.reason.startswith(_REASONS_THAT_WE_LIFT):

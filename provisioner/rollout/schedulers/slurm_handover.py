@@ -186,8 +186,16 @@ class SlurmHandover:
         """A node that was DOWN before its turn is left to ReturnToService, or to a person."""
         if self._before["drain"] == "over_down":
             self.client.undrain()
-        else:
+            return
+        try:
             self.client.resume(seen)
+        except SlurmError:
+            # Slurm takes the new reason even if it refuses the resume, as for a registration that
+            # it has just rejected. No later run would then know the drain for ours.
+            now = self.client.look()
+            if now.is_drained and now.is_invalid and now.reason == drains.LIFTED:
+                self.client.drain(drains.for_turn(self.turn.owner))
+            raise
 
     def _retry_until_done(self, step: Callable[[], str | None]) -> None:
         """`step` returns what keeps the node out of service. It has slurm.timeout to pass."""
