@@ -124,7 +124,7 @@ def test_a_soak_of_another_change_proves_nothing(soaking):
     soaking.apply()
     soaking.clock.sleep(2 * SOAK)
     soaking.driver = "595"
-    soaking.apply(limit=["gpu02", "gpu03", "gpu01"])
+    soaking.apply_in_simulated_time(limit=["gpu02", "gpu03", "gpu01"])
     assert soaking.began["gpu03"] - soaking.began["gpu02"] == AFTER_SOAK
 
 

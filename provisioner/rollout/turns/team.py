@@ -61,7 +61,9 @@ class Team:
 
     def leave(self, name: str, is_back: bool) -> None:
         if not is_back:
-            self._unchangeable.append(name)
+            # Once all were ready, one that is slow to notice that is changed like the others.
+            if not self._have_reached(Step.READY_TO_CHANGE):
+                self._unchangeable.append(name)
             self._staying_out.append(name)
         self._reached[name] = math.inf
         self._workers.notify()
