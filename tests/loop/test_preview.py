@@ -159,6 +159,17 @@ def test_the_loop_does_what_was_shown(healthy, arrange, words):
         assert order.estimate.seconds == pytest.approx(max(began) + MINUTE, abs=10)
 
 
+def test_a_job_on_a_member_with_nothing_to_change_holds_its_unit(upgrading):
+    fleet = upgrading(2)
+    in_pairs(fleet)
+    fleet.schedulers.clear()
+    fleet["gpu02"].installed = fleet["gpu02"].loaded = NEW
+    fleet["gpu02"].jobs = ["train.py"]
+    assert "waits for gpu02: the GPUs are in use (train.py" in shown(foreseen(fleet))
+    assert fleet.apply().held == {"gpu01": "rollout.unit", "gpu02": "rollout.busy"}
+    assert fleet.apply(ignore_busy=True).states == ["changed", "ok"]
+
+
 def test_nothing_is_shown_for_one_node_that_nothing_holds_back(upgrading):
     assert shown(foreseen(upgrading(1))) == ""
 

@@ -76,7 +76,9 @@ class NodePermission(Permission):
                 return finding
         needed = status.plan.forecast
         if not needed:
-            return None
+            # A job on a unit's member may span the others, though this one has nothing to change.
+            jobs = workloads(status.facts) if status.facts and not self.assumes_idle else ()
+            return self._busy(status, jobs)
         return self._vetoed(status) or first_exceeded(self._limits(status), needed)
 
     def _may_work_on(self, status: Status) -> bool:
