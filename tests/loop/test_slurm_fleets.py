@@ -205,7 +205,8 @@ def test_the_reservation_of_a_killed_run_is_lifted_by_the_next(healthy):
 
 
 @pytest.mark.parametrize(
-    ("drained_after", "state"), [(600, "waiting"), (7200, "changed"), (None, "changed")]
+    ("drained_after", "state"),
+    [(5, "waiting"), (600, "waiting"), (7200, "changed"), (None, "changed")],
 )
 def test_a_canary_that_was_drained_in_its_soak_halts_later_runs(upgrading, drained_after, state):
     """A drain from before the soak, or from after it, says nothing of the change."""
@@ -218,6 +219,8 @@ def test_a_canary_that_was_drained_in_its_soak_halts_later_runs(upgrading, drain
         fleet.clock.sleep(drained_after)
         slurm.update("gpu01", "DRAIN", "NHC: check_gpu failed")
     fleet.clock.sleep(86400)
+    # What the canary's probe said is some minutes old by the time that turns begin.
+    fleet.history.before("gpu02", "probe", lambda: fleet.clock.sleep(300))
 
     result = fleet.apply()
     assert result["gpu02"].state == state

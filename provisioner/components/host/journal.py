@@ -82,6 +82,7 @@ class LastTurn:
     left_with: frozenset[tuple[str, str]]  # as `came_with` above
     seconds: int | None  # from its first change until it was back, if one run saw all of that
     seconds_ago: float = 0
+    ended: datetime | None = None  # by the node's clock, once its journal has it
 
     def as_stored(self) -> dict[str, Any]:
         return {
@@ -180,7 +181,8 @@ def parse_journal(state: Mapping[str, Any]) -> Journal:
 def _parse_last_turn(stored: Mapping[str, Any] | None, now: str) -> LastTurn | None:
     if not stored or stored["version"] != _LAST_TURN_VERSION:
         return None
-    age = datetime.fromisoformat(now) - datetime.fromisoformat(stored["ended"])
+    ended = datetime.fromisoformat(stored["ended"])
+    age = datetime.fromisoformat(now) - ended
     return LastTurn(
         stored["goal"],
         stored["boot_id"],
@@ -188,6 +190,7 @@ def _parse_last_turn(stored: Mapping[str, Any] | None, now: str) -> LastTurn | N
         stored["seconds"],
         # The node's clock may have been set back since.
         seconds_ago=max(age.total_seconds(), 0),
+        ended=ended,
     )
 
 

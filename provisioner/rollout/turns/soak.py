@@ -72,10 +72,11 @@ class Soaks:
     def _was_drained_in_its_soak(self, subject: Subject) -> bool:
         """As by a site's health check, which may see a fault that the probe does not."""
         drained_at = self._fleet.drained_at(subject.status.name)
-        if not (drained_at and subject.last_turn):
+        last = subject.last_turn
+        if not (drained_at and last and last.ended):
             return False
-        drained_for = (self._clock.now() - drained_at).total_seconds()
-        return 0 < subject.last_turn.seconds_ago - drained_for <= self._seconds
+        # Slurm works only while the clocks of its machines agree.
+        return 0 < (drained_at - last.ended).total_seconds() <= self._seconds
 
     def _resumed(
         self, team: Sequence[Subject], turns: Mapping[Subject, LastTurn], goals: Collection[str]
