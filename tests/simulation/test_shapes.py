@@ -9,6 +9,7 @@ from provisioner.inventory.model import Inventory
 from provisioner.rollout.schedulers import slurm_drains
 from provisioner.rollout.schedulers.slurm_handover import SlurmHandover
 from provisioner.rollout.turns.canaries import Canaries
+from provisioner.rollout.turns.member import Member
 from provisioner.rollout.turns.soak import Soaks
 from provisioner.rollout.turns.team import Step, Team
 from provisioner.rollout.turns.turn import Turn
@@ -61,7 +62,7 @@ def change_before_the_unit_is_drained(patch):
 
 
 def return_without_the_unit(patch):
-    patch.setattr(Turn, "_may_return_with_unit", lambda turn, step: True)
+    patch.setattr(Member, "may_return", lambda member, step: True)
 
 
 def wait_for_a_member_that_has_left(patch):

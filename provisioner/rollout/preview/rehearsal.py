@@ -89,7 +89,9 @@ class Rehearsal:
         for line in lines:
             in_vain = windows.never_open_together(line.turns[0].windows, self._clock.now())
             for turn in line.turns:
-                hindrance = in_vain or self._hindrances.to_turn(turn.team[0], self._outages)
+                hindrance = in_vain or self._hindrances.obstacle_to_turn(
+                    turn.team[0], self._outages
+                )
                 self._hold(turn, hindrance or halt.reason_for(turn.team, None))
 
     def _return_to_service(self, teams: Sequence[list[Subject]]) -> dict[str, Finding]:
@@ -100,7 +102,7 @@ class Rehearsal:
             unfinished = [each for each in team if each.is_unfinished]
             if not unfinished:
                 continue
-            if reason := self._hindrances.to_return(unfinished) or _unfit(unfinished):
+            if reason := self._hindrances.obstacle_to_return(unfinished) or _unfit(unfinished):
                 reasons |= {each.status.name: reason for each in unfinished}
                 continue
             for member in unfinished:
@@ -182,7 +184,7 @@ class Rehearsal:
         return constraints.described(self._slots, cause, self._outages, soak)
 
     def _hindrance(self, team: Sequence[Subject]) -> Finding | None:
-        if hindrance := self._hindrances.to_turn(team[0], self._outages):
+        if hindrance := self._hindrances.obstacle_to_turn(team[0], self._outages):
             return hindrance
         for member in team:
             stays_busy = member.is_busy and not self._is_drained(member)

@@ -51,7 +51,7 @@ class Tallies:
         waiting: dict[str, list[str]] = defaultdict(list)
         to_come: list[Candidate] = []
         for team, candidates in teams:
-            if hindrance := hindrances.to_turn(team[0], outages):
+            if hindrance := hindrances.obstacle_to_turn(team[0], outages):
                 why = hindrance.headline
             else:
                 cause = constraints.binding(self._slots, candidates, outages)

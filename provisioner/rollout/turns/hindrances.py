@@ -23,7 +23,7 @@ class Hindrances:
         self._units = units
         self._soaks = soaks
 
-    def to_turn(self, subject: Subject, outages: Outages) -> Finding | None:
+    def obstacle_to_turn(self, subject: Subject, outages: Outages) -> Finding | None:
         """Why the node gets no turn now, even if a slot is free."""
         if obstacle := self._units.obstacle_to_turn(subject, outages.control_plane):
             return obstacle
@@ -34,7 +34,7 @@ class Hindrances:
                 return self._units.because_of(member, hindrance, subject)
         return None
 
-    def to_return(self, team: Sequence[Subject]) -> Finding | None:
+    def obstacle_to_return(self, team: Sequence[Subject]) -> Finding | None:
         """Why these nodes, which an earlier run left out together, may not go back as they are."""
         unreadable = next(filter(None, map(self._unreadable_scheduler, team)), None)
         return unreadable or self._units.obstacle_to_return(team[0])
@@ -51,7 +51,7 @@ class Hindrances:
         for name, subject in waiting.items():
             team = self._units.members(subject)
             reasons[name] = (
-                self.to_turn(subject, outages)
+                self.obstacle_to_turn(subject, outages)
                 or obstacles[name]
                 or self._end_of_run(started + len(team))
                 or halt.reason_for(team, self._soaks.time_left(subject.kind))

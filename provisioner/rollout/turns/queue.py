@@ -104,7 +104,7 @@ class TurnQueue:
         """Finish earlier runs' turns and change nothing, which is allowed at any time."""
         size = min(self._slots.size, MAX_IN_FLIGHT)
         left = [[each for each in team if each.is_unfinished] for team in teams]
-        left = [team for team in left if team and not self._hindrances.to_return(team)]
+        left = [team for team in left if team and not self._hindrances.obstacle_to_return(team)]
         while left and not self._context.winding_down.is_set():
             batch = [left.pop(0)]
             while left and sum(map(len, batch)) + len(left[0]) <= size:
@@ -254,7 +254,7 @@ class TurnQueue:
 
         def candidates() -> Iterable[list[Candidate]]:
             for team in teams:
-                if not self._hindrances.to_turn(team[0], outages):
+                if not self._hindrances.obstacle_to_turn(team[0], outages):
                     offered[team[0].status.name] = team
                     yield candidates_of(team, self._fleet)
 

@@ -8,6 +8,7 @@ from provisioner.inventory.topology import Unit
 from provisioner.model.finding import Finding
 from provisioner.rollout.turns.canaries import Canaries, Verdict
 from provisioner.rollout.turns.subject import Subject
+from provisioner.rollout.turns.units import held_back
 from provisioner.rollout.workers import Workers
 
 # A node that waits for others renews its lock, and notices an interruption, this often.
@@ -21,7 +22,12 @@ class Step(IntEnum):
     READY_TO_CHANGE = 2
     CHANGED = 3
     FIT = 4
-    VERIFIED = 5  # each scheduler that has had them back adds one
+    VERIFIED = 5
+
+    @classmethod
+    def after_schedulers(cls, count: int) -> int:
+        """The step at which so many of the schedulers have had the node back."""
+        return cls.VERIFIED + count
 
 
 class Team:
@@ -75,7 +81,7 @@ class Team:
         summary = (
             f"{self.unit.title} takes one turn, and {self._unchangeable[0]} could not begin it"
         )
-        return Finding("rollout.unit", summary, waits=True)
+        return held_back(summary)
 
     @property
     def obstacle_to_return(self) -> Finding | None:
@@ -86,4 +92,4 @@ class Team:
             f"{self._staying_out[0]} is ready too. Apply again once that is mended, or has been "
             "set `out_of_service` in the inventory"
         )
-        return Finding("rollout.unit", summary, waits=True)
+        return held_back(summary)

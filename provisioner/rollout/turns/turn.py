@@ -1,7 +1,7 @@
 """One node's turn: out of service, through its disruptive changes, and back.
 
 What is owed on the way back is recorded before it is incurred. The members of a unit each have a
-turn of their own, and meet at each of its steps.
+turn of their own, and meet at each of its steps: see member.py.
 """
 
 from collections.abc import Callable
@@ -16,12 +16,11 @@ from provisioner.remote.shell import LOCK_LOST
 from provisioner.rollout.context import Context
 from provisioner.rollout.schedulers.hooks import AFTER_HOOK
 from provisioner.rollout.schedulers.protocol import Blocked, Claim, Owed, StepFailed
-from provisioner.rollout.turns.halting import halted
+from provisioner.rollout.turns.member import Member
 from provisioner.rollout.turns.purpose import PURPOSE, Purpose
 from provisioner.rollout.turns.slots import Ending
 from provisioner.rollout.turns.subject import Subject
 from provisioner.rollout.turns.team import Step, Team
-from provisioner.rollout.turns.units import held_back
 
 RENEW_SECONDS = 60
 RETRY_SECONDS = 10
@@ -52,7 +51,7 @@ class Turn:
         self._subject = subject
         self._status = subject.status
         self._team = team
-        self._window = context.inventory.rollout_of(subject.status.node).window
+        self._member = Member(context, subject, team, self)
         self._may_disrupt = may_disrupt
         self._handovers = [each.handover(self._status.node, self) for each in context.schedulers]
         self._was_unfinished = subject.is_unfinished
@@ -75,13 +74,13 @@ class Turn:
         arrival = subject.begin()
         if self._may_disrupt and (subject.is_due or self._team.unit):
             self._leave_service(arrival)
-            if self._await_go_ahead():
+            if self._member.await_go_ahead(self._look_after_waiting):
                 is_changed = subject.change(self)
         if is_changed:
             self._team.was_disrupted = True
         if is_changed and status.has_failed:
             return "failed"
-        if self._is_behind_its_unit():
+        if self._member.is_behind_its_unit():
             return "failed" if status.failure else "down"
 
         # Work that failed before it had any effect is no reason to keep the node out of service.
@@ -136,25 +135,9 @@ class Turn:
             return replace(purpose, reason=f"{self._team.unit.title} takes one turn")
         return purpose
 
-    def _await_go_ahead(self) -> bool:
-        """Whether it may be changed, once its unit is drained and no canary is ahead of it."""
-        status, team = self._status, self._team
-        if status.is_stopped:
-            team.cannot_change(status.name)
-        self._meet(Step.DRAINED)
-        has_waited = self._await_canaries()
-        if (has_waited or team.unit) and not (status.is_stopped or team.obstacle_to_change):
-            self._look()
-            if team.unit and (obstacle := self._subject.obstacle_to_change(assumes_idle=False)):
-                status.leave_waiting(obstacle)
-            self._confirm_out()
-        if status.is_stopped:
-            team.cannot_change(status.name)
-        self._meet(Step.READY_TO_CHANGE)
-        obstacle = team.obstacle_to_change
-        if obstacle and self._subject.has_disruptive_work and not status.is_stopped:
-            status.leave_waiting(obstacle)
-        return not (obstacle or status.is_stopped)
+    def _look_after_waiting(self) -> None:
+        self._look()
+        self._confirm_out()
 
     def _confirm_out(self) -> None:
         """Someone may have put the node back in service while it waited for others."""
@@ -165,70 +148,16 @@ class Turn:
             summary = f"it was drained, but not changed: {blocked}"
             self._status.leave_waiting(Finding("rollout.drain", summary, waits=True))
 
-    def _await_canaries(self) -> bool:
-        """Another of its kind may have been drained sooner. Returns whether there was a wait."""
-        has_waited = False
-        while not (self._status.is_stopped or self._team.obstacle_to_change):
-            verdict = self._team.ask_canaries()
-            if verdict == "go":
-                break
-            reason = "its canary has failed" if verdict == "give up" else self._reason_to_give_up()
-            if reason:
-                self._status.leave_waiting(halted(f"it was drained, but not changed: {reason}"))
-                break
-            if not has_waited:
-                self.show("wait for the canary")
-            has_waited = True
-            self.keep_alive()
-            self._team.await_canaries()
-        return has_waited
-
-    def _reason_to_give_up(self) -> str | None:
-        if self._context.winding_down.is_set():
-            return "the run was told to stop"
-        if not self._window.is_open(self._context.clock.now()):
-            return f"rollout.window ({self._window}) has closed"
-        obstacle = self._team.obstacle_to_change
-        return obstacle.summary if obstacle else None
-
-    def _meet(self, step: int) -> None:
-        if self._team.unit:
-            self.show(f"wait for the rest of {self._team.unit.title}")
-            self._team.meet(self._status.name, step, self.keep_alive)
-
-    def _is_behind_its_unit(self) -> bool:
-        """A unit of which only a part has been changed must not be given work."""
-        self._meet(Step.CHANGED)
-        unit, status = self._team.unit, self._status
-        if not (unit and self._team.was_disrupted and self._subject.has_disruptive_work):
-            return False
-        if not status.is_stopped:
-            summary = f"{unit.title} returns as one, and this node is not changed yet: apply again"
-            status.leave_waiting(
-                self._subject.obstacle_to_change(assumes_idle=False) or held_back(summary)
-            )
-        return True
-
-    def _may_return_with_unit(self, step: int) -> bool:
-        """The members of a unit that nothing has changed each go back by themselves."""
-        if not self._team.was_disrupted:
-            return True
-        self._meet(step)
-        obstacle = self._team.obstacle_to_return
-        if obstacle:
-            self._status.leave_waiting(obstacle)
-        return obstacle is None
-
     def _works_with_unit(self) -> bool:
         if not (self._team.unit and self._team.was_disrupted):
             return True
-        if not self._may_return_with_unit(Step.FIT):
+        if not self._member.may_return(Step.FIT):
             return False
         self._look()
         if fault := self._subject.await_peers(self):
             self._status.fail(Failure("return to service", f"{fault}, so it stays out of service"))
             return False
-        return self._is_fit() and self._may_return_with_unit(Step.VERIFIED)
+        return self._is_fit() and self._member.may_return(Step.VERIFIED)
 
     def _return_to_service(self, was_changed: bool) -> bool:
         """Returns whether it is back. Each step that takes time is followed by another look."""
@@ -247,7 +176,7 @@ class Turn:
             return False
         for index, handover in enumerate(handovers):
             # So no node of a unit is uncordoned unless the after hook has passed on all of them.
-            if not self._may_return_with_unit(Step.VERIFIED + index):
+            if not self._member.may_return(Step.after_schedulers(index)):
                 return False
             if handover.put_back():
                 self._look()
@@ -332,7 +261,7 @@ class Turn:
             if self._context.winding_down.is_set():
                 break
             self._context.clock.sleep(1)
-        if reason := self._reason_to_give_up():
+        if reason := self._member.reason_to_give_up():
             raise Blocked(reason)
 
     def record(self, owed: Owed) -> None:

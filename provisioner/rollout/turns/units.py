@@ -26,10 +26,12 @@ class Units:
         self._subjects = subjects
         self._selected = selected
         units = slots.topology.units
-        binding = {unit for unit in set(units.values()) if not self._is_joined(unit, is_serving)}
+        binding = {
+            unit for unit in set(units.values()) if not self._may_catch_up_alone(unit, is_serving)
+        }
         self._units = {name: unit for name, unit in units.items() if unit in binding}
 
-    def _is_joined(self, unit: Unit, is_serving: Callable[[Subject], bool]) -> bool:
+    def _may_catch_up_alone(self, unit: Unit, is_serving: Callable[[Subject], bool]) -> bool:
         """Whether all of its work is on nodes that serve nobody, such as a tray that was replaced.
 
         They split nothing by catching up, so the others need not be drained for them.
