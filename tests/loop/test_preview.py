@@ -207,6 +207,14 @@ def test_jobs_that_outlast_the_drain_hold_their_node(upgrading):
     assert "due to end by 2026-12-27 12:00 UTC" in order.held[0].reason.summary
 
 
+def test_jobs_that_outlast_the_window_hold_their_node(upgrading):
+    rollout = {"window": {"from": "11:00", "to": "22:00"}, "drain": {"timeout": "48h"}}
+    fleet = upgrading(rollout=rollout)
+    with_scheduler(fleet).busy_until = {"gpu01": 24 * HOUR}
+    order = foreseen(fleet)
+    assert not order.waves and "outlast rollout.window" in order.held[0].reason.summary
+
+
 @pytest.mark.parametrize("earlier", [{"disruption": "restart"}, {"outcome": "failed"}])
 def test_no_duration_is_invented(upgrading, earlier):
     fleet = upgrading(2, rollout={"soak": "1h"})

@@ -115,6 +115,7 @@ class ClusterWork:
         run, nodes = self.run, self.survey.nodes
         self._wait_for_nodes_on_their_way_back()
         self._slots.size = self._room.size
+        self._slots.also_out = self._room.names_without_driver
         self._slots.failed.update(status.name for status in nodes if status.failure)
         self._slots.canaries.begin_another_change()
         other_phases = self._units_with_other_work(phase)

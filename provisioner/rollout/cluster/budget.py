@@ -107,7 +107,7 @@ class RoomForTurns:
         self.view = view
         self._budget = values.budget(view.inventory)
         self._without_driver = without_driver(view, permission)
-        self._names_without_driver = _inventory_names(view, self._without_driver)
+        self.names_without_driver = _inventory_names(view, self._without_driver)
         self._upgrading = driver_upgrades.under_way(view)
 
     @property
@@ -121,10 +121,10 @@ class RoomForTurns:
         is_used_up = len(self._without_driver) >= self._budget
         if is_used_up and self.view.drivers.is_ready_on(node.node_name):
             return _used_up(f"the budget of {self._budget}", self._without_driver)
-        if node.name in self._names_without_driver:
+        if node.name in self.names_without_driver:
             return None  # its turn takes nothing more from its rack
         for bound in topology.bounds.get(node.name, ()):
-            if len(inside := self._names_without_driver & bound.members) >= bound.size:
+            if len(inside := self.names_without_driver & bound.members) >= bound.size:
                 return _used_up(f"{bound.title} ({bound.size})", inside)
         return None
 

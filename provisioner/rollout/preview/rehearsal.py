@@ -210,10 +210,10 @@ class Rehearsal:
             if not (workload.jobs and workload.due_to_end):
                 continue
             drain = max(drain, (workload.due_to_end - now).total_seconds())
-            timeout = self._inventory.rollout_of(member.status.node).drain.timeout
-            if (workload.due_to_end - now).total_seconds() > seconds(timeout):
-                self._hold(turn, _outlasted(member, workload.due_to_end, timeout))
-                heapq.heappush(self._endings, (began + seconds(timeout), turn, "skipped"))
+            patience, limit = self._patience_with(member)
+            if (workload.due_to_end - now).total_seconds() > patience:
+                self._hold(turn, _outlasted(member, workload.due_to_end, limit))
+                heapq.heappush(self._endings, (began + patience, turn, "skipped"))
                 return False
         due = [member for member in turn.team if member.is_due]
         length = max((self._lengths.of(member) or _MOMENT for member in due), default=_MOMENT)
@@ -221,6 +221,15 @@ class Rehearsal:
         self.changed += due
         self.windows_used |= {(each, windows.opened_on(each, now)) for each in turn.windows}
         return True
+
+    def _patience_with(self, member: Subject) -> tuple[float, str]:
+        """For how many seconds its jobs would be waited for from now, and what sets that limit."""
+        rollout, now = self._inventory.rollout_of(member.status.node), self._clock.now()
+        timeout = seconds(rollout.drain.timeout)
+        closing = windows.next_closing(rollout.window, now)
+        if closing and (closing - now).total_seconds() < timeout:
+            return (closing - now).total_seconds(), f"rollout.window ({rollout.window})"
+        return timeout, f"rollout.drain.timeout ({rollout.drain.timeout})"
 
     def _wave(self, begun: Sequence[tuple[Waiting, str | None]], are_canaries: bool) -> Wave:
         members = [member for turn, _ in begun for member in turn.team]
@@ -283,9 +292,9 @@ def _unfit(team: Sequence[Subject]) -> Finding | None:
     return Finding("rollout.unfit", f"it stays out of service: {fault}", waits=True)
 
 
-def _outlasted(subject: Subject, due_to_end: datetime, timeout: str) -> Finding:
+def _outlasted(subject: Subject, due_to_end: datetime, limit: str) -> Finding:
     summary = (
         f"the jobs of {subject.status.name} are due to end by {due_to_end:%Y-%m-%d %H:%M} UTC. If "
-        f"they outlast rollout.drain.timeout ({timeout}), it is given back unchanged"
+        f"they outlast {limit}, it is given back unchanged"
     )
     return Finding("rollout.drain", summary, waits=True)

@@ -1,7 +1,7 @@
 """When windows open, by their own time zones."""
 
 from collections.abc import Collection
-from datetime import UTC, date, datetime, timedelta
+from datetime import UTC, date, datetime, time, timedelta
 from zoneinfo import ZoneInfo
 
 from provisioner.inventory.rollout import DAYS, Window
@@ -23,6 +23,17 @@ def next_opening(windows: Collection[Window], now: datetime) -> datetime | None:
         for moment in openings:
             if moment > now and all(window.is_open(moment) for window in windows):
                 return moment
+    return None
+
+
+def next_closing(window: Window, now: datetime) -> datetime | None:
+    """It is None for a window that is always open."""
+    zone = ZoneInfo(window.timezone)
+    for days_ahead in range(_DAYS_AHEAD[0]):
+        day = now.astimezone(zone).date() + timedelta(days=days_ahead)
+        moment = datetime.combine(day, time.fromisoformat(window.end), zone).astimezone(UTC)
+        if moment > now and not window.is_open(moment):
+            return moment
     return None
 
 

@@ -59,6 +59,8 @@ class Slots:
         self.running: dict[str, Candidate] = {}
         # Those of `running` that only wait for jobs to end. Such a canary holds nobody back.
         self.waiting_for_jobs: Collection[str] = ()
+        # Nodes that no roll call shows to be out. `size` allows for them, and the bounds do not.
+        self.also_out: Collection[str] = ()
         self.left_out: set[str] = set()  # by this run
         self.failed: set[str] = set()  # in this run
         self._ignore_outages = ignore_outages
@@ -173,5 +175,6 @@ class Slots:
         else:
             counted = in_turns | external
         bounds = self.topology.bounds.get(name, ())
-        is_within_bounds = all(len(counted & bound.members) < bound.size for bound in bounds)
+        in_parts = counted if name in self.also_out else counted.union(self.also_out)
+        is_within_bounds = all(len(in_parts & bound.members) < bound.size for bound in bounds)
         return len(counted) < self.size and is_within_bounds

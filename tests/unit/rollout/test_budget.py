@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from provisioner.inventory.rollout import DAYS, Rollout, Window
+from provisioner.inventory.topology import Bound, Topology
 from provisioner.rollout.turns.slots import Candidate, Outages, Slots
 
 NODES = st.lists(
@@ -111,3 +112,10 @@ def test_a_night_is_shorter_or_longer_when_the_clocks_change(day, hours):
     )
     noon = datetime(2026, *day, tzinfo=UTC) - timedelta(hours=12)
     assert sum(window.is_open(noon + timedelta(minutes=n)) for n in range(2880)) == hours * 60
+
+
+def test_a_node_without_the_operators_driver_takes_a_place_in_its_rack():
+    rack = Bound("the rack", frozenset("abcd"), size=2)
+    slots = Slots(9, 0, topology=Topology(bounds=dict.fromkeys("abcd", (rack,))))
+    slots.also_out = {"d"}
+    assert start(slots, [Candidate(name, kind=name) for name in "abc"]) == ["a"]
