@@ -11,6 +11,11 @@ MONITORS = (*dcgm_names.UNITS, "nvsm.service")
 _SECONDS = 120
 
 
+def have_slurmd_list_the_gpus() -> None:
+    """It lists them only when it starts. Its jobs outlast a restart, and a stopped one stays so."""
+    run(["systemctl", "try-restart", "slurmd.service"], _SECONDS)
+
+
 class StoppedDaemons:
     """The journal notes them under `section`, so that a run after a kill can start them.
 

@@ -98,6 +98,10 @@ class Probe(InAFolder):
         self.assertEqual(self.collect(daemon.Daemon("solo", self.conf, None))["names"], ["solo"])
         self.run_command.assert_not_called()
 
+    def test_the_setting_names_the_file_of_a_slurmd_that_was_given_none(self):
+        found = self.collect(daemon.Daemon("solo", None, None), is_set=True, conf_file=self.conf)
+        self.assertEqual(found["names"], ["solo"])
+
     def test_slurmctld_is_asked_of_a_dynamic_node(self):
         shown = Output(0, "NodeName=dyn1\n   Gres=gpu:a:2(S:0,1),gpu:b:1(S:1)\n", "")
         found = self.collect(daemon.Daemon("dyn1", self.conf, None), shown)

@@ -48,7 +48,7 @@ class Partition(OnANode):
             read_gpus=lambda: reading,
             detached=lambda work: work(),
         )
-        self.active = {DCGM, NVSM}
+        self.active, self.restarted = {DCGM, NVSM}, []
         self.patch(partition.gpu_settings.smi, collect=dict)
         self.patch(gpu_daemons, run=self.systemctl, must=self.systemctl, show=self.show)
 
@@ -60,6 +60,8 @@ class Partition(OnANode):
             self.active.remove(argv[2])
         elif argv[1] == "start":
             self.active.add(argv[2])
+        elif argv[1] == "try-restart":
+            self.restarted.append(argv[2])
 
     def command(self, argv, timeout):
         self.assertEqual(self.active, set())
@@ -79,6 +81,12 @@ class Partition(OnANode):
     def test_a_gpu_that_has_its_layout_by_now_is_not_touched(self):
         self.partition(HALVES)
         self.assertEqual(self.commands, [])
+
+    def test_slurmd_is_told_of_a_new_layout_and_of_nothing_else(self):
+        self.partition(HALVES)
+        self.assertEqual(self.restarted, [])
+        self.partition(WHOLE)
+        self.assertEqual(self.restarted, ["slurmd.service"])
 
     def test_a_check_changes_nothing(self):
         self.assertTrue(self.partition(WHOLE, check=True)["changed"])

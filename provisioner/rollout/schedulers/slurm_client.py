@@ -61,22 +61,21 @@ class ClusterClient:
         return _parsed(slurm_text.parse_jobs, self._ask(_LIST_JOBS))
 
     def _ask(self, words: Sequence[str]) -> str:
-        errors: list[SlurmError] = []
-        failures = 0
+        refusals: list[SlurmError] = []  # of Slurm's own programs, which say most
+        unreachable: list[SlurmError] = []
         untried, size = self._one_for_each_place(), 1
-        while untried and failures < _MOST_FAILURES:
+        while untried and len(refusals) < _MOST_FAILURES:
             batch, untried = untried[:size], untried[size:]
             for node, result in _run(batch, words, self._caller).items():
                 if isinstance(result, SlurmError):
-                    errors.append(result)
+                    unreachable.append(result)
                 elif result.rc:
-                    errors.insert(failures, _error(node, words, result))
-                    failures += 1
+                    refusals.append(_error(node, words, result))
                 else:
                     self._members = [node, *(m for m in self._members if m is not node)]
                     return result.out
             size = min(size * 4, _MOST_AT_ONCE)
-        raise errors[0]
+        raise (refusals or unreachable)[0]
 
     def _one_for_each_place(self) -> list[Node]:
         places: dict[str, Node] = {}
@@ -161,7 +160,8 @@ def _run(
 
 
 def _command(settings: Slurm, words: Sequence[str]) -> list[str]:
-    argv = ["env"]
+    # That variable would send the command to another cluster.
+    argv = ["env", "-u", "SLURM_CLUSTERS"]
     for name in _FILTERS:
         argv += ["-u", f"SQUEUE_{name}"]
     argv += ["LC_ALL=C", "TZ=UTC0", "SLURM_TIME_FORMAT=standard"]

@@ -17,6 +17,7 @@ SLURM_BEFORE = "slurm"  # in what is owed: what Slurm must show again before the
 _LONGEST_PAUSE_IN_DRAIN = 60
 _LONGEST_PAUSE_ON_RETURN = 10
 _CLOCK_SLACK_SECONDS = 30
+_JOBS_FRESH_SECONDS = 600
 _MOST_JOBS_NAMED = 5
 _RESUMED = "someone resumed it in Slurm meanwhile"
 
@@ -34,6 +35,8 @@ class SlurmHandover:
     clock: Clock
     turn: CurrentTurn
     has_drained: bool = False  # this turn has seen a drain of its own on the node
+    last_jobs: Sequence[Job] = ()
+    listed_at: float = 0  # by the monotonic clock
 
     @property
     def _before(self) -> Owed:
@@ -89,11 +92,19 @@ class SlurmHandover:
         self.has_drained = self.has_drained or self._is_ours(seen)
         if not seen.is_drained:
             return f"Slurm has it as {seen.described}, without the drain"
-        if jobs := self.client.jobs():
+        if jobs := self._jobs(seen):
             return _described(jobs)
         if seen.is_busy:
             return "a job or its epilog is still ending"
         return drains.slurms_own_plan(seen)
+
+    def _jobs(self, seen: SlurmNode) -> Sequence[Job]:
+        """squeue loads the whole queue. While the node is busy anyway, it only serves the words."""
+        now = self.clock.monotonic()
+        is_running_jobs = seen.is_busy and "COMPLETING" not in seen.state
+        if not (is_running_jobs and self.last_jobs and now < self.listed_at + _JOBS_FRESH_SECONDS):
+            self.last_jobs, self.listed_at = self.client.jobs(), now
+        return self.last_jobs
 
     def _close(self, seen: SlurmNode) -> None:
         if self.has_drained and not seen.is_drained:

@@ -4,6 +4,8 @@ import re
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
+from provisioner.components.slurm.probe.syntax import expand
+
 JOB_FORMAT = "job|%i|%T|%e|%N"  # with no text that a job's owner chooses
 _FIELD_INDENT = " " * 3
 _REASON_INDENT = " " * 10  # of a reason's further lines
@@ -121,30 +123,9 @@ def parse_jobs(text: str) -> dict[str, list[Job]]:
             continue  # a login shell may print lines of its own
         _, job_id, state, end, hostlist = line.split("|")
         job = Job(job_id, None if state == "SUSPENDED" else _time(end), state == "COMPLETING")
-        for name in expand_hostlist(hostlist.strip()):
+        for name in expand(hostlist.strip()):
             jobs.setdefault(name, []).append(job)
     return jobs
-
-
-def expand_hostlist(hostlist: str) -> list[str]:
-    """The names in a list such as `gpu[08-10,12],r[1-2]n[1-4]`."""
-    names: list[str] = []
-    for pattern in re.findall(r"(?:[^,\[]|\[[^\]]*\])+", hostlist):
-        expanded = [""]
-        # The split gives plain text and the insides of brackets in turn.
-        for index, piece in enumerate(re.split(r"\[([^\]]*)\]", pattern)):
-            endings = _numbers(piece) if index % 2 else [piece]
-            expanded = [start + ending for start in expanded for ending in endings]
-        names += expanded
-    return names
-
-
-def _numbers(ranges: str) -> list[str]:
-    numbers: list[str] = []
-    for each in ranges.split(","):
-        first, _, last = each.partition("-")
-        numbers += (str(n).zfill(len(first)) for n in range(int(first), int(last or first) + 1))
-    return numbers
 
 
 def _time(text: str) -> datetime | None:

@@ -7,13 +7,13 @@ from types import SimpleNamespace
 import pytest
 
 from provisioner.components.node import Node
+from provisioner.components.slurm.probe.syntax import expand
 from provisioner.components.slurm.settings import Slurm
 from provisioner.rollout.schedulers import slurm_drains as drains
 from provisioner.rollout.schedulers.slurm_client import NodeClient, SlurmError
 from provisioner.rollout.schedulers.slurm_text import (
     Job,
     SlurmNode,
-    expand_hostlist,
     parse_jobs,
     parse_nodes,
 )
@@ -62,7 +62,7 @@ def test_a_job_counts_on_each_of_its_nodes():
 
 def test_a_hostlist_is_expanded():
     names = ["a", "n9", "n10", "n012", "r1-n1", "r1-n3", "r2-n1", "r2-n3"]
-    assert expand_hostlist("a,n[9-10,012],r[1-2]-n[1,3]") == names
+    assert expand("a,n[9-10,012],r[1-2]-n[1,3]") == names
 
 
 def test_any_text_leaves_our_reason_recognisable():
@@ -85,10 +85,12 @@ def client_with(folder):
 def test_the_users_environment_neither_hides_jobs_nor_shifts_times(tmp_path, monkeypatch):
     squeue = tmp_path / "squeue"
     squeue.write_text(
-        '#!/bin/sh\necho "job|$SQUEUE_USERS $TZ $SLURM_TIME_FORMAT $SLURM_CONF|RUNNING|NONE|n"\n'
+        "#!/bin/sh\n"
+        'echo "job|$SQUEUE_USERS$SLURM_CLUSTERS $TZ $SLURM_TIME_FORMAT $SLURM_CONF'
+        '|RUNNING|NONE|n"\n'
     )
     squeue.chmod(0o755)
-    for name in ("SQUEUE_USERS", "TZ", "SLURM_TIME_FORMAT"):
+    for name in ("SQUEUE_USERS", "SLURM_CLUSTERS", "TZ", "SLURM_TIME_FORMAT"):
         monkeypatch.setenv(name, "mine")
     assert client_with(tmp_path).jobs() == [Job(" UTC0 standard /site/slurm.conf", None)]
 

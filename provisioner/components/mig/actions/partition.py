@@ -10,7 +10,7 @@ from provisioner.components.mig.probe import read_gpus
 from provisioner.remote import gpu_users
 from provisioner.remote.boot_unit import MIG
 from provisioner.remote.detach import detached
-from provisioner.remote.gpu_daemons import MONITORS
+from provisioner.remote.gpu_daemons import MONITORS, have_slurmd_list_the_gpus
 from provisioner.remote.shell import Failure, Reply, change, run
 
 Target = Dict[str, Any]  # the fields of a `GpuLayout`
@@ -56,6 +56,7 @@ def _partition_unwatched(targets: List[Target], found: Reply) -> None:
     finally:
         gpu_settings.restore(before)
         _start_monitors()
+        have_slurmd_list_the_gpus()
 
 
 def _start_monitors() -> None:

@@ -25,7 +25,8 @@ def collect(
     is_enabled = bool(units.boot_links("slurmd.service"))
     if not (running or is_enabled or is_set):
         return {}
-    slurmd = running or Daemon(None, conf_file, None)
+    slurmd = running or Daemon(None, None, None)
+    slurmd = slurmd._replace(conf_file=slurmd.conf_file or conf_file)
     host = socket.gethostname()
     path = daemon.configuration_of(slurmd)
     found: Reply = {"is_running": bool(running), "is_enabled": is_enabled}
