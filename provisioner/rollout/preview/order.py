@@ -13,7 +13,7 @@ from provisioner.rollout.nodes.apply import slots_for
 from provisioner.rollout.nodes.permission import NodePermission
 from provisioner.rollout.nodes.run import Run
 from provisioner.rollout.nodes.survey import Survey
-from provisioner.rollout.preview import stand_still
+from provisioner.rollout.preview import surveyed
 from provisioner.rollout.preview.lengths import Lengths
 from provisioner.rollout.preview.rehearsal import Rehearsal
 from provisioner.rollout.schedulers.protocol import Scheduler
@@ -39,16 +39,14 @@ def preview(
     if not any(status.plan.forecast or status.is_unfinished for status in statuses):
         return Order()
     run = _imagined_run(inventory, permission, schedulers or (), now, state_folder)
-    everyone = {
-        each.name: stand_still.SurveyedSubject(run, each) for each in statuses if each.facts
-    }
+    everyone = {each.name: surveyed.SurveyedSubject(run, each) for each in statuses if each.facts}
     wanting = [each for each in everyone.values() if _wants_turn(each, permission)]
     held = _not_permitted(everyone)
     if not wanting:
         return Order(held=_by_reason(held))
 
-    slots, fleet = slots_for(run), stand_still.SurveyedFleet(run, statuses)
-    jobs, lengths = stand_still.SurveyedJobs(run), Lengths(everyone.values())
+    slots, fleet = slots_for(run), surveyed.SurveyedFleet(run, statuses)
+    jobs, lengths = surveyed.SurveyedJobs(run), Lengths(everyone.values())
     selected = {status.name for status in statuses}
     units = Units(slots, everyone, selected, lambda subject: is_serving(subject, fleet))
     soaks = Soaks(run, slots.canaries, fleet)
@@ -81,13 +79,13 @@ def _imagined_run(
     now: datetime,
     state_folder: Path,
 ) -> Run:
-    engine = stand_still.NoEngine()
+    engine = surveyed.NoEngine()
     return Run(
         inventory,
         permission.identity,
         engine,
         schedulers,
-        stand_still.ImaginedClock(now),
+        surveyed.ImaginedClock(now),
         Threads(),
         show=lambda name, activity: None,
         winding_down=threading.Event(),

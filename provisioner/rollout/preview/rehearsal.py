@@ -19,7 +19,7 @@ from provisioner.rollout.context import Context
 from provisioner.rollout.preview import constraints, windows
 from provisioner.rollout.preview.lengths import Lengths
 from provisioner.rollout.preview.lines import Line, Lines, Waiting
-from provisioner.rollout.preview.stand_still import SurveyedFleet, SurveyedSubject, names_by_cause
+from provisioner.rollout.preview.surveyed import SurveyedFleet, SurveyedSubject, names_by_cause
 from provisioner.rollout.turns.halting import Halt
 from provisioner.rollout.turns.hindrances import Hindrances
 from provisioner.rollout.turns.idle_first import IdleFirst
@@ -68,11 +68,11 @@ class Rehearsal:
         due = [team for team in teams if any(each.is_due for each in team)]
         self.held |= self._return_to_service([t for t in teams if not any(e.is_due for e in t)])
         self.out = names_by_cause(self._fleet.absences)
-        lines, fleets_wait, has_stalled = self._lines(due), None, False
+        lines, fleet_budget_reason, has_stalled = self._lines(due), None, False
         while True:
             self._soaks.watch()
-            self._admit(lines, fleets_wait)
-            fleets_wait = self._described(constraints.FleetBudget())
+            self._admit(lines, fleet_budget_reason)
+            fleet_budget_reason = self._described(constraints.FleetBudget())
             if not (has_stalled or self._endings or self._slots.canaries.soaking):
                 # As in the loop, a node that was left out and gets no slot goes back as it is,
                 # and to the end of the queue.
@@ -124,14 +124,13 @@ class Rehearsal:
         own = (self._inventory.rollout_of(each.status.node).window for each in team)
         closing = tuple(dict.fromkeys(each for each in own if not windows.is_always_open(each)))
         candidates = candidates_of(team, self._fleet)
-        sets = vars(self._outages).values()
         members = tuple(
-            (replace(each, name=""), *[each.name in names for names in sets]) for each in candidates
+            (replace(each, name=""), *self._outages.membership(each.name)) for each in candidates
         )
         return Waiting(place, team, candidates, closing, shape=(closing, members))
 
-    def _admit(self, lines: Lines, fleets_wait: str | None) -> None:
-        """`fleets_wait` is what those have waited for that the last round did not come to."""
+    def _admit(self, lines: Lines, fleet_budget_reason: str | None) -> None:
+        """Turns that the last round did not come to have waited for `fleet_budget_reason`."""
         waited_for = lines.refused
         canaries: list[tuple[Waiting, str | None]] = []
         others: list[tuple[Waiting, str | None]] = []
@@ -143,7 +142,7 @@ class Rehearsal:
             is_canary = any(each.kind not in self._slots.canaries.proved for each in turn.team)
             if self._begin(turn):
                 (canaries if is_canary else others).append(
-                    (turn, waited_for.get(line, fleets_wait))
+                    (turn, waited_for.get(line, fleet_budget_reason))
                 )
             if len(self._slots.running) >= min(self._slots.size, MAX_IN_FLIGHT):
                 break

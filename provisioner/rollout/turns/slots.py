@@ -1,7 +1,7 @@
 """The disruption budget, as a state machine with no I/O."""
 
 from collections.abc import Collection, Hashable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Literal
 
 from provisioner.inventory.topology import Topology
@@ -38,6 +38,10 @@ class Outages:
     # Those of `by_this_tool` that are in quarantine and answer, with no run at work on them.
     left_in_quarantine: frozenset[str] = frozenset()
     control_plane: frozenset[str] = frozenset()  # all of it, whether it is out or not
+
+    def membership(self, name: str) -> tuple[bool, ...]:
+        """Which of these sets have the node. The slots treat nodes alike that agree in it."""
+        return tuple(name in getattr(self, each.name) for each in fields(self))
 
 
 class Slots:
