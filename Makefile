@@ -85,8 +85,9 @@ test-cluster: .venv/.dev
 test-cluster-wide: .venv/.dev
 	PROVISIONER_BOTH_HELMS=1 PROVISIONER_POOL_SEEDS=3 $(BIN)/pytest -q -n 4 tests/cluster
 
+# It works on one core, so it would end last, and alone, if it had to share that with the cluster tests.
 images: system .venv/.pythons
-	$(AS_ROOT) $(BIN)/python -m tests.nodes.prebuild
+	$(AS_ROOT) nice -n -10 $(BIN)/python -m tests.nodes.prebuild
 
 # Molecule's scenarios are among these. Nodes spend much of their time waiting, hence four workers.
 test-nodes: setup

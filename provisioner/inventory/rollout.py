@@ -81,11 +81,15 @@ class Window(Section):
     def opens_at(self) -> time:
         return time.fromisoformat(self.start)
 
+    @property
+    def closes_at(self) -> time:
+        return time.fromisoformat(self.end)
+
     def is_open(self, now: datetime) -> bool:
         """By the clock on the wall. A window that passes midnight belongs to its first day."""
         local = now.astimezone(ZoneInfo(self.timezone))
         start = self.opens_at
-        end = time.fromisoformat(self.end)
+        end = self.closes_at
         opens_today = DAYS[local.weekday()] in self.days
         if start < end:
             return opens_today and start <= local.time() < end

@@ -1,7 +1,7 @@
 """When windows open, by their own time zones."""
 
 from collections.abc import Collection
-from datetime import UTC, date, datetime, time, timedelta
+from datetime import UTC, date, datetime, timedelta
 from zoneinfo import ZoneInfo
 
 from provisioner.inventory.rollout import DAYS, Window
@@ -31,7 +31,7 @@ def next_closing(window: Window, now: datetime) -> datetime | None:
     zone = ZoneInfo(window.timezone)
     for days_ahead in range(_DAYS_AHEAD[0]):
         day = now.astimezone(zone).date() + timedelta(days=days_ahead)
-        moment = datetime.combine(day, time.fromisoformat(window.end), zone).astimezone(UTC)
+        moment = datetime.combine(day, window.closes_at, zone).astimezone(UTC)
         if moment > now and not window.is_open(moment):
             return moment
     return None
