@@ -32,7 +32,7 @@ def test_a_refusal_from_before_the_last_restart_is_waited_out(rebooting):
 
 def test_an_apply_is_not_green_until_the_domain_is_connected(rebooting):
     rebooting.rack.cut_off.add("gpu03")
-    result = rebooting.apply()
+    result = rebooting.apply_in_simulated_time()
     assert (result.exit_code, result.states) == (1, ["failed"] * 3)
     assert [machine.reboots for machine in rebooting] == [1, 1, 1]
     assert "gpu03 (gpu03): not reachable" in result["gpu01"].failure.cause
@@ -62,12 +62,12 @@ def test_a_domain_that_was_connected_returns_only_once_it_is_again(healthy):
     for machine in fleet:
         machine.has_persistence = False
     fleet.history.before("gpu03", "set_persistence", lambda: rack.cut_off.add("gpu03"))
-    result = fleet.apply()
+    result = fleet.apply_in_simulated_time()
     assert "is not connected" in result["gpu01"].failure.cause
     assert scheduler.closed_by_us == set(fleet.machines)
 
     rack.cut_off.clear()
-    assert (fleet.apply().exit_code, scheduler.closed_by_us) == (0, set())
+    assert (fleet.apply_in_simulated_time().exit_code, scheduler.closed_by_us) == (0, set())
 
 
 def test_a_lost_peer_takes_no_healthy_node_out_and_restarts_none(healthy):
