@@ -7,6 +7,7 @@ from provisioner.inventory import messages
 from provisioner.inventory.errors import Location
 from provisioner.inventory.model import Inventory
 from provisioner.inventory.names import compress
+from provisioner.inventory.topology import names_by_value
 
 Complaints = Iterator[tuple[Location, str]]
 
@@ -56,25 +57,21 @@ def _labels_that_look_mistyped(inventory: Inventory) -> Complaints:
     """Such a slip makes one rack two, or leaves a node out of its unit."""
     rack, unit = inventory.rollout.spread.by, inventory.rollout.together
     spellings = defaultdict(list)
-    for value in _names_by_value(inventory, rack):
+    for value in names_by_value(inventory.nodes.values(), rack):
         spellings[value.casefold()].append(value)
     for alike in spellings.values():
         if len(alike) > 1:
             message = f"takes {' and '.join(alike)} for different values of {rack}"
             yield ("rollout", "spread", "by"), message
 
-    alone = [names[0] for names in _names_by_value(inventory, unit).values() if len(names) == 1]
+    alone = [
+        names[0]
+        for names in names_by_value(inventory.nodes.values(), unit).values()
+        if len(names) == 1
+    ]
     if alone:
         message = f"makes no unit of {compress(alone)}: no other node has the same value of {unit}"
         yield ("rollout", "together"), message
-
-
-def _names_by_value(inventory: Inventory, label: str | None) -> dict[str, list[str]]:
-    found = defaultdict(list)
-    for node in inventory.nodes.values():
-        if label in node.labels:
-            found[str(node.labels[label])].append(node.name)
-    return found
 
 
 def _budgets_without_effect(inventory: Inventory) -> Complaints:

@@ -1,7 +1,7 @@
 """How a fleet's shape binds its rollouts: the nodes that go together, and the budgets of parts."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from provisioner.components.node import Node
@@ -66,9 +66,9 @@ def topology_of(
 
 
 def _spread(nodes: Sequence[Node], spread: Spread) -> Iterator[Bound]:
-    for label, members in _by_label(nodes, spread.by).items():
+    for value, members in names_by_value(nodes, spread.by).items():
         size = how_many(spread.max_unavailable, len(members))
-        yield Bound(f"rollout.spread for {label}", frozenset(members), size)
+        yield Bound(f"rollout.spread for {spread.by}={value}", frozenset(members), size)
 
 
 def _of_groups(nodes: Sequence[Node], groups: Mapping[str, GroupRollout]) -> Iterator[Bound]:
@@ -79,12 +79,12 @@ def _of_groups(nodes: Sequence[Node], groups: Mapping[str, GroupRollout]) -> Ite
             yield Bound(f"the budget of the group {group}", members, size)
 
 
-def _by_label(nodes: Sequence[Node], label: str | None) -> dict[str, list[str]]:
-    """The nodes' names, by `LABEL=VALUE`."""
+def names_by_value(nodes: Iterable[Node], label: str | None) -> dict[str, list[str]]:
+    """The nodes' names, by their values of the label."""
     found = defaultdict(list)
     for node in nodes:
         if label in node.labels:
-            found[f"{label}={node.labels[label]}"].append(node.name)
+            found[str(node.labels[label])].append(node.name)
     return found
 
 
@@ -94,8 +94,8 @@ def _units(nodes: Sequence[Node], together: str | None) -> dict[str, Unit]:
     for node in nodes:
         if node.imex.domain:
             sets[f"the IMEX domain {node.imex.domain}"].append(node.name)
-    for label, members in _by_label(nodes, together).items():
-        sets[f"the unit {label}"] = members
+    for value, members in names_by_value(nodes, together).items():
+        sets[f"the unit {together}={value}"] = members
 
     place = {node.name: index for index, node in enumerate(nodes)}
     units: dict[str, Unit] = {}

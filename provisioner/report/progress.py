@@ -57,9 +57,8 @@ class Progress:
             if step is None:
                 self._steps.pop(node, None)
                 return
-            is_new = self._steps.get(node) != bounded(step)
             self._steps[node] = bounded(step)
-        if step and is_new and not self._console.is_terminal:
+        if step and not self._console.is_terminal:
             # Further lines are indented, so that no text from a node can pass for another's step.
             text = bounded(step).replace("\n", "\n    ")
             self._console.print(Text(f"[{self._elapsed()}] {node}: {text}"))

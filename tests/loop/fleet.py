@@ -60,7 +60,6 @@ class Fleet:
         self.machines = {name: Machine(name, self.clock) for name in names}
         self._run_numbers = itertools.count(1)
         self.log = []
-        self.shown = []  # each node's name with what the user was told that it does
         self.tallies = []  # what the user was told of how far the turns have come
         self.make_workers = Threads
         self.api = None
@@ -200,7 +199,7 @@ class Fleet:
             [*own, *self.schedulers],
             self.clock,
             self.make_workers(),
-            show=lambda name, activity: self.shown.append((name, activity)),
+            show=lambda name, activity: None,
             show_tally=self.tallies.append,
             winding_down=self.winding_down,
             state_folder=state_folder,

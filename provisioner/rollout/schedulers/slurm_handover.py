@@ -59,7 +59,6 @@ class SlurmHandover:
     def take_out(self) -> None:
         """A slurmctld that is silent for a while does not end the wait, since it keeps drains."""
         self.turn.show("drain")
-        shown = None  # without a terminal, each activity is a line of its own
         deadline = self.clock.monotonic() + seconds(self.drain_timeout)
         for pause in _pauses(_LONGEST_PAUSE_IN_DRAIN):
             try:
@@ -70,9 +69,7 @@ class SlurmHandover:
                 awaited = str(error)
             if not awaited:
                 return
-            if awaited != shown:
-                self.turn.show(f"drain: {awaited}")
-                shown = awaited
+            self.turn.show(f"drain: {awaited}")
             left = deadline - self.clock.monotonic()
             if left <= 0:
                 raise Blocked(

@@ -138,7 +138,7 @@ class Fleet:
 
     def is_closed_by_others(self, name: str) -> bool:
         """Whether a scheduler gives it no work, though this run's turn on it is over."""
-        return any(not answer[name].is_available for answer in self._standings if name in answer)
+        return any(not standing.is_available for standing in self._standings_of(name))
 
     def why_closed(self, name: str) -> str | None:
         return next(filter(None, (each.why_closed for each in self._standings_of(name))), None)
