@@ -5,7 +5,6 @@ import json
 import os
 import secrets
 import select
-import socket
 import ssl
 import subprocess
 import threading
@@ -18,6 +17,7 @@ from typing import Any
 
 from lab.host import LabError, run
 from lab.kubernetes.programs import search_path
+from lab.ports import reserved_port
 
 Document = dict[str, Any]
 READY = {"conditions": [{"type": "Ready", "status": "True"}]}
@@ -175,23 +175,18 @@ def allocated(claim: Document, node: str) -> Document:
     return {"allocation": {"devices": {"results": results}}}
 
 
-def free_port() -> int:
-    with socket.socket() as link:
-        link.bind(("127.0.0.1", 0))
-        return int(link.getsockname()[1])
-
-
 @contextmanager
 def started(folder: Path, controllers: str = "") -> Iterator[Server]:
     """The kubeconfig's context `nobody` has no rights."""
     folder.mkdir(parents=True)
-    client, peer = (f"http://127.0.0.1:{free_port()}" for _ in range(2))
-    server = Server(folder, port := free_port())
-    _write_keys(folder)
-    admin, nobody = server.tokens.values()
-    (folder / "tokens.csv").write_text(f"{admin},admin,1,system:masters\n{nobody},nobody,2\n")
-    _write_kubeconfig(server)
     with ExitStack() as stack:
+        port, client_port, peer_port = (stack.enter_context(reserved_port()) for _ in range(3))
+        client, peer = f"http://127.0.0.1:{client_port}", f"http://127.0.0.1:{peer_port}"
+        server = Server(folder, port)
+        _write_keys(folder)
+        admin, nobody = server.tokens.values()
+        (folder / "tokens.csv").write_text(f"{admin},admin,1,system:masters\n{nobody},nobody,2\n")
+        _write_kubeconfig(server)
         stack.callback(server.disconnect)
 
         def start(command: str) -> None:
