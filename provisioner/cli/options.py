@@ -3,6 +3,7 @@
 import hashlib
 import os
 import re
+import shlex
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
@@ -30,6 +31,18 @@ class Options:
     ask_become_pass: bool = False
     ask_vault_pass: bool = False
     vault_password_file: Path | None = None
+    as_markdown: bool = False
+    reason: str | None = None
+
+    @property
+    def inventory_flags(self) -> str:
+        """What names this inventory in a command that a person is to run."""
+        return f"-i {shlex.quote(str(self.inventory))}"
+
+    @property
+    def inventory_name(self) -> str:
+        """For a title."""
+        return self.inventory.name
 
     @property
     def label(self) -> str:

@@ -11,7 +11,7 @@ from rich.console import Console
 
 from provisioner.cli import main
 from provisioner.cli.confirming import if_confirmed
-from provisioner.cli.nodes.run import at_stake
+from provisioner.cli.nodes.apply import at_stake
 from provisioner.cli.options import Options
 from provisioner.model.finding import Disruption
 from provisioner.plan import saved_facts

@@ -1,6 +1,5 @@
 """cluster render, plan, check and apply: call, print, and return the exit code."""
 
-import shlex
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -102,7 +101,7 @@ def check(options: Options, smoke: bool) -> int:
         survey.look()
         if smoke:
             survey.run_test_pods(progress)
-    command = f"provisioner cluster apply -i {shlex.quote(str(options.inventory))}"
+    command = f"provisioner cluster apply {options.inventory_flags}"
     _report(
         options,
         survey,

@@ -7,7 +7,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from provisioner.cli.loading import print_json, warn
-from provisioner.cli.nodes.run import converge, schedulers_of
+from provisioner.cli.nodes.apply import converge
+from provisioner.cli.nodes.scheduling import schedulers_of
 from provisioner.cli.options import Options
 from provisioner.cli.session import Session, surveyed, tell
 from provisioner.drift.permission import unattended
@@ -68,7 +69,7 @@ def _publish(session: Session, seconds: float) -> Iterator[str]:
         yield f"{drift.prometheus_file} was not written: {error.strerror}"
     try:
         if drift.webhook:
-            title = f"provisioner: {options.inventory.name}"
+            title = f"provisioner: {options.inventory_name}"
             with _webhook_state(options) as state_file:
                 webhook.notify(drift.webhook.read(), title, session.statuses, state_file)
     except (webhook.WebhookError, SecretError, OSError) as error:

@@ -31,9 +31,9 @@ def check(save_facts: Path | None, html: Path | None, **options: Any) -> None:
 
     Each node is probed and compared with the inventory. Nothing is changed.
     """
-    from provisioner.cli.nodes import run
+    from provisioner.cli.nodes.check import check as run
 
-    sys.exit(run.check(Options(**options), save_facts, html))
+    sys.exit(run(Options(**options), save_facts, html))
 
 
 @click.command()
@@ -54,9 +54,9 @@ def plan(facts: Path | None, **options: Any) -> None:
 
     Each change is listed with its reason, its diff and its level of disruption. Nothing is changed.
     """
-    from provisioner.cli.nodes import run
+    from provisioner.cli.nodes.plan import plan as run
 
-    sys.exit(run.plan(Options(**options), facts))
+    sys.exit(run(Options(**options), facts))
 
 
 @click.command()
@@ -74,9 +74,9 @@ def render(output: Path, **options: Any) -> None:
     The playbook has the changes that are known now, up to the permitted disruption. Unlike `apply`,
     it takes no lock, drains no node, does not reboot and does not verify the result.
     """
-    from provisioner.cli.nodes import run
+    from provisioner.cli.nodes.render import render as run
 
-    sys.exit(run.render(Options(**options), output))
+    sys.exit(run(Options(**options), output))
 
 
 @click.command()
@@ -104,9 +104,9 @@ def apply(yes: bool, **options: Any) -> None:
     disrupted without your permission. It is safe to run again after a failure or an
     interruption.
     """
-    from provisioner.cli.nodes import run
+    from provisioner.cli.nodes.apply import apply as run
 
-    sys.exit(despite_lost_output(lambda: run.apply(Options(**options), yes)))
+    sys.exit(despite_lost_output(lambda: run(Options(**options), yes)))
 
 
 COMMANDS = (check, plan, render, apply)

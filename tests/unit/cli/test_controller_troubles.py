@@ -21,7 +21,7 @@ import yaml
 from click.testing import CliRunner
 
 from provisioner.cli import main
-from provisioner.cli.nodes import run as node_commands
+from provisioner.cli.nodes import apply as node_commands
 from provisioner.cli.options import Options
 from provisioner.engine import log
 from provisioner.engine.runner import AnsibleEngine

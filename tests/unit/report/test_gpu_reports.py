@@ -13,7 +13,7 @@ from rich.console import Console
 
 from provisioner.cli import main
 from provisioner.cli.drift import remediate
-from provisioner.cli.nodes import run as commands
+from provisioner.cli.nodes import apply as commands
 from provisioner.components.facts import parse
 from provisioner.engine.events import Failure, Outcome
 from provisioner.engine.runner import AnsibleEngine

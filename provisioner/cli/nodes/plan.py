@@ -1,0 +1,59 @@
+"""plan: show what `apply` would do, and in which order."""
+
+from pathlib import Path
+
+from provisioner.cli.loading import refuse, selection
+from provisioner.cli.nodes.scheduling import order_of
+from provisioner.cli.options import Options
+from provisioner.cli.session import (
+    report,
+    surveyed,
+)
+from provisioner.clock import SYSTEM_CLOCK
+from provisioner.engine.log import state_folder
+from provisioner.inventory.errors import Problem
+from provisioner.model.finding import Disruption
+from provisioner.model.order import Order
+from provisioner.report.terminal import Terminal
+from provisioner.rollout.identity import Identity
+from provisioner.rollout.nodes.permission import NodePermission
+from provisioner.rollout.nodes.survey import from_saved
+from provisioner.rollout.preview.order import preview
+from provisioner.status import Status, exit_code
+
+
+def plan(options: Options, folder: Path | None) -> int:
+    def show(
+        statuses: list[Status], out_of_service: dict[str, str], log: Path | None, order: Order
+    ) -> int:
+        def on_terminal(terminal: Terminal) -> None:
+            terminal.plan(statuses, whole=True)
+            terminal.order(order)
+
+        report(
+            options,
+            statuses,
+            out_of_service,
+            log,
+            lambda status: status.plan.changes,
+            on_terminal,
+            order=order,
+        )
+        return exit_code(statuses)
+
+    if folder and options.update:
+        message = "cannot go with --facts: only the nodes can tell what their repositories offer"
+        refuse(options, Problem(0, "--update", message))
+    if folder:
+        selected = selection(options)
+        saved = [from_saved(node, folder) for node in selected.over_ssh(options)]
+        permission, now = _all_permitted(Identity()), SYSTEM_CLOCK.now()
+        order = preview(selected.inventory, saved, permission, None, now, state_folder())
+        return show(saved, selected.out_of_service, None, order)
+    with surveyed(options) as session:
+        order = order_of(session, _all_permitted(session.identity))
+        return show(session.statuses, session.out_of_service, session.log, order)
+
+
+def _all_permitted(identity: Identity) -> NodePermission:
+    return NodePermission(Disruption.REBOOT, ignore_busy=False, identity=identity, no_rollback=True)
