@@ -10,11 +10,19 @@ from provisioner.cli import flags
 from provisioner.cli.options import Options
 from provisioner.cli.streams import despite_lost_output
 
+_as_markdown = click.option(
+    "--markdown",
+    "as_markdown",
+    is_flag=True,
+    help="Print a summary in Markdown, which fits a comment on a pull request or a ticket.",
+)
+
 
 @click.command()
 @flags.inventory
 @flags.limit
 @flags.as_json
+@_as_markdown
 @click.option(
     "--save-facts",
     type=flags.FOLDER,
@@ -40,6 +48,7 @@ def check(save_facts: Path | None, html: Path | None, **options: Any) -> None:
 @flags.inventory
 @flags.limit
 @flags.as_json
+@_as_markdown
 @click.option(
     "--facts",
     type=flags.EXISTING_FOLDER,
@@ -94,6 +103,11 @@ def render(output: Path, **options: Any) -> None:
     help="Upgrade even if the installed version could not be installed again.",
 )
 @click.option("--retry", is_flag=True, help="Repeat a reboot or restart that did not help before.")
+@click.option(
+    "--reason",
+    metavar="TEXT",
+    help="Say why, such as with a ticket's number. The journal, the cordon and the drain get TEXT.",
+)
 @flags.break_lock
 @flags.connecting
 @flags.verbose
