@@ -6,6 +6,7 @@ from typing import Literal
 
 from provisioner.components.facts import Facts
 from provisioner.components.health.peers import odd_ones_out
+from provisioner.components.host.versions import NodeVersions, versions_of
 from provisioner.components.kubernetes.facts import Membership
 from provisioner.components.node import Node
 from provisioner.components.updates.wanted import Versions
@@ -121,6 +122,13 @@ class Status:
     @property
     def is_assessed(self) -> bool:
         return self.facts is not None
+
+    @property
+    def versions(self) -> NodeVersions | None:
+        """By the last probe. None if there was none, or if the node has fallen silent since."""
+        if not self.facts or (self.failure and self.failure.unreachable):
+            return None
+        return versions_of(self.facts)
 
     @property
     def is_stopped(self) -> bool:

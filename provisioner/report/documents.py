@@ -30,7 +30,11 @@ def nodes(
 ) -> dict[str, Any]:
     """`applied` says that this is the result of an `apply`. Only `plan` has an `order`."""
     described = {
-        status.name: {**_node(status, changes(status), log, applied, None), "gpus": _gpus(status)}
+        status.name: {
+            **_node(status, changes(status), log, applied, None),
+            "versions": _versions(status),
+            "gpus": _gpus(status),
+        }
         for status in statuses
     }
     return {
@@ -83,6 +87,11 @@ def _change(change: Change) -> dict[str, Any]:
     if isinstance(change.fix, Transact) and change.fix.moves:
         described["packages"] = [asdict(move) for move in change.fix.moves]
     return described
+
+
+def _versions(status: Status) -> Any:
+    versions = status.versions
+    return bounded_document(vars(versions)) if versions else None
 
 
 def _gpus(status: Status) -> Any:

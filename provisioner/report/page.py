@@ -7,8 +7,6 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from provisioner.components.facts import Facts
-from provisioner.packaging.versions import upstream
 from provisioner.report.gpus import ListedGpu, gpus_of
 from provisioner.report.text import bounded, bounded_document
 from provisioner.status import Status
@@ -64,7 +62,7 @@ def _node(status: Status, gpu_rows: _GpuRows) -> dict[str, Any]:
         "impact": str(status.impact or ""),
         "groups": status.node.group,
         "findings": bounded_document(_findings(status)),
-        "versions": bounded_document(_versions(status.facts)) if status.facts else {},
+        "versions": bounded_document(_versions(status)),
         "gpus": [(gpu_rows.number(gpu), bounded(gpu.serial or "")) for gpu in gpus_of(status)],
     }
 
@@ -100,12 +98,15 @@ def _findings(status: Status) -> list[tuple[str, str, str]]:
     return rows
 
 
-def _versions(facts: Facts) -> dict[str, str]:
+def _versions(status: Status) -> dict[str, str]:
+    facts, versions = status.facts, status.versions
+    if not (facts and versions):
+        return {}
     model = next((gpu.name for gpu in facts.gpus.answering), "unknown")
     return {
-        "System": facts.host.os,
-        "Kernel": facts.boot.running,
-        "Driver": facts.driver.loaded.version if facts.driver.loaded else "not loaded",
-        "Toolkit": upstream(facts.packages.installed.get("nvidia-container-toolkit", "none")),
+        "System": versions.os,
+        "Kernel": versions.kernel,
+        "Driver": versions.driver_loaded or "not loaded",
+        "Toolkit": versions.toolkit or "none",
         "GPUs": f"{len(facts.gpus.pci)} x {model}",
     }

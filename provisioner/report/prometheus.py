@@ -63,6 +63,7 @@ def text(
         ("node_impact", "1 for the impact of the node's worst error.", impacts),
         ("gpu_error", "1 for each error that names a GPU.", _gpu_errors(statuses)),
         ("node_state", "1 for the state that the node is in.", states),
+        ("node_info", "1, with the node's versions as labels.", _versions(statuses)),
         ("finding", "1 for each finding of a node.", _findings(statuses)),
         ("node_checked_timestamp_seconds", "When a run last reported on the node.", checked),
         ("node_out_of_service", "1 for each node that the inventory has set aside.", excused),
@@ -71,6 +72,22 @@ def text(
         ("last_run_duration_seconds", "How long it took.", [({}, round(seconds, 1))]),
     ]
     return "".join(_gauge(name, meaning, samples, kept) for name, meaning, samples in gauges)
+
+
+def _versions(statuses: Sequence[Status]) -> list[_Sample]:
+    """A node whose versions are not known has no series. What a node lacks is an empty label."""
+    samples: list[_Sample] = []
+    for status in statuses:
+        if versions := status.versions:
+            labels = {
+                "node": status.name,
+                "os": _label(versions.os),
+                "kernel": _label(versions.kernel),
+                "driver": _label(versions.driver_loaded or ""),
+                "toolkit": _label(versions.toolkit or ""),
+            }
+            samples.append((labels, 1))
+    return samples
 
 
 def _findings(statuses: Sequence[Status]) -> list[_Sample]:
@@ -107,7 +124,7 @@ def _gpu_errors(statuses: Sequence[Status]) -> list[_Sample]:
 
 def _label(text: str) -> str:
     """A node's text, without any character that means something in a metric or in an alert."""
-    return re.sub(r"[^A-Za-z0-9:.-]", "_", text[:_MAX_LABEL_LENGTH])
+    return re.sub(r"[^A-Za-z0-9:.+~-]", "_", text[:_MAX_LABEL_LENGTH])
 
 
 def _gauge(name: str, meaning: str, samples: list[_Sample], kept: Sequence[str]) -> str:

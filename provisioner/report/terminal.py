@@ -11,6 +11,7 @@ from rich.text import Text
 from provisioner.inventory.names import compress
 from provisioner.model.order import Order
 from provisioner.plan.plan import Change
+from provisioner.report.census import driver_census
 from provisioner.report.folding import Group, folded
 from provisioner.report.order import rows as rows_of_order
 from provisioner.report.remedies import unchanged
@@ -61,6 +62,10 @@ class Terminal:
                 rows += self._rows.acknowledgement(members[0], closing)
         self._print(groups)
         self._totals(statuses)
+
+    def census(self, statuses: Sequence[Status]) -> None:
+        if statuses:
+            self.console.print(Text(printable(driver_census(statuses))))
 
     def plan(self, statuses: Sequence[Status], *, whole: bool) -> None:
         """Unless `whole`, long diffs are cut."""

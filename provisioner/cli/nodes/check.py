@@ -13,6 +13,7 @@ from provisioner.inventory.errors import Problem
 from provisioner.plan import saved_facts
 from provisioner.remote.shell import put
 from provisioner.report import page
+from provisioner.report.terminal import Terminal
 from provisioner.rollout.quarantined import warn_of_quarantines
 from provisioner.rollout.turns.halting import forecast_halt
 from provisioner.status import compare_gpus, exit_code
@@ -41,7 +42,12 @@ def check(options: Options, folder: Path | None, html: Path | None) -> int:
                 refuse(options, Problem(0, "--html", str(error)))
         inventory = options.inventory_flags
         commands = f"provisioner apply {inventory}", f"provisioner acknowledge {inventory}"
-        session.report(lambda _: [], lambda terminal: terminal.findings(statuses, *commands))
+
+        def on_terminal(terminal: Terminal) -> None:
+            terminal.findings(statuses, *commands)
+            terminal.census(statuses)
+
+        session.report(lambda _: [], on_terminal)
         halt = forecast_halt(session.inventory, statuses)
         if halt and not options.as_json:
             OUT.out(halt)
