@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from provisioner.adopt.imported import Request, SourceError, shown
+from provisioner.inventory.live.listing import beginning, groups_of, is_program
 
 
 @dataclass(frozen=True)
@@ -23,7 +24,6 @@ def read(sources: Sequence[Path], request: Request, notes: set[str]) -> list[Hos
     """What cannot be read is left out, and named in `notes`."""
     _start_ansible(request.runs_scripts)
     from ansible.constants import INTERNAL_STATIC_VARS
-    from ansible.inventory.helpers import sort_groups
     from ansible.vars.manager import VariableManager
 
     loader = _loader(notes)
@@ -35,12 +35,11 @@ def read(sources: Sequence[Path], request: Request, notes: set[str]) -> list[Hos
         loader.set_basedir(os.path.abspath(request.playbook_dir))
     hosts = []
     for host in inventory.get_hosts():
-        groups = [str(group.name) for group in sort_groups(host.get_groups())]
         variables = manager.get_vars(host=host, include_hostvars=False, stage="all")
         hosts.append(
             Host(
                 str(host.name),
-                [name for name in groups if name not in ("all", "ungrouped")],
+                groups_of(host),
                 {str(k): v for k, v in variables.items() if k not in INTERNAL_STATIC_VARS},
             )
         )
@@ -121,20 +120,13 @@ def _inventory(loader: Any, sources: Sequence[Path], request: Request, notes: se
     return ReportingManager(loader, [str(source) for source in sources])
 
 
-def _beginning(path: str) -> bytes:
-    if not (os.path.isfile(path) and os.access(path, os.R_OK)):
-        return b""
-    with open(path, "rb") as handle:
-        return handle.read(65536)
-
-
 def _is_script(path: str) -> bool:
     """A script that is not run must not be parsed: the INI parser takes its words for hosts."""
-    return os.access(path, os.X_OK) and _beginning(path).startswith((b"#!", b"\x7fELF"))
+    return os.access(path, os.X_OK) and is_program(path)
 
 
 def _why_unparsed(path: str, runs_scripts: bool) -> str:
-    text = _beginning(path)
+    text = beginning(path)
     if text.startswith(b"$ANSIBLE_VAULT"):
         return "it is encrypted, so import a copy from `ansible-vault view`"
     if not runs_scripts and (_is_script(path) or re.search(rb"(?m)^plugin *:", text)):

@@ -9,25 +9,17 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from provisioner.adopt import ansible_hosts, ansible_layers, ssh_arguments
-from provisioner.adopt.imported import Imported, Request, is_literal
+from provisioner.adopt import ansible_hosts, ansible_layers
+from provisioner.adopt.imported import Imported, Request
+from provisioner.inventory.live import connection
+from provisioner.inventory.live.connection import is_literal
 
-# The later of two names for one setting wins, as in Ansible.
-_SETTINGS = {
-    "ansible_host": "address",
-    "ansible_ssh_host": "address",
-    "ansible_user": "ssh.user",
-    "ansible_ssh_user": "ssh.user",
-    "ansible_port": "ssh.port",
-    "ansible_ssh_port": "ssh.port",
-    "ansible_private_key_file": "ssh.key_file",
-    "ansible_ssh_private_key_file": "ssh.key_file",
-    "k8s_nodename": "kubernetes.node_name",
-    "nvidia_driver_branch": "driver.version",
-    "nvidia_driver_ubuntu_branch": "driver.version",
-    "nvidia_driver_package_version": "driver.version",
-}
-_SSH_ARGUMENTS = ("ansible_ssh_args", "ansible_ssh_common_args", "ansible_ssh_extra_args")
+# The last one that is set wins.
+_DRIVER_VERSIONS = (
+    "nvidia_driver_branch",
+    "nvidia_driver_ubuntu_branch",
+    "nvidia_driver_package_version",
+)
 _SECRET = re.compile(r"pass(word|wd|phrase)?($|_)|secret|token|_key$", re.IGNORECASE)
 # Those that may bear on a GPU node are named. A large inventory has hundreds of others.
 _WORTH_NAMING = re.compile(r"^ansible_|nvidia|cuda|gpu|^mig_|proxy", re.IGNORECASE)
@@ -50,8 +42,8 @@ def read(request: Request) -> Imported:
         if request.selects(host.groups):
             # Each step removes the variables that it has dealt with.
             variables = {name: v for name, v in host.variables.items() if v is not None}
-            _convert_settings(found, host.name, variables, layers.project)
-            _convert_connection(found, host.name, variables)
+            _convert_connection(found, host.name, variables, layers.project)
+            _convert_driver_version(found, host.name, variables)
             _convert_switches(found, host.name, variables)
             _recognise_slurm(found, host.name, host.groups)
             left_over.update(variables)
@@ -59,10 +51,19 @@ def read(request: Request) -> Imported:
     return found
 
 
-def _convert_settings(found: Imported, name: str, variables: dict[str, Any], project: Path) -> None:
-    for variable, setting in _SETTINGS.items():
-        if variable in variables:
-            found.add_setting(name, setting, variables.pop(variable), origin=variable)
+def _convert_connection(
+    found: Imported, name: str, variables: dict[str, Any], project: Path
+) -> None:
+    given = {each: variables.pop(each) for each in connection.VARIABLES if each in variables}
+    reached = connection.from_variables(given)
+    for setting, value in reached.settings.items():
+        found.add_setting(name, setting, value, reached.origins[setting])
+    for origin in reached.unreadable.values():
+        found.note_unreadable(origin)
+    if not reached.is_over_ssh:
+        found.notes.add(f"{name} is not reached over SSH by Ansible, and will be here")
+    for variable in reached.with_other_arguments:
+        found.notes.add(f"SSH arguments in {variable} were left out: put them in ~/.ssh/config")
     node = found.nodes[name]
     if node.get("address") == name:
         del node["address"]
@@ -71,20 +72,10 @@ def _convert_settings(found: Imported, name: str, variables: dict[str, Any], pro
         node["ssh.key_file"] = os.path.normpath(project / node["ssh.key_file"])
 
 
-def _convert_connection(found: Imported, name: str, variables: dict[str, Any]) -> None:
-    connection = variables.pop("ansible_connection", "ssh")
-    over_ssh = ("ssh", "smart", "paramiko", "paramiko_ssh")
-    if not is_literal(connection) or str(connection).rpartition(".")[2] not in over_ssh:
-        found.notes.add(f"{name} is not reached over SSH by Ansible, and will be here")
-    for variable in _SSH_ARGUMENTS:
-        text = variables.pop(variable, "")
-        arguments = ssh_arguments.parse(text) if isinstance(text, str) else None
-        # ssh uses the first jump host that it is given.
-        if arguments and arguments.bastion and "ssh.bastion" not in found.nodes[name]:
-            origin = f"the bastion in {variable}"
-            found.add_setting(name, "ssh.bastion", arguments.bastion, origin)
-        if not arguments or arguments.has_more:
-            found.notes.add(f"SSH arguments in {variable} were left out: put them in ~/.ssh/config")
+def _convert_driver_version(found: Imported, name: str, variables: dict[str, Any]) -> None:
+    for variable in _DRIVER_VERSIONS:
+        if variable in variables:
+            found.add_setting(name, "driver.version", variables.pop(variable), origin=variable)
 
 
 def _convert_switches(found: Imported, name: str, variables: dict[str, Any]) -> None:

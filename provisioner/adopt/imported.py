@@ -1,13 +1,13 @@
 """What an importer is asked for, and what it yields."""
 
 import os
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from provisioner.adopt.compose import FlatSettings
+from provisioner.inventory.live.connection import is_literal
 
 
 class SourceError(Exception):
@@ -32,20 +32,18 @@ def shown(path: Path | str) -> str:
     return min(os.path.relpath(path), str(path), key=len)
 
 
-def is_literal(value: Any) -> bool:
-    """Whether it is a plain value, and neither a template nor encrypted."""
-    return isinstance(value, str | int | float) and not re.search(r"\{[{%]|\$\{?\w", str(value))
-
-
 @dataclass
 class Imported:
     nodes: dict[str, FlatSettings] = field(default_factory=dict)
     notes: set[str] = field(default_factory=set)
 
+    def note_unreadable(self, origin: str) -> None:
+        self.notes.add(f"{origin} is a template or is encrypted, and was left out")
+
     def add_setting(self, node: str, setting: str, value: Any, origin: str) -> None:
         """An empty value sets nothing. `origin` is the value's name in the source, for a note."""
         if not is_literal(value):
-            self.notes.add(f"{origin} is a template or is encrypted, and was left out")
+            self.note_unreadable(origin)
             return
         text = str(value)
         if not text:

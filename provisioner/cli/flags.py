@@ -11,16 +11,33 @@ FOLDER = click.Path(file_okay=False, path_type=Path)
 EXISTING_FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 
 
-def _inventory(help: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+def _inventory(
+    callback: Callable[..., Path], metavar: str, help: str
+) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
     return click.option(
         "-i",
         "--inventory",
         type=click.Path(path_type=Path, readable=False),
-        default="inventory.yaml",
+        multiple=True,
+        callback=callback,
+        default=["inventory.yaml"],
         show_default=True,
-        metavar="FILE",
+        metavar=metavar,
         help=help,
     )
+
+
+def _first_and_overlays(
+    context: click.Context, parameter: click.Parameter, paths: tuple[Path, ...]
+) -> Path:
+    context.params["overlays"] = paths[1:]
+    return paths[0]
+
+
+def _only_one(context: click.Context, parameter: click.Parameter, paths: tuple[Path, ...]) -> Path:
+    if len(paths) > 1:
+        raise click.BadParameter("this command writes one file, so give it once")
+    return paths[0]
 
 
 def _kinds_of_update(
@@ -31,8 +48,15 @@ def _kinds_of_update(
     return tuple(kinds.convert(word, parameter, context) for word in words)
 
 
-inventory = _inventory("Read the inventory from FILE.")
-new_inventory = _inventory("Write the inventory to FILE, which must not exist yet.")
+inventory = _inventory(
+    _first_and_overlays,
+    "PATH",
+    "Read the inventory from a file, or from a folder's YAML and JSON files. Repeat it to lay "
+    "later ones over earlier ones.",
+)
+new_inventory = _inventory(
+    _only_one, "FILE", "Write the inventory to FILE, which must not exist yet."
+)
 limit = click.option(
     "--limit",
     metavar="PATTERN",
@@ -96,7 +120,8 @@ _ask_vault_pass = click.option(
     "-J",
     "--ask-vault-pass",
     is_flag=True,
-    help="Ask for the Vault password, which opens the inventory's !vault values.",
+    help="Ask for the Vault password, which opens the inventory's !vault values and the "
+    "encrypted files of nodes_from.",
 )
 _vault_password_file = click.option(
     "--vault-password-file", type=FILE, metavar="FILE", help="Read the Vault password from FILE."

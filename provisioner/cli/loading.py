@@ -3,7 +3,8 @@
 import json
 import os
 import sys
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Any, NoReturn
 
 import click
@@ -13,8 +14,9 @@ from provisioner.cluster.desired import objections
 from provisioner.components.node import Node
 from provisioner.inventory.errors import InventoryError, Problem
 from provisioner.inventory.limit import select
-from provisioner.inventory.load import load
+from provisioner.inventory.load import LiveInventoryError, load
 from provisioner.inventory.model import Inventory
+from provisioner.inventory.rollout import Drift
 from provisioner.model.secrets import VAULT_PASSWORDS, Known
 from provisioner.report.text import printable, shortened
 
@@ -23,22 +25,49 @@ def print_json(document: dict[str, Any]) -> None:
     click.echo(json.dumps(document, indent=2))
 
 
+class FleetUnknown(SystemExit):
+    """The exit of a command whose inventory has `nodes_from` and was refused."""
+
+    def __init__(self, drift: Drift, problems: Sequence[Problem]) -> None:
+        super().__init__(2)
+        self.drift = drift
+        self.problems = problems
+
+
 def refuse(options: Options, *problems: Problem, in_file: bool = False) -> NoReturn:
     """Print the problems and exit 2. With `in_file`, they are the inventory's."""
-    file = str(options.inventory) if in_file else None
+    if in_file:
+        problems = tuple(replace(p, file=p.file or str(options.inventory)) for p in problems)
+    _print_problems(options, problems)
+    sys.exit(2)
+
+
+def refuse_inventory(options: Options, error: InventoryError) -> NoReturn:
+    _print_problems(options, error.problems)
+    if isinstance(error, LiveInventoryError):
+        raise FleetUnknown(error.drift, error.problems)
+    sys.exit(2)
+
+
+def as_document(problem: Problem) -> dict[str, Any]:
+    place = {"file": problem.file or None, "line": problem.line or None}
+    return place | {"path": problem.path, "message": problem.message}
+
+
+def as_line(problem: Problem) -> str:
+    place = problem.file or "provisioner"
+    if problem.line:
+        place += f":{problem.line}"
+    parts = [part for part in (place, shortened(problem.path, 300), problem.message) if part]
+    return printable(": ".join(parts))
+
+
+def _print_problems(options: Options, problems: Sequence[Problem]) -> None:
     if options.as_json:
-        errors = [{"file": file, **asdict(p), "line": p.line or None} for p in problems]
-        print_json({"version": 1, "errors": errors})
+        print_json({"version": 1, "errors": [as_document(problem) for problem in problems]})
     else:
         for problem in problems:
-            place = file or "provisioner"
-            if problem.line:
-                place += f":{problem.line}"
-            parts = [
-                part for part in (place, shortened(problem.path, 300), problem.message) if part
-            ]
-            click.echo(printable(": ".join(parts)), err=True)
-    sys.exit(2)
+            click.echo(as_line(problem), err=True)
 
 
 @dataclass(frozen=True)
@@ -69,43 +98,62 @@ class Selection:
 
 def warn(options: Options, inventory: Inventory) -> None:
     for warning in inventory.warnings:
-        line = f"{options.inventory}:{warning.line}: {warning.path}: warning: {warning.message}"
+        line = f"{warning.file}:{warning.line}: {warning.path}: warning: {warning.message}"
         click.echo(printable(line), err=True)
 
 
 def selection(options: Options) -> Selection:
+    _take_vault_password(options)
     try:
-        inventory = load(options.inventory)
+        selected = select_from_inventory(options)
     except InventoryError as error:
-        refuse(options, *error.problems, in_file=True)
-    inventory = _with_helm_values_checked(options, inventory)
-    inventory = _with_passwords(options, inventory)
-    nodes = list(inventory.nodes.values())
-    if options.limit is not None:
-        try:
-            nodes = select(inventory.nodes, options.limit)
-        except ValueError as error:
-            refuse(options, Problem(0, "--limit", str(error)))
-    return Selection(inventory, nodes)
+        refuse_inventory(options, error)
+    if not options.ask_become_pass:
+        return selected
+    inventory = _with_sudo_password(selected.inventory)
+    return Selection(inventory, [inventory.nodes[node.name] for node in selected.nodes])
 
 
-def _with_helm_values_checked(options: Options, inventory: Inventory) -> Inventory:
+def select_from_inventory(options: Options) -> Selection:
+    """It asks for no password, prints nothing, and raises an `InventoryError`."""
+    inventory = load(*options.inventories)
+    try:
+        inventory = _with_helm_values_checked(inventory)
+        return Selection(inventory, _limited(inventory, options.limit))
+    except InventoryError as error:
+        if inventory.is_live:
+            raise LiveInventoryError(inventory.drift, *error.problems) from None
+        raise
+
+
+def _limited(inventory: Inventory, limit: str | None) -> list[Node]:
+    if limit is None:
+        return list(inventory.nodes.values())
+    try:
+        return select(inventory.nodes, limit)
+    except ValueError as error:
+        raise InventoryError(Problem(0, "--limit", str(error))) from None
+
+
+def _with_helm_values_checked(inventory: Inventory) -> Inventory:
     cluster = inventory.cluster
     if not (cluster and cluster.operator.version):
         return inventory
     if errors := objections.errors(inventory, cluster):
-        refuse(options, *errors, in_file=True)
+        raise InventoryError(*errors)
     warnings = (*inventory.warnings, *objections.warnings(inventory, cluster))
     return replace(inventory, warnings=warnings)
 
 
-def _with_passwords(options: Options, inventory: Inventory) -> Inventory:
+def _take_vault_password(options: Options) -> None:
+    """Before the inventory is loaded, because the source of `nodes_from` may be encrypted."""
     if options.vault_password_file:
         os.environ["ANSIBLE_VAULT_PASSWORD_FILE"] = str(options.vault_password_file)
     if options.ask_vault_pass:
         VAULT_PASSWORDS.append(click.prompt("Vault password", hide_input=True, err=True))
-    if not options.ask_become_pass:
-        return inventory
+
+
+def _with_sudo_password(inventory: Inventory) -> Inventory:
     typed = Known.of(click.prompt("sudo password", hide_input=True, err=True))
     nodes = {}
     for name, node in inventory.nodes.items():

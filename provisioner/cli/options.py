@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Options:
-    inventory: Path
+    inventory: Path  # the first -i
     limit: str | None
     as_json: bool
     verbose: bool = False
@@ -33,30 +33,37 @@ class Options:
     vault_password_file: Path | None = None
     as_markdown: bool = False
     reason: str | None = None
+    overlays: tuple[Path, ...] = ()  # every further -i
+
+    @property
+    def inventories(self) -> tuple[Path, ...]:
+        """The files and folders, in the order of merging."""
+        return (self.inventory, *self.overlays)
 
     @property
     def inventory_flags(self) -> str:
         """What names this inventory in a command that a person is to run."""
-        return f"-i {shlex.quote(str(self.inventory))}"
+        return " ".join(f"-i {shlex.quote(str(path))}" for path in self.inventories)
 
     @property
     def inventory_name(self) -> str:
         """For a title."""
-        return self.inventory.name
+        return " + ".join(os.path.basename(os.path.abspath(path)) for path in self.inventories)
 
     @property
     def label(self) -> str:
         """A name for this inventory and selection, fit for a file or a unit."""
-        return self._label(self.inventory.absolute())
+        return self._label([path.absolute() for path in self.inventories])
 
     @property
     def resolved_label(self) -> str:
         """The same for every spelling of the path, but another once a link in it has moved."""
-        return self._label(self.inventory.resolve())
+        return self._label([path.resolve() for path in self.inventories])
 
-    def _label(self, path: Path) -> str:
-        digest = hashlib.sha256(os.fsencode(f"{path}\0{self.limit or ''}")).hexdigest()[:8]
-        name = re.sub(r"[^A-Za-z0-9]+", "-", path.stem)[:40]
+    def _label(self, paths: list[Path]) -> str:
+        identity = "\0".join([*map(str, paths), self.limit or ""])
+        digest = hashlib.sha256(os.fsencode(identity)).hexdigest()[:8]
+        name = re.sub(r"[^A-Za-z0-9]+", "-", "-".join(path.stem for path in paths))[:40]
         return f"{name}-{digest}"
 
     def level(self, inventory: "Inventory") -> "Disruption":

@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -23,6 +24,7 @@ from provisioner.remote.shell import put
 
 # A unit has no HOME, and a PATH that may lack kubectl, so these are copied from the user's shell.
 _COPIED_VARIABLES = ("PATH", "HOME", "XDG_STATE_HOME", "KUBECONFIG", "PYTHONPATH")
+_LACKS_VARIABLES = "A timer lacks your variables, such as tokens and ANSIBLE_CONFIG: see --env-file"
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,7 @@ class Timer:
     limit: str | None
     forks: int
     env_file: Path | None
+    overlays: tuple[Path, ...] = ()  # what is laid over `inventory`
 
     @property
     def timer_file(self) -> Path:
@@ -61,8 +64,9 @@ class Timer:
         timer = templates.get_template("remediate.timer.j2").render(pause_seconds=pause_seconds)
         return {self.service_file: service, self.timer_file: timer}
 
-    def install(self, pause_seconds: int) -> None:
-        self._try_check_as_unit()
+    def install(self, pause_seconds: int, expected_nodes: Collection[str] = ()) -> None:
+        """`expected_nodes` are those that the inventory gives in the user's shell."""
+        self._try_check_as_unit(expected_nodes)
         units = self.units(pause_seconds)
         changed = [put(str(path), os.fsencode(text)) for path, text in units.items()]
         if any(changed):
@@ -95,22 +99,25 @@ class Timer:
 
     def _command(self, subcommand: str) -> list[str]:
         words = [sys.executable, "-P", "-m", "provisioner", subcommand]
-        words += [f"--inventory={self.inventory.absolute()}", f"--forks={self.forks}"]
+        words += [f"--inventory={path.absolute()}" for path in (self.inventory, *self.overlays)]
+        words.append(f"--forks={self.forks}")
         if self.limit:
             words.append(f"--limit={self.limit}")
         return words
 
-    def _try_check_as_unit(self) -> None:
+    def _try_check_as_unit(self, expected_nodes: Collection[str]) -> None:
         """Raises if `check`, run as the unit would run it, fails on nodes that the user reaches."""
         check = [*self._command("check"), "--json"]
         nodes = _checked_nodes(self._run_as_unit(check))
+        if missing := set(expected_nodes) - nodes.keys():
+            raise ScheduleError(
+                f"the unit does not get {compress(missing)} from nodes_from\n{_LACKS_VARIABLES}"
+            )
         causes = {name: node["error"]["cause"] for name, node in nodes.items() if node["error"]}
         if causes and len(causes) < len(nodes):
             # A node that fails from this shell too is simply down, which is not the unit's fault.
-            from_shell = _checked_nodes(capture([*check, f"--limit={compress(causes)}"]))
-            for name, node in from_shell.items():
-                if node["error"]:
-                    causes.pop(name, None)
+            for name in _failing_nodes(capture([*check, f"--limit={compress(causes)}"])):
+                causes.pop(name, None)
         if causes:
             raise ScheduleError(
                 f"the unit cannot check {compress(causes)}: {next(iter(causes.values()))}\n"
@@ -151,5 +158,14 @@ def _checked_nodes(result: subprocess.CompletedProcess[str]) -> dict[str, Any]:
             f"the unit cannot run `check`: {result.stderr.strip()[-600:]}"
         ) from None
     if "errors" in document:
-        raise ScheduleError(f"the unit cannot run `check`: {document['errors'][0]['message']}")
+        cause = document["errors"][0]["message"]
+        raise ScheduleError(f"the unit cannot run `check`: {cause}\n{_LACKS_VARIABLES}")
     return dict(document["nodes"])
+
+
+def _failing_nodes(result: subprocess.CompletedProcess[str]) -> list[str]:
+    """None is known to fail if `check` cannot run, as when only the unit has a token."""
+    try:
+        return [name for name, node in _checked_nodes(result).items() if node["error"]]
+    except ScheduleError:
+        return []

@@ -11,12 +11,13 @@ class Problem:
     line: int  # 0 if it is about no one line
     path: str  # the setting, as `dotted` writes it
     message: str
+    file: str = ""  # as the user spelt it; empty if it is about no one file
 
 
 class InventoryError(Exception):
     def __init__(self, *problems: Problem) -> None:
         super().__init__("; ".join(problem.message for problem in problems))
-        self.problems = sorted(set(problems))
+        self.problems = sorted(set(problems), key=lambda problem: (problem.file, problem))
 
 
 def dotted(location: Location) -> str:

@@ -1,119 +1,147 @@
-"""Loads an inventory: reads its file, validates each part, and merges the layers into nodes."""
+"""Loads an inventory: reads its files, validates each part, and merges the layers into nodes."""
 
 import gc
 import hashlib
 import json
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 from provisioner.components.kubernetes import cluster_rules
 from provisioner.components.kubernetes.cluster_settings import Cluster
-from provisioner.components.node import Node, Settings
-from provisioner.inventory import document, messages, node_list, rollout_rules
+from provisioner.components.node import Node
+from provisioner.inventory import files, messages, rollout_rules
 from provisioner.inventory.errors import InventoryError, Location, Problem
-from provisioner.inventory.layers import place_to_blame
+from provisioner.inventory.layers import layer_to_blame
+from provisioner.inventory.live import source
+from provisioner.inventory.live.fleet import LiveFleet
+from provisioner.inventory.live.settings import NodesFrom
 from provisioner.inventory.merging import NodeMerger
 from provisioner.inventory.model import VERSION, Inventory
 from provisioner.inventory.rollout import Drift, Rollout
+from provisioner.inventory.stack import Stack
 from provisioner.inventory.validation import Validator
-from provisioner.inventory.yaml_tree import line_of
 
-_TOP_LEVEL = ("version", "defaults", "groups", "nodes", "rollout", "drift", "cluster")
+_SOURCE = ("nodes_from", "ansible")
 
 
-def load(path: Path) -> Inventory:
-    """Raises an `InventoryError` that has all of the file's problems, if there are any."""
+class LiveInventoryError(InventoryError):
+    """An inventory with `nodes_from` can break while nobody edits it. `drift` says whom to tell."""
+
+    def __init__(self, drift: Drift, *problems: Problem, source_failed: bool = False) -> None:
+        super().__init__(*problems)
+        self.drift = drift
+        self.source_failed = source_failed  # the files themselves have no error
+
+
+def load(*paths: Path) -> Inventory:
+    """Each path is a file or a folder. Raises an `InventoryError` with all of their problems."""
     # A large file makes millions of objects, and no cycle for the collector to find.
     gc.disable()
     try:
-        return _load(path)
+        stack = Stack(paths)
+        drift = stack.top_level(Drift, "drift")
+        try:
+            return _merged(stack, drift)
+        except source.SourceFailure as failure:
+            problem = stack.problem_at(_SOURCE, str(failure))
+            raise LiveInventoryError(drift, problem, source_failed=True) from None
+        except InventoryError as error:
+            if stack.has("nodes_from"):
+                raise LiveInventoryError(drift, *error.problems) from None
+            raise
     finally:
         gc.enable()
 
 
-def _load(path: Path) -> Inventory:
-    root, problems = document.read(path)
-    if not isinstance(root, dict):
-        message = "must be a mapping with at least `nodes`, as in: nodes: {gpu01: {...}}"
-        raise InventoryError(*problems, Problem(1, "", message))
-    _refuse_other_formats(root)
-    if isinstance(root.get("nodes"), list):
-        root["nodes"] = node_list.as_mapping(root["nodes"], line_of(root, ("nodes",)), problems)
-
-    validator = Validator(root, path.absolute().parent, problems)
-    _check_top_level(validator)
-    cluster = validator.top_level(Cluster, "cluster") if "cluster" in root else None
-    rollout = validator.top_level(Rollout, "rollout")
-    merger = NodeMerger(validator, cluster, rollout)
+def _merged(stack: Stack, drift: Drift) -> Inventory:
+    for validator in stack.validators:
+        _check_top_level(validator)
+    cluster = stack.top_level(Cluster, "cluster") if stack.has("cluster") else None
+    rollout = stack.top_level(Rollout, "rollout")
+    merger = NodeMerger(stack, cluster, rollout)
+    live = _live_fleet(stack) if stack.has("nodes_from") else None
+    if live:
+        merger.add_hosts(live)
     nodes = merger.nodes()
-    drift = validator.top_level(Drift, "drift")
-    warnings = _check_cluster(cluster, nodes, merger, validator) if cluster else ()
+    warnings = _check_cluster(cluster, nodes, merger, stack) if cluster else ()
     if drift.quarantine and not (cluster or any(node.slurm for node in nodes.values())):
         message = (
             "needs a scheduler that can keep new work off a node: add `cluster` or `slurm`. "
             "rollout.hooks cannot serve, since they do not tell which nodes are out, or who took "
             "them out"
         )
-        validator.complain(("drift", "quarantine"), message)
-    if validator.problems:
-        raise InventoryError(*validator.problems)
+        stack.complain(("drift", "quarantine"), message)
+    if stack.problems:
+        raise InventoryError(*stack.problems)
     inventory = Inventory(
         nodes=nodes,
         rollout=rollout,
         drift=drift,
         cluster=cluster,
-        digest=hashlib.sha256(json.dumps(root, default=str).encode()).hexdigest(),
-        line_of=partial(line_of, root),
+        digest=_digest(stack, live),
+        problem_at=stack.problem_at,
         origin=merger.origin,
         group_rollouts=merger.group_rollouts,
+        files=tuple(validator.file.path for validator in stack.validators),
+        is_live=live is not None,
     )
-    if errors := [validator.problem_at(*each) for each in rollout_rules.errors(inventory)]:
+    if errors := [stack.problem_at(*each) for each in rollout_rules.errors(inventory)]:
         raise InventoryError(*errors)
-    of_rollout = [validator.problem_at(*each) for each in rollout_rules.warnings(inventory)]
-    return replace(inventory, warnings=(*warnings, *of_rollout))
-
-
-def _refuse_other_formats(root: dict[str, Any]) -> None:
-    has_ansible_group = any(
-        isinstance(body, dict) and ("hosts" in body or "children" in body)
-        for key, body in root.items()
-        if key not in _TOP_LEVEL
-    )
-    if has_ansible_group or "k0sctl" in str(root.get("apiVersion")):
-        kind = "a k0sctl file" if "apiVersion" in root else "an Ansible inventory"
-        raise InventoryError(Problem(0, "", messages.needs_import(kind)))
+    of_rollout = [stack.problem_at(*each) for each in rollout_rules.warnings(inventory)]
+    of_source = live.warnings(stack, merger.unused_groups(nodes)) if live else ()
+    return replace(inventory, warnings=(*warnings, *of_rollout, *of_source))
 
 
 def _check_top_level(validator: Validator) -> None:
-    for key in sorted(validator.root.keys() - _TOP_LEVEL):
-        if key in Settings.model_fields:
-            validator.complain((key,), "is a node setting: move it under defaults")
-        else:
-            validator.complain((key,), messages.unknown_setting(key, _TOP_LEVEL))
+    for key in sorted(validator.root.keys() - files.TOP_LEVEL):
+        validator.complain((key,), messages.unknown_heading(key, files.TOP_LEVEL))
     if validator.root.get("version", str(VERSION)) != str(VERSION):
         validator.complain(("version",), f"must be {VERSION}, the format that this release reads")
 
 
+def _live_fleet(stack: Stack) -> LiveFleet:
+    """Asks the source, unless the files have errors. Without its hosts no rule can be judged."""
+    settings = stack.top_level(NodesFrom, "nodes_from")
+    if stack.problems:
+        raise InventoryError(*stack.problems)
+    if not settings.ansible:
+        raise InventoryError(stack.problem_at(_SOURCE, "is required"))
+    answer = source.read(settings, settings.ansible)
+    return LiveFleet(answer, settings.ansible, stack.writer_of(_SOURCE))
+
+
+def _digest(stack: Stack, live: LiveFleet | None) -> str:
+    """It has no path of a file, so it is the same in every checkout."""
+    parts: list[Any] = [validator.root for validator in stack.validators]
+    if live:
+        parts.append(live.taken())
+    # Nodes' journals hold the digests of single files, which therefore keep their form.
+    content = parts[0] if len(parts) == 1 else parts
+    return hashlib.sha256(json.dumps(content, default=str).encode()).hexdigest()
+
+
 def _check_cluster(
-    cluster: Cluster, nodes: dict[str, Node], merger: NodeMerger, validator: Validator
+    cluster: Cluster, nodes: dict[str, Node], merger: NodeMerger, stack: Stack
 ) -> tuple[Problem, ...]:
     """Reports the errors against the cluster's rules, and returns the warnings."""
     # A cluster setting that was left out for an error would make the rules misjudge the rest.
-    if any(problem.path.startswith("cluster") for problem in validator.problems):
+    if any(problem.path.startswith("cluster") for problem in stack.problems):
         return ()
     warnings = set()
     for rule in cluster_rules.broken(cluster, list(nodes.values())):
-        location: Location | None
-        if rule.node:
-            location = place_to_blame(merger.layers_of(rule.node.name), rule.setting)
+        path = rule.setting.split(".")
+        location: Location
+        if not rule.node:
+            location = ("cluster", *path)
+            writer = stack.writer_of(location)
+        elif layer := layer_to_blame(merger.layers_of(rule.node.name), rule.setting):
+            location = (*layer.location, *path)
+            writer = layer.writer
         else:
-            location = ("cluster", *rule.setting.split("."))
-        if location is None:
             continue
         if rule.is_warning:
-            warnings.add(validator.problem_at(location, rule.message))
+            warnings.add(writer.problem_at(location, rule.message))
         else:
-            validator.complain(location, rule.message)
+            writer.complain(location, rule.message)
     return tuple(sorted(warnings))

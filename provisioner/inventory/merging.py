@@ -1,53 +1,61 @@
 """Merges `defaults`, the groups and each node's own settings into nodes."""
 
-from dataclasses import replace
-from typing import Any
-
 from provisioner.components.imex import domains
 from provisioner.components.imex.rules import across_members
 from provisioner.components.kubernetes.cluster_settings import Cluster
-from provisioner.components.node import Node, Settings
+from provisioner.components.node import Node
 from provisioner.components.slurm import rules as slurm_rules
-from provisioner.inventory import messages, names, rules
-from provisioner.inventory.errors import Location
-from provisioner.inventory.layers import EVERY_SETTING, Layer, overlay, place_to_blame
+from provisioner.inventory import names, rules
+from provisioner.inventory.errors import dotted
+from provisioner.inventory.layers import Layer, layer_to_blame, overlay
+from provisioner.inventory.live.fleet import LiveFleet
 from provisioner.inventory.model import merged_rollout
-from provisioner.inventory.rollout import GroupRollout, Rollout
-from provisioner.inventory.validation import Validator
-
-_FLEET_ONLY = set(Rollout.model_fields).difference(GroupRollout.model_fields)
+from provisioner.inventory.rollout import Rollout
+from provisioner.inventory.stack import Stack
+from provisioner.inventory.written import WrittenLayers
+from provisioner.inventory.yaml_tree import line_of
 
 
 class NodeMerger:
-    """Each layer is validated once, where it is written, however many nodes take it."""
-
-    def __init__(self, validator: Validator, cluster: Cluster | None, rollout: Rollout) -> None:
-        self.group_rollouts: dict[str, GroupRollout] = {}
+    def __init__(self, stack: Stack, cluster: Cluster | None, rollout: Rollout) -> None:
+        self._stack = stack
         self._rollout = rollout
-        self._validator = validator
         self._cluster = cluster
         self._is_openshift = cluster is not None and cluster.platform == "openshift"
-        self._defaults = self._layer(validator.root.get("defaults"), ("defaults",))
-        self._groups = {
-            name: self._group_layer(name, body) for name, body in self._entries("groups").items()
-        }
-        self._own_layers = self._own_layers_by_node()
+        self._written = WrittenLayers(stack)
+        self._own_layers = self._written.own
+        self._live: LiveFleet | None = None
+        self.group_rollouts = self._written.group_rollouts
+        entries = [file.root.get("nodes") for file in stack.validators]
+        is_empty = all(each in (None, {}) for each in entries)
+        if is_empty and not (self._is_openshift or stack.has("nodes_from")):
+            stack.complain(("nodes",), "lists no node: add at least one")
+
+    def add_hosts(self, live: LiveFleet) -> None:
+        """A host's layer lies between its groups' and those that the files have for it."""
+        self._live = live
+        hosts = {name: [layer] for name, layer in live.layers(self._written.groups).items()}
+        for name, own in self._written.own.items():
+            hosts.setdefault(name, []).extend(own)
+        self._own_layers = hosts
 
     def nodes(self) -> dict[str, Node]:
         nodes: dict[str, Node] = {}
         # The members of a range have the same layers, so they are merged and judged only once.
-        merged: dict[tuple[Location, ...], Node] = {}
+        merged: dict[tuple[int, ...], Node] = {}
         for name, own in self._own_layers.items():
-            places = tuple(layer.location for layer in own)
-            if places not in merged:
-                merged[places] = self._merge(name)
-            unnamed = merged[places]
+            layers = tuple(map(id, own))
+            if layers not in merged:
+                merged[layers] = self._merge(name)
+            unnamed = merged[layers]
             address = unnamed.address or name
             nodes[name] = unnamed.model_copy(update={"name": name, "address": address})
+        if self._live:
+            self._check_against_source(self._live, nodes)
         self._refuse_shared_machines(nodes)
         self._refuse_shared_bmcs(nodes)
         # A setting that was left out for an error would make a domain's rules misjudge the rest.
-        if not self._validator.problems:
+        if not self._stack.problems:
             for name, setting, message in across_members(nodes.values()):
                 self._complain_of(name, setting, message)
             for name, setting, message in slurm_rules.across_nodes(nodes.values()):
@@ -55,93 +63,37 @@ class NodeMerger:
         return nodes | domains.with_node_lists(nodes.values())
 
     def layers_of(self, name: str) -> list[Layer]:
-        groups = [self._groups[group] for group in self._groups_of(name)]
-        return [self._defaults, *groups, *self._own_layers[name]]
+        written = self._written.groups
+        groups = [layer for group in self._groups_of(name) for layer in written.get(group, ())]
+        return [*self._written.defaults, *groups, *self._own_layers[name]]
 
-    def origin(self, name: str, path: tuple[str, ...]) -> Location | None:
-        """Where a node gets a setting from. It is None if the setting is at its default."""
+    def origin(self, name: str, path: tuple[str, ...]) -> str | None:
+        """Where a node gets a setting from, in words. It is None for a default."""
         for layer in reversed(self.layers_of(name)):
-            if layer.written_depth(path) == len(path):
-                return (*layer.location, *path)
+            if not layer.writes(path):
+                continue
+            if self._live and layer.is_from_source:
+                return f"nodes_from, {self._live.variable_behind(name, path)}"
+            line = line_of(layer.writer.root, (*layer.location, *path))
+            if self._stack.is_one_file:
+                return f"{dotted(layer.location)}, line {line}"
+            return f"{dotted(layer.location)}, {layer.writer.file.path}:{line}"
         return None
 
-    def _entries(self, heading: str) -> dict[str, Any]:
-        body = self._validator.root.get(heading)
-        if body is not None and not isinstance(body, dict):
-            self._validator.complain((heading,), "must be a mapping from names to settings")
-            return {}
-        if heading == "nodes" and not body and not self._is_openshift:
-            self._validator.complain((heading,), "lists no node: add at least one")
-        return body or {}
-
-    def _layer(self, body: Any, location: Location) -> Layer:
-        if isinstance(body, dict) and "rollout" in body:
-            self._validator.complain(
-                (*location, "rollout"), "belongs at the top level, or in a group"
-            )
-            body = _without(body, "rollout")
-        settings, rejected = self._validator.validate(Settings, body, location)
-        return Layer(location, settings, rejected)
-
-    def _group_layer(self, name: str, body: Any) -> Layer:
-        location = ("groups", name)
-        if not isinstance(body, dict) or "rollout" not in body:
-            return self._layer(body, location)
-        stated, place = body["rollout"], (*location, "rollout")
-        for key in sorted(_FLEET_ONLY.intersection(stated)) if isinstance(stated, dict) else ():
-            self._validator.complain(
-                (*place, key), "is for the whole fleet: set it at the top level"
-            )
-            stated = _without(stated, key)
-        self.group_rollouts[name] = self._validator.validate(GroupRollout, stated, place).section
-        return self._layer(_without(body, "rollout"), location)
-
-    def _node_layer(self, pattern: str, body: Any) -> Layer:
-        location = ("nodes", pattern)
-        if not isinstance(body, dict) or "group" not in body:
-            return self._layer(body, location)
-        layer = self._layer(_without(body, "group"), location)
-        named = body["group"] if isinstance(body["group"], list) else [body["group"]]
-        groups = []
-        for name in named:
-            if isinstance(name, str) and name in self._groups:
-                groups.append(name)
-                continue
-            message = "names a group that is not defined"
-            if isinstance(name, str):
-                message += messages.suggestion(name, self._groups)
-            self._validator.complain((*location, "group"), message)
-            # The group that was meant may give any setting, so no rule can be judged.
-            layer = replace(layer, rejected=frozenset({EVERY_SETTING}))
-        return replace(layer, groups=tuple(groups))
-
-    def _own_layers_by_node(self) -> dict[str, list[Layer]]:
-        """Each node's own layers: that of its range, then that of its name."""
-        layers: dict[str, list[Layer]] = {}
-        range_of: dict[str, str] = {}
-        for pattern, body in self._entries("nodes").items():
-            layer = self._node_layer(pattern, body)
-            try:
-                for name in names.expand(pattern):
-                    names.check(name)
-                    if name == pattern:
-                        layers.setdefault(name, []).append(layer)
-                    elif range_of.setdefault(name, pattern) == pattern:
-                        layers.setdefault(name, []).insert(0, layer)
-                    else:
-                        raise ValueError(f"{name} is already in the range {range_of[name]}")
-            except ValueError as error:
-                self._validator.complain(layer.location, str(error))
-            if len(layers) > names.MAX_NODES:
-                self._validator.complain(layer.location, f"makes more than {names.MAX_NODES} nodes")
-                break
-        return layers
+    def unused_groups(self, nodes: dict[str, Node]) -> list[str]:
+        used = {group for node in nodes.values() for group in node.group}
+        return [group for group in self._written.groups if group not in used]
 
     def _groups_of(self, name: str) -> tuple[str, ...]:
-        for layer in reversed(self._own_layers[name]):
-            if layer.groups is not None:
-                return layer.groups
-        return ()
+        """The nearest `group` counts. It adds to the groups of a source, and wins over them."""
+        of_source: tuple[str, ...] = ()
+        written: tuple[str, ...] = ()
+        for layer in self._own_layers[name]:
+            if layer.is_from_source:
+                of_source = layer.groups or ()
+            elif layer.groups is not None:
+                written = layer.groups
+        return (*(group for group in of_source if group not in written), *written)
 
     def _merge(self, name: str) -> Node:
         """The node's settings, still without its name. Broken rules are reported."""
@@ -157,9 +109,26 @@ class NodeMerger:
             node = node.model_copy(update={"managed": False})
         node = node.with_owner_defaults()
         for setting, message in rules.broken(node):
-            if location := place_to_blame(layers, setting):
-                self._validator.complain(location, message)
+            if blamed := layer_to_blame(layers, setting):
+                blamed.complain(setting, message)
         return node
+
+    def _check_against_source(self, live: LiveFleet, nodes: dict[str, Node]) -> None:
+        """An entry that outlives its host must not bring back a machine that has left the fleet."""
+        strays: dict[int, list[str]] = {}
+        for name, node in nodes.items():
+            written = [layer for layer in self.layers_of(name) if not layer.is_from_source]
+            if name in live.hosts:
+                live.check_connection(node, written)
+            elif not (node.out_of_service or any(each.writes(("address",)) for each in written)):
+                strays.setdefault(id(written[-1]), []).append(name)
+        for members in strays.values():
+            entry = self._own_layers[members[0]][-1]
+            message = (
+                f"nodes_from gives no host {names.compress(members)}: correct or remove the "
+                "entry, or give a node that is not in the source its `address`"
+            )
+            entry.writer.complain(entry.location, message)
 
     def _refuse_shared_machines(self, nodes: dict[str, Node]) -> None:
         first_at: dict[tuple[object, ...], str] = {}
@@ -182,9 +151,4 @@ class NodeMerger:
                 self._complain_of(name, "secure_boot.console.ipmi.address", message)
 
     def _complain_of(self, name: str, setting: str, message: str) -> None:
-        nearest = self._own_layers[name][-1]
-        self._validator.complain((*nearest.location, *setting.split(".")), message)
-
-
-def _without(body: dict[str, Any], key: str) -> dict[str, Any]:
-    return {name: value for name, value in body.items() if name != key}
+        self._own_layers[name][-1].complain(setting, message)

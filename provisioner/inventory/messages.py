@@ -9,6 +9,7 @@ from typing import Annotated, Any, get_args, get_origin
 from pydantic import BaseModel
 from pydantic_core import ErrorDetails
 
+from provisioner.components.node import Settings
 from provisioner.model.scalars import Vaulted
 
 # Text from a web page can have a non-breaking space after a key, which YAML takes for a letter.
@@ -33,6 +34,13 @@ def needs_import(kind: str) -> str:
 
 def unknown_setting(name: str, known: Iterable[str]) -> str:
     return "is not a setting here" + suggestion(name, known)
+
+
+def unknown_heading(name: str, known: Iterable[str]) -> str:
+    """For a key at the top level of a file."""
+    if name in Settings.model_fields:
+        return "is a node setting: move it under defaults"
+    return unknown_setting(name, known)
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:

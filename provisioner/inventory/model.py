@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from provisioner.components.kubernetes.cluster_settings import Cluster
 from provisioner.components.node import Node
-from provisioner.inventory.errors import Location, Problem
+from provisioner.inventory.errors import Location, Problem, dotted
 from provisioner.inventory.layers import overlay
 from provisioner.inventory.rollout import Drift, GroupRollout, Rollout
 from provisioner.inventory.topology import Topology, topology_of
@@ -17,15 +18,17 @@ VERSION = 1  # of the file's format
 class Inventory:
     nodes: dict[str, Node]
     rollout: Rollout
-    digest: str  # of the file's content, whatever its layout and comments
+    digest: str  # of the files' content and the source's hosts, whatever their layout and comments
     cluster: Cluster | None = None
     warnings: tuple[Problem, ...] = ()
-    # The line on which something is written, for messages.
-    line_of: Callable[[Location], int] = lambda _: 0
+    # A problem with a setting of the whole fleet, at the file and line that have the setting.
+    problem_at: Callable[[Location, str], Problem] = lambda at, text: Problem(0, dotted(at), text)
     drift: Drift = field(default_factory=Drift)
-    # Where a node, by its name, gets a setting from. It gives None for a default.
-    origin: Callable[[str, tuple[str, ...]], Location | None] = lambda *_: None
+    # Where a node, by its name, gets a setting from, in words. It gives None for a default.
+    origin: Callable[[str, tuple[str, ...]], str | None] = lambda *_: None
     group_rollouts: Mapping[str, GroupRollout] = field(default_factory=dict)
+    files: tuple[Path, ...] = ()  # in the order of merging
+    is_live: bool = False  # it has `nodes_from`
     _rollouts_by_groups: dict[tuple[str, ...], Rollout] = field(default_factory=dict, init=False)
 
     def rollout_of(self, node: Node) -> Rollout:

@@ -10,12 +10,18 @@ from pydantic_core import core_schema
 
 from provisioner.components.kubernetes.cluster_settings import Cluster
 from provisioner.components.node import Settings
+from provisioner.inventory.live.settings import NodesFrom
 from provisioner.inventory.model import VERSION
 from provisioner.inventory.rollout import Drift, GroupRollout, Rollout
 from provisioner.model.section import Section
 
 # The sections that are written once for the whole fleet, at the top level of the file.
-FLEET_SECTIONS: dict[str, type[Section]] = {"rollout": Rollout, "drift": Drift, "cluster": Cluster}
+FLEET_SECTIONS: dict[str, type[Section]] = {
+    "nodes_from": NodesFrom,
+    "rollout": Rollout,
+    "drift": Drift,
+    "cluster": Cluster,
+}
 
 
 class _AsWrittenInYaml(GenerateJsonSchema):

@@ -1,12 +1,13 @@
-"""Validates the parts of an inventory's file, and collects all of their problems."""
+"""Validates the parts of one of an inventory's files, and collects all of their problems."""
 
-from pathlib import Path
+from dataclasses import replace
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from pydantic import ValidationError
 
 from provisioner.inventory import messages
 from provisioner.inventory.errors import InventoryError, Location, Problem, dotted
+from provisioner.inventory.files import File
 from provisioner.inventory.yaml_tree import line_of
 from provisioner.model.section import Section
 
@@ -21,26 +22,24 @@ class Validated(NamedTuple, Generic[_Section]):
 
 
 class Validator:
-    def __init__(self, root: dict[str, Any], folder: Path, problems: list[Problem]) -> None:
-        """`root` is the whole file, and `folder` is where its relative paths start."""
-        self.root = root
+    def __init__(self, file: File, problems: list[Problem]) -> None:
+        """`problems` is shared by all files of the inventory."""
+        self.file = file
+        self.root: dict[str, Any] = file.root
         self.problems = problems
-        self._context = {"folder": folder}
+        self._context = {"folder": file.folder}
 
     def problem_at(self, location: Location, message: str) -> Problem:
-        return Problem(line_of(self.root, location), dotted(location), message)
+        return Problem(line_of(self.root, location), dotted(location), message, str(self.file.path))
 
     def complain(self, location: Location, message: str) -> None:
         problem = self.problem_at(location, message)
         if problem in self.problems:
             return
         if len(self.problems) >= MAX_PROBLEMS:
-            last = Problem(problem.line, "", f"reading stopped after {MAX_PROBLEMS} errors")
+            last = replace(problem, path="", message=f"reading stopped after {MAX_PROBLEMS} errors")
             raise InventoryError(*self.problems, last)
         self.problems.append(problem)
-
-    def top_level(self, model: type[_Section], name: str) -> _Section:
-        return self.validate(model, self.root.get(name), (name,)).section
 
     def validate(self, model: type[_Section], body: Any, location: Location) -> Validated[_Section]:
         if body is None:

@@ -45,6 +45,16 @@ def line_of(root: object, location: Location) -> int:
     return line
 
 
+def written_depth(root: object, location: Location) -> int:
+    """How many of the location's leading keys are in the file."""
+    value = root
+    for depth, part in enumerate(location):
+        if not isinstance(value, dict) or part not in value:
+            return depth
+        value = value[part]
+    return len(location)
+
+
 class TreeBuilder:
     """An alias shares its anchor's value, so no document grows in memory by expansion."""
 

@@ -29,7 +29,7 @@ def render() -> str:
     parts = [_INTRODUCTION, "## Nodes\n", _table(section_schema(Settings), prefix="")]
     for name, section in FLEET_SECTIONS.items():
         schema = section_schema(section)
-        parts.append(f"## {name.title()}\n")
+        parts.append(f"## {name.replace('_', ' ').capitalize()}\n")
         parts.append(_with_links(schema["description"]) + "\n")
         parts.append(_table(schema, prefix=f"{name}."))
     return "\n".join(parts)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from provisioner.adopt import ssh_arguments
+from provisioner.inventory.live import ssh_arguments
 from provisioner.inventory.load import load
 from tests.nodes.fleet import PROVISIONER
 

@@ -50,7 +50,8 @@ def remediate(**options: Any) -> None:
     "--env-file",
     type=click.Path(exists=True, dir_okay=False, resolve_path=True, path_type=Path),
     metavar="FILE",
-    help="Give each run the NAME=value lines in FILE, for the inventory's secrets.",
+    help="Give each run the NAME=value lines in FILE, for the inventory's secrets and its "
+    "nodes_from.",
 )
 @flags.forks
 def schedule(

@@ -6,11 +6,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from provisioner.cli.loading import print_json, warn
+from provisioner.cli.loading import FleetUnknown, as_line, print_json, warn
 from provisioner.cli.nodes.apply import converge
 from provisioner.cli.nodes.scheduling import schedulers_of
 from provisioner.cli.options import Options
 from provisioner.cli.session import Session, surveyed, tell
+from provisioner.drift import unknown_fleet
 from provisioner.drift.permission import unattended
 from provisioner.drift.quarantine import QuarantineKeeper
 from provisioner.engine.log import state_folder
@@ -21,7 +22,7 @@ from provisioner.status import exit_code
 
 
 def remediate(options: Options) -> int:
-    folder, started = state_folder(), time.monotonic()
+    folder = state_folder()
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         guard = (folder / f"{options.resolved_label}.lock").open("w")
@@ -32,7 +33,18 @@ def remediate(options: Options) -> int:
         if options.as_json:
             print_json({"version": 1, "nodes": {}})
         return 4 if is_held else 1
-    with guard, surveyed(options) as session:
+    with guard:
+        try:
+            return _check_and_repair(options)
+        except FleetUnknown as unknown:
+            for fault in _publish_unknown_fleet(options, unknown):
+                tell(fault)
+            raise
+
+
+def _check_and_repair(options: Options) -> int:
+    started = time.monotonic()
+    with surveyed(options) as session:
         warn(options, session.inventory)
         statuses = session.statuses
         permission = unattended(session.inventory, session.identity)
@@ -69,11 +81,36 @@ def _publish(session: Session, seconds: float) -> Iterator[str]:
         yield f"{drift.prometheus_file} was not written: {error.strerror}"
     try:
         if drift.webhook:
-            title = f"provisioner: {options.inventory_name}"
+            url, title = drift.webhook.read(), _title(options)
+            unknown_fleet.tell_recovery(url, title, _outage_marker(options))
             with _webhook_state(options) as state_file:
-                webhook.notify(drift.webhook.read(), title, session.statuses, state_file)
+                webhook.notify(url, title, session.statuses, state_file)
     except (webhook.WebhookError, SecretError, OSError) as error:
         yield str(error)
+
+
+def _publish_unknown_fleet(options: Options, unknown: FleetUnknown) -> Iterator[str]:
+    """Yields what went wrong."""
+    drift = unknown.drift
+    try:
+        if drift.prometheus_file:
+            unknown_fleet.mark_metrics(Path(drift.prometheus_file))
+    except OSError as error:
+        yield f"{drift.prometheus_file} was not written: {error.strerror}"
+    try:
+        if drift.webhook:
+            url, cause = drift.webhook.read(), as_line(unknown.problems[0])
+            unknown_fleet.tell_failure(url, _title(options), cause, _outage_marker(options))
+    except (webhook.WebhookError, SecretError, OSError) as error:
+        yield str(error)
+
+
+def _title(options: Options) -> str:
+    return f"provisioner: {options.inventory_name}"
+
+
+def _outage_marker(options: Options) -> Path:
+    return state_folder() / f"{options.resolved_label}.unknown"
 
 
 @contextmanager

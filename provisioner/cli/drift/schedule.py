@@ -5,11 +5,12 @@ from pathlib import Path
 
 import click
 
-from provisioner.cli.loading import refuse, selection, warn
+from provisioner.cli.loading import as_line, refuse, refuse_inventory, select_from_inventory, warn
 from provisioner.cli.options import Options
 from provisioner.drift.systemd import ScheduleError, Systemd
 from provisioner.drift.timer import Timer
-from provisioner.inventory.errors import Problem
+from provisioner.inventory.errors import InventoryError, Problem
+from provisioner.inventory.load import LiveInventoryError
 from provisioner.model.values import DURATION, seconds
 from provisioner.report.text import printable
 
@@ -27,6 +28,7 @@ def schedule(
         limit=options.limit,
         forks=options.forks,
         env_file=env_file,
+        overlays=options.overlays,
     )
     try:
         if action == "status":
@@ -37,20 +39,32 @@ def schedule(
             return 0
         if not every or not re.fullmatch(DURATION, every):
             refuse(options, Problem(0, "--every", "must be a duration such as 15m or 1h"))
-        # A bad inventory or --limit is refused now, and not at the first run.
-        selected = selection(options)
-        selected.over_ssh(options)
-        warn(options, selected.inventory)
+        nodes = _selected_nodes(options, has_env_file=env_file is not None)
         if env_file and not str(env_file).isprintable():
             refuse(options, Problem(0, "--env-file", "must be a path without control characters"))
         if action == "print":
             _print_units(timer, seconds(every))
         else:
-            _install(timer, seconds(every))
+            _install(timer, seconds(every), nodes)
     except (ScheduleError, OSError) as error:
         click.echo(printable(str(error)), err=True)
         return 1
     return 0
+
+
+def _selected_nodes(options: Options, has_env_file: bool) -> list[str]:
+    """A bad inventory or --limit is refused now, and not at the first run."""
+    try:
+        selected = select_from_inventory(options)
+    except InventoryError as error:
+        if not (has_env_file and isinstance(error, LiveInventoryError) and error.source_failed):
+            refuse_inventory(options, error)
+        # The source's token may be only in that file. The unit's trial run then judges.
+        click.echo(f"Without --env-file, {as_line(error.problems[0])}", err=True)
+        return []
+    nodes = selected.over_ssh(options)
+    warn(options, selected.inventory)
+    return [node.name for node in nodes]
 
 
 def _print_units(timer: Timer, pause_seconds: int) -> None:
@@ -58,8 +72,8 @@ def _print_units(timer: Timer, pause_seconds: int) -> None:
     click.echo("\n".join(f"# {path}\n{text}" for path, text in units.items()), nl=False)
 
 
-def _install(timer: Timer, pause_seconds: int) -> None:
-    timer.install(pause_seconds)
+def _install(timer: Timer, pause_seconds: int, nodes: list[str]) -> None:
+    timer.install(pause_seconds, nodes)
     journalctl = " ".join(timer.systemd.command("journalctl", "-u", timer.name))
     click.echo(f"{timer.name}.timer is on. Its output: {journalctl}")
     if timer.systemd.for_user:

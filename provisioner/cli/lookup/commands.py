@@ -14,10 +14,11 @@ from provisioner.cli.options import Options
 @flags.inventory
 @flags.limit
 @flags.as_json
+@flags.vault
 @click.option(
     "--show",
     metavar="NODE",
-    help="Print each setting of NODE, with the line of the inventory that it comes from.",
+    help="Print each setting of NODE, with the place in the inventory that it comes from.",
 )
 def validate(show: str | None, **options: Any) -> None:
     """Check the inventory without contacting any node."""
@@ -32,6 +33,7 @@ def validate(show: str | None, **options: Any) -> None:
 @flags.inventory
 @flags.limit
 @flags.as_json
+@flags.vault
 def mirror_list(**options: Any) -> None:
     """List what must be mirrored behind an air gap.
 

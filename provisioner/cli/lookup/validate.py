@@ -1,15 +1,14 @@
 """validate: say whether the inventory is valid, or where a node's settings come from."""
 
 import json
-from dataclasses import asdict
 
 import click
 
-from provisioner.cli.loading import print_json, refuse, selection, warn
+from provisioner.cli.loading import as_document, print_json, refuse, selection, warn
 from provisioner.cli.options import Options
 from provisioner.cluster.merge import dig
 from provisioner.components.node import Settings
-from provisioner.inventory.errors import Problem, dotted
+from provisioner.inventory.errors import Problem
 from provisioner.inventory.messages import suggestion
 from provisioner.model.section import setting_names
 from provisioner.report.text import printable
@@ -18,17 +17,17 @@ from provisioner.report.text import printable
 def validate(options: Options) -> int:
     selected = selection(options)
     inventory, nodes = selected.inventory, selected.nodes
-    file = str(options.inventory)
     if options.as_json:
         settings = {node.name: node.model_dump(mode="json") for node in nodes}
         document = {"version": 1, "nodes": settings}
         if inventory.warnings:
-            document["warnings"] = [{"file": file, **asdict(w)} for w in inventory.warnings]
+            document["warnings"] = [as_document(warning) for warning in inventory.warnings]
         print_json(document)
         return 0
     warn(options, inventory)
     count = "1 node" if len(nodes) == 1 else f"{len(nodes)} nodes"
-    click.echo(printable(f"{file} is valid: {count}"))
+    files = " + ".join(map(str, inventory.files))
+    click.echo(printable(f"{files} is valid: {count}"))
     return 0
 
 
@@ -42,9 +41,8 @@ def show_settings(options: Options, name: str) -> int:
     for setting in setting_names(Settings):
         path = tuple(setting.split("."))
         value = dig(values, *path)
-        if place := inventory.origin(name, path):
-            layer = dotted(place[: -len(path)])
-            rows[setting] = {"value": value, "origin": f"{layer}, line {inventory.line_of(place)}"}
+        if origin := inventory.origin(name, path):
+            rows[setting] = {"value": value, "origin": origin}
         elif value not in (None, "", []):
             rows[setting] = {"value": value, "origin": "the default"}
     if options.as_json:

@@ -7,7 +7,7 @@ from provisioner.catalog import operator
 from provisioner.cluster.desired import arrangement, nvidia_drivers, openshift, values
 from provisioner.cluster.merge import KeyPath, dig, leaves
 from provisioner.components.kubernetes.cluster_settings import Cluster
-from provisioner.inventory.errors import Problem, dotted
+from provisioner.inventory.errors import Problem
 from provisioner.inventory.model import Inventory
 from provisioner.inventory.names import compress
 
@@ -71,7 +71,7 @@ def unworkable(inventory: Inventory, cluster: Cluster) -> list[Problem]:
         *_several_runtimes(inventory, cluster),
     ]
     location = ("cluster", "operator")
-    return [Problem(inventory.line_of(location), dotted(location), text) for text in messages]
+    return [inventory.problem_at(location, text) for text in messages]
 
 
 def unrenderable(inventory: Inventory, cluster: Cluster) -> list[Problem]:
@@ -121,8 +121,7 @@ def _several_runtimes(inventory: Inventory, cluster: Cluster) -> Iterator[str]:
 
 
 def _problem(inventory: Inventory, chart: str, path: KeyPath, message: str) -> Problem:
-    location = ("cluster", chart, "values", *path)
-    return Problem(inventory.line_of(location), dotted(location), message)
+    return inventory.problem_at(("cluster", chart, "values", *path), message)
 
 
 def _contradictions(inventory: Inventory, cluster: Cluster) -> Iterator[tuple[KeyPath, str]]:

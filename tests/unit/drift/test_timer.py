@@ -67,6 +67,13 @@ def test_nothing_is_installed_if_the_unit_cannot_do_its_work(
     assert not unit_folder.exists()
 
 
+def test_nothing_is_installed_if_the_unit_gets_a_smaller_fleet_from_its_source(machine):
+    verbs = machine()
+    with pytest.raises(ScheduleError, match="the unit does not get c from nodes_from"):
+        make_timer().install(60, ["a", "b", "c"])
+    assert verbs == []
+
+
 def test_a_node_that_is_simply_down_does_not_stop_the_install(machine, unit_folder):
     machine(failing_in_unit=["a"], failing_in_shell=["a"])
     make_timer().install(60)
