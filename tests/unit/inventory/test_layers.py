@@ -149,7 +149,7 @@ def test_a_folder_is_its_visible_yaml_and_json_files_by_name():
     assert "# defaults, d/b.JSON:1\n" in run("validate", "-i", "d", "--show", "gpu1").stdout
 
 
-@pytest.mark.parametrize("text", ['{"version": 1, "digest": "0", "nodes": {"a": {}}}', "[a]"])
+@pytest.mark.parametrize("text", ['{"version": 1, "digest": "0", "nodes": {"a": {}}}', "- a"])
 def test_a_file_of_another_kind_in_a_folder_is_named(text):
     write({"d/a.yaml": BASE, "d/plan.json": text})
     [problem] = problems("d")
