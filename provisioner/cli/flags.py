@@ -20,7 +20,7 @@ def _inventory(
         type=click.Path(path_type=Path, readable=False),
         multiple=True,
         callback=callback,
-        default=["inventory.yaml"],
+        default=("inventory.yaml",),
         show_default=True,
         metavar=metavar,
         help=help,
