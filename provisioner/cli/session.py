@@ -10,6 +10,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+import click
 from rich.console import Console
 from rich.text import Text
 
@@ -24,6 +25,7 @@ from provisioner.model.finding import Disruption
 from provisioner.model.order import Order
 from provisioner.plan.plan import Change
 from provisioner.report import documents
+from provisioner.report.markdown import summary
 from provisioner.report.progress import Progress
 from provisioner.report.terminal import Terminal
 from provisioner.report.text import bounded, printable
@@ -33,6 +35,8 @@ from provisioner.status import Status, compare_gpus
 
 OUT = Console(soft_wrap=True, highlight=False)
 ERR = Console(soft_wrap=True, highlight=False, stderr=True)
+# docs/commands.md states this.
+MAX_REASON_CHARACTERS = 1000
 _WINDING_DOWN = b"\nNodes in flight will finish, and no other starts. Ctrl-C again stops now.\n"
 
 
@@ -85,12 +89,26 @@ def report(
     applied: bool = False,
     order: Order | None = None,
 ) -> None:
+    """Only `plan` has an `order`."""
+    refuse_two_formats(options)
     # Here, and not with each probe: a change to one node can make another the odd one.
     compare_gpus(statuses)
     if options.as_json:
         print_json(documents.nodes(statuses, changes, log, applied, out_of_service, order))
+    elif options.as_markdown and order:
+        print_markdown(summary.of_plan(options.inventory_name, statuses, out_of_service, order))
     else:
         show(Terminal(OUT, log, out_of_service=out_of_service))
+
+
+def refuse_two_formats(options: Options) -> None:
+    if options.as_json and options.as_markdown:
+        refuse(options, Problem(0, "--markdown", "cannot go with --json: give one of them"))
+
+
+def print_markdown(text: str) -> None:
+    """In UTF-8 whatever the locale, since it is for a file or a web page."""
+    click.echo(text.encode())
 
 
 def _interrupt(number: int, _: object) -> None:
@@ -135,6 +153,8 @@ def winding_down() -> Iterator[threading.Event]:
 def connected(
     options: Options, preflight: Callable[[], None] = lambda: None, is_discovering: bool = False
 ) -> Iterator[Session]:
+    refuse_two_formats(options)
+    identity = identity_of(options)
     selected = selection(options)
     nodes = selected.over_ssh(options)
     if not shutil.which("ssh"):
@@ -144,13 +164,29 @@ def connected(
     except OSError as error:
         refuse(options, Problem(0, "", str(error)))
     with interruptible(), started_engine(options) as engine:
-        identity = Identity(options.break_lock)
         survey = Survey(engine, identity, options.retry)
         asked = {"updates": Updates.of(options.update), "is_being_discovered": is_discovering}
         statuses = [Status(node.model_copy(update=asked)) for node in nodes]
         yield Session(
             options, selected.inventory, statuses, selected.out_of_service, engine, identity, survey
         )
+
+
+def identity_of(options: Options) -> Identity:
+    """It refuses a --reason that is of no use as one."""
+    if options.reason is None:
+        return Identity(options.break_lock)
+    reason = options.reason.strip()
+    if not reason:
+        refuse(options, Problem(0, "--reason", "must say why"))
+    if len(reason) > MAX_REASON_CHARACTERS:
+        message = f"has {len(reason)} characters, and may have {MAX_REASON_CHARACTERS}"
+        refuse(options, Problem(0, "--reason", message))
+    try:
+        reason.encode()
+    except UnicodeEncodeError:
+        refuse(options, Problem(0, "--reason", "is not text in UTF-8"))
+    return Identity(options.break_lock, reason)
 
 
 def started_engine(options: Options) -> AnsibleEngine:

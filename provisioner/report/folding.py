@@ -1,16 +1,29 @@
-"""One GPU fault on many nodes is shown once, although its addresses, serials and times differ."""
+"""Like nodes are shown once. So is one GPU fault, although its addresses and times differ."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 
 from provisioner.report.rows import Row
-from provisioner.status import Status
+from provisioner.status import Status, worst_first
 
 # docs/commands.md states this.
 MAX_VARIANTS = 10
 
 # Nodes that are shown together, and the rows that they share.
 Group = tuple[list[Status], list[Row]]
+
+
+def grouped(
+    statuses: Iterable[Status],
+    rows: Callable[[Status], Iterable[Row]],
+    cluster: Status | None = None,
+) -> list[Group]:
+    """The worst first. `cluster` is the one among the statuses that stands for the cluster."""
+    groups = defaultdict(list)
+    for status in worst_first(statuses):
+        heading = (status.state, status.plan.forecast, status is cluster)
+        groups[heading, tuple(rows(status))].append(status)
+    return folded([(members, list(own)) for (_, own), members in groups.items()])
 
 
 def folded(groups: Sequence[Group]) -> list[Group]:

@@ -12,7 +12,7 @@ from provisioner.inventory.names import compress
 from provisioner.model.order import Order
 from provisioner.plan.plan import Change
 from provisioner.report.census import driver_census
-from provisioner.report.folding import Group, folded
+from provisioner.report.folding import Group, grouped
 from provisioner.report.order import rows as rows_of_order
 from provisioner.report.remedies import unchanged
 from provisioner.report.rows import Row, Rows
@@ -95,11 +95,7 @@ class Terminal:
     def _grouped(
         self, statuses: Iterable[Status], rows: Callable[[Status], Iterable[Row]]
     ) -> list[Group]:
-        groups = defaultdict(list)
-        for status in worst_first(statuses):
-            heading = (status.state, status.plan.forecast, status is self._cluster)
-            groups[heading, tuple(rows(status))].append(status)
-        return folded([(members, list(own)) for (_, own), members in groups.items()])
+        return grouped(statuses, rows, self._cluster)
 
     def _print(self, groups: Sequence[Group]) -> None:
         widths = [len(row.label) for _, rows in groups for row in rows]

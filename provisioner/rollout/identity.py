@@ -1,4 +1,4 @@
-"""Who and where this run is."""
+"""Who and where this run is, and why it was started."""
 
 import getpass
 import os
@@ -26,8 +26,9 @@ def _user() -> str:
 
 
 class Identity:
-    def __init__(self, breaks_locks: bool = False) -> None:
+    def __init__(self, breaks_locks: bool = False, reason: str = "") -> None:
         self.breaks_locks = breaks_locks
+        self.reason = reason  # the text of --reason
         self.token = secrets.token_hex(8)
         self.owner = f"{_user()}@{socket.gethostname()}, pid {os.getpid()}"
         self._boot_id = _read("/proc/sys/kernel/random/boot_id")

@@ -83,6 +83,11 @@ def cluster_plan(**options: Any) -> None:
 @flags.ignore_busy
 @flags.ignore_outages
 @_policy_edits
+@click.option(
+    "--reason",
+    metavar="TEXT",
+    help="Say why, such as with a ticket's number. The cordon and the hooks get TEXT.",
+)
 @flags.break_lock
 @flags.connecting
 def cluster_apply(yes: bool, **options: Any) -> None:

@@ -10,7 +10,15 @@ import click
 from provisioner.cli.confirming import if_confirmed, is_confirmed, names_at, needs_terminal
 from provisioner.cli.loading import Selection, print_json, refuse, selection
 from provisioner.cli.options import Options
-from provisioner.cli.session import ERR, OUT, interruptible, started_engine, tell, winding_down
+from provisioner.cli.session import (
+    ERR,
+    OUT,
+    identity_of,
+    interruptible,
+    started_engine,
+    tell,
+    winding_down,
+)
 from provisioner.clock import SYSTEM_CLOCK
 from provisioner.cluster.client.tools import FastTools
 from provisioner.cluster.desired import objections
@@ -30,7 +38,6 @@ from provisioner.rollout.cluster.node_locks import NodeLocks
 from provisioner.rollout.cluster.run import ClusterRun
 from provisioner.rollout.cluster.survey import ClusterSurvey
 from provisioner.rollout.context import Context
-from provisioner.rollout.identity import Identity
 from provisioner.rollout.permission import Permission, decline
 from provisioner.rollout.schedulers import configured
 from provisioner.rollout.workers import Threads
@@ -66,8 +73,8 @@ def render(options: Options, folder: Path) -> int:
 
 def _survey(options: Options) -> tuple[ClusterSurvey, dict[str, str]]:
     """Also the selected nodes that are out of service, which it leaves out."""
+    identity = identity_of(options)
     selected, cluster = _load(options)
-    identity = Identity(options.break_lock)
     survey = ClusterSurvey(
         selected.inventory,
         FastTools(cluster),

@@ -18,14 +18,32 @@ from provisioner.cli.options import Options
     type=click.IntRange(1),
     default=20,
     show_default=True,
-    help="Show this many of each node's latest entries.",
+    help="Show this many of each node's latest entries, of those that match.",
+)
+@click.option(
+    "--since",
+    metavar="WHEN",
+    help="Show only the entries from WHEN on: a date (2027-01-02), a time (2027-01-02T14:00), or "
+    "a time ago (7d, 12h). It is in UTC, unless it ends with a zone such as +01:00.",
+)
+@click.option(
+    "--until",
+    metavar="WHEN",
+    help="Show only the entries up to WHEN, in the forms of --since. A date includes its day.",
+)
+@click.option(
+    "--reason",
+    metavar="TEXT",
+    help="Show only the entries whose reason contains TEXT, in upper or lower case.",
 )
 @flags.connecting
-def history(last: int, **options: Any) -> None:
+def history(
+    last: int, since: str | None, until: str | None, reason: str | None, **options: Any
+) -> None:
     """Show what this tool has done to each node."""
-    from provisioner.cli.journal import run
+    from provisioner.cli.journal.history import history as run
 
-    sys.exit(run.history(Options(**options), last))
+    sys.exit(run(Options(**options), last, since, until, reason))
 
 
 @click.command()

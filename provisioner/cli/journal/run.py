@@ -1,4 +1,4 @@
-"""history, pause, resume and acknowledge: call each node, print, and return the exit code."""
+"""pause, resume and acknowledge: call each node, print, and return the exit code."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -6,7 +6,7 @@ from typing import Any
 from provisioner.cli.loading import print_json, refuse
 from provisioner.cli.options import Options
 from provisioner.cli.session import OUT, Session, connected, refuse_if_all_lack_secrets, surveyed
-from provisioner.engine.calls import Call, History, Pause
+from provisioner.engine.calls import Call, Pause
 from provisioner.engine.events import Outcome
 from provisioner.inventory.errors import Problem
 from provisioner.inventory.names import compress
@@ -15,13 +15,13 @@ from provisioner.report.text import bounded, bounded_document
 from provisioner.rollout.nodes.acknowledging import Acknowledged, acknowledge_faults, faults_of
 
 
-def _call_every_node(session: Session, call: Call) -> dict[str, Outcome]:
+def call_every_node(session: Session, call: Call) -> dict[str, Outcome]:
     outcomes = session.engine.call({status.node: call for status in session.statuses})
     refuse_if_all_lack_secrets(session.options, [each.failure for each in outcomes.values()])
     return outcomes
 
 
-def _report(
+def report_outcomes(
     options: Options, outcomes: dict[str, Outcome], nodes: dict[str, Any], lines: list[str]
 ) -> int:
     """Print `nodes` as JSON, or else `lines`, after adding the nodes that failed to both."""
@@ -36,30 +36,6 @@ def _report(
         # Further lines are indented, so that no text from a node can pass for another node's.
         OUT.out("\n".join(bounded(line).replace("\n", "\n        ") for line in lines))
     return 1 if failures else 0
-
-
-def history(options: Options, last: int) -> int:
-    with connected(options) as session:
-        outcomes = _call_every_node(session, History())
-    nodes = {
-        name: {"entries": outcome.reply["entries"][-last:]}
-        for name, outcome in outcomes.items()
-        if not outcome.failure
-    }
-    lines = [line for name, node in nodes.items() for line in _history_lines(name, node["entries"])]
-    return _report(options, outcomes, nodes, lines)
-
-
-def _history_lines(name: str, entries: list[dict[str, Any]]) -> Iterator[str]:
-    yield name if entries else f"{name}  nothing was ever done here by this tool"
-    for entry in entries:
-        outcome = "cut off, or still going" if entry["outcome"] == "started" else entry["outcome"]
-        who = f"{entry.get('command', 'apply')} by {entry['owner']}"
-        yield f"  {entry['started']}  {who}, inventory {entry['inventory'][:12]}: {outcome}"
-        for change in entry["changes"]:
-            yield f"    [{change['disruption']}] {change['summary']}"
-            for line in change.get("diff", ()):
-                yield f"      {line}"
 
 
 def _require_reason(options: Options, reason: str) -> None:
@@ -90,10 +66,12 @@ def resume(options: Options) -> int:
 def _set_pause(options: Options, reason: str | None) -> int:
     with connected(options) as session:
         entry = _entry(session, "pause" if reason else "resume", reason)
-        outcomes = _call_every_node(session, Pause(entry, reason))
+        outcomes = call_every_node(session, Pause(entry, reason))
     done = [name for name, outcome in outcomes.items() if not outcome.failure]
     lines = [f"{compress(done)}  {'paused' if reason else 'not paused'}"] if done else []
-    return _report(options, outcomes, {name: {"paused": bool(reason)} for name in done}, lines)
+    return report_outcomes(
+        options, outcomes, {name: {"paused": bool(reason)} for name in done}, lines
+    )
 
 
 def acknowledge(options: Options, reason: str) -> int:
@@ -111,7 +89,7 @@ def acknowledge(options: Options, reason: str) -> int:
         name: {"closed": _ids(result.closed), "remaining": _ids(result.remaining)}
         for name, result in done.items()
     }
-    return _report(options, outcomes, nodes, list(_acknowledged_lines(done)))
+    return report_outcomes(options, outcomes, nodes, list(_acknowledged_lines(done)))
 
 
 def _ids(findings: Sequence[Finding]) -> list[str]:

@@ -1,5 +1,6 @@
 """What the scheduler asks of a node: to run one of Slurm's commands, and when it booted."""
 
+import os
 from typing import List
 
 from provisioner.remote.shell import Failure, Reply, read, run
@@ -9,7 +10,8 @@ COMMAND_SECONDS = 90
 
 
 def run_command(argv: List[str]) -> Reply:
-    done = run(argv, COMMAND_SECONDS)
+    # A drain's reason may have any character, and in the C locale Python 3.6 passes only ASCII.
+    done = run([os.fsdecode(word.encode()) for word in argv], COMMAND_SECONDS)
     return {"changed": False, "output": {"rc": done.rc, "out": done.out, "err": done.err}}
 
 

@@ -22,12 +22,15 @@ class Run(Context):
     @property
     def entry_heading(self) -> dict[str, str]:
         """What each of this run's entries in a journal begins with."""
-        return {
+        heading = {
             "run": self.identity.token,
             "owner": self.identity.owner,
             "command": "remediate" if self.permission.is_unattended else "apply",
             "inventory": self.inventory.digest,
         }
+        if self.identity.reason:
+            heading["reason"] = self.identity.reason
+        return heading
 
     def end_work(self, status: Status) -> None:
         status.advance(Transition.END_WORK)

@@ -152,7 +152,7 @@ class KubernetesHandover:
             cordon.forbid_scale_down(item)
             # In quarantine, the Node gets no note of a turn. So no release lifts that cordon.
             if not cordon.is_cordoned(item):
-                cordon.add(item, self.turn.owner)
+                cordon.add(item, self.turn.owner, self.turn.reason)
                 controllers.keep_operator_from_uncordoning(item)
             return item
 

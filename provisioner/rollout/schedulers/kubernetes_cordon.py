@@ -47,9 +47,12 @@ def managers(item: Document) -> set[str]:
     return _managers_of(item, "f:spec", "f:unschedulable")
 
 
-def add(item: Document, owner: str) -> None:
+def add(item: Document, owner: str, reason: str) -> None:
     item["spec"]["unschedulable"] = True
-    write_note(item, CORDON, {"owner": owner})
+    note = {"owner": owner}
+    if reason:
+        note["reason"] = reason
+    write_note(item, CORDON, note)
 
 
 def remove(item: Document) -> None:

@@ -94,6 +94,7 @@ class CurrentTurn(Protocol):
     """What a scheduler may ask of the turn that it takes part in."""
 
     owner: str  # who runs it, for the note on a cordon
+    reason: str  # the text of --reason, or empty, for the same note
     owed: Owed
 
     def show(self, activity: str) -> None:

@@ -15,12 +15,15 @@ _TURN = re.compile(r"provisioner: maintenance \([^()]*\)" + _ADDITIONS)
 _RESERVATION = re.compile(r"provisioner: about to quarantine \(([^()]*)\)" + _ADDITIONS)
 _QUARANTINE = re.compile(r"provisioner: quarantine since (\S+) \(([^()]*)\)" + _ADDITIONS)
 _SLURMS_OWN = re.compile(r"(?:Not responding|Node unexpectedly rebooted)" + _ADDITIONS)
-_MAX_DETAIL = 200
+# Slurm's accounting keeps 255 bytes of a reason, which our words and its additions share with this.
+_MAX_DETAIL_BYTES = 190
 _POWER_FLAGS = frozenset({"POWER_DOWN", "POWERING_DOWN", "POWERED_DOWN", "POWER_UP", "POWERING_UP"})
 
 
-def for_turn(owner: str) -> str:
-    return f"provisioner: maintenance ({_detail(owner)})"
+def for_turn(owner: str, reason: str) -> str:
+    """The user's reason is inside the parentheses, so that every release knows the drain."""
+    detail = f"{owner}: {reason}" if reason else owner
+    return f"provisioner: maintenance ({_detail(detail)})"
 
 
 def for_reservation(run: str) -> str:
@@ -35,7 +38,10 @@ def for_quarantine(reason: str, since: datetime) -> str:
 def _detail(text: str) -> str:
     """One line, without what would end it early or split a record of Slurm's accounting."""
     printable = "".join(c if c.isprintable() else " " for c in text)
-    return " ".join(printable.translate(str.maketrans("()|", "[]/", "\"'\\")).split())[:_MAX_DETAIL]
+    line = " ".join(printable.translate(str.maketrans("()|", "[]/", "\"'\\")).split())
+    if len(line.encode()) <= _MAX_DETAIL_BYTES:
+        return line
+    return line.encode()[: _MAX_DETAIL_BYTES - 3].decode(errors="ignore") + "..."
 
 
 def is_of_a_turn(node: SlurmNode) -> bool:

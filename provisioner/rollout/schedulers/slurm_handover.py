@@ -111,7 +111,7 @@ class SlurmHandover:
         kind = _kind_of_drain(seen)
         if kind != self._before["drain"]:
             self.turn.record({**self.turn.owed, SLURM_BEFORE: {**self._before, "drain": kind}})
-        ours = drains.for_turn(self.turn.owner)
+        ours = drains.for_turn(self.turn.owner, self.turn.reason)
         self.client.drain(seen.reason if kind == "over_down" and seen.reason else ours)
 
     def confirm_out(self) -> None:
@@ -202,7 +202,7 @@ class SlurmHandover:
             # it has just rejected. No later run would then know the drain for ours.
             now = self.client.look()
             if now.is_drained and now.is_invalid and now.reason == drains.LIFTED:
-                self.client.drain(drains.for_turn(self.turn.owner))
+                self.client.drain(drains.for_turn(self.turn.owner, self.turn.reason))
             raise
 
     def _retry_until_done(self, step: Callable[[], str | None]) -> None:

@@ -17,6 +17,7 @@ class Purpose:
 
     disruption: str = ""
     reason: str = ""
+    run_reason: str = ""  # the text of --reason
     findings: str = ""
     old_driver: str = ""
     new_driver: str = ""

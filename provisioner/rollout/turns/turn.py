@@ -46,6 +46,7 @@ class Turn:
         """
         self._other_turn = other_turn
         self.owner = context.identity.owner
+        self.reason = context.identity.reason
         self.owed: Owed = subject.owed
         self._context = context
         self._subject = subject
@@ -130,7 +131,8 @@ class Turn:
         """An earlier run's stands, unless the node is now to have another change."""
         purpose, earlier = self._subject.purpose, Purpose.recorded_in(self.owed)
         if purpose.continues(earlier):
-            return earlier
+            return replace(earlier, run_reason=earlier.run_reason or self.reason)
+        purpose = replace(purpose, run_reason=self.reason)
         if self._team.unit and not purpose.reason:
             return replace(purpose, reason=f"{self._team.unit.title} takes one turn")
         return purpose
