@@ -8,4 +8,7 @@ from tests.compatibility.releases import copy_case, read, recorded
 def test_they_plan_as_they_did(case, replay, tmp_path):
     copy_case(case, tmp_path)
     plan = read(case / "plan.json")
-    assert operations(replay(plan)["json"]) == operations(plan["json"])
+    document = replay(plan)["json"]
+    assert operations(document) == operations(plan["json"])
+    for node in document["nodes"].values():
+        assert node["versions"]["os"] and node["versions"]["kernel"]

@@ -53,6 +53,7 @@ class Fleet:
     def __init__(self, folder, count, settings):
         self.folder, self.settings = folder, settings
         self.driver = "580"  # "595" makes an upgrade due: a transaction, and then a reboot
+        self.reason = ""  # the --reason of each run
         self.clock = FakeClock()
         self.history = History()
         self.winding_down = threading.Event()  # the first Ctrl-C sets it
@@ -174,7 +175,7 @@ class Fleet:
         return result
 
     def identity(self, break_lock=False):
-        identity = Identity(break_lock)
+        identity = Identity(break_lock, self.reason)
         identity.token = f"run-{next(self._run_numbers)}"
         return identity
 

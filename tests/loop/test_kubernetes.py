@@ -39,6 +39,7 @@ def test_the_journal_and_the_cordon_keep_their_formats(fleet):
         "purpose": {
             "disruption": "reboot",
             "reason": ANY,
+            "run_reason": "",
             "findings": "driver.version",
             "old_driver": OLD,
             "new_driver": NEW,

@@ -55,10 +55,11 @@ def test_slurm_22_05_drains_and_resumes_a_node_from_a_login_node(boot_converged)
     fleet.sh("rm /usr/bin/scontrol /usr/bin/squeue")
     fleet.unload_driver()
 
-    run = fleet.start("apply", *EVERYTHING)
+    run = fleet.start("apply", *EVERYTHING, "--reason", 'CHG-4711 (Größe)\n"595" $HOME')
     try:
         until(lambda: run.poll() is not None or cluster.state("gpu01") == "draining")
         assert (run.poll(), cluster.job(job)) == (None, "RUNNING")
+        assert ": CHG-4711 [Größe] 595 $HOME)|" in cluster.reason("gpu01")
     finally:
         cluster.finish_job("gpu01")
         finish(run, 0)

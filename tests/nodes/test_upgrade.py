@@ -98,7 +98,11 @@ def test_what_holds_a_node_back_leaves_it_untouched(boot_converged, api):
 
     failing = {**rollout, "hooks": {**hooks, "after": hook("after", "echo too hot; exit 3")}}
     fleet.write("/etc/cdi/nvidia.yaml", "kind: nvidia.com/gpu\n# libcuda.so.580.178.04\n")
-    assert "exited 3\ntoo hot" in attempt(1, rollout=failing).node()["error"]["cause"]
+    failed = attempt(1, "--reason", "{{ CHG-1 }}", rollout=failing).node()
+    assert "exited 3\ntoo hot" in failed["error"]["cause"]
+    assert failed["versions"]["driver_loaded"] == "595.91.07"
+    note = api.get("/api/v1/nodes/gpu01")["metadata"]["annotations"]["provisioner/cordon"]
+    assert json.loads(note)["reason"] == "{{ CHG-1 }}"
     assert (is_cordoned(), fleet.check(3).ids()) == (True, ["rollout.unfinished"])
     assert "595.91.07" in fleet.sh("cat /etc/cdi/nvidia.yaml")
     api.patch("/api/v1/nodes/gpu01", status={"allocatable": {"nvidia.com/gpu": "3"}})
@@ -106,7 +110,8 @@ def test_what_holds_a_node_back_leaves_it_untouched(boot_converged, api):
     api.patch("/api/v1/nodes/gpu01", status={"allocatable": {"nvidia.com/gpu": "4"}})
     assert (attempt(0).done(), is_cordoned()) == ([], False)
 
-    story = fleet.run("history", expect=0).out
+    story = fleet.run("history", "--since", "1h", expect=0).out
+    assert "reason: {{ CHG-1 }}" in story
     assert all(
         text in story for text in ("pause: {{ burn-in }}", "+ nvidia-utils-595-server", "reboot")
     )

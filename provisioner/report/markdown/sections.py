@@ -150,7 +150,7 @@ def like_nodes(title: str, groups: Sequence[Group], width: int) -> Section:
 
 
 def _standing(status: Status) -> str:
-    words = [status.state.capitalize()]
+    words: list[str] = [status.state]
     if status.is_down:
         words.append("DOWN")
     if status.plan.forecast and not status.failure:

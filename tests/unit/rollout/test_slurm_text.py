@@ -67,14 +67,21 @@ def test_a_hostlist_is_expanded():
 
 def test_any_text_leaves_our_reason_recognisable():
     text = 'a) : "b"\n(c|d\x1b' + "x" * 999
-    assert drains.is_of_a_turn(drained(drains.for_turn(text) + " : Not responding"))
+    assert drains.is_of_a_turn(drained(drains.for_turn(text, "") + " : Not responding"))
     reason = drains.for_quarantine(text, datetime(2027, 1, 1, tzinfo=UTC))
     assert drains.quarantine_of(drained(reason)).since == "2027-01-01T00:00:00Z"
     assert reason.isprintable() and len(reason) < 300
 
 
+@pytest.mark.parametrize("text", ["x" * 1000, "語" * 1000, "a" + "🚀" * 1000, ")\n\0(", '"'])
+def test_a_users_reason_leaves_a_drain_ours_and_fits_slurms_accounting(text):
+    reason = drains.for_turn("ana@ws, pid 7", text) + " : reboot issued : Not responding"
+    assert drains.is_of_a_turn(drained(reason))
+    assert reason.isprintable() and len(reason.encode()) <= 255
+
+
 def test_our_reason_without_the_flag_is_no_drain_of_ours():
-    assert not drains.is_of_a_turn(drained(drains.for_turn("ana"), state=("DOWN",)))
+    assert not drains.is_of_a_turn(drained(drains.for_turn("ana", ""), state=("DOWN",)))
 
 
 def client_with(folder):
