@@ -9,7 +9,8 @@ from provisioner.report.text import counted
 MAX_BYTES = 60_000
 # The characters of one list of nodes: the first if everything then fits, and else the second.
 _NAMES_WIDTHS = (4000, 300)
-_NOTICE_BYTES = 120  # kept free in a section that is cut
+_ADVICE = "See the report without `--markdown`, or `--json`."
+_NOTICE_BYTES = 150  # kept free in a section that is cut
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,8 @@ class Section:
         if _size(self.whole()) <= room:
             return self.whole()
         room -= _size(self._with([])) + _NOTICE_BYTES
-        shown, left_out = [], []
+        shown: list[Entry] = []
+        left_out: list[Entry] = []
         for entry in self.entries:
             size = _size(entry.text + self.separator)
             if size <= room and not left_out:
@@ -44,7 +46,7 @@ class Section:
         notice = f"**Left out for lack of room:** {len(left_out)} more"
         if nodes := {name for entry in left_out for name in entry.nodes}:
             notice += f", about {counted(len(nodes), 'node')}"
-        return f"{self._with(shown)}{notice}. `--json` has all.\n\n"
+        return f"{self._with(shown)}{notice}. {_ADVICE}\n\n"
 
     def _with(self, entries: Sequence[Entry]) -> str:
         return f"### {self.title}\n\n{self.separator.join(each.text for each in entries)}\n\n"
@@ -66,7 +68,7 @@ def fitted(draft: Draft) -> str:
 
 def _sharing(sections: Sequence[Section], room: int) -> str:
     """Each has an equal share, and what the short ones leave goes to the longer."""
-    texts = {}
+    texts: dict[str, str] = {}
     for section in sorted(sections, key=lambda each: _size(each.whole())):
         texts[section.title] = section.within(room // (len(sections) - len(texts)))
         room -= _size(texts[section.title])
