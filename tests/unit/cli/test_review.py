@@ -1,16 +1,13 @@
 """--markdown, --reason and the filters of history, as the commands take them."""
 
 import json
-import signal
 from datetime import UTC, datetime, time
 
 import pytest
-from click.testing import CliRunner
 
-from provisioner.cli import main
 from provisioner.cli.journal.history_filter import parse_moment
 from provisioner.engine.events import Failure, Outcome
-from provisioner.engine.runner import AnsibleEngine
+from tests.unit.one_node import commands_on_one_node
 from tests.unit.world import World
 
 NOW = datetime(2027, 1, 10, 12, tzinfo=UTC)
@@ -39,20 +36,7 @@ ENTRIES = [
 
 @pytest.fixture
 def run(tmp_path, monkeypatch):
-    """Runs a command on one node, which gives `outcome` to every call. None forbids all calls."""
-    monkeypatch.setattr(signal, "signal", lambda *_: None)  # the handlers stay pytest's
-    inventory = "defaults: {driver: {version: '580'}, gpus: {model: H100}}\nnodes: [a.invalid]"
-    (tmp_path / "inventory.yaml").write_text(inventory)
-
-    def command(outcome, *argv):
-        def answer(self, playbook, hosts, *_, **__):
-            assert outcome, "a node was contacted"
-            return {each.name: outcome for each in hosts}
-
-        monkeypatch.setattr(AnsibleEngine, "run", answer)
-        return CliRunner().invoke(main, [*argv, "-i", str(tmp_path / "inventory.yaml")])
-
-    return command
+    return commands_on_one_node(tmp_path, monkeypatch)
 
 
 def drifted():

@@ -3,24 +3,21 @@
 import io
 import json
 import re
-import signal
 from dataclasses import replace
 
 import pytest
-from click.testing import CliRunner
 from rich.console import Console
 
-from provisioner.cli import main
 from provisioner.components.boot.fixes import Reboot
 from provisioner.components.node import Node
 from provisioner.components.pins.fixes import SetHolds
 from provisioner.engine.events import Failure, Outcome
-from provisioner.engine.runner import AnsibleEngine
 from provisioner.model.finding import Disruption, Finding, Impact
 from provisioner.plan.plan import Plan
 from provisioner.report import documents, page, prometheus, text, webhook
 from provisioner.report.terminal import Terminal
 from provisioner.status import Status
+from tests.unit.one_node import commands_on_one_node
 from tests.unit.world import World
 
 FACTS = World().converged().facts()
@@ -242,18 +239,8 @@ def test_f13_no_output_is_flooded_by_a_node(posted, tmp_path):
 @pytest.fixture
 def run(tmp_path, monkeypatch):
     """Runs a command on one node, which gives `reply` to every call."""
-    monkeypatch.setattr(signal, "signal", lambda *_: None)  # the handlers stay pytest's
-    inventory = "defaults: {driver: {version: '580'}, gpus: {model: H100}}\nnodes: [a.invalid]"
-    (tmp_path / "inventory.yaml").write_text(inventory)
-
-    def command(reply, *argv):
-        def answer(self, playbook, hosts, *_, **__):
-            return {each.name: Outcome(reply) for each in hosts}
-
-        monkeypatch.setattr(AnsibleEngine, "run", answer)
-        return CliRunner().invoke(main, [*argv, "-i", tmp_path / "inventory.yaml"])
-
-    return command
+    command = commands_on_one_node(tmp_path, monkeypatch)
+    return lambda reply, *argv: command(Outcome(reply), *argv)
 
 
 @pytest.mark.parametrize("options", [[], ["--json"]])
