@@ -14,6 +14,7 @@ from provisioner.cli.drift import commands as drift_commands
 from provisioner.cli.journal import commands as journal_commands
 from provisioner.cli.lookup import commands as lookup_commands
 from provisioner.cli.nodes import commands as node_commands
+from provisioner.cli.release import commands as release_commands
 from provisioner.cli.starting import commands as starting_commands
 
 
@@ -25,6 +26,7 @@ from provisioner.cli.starting import commands as starting_commands
         *node_commands.COMMANDS,
         *drift_commands.COMMANDS,
         *journal_commands.COMMANDS,
+        *release_commands.COMMANDS,
         *cluster_commands.COMMANDS,
     ],
 )

@@ -24,6 +24,7 @@ from provisioner.components.mig.facts import MigFacts, parse_mig
 from provisioner.components.packages.facts import PackageFacts, parse_packages
 from provisioner.components.passthrough.facts import PassthroughFacts, parse_passthrough
 from provisioner.components.peer_memory.facts import PeerMemoryFacts, parse_peer_memory
+from provisioner.components.release.facts import parse_release
 from provisioner.components.runtime.facts import RuntimeFacts, parse_runtime
 from provisioner.components.secure_boot.facts import SecureBootFacts, parse_secure_boot
 from provisioner.components.site.facts import SiteFacts, parse_site
@@ -48,6 +49,7 @@ def parsed_by(parser: Callable[[Raw], _Parsed]) -> _Parsed:
 @dataclass(frozen=True)
 class Facts:
     host: HostFacts = parsed_by(parse_host)
+    is_released: bool = parsed_by(parse_release)
     gpus: GpuFacts = parsed_by(parse_gpus)
     health: HealthFacts | None = parsed_by(parse_health)
     diagnostics: DiagnosticsFacts | None = parsed_by(parse_diagnostics)

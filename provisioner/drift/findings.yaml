@@ -5,7 +5,7 @@ drift.needs_apply:
   fix: by hand
   cause: >-
     `remediate` leaves this repair to a person, because it would provision the node, change a
-    version, or touch a rollout.
+    version, touch a rollout, or undo a `release`.
   evidence: >-
     The summary says which, and `provisioner plan --limit NODE` shows the changes.
   meanwhile: >-

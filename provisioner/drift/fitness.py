@@ -6,6 +6,7 @@ A node can be neither down nor well, such as one that does not answer. It then s
 from provisioner.model.finding import Finding, Trait
 from provisioner.report.text import printable, shortened
 from provisioner.rollout.nodes import verify
+from provisioner.rollout.release.notes import is_released
 from provisioner.status import Status
 
 _MAX_REASON = 300
@@ -26,6 +27,8 @@ def why_exempt(status: Status) -> str | None:
     assert status.facts, "a node that is down has been probed"
     if status.shows(Trait.PAUSED):
         return "it is paused"
+    if is_released(status.node, status.facts):
+        return "it was released"
     if status.node.kubernetes.exclude and not status.node.slurm:
         return "with kubernetes.exclude, the cluster gives it no GPU work"
     is_new = any(finding.has(Trait.FIRST_SETUP) for finding in status.outages)

@@ -10,6 +10,7 @@ from provisioner.inventory.model import Inventory
 from provisioner.model.finding import Finding, Trait
 from provisioner.packaging import catalog
 from provisioner.plan.plan import Change
+from provisioner.rollout.release.notes import is_released
 from provisioner.status import Status
 
 # A repair that was made so often within the period is not made again.
@@ -27,6 +28,9 @@ class Veto:
         facts = status.facts
         if not facts:
             return None
+        if is_released(status.node, facts):
+            summary = "the node was released: take it out of the inventory, or run `apply`"
+            return Finding("drift.needs_apply", summary, waits=True)
         cause = self._unsettled_history(status, facts) or _version_change(status, facts)
         if cause:
             return Finding("drift.needs_apply", f"{cause}: run `provisioner apply`", waits=True)

@@ -210,6 +210,33 @@ class History(Call):
 
 
 @dataclass(frozen=True)
+class SurveyRelease(Call):
+    plugin = "release_survey"
+    title = "Find what is ours on the node"
+    expects = "survey"
+    purge: bool
+
+    @property
+    def seconds(self) -> int:
+        return 900  # each initramfs is listed
+
+
+@dataclass(frozen=True)
+class Release(Call):
+    plugin = "release"
+    title = "Release the node"
+    expects = "obstacle"
+    holder: Mapping[str, str]
+    replaces: str | None  # the token of a run that is known to be dead
+    purge: bool
+    shown: list[dict[str, str]]
+
+    @property
+    def seconds(self) -> int:
+        return 3600
+
+
+@dataclass(frozen=True)
 class SlurmCommand(Call):
     plugin = "slurm_command"
     title = "Ask Slurm"

@@ -4,7 +4,7 @@ import time
 from contextlib import suppress
 from typing import Any, Dict, List, Optional, Sequence
 
-from provisioner.remote import circumstances, journal, lease
+from provisioner.remote import circumstances, journal, lease, released
 from provisioner.remote.shell import Failure, Reply
 
 
@@ -34,7 +34,7 @@ def roll_call(
     A node that does not come back cannot tell who took it down, so a few others remember that.
     `remember` has a note for each such node. Those in `forget` go, unless they have been replaced.
     """
-    if remember or forget:
+    if (remember or forget) and not released.load():
         # The answer matters more than the note, which other nodes have too.
         with suppress(OSError, Failure), journal.editing() as record:
             known = (record.get("others_down") or {}).items()
@@ -58,6 +58,7 @@ def begin(
     `gate`, which the node is judged against on its way back.
     """
     lease.renew(entry["run"], away)
+    released.take_back()
     if gate:
         with journal.editing() as record:
             record["gate"] = gate
@@ -100,6 +101,9 @@ def unlock(
     """
     updates: Dict[str, Any] = {}
     try:
+        # A run that has only looked at a released node starts no journal there.
+        if released.load() and not lease.is_held_by(run):
+            return {}
         # Once another run has taken over, the turn is that run's to end.
         if lease.is_held_by(run):
             updates = _end_of_turn(run, returned, failed)

@@ -5,7 +5,7 @@ import re
 import shutil
 from typing import Dict, List, Optional
 
-from provisioner.remote import journal
+from provisioner.remote import released
 from provisioner.remote.shell import must, read
 
 DROP_IN = "/etc/default/grub.d/zz-provisioner.cfg"
@@ -44,7 +44,7 @@ def configured(release: str) -> Optional[List[str]]:
 
 def added_arguments() -> Dict[str, List[str]]:
     """What this tool added, by the setting that asked for it."""
-    return dict({"args": [], "iommu": []}, **journal.load().get("arguments", {}))
+    return dict({"args": [], "iommu": []}, **released.kernel_arguments())
 
 
 def drop_in(added: List[str]) -> Optional[str]:

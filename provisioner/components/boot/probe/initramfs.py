@@ -76,6 +76,12 @@ def rules_for_own_driver(release: str) -> Optional[List[Rule]]:
     return _unpack(image)[1] if not listing.rc and _has_driver(listing) else None
 
 
+def listing_of(release: str) -> str:
+    """The files in the kernel's image. It is empty if there is no image that can be read."""
+    image = path_of(release)
+    return _list(image).out if image else ""
+
+
 def _list(image: str) -> Output:
     listing = run(["lsinitramfs" if shutil.which("lsinitramfs") else "lsinitrd", image], _SECONDS)
     if listing.rc in (MISSING, TIMED_OUT):

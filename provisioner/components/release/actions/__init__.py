@@ -1,0 +1,1 @@
+"""What `release` does on a node."""

@@ -1,0 +1,44 @@
+"""What we may have done to a node that even --purge leaves, and why."""
+
+from typing import Any, Dict
+
+_HANDLER = "GPU containers need its nvidia handler, which is as nvidia-ctk would write it"
+_SETTINGS = "it is its package's file, and the service needs any settings that we gave it"
+_KEYRING = "it is where NVIDIA's instructions put the key, so other sources may use it"
+_DKMS_KEY = "it is DKMS's own key, which the firmware may trust"
+
+# Each glob has a word that a file must hold to be worth naming, and the reason that it stays.
+FILES = {
+    "/etc/containerd/*.toml": ("nvidia", _HANDLER),
+    "/etc/containerd/*/*.toml": ("nvidia", _HANDLER),
+    "/etc/k0s/containerd.d/*.toml": ("nvidia", _HANDLER),
+    "/etc/crio/crio.conf.d/99-nvidia.toml": ("nvidia", _HANDLER),
+    "/etc/docker/daemon.json": ("nvidia", _HANDLER),
+    "/etc/nvidia-container-runtime/config.toml": ("", _SETTINGS),
+    "/usr/share/nvidia/nvswitch/fabricmanager.cfg": ("", _SETTINGS),
+    "/etc/nvidia-imex/*.cfg": ("", _SETTINGS),
+    "/etc/cdi/*": ("nvidia", "containers find the GPUs through it"),
+    "/var/run/cdi/*": ("nvidia", "containers find the GPUs through it"),
+    "/usr/share/keyrings/cuda-*.gpg": ("", _KEYRING),
+    "/usr/share/keyrings/nvidia-*.gpg": ("", _KEYRING),
+    "/var/lib/dkms/mok.*": ("", _DKMS_KEY),
+    "/var/lib/shim-signed/mok/MOK.*": ("", _DKMS_KEY),
+    "/var/tmp/provisioner-*": ("", "it may be the scratch folder of a `plan` that is running"),
+}
+
+# secure_boot/actions/signing.py keeps each key that it replaces, under a name with the time.
+REPLACED_KEY = r"/backups/(?!etc/dkms/provisioner/).*\.\d{4}-\d\d-\d\dT[\d:]+Z$"
+WHY_A_REPLACED_KEY_STAYS = "it may be the only copy of a signing key that was here before ours"
+
+
+def other_than_files(record: Dict[str, Any]) -> Dict[str, str]:
+    """The reason for each. `record` is the journal."""
+    found = {
+        "packages, with their services and downloads": "the node needs them to go on working",
+        "any enrolled or imported key, subscription, ECC mode and work of a site's role": (
+            "to undo them could stop the node from working"
+        ),
+    }
+    if record.get("imex", {}).get("masked"):
+        found["the mask of nvidia-imex.service"] = "the DRA driver runs its own IMEX daemon"
+    return found

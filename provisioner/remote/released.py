@@ -1,0 +1,34 @@
+"""The note that `release` leaves in place of the journal. See docs/formats.md."""
+
+from typing import Any, Dict, Optional
+
+from provisioner.remote import journal
+
+FILE = "released.json"
+
+
+def load() -> Optional[Dict[str, Any]]:
+    return journal.load_document(FILE, {"owner": str, "when": str, "arguments": dict})
+
+
+def kernel_arguments() -> Dict[str, Any]:
+    """Those that we added. They outlive the journal, and grubby cannot tell whose they are."""
+    record = journal.load()
+    if "arguments" not in record:
+        record = load() or {"arguments": {}}
+    return dict(record["arguments"])
+
+
+def write(owner: str) -> None:
+    note = {"owner": owner, "when": journal.now(), "arguments": kernel_arguments()}
+    with journal.exclusive():
+        journal.save_document(FILE, dict(note, version=journal.VERSION))
+
+
+def take_back() -> None:
+    """A run is about to change the node, which is then ours again."""
+    if not load():
+        return
+    with journal.editing() as record:
+        record["arguments"] = kernel_arguments()
+    journal.save_document(FILE, None)

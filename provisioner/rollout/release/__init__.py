@@ -1,0 +1,1 @@
+"""`release`: give nodes back."""
