@@ -99,8 +99,8 @@ class Releaser:
             errors = [error for _, error in reading.errors if is_hidden_by(error, each.node)]
             if errors:
                 each.obstacle = (
-                    f"whether we have it cordoned or drained is not known ({errors[0]}): try again, "
-                    "or take a scheduler that is gone out of the inventory"
+                    f"whether we have it cordoned or drained is not known ({errors[0]}): try "
+                    "again, or take a scheduler that is gone out of the inventory"
                 )
             elif standing := reading.standings.get(each.node.name):
                 by_hand = reading.means[each.node.name].way_back_by_hand

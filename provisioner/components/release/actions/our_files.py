@@ -18,7 +18,7 @@ from provisioner.components.secure_boot.actions import signing
 from provisioner.components.tuning.actions import record as tuning_record
 from provisioner.remote import boot_unit
 
-# Whether a file's text is such as we write. None is for links, keys and records, which are not read.
+# Whether a file's text is such as we write. Links, keys and records have None.
 Recogniser = Optional[Callable[[str], bool]]
 
 

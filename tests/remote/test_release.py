@@ -1,0 +1,303 @@
+"""What `release` finds and removes, under a temporary root."""
+
+import json
+import os
+import shutil
+import tempfile
+import unittest
+from unittest import mock
+
+from provisioner.components.automatic_updates import probe as guard
+from provisioner.components.boot.probe import command_line, initramfs
+from provisioner.components.kernel import actions as kernel
+from provisioner.components.pins import actions as pins
+from provisioner.components.release.actions import file_search, removal, survey
+from provisioner.components.tuning.actions import record as tuning
+from provisioner.packaging.node.base import Installed
+from provisioner.remote import circumstances, journal, lease, released, session, shell
+from provisioner.remote.boot_unit import TUNING
+
+STATE = "/var/lib/provisioner"
+SOURCE = "/etc/apt/sources.list.d/provisioner-cuda.sources"
+KEY = "/etc/apt/keyrings/provisioner-cuda.gpg"
+NOUVEAU = "/etc/modprobe.d/provisioner-nouveau.conf"
+LINK = "/etc/systemd/system/nvidia-persistenced.service.wants/" + TUNING.unit
+SIGNING = "/etc/dkms/framework.conf.d/provisioner.conf"
+FLEET_KEY = "/etc/dkms/provisioner/mok.key"
+LIMITS = {"power_limit": {"0000:17:00.0": {"value": "250", "before": "300"}}}
+OURS = {
+    SOURCE: "Types: deb\nURIs: file:/cuda\nSuites: /\nSigned-By: " + KEY + "\n",
+    KEY: "a key",
+    NOUVEAU: "# Managed by provisioner.\nblacklist nouveau\n",
+    TUNING.unit_path: TUNING.unit_text(),
+    TUNING.script_path: tuning.script(LIMITS),
+    SIGNING: 'mok_signing_key="' + FLEET_KEY + '"\n',
+    FLEET_KEY: "a key",
+    STATE + "/gpu-tuning.json": json.dumps({"version": 1, "settings": LIMITS}),
+    STATE + "/backups/etc/containerd/config.toml": "version = 2\n",
+    "/etc/modprobe.d/.provisioner-k1lled_x": "half a file",
+    "/var/log/provisioner/packages.log": "",
+    "/run/provisioner.reboot": "",
+}
+OTHERS = {"/etc/containerd/config.toml": "[runtimes.nvidia]\n", "/lib/modules/6.8/modules.dep": ""}
+COMPATIBILITY = os.path.join(os.path.dirname(__file__), "../compatibility/d3f59af")
+
+
+class Killed(BaseException):
+    pass
+
+
+class Release(unittest.TestCase):
+    def setUp(self):
+        folder = tempfile.TemporaryDirectory()
+        self.addCleanup(folder.cleanup)
+        self.root = folder.name
+        manager = mock.Mock(installed=self.installed, mark=self.mark, owner=lambda path: "")
+        self.steps_left = None  # the changes after which the process dies
+        self.broken = []
+        for target, name, value in (
+            (file_search, "ROOT", self.root),
+            (journal, "FOLDER", self.root + STATE),
+            (lease, "WORKING", self.root + "/run/provisioner.lock"),
+            (command_line, "REMOVED", self.root + "/run/provisioner-arguments-removed"),
+            (kernel, "REMOVED", self.root + "/run/provisioner-arguments-removed"),
+            (command_line, "loader", lambda: "grubby"),
+            (command_line, "configured", lambda release: self.arguments),
+            (kernel, "must", self.mortal(self.grubby)),
+            (removal, "upcoming", lambda: "6.8"),
+            (initramfs, "listing_of", lambda release: self.image),
+            (removal, "build_image", self.mortal(self.build_image)),
+            (removal, "space", mock.Mock()),
+            (shell, "restore_labels", lambda *paths: None),
+            (os, "fsync", lambda descriptor: None),
+            *((each, "detached", lambda work: work()) for each in (removal, kernel)),
+            *((each, "package_manager", lambda: manager) for each in (survey, pins, file_search)),
+        ):
+            self.patch(target, name, value)
+        self.make_bare()
+
+    def patch(self, target, name, value):
+        patch = mock.patch.object(target, name, value)
+        patch.start()
+        self.addCleanup(patch.stop)
+
+    def mortal(self, function):
+        def call(*arguments, **options):
+            if self.steps_left == 0:
+                raise Killed
+            if self.steps_left:
+                self.steps_left -= 1
+            return function(*arguments, **options)
+
+        return call
+
+    def installed(self):
+        held = [Installed("hi", name, "all", "1") for name in self.held]
+        return held + [Installed("iU", name, "all", "1") for name in self.broken]
+
+    def mark(self, names, held):
+        self.mortal(self.held.difference_update)(names)
+
+    def grubby(self, argv, seconds):
+        gone = argv[2].partition("=")[2].split()
+        self.arguments = [word for word in self.arguments if word not in gone]
+
+    def build_image(self, release):
+        self.image = "\n".join(path[1:] for path in self.files())
+
+    def write(self, path, text):
+        os.makedirs(os.path.dirname(self.root + path), exist_ok=True)
+        with open(self.root + path, "a") as file:
+            file.write(text)
+
+    def files(self):
+        found = [os.path.join(top, name) for top, _, names in os.walk(self.root) for name in names]
+        return {path[len(self.root) :] for path in found}
+
+    def make_bare(self):
+        shutil.rmtree(self.root)
+        self.held, self.arguments, self.image = {"bash"}, ["quiet"], ""
+        for path, text in OTHERS.items():
+            self.write(path, text)
+
+    def provision(self, **record):
+        for path, text in {**OURS, **guard.texts(["driver"])}.items():
+            self.write(path, text)
+        os.makedirs(os.path.dirname(self.root + LINK))
+        os.symlink(TUNING.unit_path, self.root + LINK)
+        self.held.add("driver")
+        self.arguments.append("pci=realloc")
+        self.build_image("6.8")
+        with journal.editing() as stored:
+            stored.update(holds=["driver"], arguments={"args": ["pci=realloc"], "iommu": []})
+            stored.update(record)
+
+    def survey(self, purge):
+        return survey.survey(purge)["survey"]
+
+    def release(self, purge, shown=None, token="run"):
+        found = self.survey(purge)
+        replaces = (found["lock"] or {}).get("token")
+        holder = {"token": token, "owner": "ana"}
+        return removal.release(holder, replaces, purge, shown or found["removes"])["obstacle"]
+
+    def stays(self):
+        found = self.survey(True)["stays"]
+        return {item["name"].replace(self.root, ""): item["reason"] for item in found}
+
+    def assert_purged(self):
+        self.assertEqual(self.files(), set(OTHERS))
+        self.assertEqual([top for top, _, _ in os.walk(self.root) if "provisioner" in top], [])
+        self.assertEqual((self.held, self.arguments), ({"bash"}, ["quiet"]))
+        self.assertNotIn("modprobe.d", self.image)
+
+    def test_a_plain_release_takes_our_holds_guard_and_journal_and_nothing_that_a_boot_reads(self):
+        self.provision()
+        self.assertIsNone(self.release(False))
+        self.assertEqual(self.files(), {*OURS, *OTHERS, LINK, STATE + "/released.json"})
+        self.assertEqual((self.held, self.arguments), ({"bash"}, ["quiet", "pci=realloc"]))
+        self.assertEqual(self.survey(False)["removes"], [])
+
+    def test_a_purge_removes_what_it_showed_and_no_more(self):
+        self.provision()
+        before, found = self.files(), self.survey(True)
+        self.release(True)
+        self.assert_purged()
+        shown = {item["name"].replace(self.root, "") for item in found["removes"]}
+        self.assertLessEqual(before - self.files(), shown)
+        for words in ("nouveau", "power limit", "Secure Boot", "lacks pci=realloc"):
+            self.assertIn(words, " ".join(found["afterwards"]))
+
+    def test_a_purge_follows_a_plain_release(self):
+        self.provision()
+        self.release(False)
+        self.release(True)
+        self.assert_purged()
+
+    def test_a_node_that_was_never_touched_has_nothing_to_remove(self):
+        for purge in (False, True):
+            found = self.survey(purge)
+            self.assertEqual((found["removes"], found["stays"]), ([], []))
+        self.assertFalse(os.path.exists(self.root + "/var"))
+
+    def test_the_journals_of_the_first_release_are_released(self):
+        for name in ("ubuntu-holds-and-arguments-unwanted", "rocky-converged"):
+            self.make_bare()
+            text = shell.read(os.path.join(COMPATIBILITY, "nodes", name, "journal.json"))
+            self.write(STATE + "/journal.json", text)
+            self.held.update(json.loads(text)["holds"])
+            self.arguments += json.loads(text).get("arguments", {}).get("args", [])
+            self.assertGreater(len(self.held), 1)
+            self.assertIsNone(self.release(True))
+            self.assert_purged()
+
+    def test_a_release_that_is_killed_at_any_point_is_finished_by_the_next(self):
+        for name in ("unlink", "rmdir", "replace"):
+            self.patch(os, name, self.mortal(getattr(os, name)))
+        for steps in range(100):
+            self.make_bare()
+            self.provision()
+            self.steps_left = steps
+            try:
+                self.release(True)
+                break
+            except Killed:
+                pass
+            finally:
+                self.steps_left = None
+            is_whole = self.files() >= set(OURS) and "driver" in self.held
+            is_purged = not any(STATE not in path for path in self.files() - set(OTHERS))
+            self.assertTrue(is_whole or is_purged or released.load(), "remediate would repair it")
+            self.assertTrue(LINK not in self.files() or TUNING.script_path in self.files())
+            self.assertTrue(SIGNING not in self.files() or FLEET_KEY in self.files())
+            self.assertIsNone(self.release(True, token="the next"))
+            self.assert_purged()
+        self.assertTrue(25 < steps < 99, steps)
+
+    def test_an_edited_file_stays_with_all_that_it_needs(self):
+        self.provision()
+        self.write(SOURCE, "Architectures: amd64\n")
+        self.write(TUNING.script_path, "nvidia-smi -lgc 1410\n")
+        self.write(NOUVEAU, "blacklist floppy\n")
+        stays = self.stays()
+        self.assertIn("edited", stays[SOURCE])
+        self.assertIn("relies on it", stays[KEY])
+        self.assertIn("belongs with", stays[LINK])
+        self.assertNotIn("nouveau", " ".join(self.survey(True)["afterwards"]))
+        self.release(True)
+        kept = {SOURCE, KEY, NOUVEAU, LINK, TUNING.unit_path, TUNING.script_path}
+        self.assertEqual(self.files(), kept | set(OTHERS))
+        self.assertEqual(self.survey(True)["removes"], [])
+
+    def test_what_others_rely_on_stays(self):
+        self.provision()
+        self.write("/etc/dkms/zfs.conf", "mok_signing_key=" + FLEET_KEY)
+        self.write("/etc/systemd/system/job.service", "[Unit]\nRequires=" + TUNING.unit)
+        self.write("/etc/apt/sources.list", "# deb [signed-by=" + KEY + "] file:/old /")
+        self.release(True)
+        self.assertLessEqual({FLEET_KEY, SIGNING, TUNING.unit_path}, self.files())
+        self.assertNotIn(KEY, self.files())
+
+    def test_no_link_is_followed_and_no_strangers_file_is_removed(self):
+        self.provision()
+        strangers = {
+            "/srv/data/results",
+            "/etc/modprobe.d/provisioner-mine.conf",
+            STATE + "/journal.json.old",
+            STATE + "/backups/var/lib/dkms/mok.key.2026-01-02T03:04:05Z",
+        }
+        for path in strangers:
+            self.write(path, "")
+        os.symlink(self.root + "/srv/data", self.root + STATE + "/backups/data")
+        os.unlink(self.root + NOUVEAU)
+        os.symlink(self.root + "/srv/data/results", self.root + NOUVEAU)
+        self.assertLessEqual(strangers - {"/srv/data/results"}, set(self.stays()))
+        self.release(True)
+        self.assertEqual(self.files(), {*strangers, NOUVEAU, *OTHERS})
+
+    def test_a_node_that_has_changed_since_it_was_shown_is_left_alone(self):
+        self.provision()
+        shown = self.survey(True)["removes"]
+        self.write("/etc/tmpfiles.d/provisioner-fabric.conf", "d /run/fabric\n")
+        before = self.files()
+        self.assertIn("provisioner-fabric.conf", self.release(True, shown))
+        self.assertEqual((self.files(), self.held), (before, {"bash", "driver"}))
+
+    def test_a_node_that_still_needs_its_journal_is_refused(self):
+        stopped = {"stopped_units": {"boot_id": circumstances.boot_id(), "units": ["dcgm"]}}
+        self.broken = ["half"]
+        for record, cure in (
+            ({"paused": {"owner": "ana", "reason": "a demo"}}, "resume"),
+            ({"turn": {"run": "another"}}, "apply"),
+            ({"disrupted": True}, "apply"),
+            ({"transaction": ["a=1"]}, "apply"),
+            ({"owed_packages": ["a=1"]}, "apply"),
+            ({"update": {"version": 1, "finished": False}}, "apply"),
+            ({"entries": [{"outcome": "started"}]}, "apply"),
+            ({"mig": stopped}, "apply"),
+        ):
+            self.make_bare()
+            self.provision(**record)
+            before = self.files()
+            self.assertIn("`provisioner " + cure, self.survey(True)["obstacle"])
+            self.assertIn("`provisioner " + cure, self.release(True))
+            self.assertEqual((self.files(), self.held), (before, {"bash", "driver"}))
+
+    def test_a_lock_that_was_taken_since_the_survey_is_respected(self):
+        self.provision()
+        shown = self.survey(True)["removes"]
+        lease.take({"token": "another", "owner": "bo"})
+        reply = removal.release({"token": "run", "owner": "ana"}, None, True, shown)
+        self.assertEqual(reply["obstacle"], removal.JUST_TAKEN)
+        self.assertTrue(lease.is_held_by("another") and "driver" in self.held)
+
+    def test_only_a_pass_takes_a_released_node_back_and_it_knows_our_arguments(self):
+        self.provision()
+        self.release(False)
+        session.unlock("a timer", returned=False, gpus=["0000:17:00.0"])
+        session.roll_call(remember={"gpu02": {}})
+        self.assertNotIn(STATE + "/journal.json", self.files())
+        lease.take({"token": "apply", "owner": "ana"})
+        session.begin({"run": "apply"}, 0)
+        self.assertIsNone(released.load())
+        self.assertEqual(command_line.added_arguments()["args"], ["pci=realloc"])
