@@ -8,10 +8,10 @@ import pytest
 from tests.nodes.fleet import finish, until
 
 ALL = ("--limit", "all")
-# It knows nothing of the product's list. Logs of others, and SSH's key, may well name us.
+# It knows nothing of the product's list. The lab has our name in its own.
 WITH_OUR_NAME = r"""
 find / /run -xdev -iname '*provisioner*' -not -path '/opt/lab/*' -not -path '/srv/mirror/*'
-grep -rIlis provisioner /etc /usr/local /boot /var/lib --exclude-dir=containerd || true
+grep -rIlisP 'provisioner(?![ -]lab)' /etc /usr/local /boot /var/lib --exclude-dir=containerd || true
 find /etc/systemd/system -xtype l
 for image in /boot/initr*; do (lsinitramfs $image || lsinitrd $image) 2>/dev/null; done |
     grep provisioner || true
@@ -61,7 +61,7 @@ def test_a_node_is_released_adopted_again_and_purged(boot_converged):
 
     before = activity(fleet)
     fleet.configure(drift={"repair": "safe"})
-    left = fleet.run("remediate", "--json", expect=3)
+    left = fleet.run("remediate", "--json", expect=4)
     assert "was released" in left.finding("drift.needs_apply")["summary"]
     assert fleet.holds() == {"bash"}
     fleet.apply(allow="safe")
@@ -118,8 +118,6 @@ def test_with_dnf_and_grubby_a_purge_follows_a_release(boot_converged):
     purged = release(fleet, "--purge")
     assert "at the next boot: the kernel lacks pci=realloc" in purged["afterwards"]
     assert fleet.sh(arguments) == theirs and activity(fleet) == before
-    # dnf's history of transactions names the repository of each package.
-    fleet.sh("rm -f /var/lib/dnf/history.sqlite*")
     assert_nothing_of_ours(fleet)
     fleet.sh("dnf -q makecache")
 
