@@ -12,6 +12,7 @@ PAGE = (ROOT / "docs/architecture.md").read_text()
 # A path on a line of its own, and the block below it.
 BLOCKS = re.findall(r"(?ms)^`([\w/.]+)`\n\n```(\w*)\n(.*?)^```", PAGE)
 THREE_LISTS = {f"provisioner/components/{name}.py" for name in ("node", "facts", "order")}
+OUR_FILES = "provisioner/components/release/actions/our_files.py"
 
 
 def add_lines(path, diff):
@@ -37,7 +38,7 @@ def test_the_steps_give_a_working_component(tmp_path):
             assert "/memlock" in name and not path.exists()
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_text(text)
-    assert edited == THREE_LISTS | {"tests/cases/healthy.json"}
+    assert edited == THREE_LISTS | {"tests/cases/healthy.json", OUR_FILES}
 
     def run(*argv):
         env = {name: value for name, value in os.environ.items() if not name.startswith("PYTEST_")}
@@ -52,5 +53,6 @@ def test_the_steps_give_a_working_component(tmp_path):
     assert "memlock_unlimited" in (tmp_path / "roles/memlock/meta/argument_specs.yml").read_text()
     assert "`memlock.unlimited`" in (tmp_path / "docs/settings.md").read_text()
     tests = ("tests/cases", "tests/unit/collection", "tests/compatibility/test_saved_facts.py")
-    said = run("pytest", "-v", "-k", "memlock or saved", *tests)
+    tests += ("tests/unit/components/test_release.py",)
+    said = run("pytest", "-v", "-k", "memlock or saved or our_name", *tests)
     assert "memlock: a limit that should be lifted] PASSED" in said

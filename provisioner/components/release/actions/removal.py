@@ -5,6 +5,7 @@ No service is touched, and systemd is not reloaded, since that can cut container
 
 import os
 from contextlib import suppress
+from functools import partial
 from typing import Any, Dict, List, Optional
 
 from provisioner.components.boot.actions.initramfs import build_image
@@ -63,9 +64,9 @@ def _remove(found: Survey, holder: Dict[str, Any], purge: bool) -> None:
         _unlink(path)
     for path in found.names(survey.FOLDER):
         os.rmdir(path)
-    if images:
-        detached(lambda: [build_image(release) for release in images])
-    lease.renew(holder["token"])
+    for kernel in images:
+        detached(partial(build_image, kernel))
+        lease.renew(holder["token"])
     journal.save_document("journal.json", None)
     if purge:
         put(lease.WORKING, None)
