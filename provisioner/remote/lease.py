@@ -11,14 +11,14 @@ from provisioner.remote.shell import LOCK_LOST, Failure, read
 SECONDS = 300
 # Held by detached work for as long as it runs, whatever became of the run that started it.
 WORKING = "/run/provisioner.lock"
-_FILE = "lock.json"
+FILE = "lock.json"
 _CLOCK_SLACK = 60
 
 
 def _load() -> Optional[Dict[str, Any]]:
-    lock = journal.load_document(_FILE, {"token": str, "owner": str, "expires": int})
+    lock = journal.load_document(FILE, {"token": str, "owner": str, "expires": int})
     if lock and not _has_whole_options(lock):
-        raise journal.damaged(_FILE)
+        raise journal.damaged(FILE)
     return lock
 
 
@@ -59,7 +59,7 @@ def _save(lock: Dict[str, Any], extra: int = 0) -> None:
     if extra:
         renewed["extra"] = extra
     expires = int(time.time()) + SECONDS + extra
-    journal.save_document(_FILE, dict(lock, expires=expires, renewed=renewed))
+    journal.save_document(FILE, dict(lock, expires=expires, renewed=renewed))
 
 
 def work_in_progress() -> bool:
@@ -121,4 +121,4 @@ def is_held_by(token: str) -> bool:
 def release(token: str) -> None:
     with journal.exclusive():
         if is_held_by(token):
-            journal.save_document(_FILE, None)
+            journal.save_document(FILE, None)

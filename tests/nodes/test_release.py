@@ -11,7 +11,7 @@ ALL = ("--limit", "all")
 # It knows nothing of the product's list. The lab has our name in its own.
 WITH_OUR_NAME = r"""
 find / /run -xdev -iname '*provisioner*' -not -path '/opt/lab/*' -not -path '/srv/mirror/*'
-grep -rIlisP 'provisioner(?![ -]lab)' /etc /usr/local /boot /var/lib --exclude-dir=containerd || true
+grep -rIlisP 'provisioner(?![ -]lab)' /etc /usr/local /boot /var/lib || true
 find /etc/systemd/system -xtype l
 for image in /boot/initr*; do (lsinitramfs $image || lsinitrd $image) 2>/dev/null; done |
     grep provisioner || true

@@ -71,7 +71,7 @@ class Survey:
     def _records(self, purge: bool) -> None:
         the_journal, note, lock = (
             os.path.join(journal.FOLDER, name)
-            for name in ("journal.json", released.FILE, "lock.json")
+            for name in ("journal.json", released.FILE, lease.FILE)
         )
         if not purge:
             if os.path.exists(the_journal):
