@@ -174,6 +174,10 @@ class Release(unittest.TestCase):
         self.release(True)
         self.assert_purged()
 
+    def test_grubs_drop_in_is_warned_of_even_if_the_journal_was_lost(self):
+        self.write(command_line.DROP_IN, command_line.drop_in(["iommu=pt"]))
+        self.assertIn("the kernel lacks", " ".join(self.survey(True)["afterwards"]))
+
     def test_a_node_that_was_never_touched_has_nothing_to_remove(self):
         for purge in (False, True):
             found = self.survey(purge)

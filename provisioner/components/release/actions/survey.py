@@ -67,6 +67,9 @@ class Survey:
         elif words:
             reason = f"they are in {drop_in}" if purge else "they go with --purge"
             self.staying[f"the kernel arguments {' '.join(words)}"] = reason
+        elif purge and os.path.exists(drop_in) and drop_in not in self.staying:
+            # The journal was lost, so only the file knows them.
+            self.afterwards.append(f"at the next boot: the kernel lacks the arguments in {drop_in}")
 
     def _records(self, purge: bool) -> None:
         the_journal, note, lock = (
