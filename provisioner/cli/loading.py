@@ -98,8 +98,7 @@ class Selection:
 
 def warn(options: Options, inventory: Inventory) -> None:
     for warning in inventory.warnings:
-        line = f"{warning.file}:{warning.line}: {warning.path}: warning: {warning.message}"
-        click.echo(printable(line), err=True)
+        click.echo(as_line(replace(warning, message=f"warning: {warning.message}")), err=True)
 
 
 def selection(options: Options) -> Selection:

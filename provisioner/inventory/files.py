@@ -27,9 +27,14 @@ class File:
         """Where its relative paths start."""
         return self.path.absolute().parent
 
+    @property
+    def says_nothing(self) -> bool:
+        """It is empty, or has only comments."""
+        return self.root is None and not self.problems
+
 
 def read_all(paths: Sequence[Path]) -> list[File]:
-    """Those that say something. It raises if one cannot be merged with the others."""
+    """It raises if one cannot be merged with the others."""
     files: dict[str, File] = {}
     for named in paths:
         for path in _files_in(named) if os.path.isdir(named) else [named]:
@@ -40,10 +45,9 @@ def read_all(paths: Sequence[Path]) -> list[File]:
         if source in files and files[source].path not in paths:
             del files[source]
 
-    written = [file for file in files.values() if file.root is not None or file.problems]
-    if not written:
+    if all(file.says_nothing for file in files.values()):
         raise InventoryError(Problem(1, "", _NOT_A_MAPPING, str(paths[0])))
-    checked = [_checked(file, is_named=file.path in paths) for file in written]
+    checked = [_checked(file, is_named=file.path in paths) for file in files.values()]
     if not all(file.is_readable for file in checked):
         raise InventoryError(*problems_of(checked))
     return checked
@@ -88,7 +92,7 @@ def _sources_named_by(file: File) -> list[str]:
 
 def _checked(file: File, is_named: bool) -> File:
     """The file with `nodes` as a mapping, or else with the reason why it is no inventory's."""
-    if not file.is_readable:
+    if file.says_nothing or not file.is_readable:
         return file
     root, problems = file.root, list(file.problems)
     if not is_named and (stranger := _as_stranger(root)):

@@ -90,7 +90,7 @@ def _merged(stack: Stack, drift: Drift) -> Inventory:
         raise InventoryError(*errors)
     of_rollout = [stack.problem_at(*each) for each in rollout_rules.warnings(inventory)]
     of_source = live.warnings(stack, merger.unused_groups(nodes)) if live else ()
-    return replace(inventory, warnings=(*warnings, *of_rollout, *of_source))
+    return replace(inventory, warnings=(*stack.warnings, *warnings, *of_rollout, *of_source))
 
 
 def _check_top_level(validator: Validator) -> None:

@@ -13,6 +13,7 @@ from provisioner.inventory.yaml_tree import written_depth
 from provisioner.model.section import Section
 
 _Section = TypeVar("_Section", bound=Section)
+_SAYS_NOTHING = "has no settings, and changes nothing: if that is meant, write `version: 1` in it"
 
 
 class Stack:
@@ -22,7 +23,13 @@ class Stack:
         files = read_all(paths)
         self.is_one_file = len(paths) == 1 and files[0].path == paths[0]
         self.problems = problems_of(files)
-        self.validators = [Validator(file, self.problems) for file in files]
+        self.validators = [
+            Validator(file, self.problems) for file in files if not file.says_nothing
+        ]
+        # A failed export leaves such a file, and what it should have said is then missing.
+        self.warnings = [
+            Problem(1, "", _SAYS_NOTHING, str(file.path)) for file in files if file.says_nothing
+        ]
 
     def has(self, heading: str) -> bool:
         return any(heading in validator.root for validator in self.validators)

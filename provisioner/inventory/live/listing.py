@@ -61,7 +61,8 @@ def main(wanted: list[str], arguments: list[str]) -> None:
             return {"hosts": hosts, "groups": list(self.inventory.groups)}
 
     _keep_programs_from_the_ini_parser()
-    Listing.cli_executor(["ansible-inventory", "--list", *arguments])
+    # In what it displays, ansible-core 2.22 masks the values of encrypted files, such as a user.
+    Listing.cli_executor(["ansible-inventory", "--list", "--output=/dev/stdout", *arguments])
 
 
 if __name__ == "__main__":

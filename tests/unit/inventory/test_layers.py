@@ -163,6 +163,13 @@ def test_nothing_that_was_meant_to_be_read_is_skipped():
     assert [each.file for each in problems("d", "missing.yaml")] == ["d/b.yaml", "missing.yaml"]
 
 
+def test_an_empty_file_is_warned_of():
+    write({"a.yaml": BASE, "export.json": ""})
+    result = run("validate", "-i", "a.yaml", "-i", "export.json")
+    assert result.exit_code == 0
+    assert result.stderr.startswith("export.json:1: warning: has no settings")
+
+
 def test_the_errors_of_all_files_are_reported_together():
     write({"a.yaml": BASE + "version: 2", "b.yaml": "\nnodes: {gpu1: {group: g}}"})
     errors = json.loads(run("check", "-i", "a.yaml", "-i", "b.yaml", "--json").stdout)["errors"]
