@@ -17,7 +17,7 @@ def _inventory(
     return click.option(
         "-i",
         "--inventory",
-        type=click.Path(path_type=Path, readable=False),
+        type=click.Path(readable=False),
         multiple=True,
         callback=callback,
         default=("inventory.yaml",),
@@ -28,16 +28,19 @@ def _inventory(
 
 
 def _first_and_overlays(
-    context: click.Context, parameter: click.Parameter, paths: tuple[Path, ...]
+    context: click.Context, parameter: click.Parameter, names: tuple[str, ...]
 ) -> Path:
-    context.params["overlays"] = paths[1:]
-    return paths[0]
+    # As a path, an unset shell variable would be the current folder, with every inventory in it.
+    if "" in names:
+        raise click.BadParameter("it is empty: name a file or a folder")
+    context.params["overlays"] = tuple(map(Path, names[1:]))
+    return Path(names[0])
 
 
-def _only_one(context: click.Context, parameter: click.Parameter, paths: tuple[Path, ...]) -> Path:
-    if len(paths) > 1:
+def _only_one(context: click.Context, parameter: click.Parameter, names: tuple[str, ...]) -> Path:
+    if len(names) > 1:
         raise click.BadParameter("this command writes one file, so give it once")
-    return paths[0]
+    return Path(names[0])
 
 
 def _kinds_of_update(

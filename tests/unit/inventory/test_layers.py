@@ -163,6 +163,12 @@ def test_nothing_that_was_meant_to_be_read_is_skipped():
     assert [each.file for each in problems("d", "missing.yaml")] == ["d/b.yaml", "missing.yaml"]
 
 
+def test_an_empty_name_is_not_the_current_folder():
+    write({"staging.yaml": BASE, "prod.yaml": BASE})
+    result = run("validate", "-i", "")
+    assert (result.exit_code, "it is empty" in result.stderr) == (2, True)
+
+
 def test_an_empty_file_is_warned_of():
     write({"a.yaml": BASE, "export.json": ""})
     result = run("validate", "-i", "a.yaml", "-i", "export.json")
