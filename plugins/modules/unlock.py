@@ -41,6 +41,10 @@ options:
   last_turn:
     description: What later runs should know of the disruptive turn that ends here.
     type: dict
+  follow_ups:
+    description: The ids of the findings that the passes of a saved plan have left to mend.
+    type: list
+    elements: str
 extends_documentation_fragment: provisioner.gpu.node_action
 """
 

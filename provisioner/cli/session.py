@@ -203,10 +203,14 @@ def surveyed(
 ) -> Iterator[Session]:
     """A session in which every selected node has been probed and has a plan."""
     with connected(options, preflight, is_discovering) as session:
-        with Progress(ERR, "Probing"):
-            session.survey.look(session.statuses)
-        refuse_if_all_lack_secrets(options, [status.failure for status in session.statuses])
+        probe_all(session)
         yield session
+
+
+def probe_all(session: Session) -> None:
+    with Progress(ERR, "Probing"):
+        session.survey.look(session.statuses)
+    refuse_if_all_lack_secrets(session.options, [status.failure for status in session.statuses])
 
 
 def refuse_if_all_lack_secrets(options: Options, failures: Sequence[Failure | None]) -> None:

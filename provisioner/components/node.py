@@ -30,6 +30,7 @@ from provisioner.components.tuning.settings import Tuning
 from provisioner.components.updates.wanted import Updates
 from provisioner.model import values
 from provisioner.model.labels import Labels
+from provisioner.model.reviewed import ReviewedWork
 from provisioner.model.section import NotIntent, Section, stated_intent
 from provisioner.model.values import Lowered
 
@@ -173,6 +174,11 @@ class Node(Settings):
     is_being_discovered: Annotated[bool, NotIntent] = Field(default=False, exclude=True)
     # What `--update` asks of it in this run.
     updates: Annotated[InstanceOf[Updates], NotIntent] = Field(default=Updates(), exclude=True)
+    # Under `apply --plan`: the plan's id, and what it has for this node.
+    plan_id: Annotated[str, NotIntent] = Field(default="", exclude=True)
+    reviewed: Annotated[InstanceOf[ReviewedWork] | None, NotIntent] = Field(
+        default=None, exclude=True
+    )
 
     def __hash__(self) -> int:
         """Nodes are keys in every call to a fleet, and hashing all their settings is slow."""

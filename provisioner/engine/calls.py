@@ -122,6 +122,7 @@ class Unlock(Call):
     entry: Mapping[str, Any] | None = None
     referrals: list[dict[str, Any]] | None = None
     last_turn: Mapping[str, Any] | None = None
+    follow_ups: list[str] | None = None
 
     @property
     def seconds(self) -> int:

@@ -67,6 +67,7 @@ class Trait(Enum):
     CHANGES_VERSION = "changes_version"  # its fix installs another version, which a person decides
     COMPLETES_UPDATE = "completes_update"  # an installed update is not complete while it holds
     LIMITS_UPDATE = "limits_update"  # the node cannot take the newest, whatever like nodes do
+    VERSION_GONE = "version_gone"  # a version that the run is held to is no longer on offer
     FIRST_SETUP = "first_setup"  # it is what a node shows that was never provisioned
 
     SITE_CHECK = "site_check"  # it is the failure of a site's own check
@@ -158,6 +159,10 @@ class Later:
 
     summary: str
     disruption: Disruption
+    # The rest says what a saved plan permits for it.
+    mends: tuple[str, ...] = ()  # the ids that its findings will have. `*` stands for any text
+    installs: bool = False  # it has a transaction, which cannot be solved yet
+    package_request: PackageRequest | None = field(default=None, compare=False)  # if it is known
 
 
 class Refusal(Exception):

@@ -27,7 +27,7 @@ class Draft:
         except Refusal as refusal:
             self.findings.append(refusal.finding)
         except Deferred as deferred:
-            self.later.append(Later(str(deferred), Disruption.REBOOT))
+            self.later.append(Later(str(deferred), Disruption.REBOOT, installs=True))
         except Unanswered as unanswered:
             self.questions.update({question.key: question for question in unanswered.questions})
 

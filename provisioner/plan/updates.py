@@ -31,7 +31,8 @@ def add_to(draft: Draft, node: Node, facts: Facts) -> list[Finding] | None:
         return None
     if draft.questions or draft.is_blocked or _must_wait(node, facts, draft.findings):
         level = _expected_disruption(node, facts)
-        draft.later.append(Later("look for updates, once that is done", level))
+        summary = "look for updates, once that is done"
+        draft.later.append(Later(summary, level, mends=("updates.*",), installs=True))
         return None
     draft.add(node.updates.remarks)
     first_of_update = len(draft.findings)

@@ -92,12 +92,14 @@ def unlock(
     entry: Optional[Dict[str, Any]] = None,
     referrals: Optional[List[Dict[str, Any]]] = None,
     last_turn: Optional[Dict[str, Any]] = None,
+    follow_ups: Optional[List[str]] = None,
 ) -> Reply:
     """Release the lock.
 
     `returned` says that the node is back in service, and `failed` that its turn has failed.
     `intent`, `gpus`, `failed_disruptions` and `referrals` each replace what the journal has, unless
     None. `entry` is added to the journal's history. `last_turn` describes the turn that ends here.
+    `follow_ups` are the findings that the passes of a saved plan have left.
     """
     updates: Dict[str, Any] = {}
     try:
@@ -109,6 +111,8 @@ def unlock(
             updates = _end_of_turn(run, returned, failed)
             if last_turn:
                 updates["last_turn"] = dict(last_turn, ended=journal.now())
+            if follow_ups is not None:
+                _note_follow_ups(follow_ups)
         if intent:
             updates["intent"] = intent
         if gpus is not None:
@@ -127,6 +131,13 @@ def unlock(
     finally:
         lease.release(run)
     return {}
+
+
+def _note_follow_ups(ids: List[str]) -> None:
+    with journal.editing() as record:
+        passes = [entry for entry in record["entries"] if "plan" in entry]
+        if passes:
+            passes[-1]["follow_ups"] = ids
 
 
 def _end_of_turn(run: str, returned: bool, failed: bool) -> Dict[str, Any]:

@@ -6,11 +6,13 @@ import threading
 from unittest import mock
 
 from provisioner.cli.confirming import if_confirmed
+from provisioner.cli.nodes import plan_file
 from provisioner.cli.options import Options
 from provisioner.components.updates.wanted import Updates
 from provisioner.drift.permission import unattended
 from provisioner.inventory.load import load
 from provisioner.model.finding import Disruption
+from provisioner.plan import saved_plan
 from provisioner.rollout.context import Context
 from provisioner.rollout.identity import Identity
 from provisioner.rollout.nodes.acknowledging import acknowledge_faults
@@ -133,6 +135,15 @@ class Fleet:
         Survey(FakeEngine(self.machines, self.history), self.identity()).look(statuses)
         return Result({status.name: status for status in statuses})
 
+    def plan(self, update=()):
+        """As `plan -o`, through a real file."""
+        inventory, asked = self.inventory(), {"updates": Updates.of(update)}
+        statuses = [Status(node.model_copy(update=asked)) for node in inventory.managed]
+        Survey(FakeEngine(self.machines, self.history), self.identity()).look(statuses)
+        options, path = Options(self.folder, None, False, update=update), self.folder / "plan.json"
+        plan_file.save(options, path, inventory, statuses)
+        return saved_plan.load(path)
+
     def acknowledge(self, name):
         engine = FakeEngine(self.machines, self.history)
         entry = {"run": self.identity().token, "command": "acknowledge", "changes": []}
@@ -156,12 +167,15 @@ class Fleet:
         prompt=None,
         workstation="a",
         update=(),
+        plan=None,
     ):
         """With `prompt`, the plan is confirmed, and that function is called before the yes."""
         inventory, identity = self.inventory(), self.identity(break_lock)
         names = limit or [node.name for node in inventory.managed]
         asked = {"updates": Updates.of(update)}
         statuses = [Status(inventory.nodes[name].model_copy(update=asked)) for name in names]
+        if plan:
+            statuses = [Status(plan.bound(status.node)) for status in statuses]
         result = self.result = Result({status.name: status for status in statuses})
         context = self.context(inventory, identity, workstation)
         survey = Survey(context.engine, identity, retry)

@@ -1,6 +1,9 @@
 """apply: show the plan, ask, and run the loop."""
 
+from pathlib import Path
+
 from provisioner.cli.confirming import if_confirmed, is_confirmed, names_at, needs_terminal
+from provisioner.cli.nodes.plan_file import surveyed_by_plan
 from provisioner.cli.nodes.scheduling import order_of, schedulers_of
 from provisioner.cli.options import Options
 from provisioner.cli.session import (
@@ -26,9 +29,13 @@ from provisioner.rollout.workers import Threads
 from provisioner.status import compare_gpus, exit_code
 
 
-def apply(options: Options, yes: bool) -> int:
+def apply(options: Options, yes: bool, saved_plan: Path | None = None) -> int:
     console = ERR if options.as_json else OUT
-    with surveyed(options, lambda: needs_terminal(options, yes)) as session:
+    if saved_plan:
+        surveying = surveyed_by_plan(options, saved_plan)
+    else:
+        surveying = surveyed(options, lambda: needs_terminal(options, yes))
+    with surveying as session:
         statuses = session.statuses
         permission = NodePermission(
             session.allowed,
@@ -41,7 +48,7 @@ def apply(options: Options, yes: bool) -> int:
             with Progress(ERR, "Waiting for an earlier run's package work"):
                 session.survey.await_orphans(statuses)
             has_work = any(status.plan.changes or status.is_unfinished for status in statuses)
-            must_ask = has_work and not yes
+            must_ask = has_work and not (yes or saved_plan)
             if must_ask:
                 permission = if_confirmed(permission, options, statuses)
             if has_work:

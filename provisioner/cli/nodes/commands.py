@@ -55,17 +55,24 @@ def check(save_facts: Path | None, html: Path | None, **options: Any) -> None:
     metavar="DIR",
     help="Contact no node, and plan from what `check --save-facts` saved in DIR.",
 )
+@click.option(
+    "-o",
+    "--output",
+    type=flags.FILE,
+    metavar="FILE",
+    help="Save the plan in FILE, for `apply --plan`.",
+)
 @flags.update
 @flags.connecting
 @flags.verbose
-def plan(facts: Path | None, **options: Any) -> None:
+def plan(facts: Path | None, output: Path | None, **options: Any) -> None:
     """Show what `apply` would do.
 
     Each change is listed with its reason, its diff and its level of disruption. Nothing is changed.
     """
     from provisioner.cli.nodes.plan import plan as run
 
-    sys.exit(run(Options(**options), facts))
+    sys.exit(run(Options(**options), facts, output))
 
 
 @click.command()
@@ -92,6 +99,13 @@ def render(output: Path, **options: Any) -> None:
 @flags.inventory
 @flags.limit
 @flags.as_json
+@click.option(
+    "--plan",
+    "saved_plan",
+    type=flags.FILE,
+    metavar="FILE",
+    help="Do what `plan -o` saved in FILE, and no more, without asking. --allow is still needed.",
+)
 @flags.yes
 @flags.allow
 @flags.update
@@ -111,7 +125,7 @@ def render(output: Path, **options: Any) -> None:
 @flags.break_lock
 @flags.connecting
 @flags.verbose
-def apply(yes: bool, **options: Any) -> None:
+def apply(saved_plan: Path | None, yes: bool, **options: Any) -> None:
     """Make the nodes match the inventory.
 
     This shows the plan, asks for confirmation, makes the changes and verifies them. No node is
@@ -120,7 +134,7 @@ def apply(yes: bool, **options: Any) -> None:
     """
     from provisioner.cli.nodes.apply import apply as run
 
-    sys.exit(despite_lost_output(lambda: run(Options(**options), yes)))
+    sys.exit(despite_lost_output(lambda: run(Options(**options), yes, saved_plan)))
 
 
 COMMANDS = (check, plan, render, apply)

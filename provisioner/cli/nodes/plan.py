@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from provisioner.cli.loading import refuse, selection
+from provisioner.cli.nodes import plan_file
 from provisioner.cli.nodes.scheduling import order_of
 from provisioner.cli.options import Options
 from provisioner.cli.session import (
@@ -12,6 +13,7 @@ from provisioner.cli.session import (
 from provisioner.clock import SYSTEM_CLOCK
 from provisioner.engine.log import state_folder
 from provisioner.inventory.errors import Problem
+from provisioner.inventory.model import Inventory
 from provisioner.model.finding import Disruption
 from provisioner.model.order import Order
 from provisioner.report.terminal import Terminal
@@ -22,14 +24,20 @@ from provisioner.rollout.preview.order import preview
 from provisioner.status import Status, exit_code
 
 
-def plan(options: Options, folder: Path | None) -> int:
+def plan(options: Options, folder: Path | None, output: Path | None) -> int:
     def show(
-        statuses: list[Status], out_of_service: dict[str, str], log: Path | None, order: Order
+        inventory: Inventory,
+        statuses: list[Status],
+        out_of_service: dict[str, str],
+        log: Path | None,
+        order: Order,
     ) -> int:
         def on_terminal(terminal: Terminal) -> None:
             terminal.plan(statuses, whole=True)
             terminal.order(order)
 
+        if output:
+            plan_file.save(options, output, inventory, statuses)
         report(
             options,
             statuses,
@@ -39,8 +47,12 @@ def plan(options: Options, folder: Path | None) -> int:
             on_terminal,
             order=order,
         )
+        if output:
+            plan_file.tell_how_to_apply(options, output, statuses)
         return exit_code(statuses)
 
+    if output:
+        plan_file.check_destination(options, output)
     if folder and options.update:
         message = "cannot go with --facts: only the nodes can tell what their repositories offer"
         refuse(options, Problem(0, "--update", message))
@@ -49,10 +61,10 @@ def plan(options: Options, folder: Path | None) -> int:
         saved = [from_saved(node, folder) for node in selected.over_ssh(options)]
         permission, now = _all_permitted(Identity()), SYSTEM_CLOCK.now()
         order = preview(selected.inventory, saved, permission, None, now, state_folder())
-        return show(saved, selected.out_of_service, None, order)
+        return show(selected.inventory, saved, selected.out_of_service, None, order)
     with surveyed(options) as session:
         order = order_of(session, _all_permitted(session.identity))
-        return show(session.statuses, session.out_of_service, session.log, order)
+        return show(session.inventory, session.statuses, session.out_of_service, session.log, order)
 
 
 def _all_permitted(identity: Identity) -> NodePermission:

@@ -31,11 +31,11 @@ def assess(node: Node, facts: Facts) -> Iterator[Finding | Later]:
     yield from _rival_driver(node, facts, missing)
     # Neither service can work without the driver, whose own findings say what is wrong.
     if names.CORE in missing or not facts.gpus.answering:
-        yield Later("start DCGM, if it does not run", Disruption.SAFE)
+        yield Later("start DCGM, if it does not run", Disruption.SAFE, mends=("dcgm.*",))
         return
     yield from _engine(dcgm.engine, dcgm, facts)
     if names.EXPORTER in missing:
-        yield Later("start DCGM's exporter", Disruption.SAFE)
+        yield Later("start DCGM's exporter", Disruption.SAFE, mends=("dcgm.exporter",))
     elif node.dcgm.exporter and dcgm.exporter:
         yield from _exporter(dcgm.exporter, dcgm, facts)
 

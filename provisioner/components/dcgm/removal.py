@@ -21,6 +21,7 @@ def assess(node: Node, facts: Facts) -> Iterator[Finding | Later]:
     removable = tuple(name for name in unwanted if _may_go(name, node, dcgm, facts))
     stop, disable = _units_to_undo(node, dcgm, removable)
     disown = tuple(name for name in unwanted if name not in removable)
+    request = PackageRequest(Transaction(remove=removable), removes_ours=removable)
     if stop or disable or disown:
         listed = ", ".join(dict.fromkeys([*stop, *disable, *disown]))
         summary = f"this tool set up {listed}, which the inventory no longer asks for"
@@ -34,11 +35,10 @@ def assess(node: Node, facts: Facts) -> Iterator[Finding | Later]:
         )
         # The packages have no scripts that would stop or disable their services.
         if removable:
-            yield Later("remove DCGM's packages", Disruption.SAFE)
+            yield Later("remove DCGM's packages", Disruption.SAFE, package_request=request)
     elif removable:
         listed = ", ".join(removable)
         summary = f"this tool installed {listed}, which the node no longer needs"
-        request = PackageRequest(Transaction(remove=removable), removes_ours=removable)
         yield Finding("dcgm.unwanted", summary, listed, "removed", package_request=request)
 
 

@@ -7,7 +7,7 @@ from provisioner.catalog import gpus
 from provisioner.components.boot.fixes import Reboot
 from provisioner.components.driver import outage
 from provisioner.components.driver.removal import refuse_runfile
-from provisioner.components.driver.repair import Problem, repair, signed_alternative
+from provisioner.components.driver.repair import Problem, reboot_to_load, repair, signed_alternative
 from provisioner.components.fabric_manager.installation import (
     fabric_package_problem,
     manages_fabric_manager,
@@ -162,7 +162,7 @@ def _in_memory(
             summary = "Secure Boot refuses the DKMS module, and signed ones are on offer"
             yield replace(trust.UNTRUSTED, summary=summary, package_request=request)
             if problem:
-                yield Later(f"reboot to load driver {wanted}", Disruption.REBOOT)
+                yield reboot_to_load(wanted)
         else:
             yield from key_setup.steps_to_accept(node, facts, module)
     elif problem:

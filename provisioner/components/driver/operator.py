@@ -46,7 +46,7 @@ def assess(node: Node, facts: Facts) -> Iterator[Finding | Later]:
         fix = Reboot(facts.host.boot_id, seconds(node.reboot_timeout))
         yield Finding(id, summary, boot.running, "a reboot", fix=fix, disruption=Disruption.REBOOT)
     else:
-        yield Later("reboot into the new kernel", Disruption.REBOOT)
+        yield Later("reboot into the new kernel", Disruption.REBOOT, mends=("kernel.headers_gone",))
 
 
 def _headers(node: Node, facts: Facts) -> tuple[set[str], list[Finding]]:

@@ -37,4 +37,8 @@ def no_host_driver(facts: Facts, reason: str) -> Iterator[Finding | Later]:
             package_request=request,
         )
         if facts.driver.loaded:
-            yield Later("reboot to unload the host's driver", Disruption.REBOOT)
+            yield Later(
+                "reboot to unload the host's driver",
+                Disruption.REBOOT,
+                mends=("driver.still_loaded",),
+            )

@@ -31,7 +31,7 @@ def repair(
     library = facts.driver.library
     if problem.lacks_module and library and _can_build(node, facts, flavors):
         yield replace(problem.finding, fix=BuildModule(library, facts.boot.next))
-        yield from _reboot_to_load(library, facts, flavors)
+        yield from _reboot_if_needed(library, facts, flavors)
     else:
         yield from _install(problem, node, facts, flavors)
 
@@ -59,7 +59,8 @@ def _install(
         if module and module.version == facts.driver.library:
             yield problem.finding
             yield from key_setup.steps_to_trust_dkms(node, facts)
-            yield Later(f"install driver {request.driver}, and reboot", Disruption.REBOOT)
+            summary, ids = f"install driver {request.driver}, and reboot", (problem.finding.id,)
+            yield Later(summary, Disruption.REBOOT, ids, installs=True, package_request=request)
             return
 
     yield replace(problem.finding, package_request=request)
@@ -68,7 +69,7 @@ def _install(
         reason = "kernel.upgrade is full" if request.transaction.upgrade else "the modules need it"
         summary = f"kernel {old_kernel} gives way to {new_kernel}: {reason}"
         yield Finding("kernel.outdated", summary, old_kernel, new_kernel, package_request=request)
-    yield from _reboot_to_load(request.driver or "", facts, flavors)
+    yield from _reboot_if_needed(request.driver or "", facts, flavors)
 
 
 def _uses_dkms(problem: Problem, request: PackageRequest, facts: Facts) -> bool:
@@ -82,10 +83,15 @@ def _uses_dkms(problem: Problem, request: PackageRequest, facts: Facts) -> bool:
     return any(map(catalog.is_dkms, package_names.without_transitional(facts.packages.installed)))
 
 
-def _reboot_to_load(version: str, facts: Facts, flavors: tuple[Flavor, ...]) -> Iterator[Later]:
+def _reboot_if_needed(version: str, facts: Facts, flavors: tuple[Flavor, ...]) -> Iterator[Later]:
     loaded = facts.driver.loaded
     if not loaded or loaded.version != version or loaded.flavor not in flavors:
-        yield Later(f"reboot to load driver {version}", Disruption.REBOOT)
+        yield reboot_to_load(version)
+
+
+def reboot_to_load(version: str) -> Later:
+    ids = ("driver.not_loaded", "driver.mismatch", "kernel.nouveau_loaded")
+    return Later(f"reboot to load driver {version}", Disruption.REBOOT, mends=ids)
 
 
 def _can_build(node: Node, facts: Facts, flavors: tuple[Flavor, ...]) -> bool:

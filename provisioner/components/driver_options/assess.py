@@ -49,7 +49,11 @@ def _judge(node: Node, facts: Facts, found: OptionFacts) -> Iterator[Finding | L
     if problem := _next_boot(wanted, attainable, facts, found, at_boot):
         yield replace(problem, fix=SetOptions(dict(wanted), facts.boot.next))
         if pending:
-            yield Later("reboot to load the driver with its new options", Disruption.REBOOT)
+            yield Later(
+                "reboot to load the driver with its new options",
+                Disruption.REBOOT,
+                mends=("driver_options.pending",),
+            )
     elif pending:
         observed = ", ".join(pending)
         summary = f"the module's options take effect with a reboot: {observed}"

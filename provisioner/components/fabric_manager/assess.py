@@ -47,7 +47,11 @@ def assess(node: Node, facts: Facts) -> Iterator[Finding | Later]:
         if facts.gpus.answering and not (unit and unit.active):
             yield _stopped(unit)
         if settings.mode == "partitioned" and facts.driver.loaded:
-            yield Later("restart Fabric Manager in partitioned mode", Disruption.RESTART)
+            yield Later(
+                "restart Fabric Manager in partitioned mode",
+                Disruption.RESTART,
+                mends=("fabric_manager.mode",),
+            )
     elif facts.gpus.answering:
         if not (unit and unit.active):
             if mismatch := fabric_version_mismatch(facts):

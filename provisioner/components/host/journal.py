@@ -21,6 +21,9 @@ class Pass:
     # Facts that an earlier release saved lack these two.
     ended: str | None = None
     disruptions: Sequence[str | None] = ()  # of each change
+    # Only the passes of a saved plan have these two. See plan/follow_ups.py.
+    plan: str | None = None
+    follow_ups: Sequence[str] | None = None
 
 
 @dataclass(frozen=True)

@@ -41,6 +41,7 @@ def state() -> Reply:
             {
                 **{name: entry.get(name) for name in ("run", "command", "started", "outcome")},
                 "ended": entry.get("ended"),
+                **{name: entry[name] for name in ("plan", "follow_ups") if name in entry},
                 "disruptions": [change.get("disruption") for change in entry["changes"]],
                 "findings": [
                     id for change in entry["changes"] for id in change.get("findings", ())

@@ -34,7 +34,7 @@ def assess(node: Node, facts: Facts) -> Iterator[Finding | Later]:
         # The findings of its package, or of the driver, say what is wrong.
         is_changing = service.is_running and service.nodes != node.imex.nodes
         level = Disruption.RESTART if is_changing else Disruption.SAFE
-        yield Later("set up and start IMEX", level)
+        yield Later("set up and start IMEX", level, mends=("imex.*",))
     elif cause := _why_it_cannot_start(imex, service):
         yield from _left_to_a_person(node, service, cause)
     elif not service.is_running:
@@ -42,7 +42,7 @@ def assess(node: Node, facts: Facts) -> Iterator[Finding | Later]:
     elif _is_driver_loaded(facts):
         yield from _running(node, facts, service)
     elif service.nodes != node.imex.nodes:
-        yield Later("give IMEX its node list", Disruption.RESTART)
+        yield Later("give IMEX its node list", Disruption.RESTART, mends=("imex.nodes",))
 
 
 def _masked(node: Node, service: Service) -> Iterator[Finding]:

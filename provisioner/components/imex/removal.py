@@ -19,6 +19,8 @@ def assess(node: Node, facts: Facts) -> Iterator[Finding | Later]:
     disown = tuple(sorted(imex.our_packages - removable))
     unit = imex.service.unit
     is_live = imex.service.is_running or bool(unit and unit.state == "enabled")
+    names = tuple(sorted(removable))
+    request = PackageRequest(Transaction(remove=names), removes_ours=names, is_dispensable=True)
     if imex.has_record or disown or (removable and is_live):
         retire = imex.is_our_service or bool(removable)
         must_stop = retire and imex.service.is_running
@@ -31,11 +33,9 @@ def assess(node: Node, facts: Facts) -> Iterator[Finding | Later]:
             disruption=Disruption.RESTART if must_stop else Disruption.SAFE,
         )
         if removable:
-            yield Later("remove IMEX's package", Disruption.RESTART)
+            yield Later("remove IMEX's package", Disruption.RESTART, package_request=request)
     elif removable and _is_driver_settled(node, facts):
-        names = tuple(sorted(removable))
         listed = ", ".join(names)
-        request = PackageRequest(Transaction(remove=names), removes_ours=names, is_dispensable=True)
         summary = f"this tool installed {listed}, which the inventory no longer asks for"
         yield Finding("imex.unwanted", summary, listed, "removed", package_request=request)
 

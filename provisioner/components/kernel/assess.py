@@ -55,7 +55,11 @@ def assess(node: Node, facts: Facts) -> Iterator[Finding | Later]:
         summary = f"the next boot {', and '.join(parts)}" if parts else "our arguments have changed"
         yield Finding("kernel.arguments", summary, " ".join(added), " ".join(wanted), fix=fix)
         if absent or {*unwanted} & {*kernel.running}:
-            yield Later("reboot with the new kernel arguments", Disruption.REBOOT)
+            yield Later(
+                "reboot with the new kernel arguments",
+                Disruption.REBOOT,
+                mends=("kernel.arguments_pending",),
+            )
         return
     lingering = [w for w in kernel.removed if w in {*kernel.running} - {*kernel.configured}]
     if absent or lingering:

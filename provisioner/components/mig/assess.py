@@ -41,7 +41,9 @@ def assess(node: Node, facts: Facts) -> Iterator[Finding | Later]:
         summary = f"{MANAGER} partitions these GPUs at boot: disable it, or remove the setting mig"
         yield Finding("mig.other_owner", summary, MANAGER, "provisioner")
     elif node.mig and not facts.gpus.answering:
-        yield Later("give the GPUs their MIG layout, if they differ", Disruption.RESTART)
+        yield Later(
+            "give the GPUs their MIG layout, if they differ", Disruption.RESTART, mends=("mig.*",)
+        )
     elif node.mig and (mig is None or mig.gpus is None):
         summary = "these facts do not tell the GPUs' MIG layouts"
         yield Finding("facts.incomplete", summary, blocks=True, unknown=True)

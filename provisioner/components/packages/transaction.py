@@ -1,10 +1,11 @@
 """Merge all requests for packages into one transaction, simulate it, and refuse a wrong one."""
 
+from contextlib import suppress
 from dataclasses import replace
 
 from provisioner.components.facts import Facts
 from provisioner.components.node import Node
-from provisioner.components.packages import exclusions, guards, kernel_modules
+from provisioner.components.packages import exclusions, guards, kernel_modules, reviewed_versions
 from provisioner.components.packages.families import family
 from provisioner.components.packages.fixes import Transact
 from provisioner.components.packages.solution import Solution, disruption
@@ -24,7 +25,7 @@ def resolve(node: Node, facts: Facts, findings: list[Finding]) -> list[Finding]:
         request = kernel_modules.brought_along(node, facts, request)
     transaction = family(node, facts).with_repositories(request.transaction, request.sources)
     request = replace(request, transaction=transaction)
-    solution = _solve(request, facts)
+    request, solution = _solve_as_reviewed(node, request, facts)
     if request.is_update and (earlier := solving.overshot(node, solution)):
         request, solution = _solve_for_like_nodes(node, request, facts, earlier)
     guards.check(node, request, solution)
@@ -112,6 +113,18 @@ def _to_install(request: PackageRequest, remove: set[str]) -> list[str]:
     if not request.updates_system:
         return list(items)
     return [item for item in items if item.partition("=")[0] not in remove]
+
+
+def _solve_as_reviewed(
+    node: Node, request: PackageRequest, facts: Facts
+) -> tuple[PackageRequest, Solution]:
+    """With the versions of a saved plan, if there is one and they can still be had."""
+    preferring = reviewed_versions.preferring(request.transaction, node, facts)
+    if preferring != request.transaction:
+        held = replace(request, transaction=preferring)
+        with suppress(Refusal):
+            return held, _solve(held, facts)
+    return request, _solve(request, facts)
 
 
 def _solve_for_like_nodes(

@@ -19,7 +19,11 @@ def assess(node: Node, facts: Facts) -> Iterator[Finding | Later]:
         return
     if not facts.gpus.answering:
         if node.persistence and not facts.driver.loaded:
-            yield Later("turn persistence mode on, if it is off", Disruption.RESTART)
+            yield Later(
+                "turn persistence mode on, if it is off",
+                Disruption.RESTART,
+                mends=("persistence.off",),
+            )
         return
     known = [gpu.persistence for gpu in facts.gpus.answering if gpu.persistence is not None]
     wrong = len([is_on for is_on in known if is_on != node.persistence])

@@ -54,7 +54,11 @@ def steps_to_trust_dkms(
         yield from enrollment.enroll(node, facts, signing.dkms)
         return
     if node.secure_boot.console.is_given and not signing.dkms_is_trusted:
-        yield Later("reboot, and enroll the key at the console", Disruption.REBOOT)
+        yield Later(
+            "reboot, and enroll the key at the console",
+            Disruption.REBOOT,
+            mends=("secure_boot.not_enrolled",),
+        )
 
 
 def missing_tools(facts: Facts) -> Finding | None:

@@ -28,7 +28,7 @@ def assess(node: Node, facts: Facts) -> Iterator[Finding | Later]:
     wanted, tuning = node.tuning.arguments, facts.tuning
     if wanted and not facts.gpus.answering:
         level = Disruption.REBOOT if "ecc" in wanted else Disruption.RESTART
-        yield Later("tune the GPUs, if they differ", level)
+        yield Later("tune the GPUs, if they differ", level, mends=("tuning.*",))
         return
     if tuning is None or (wanted and tuning.gpus is None):
         if wanted:
@@ -164,7 +164,7 @@ def _ecc_reboot(node: Node, facts: Facts, gpus: Gpus) -> Iterator[Finding | Late
     waiting = tuple(address for address, gpu in gpus.items() if gpu.current_ecc != value)
     goal = described("ecc", value)
     if waiting and any(gpu.ecc != value for gpu in gpus.values()):
-        yield Later(f"reboot, to turn ECC {goal}", Disruption.REBOOT)
+        yield Later(f"reboot, to turn ECC {goal}", Disruption.REBOOT, mends=("tuning.ecc_pending",))
     elif waiting:
         summary = f"ECC of GPU {', '.join(waiting)} will be {goal} after a reboot"
         finding = Finding("tuning.ecc_pending", summary, "pending", goal, gpus=waiting)

@@ -180,6 +180,7 @@ updates.unknown:
 updates.gone:
   impact: drift
   fix: stops
+  traits: [version_gone]
   cause: >-
     The node cannot get a version that this run gives to like nodes. Usually the mirror has dropped
     it during the rollout.

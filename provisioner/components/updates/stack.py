@@ -99,7 +99,11 @@ def _move(pairs: Pairs, goal: Pair) -> Iterator[Finding | Later]:
             "updates.driver", summary, present.driver, goal.driver, package_request=request
         )
         loads.append(f"driver {goal.driver}")
-    yield Later(f"reboot to load {' and '.join(loads)}", Disruption.REBOOT)
+    yield Later(
+        f"reboot to load {' and '.join(loads)}",
+        Disruption.REBOOT,
+        mends=("updates.reboot", "driver.mismatch"),
+    )
 
 
 def _what_is_left(pairs: Pairs, best: Pair, driver: bool, kernel: bool) -> Iterator[Finding]:

@@ -66,7 +66,7 @@ def assess(node: Node, facts: Facts) -> Iterator[Finding | Later]:
     request = PackageRequest(transaction, sources, is_update=True, updates_system=True)
     yield Finding("updates.system", summary, f"{count} behind", "none", package_request=request)
     if reboot := family(node, facts).reboot_after(wanted):
-        yield Later(reboot, Disruption.REBOOT)
+        yield Later(reboot, Disruption.REBOOT, mends=("updates.reboot",))
 
 
 def _kept_packages(node: Node, facts: Facts) -> frozenset[str]:

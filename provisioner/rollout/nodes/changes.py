@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 from provisioner.components.boot.fixes import Reboot
 from provisioner.components.host.journal import GateRecord
@@ -108,13 +109,15 @@ class NodeWork:
     def _pass(self, status: Status, changes: Sequence[Change], attendant: Attendant | None) -> Pass:
         run = self.run
         assert status.facts
-        entry = {
+        entry: dict[str, Any] = {
             **run.entry_heading,
             "changes": [
                 {**change.described(), "diff": change.fix.diff()[:_JOURNALLED_DIFF_LINES]}
                 for change in changes
             ],
         }
+        if status.node.plan_id:
+            entry["plan"] = status.node.plan_id
         fixes = [change.fix for change in changes]
         seconds_away = sum(fix.timeout for fix in fixes if isinstance(fix, Reboot))
         attempts = run.memories[status.name].reboot_attempts(status.facts, changes)

@@ -14,14 +14,14 @@ _STEP = "download packages"
 
 def download(run: Run, statuses: Sequence[Status]) -> None:
     failed = _download(run, statuses)
-    # A mirror that has moved on may still have an update's versions, under other names. If it has
-    # not, the new plan says which are gone.
-    updating = [status for status in failed if status.node.updates.versions]
-    if updating:
-        for status in updating:
+    # A mirror that has moved on may still have the versions of an update or a saved plan, under
+    # other names. If it has not, the new plan says which are gone.
+    held = [each for each in failed if each.node.updates.versions or each.node.reviewed]
+    if held:
+        for status in held:
             status.forget_answers()
-        run.survey.look(updating)
-        _download(run, [status for status in updating if not status.failure])
+        run.survey.look(held)
+        _download(run, [status for status in held if not status.failure])
 
 
 def _download(run: Run, statuses: Sequence[Status]) -> list[Status]:

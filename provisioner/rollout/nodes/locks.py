@@ -7,6 +7,7 @@ from provisioner.components.host.journal import LastTurn
 from provisioner.engine.calls import Lock, Unlock
 from provisioner.engine.events import Failure
 from provisioner.packaging.versions import satisfies
+from provisioner.plan import follow_ups
 from provisioner.rollout.nodes.run import Run
 from provisioner.rollout.turns.halting import JUST_MISSED
 from provisioner.stage import Transition
@@ -83,7 +84,12 @@ def _journal_updates(run: Run, status: Status) -> dict[str, Any]:
     is_persons_run = not run.permission.is_unattended
     updates = run.memories[status.name].journal_updates(status, is_persons_run)
     if "entry" in updates:
-        return updates | {"entry": run.entry_heading | updates["entry"]}
+        updates = updates | {"entry": run.entry_heading | updates["entry"]}
+    # After a failure, the last probe may be from before the last pass.
+    if status.node.plan_id and status.facts and status.stage.holds_lock and not status.failure:
+        journal = status.facts.host.journal
+        left = follow_ups.to_store(status.node.plan_id, journal, status.plan.findings)
+        updates = updates | {"follow_ups": left}
     return updates
 
 

@@ -13,6 +13,7 @@ from provisioner.engine.protocol import Caller
 from provisioner.model.reply import FactsError, Raw
 from provisioner.plan import saved_facts
 from provisioner.plan.plan import assess
+from provisioner.plan.staleness import held_to_review
 from provisioner.rollout.identity import Identity
 from provisioner.rollout.nodes import membership
 from provisioner.rollout.nodes.update_versions import UpdateVersions
@@ -140,7 +141,8 @@ def _fail_duplicate_machines(statuses: Sequence[Status]) -> None:
 
 def _plan(status: Status, facts: Facts) -> None:
     try:
-        status.set_plan(assess(status.node, replace(facts, answers=status.answers)))
+        plan = assess(status.node, replace(facts, answers=status.answers))
+        status.set_plan(held_to_review(plan, status.node, facts))
     except Exception as error:
         # A node so odd that it trips a component must not take the fleet's report with it.
         place = traceback.extract_tb(error.__traceback__)[-1]

@@ -8,6 +8,7 @@ from typing import Literal
 from provisioner.components.facts import Facts
 from provisioner.components.node import Node
 from provisioner.components.packages.facts import is_in_place
+from provisioner.components.packages.reviewed_versions import without_newer
 from provisioner.components.repositories.settings import Repository
 from provisioner.model.finding import Refusal
 from provisioner.packaging import questions
@@ -198,14 +199,18 @@ class Family(ABC):
     ) -> tuple[Offers, str]:
         """The packages that the node could get, and the package manager's complaints."""
         answer = self._listing(sources, pattern, globs)
-        return self.with_origins(parse_offers(answer)), answer["trouble"]
+        return self._offers_in(answer, with_hidden=False), answer["trouble"]
 
     def offers_with_hidden(
         self, sources: tuple[Source, ...], pattern: str, globs: tuple[str, ...] = ()
     ) -> Offers:
         """What the node could get if its own configuration excluded nothing."""
         answer = self._listing(sources, pattern, globs)
-        return self.with_origins(parse_offers(answer, with_hidden=True))
+        return self._offers_in(answer, with_hidden=True)
+
+    def _offers_in(self, answer: Answer, with_hidden: bool) -> Offers:
+        offers = without_newer(parse_offers(answer, with_hidden), self.node, self.facts)
+        return self.with_origins(offers)
 
     def outranked(
         self, sources: tuple[Source, ...], pattern: str, globs: tuple[str, ...]

@@ -265,6 +265,10 @@ class Dnf(Family):
 
     def newer_kernel(self, offers: Offers) -> Target | None:
         releases = self.newer_kernels(offers)
+        # Each kernel's packages have names of their own, so `without_newer` cannot hide any.
+        planned = self.node.reviewed.kernel if self.node.reviewed else None
+        if planned and planned.new in releases:
+            releases = [planned.new]
         return Target(releases[0], self._kernels.parts(releases[0])) if releases else None
 
     def kernel_followers(self) -> tuple[str, ...]:

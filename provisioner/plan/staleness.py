@@ -1,0 +1,147 @@
+"""Hold a node to a saved plan: where it would need more, it waits with `plan.stale`."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from fnmatch import fnmatchcase
+
+from provisioner.components.facts import Facts
+from provisioner.components.node import Node
+from provisioner.components.packages.reviewed_versions import outstanding
+from provisioner.model.finding import Disruption, Finding, Trait
+from provisioner.model.reviewed import ReviewedWork
+from provisioner.plan import follow_ups
+from provisioner.plan.plan import Plan
+from provisioner.plan.reviewed_work import work_of
+
+_MOST_NAMED = 6
+
+
+def held_to_review(plan: Plan, node: Node, facts: Facts) -> Plan:
+    """`plan` is what the node needs now."""
+    reviewed = node.reviewed
+    if reviewed is None:
+        return plan
+    progress = follow_ups.progress(node.plan_id, facts.host.journal)
+    faults: list[Finding] = []
+    if progress.is_under_way:
+        # The node may be half way through a change of driver, so a new fault must not stop that.
+        faults = _unplanned_faults(plan, reviewed)
+        plan = _without_fixes(plan, faults)
+    if differences := list(_differences(plan, node, facts, progress)):
+        return _with_staleness(plan, [*differences, *_mending(faults)], blocks=True)
+    if faults:
+        return _with_staleness(plan, _mending(faults), blocks=False)
+    return plan
+
+
+def _differences(
+    plan: Plan, node: Node, facts: Facts, progress: follow_ups.Progress
+) -> Iterator[str]:
+    reviewed = node.reviewed
+    assert reviewed
+    for finding in plan.findings:
+        if finding.has(Trait.VERSION_GONE):
+            yield f"it can no longer get {finding.wanted}"
+    if not plan.changes:
+        return
+    reasons = [reason for change in plan.changes for reason in change.reasons]
+    if reviewed.disruption is None:
+        yield "the plan has no change for it"
+        yield from _mending(reasons)
+        return
+    if not progress.is_under_way:
+        yield from _mending([each for each in reasons if not _is_covered(each, reviewed, progress)])
+
+    needed = work_of(plan, facts)
+    # Half way, a forecast can be vaguer than the plan's was, so only the next changes count.
+    level = max(each.disruption for each in plan.changes) if progress.is_under_way else needed.level
+    if level > reviewed.level:
+        yield f"it needs the level {level}, and the plan has {reviewed.level}"
+    if removals := sorted(set(needed.removals) - set(reviewed.removals)):
+        yield f"it would also remove {_listed(removals)}"
+    may_choose = reviewed.chooses_packages_later and not progress.is_finished
+    if level == Disruption.REBOOT and not may_choose:
+        yield from _other_versions(needed, reviewed)
+    yield from _other_packages(needed, node, facts, may_choose)
+
+
+def _is_in_plan(finding: Finding, reviewed: ReviewedWork) -> bool:
+    gpus = reviewed.findings.get(finding.id)
+    return gpus is not None and set(finding.gpus) <= set(gpus)
+
+
+def _is_covered(finding: Finding, reviewed: ReviewedWork, progress: follow_ups.Progress) -> bool:
+    if _is_in_plan(finding, reviewed):
+        return True
+    if progress.is_finished or finding.has(Trait.GPU_FAULT):
+        return False
+    foreseen = [pattern for later in reviewed.later for pattern in later.findings]
+    return any(fnmatchcase(finding.id, each) for each in (*foreseen, *progress.follow_ups))
+
+
+def _unplanned_faults(plan: Plan, reviewed: ReviewedWork) -> list[Finding]:
+    """A fault of the hardware is never a follow-up of the plan's work."""
+    return [
+        finding
+        for finding in plan.findings
+        if finding.fix and finding.has(Trait.GPU_FAULT) and not _is_in_plan(finding, reviewed)
+    ]
+
+
+def _without_fixes(plan: Plan, faults: Sequence[Finding]) -> Plan:
+    findings = tuple(
+        replace(finding, fix=None, fix_was_withheld=True) if finding in faults else finding
+        for finding in plan.findings
+    )
+    return replace(plan, findings=findings)
+
+
+def _mending(findings: Sequence[Finding]) -> list[str]:
+    names = {" on ".join(filter(None, [each.id, " and ".join(each.gpus)])) for each in findings}
+    return [f"it would also mend {_listed(sorted(names))}"] if names else []
+
+
+def _other_versions(needed: ReviewedWork, reviewed: ReviewedWork) -> Iterator[str]:
+    """A reboot would also load what someone else has installed since the plan was made."""
+    pairs = {"driver": (needed.driver, reviewed.driver), "kernel": (needed.kernel, reviewed.kernel)}
+    for name, (now, planned) in pairs.items():
+        if now and planned and now.new not in ("", planned.old, planned.new):
+            yield f"it would get {name} {now.new}, and the plan has {planned.new or 'none'}"
+
+
+def _other_packages(
+    needed: ReviewedWork, node: Node, facts: Facts, may_choose: bool
+) -> Iterator[str]:
+    assert node.reviewed
+    planned, still_due = node.reviewed.packages, outstanding(node, facts)
+    other_versions, further = [], []
+    for name, version in needed.packages.items():
+        # A transaction that was cut off installs a half-unpacked package again.
+        if version in (planned.get(name), facts.packages.installed.get(name)):
+            continue
+        if name in still_due or (name in planned and not may_choose):
+            other_versions.append(f"{name} {version} in place of {planned[name]}")
+        elif not may_choose:
+            further.append(f"{name} {version}")
+    if other_versions:
+        yield f"it would install {_listed(other_versions)}"
+    if further:
+        yield f"it would also install {_listed(further)}"
+
+
+def _listed(items: Sequence[str]) -> str:
+    named = ", ".join(items[:_MOST_NAMED])
+    return f"{named} and {len(items) - _MOST_NAMED} more" if len(items) > _MOST_NAMED else named
+
+
+def _with_staleness(plan: Plan, differences: Sequence[str], blocks: bool) -> Plan:
+    heading = "it needs more than the saved plan has, and waits for a new plan:"
+    finding = Finding(
+        "plan.stale",
+        "\n".join([heading, *differences]),
+        "; ".join(differences),
+        "no more than the plan",
+        blocks=blocks,
+        waits=True,
+    )
+    return replace(plan, findings=(*plan.findings, finding))
