@@ -47,6 +47,7 @@ def test_a_plan_binds_although_the_mirror_moves_a_node_drifts_and_the_run_is_kil
     if uses_dnf:
         register = f"register --org {ORGANISATION} --activationkey {ACTIVATION_KEY}"
         for name in fleet.lab.addresses:
+            fleet.sh("subscription-manager config --rhsm.manage_repos=1", name)
             fleet.sh(f"subscription-manager {register}", name)
     work = saved_work(fleet)
 
