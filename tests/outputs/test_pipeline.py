@@ -6,7 +6,6 @@ import subprocess
 import pytest
 import yaml
 
-
 from provisioner.cli import main
 from tests.beds import ROOT, missing
 from tests.outputs import actionlint

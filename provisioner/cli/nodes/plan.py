@@ -6,10 +6,7 @@ from provisioner.cli.loading import refuse, selection
 from provisioner.cli.nodes import plan_file
 from provisioner.cli.nodes.scheduling import order_of
 from provisioner.cli.options import Options
-from provisioner.cli.session import (
-    report,
-    surveyed,
-)
+from provisioner.cli.session import refuse_two_formats, report, surveyed
 from provisioner.clock import SYSTEM_CLOCK
 from provisioner.engine.log import state_folder
 from provisioner.inventory.errors import Problem
@@ -51,6 +48,7 @@ def plan(options: Options, folder: Path | None, output: Path | None) -> int:
             plan_file.tell_how_to_apply(options, output, statuses)
         return exit_code(statuses)
 
+    refuse_two_formats(options)
     if output:
         plan_file.check_destination(options, output)
     if folder and options.update:
