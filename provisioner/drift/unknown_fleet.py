@@ -46,4 +46,4 @@ def tell_recovery(url: str, title: str, marker: Path) -> None:
 
 def _post(url: str, text: str) -> None:
     # Slack reads <...> as a link or a mention.
-    webhook._post(url, html.escape(bounded(text), quote=False))
+    webhook.post(url, html.escape(bounded(text), quote=False))

@@ -115,7 +115,7 @@ def notify(url: str, title: str, statuses: Sequence[Status], state_file: Path) -
         if len(lines) > _MAX_LINES:
             lines[_MAX_LINES:] = [f"and {len(lines) - _MAX_LINES} more"]
         # Slack reads <...> as a link or a mention.
-        _post(url, html.escape("\n".join([title, *lines]), quote=False))
+        post(url, html.escape("\n".join([title, *lines]), quote=False))
     if json.dumps(vars(told)) != before:
         put(str(state_file), json.dumps({"version": VERSION, **vars(told)}).encode(), 0o600)
 
@@ -137,7 +137,7 @@ def _faulty_gpus(status: Status) -> list[str]:
     return sorted({address for error in errors for address in error.gpus})
 
 
-def _post(url: str, text: str) -> None:
+def post(url: str, text: str) -> None:
     """A socket's timeout is for each read, so a thread is what bounds the whole exchange."""
     if not url.startswith(("https://", "http://")):
         raise WebhookError("drift.webhook is not an http or https URL")

@@ -5,7 +5,7 @@ from provisioner.report import prometheus, webhook
 
 def test_the_webhook_and_the_metrics_follow_each_repair(healthy, monkeypatch, tmp_path):
     posted = []
-    monkeypatch.setattr(webhook, "_post", lambda url, message: posted.append(message))
+    monkeypatch.setattr(webhook, "post", lambda url, message: posted.append(message))
     fleet = healthy(2)
 
     def after_apply(allow):

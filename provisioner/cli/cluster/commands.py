@@ -33,6 +33,7 @@ def cluster() -> None:
 @flags.inventory
 @flags.as_json
 @flags.output
+@flags.vault
 def cluster_render(output: Path, **options: Any) -> None:
     """Write the Helm values and manifests as files.
 

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from provisioner.cli.confirming import if_confirmed, is_confirmed, names_at, needs_terminal
+from provisioner.cli.loading import warn
 from provisioner.cli.nodes.plan_file import surveyed_by_plan
 from provisioner.cli.nodes.scheduling import order_of, schedulers_of
 from provisioner.cli.options import Options
@@ -36,6 +37,7 @@ def apply(options: Options, yes: bool, saved_plan: Path | None = None) -> int:
     else:
         surveying = surveyed(options, lambda: needs_terminal(options, yes))
     with surveying as session:
+        warn(options, session.inventory)
         statuses = session.statuses
         permission = NodePermission(
             session.allowed,

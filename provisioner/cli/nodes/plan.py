@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from provisioner.cli.loading import refuse, selection
+from provisioner.cli.loading import refuse, selection, warn
 from provisioner.cli.nodes import plan_file
 from provisioner.cli.nodes.scheduling import order_of
 from provisioner.cli.options import Options
@@ -33,6 +33,7 @@ def plan(options: Options, folder: Path | None, output: Path | None) -> int:
             terminal.plan(statuses, whole=True)
             terminal.order(order)
 
+        warn(options, inventory)
         if output:
             plan_file.save(options, output, inventory, statuses)
         report(

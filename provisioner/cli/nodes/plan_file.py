@@ -26,6 +26,9 @@ def check_destination(options: Options, path: Path) -> None:
     try:
         if not path.parent.is_dir():
             refuse(options, Problem(0, "--output", f"there is no folder {path.parent}"))
+        if path.parent.resolve() in [each.resolve() for each in options.inventories]:
+            message = "must not be in the inventory's folder, whose files are all merged"
+            refuse(options, Problem(0, "--output", message))
         if path.exists() and not path.is_file():
             refuse(options, Problem(0, "--output", f"{path} is not a regular file"))
         if path.exists() and path.stat().st_size:

@@ -137,6 +137,11 @@ def test_only_an_earlier_plan_is_overwritten(command, saved, tmp_path):
     assert "there is no folder" in command("plan", "-o", str(tmp_path / "no/plan.json")).stderr
 
 
+def test_a_plan_is_kept_out_of_a_folder_that_is_the_inventory(command, tmp_path):
+    result = command("plan", "-i", str(tmp_path), "-o", str(tmp_path / "plan.json"))
+    assert (result.exit_code, "inventory's folder" in result.stderr) == (2, True)
+
+
 def test_a_plan_holds_no_secret(command, tmp_path, monkeypatch):
     monkeypatch.setenv("SUDO_PASSWORD", "hunter2")
     defaults = {"driver": {"version": "580"}, "ssh": {"become_password": {"env": "SUDO_PASSWORD"}}}

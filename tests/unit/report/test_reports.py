@@ -56,7 +56,7 @@ def described(status, applied=False):
 @pytest.fixture
 def posted(monkeypatch):
     messages = []
-    monkeypatch.setattr(webhook, "_post", lambda url, message: messages.append(message))
+    monkeypatch.setattr(webhook, "post", lambda url, message: messages.append(message))
     return messages
 
 
