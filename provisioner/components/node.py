@@ -161,6 +161,10 @@ class Node(Settings):
 
     name: Annotated[str, NotIntent] = Field(exclude=True)
     group: Annotated[tuple[str, ...], NotIntent] = ()
+    # Those of its groups that only the source of `nodes_from` has, such as one for each rack.
+    source_only_groups: Annotated[frozenset[str], NotIntent] = Field(
+        default=frozenset(), exclude=True
+    )
     # The component whose role is converging this node alone, from someone's own playbook.
     only_component: str | None = Field(default=None, exclude=True)
     cluster: Annotated[Cluster | None, NotIntent] = Field(default=None, exclude=True)
@@ -183,6 +187,11 @@ class Node(Settings):
     def __hash__(self) -> int:
         """Nodes are keys in every call to a fleet, and hashing all their settings is slow."""
         return hash(self.name)
+
+    @property
+    def defined_groups(self) -> tuple[str, ...]:
+        """Those of its groups that the inventory has under `groups`."""
+        return tuple(group for group in self.group if group not in self.source_only_groups)
 
     @property
     def sandbox(self) -> str:

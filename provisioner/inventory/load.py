@@ -3,7 +3,9 @@
 import gc
 import hashlib
 import json
+from collections.abc import Iterator
 from dataclasses import replace
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
@@ -79,7 +81,7 @@ def _merged(stack: Stack, drift: Drift) -> Inventory:
         rollout=rollout,
         drift=drift,
         cluster=cluster,
-        digest=_digest(stack, live),
+        digest=_digest(stack, live, nodes),
         problem_at=stack.problem_at,
         origin=merger.origin,
         group_rollouts=merger.group_rollouts,
@@ -89,8 +91,22 @@ def _merged(stack: Stack, drift: Drift) -> Inventory:
     if errors := [stack.problem_at(*each) for each in rollout_rules.errors(inventory)]:
         raise InventoryError(*errors)
     of_rollout = [stack.problem_at(*each) for each in rollout_rules.warnings(inventory)]
-    of_source = live.warnings(stack, merger.unused_groups(nodes)) if live else ()
-    return replace(inventory, warnings=(*stack.warnings, *warnings, *of_rollout, *of_source))
+    unused = merger.unused_groups(nodes)
+    of_groups = live.warnings(stack, unused) if live else _misspelt_groups(stack, unused)
+    return replace(inventory, warnings=(*stack.warnings, *warnings, *of_rollout, *of_groups))
+
+
+def _misspelt_groups(stack: Stack, unused: list[str]) -> Iterator[Problem]:
+    """A file that misspells an earlier file's group makes a new one, and so changes nothing."""
+    earlier: set[str] = set()
+    for file in stack.validators:
+        groups = file.root.get("groups") or {}
+        for name in unused:
+            is_new = name in groups and name not in earlier
+            if is_new and (close := get_close_matches(name, earlier, n=1)):
+                message = f"is a new group, and applies to no node: did you mean {close[0]}?"
+                yield file.problem_at(("groups", name), message)
+        earlier.update(groups)
 
 
 def _check_top_level(validator: Validator) -> None:
@@ -111,11 +127,11 @@ def _live_fleet(stack: Stack) -> LiveFleet:
     return LiveFleet(answer, settings.ansible, stack.writer_of(_SOURCE))
 
 
-def _digest(stack: Stack, live: LiveFleet | None) -> str:
+def _digest(stack: Stack, live: LiveFleet | None, nodes: dict[str, Node]) -> str:
     """It has no path of a file, so it is the same in every checkout."""
     parts: list[Any] = [validator.root for validator in stack.validators]
     if live:
-        parts.append(live.taken())
+        parts.append(live.taken(nodes))
     # Nodes' journals hold the digests of single files, which therefore keep their form.
     content = parts[0] if len(parts) == 1 else parts
     return hashlib.sha256(json.dumps(content, default=str).encode()).hexdigest()

@@ -101,7 +101,11 @@ class NodeMerger:
         groups = self._groups_of(name)
         hooks = merged_rollout(self._rollout, self.group_rollouts, groups).hooks
         node = Node(
-            name="", group=groups, cluster=self._cluster, has_before_hook=bool(hooks.before)
+            name="",
+            group=groups,
+            source_only_groups=frozenset(groups).difference(self._written.groups),
+            cluster=self._cluster,
+            has_before_hook=bool(hooks.before),
         )
         for layer in layers:
             node = overlay(node, layer.settings)

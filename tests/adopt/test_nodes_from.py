@@ -145,6 +145,7 @@ FAILURES = {
     "gets no hosts from": {"hosts/a": "a", "hosts/b": f"b ansible_password=my {PASSWORD}"},
     "plugin no.such.plugin is not": {"hosts/a": "a", "hosts/b.yml": "plugin: no.such.plugin"},
     "hosts may be missing": {"hosts/a.yml": "x: {hosts: {a: }}\ny: {hsots: {b: }}"},
+    "a.yml:2 is given twice": {"hosts/a.yml": "x: {hosts: {a: }}\nx: {hosts: {b: }}"},
     "has no host": {"hosts": '#!/bin/sh\necho \'{"_meta": {"hostvars": {}}}\''},
     "does not exist": {},
 }
@@ -161,8 +162,30 @@ def test_a_source_that_fails_in_any_part_gives_no_fleet(write, cause):
 
 def test_a_misspelt_term_of_the_limit_gives_no_smaller_fleet(write):
     inventory = write({"hosts": "[hgx]\na\n[dgx]\nb"}, "{ansible: hosts, limit: 'hgx,dxg'}")
-    with pytest.raises(InventoryError, match="matches no host or group"):
+    with pytest.raises(InventoryError, match=r"the term dxg of nodes_from\.limit matches no"):
         load(inventory)
+
+
+def test_an_empty_source_is_not_blamed_on_the_limit(write):
+    inventory = write(FAILURES["has no host"], "{ansible: hosts, limit: gpu}")
+    with pytest.raises(InventoryError, match=r"the source has no host\. "):
+        load(inventory)
+
+
+def test_warnings_that_cost_no_host_are_let_pass(write):
+    config = """\
+[defaults]
+force_valid_group_names = always
+[inventory]
+enable_plugins = ini, no.such.plugin
+"""
+    files = {
+        "hosts": "localhost\n127.0.0.1\n[rack-a]\na",
+        "group_vars/all.yml": "ansible_user: first\nansible_user: last",
+        "ansible.cfg": config,
+    }
+    [node] = load(write(files, "{ansible: hosts, limit: rack_a}")).nodes.values()
+    assert (node.name, node.group, node.ssh.user) == ("a", ("rack_a",), "last")
 
 
 def test_no_template_of_the_source_is_evaluated(write):

@@ -1,7 +1,8 @@
 """The odd one out: a GPU that differs from the GPUs like it, in its node or across the fleet.
 
-GPUs are alike if they are the same model, in nodes of the same build and the same inventory
-groups. Nothing is compared with a GPU's maximum, since healthy cloud GPUs run at x8 of x16.
+GPUs are alike if they are the same model, in nodes of the same build and the same groups, of
+those that the inventory defines. Nothing is compared with a GPU's maximum, since healthy cloud
+GPUs run at x8 of x16.
 """
 
 from collections import Counter, defaultdict
@@ -148,7 +149,8 @@ def _gpus_by_kind(fleet: Sequence[tuple[Node, Facts]]) -> list[list[_Gpu]]:
         if not node.health.enabled or not facts.health:
             continue
         bus = facts.gpus
-        build = (frozenset(node.group), tuple(gpu.device for gpu in bus.pci), bus.nvswitches)
+        groups = frozenset(node.defined_groups)
+        build = (groups, tuple(gpu.device for gpu in bus.pci), bus.nvswitches)
         slots = {gpu.address: slot for slot, gpu in enumerate(bus.pci)}
         # MIG turns a GPU's NVLinks off. Without a switch, their other ends are at its neighbours.
         lost_peer = not bus.nvswitches and any(report.is_mig for report in facts.health.gpus)

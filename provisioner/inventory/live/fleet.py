@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -96,14 +96,14 @@ class LiveFleet:
             message = f"SSH arguments in {variable} are left out: put them in ~/.ssh/config"
             yield self._writer.problem_at(("nodes_from",), message)
 
-    def taken(self) -> dict[str, Any]:
-        """All that the source adds to the inventory, for its digest."""
+    def taken(self, nodes: Mapping[str, Node]) -> dict[str, Any]:
+        """What the source adds, for the digest. A new tag that gives no setting is no change."""
         taken = {}
         for name, host in self.hosts.items():
             settings = dict(host.connection.settings)
             if "ssh.key_file" in settings:
                 settings["ssh.key_file"] = self._without_checkout(settings["ssh.key_file"])
-            taken[name] = [host.groups, sorted(settings.items())]
+            taken[name] = [nodes[name].defined_groups, sorted(settings.items())]
         return taken
 
     def _without_checkout(self, path: str) -> str:

@@ -51,14 +51,16 @@ def main(wanted: list[str], arguments: list[str]) -> None:
 
         def json_inventory(self, top: Any) -> dict[str, Any]:
             hosts = {}
-            for host in self.inventory.get_hosts(top.name):
+            # For a source without hosts, Ansible would blame the limit.
+            has_hosts = bool(self.inventory.hosts)
+            for host in self.inventory.get_hosts(top.name) if has_hosts else ():
                 variables = self.vm.get_vars(host=host, include_hostvars=False, stage="all")
                 given = [name for name in wanted if variables.get(name) is not None]
                 hosts[host.name] = {
                     "groups": groups_of(host),
                     "variables": {name: _plain(variables[name]) for name in given},
                 }
-            return {"hosts": hosts, "groups": list(self.inventory.groups)}
+            return {"hosts": hosts, "groups": list(self.inventory.groups), "has_hosts": has_hosts}
 
     _keep_programs_from_the_ini_parser()
     # In what it displays, ansible-core 2.22 masks the values of encrypted files, such as a user.

@@ -5,7 +5,6 @@ What Ansible and the source say is never passed on: it quotes lines, which may h
 
 import json
 import os
-import re
 import shlex
 import signal
 import subprocess
@@ -15,7 +14,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from provisioner.inventory.live import connection, listing
+from provisioner.inventory.live import connection, failures, listing
 from provisioner.inventory.live.connection import Connection
 from provisioner.inventory.live.settings import NodesFrom, Sources
 from provisioner.model.secrets import VAULT_PASSWORDS
@@ -27,7 +26,6 @@ _ENVIRONMENT = {
     "ANSIBLE_INVENTORY_ANY_UNPARSED_IS_FAILED": "true",
     "ANSIBLE_INVENTORY_UNPARSED_FAILED": "true",
     "ANSIBLE_HOST_PATTERN_MISMATCH": "error",
-    "ANSIBLE_TRANSFORM_INVALID_GROUP_CHARS": "ignore",
     # Nothing but the answer is printed, nothing is logged, and nobody is asked.
     "ANSIBLE_VERBOSITY": "0",
     "ANSIBLE_DEBUG": "false",
@@ -40,22 +38,6 @@ _ENVIRONMENT = {
 }
 # Paths that start at the user's folder, and not at the one in which Ansible is run.
 _PATH_VARIABLES = ("ANSIBLE_CONFIG", "ANSIBLE_VAULT_PASSWORD_FILE")
-# Any other warning may mean that hosts were skipped.
-_HARMLESS_WARNING = re.compile(
-    "Found both group and host with same name|Found variable using reserved name"
-    r"|Collection \S+ does not support Ansible version|Deprecation warnings can be disabled"
-)
-# What Ansible says, and what we say in its place. The first that matches counts.
-_CAUSES = {
-    r"no vault secrets found|no vault secrets were found that could decrypt": (
-        "it has a Vault-encrypted file, and the password is missing or wrong: give "
-        "--ask-vault-pass or --vault-password-file, or set ANSIBLE_VAULT_PASSWORD_FILE"
-    ),
-    r"vault password (file|script)|Invalid vault password": "the Vault password cannot be read",
-    r"Could not match supplied host pattern": "a term of nodes_from.limit matches no host or group",
-    r"script returned non-zero exit code (-?\d+)": r"its script exited \1",
-    r"unknown plugin '([\w.]+)'": r"the plugin \1 is not installed: install its collection",
-}
 
 
 class SourceFailure(Exception):
@@ -83,14 +65,14 @@ def read(settings: NodesFrom, sources: Sources) -> Answer:
     result = _run([*arguments, *limit], sources.folder, settings.timeout)
     by_hand = shlex.join(["ansible-inventory", "--graph", *arguments])
     advice = f"To see why, run `{by_hand}` in {sources.folder}"
-    if cause := _cause_of_failure(result):
+    if cause := failures.cause(result, settings.limit or ""):
         raise SourceFailure(f"the source cannot be read: {cause}. {advice}")
     try:
         listed = json.loads(result.stdout)
     except ValueError:
-        raise SourceFailure(f"a plugin printed into Ansible's answer. {advice}") from None
+        raise SourceFailure(f"{failures.cause_of_printing(result.stdout)}. {advice}") from None
     if not listed["hosts"]:
-        matching = " that matches nodes_from.limit" if settings.limit else ""
+        matching = " that matches nodes_from.limit" if listed["has_hosts"] else ""
         raise SourceFailure(f"the source has no host{matching}. {advice}")
     hosts = {
         name: Host(tuple(host["groups"]), connection.from_variables(host["variables"]))
@@ -140,20 +122,3 @@ def _environment(scratch: str) -> dict[str, str]:
         if path := environment.get(name):
             environment[name] = os.path.abspath(os.path.expanduser(path))
     return environment
-
-
-def _cause_of_failure(result: subprocess.CompletedProcess[str]) -> str | None:
-    if result.returncode == 0:
-        warnings = re.findall(r"(?m)^\[(?:WARNING|ERROR)\]: (.*)", result.stderr)
-        if all(map(_HARMLESS_WARNING.match, warnings)):
-            return None
-        return "Ansible warns of it, so hosts may be missing"
-    for pattern, cause in _CAUSES.items():
-        if found := re.search(pattern, result.stderr):
-            return found.expand(cause)
-    if found := re.search(r"Completely failed to parse inventory source (.+)", result.stderr):
-        path = found[1]
-        if listing.is_program(path) and not os.access(path, os.X_OK):
-            return f"the script {path} is not executable"
-        return f"Ansible gets no hosts from {path}"
-    return f"ansible-inventory exited {result.returncode}"

@@ -176,6 +176,13 @@ def test_an_empty_file_is_warned_of():
     assert result.stderr.startswith("export.json:1: warning: has no settings")
 
 
+def test_a_group_that_misspells_an_earlier_files_is_warned_of():
+    base = BASE + "groups: {hgx: , dgx: }"
+    [warning] = load(*write({"a.yaml": base, "b.yaml": "groups:\n hgx:\n hgz:\n spare:"})).warnings
+    assert (warning.file, warning.line, warning.path) == ("b.yaml", 3, "groups.hgz")
+    assert warning.message.endswith("did you mean hgx?")
+
+
 def test_the_errors_of_all_files_are_reported_together():
     write({"a.yaml": BASE + "version: 2", "b.yaml": "\nnodes: {gpu1: {group: g}}"})
     errors = json.loads(run("check", "-i", "a.yaml", "-i", "b.yaml", "--json").stdout)["errors"]

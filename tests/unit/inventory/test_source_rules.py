@@ -7,8 +7,11 @@ import pytest
 from click.testing import CliRunner
 
 from provisioner.cli import main
+from provisioner.components.facts import parse
+from provisioner.components.health.peers import odd_ones_out
 from provisioner.inventory.errors import InventoryError
 from provisioner.inventory.load import load
+from tests.unit.gpu_nodes import NARROW, reply
 from tests.unit.sources import answer_with, host
 
 HEAD = "nodes_from: {ansible: hosts}\ndefaults: {driver: {version: '580'}}\n"
@@ -131,7 +134,26 @@ def test_each_thing_that_is_taken_changes_the_digest(loaded):
         {"a": host(ansible_port=2200)},
         {"a": host(ansible_private_key_file="/keys/id")},
     ]
-    assert len({loaded(hosts).digest for hosts in fleets}) == len(fleets)
+    assert len({loaded(hosts, "groups: {hgx: }").digest for hosts in fleets}) == len(fleets)
+
+
+def test_a_group_that_only_the_source_has_is_not_in_the_digest(loaded):
+    before = loaded({"a": host("hgx")}, "groups: {hgx: }")
+    after = loaded({"a": host("hgx", "audited")}, "groups: {hgx: }")
+    assert after.digest == before.digest
+
+
+def test_only_the_inventorys_own_groups_keep_gpus_from_being_compared(loaded):
+    hosts = {f"gpu{number}": host("hgx", f"rack{number}") for number in range(3)}
+    reports = [NARROW, {}, {}]
+
+    def odd_ones(groups):
+        nodes = loaded(hosts, f"groups: {groups}").nodes.values()
+        facts = [parse(reply([report] * 2, number)) for number, report in enumerate(reports)]
+        return list(odd_ones_out(list(zip(nodes, facts, strict=True))))
+
+    assert odd_ones("{hgx: }") == ["gpu0"]
+    assert odd_ones("{hgx: , rack0: }") == []
 
 
 def test_the_source_is_required(problems):
