@@ -15,3 +15,18 @@ plan.stale:
     `provisioner apply --plan FILE --allow LEVEL`.
   prevention: >-
     Apply a plan soon after its review, from a mirror that keeps earlier versions.
+
+plan.other_version:
+  impact: drift
+  fix: none
+  cause: >-
+    Since the saved plan was made, someone has installed another driver than the plan's. The
+    inventory accepts that one too, so this is a warning.
+  evidence: >-
+    The summary has both versions. `provisioner history --limit NODE` shows whether a run did it.
+  meanwhile: >-
+    The node keeps that driver, and may differ from the nodes that have got the plan's.
+  cure: >-
+    None is needed. To have one version everywhere, write it in full in `driver.version`.
+  prevention: >-
+    Make no other change to a plan's nodes until it has been applied.

@@ -10,7 +10,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from provisioner.components.host.journal import Journal
-from provisioner.model.finding import Finding
+from provisioner.model.finding import Finding, Trait
+from provisioner.plan.plan import Plan
 
 
 @dataclass(frozen=True)
@@ -30,8 +31,14 @@ def progress(plan_id: str, journal: Journal) -> Progress:
     return Progress(follow_ups=last.follow_ups, is_finished=not last.follow_ups)
 
 
-def to_store(plan_id: str, journal: Journal, findings: Sequence[Finding]) -> list[str] | None:
+def to_store(plan_id: str, journal: Journal, plan: Plan) -> list[str] | None:
     """For the entry of the last pass, as the node is unlocked. None if it needs nothing."""
     if not progress(plan_id, journal).is_under_way:
         return None
-    return sorted({finding.id for finding in findings if finding.fix})
+    # A foreseen pass may wait for someone else, such as the Operator that loads the driver.
+    foreseen = {pattern for later in plan.later for pattern in later.mends}
+    return sorted(foreseen | {finding.id for finding in plan.findings if _is_work_left(finding)})
+
+
+def _is_work_left(finding: Finding) -> bool:
+    return bool(finding.fix) or finding.blocks or finding.has(Trait.LIMITS_UPDATE)

@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
@@ -14,6 +15,7 @@ from provisioner.components.node import Node
 from provisioner.components.updates.wanted import Updates, Versions
 from provisioner.inventory.model import Inventory
 from provisioner.inventory.names import compress
+from provisioner.model.finding import Finding
 from provisioner.model.reviewed import ReviewedWork, Stored
 
 KIND = "provisioner plan"
@@ -33,11 +35,19 @@ class UpdateVersions(Stored):
     packages: dict[str, str]
 
 
+class NotUpdated(Stored):
+    """The finding on a part of the update that the nodes could not take."""
+
+    id: str
+    summary: str
+
+
 class LikeNodes(Stored):
     names: tuple[str, ...] = Field(min_length=1)
     intent: str
     work: ReviewedWork
     update: UpdateVersions | None
+    not_updated: tuple[NotUpdated, ...] = ()
 
 
 class SavedPlan(Stored):
@@ -82,7 +92,8 @@ class SavedPlan(Stored):
         alike, updates = self.by_name[node.name], Updates.of(self.update)
         if alike.update:
             versions = Versions(**alike.update.model_dump())
-            updates = Updates(updates.driver, updates.kernel, updates.system, versions)
+            remarks = tuple(Finding(each.id, each.summary) for each in alike.not_updated)
+            updates = replace(updates, versions=versions, remarks=remarks)
         return node.model_copy(
             update={"plan_id": self.id, "reviewed": alike.work, "updates": updates}
         )
@@ -99,6 +110,12 @@ def made_of(
             "intent": inventory.nodes[node.name].intent,
             "work": its_work.model_dump(mode="json"),
             "update": vars(versions) if versions else None,
+            # Without the evidence, which is a node's own text and may have a mirror's password.
+            "not_updated": [
+                {"id": remark.id, "summary": remark.headline}
+                for remark in node.updates.remarks
+                if remark.severity == "error"
+            ],
         }
         groups.setdefault(json.dumps(fields), []).append(node.name)
     document = {

@@ -7,6 +7,7 @@ from fnmatch import fnmatchcase
 from provisioner.components.facts import Facts
 from provisioner.components.node import Node
 from provisioner.components.packages.reviewed_versions import outstanding
+from provisioner.components.updates.wanted import Updates
 from provisioner.model.finding import Disruption, Finding, Trait
 from provisioner.model.reviewed import ReviewedWork
 from provisioner.plan import follow_ups
@@ -14,6 +15,15 @@ from provisioner.plan.plan import Plan
 from provisioner.plan.reviewed_work import work_of
 
 _MOST_NAMED = 6
+
+
+def without_finished_update(node: Node, facts: Facts) -> Node:
+    """An update whose versions were left to a later pass is made once, and not by every run."""
+    if not node.reviewed or node.updates.versions:
+        return node
+    if not follow_ups.progress(node.plan_id, facts.host.journal).is_finished:
+        return node
+    return node.model_copy(update={"updates": Updates()})
 
 
 def held_to_review(plan: Plan, node: Node, facts: Facts) -> Plan:
@@ -31,7 +41,20 @@ def held_to_review(plan: Plan, node: Node, facts: Facts) -> Plan:
         return _with_staleness(plan, [*differences, *_mending(faults)], blocks=True)
     if faults:
         return _with_staleness(plan, _mending(faults), blocks=False)
+    if not plan.changes and (warning := _overtaken(reviewed, facts)):
+        return replace(plan, findings=(*plan.findings, warning))
     return plan
+
+
+def _overtaken(reviewed: ReviewedWork, facts: Facts) -> Finding | None:
+    """A node that needs nothing can still have another driver than the plan promised."""
+    planned, installed = reviewed.driver, facts.driver.library
+    if not planned or not planned.new or reviewed.chooses_packages_later:
+        return None
+    if not installed or installed in (planned.old, planned.new):
+        return None
+    summary = f"it has got driver {installed} in another way, and the plan has {planned.new}"
+    return Finding("plan.other_version", summary, installed, planned.new, "warning")
 
 
 def _differences(

@@ -135,11 +135,11 @@ class Fleet:
         Survey(FakeEngine(self.machines, self.history), self.identity()).look(statuses)
         return Result({status.name: status for status in statuses})
 
-    def plan(self, update=()):
+    def plan(self, update=(), retry=False):
         """As `plan -o`, through a real file."""
         inventory, asked = self.inventory(), {"updates": Updates.of(update)}
         statuses = [Status(node.model_copy(update=asked)) for node in inventory.managed]
-        Survey(FakeEngine(self.machines, self.history), self.identity()).look(statuses)
+        Survey(FakeEngine(self.machines, self.history), self.identity(), retry).look(statuses)
         options, path = Options(self.folder, None, False, update=update), self.folder / "plan.json"
         plan_file.save(options, path, inventory, statuses)
         return saved_plan.load(path)

@@ -11,7 +11,7 @@ from tests.loop.test_turn import with_scheduler
 from tests.loop.test_units import in_pairs
 from tests.loop.test_updates import kernels, outdated  # noqa: F401
 from tests.unit.updating import release
-from tests.unit.world import NEWER, find
+from tests.unit.world import NEWER, TOOLKIT, find, ids
 
 CHANGES = ("set_holds", "set_persistence", "transact", "reset_gpus", "reboot")
 
@@ -83,6 +83,29 @@ def test_a_node_that_needs_less_than_its_plan_gets_the_rest(upgrading):
     assert fleet.history.of("gpu01", *CHANGES) == ["reboot"]
 
 
+def test_a_node_that_someone_has_taken_past_the_plans_driver_is_pointed_out(upgrading):
+    fleet = upgrading(2)
+    plan = fleet.plan()
+    fleet["gpu01"].installed = fleet["gpu01"].loaded = "595.99.02"
+    result = fleet.apply(plan=plan)
+    assert (result.states, result["gpu02"].findings) == (["ok", "changed"], ())
+    warning = find(result["gpu01"].plan, "plan.other_version")
+    assert (warning.observed, warning.wanted) == ("595.99.02", NEW)
+
+
+def test_a_foreseen_pass_stays_covered_while_the_node_waits_for_its_driver(healthy):
+    fleet = healthy(defaults={"driver": {"owner": "external"}, "persistence": True, "pin": True})
+    machine = fleet["gpu01"]
+    machine.loaded, machine.has_holds, machine.has_persistence = None, False, False
+    plan = fleet.plan()
+    fleet.apply(plan=plan)
+    assert fleet.history.of("gpu01", *CHANGES) == ["set_holds"]
+    machine.boot()
+    assert (fleet.apply(plan=plan).states, machine.has_persistence) == (["changed"], True)
+    machine.has_persistence = False
+    assert fleet.apply(plan=plan).states == ["waiting"]
+
+
 def test_no_reboot_loads_a_driver_that_was_not_reviewed(upgrading):
     fleet = upgrading()
     plan = fleet.plan()
@@ -98,6 +121,16 @@ def test_the_same_finding_at_a_higher_disruption_is_stale(healthy):
     result = fleet.apply(plan=plan)
     assert fleet.history.of("gpu01", *CHANGES) == ["reset_gpus"]
     assert difference(result["gpu01"]) == "it needs the level reboot, and the plan has restart"
+
+
+def test_a_reboot_that_did_not_help_can_be_planned_again(healthy):
+    fleet = healthy()
+    machine = fleet["gpu01"]
+    machine.loaded, machine.after_boot = None, {"loaded": None}
+    assert fleet.apply().states == ["failed"]
+    machine.after_boot = {}
+    assert fleet.apply(plan=fleet.plan(), retry=True).states == ["waiting"]
+    assert fleet.apply(plan=fleet.plan(retry=True), retry=True).states == ["changed"]
 
 
 def test_a_plan_for_one_gpu_resets_no_other(healthy):
@@ -127,7 +160,9 @@ def test_a_follow_up_that_had_to_wait_is_still_covered_in_the_next_window(upgrad
     plan = fleet.plan()
     fleet.history.before("gpu01", "set_holds", lambda: setattr(machine, "has_persistence", False))
     assert fleet.apply("safe", plan=plan).held == {"gpu01": "rollout.permission"}
-    assert machine.journal["entries"][-1]["follow_ups"] == ["driver.version", "persistence.off"]
+    foreseen = {"driver.mismatch", "driver.not_loaded", "kernel.nouveau_loaded"}
+    left = {"driver.version", "persistence.off"}
+    assert machine.journal["entries"][-1]["follow_ups"] == sorted(foreseen | left)
     if drifts:
         machine.health.strike()
     assert fleet.apply(plan=plan).states == ["waiting" if drifts else "changed"]
@@ -196,6 +231,26 @@ def test_an_update_takes_the_plans_versions_in_every_window(outdated):  # noqa: 
     assert fleet.apply(plan=plan).states == ["ok", "changed"]
     assert kernels(fleet) == [NEWER] * 2
     assert [each.world.installed["openssl"] for each in fleet] == ["3.0-2"] * 2
+
+
+def test_what_an_update_could_not_take_is_still_reported_at_the_end(outdated):  # noqa: F811
+    fleet = outdated()
+    fleet.archive.publish_kernel(96, driver=None)
+    status = fleet.apply(plan=fleet.plan(["kernel", "system"]))["gpu01"]
+    assert (status.state, ids(status.plan)) == ("drifted", ["updates.unavailable"])
+    assert fleet["gpu01"].world.installed["openssl"] == "3.0-2"
+
+
+def test_an_update_that_a_later_pass_has_chosen_is_done_in_the_next_window(outdated):  # noqa: F811
+    fleet = outdated()
+    fleet.archive.offer(dict.fromkeys(TOOLKIT, "1.20.1-1"))
+    world = fleet["gpu01"].world
+    del world.installed[TOOLKIT[0]]
+    plan = fleet.plan(["system"])
+    assert plan.by_name["gpu01"].work.chooses_packages_later
+    assert fleet.apply(plan=plan).states == ["changed"]
+    fleet.archive.offer({"openssl": "3.0-3"})
+    assert (fleet.apply(plan=plan).states, world.installed["openssl"]) == (["ok"], "3.0-2")
 
 
 @pytest.mark.parametrize("during_the_run", [False, True])

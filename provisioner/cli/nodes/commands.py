@@ -16,6 +16,9 @@ _as_markdown = click.option(
     is_flag=True,
     help="Print a summary in Markdown, which fits a comment on a pull request or a ticket.",
 )
+_retry = click.option(
+    "--retry", is_flag=True, help="Repeat a reboot or restart that did not help before."
+)
 
 
 @click.command()
@@ -63,6 +66,7 @@ def check(save_facts: Path | None, html: Path | None, **options: Any) -> None:
     help="Save the plan in FILE, for `apply --plan`.",
 )
 @flags.update
+@_retry
 @flags.connecting
 @flags.verbose
 def plan(facts: Path | None, output: Path | None, **options: Any) -> None:
@@ -116,7 +120,7 @@ def render(output: Path, **options: Any) -> None:
     is_flag=True,
     help="Upgrade even if the installed version could not be installed again.",
 )
-@click.option("--retry", is_flag=True, help="Repeat a reboot or restart that did not help before.")
+@_retry
 @click.option(
     "--reason",
     metavar="TEXT",

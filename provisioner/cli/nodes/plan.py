@@ -55,6 +55,8 @@ def plan(options: Options, folder: Path | None, output: Path | None) -> int:
     if folder and options.update:
         message = "cannot go with --facts: only the nodes can tell what their repositories offer"
         refuse(options, Problem(0, "--update", message))
+    if folder and options.retry:
+        refuse(options, Problem(0, "--retry", "cannot go with --facts: plan from the nodes"))
     if folder:
         selected = selection(options)
         saved = [from_saved(node, folder) for node in selected.over_ssh(options)]

@@ -53,6 +53,8 @@ def tell_how_to_apply(options: Options, path: Path, statuses: Sequence[Status]) 
     work = {status.name: _work_of(status) for status in statuses}
     level = max(each.level for each in work.values())
     command = f"provisioner apply {options.inventory_flags} --plan {shlex.quote(str(path))}"
+    if options.retry:
+        command += " --retry"
     tell(f"Saved the plan. Apply it with: {command} --allow {level}")
     if unplanned := [status.name for status in statuses if _has_no_plan(status)]:
         tell(f"It permits no change on {compress(unplanned)}, for which none could be planned.")

@@ -22,7 +22,7 @@ class Solution:
 
     @cached_property
     def added(self) -> dict[str, str]:
-        return dict(operation.split("=") for operation in self.operations if "=" in operation)
+        return dict(operation.split("=", 1) for operation in self.operations if "=" in operation)
 
     @cached_property
     def removed(self) -> set[str]:

@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 
 from provisioner.components.host.versions import versions_of
-from provisioner.components.packages.fixes import Transact
 from provisioner.model.finding import Disruption
 from provisioner.model.order import Order
+from provisioner.model.reviewed import ReviewedWork
 from provisioner.plan.planned_versions import planned_versions
 from provisioner.report.folding import Group
 from provisioner.report.markdown.fitting import Entry, Section
@@ -83,27 +83,36 @@ def _most_common_first(nodes: Mapping[str, list[str]]) -> list[tuple[str, list[s
     return sorted(nodes.items(), key=lambda item: -len(item[1]))
 
 
-def removed_packages(status: Status) -> list[str]:
-    transactions = [each.fix for each in status.plan.changes if isinstance(each.fix, Transact)]
-    operations = [operation for each in transactions for operation in each.operations]
-    return [operation.removesuffix("-") for operation in operations if "=" not in operation]
+def removals(work: Mapping[str, ReviewedWork], width: int) -> Section:
+    """`work` is what a saved plan would have, by the node's name."""
+    packages = {name: each.removals for name, each in work.items()}
+    return Section("Packages that are removed", _by_package("From", packages, width))
 
 
-def removals(statuses: Sequence[Status], width: int) -> Section:
+def installations(work: Mapping[str, ReviewedWork], width: int) -> Section:
+    packages = {
+        name: [f"{package} {version}" for package, version in each.packages.items()]
+        for name, each in work.items()
+    }
+    return Section("Packages that are installed", _by_package("On", packages, width))
+
+
+def _by_package(preposition: str, packages: Mapping[str, Sequence[str]], width: int) -> list[Entry]:
     """The rarest come first, since those are what a reviewer does not expect."""
-    losers = defaultdict(list)
-    for status in statuses:
-        for package in removed_packages(status):
-            losers[package].append(status.name)
+    nodes_of = defaultdict(list)
+    for name, its_packages in packages.items():
+        for package in its_packages:
+            nodes_of[package].append(name)
     together = defaultdict(list)
-    for package, its_nodes in sorted(losers.items()):
+    for package, its_nodes in sorted(nodes_of.items()):
         together[tuple(its_nodes)].append(package)
     entries = []
-    for nodes, packages in sorted(together.items(), key=lambda item: len(item[0])):
-        for start in range(0, len(packages), _PACKAGES_PER_ENTRY):
-            listed = ", ".join(map(code, packages[start : start + _PACKAGES_PER_ENTRY]))
-            entries.append(Entry(f"- From {nodes_named(nodes, width)}: {listed}", nodes))
-    return Section("Packages that are removed", entries)
+    for nodes, shared in sorted(together.items(), key=lambda item: len(item[0])):
+        opening = f"- {preposition} {nodes_named(nodes, width)}"
+        for start in range(0, len(shared), _PACKAGES_PER_ENTRY):
+            listed = ", ".join(map(code, shared[start : start + _PACKAGES_PER_ENTRY]))
+            entries.append(Entry(f"{opening}: {listed}", nodes))
+    return entries
 
 
 def later_passes(statuses: Sequence[Status], width: int) -> Section:

@@ -6,6 +6,7 @@ from typing import get_args
 
 from provisioner.model.finding import Disruption, Impact
 from provisioner.model.order import Order
+from provisioner.plan.reviewed_work import work_of
 from provisioner.report.census import driver_census
 from provisioner.report.folding import Group, grouped
 from provisioner.report.markdown import sections
@@ -25,18 +26,21 @@ def of_plan(
 ) -> str:
     changing = [status for status in statuses if status.plan.changes and not status.failure]
     failed, others = _groups(statuses, lambda status: _ROWS.planned(status, whole=False))
-    losing = [status for status in changing if sections.removed_packages(status)]
-    packages = {name for status in losing for name in sections.removed_packages(status)}
+    work = {each.name: work_of(each.plan, each.facts) for each in changing if each.facts}
+    packages = {package for each in work.values() for package in each.removals}
     removals = f"Removals ({counted(len(packages), 'package')})" if packages else "Removals"
     if any(status.plan.later for status in changing):
-        removals += " in the first pass"
+        removals += " known so far"
     always = {
         "Changes": _names(changing),
         "Reboots": _disrupted(changing, Disruption.REBOOT),
         "Restarts of services, with no reboot": _disrupted(changing, Disruption.RESTART),
-        removals: _names(losing),
+        removals: [name for name in work if work[name].removals],
     }
     if_any = {
+        "Further packages, whose versions are chosen only later": [
+            name for name in work if work[name].chooses_packages_later
+        ],
         "Only drained, as part of a unit": order.only_drained,
         "Held back from their turns": {name for held in order.held for name in held.nodes},
         "In error, with no change planned": _names(
@@ -48,7 +52,8 @@ def of_plan(
     def draft(width: int) -> tuple[str, list[Section]]:
         return _opening(f"Plan for {code(title)}", statuses, always, if_any, width), [
             sections.version_changes(changing, width),
-            sections.removals(changing, width),
+            sections.removals(work, width),
+            sections.installations(work, width),
             sections.later_passes(changing, width),
             sections.order_of_turns(order),
             sections.like_nodes(_FAILED, failed, width),

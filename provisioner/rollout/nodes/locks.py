@@ -88,7 +88,7 @@ def _journal_updates(run: Run, status: Status) -> dict[str, Any]:
     # After a failure, the last probe may be from before the last pass.
     if status.node.plan_id and status.facts and status.stage.holds_lock and not status.failure:
         journal = status.facts.host.journal
-        left = follow_ups.to_store(status.node.plan_id, journal, status.plan.findings)
+        left = follow_ups.to_store(status.node.plan_id, journal, status.plan)
         updates = updates | {"follow_ups": left}
     return updates
 

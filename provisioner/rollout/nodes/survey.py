@@ -13,7 +13,7 @@ from provisioner.engine.protocol import Caller
 from provisioner.model.reply import FactsError, Raw
 from provisioner.plan import saved_facts
 from provisioner.plan.plan import assess
-from provisioner.plan.staleness import held_to_review
+from provisioner.plan.staleness import held_to_review, without_finished_update
 from provisioner.rollout.identity import Identity
 from provisioner.rollout.nodes import membership
 from provisioner.rollout.nodes.update_versions import UpdateVersions
@@ -141,8 +141,9 @@ def _fail_duplicate_machines(statuses: Sequence[Status]) -> None:
 
 def _plan(status: Status, facts: Facts) -> None:
     try:
-        plan = assess(status.node, replace(facts, answers=status.answers))
-        status.set_plan(held_to_review(plan, status.node, facts))
+        node = without_finished_update(status.node, facts)
+        plan = assess(node, replace(facts, answers=status.answers))
+        status.set_plan(held_to_review(plan, node, facts))
     except Exception as error:
         # A node so odd that it trips a component must not take the fleet's report with it.
         place = traceback.extract_tb(error.__traceback__)[-1]

@@ -61,6 +61,13 @@ def test_like_nodes_share_one_entry_with_versions_removals_findings_and_disrupti
     assert work["packages"]["nvidia-utils-595-server"].startswith("595.91.07")
 
 
+def test_a_plan_that_retries_says_to_apply_it_so(command, tmp_path):
+    result = command("plan", "--retry", "-o", str(tmp_path / "plan.json"))
+    assert "plan.json --retry --allow safe" in result.stderr
+    result = command("plan", "--retry", "--facts", str(tmp_path))
+    assert (result.exit_code, "--retry: cannot go with --facts" in result.stderr) == (2, True)
+
+
 def test_it_needs_no_terminal_and_works_only_on_the_plans_nodes(command, tmp_path):
     path = str(tmp_path / "plan.json")
     command("plan", "--limit", "b.invalid", "-o", path)

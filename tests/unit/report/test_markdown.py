@@ -62,7 +62,7 @@ def test_a_plan_of_a_thousand_like_nodes_is_a_short_comment():
         "1000 nodes: 1 ok, 998 drifted, 1 unreachable",
         "- **Changes:** 998 nodes (`gpu[0001:0998]`)",
         f"- **Reboots:** {most}",
-        f"- **Removals (1 package) in the first pass:** {most}",
+        f"- **Removals (1 package) known so far:** {most}",
         "- **Unreachable:** 1 node (`gpu1000`)",
         f"- Driver from `580.178.04` to `595.91.07` on {most}",
         f"- Toolkit from `1.20.1` to `1.21.0` on {most}",
@@ -74,6 +74,23 @@ def test_a_plan_of_a_thousand_like_nodes_is_a_short_comment():
         "- 1 node (`gpu1001`): `RMA 4711`",
     }
     assert "Kernel" not in text and "Left out" not in text
+
+
+def test_it_shows_all_that_a_saved_plan_would_permit():
+    removal = PackageRequest(Transaction(remove=("datacenter-gpu-manager-4-core",)))
+    later = (
+        Later("remove DCGM's packages", Disruption.SAFE, package_request=removal),
+        Later("look for updates", Disruption.REBOOT, installs=True),
+    )
+    status = upgrading("b")
+    status.set_plan(replace(status.plan, later=later))
+    text = summary.of_plan("fleet.yaml", [upgrading("a"), status], {}, Order())
+    assert set(text.splitlines()) >= {
+        "- **Removals (2 packages) known so far:** 2 nodes (`a,b`)",
+        "- **Further packages, whose versions are chosen only later:** 1 node (`b`)",
+        "- From 1 node (`b`): `datacenter-gpu-manager-4-core`",
+        "- On 2 nodes (`a,b`): `nvidia-container-toolkit 1:1.21.0-1`",
+    }
 
 
 def test_a_plan_with_nothing_to_do_says_so():
@@ -101,7 +118,7 @@ def test_nodes_that_all_differ_still_fit_and_all_are_accounted_for():
     text = summary.of_plan("fleet.yaml", fleet, {name: name for name in names[900:]}, order)
     assert MAX_BYTES * 0.9 < len(text.encode()) <= MAX_BYTES < 65536
     opening, *rest = text.split("\n### ")
-    for count in ("Reboots:** 600 ", "(600 packages) in the first pass:** 600 ", "Failed:** 300 "):
+    for count in ("Reboots:** 600 ", "(600 packages) known so far:** 600 ", "Failed:** 300 "):
         assert count in opening
     sections = dict(each.split("\n", 1) for each in rest)
     for title, total in [
