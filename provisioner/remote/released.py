@@ -1,6 +1,6 @@
 """The note that `release` leaves in place of the journal. See docs/formats.md."""
 
-from typing import Any, Dict, Optional
+from typing import Any, Dict, List, Optional
 
 from provisioner.remote import journal
 
@@ -19,16 +19,18 @@ def kernel_arguments() -> Dict[str, Any]:
     return dict(record["arguments"])
 
 
-def write(owner: str) -> None:
+def write(owner: str, created_files: Dict[str, List[str]]) -> None:
     note = {"owner": owner, "when": journal.now(), "arguments": kernel_arguments()}
     with journal.exclusive():
-        journal.save_document(FILE, dict(note, version=journal.VERSION))
+        journal.save_document(FILE, dict(note, created_files=created_files, version=journal.VERSION))
 
 
 def take_back() -> None:
     """A run is about to change the node, which is then ours again."""
-    if not load():
+    note = load()
+    if not note:
         return
     with journal.editing() as record:
         record["arguments"] = kernel_arguments()
+        record.setdefault("created_files", note.get("created_files", {}))
     journal.save_document(FILE, None)

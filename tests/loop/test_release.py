@@ -31,7 +31,7 @@ def releasable(monkeypatch):
             assert machine.run(lease.take, holder=call.holder, replaces=call.replaces)
             machine.has_holds, machine.files = False, {}
             if not call.purge:
-                machine.run(released.write, owner="ana")
+                machine.run(released.write, owner="ana", created_files={})
             return {"obstacle": None}
         return usual_reply(self, machine, call)
 

@@ -8,6 +8,7 @@ from typing import Any, Callable, Dict, List, Optional, Set, Tuple
 
 from provisioner.components.runtime.probe import daemons
 from provisioner.components.runtime.probe.containerd import complaint, dump_command
+from provisioner.remote import created_files
 from provisioner.remote.detach import detached
 from provisioner.remote.files import decode, swap
 from provisioner.remote.shell import Failure, Reply, change, put, run
@@ -29,6 +30,8 @@ def activate(
 def _activate(path: str, old: Optional[bytes], new: Optional[bytes], daemon: Daemon) -> None:
     if not _live(daemon):
         raise Failure(f"the runtime does not answer at {daemon['address']}, so nothing was changed")
+    if new and new != old:
+        created_files.note_write(path, old, new)
     if daemon["kind"] == "k0s":
         # k0s restarts containerd on any write, so the file is judged before it is in place.
         with tempfile.NamedTemporaryFile(suffix=".toml", dir="/run") as candidate:

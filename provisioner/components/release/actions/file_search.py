@@ -3,11 +3,13 @@
 import glob
 import os
 import re
-from typing import Dict, Iterator, List, Optional
+from typing import Container, Dict, Iterator, List, Optional
 
-from provisioner.components.release.actions import lasting, our_files
+from provisioner.components.fabric_manager import probe as fabric
+from provisioner.components.release.actions import lasting, our_files, runtime_files
 from provisioner.components.release.actions.our_files import Part, Recogniser
 from provisioner.packaging.node import package_manager
+from provisioner.remote import created_files
 from provisioner.remote.boot_files import active_lines
 from provisioner.remote.shell import read
 
@@ -30,6 +32,7 @@ class FileSearch:
         for part in our_files.PARTS:
             for group in _groups(part):
                 self._judge(part, group)
+        self._judge_runtime_files()
         if purge:
             self._judge_the_rest()
             self._find_emptied_folders()
@@ -56,10 +59,29 @@ class FileSearch:
             return "it is not as we write it, so someone else has written or edited it"
         if re.search(lasting.REPLACED_KEY, path):
             return lasting.WHY_A_REPLACED_KEY_STAYS
+        if path == ROOT + fabric.SOCKET_FOLDER and _has_fabric_socket(path):
+            return f"it makes the folder of the socket that {fabric.config_path()} names"
+        return self._who_relies_on(path, group)
+
+    def _who_relies_on(self, path: str, group: Container[str]) -> Optional[str]:
         for user in self._possible_users:
             if user not in group and user not in self.files and _relies_on(user, path):
                 return f"{user} relies on it"
         return None
+
+    def _judge_runtime_files(self) -> None:
+        for name, digests in sorted(created_files.load().items()):
+            path = ROOT + name
+            # The drop-in of k3s and RKE2 has our name, and so has been judged as a part.
+            if path in self.files or path in self.staying or not os.path.lexists(path):
+                continue
+            reason = runtime_files.why_it_stays(name, digests) or self._who_relies_on(path, ())
+            if reason or not self._purge:
+                self.staying[path] = reason or UNTIL_PURGE
+                continue
+            self.files.append(path)
+            if runtime_files.AFTERWARDS not in self.afterwards:
+                self.afterwards.append(runtime_files.AFTERWARDS)
 
     def _judge_the_rest(self) -> None:
         """What else has our name beside our files."""
@@ -127,6 +149,11 @@ def _relies_on(user: str, path: str) -> bool:
     if path.endswith(".service"):
         patterns.append("^(Requires|Requisite|BindsTo)=.*" + re.escape(os.path.basename(path)))
     return any(re.search("|".join(patterns), line) for line in active_lines(user))
+
+
+def _has_fabric_socket(tmpfiles: str) -> bool:
+    socket = fabric.settings(read(ROOT + fabric.config_path()) or "").get(fabric.SOCKET, "")
+    return f"d {os.path.dirname(socket)}" in active_lines(tmpfiles)
 
 
 def _is_folder(path: str) -> bool:

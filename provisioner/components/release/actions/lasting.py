@@ -2,7 +2,7 @@
 
 from typing import Any, Dict
 
-_HANDLER = "GPU containers need its nvidia handler, which is as nvidia-ctk would write it"
+_HANDLER = "we have no record of creating it, and GPU containers need its nvidia handler"
 _SETTINGS = "it is its package's file, and the service needs any settings that we gave it"
 _KEYRING = "it is where NVIDIA's instructions put the key, so other sources may use it"
 _DKMS_KEY = "it is DKMS's own key, which the firmware may trust"

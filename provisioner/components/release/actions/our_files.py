@@ -140,10 +140,8 @@ PARTS = (
         {fabric.MODULES_FILE: _only_lines("mlx5_core", "ib_umad")},
         "at the next boot: ib_umad may not be loaded, and then Fabric Manager does not start",
     ),
-    Part(
-        {fabric.SOCKET_FOLDER: _only_lines("d /.*")},
-        "at the next boot: the folder of Fabric Manager's socket is not made",
-    ),
+    # It stays for as long as Fabric Manager's own file puts the socket in that folder.
+    Part({fabric.SOCKET_FOLDER: _only_lines("d /.*")}),
     Part(
         {
             "/etc/rancher/*/config.yaml.d/99-provisioner.yaml": _only_lines(

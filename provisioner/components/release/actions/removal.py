@@ -15,7 +15,7 @@ from provisioner.components.pins.actions import lift_holds
 from provisioner.components.release.actions import file_search, survey
 from provisioner.components.release.actions.survey import Survey
 from provisioner.packaging.node import space
-from provisioner.remote import journal, lease, released
+from provisioner.remote import created_files, journal, lease, released
 from provisioner.remote.detach import detached
 from provisioner.remote.shell import Reply, put
 
@@ -54,12 +54,12 @@ def _remove(found: Survey, holder: Dict[str, Any], purge: bool) -> None:
     if images:
         space.require_room("", [])
     # From here on, `remediate` puts nothing back.
-    released.write(holder["owner"])
+    released.write(holder["owner"], created_files.load())
     detached(lambda: lift_holds(found.names(survey.HOLD)))
     lease.renew(holder["token"])
     if purge:
         _remove_kernel_arguments(found)
-        released.write(holder["owner"])
+        released.write(holder["owner"], created_files.load())
     for path in found.names(survey.FILE):
         _unlink(path)
     for path in found.names(survey.FOLDER):

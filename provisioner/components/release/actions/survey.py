@@ -42,7 +42,9 @@ class Survey:
             self.going += [(INITRAMFS, release) for release in _images_to_rebuild(self.staying)]
         self._records(purge)
         if self.going:
-            self.staying.update(file_search.lasting_files())
+            for path, reason in file_search.lasting_files().items():
+                if path not in search.files:
+                    self.staying.setdefault(path, reason)
             self.staying.update(lasting.other_than_files(record))
 
     def names(self, kind: str) -> List[str]:
