@@ -22,7 +22,9 @@ def kernel_arguments() -> Dict[str, Any]:
 def write(owner: str, created_files: Dict[str, List[str]]) -> None:
     note = {"owner": owner, "when": journal.now(), "arguments": kernel_arguments()}
     with journal.exclusive():
-        journal.save_document(FILE, dict(note, created_files=created_files, version=journal.VERSION))
+        journal.save_document(
+            FILE, dict(note, created_files=created_files, version=journal.VERSION)
+        )
 
 
 def take_back() -> None:

@@ -9,12 +9,21 @@ from unittest import mock
 
 from provisioner.components.automatic_updates import probe as guard
 from provisioner.components.boot.probe import command_line, initramfs
+from provisioner.components.fabric_manager import probe as fabric
 from provisioner.components.kernel import actions as kernel
 from provisioner.components.pins import actions as pins
 from provisioner.components.release.actions import file_search, removal, survey
 from provisioner.components.tuning.actions import record as tuning
 from provisioner.packaging.node.base import Installed
-from provisioner.remote import circumstances, journal, lease, released, session, shell
+from provisioner.remote import (
+    circumstances,
+    created_files,
+    journal,
+    lease,
+    released,
+    session,
+    shell,
+)
 from provisioner.remote.boot_unit import TUNING
 
 STATE = "/var/lib/provisioner"
@@ -39,7 +48,15 @@ OURS = {
     "/var/log/provisioner/packages.log": "",
     "/run/provisioner.reboot": "",
 }
-OTHERS = {"/etc/containerd/config.toml": "[runtimes.nvidia]\n", "/lib/modules/6.8/modules.dep": ""}
+OTHERS = {"/etc/containerd/config.toml": "[runtimes.runc]\n", "/lib/modules/6.8/modules.dep": ""}
+FABRIC_CONFIG = "/usr/share/nvidia/nvswitch/fabricmanager.cfg"
+DROP_IN = "/etc/containerd/conf.d/99-nvidia.toml"
+CRIO = "/etc/crio/crio.conf.d/99-nvidia.toml"
+DOCKER = "/etc/docker/daemon.json"
+HANDLER = 'version = 3\n\n[runtimes.nvidia]\npath = "/usr/bin/nvidia-container-runtime"\n'
+DOCKERS_HANDLER = json.dumps(
+    {"runtimes": {"nvidia": {"path": "/usr/bin/nvidia-container-runtime"}}}
+)
 COMPATIBILITY = os.path.join(os.path.dirname(__file__), "../compatibility/d3f59af")
 
 
@@ -57,6 +74,8 @@ class Release(unittest.TestCase):
         self.broken = []
         for target, name, value in (
             (file_search, "ROOT", self.root),
+            (created_files, "ROOT", self.root),
+            (fabric, "config_path", lambda: FABRIC_CONFIG),
             (journal, "FOLDER", self.root + STATE),
             (lease, "WORKING", self.root + "/run/provisioner.lock"),
             (command_line, "REMOVED", self.root + "/run/provisioner-arguments-removed"),
@@ -132,6 +151,16 @@ class Release(unittest.TestCase):
             stored.update(holds=["driver"], arguments={"args": ["pci=realloc"], "iommu": []})
             stored.update(record)
 
+    def configure_runtime(self, path, added):
+        old = shell.read_bytes(self.root + path)
+        created_files.note_write(path, old, (old or b"") + added.encode())
+        self.write(path, added)
+
+    def journal_as_the_first_release(self, path, text):
+        diff = [path + ":", *("+ " + line for line in text.splitlines() if line)]
+        with journal.editing() as stored:
+            stored["entries"].append({"outcome": "done", "changes": [{"diff": diff}]})
+
     def survey(self, purge):
         return survey.survey(purge)["survey"]
 
@@ -173,6 +202,91 @@ class Release(unittest.TestCase):
         self.release(False)
         self.release(True)
         self.assert_purged()
+
+    def test_a_runtimes_file_that_we_created_goes_and_the_lack_of_its_handler_is_foretold(self):
+        for path in (DROP_IN, CRIO, DOCKER):
+            self.make_bare()
+            self.provision()
+            self.configure_runtime(path, HANDLER)
+            self.configure_runtime(path, 'default_runtime_name = "nvidia"\n')
+            self.assertNotIn(path, self.stays())
+            self.assertIn("lacks the nvidia handler", " ".join(self.survey(True)["afterwards"]))
+            self.release(True)
+            self.assert_purged()
+
+    def test_a_runtimes_file_is_still_ours_after_a_release_and_an_adoption(self):
+        self.configure_runtime(DROP_IN, HANDLER)
+        self.write(CRIO, HANDLER)
+        self.journal_as_the_first_release(CRIO, HANDLER)
+        self.release(False)
+        self.assertLessEqual({DROP_IN, CRIO}, self.files())
+        self.assertEqual(self.stays().keys() & {DROP_IN, CRIO}, set())
+        released.take_back()
+        self.release(True)
+        self.assert_purged()
+
+    def test_a_runtimes_file_stays_if_it_is_not_wholly_ours_or_its_removal_would_disrupt(self):
+        k0s = "/etc/k0s/containerd.d/nvidia.toml"
+        self.configure_runtime(k0s, HANDLER)
+        self.configure_runtime(DROP_IN, HANDLER)
+        self.write(DROP_IN, "# Ana's\n")
+        self.configure_runtime(DROP_IN, "enable_cdi = true\n")
+        self.write(CRIO, HANDLER)
+        self.configure_runtime(CRIO, 'default_runtime = "nvidia"\n')
+        stays = self.stays()
+        self.assertIn("k0s restarts containerd", stays[k0s])
+        self.assertIn("someone else has changed it", stays[DROP_IN])
+        self.assertIn("no record of creating it", stays[CRIO])
+        self.assertNotIn("handler", " ".join(self.survey(True)["afterwards"]))
+        self.release(True)
+        self.assertEqual(self.files(), {k0s, DROP_IN, CRIO, *OTHERS})
+
+    def test_a_runtimes_file_stays_if_the_runtime_would_not_start_without_it(self):
+        for path, other, line in (
+            (DROP_IN, "/etc/containerd/config.toml", "default_runtime_name = 'nvidia'"),
+            (DROP_IN, "/etc/containerd/config.toml", 'imports = ["conf.d/99-nvidia.toml"]'),
+            (DROP_IN, "/etc/containerd/conf.d/zz.toml", '[runtimes."nvidia".options]'),
+            (CRIO, "/etc/crio/crio.conf.d/10-site.conf", 'default_runtime = "nvidia"'),
+            (DOCKER, "/etc/systemd/system/docker.service.d/a.conf", "--default-runtime nvidia"),
+        ):
+            self.make_bare()
+            self.configure_runtime(path, HANDLER)
+            self.write(other, "# " + line + "\n")
+            self.assertNotIn(path, self.stays())
+            self.write(other, line + "\n")
+            self.assertIn(other + " relies on it", self.stays()[path])
+
+    def test_the_first_releases_entries_and_backups_show_which_runtimes_files_it_created(self):
+        for path, text, backup, is_ours in (
+            (DROP_IN, HANDLER, None, True),
+            (DROP_IN, HANDLER, "version = 3\n", True),
+            (DROP_IN, HANDLER, "", False),
+            (DROP_IN, HANDLER + "debug = true\n", None, False),
+            (DOCKER, DOCKERS_HANDLER, None, True),
+            (DOCKER, DOCKERS_HANDLER, "{}", False),
+            (DOCKER, DOCKERS_HANDLER[:-1] + ', "log-opts": {}}', None, False),
+        ):
+            self.make_bare()
+            self.write(path, text)
+            self.journal_as_the_first_release(path, HANDLER)
+            if backup is not None:
+                self.write(STATE + "/backups" + path, backup)
+            self.release(True)
+            self.assertEqual(path not in self.files(), is_ours, (text, backup))
+
+    def test_the_folder_of_fabric_managers_socket_is_made_for_as_long_as_its_file_names_it(self):
+        self.write(fabric.SOCKET_FOLDER, "d /run/fabric\n")
+        self.assertNotIn(fabric.SOCKET_FOLDER, self.stays())
+        self.write(FABRIC_CONFIG, fabric.SOCKET + "=/run/fabric/socket\n")
+        self.assertIn(FABRIC_CONFIG, self.stays()[fabric.SOCKET_FOLDER])
+
+    def test_the_loss_of_what_others_files_held_before_us_is_foretold(self):
+        node_list = {"path": "/etc/nvidia-imex/nodes_config.cfg", "text": "10.0.0.1\n10.0.0.2\n"}
+        self.provision(imex={"node_list": node_list, "settings": {"SERVER_PORT": "5", "A": None}})
+        said = " ".join(self.survey(False)["afterwards"])
+        self.assertIn("IMEX had SERVER_PORT=5 and the nodes 10.0.0.1, 10.0.0.2", said)
+        self.assertNotIn("backups", said)
+        self.assertIn("backups", " ".join(self.survey(True)["afterwards"]))
 
     def test_grubs_drop_in_is_warned_of_even_if_the_journal_was_lost(self):
         self.write(command_line.DROP_IN, command_line.drop_in(["iommu=pt"]))
@@ -227,6 +341,9 @@ class Release(unittest.TestCase):
         self.assertIn("edited", stays[SOURCE])
         self.assertIn("relies on it", stays[KEY])
         self.assertIn("belongs with", stays[LINK])
+        until_purge = {item["name"]: item["reason"] for item in self.survey(False)["stays"]}
+        self.assertEqual(until_purge[self.root + SOURCE], stays[SOURCE])
+        self.assertEqual(until_purge[self.root + SIGNING], file_search.UNTIL_PURGE)
         self.assertNotIn("nouveau", " ".join(self.survey(True)["afterwards"]))
         self.release(True)
         kept = {SOURCE, KEY, NOUVEAU, LINK, TUNING.unit_path, TUNING.script_path}

@@ -1,11 +1,16 @@
 """What we may have done to a node that even --purge leaves, and why."""
 
-from typing import Any, Dict
+from typing import Any, Dict, List
+
+from provisioner.components.imex import probe
 
 _HANDLER = "we have no record of creating it, and GPU containers need its nvidia handler"
 _SETTINGS = "it is its package's file, and the service needs any settings that we gave it"
 _KEYRING = "it is where NVIDIA's instructions put the key, so other sources may use it"
-_DKMS_KEY = "it is DKMS's own key, which the firmware may trust"
+_DKMS_KEY = (
+    "DKMS signs with it, and the firmware may trust it. If DKMS is older than 3.0.4 and you gave "
+    "secure_boot.signing.key, it is the fleet's key"
+)
 
 # Each glob has a word that a file must hold to be worth naming, and the reason that it stays.
 FILES = {
@@ -42,3 +47,15 @@ def other_than_files(record: Dict[str, Any]) -> Dict[str, str]:
     if record.get("imex", {}).get("masked"):
         found["the mask of nvidia-imex.service"] = "the DRA driver runs its own IMEX daemon"
     return found
+
+
+def forgotten_with_the_journal(record: Dict[str, Any]) -> List[str]:
+    """What IMEX's files held before us. They keep our values, and only the journal has the old."""
+    imex = record.get("imex", {})
+    earlier = [f"{key}={value}" for key, value in imex.get("settings", {}).items() if value]
+    addresses = probe.addresses(imex.get("node_list", {}).get("text"))
+    if addresses:
+        earlier.append(f"the nodes {', '.join(addresses)}")
+    if not earlier:
+        return []
+    return [f"from now on: nothing records that, before us, IMEX had {' and '.join(earlier)}"]

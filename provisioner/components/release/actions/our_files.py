@@ -169,11 +169,16 @@ PARTS = (
         "refuses the module until DKMS's own key is enrolled",
     ),
     Part(
+        {f"{_STATE}/backups/**": None},
+        f"from now on: others' files keep our edits, and the copies in {_STATE}/backups of what "
+        "they held before are gone",
+        is_each_alone=True,
+    ),
+    Part(
         dict.fromkeys(
             (
                 f"{_STATE}/{tuning_record.FILE}",
                 f"{_STATE}/{mig_record.FILE}",
-                f"{_STATE}/backups/**",
                 "/var/log/provisioner/packages.log",
                 "/var/cache/dnf/provisioner-*.solv*",
                 "/var/cache/dnf/provisioner-*/**",

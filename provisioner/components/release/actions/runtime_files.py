@@ -20,7 +20,9 @@ _NEIGHBOURS = {
     "/etc/crio/": ("/etc/crio/crio.conf", "/etc/crio/crio.conf.d/*"),
     "/etc/docker/": ("/etc/systemd/system/docker.service.d/*.conf", "/etc/default/docker"),
 }
-_USES_THE_HANDLER = r"""default[_-]runtime(_name)?[\s="']+nvidia(?![\w-])|runtimes\W+nvidia(?![\w-])"""
+_USES_THE_HANDLER = (
+    r"""default[_-]runtime(_name)?[\s="']+nvidia(?![\w-])|runtimes\W+nvidia(?![\w-])"""
+)
 
 
 def why_it_stays(path: str, digests: List[str]) -> Optional[str]:

@@ -33,6 +33,11 @@ class Survey:
         search = FileSearch(purge)
         self.going: List[Tuple[str, str]] = []  # a kind and a name
         self.staying = dict(search.staying)
+        if not purge:
+            # What even a purge would leave must not be said to go with one.
+            for path, reason in FileSearch(purge=True).staying.items():
+                if path in self.staying:
+                    self.staying[path] = reason
         self.afterwards = list(search.afterwards)
         self._holds(record["holds"])
         self._kernel_arguments(purge)
@@ -41,6 +46,7 @@ class Survey:
         if purge:
             self.going += [(INITRAMFS, release) for release in _images_to_rebuild(self.staying)]
         self._records(purge)
+        self.afterwards += lasting.forgotten_with_the_journal(record)
         if self.going:
             for path, reason in file_search.lasting_files().items():
                 if path not in search.files:
