@@ -158,3 +158,13 @@ def test_like_nodes_are_shown_once_and_a_nodes_text_stays_text(healthy):
     text = "\n".join(output.plan_lines([*releases[:2], odd]))
     assert [line for line in text.splitlines() if line[:1].strip()] == ["gpu[01:02]", "gpu03"]
     assert "\x1b" not in text
+
+
+def test_dnfs_cache_is_one_line_so_that_nodes_with_different_metadata_are_shown_together(healthy):
+    releases = release(healthy(2))
+    for each in releases:
+        names = ("cuda.solv", f"cuda-4b1d/repodata/{each.node.name}-primary.xml.gz")
+        each.removes = [{"kind": "file", "name": f"/var/cache/dnf/provisioner-{n}"} for n in names]
+    lines = list(output.plan_lines(releases))
+    assert lines[0] == "gpu[01:02]"
+    assert sum("/var/cache/dnf/provisioner-*" in line for line in lines) == 1

@@ -5,7 +5,8 @@ import pty
 
 import pytest
 
-from tests.nodes.fleet import finish, until
+from tests.nodes.fleet import CONFIG, finish, until
+from tests.nodes.test_runtime import CRI_3, IMPORTS, runc, start
 
 ALL = ("--limit", "all")
 # It knows nothing of the product's list. The lab has our name in its own.
@@ -117,6 +118,7 @@ def test_with_dnf_and_grubby_a_purge_follows_a_release(boot_converged):
     assert fleet.sh(locks) == "bash-0:5*" and "pci=realloc" in fleet.sh(arguments)
     purged = release(fleet, "--purge")
     assert "at the next boot: the kernel lacks pci=realloc" in purged["afterwards"]
+    assert "/etc/dnf/modules.d/nvidia-driver.module" in [item["name"] for item in purged["stays"]]
     assert fleet.sh(arguments) == theirs and activity(fleet) == before
     assert_nothing_of_ours(fleet)
     fleet.sh("dnf -q makecache")
@@ -166,3 +168,36 @@ def test_every_feature_outlasts_a_release_and_goes_with_a_purge(boot):
     assert "pci=realloc" not in fleet.sh("cat /proc/cmdline")
     assert "600.00 W" not in fleet.smi("power.limit")
     assert "provisioner" not in fleet.sh("systemctl list-units --all --no-legend")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("unit", ["containerd", "crio", "k0sworker"])
+def test_a_purge_restarts_no_runtime_and_takes_our_drop_in_unless_k0s_has_it(boot_converged, unit):
+    fleet = boot_converged()
+    if unit == "containerd":
+        start(fleet, {CONFIG: f"version = 3\n{IMPORTS}{runc(CRI_3)}"}, major=2)
+        drop_in = "/etc/containerd/conf.d/99-nvidia.toml"
+    elif unit == "crio":
+        fleet.sh("/opt/lab/crio.py install")
+        until(lambda: fleet.sh("ls /run/crio", check=False))
+        drop_in = "/etc/crio/crio.conf.d/99-nvidia.toml"
+    else:
+        start(fleet, {}, major=2)
+        fleet.sh("/opt/lab/k0s.py install 1.36.1")
+        until(lambda: fleet.sh("ls /run/k0s/containerd.sock", check=False))
+        fleet.configure(runtime={"kind": "k0s"})
+        drop_in = "/etc/k0s/containerd.d/nvidia.toml"
+    fleet.apply(allow="restart")
+    running = f"systemctl show -p InvocationID {unit}; pgrep -x containerd || true"
+    before = fleet.sh(running)
+
+    purged = release(fleet, "--purge")
+    is_kept = unit == "k0sworker"
+    assert drop_in in [item["name"] for item in purged["stays" if is_kept else "removes"]]
+    assert bool(fleet.sh(f"cat {drop_in}", check=False)) == is_kept
+    assert ("lacks the nvidia handler" in " ".join(purged["afterwards"])) != is_kept
+    assert fleet.sh(running) == before
+
+    fleet.sh(f"systemctl restart {unit}")
+    fleet.apply(allow="restart")
+    assert "nvidia" in fleet.sh(f"cat {drop_in}")

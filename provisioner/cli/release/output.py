@@ -9,6 +9,7 @@ from provisioner.inventory.names import compress
 from provisioner.report.text import bounded, bounded_document
 from provisioner.rollout.release.releasing import NodeRelease
 
+_DNF_CACHE = "/var/cache/dnf/provisioner-"
 _REMOVALS = {
     survey.HOLD: "the hold of {}",
     survey.ARGUMENT: "the kernel argument {}",
@@ -28,10 +29,17 @@ def plan_lines(due: Sequence[NodeRelease]) -> Iterator[str]:
 
 
 def _plan_of(release: NodeRelease) -> Iterator[str]:
-    removals = [_REMOVALS.get(item["kind"], "{}").format(item["name"]) for item in release.removes]
+    removals = list(dict.fromkeys(map(_removal, release.removes)))
     yield from _section("Removes", removals or ["the lock of a run that has died"])
     yield from _staying(release)
     yield from _section("Afterwards", release.afterwards)
+
+
+def _removal(item: Mapping[str, str]) -> str:
+    # These are dozens of files, whose names have digests that differ from node to node.
+    if item["name"].startswith(_DNF_CACHE):
+        return f"{_DNF_CACHE}*, which is dnf's cache of our sources"
+    return _REMOVALS.get(item["kind"], "{}").format(item["name"])
 
 
 def _staying(release: NodeRelease) -> Iterator[str]:

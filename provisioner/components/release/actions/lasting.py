@@ -28,6 +28,10 @@ FILES = {
     "/usr/share/keyrings/nvidia-*.gpg": ("", _KEYRING),
     "/var/lib/dkms/mok.*": ("", _DKMS_KEY),
     "/var/lib/shim-signed/mok/MOK.*": ("", _DKMS_KEY),
+    "/etc/dnf/modules.d/nvidia-driver.module": (
+        "enabled",
+        "it keeps dnf on the driver's branch: `dnf module reset nvidia-driver` ends that",
+    ),
     "/var/tmp/provisioner-*": ("", "it may be the scratch folder of a `plan` that is running"),
 }
 
