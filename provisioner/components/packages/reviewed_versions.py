@@ -20,12 +20,16 @@ def outstanding(node: Node, facts: Facts) -> dict[str, str]:
 
 
 def without_newer(offers: Offers, node: Node, facts: Facts) -> Offers:
-    """The offers, with the plan's version as the newest of each package that has it."""
+    """The offers, with the plan's version as the newest of each package that has it.
+
+    The installed version stays on offer, since it is the way back from a downgrade.
+    """
     kept = dict(offers)
     for name, version in outstanding(node, facts).items():
         versions = [offer.version for offer in offers.get(name, [])]
         if version in versions:
-            kept[name] = offers[name][versions.index(version) :]
+            newer = set(versions[: versions.index(version)]) - {facts.packages.installed.get(name)}
+            kept[name] = [offer for offer in offers[name] if offer.version not in newer]
     return kept
 
 

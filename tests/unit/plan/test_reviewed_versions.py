@@ -10,7 +10,7 @@ from provisioner.model import explanations
 from provisioner.plan.reviewed_work import work_of
 from provisioner.plan.staleness import held_to_review
 from tests.unit.updating import META, MODULES, Updatable, release
-from tests.unit.world import DRIVER, KERNEL, NEWER, TOOLKIT, World, find, ubuntu_driver
+from tests.unit.world import DRIVER, KERNEL, NEWER, TOOLKIT, World, find, ids, ubuntu_driver
 
 PATCH = "580.200.01"
 HOST_TOOLKIT = {"toolkit": {"owner": "host"}}
@@ -75,6 +75,17 @@ def test_a_kernel_that_the_driver_needs_is_the_plans_too():
     assert f"kernel {release(96)}, and the plan has {NEWER}" in difference(under(reviewed, world))
     world.offer({META: "6.8.0-94.1"}, f"linux-image-{NEWER}")
     assert work_of(under(reviewed, world), world.facts()) == reviewed
+
+
+def test_a_downgrade_still_sees_the_way_back():
+    world = Updatable()
+    for version in ("1.20.1-1", "1.19.0-1"):
+        world.offer(dict.fromkeys(TOOLKIT, version))
+    settings = {"toolkit": {"version": "1.19.0"}}
+    reviewed = review(world, **settings)
+    plan = under(reviewed, world, **settings)
+    assert reviewed.packages == dict.fromkeys(TOOLKIT, "1.19.0-1")
+    assert (work_of(plan, world.facts()), ids(plan, "warning")) == (reviewed, [])
 
 
 def test_another_removal_is_named():
