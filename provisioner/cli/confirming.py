@@ -19,9 +19,11 @@ _Permission = TypeVar("_Permission", bound=Permission)
 
 def needs_terminal(options: Options, yes: bool) -> None:
     if not yes and not (sys.stdin and sys.stdin.isatty()):
-        refuse(
-            options, Problem(0, "", "apply asks before it acts, and has no terminal: pass --yes")
+        message = (
+            "apply asks before it acts, and has no terminal: pass --yes. "
+            "What disrupts a node then also needs --allow restart or --allow reboot"
         )
+        refuse(options, Problem(0, "", message))
 
 
 def if_confirmed(

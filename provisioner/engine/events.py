@@ -8,6 +8,8 @@ from typing import Any
 from provisioner.components.site.actions import REBOOT_REFUSED
 from provisioner.components.site.fixes import RunRole
 
+CONNECT = "connect"
+RUN_A_ROLE = "run a role"
 _HIDDEN = "its output is hidden, since it has no_log or the role's variables hold a secret"
 _SHOWN_ITEMS = 3
 _ADVICE = {
@@ -15,23 +17,6 @@ _ADVICE = {
     r"Attempting to decrypt|Decryption failed": (
         "a file of a role has Vault's encryption, and no password that opens it was given"
     ),
-    r"HOST IDENTIFICATION HAS CHANGED|Host key for .* has changed": (
-        "the node's host key is not the known one. If it was reinstalled, forget the old key "
-        "with `ssh-keygen -R`"
-    ),
-    r"Host key verification failed": (
-        "the host key is not known. To trust it, log in once with `ssh` and check the fingerprint, "
-        "or add `ssh-keyscan HOST`'s output to known_hosts or to ssh.known_hosts_file"
-    ),
-    r"Permission denied \(": "login refused: check ssh.user, and ssh.key_file or your agent",
-    r"Missing sudo password|a password is required|authentication is required": (
-        "sudo asks for a password: set ssh.become_password, or pass -K"
-    ),
-    r"Incorrect sudo password": "sudo refused the password: check ssh.become_password, or -K",
-    r"is not in the sudoers file|is not allowed to (run sudo|execute)|I'm afraid I can't do that": (
-        "sudo does not let this user run commands as root: check ssh.user, and the node's sudoers"
-    ),
-    r"sudo: (command )?not found": "the node has no sudo: install it, or set ssh.user: root",
 }
 _NOISE = re.compile(
     r"^((Task|Module|Action) failed: |Failed to connect to the host via ssh: "
@@ -79,7 +64,7 @@ class Outcome:
             self.reply.update(result)
         elif kind in ("runner_on_failed", "runner_on_unreachable") and not self.failure:
             unreachable = kind == "runner_on_unreachable"
-            doing = "connect" if unreachable and not step else str(data.get("task")).lower()
+            doing = CONNECT if unreachable and not step else str(data.get("task")).lower()
             self.failure = Failure(doing, _cause(result), unreachable, kind=result.get("kind", ""))
             self.failed_step = step
 
@@ -93,7 +78,7 @@ class Outcome:
         ):
             cause = _HIDDEN if "censored" in result else _cause_in_site_role(result)
             self.failure = Failure(
-                "run a role",
+                RUN_A_ROLE,
                 f'its task "{data.get("task")}" failed: {cause}',
                 unreachable=kind == "runner_on_unreachable",
                 kind=str(result.get("kind", "")),

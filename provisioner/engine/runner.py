@@ -21,7 +21,7 @@ import psutil
 
 from provisioner.components.node import Node
 from provisioner.components.site.role import Role
-from provisioner.engine import config, execution_node, playbooks, site_roles, variables
+from provisioner.engine import advice, config, execution_node, playbooks, site_roles, variables
 from provisioner.engine.calls import Call, Lock, Probe
 from provisioner.engine.events import Failure, Outcome
 from provisioner.engine.fork_server import ForkServer
@@ -163,6 +163,9 @@ class AnsibleEngine:
                 lost = self._play(play, members, listener.handle, is_over)
             except OSError as error:
                 lost = Failure("run Ansible", self._unwritable(error), on_controller=True)
+            failures = {n: failure for n in members if (failure := outcomes[n.name].failure)}
+            for node, failure in advice.with_cures(failures).items():
+                outcomes[node.name].failure = failure
             for outcome in (outcomes[node.name] for node in members):
                 if expect not in outcome.reply:
                     outcome.failure = outcome.failure or lost

@@ -27,7 +27,11 @@ _LOADER = """\
 import gc
 gc.disable()  # one call makes too little garbage to repay the search for it
 
-import json, sys
+import sys
+if sys.version_info < (3, 6):
+    sys.exit("the node's Python is too old: " + sys.executable + " is " + sys.version.split()[0])
+
+import json
 from importlib.machinery import ModuleSpec
 
 SOURCES, REQUEST = {sources}, json.loads({request})

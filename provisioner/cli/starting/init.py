@@ -2,6 +2,7 @@
 
 import re
 import tempfile
+from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
 
@@ -16,10 +17,19 @@ from provisioner.components.imex import discover as imex
 from provisioner.components.slurm import discover as slurm
 from provisioner.engine.playbooks import EXAMPLES
 from provisioner.inventory.errors import Problem
+from provisioner.inventory.names import compress
 from provisioner.model.finding import Trait
 from provisioner.status import Status
 
 _EXAMPLES = {"mke": "mke-operator", "kubevirt": "kubevirt-dra", "openshift": "openshift-dra"}
+_FLAGS = {
+    "`address`": "HOST",
+    "ssh.user": "USER@HOST",
+    "ssh.port": "HOST:PORT",
+    "ssh.key_file": "--key-file",
+    "ssh.bastion": "--bastion",
+    "ssh.become_password": "-K",
+}
 _HOST = re.compile(r"(?:(?P<user>.+)@)?(?P<name>(?:\[[^][]*\]|[^:@])+)(?::(?P<port>\d+))?")
 
 
@@ -37,18 +47,20 @@ def from_nodes(options: Options, hosts: tuple[str, ...], ssh: FlatSettings) -> i
     nodes = {}
     group_names = {}
     mirrors = set()
+    left_out: dict[str, list[str]] = defaultdict(list)
     for status in statuses:
         unsuitable = [finding for finding in status.findings if finding.has(Trait.UNSUITABLE)]
         if unsuitable:
-            tell(f"{status.name} was left out: {unsuitable[0].summary}")
+            left_out[unsuitable[0].summary].append(status.name)
         elif not status.facts:
             cause = status.failure.cause if status.failure else "it could not be probed"
-            tell(f"{status.name} was left out: {cause}")
+            left_out[cause].append(status.name)
         else:
             nodes[status.name] = _connection_used(status) | discover.settings(status.facts)
             nodes[status.name] |= slurm.settings(status.name, status.facts)
             group_names[status.name] = discover.group_name(status.facts)
             mirrors |= discover.mirrors(status.facts)
+    _tell_left_out(left_out)
     domains = imex.domains({s.name: s.facts for s in statuses if s.facts and s.name in nodes})
     for name, settings in domains.settings.items():
         nodes[name] |= settings
@@ -62,9 +74,24 @@ def from_nodes(options: Options, hosts: tuple[str, ...], ssh: FlatSettings) -> i
         ]
         warnings += domains.notes
         advice = ["See what `apply` would do with `provisioner plan`.", *warnings]
+        if left_out:
+            advice.append("Add the others to it, or remove it and run this command again.")
         text = compose.inventory(nodes, [note, *warnings], group_names)
         new_inventory.write(options, text, "\n".join(advice))
-    return 0 if len(nodes) == len(statuses) else 1
+    else:
+        tell(f"{options.inventory} was not written.")
+    return 1 if left_out else 0
+
+
+def _tell_left_out(names_by_cause: dict[str, list[str]]) -> None:
+    for cause, names in names_by_cause.items():
+        verb = "was" if len(names) == 1 else "were"
+        tell(f"{compress(names)} {verb} left out: {cause}".replace("\n", "\n  "))
+    # A cure names settings, and there is no inventory yet to put them in.
+    causes = "\n".join(names_by_cause)
+    flags = [f"{setting} as {flag}" for setting, flag in _FLAGS.items() if setting in causes]
+    if flags:
+        tell(f"With --discover, give {', '.join(flags)}.")
 
 
 def _connections(
