@@ -10,7 +10,7 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from provisioner.components.node import Node
-from provisioner.engine.events import CONNECT, RUN_A_ROLE, Failure
+from provisioner.engine.events import CONNECT, Failure
 from provisioner.inventory.names import compress
 
 # docs/starting.md states this.
@@ -247,10 +247,8 @@ def with_cures(failures: Mapping[Node, Failure]) -> dict[Node, Failure]:
 
 
 def _cure_for(failure: Failure) -> _Cure | None:
-    if failure.step == RUN_A_ROLE:
-        return None
     cures = _ONCE_CONNECTED | _WHILE_CONNECTING if failure.step == CONNECT else _ONCE_CONNECTED
-    return next((cure for words, cure in cures.items() if re.search(words, failure.cause)), None)
+    return next((cure for words, cure in cures.items() if re.search(words, failure.output)), None)
 
 
 def _causes(cure: _Cure, cases: Sequence[_Case]) -> list[str]:

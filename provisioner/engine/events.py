@@ -9,7 +9,6 @@ from provisioner.components.site.actions import REBOOT_REFUSED
 from provisioner.components.site.fixes import RunRole
 
 CONNECT = "connect"
-RUN_A_ROLE = "run a role"
 _HIDDEN = "its output is hidden, since it has no_log or the role's variables hold a secret"
 _SHOWN_ITEMS = 3
 _ADVICE = {
@@ -33,6 +32,9 @@ class Failure:
     lacks_secret: bool = False  # one could not be read, so the step was never started
     on_controller: bool = False  # Ansible could not be run here
     kind: str = ""  # as the node gave it. remote/shell.py has the kinds.
+    # What ssh, sudo or the node printed, for advice.py to recognize. It is never shown, since
+    # secrets are hidden only in the cause. A site's role has none.
+    output: str = field(default="", repr=False, compare=False)
 
     @property
     def may_pass(self) -> bool:
@@ -65,7 +67,13 @@ class Outcome:
         elif kind in ("runner_on_failed", "runner_on_unreachable") and not self.failure:
             unreachable = kind == "runner_on_unreachable"
             doing = CONNECT if unreachable and not step else str(data.get("task")).lower()
-            self.failure = Failure(doing, _cause(result), unreachable, kind=result.get("kind", ""))
+            self.failure = Failure(
+                doing,
+                _cause(result),
+                unreachable,
+                kind=result.get("kind", ""),
+                output=_output(result),
+            )
             self.failed_step = step
 
     def _record_in_site_role(self, kind: str, data: dict[str, Any]) -> None:
@@ -78,7 +86,7 @@ class Outcome:
         ):
             cause = _HIDDEN if "censored" in result else _cause_in_site_role(result)
             self.failure = Failure(
-                RUN_A_ROLE,
+                "run a role",
                 f'its task "{data.get("task")}" failed: {cause}',
                 unreachable=kind == "runner_on_unreachable",
                 kind=str(result.get("kind", "")),
@@ -94,10 +102,14 @@ def _cause_in_site_role(result: dict[str, Any]) -> str:
     return "\n".join(dict.fromkeys(map(_cause, failed[:_SHOWN_ITEMS]))) or _cause(result)
 
 
-def _cause(result: dict[str, Any]) -> str:
+def _output(result: dict[str, Any]) -> str:
     names = ("msg", "reason", "stderr", "module_stderr")
     parts = (str(result.get(name) or "").strip() for name in names)
-    text = _NOISE.sub("", "\n".join(dict.fromkeys(filter(None, parts)))).replace("\r", "")
+    return _NOISE.sub("", "\n".join(dict.fromkeys(filter(None, parts)))).replace("\r", "")
+
+
+def _cause(result: dict[str, Any]) -> str:
+    text = _output(result)
     advice = next((said for pattern, said in _ADVICE.items() if re.search(pattern, text)), None)
     if advice:
         return f"{advice}\n({text.splitlines()[-1]})"

@@ -165,7 +165,8 @@ class AnsibleEngine:
                 lost = Failure("run Ansible", self._unwritable(error), on_controller=True)
             failures = {n: failure for n in members if (failure := outcomes[n.name].failure)}
             for node, failure in advice.with_cures(failures).items():
-                outcomes[node.name].failure = failure
+                outcome = outcomes[node.name]
+                outcome.failure = failure
             for outcome in (outcomes[node.name] for node in members):
                 if expect not in outcome.reply:
                     outcome.failure = outcome.failure or lost

@@ -9,7 +9,7 @@ import pytest
 from provisioner.components.connection.settings import Ssh
 from provisioner.components.node import Node
 from provisioner.engine.advice import MAX_TOLD_APART, with_cures
-from provisioner.engine.events import Failure, Outcome
+from provisioner.engine.events import Outcome
 from provisioner.remote import bundle
 
 NOT_SENT = (
@@ -119,10 +119,9 @@ def test_the_command_takes_the_inventorys_way_to_the_node():
     assert shlex.split(proxy) == ["ProxyCommand=ssh", *files, "-W", "[%h]:%p", "ssh://bo@jump:23"]
 
 
-@pytest.mark.parametrize("step", ["install packages", "run a role"])
-def test_what_a_step_says_of_another_host_gets_no_cure(step):
+def test_what_a_step_says_of_another_host_gets_no_cure():
     for said in (DENIED, "Connection refused", "Host key verification failed."):
-        assert with_cures({node(): Failure(step, said)}) == {}
+        assert with_cures({node(): failure(said)}) == {}
 
 
 def unknown_hosts(count, **ssh):
