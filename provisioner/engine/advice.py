@@ -229,21 +229,20 @@ _ONCE_CONNECTED: dict[str, _Cure] = {
 
 
 def with_cures(failures: Mapping[Node, Failure]) -> dict[Node, Failure]:
-    """Those of the failures that have a known cure, with it in their cause.
-
-    Many nodes with one trouble get one text, so that a report shows them once.
-    """
+    """Those of the failures that have a known cure, with it in their cause."""
     alike: dict[tuple[_Cure, Hashable], list[_Case]] = defaultdict(list)
     for node, failure in failures.items():
         if cure := _cure_for(failure):
             ssh = node.ssh
             route = (ssh.user, ssh.key_file, ssh.known_hosts_file, ssh.bastion, node.execution_node)
             alike[cure, route].append(_Case(node, failure.cause))
-    return {
-        case.node: replace(failures[case.node], cause=cause)
-        for (cure, _), cases in alike.items()
-        for case, cause in zip(cases, _causes(cure, cases), strict=True)
-    }
+    cured = {}
+    for (cure, _), cases in alike.items():
+        causes = [_cause(cure, case) for case in cases]
+        shared = _shared_cause(cure, cases, causes)
+        for case, cause in zip(cases, causes, strict=True):
+            cured[case.node] = replace(failures[case.node], cause=cause, shared_cause=shared)
+    return cured
 
 
 def _cure_for(failure: Failure) -> _Cure | None:
@@ -251,14 +250,13 @@ def _cure_for(failure: Failure) -> _Cure | None:
     return next((cure for words, cure in cures.items() if re.search(words, failure.output)), None)
 
 
-def _causes(cure: _Cure, cases: Sequence[_Case]) -> list[str]:
-    causes = [_cause(cure, case) for case in cases]
+def _shared_cause(cure: _Cure, cases: Sequence[_Case], causes: Sequence[str]) -> str:
     if len(cases) <= MAX_TOLD_APART or len(set(causes)) == 1:
-        return causes
+        return ""
     shared = f"{causes[0]}\nThat is for {cases[0].node.name}. All {len(cases)} have this trouble."
     if cure is _unknown_host_key and (scan := _scan_of_all(cases)):
         shared += f" On a network that you trust, this accepts all of their keys:\n  {scan}"
-    return [shared] * len(cases)
+    return shared
 
 
 def _cause(cure: _Cure, case: _Case) -> str:

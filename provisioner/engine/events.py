@@ -35,6 +35,8 @@ class Failure:
     # What ssh, sudo or the node printed, for advice.py to recognize. It is never shown, since
     # secrets are hidden only in the cause. A site's role has none.
     output: str = field(default="", repr=False, compare=False)
+    # Where many nodes have this trouble: one text for them all, by which a report shows them once.
+    shared_cause: str = ""
 
     @property
     def may_pass(self) -> bool:

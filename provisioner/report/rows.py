@@ -108,7 +108,7 @@ class Rows:
         """A failure takes the place of the findings, which are older, but not of an outage."""
         if failure := status.failure:
             yield Row("step", "red", failure.step)
-            yield Row("cause", "red", failure.cause)
+            yield Row("cause", "red", failure.shared_cause or failure.cause)
             if self._log and not failure.lacks_secret:
                 yield Row("log", "dim", str(self._log), is_verbatim=True)
         else:

@@ -115,9 +115,15 @@ class Terminal:
         lines = (printable(row.text) if row.is_verbatim else bounded(row.text)).split("\n")
         if self.console.is_terminal and not row.is_verbatim:
             room = max(self.console.width - len(indent), 40)
-            lines = [part.plain for line in lines for part in Text(line).wrap(self.console, room)]
+            lines = [part for line in lines for part in self._wrapped(line, room)]
         body = f"\n{indent}".join(lines)
         self.console.print(Text.assemble("  ", (row.label.ljust(width), row.style), "  ", body))
+
+    def _wrapped(self, line: str, room: int) -> list[str]:
+        """An indented line is a command to copy, and stays whole."""
+        if line.startswith("  "):
+            return [line]
+        return [part.plain for part in Text(line).wrap(self.console, room)]
 
     def _list_out_of_service(self) -> None:
         names = defaultdict(list)

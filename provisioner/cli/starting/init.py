@@ -53,7 +53,8 @@ def from_nodes(options: Options, hosts: tuple[str, ...], ssh: FlatSettings) -> i
         if unsuitable:
             left_out[unsuitable[0].summary].append(status.name)
         elif not status.facts:
-            cause = status.failure.cause if status.failure else "it could not be probed"
+            failure = status.failure
+            cause = (failure.shared_cause or failure.cause) if failure else "it could not be probed"
             left_out[cause].append(status.name)
         else:
             nodes[status.name] = _connection_used(status) | discover.settings(status.facts)

@@ -1,16 +1,20 @@
 """The cures for troubles on the way into a node. What ssh and sudo say was captured in the lab."""
 
+import io
 import shlex
 import subprocess
 import sys
 
 import pytest
+from rich.console import Console
 
 from provisioner.components.connection.settings import Ssh
 from provisioner.components.node import Node
 from provisioner.engine.advice import MAX_TOLD_APART, with_cures
 from provisioner.engine.events import Outcome
 from provisioner.remote import bundle
+from provisioner.report.terminal import Terminal
+from provisioner.status import Status
 
 NOT_SENT = (
     'Task failed: Data could not be sent to remote host "10.0.0.7". '
@@ -141,12 +145,21 @@ def test_a_fleet_with_one_trouble_shares_one_text_and_another_trouble_stays_apar
     other = node("bench")
     cured = with_cures(unknown_hosts(300) | {other: failure(NOT_SENT + DENIED)})
     assert "ssh-copy-id" in cured.pop(other).cause
-    [shared] = set(cured.values())
-    assert (shared.step, shared.unreachable, len(cured)) == ("connect", True, 300)
-    assert "That is for gpu001. All 300 have this trouble." in shared.cause
-    assert shared.cause.endswith("\n  ssh-keyscan -p 2222 gpu{001..300} >> ~/.ssh/known_hosts")
+    assert {(each.step, each.unreachable) for each in cured.values()} == {("connect", True)}
+    assert [f"ana@{each.name} true" in own.cause for each, own in cured.items()] == [True] * 300
+    [shared] = {each.shared_cause for each in cured.values()}
+    assert "That is for gpu001. All 300 have this trouble." in shared
+    assert shared.endswith("\n  ssh-keyscan -p 2222 gpu{001..300} >> ~/.ssh/known_hosts")
 
 
 def test_no_scan_is_offered_that_could_not_pass_the_bastion():
-    [shared] = set(with_cures(unknown_hosts(5, bastion="jump")).values())
-    assert "ssh-keyscan" not in shared.cause
+    [shared] = {each.shared_cause for each in with_cures(unknown_hosts(5, bastion="jump")).values()}
+    assert "All 5 have this trouble" in shared and "ssh-keyscan" not in shared
+
+
+def test_a_narrow_terminal_shows_the_fleet_once_and_keeps_its_commands_whole():
+    statuses = [Status(each, failure=own) for each, own in with_cures(unknown_hosts(5)).items()]
+    console = Console(file=io.StringIO(), width=50, force_terminal=True, soft_wrap=True)
+    Terminal(console, None).plan(statuses, whole=True)
+    text = console.file.getvalue()
+    assert text.count("ssh-keyscan -p 2222 gpu{001..005} >> ~/.ssh/known_hosts") == 1
