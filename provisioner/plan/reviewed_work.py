@@ -1,11 +1,16 @@
 """A node's plan, reduced to what a saved plan keeps of it."""
 
 from provisioner.components.facts import Facts
-from provisioner.components.packages.fixes import Transact
 from provisioner.components.packages.solution import Solution
-from provisioner.model.finding import PackageRequest
+from provisioner.model.finding import Disruption, PackageRequest
 from provisioner.model.reviewed import LaterPass, ReviewedWork, VersionChange
 from provisioner.plan.plan import Plan
+from provisioner.plan.planned_versions import (
+    package_requests,
+    planned_transaction,
+    requested_driver,
+    requested_kernel,
+)
 
 
 def work_of(plan: Plan, facts: Facts) -> ReviewedWork:
@@ -16,18 +21,18 @@ def work_of(plan: Plan, facts: Facts) -> ReviewedWork:
     for reason in reasons:
         gpus.setdefault(reason.id, set()).update(reason.gpus)
 
-    solved = (change.fix.operations for change in plan.changes if isinstance(change.fix, Transact))
-    solution = Solution(facts, next(solved, ()))
+    transaction = planned_transaction(plan, Disruption.REBOOT)
+    solution = Solution(facts, transaction.operations if transaction else ())
     foreseen = [later.package_request for later in plan.later if later.package_request]
-    requests = [reason.package_request for reason in reasons if reason.package_request] + foreseen
     packages, removals = solution.added, solution.removed
     for request in foreseen:
         packages = _versions_asked_for(request) | packages
         removals = removals.union(request.transaction.remove)
 
     old_driver, old_kernel = facts.driver.library or "", facts.boot.next
-    new_driver = next((request.driver for request in requests if request.driver), old_driver)
-    new_kernel = next((request.kernel for request in requests if request.kernel), old_kernel)
+    requests = package_requests(plan, Disruption.REBOOT)
+    new_driver = requested_driver(requests) or old_driver
+    new_kernel = requested_kernel(requests) or old_kernel
     return ReviewedWork.model_validate(
         {
             "disruption": str(plan.forecast),
@@ -45,7 +50,7 @@ def work_of(plan: Plan, facts: Facts) -> ReviewedWork:
 
 
 def _versions_asked_for(request: PackageRequest) -> dict[str, str]:
-    """Of a request that is not solved yet."""
+    """The versions that a request names, which are all that is known before it is solved."""
     versions = {}
     for item in request.transaction.install:
         name, _, version = item.partition("=")

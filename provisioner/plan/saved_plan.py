@@ -2,12 +2,13 @@
 
 import hashlib
 import json
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
-from typing import Literal
+from typing import Literal, get_args
 
 from pydantic import Field, ValidationError
 
@@ -21,6 +22,7 @@ from provisioner.model.reviewed import ReviewedWork, Stored
 KIND = "provisioner plan"
 VERSION = 1
 MAX_BYTES = 128 << 20
+_Update = Literal["driver", "kernel", "system"]
 
 
 class PlanError(Exception):
@@ -55,7 +57,7 @@ class SavedPlan(Stored):
     version: int
     made: str
     inventory: str
-    update: tuple[Literal["driver", "kernel", "system"], ...]
+    update: tuple[_Update, ...]
     nodes: tuple[LikeNodes, ...] = Field(min_length=1)
 
     @cached_property
@@ -71,7 +73,7 @@ class SavedPlan(Stored):
     def as_bytes(self) -> bytes:
         return f"{self.model_dump_json(indent=1)}\n".encode()
 
-    def change_of(self, inventory: Inventory) -> str | None:
+    def inventory_difference(self, inventory: Inventory) -> str | None:
         """How the inventory differs from the one that the plan was made from, if it does."""
         if gone := [name for name in self.by_name if name not in inventory.nodes]:
             return f"it no longer has {compress(gone)}"
@@ -87,7 +89,7 @@ class SavedPlan(Stored):
             return f"its digest was {self.inventory[:12]}, and is {inventory.digest[:12]}"
         return None
 
-    def bound(self, node: Node) -> Node:
+    def bind(self, node: Node) -> Node:
         """The node, held to what the plan has for it."""
         alike, updates = self.by_name[node.name], Updates.of(self.update)
         if alike.update:
@@ -99,34 +101,44 @@ class SavedPlan(Stored):
         )
 
 
-def made_of(
+def from_survey(
     work: Mapping[Node, ReviewedWork], inventory: Inventory, update: Sequence[str], now: datetime
 ) -> SavedPlan:
     """`work` has each node as the survey has left it, with the versions of its update settled."""
-    groups: dict[str, list[str]] = {}
+    first_of_kind: dict[str, LikeNodes] = {}
+    names: dict[str, list[str]] = defaultdict(list)
     for node, its_work in work.items():
-        versions = node.updates.versions
-        fields = {
-            "intent": inventory.nodes[node.name].intent,
-            "work": its_work.model_dump(mode="json"),
-            "update": vars(versions) if versions else None,
-            # Without the evidence, which is a node's own text and may have a mirror's password.
-            "not_updated": [
-                {"id": remark.id, "summary": remark.headline}
-                for remark in node.updates.remarks
-                if remark.severity == "error"
-            ],
-        }
-        groups.setdefault(json.dumps(fields), []).append(node.name)
-    document = {
-        "kind": KIND,
-        "version": VERSION,
-        "made": now.strftime("%Y-%m-%dT%H:%M:%SZ"),
-        "inventory": inventory.digest,
-        "update": sorted(set(update)),
-        "nodes": [{"names": names, **json.loads(fields)} for fields, names in groups.items()],
-    }
-    return SavedPlan.model_validate_json(json.dumps(document))
+        alone = _alone(node, its_work, inventory.nodes[node.name].intent)
+        kind = alone.model_dump_json(exclude={"names"})
+        first_of_kind.setdefault(kind, alone)
+        names[kind].append(node.name)
+    return SavedPlan(
+        kind=KIND,
+        version=VERSION,
+        made=now.strftime("%Y-%m-%dT%H:%M:%SZ"),
+        inventory=inventory.digest,
+        update=tuple(kind for kind in get_args(_Update) if kind in update),
+        nodes=tuple(
+            first.model_copy(update={"names": tuple(names[kind])})
+            for kind, first in first_of_kind.items()
+        ),
+    )
+
+
+def _alone(node: Node, work: ReviewedWork, intent: str) -> LikeNodes:
+    versions = node.updates.versions
+    return LikeNodes(
+        names=(node.name,),
+        intent=intent,
+        work=work,
+        update=UpdateVersions(**vars(versions)) if versions else None,
+        # Without the evidence, which is a node's own text and may have a mirror's password.
+        not_updated=tuple(
+            NotUpdated(id=remark.id, summary=remark.headline)
+            for remark in node.updates.remarks
+            if remark.severity == "error"
+        ),
+    )
 
 
 def load(path: Path) -> SavedPlan:

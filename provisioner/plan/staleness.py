@@ -9,35 +9,35 @@ from provisioner.components.node import Node
 from provisioner.components.packages.reviewed_versions import outstanding
 from provisioner.components.updates.wanted import Updates
 from provisioner.model.finding import Disruption, Finding, Trait
+from provisioner.model.listing import first_few
 from provisioner.model.reviewed import ReviewedWork
 from provisioner.plan import follow_ups
+from provisioner.plan.follow_ups import PlanStage
 from provisioner.plan.plan import Plan
 from provisioner.plan.reviewed_work import work_of
-
-_MOST_NAMED = 6
 
 
 def without_finished_update(node: Node, facts: Facts) -> Node:
     """An update whose versions were left to a later pass is made once, and not by every run."""
     if not node.reviewed or node.updates.versions:
         return node
-    if not follow_ups.progress(node.plan_id, facts.host.journal).is_finished:
+    if follow_ups.stage(node.plan_id, facts.host.journal) is not PlanStage.FINISHED:
         return node
     return node.model_copy(update={"updates": Updates()})
 
 
 def held_to_review(plan: Plan, node: Node, facts: Facts) -> Plan:
-    """`plan` is what the node needs now."""
+    """Returns `plan`, which is what the node needs now, blocked if that was not reviewed."""
     reviewed = node.reviewed
     if reviewed is None:
         return plan
-    progress = follow_ups.progress(node.plan_id, facts.host.journal)
+    stage = follow_ups.stage(node.plan_id, facts.host.journal)
     faults: list[Finding] = []
-    if progress.is_under_way:
+    if stage is PlanStage.UNDER_WAY:
         # The node may be half way through a change of driver, so a new fault must not stop that.
         faults = _unplanned_faults(plan, reviewed)
         plan = _without_fixes(plan, faults)
-    if differences := list(_differences(plan, node, facts, progress)):
+    if differences := list(_differences(plan, node, facts, stage)):
         return _with_staleness(plan, [*differences, *_mending(faults)], blocks=True)
     if faults:
         return _with_staleness(plan, _mending(faults), blocks=False)
@@ -57,9 +57,8 @@ def _overtaken(reviewed: ReviewedWork, facts: Facts) -> Finding | None:
     return Finding("plan.other_version", summary, installed, planned.new, "warning")
 
 
-def _differences(
-    plan: Plan, node: Node, facts: Facts, progress: follow_ups.Progress
-) -> Iterator[str]:
+def _differences(plan: Plan, node: Node, facts: Facts, stage: PlanStage) -> Iterator[str]:
+    """Each way in which the node's plan goes beyond the saved one, in words."""
     reviewed = node.reviewed
     assert reviewed
     for finding in plan.findings:
@@ -72,17 +71,21 @@ def _differences(
         yield "the plan has no change for it"
         yield from _mending(reasons)
         return
-    if not progress.is_under_way:
-        yield from _mending([each for each in reasons if not _is_covered(each, reviewed, progress)])
+    if stage is not PlanStage.UNDER_WAY:
+        expected = _expected_ids(node, facts) if stage is PlanStage.PENDING else []
+        yield from _mending([each for each in reasons if not _is_covered(each, reviewed, expected)])
 
     needed = work_of(plan, facts)
-    # Half way, a forecast can be vaguer than the plan's was, so only the next changes count.
-    level = max(each.disruption for each in plan.changes) if progress.is_under_way else needed.level
+    level = needed.level
+    if stage is PlanStage.UNDER_WAY:
+        # Half way, a forecast can be vaguer than the plan's was, so only the next changes count.
+        level = max(change.disruption for change in plan.changes)
     if level > reviewed.level:
         yield f"it needs the level {level}, and the plan has {reviewed.level}"
     if removals := sorted(set(needed.removals) - set(reviewed.removals)):
-        yield f"it would also remove {_listed(removals)}"
-    may_choose = reviewed.chooses_packages_later and not progress.is_finished
+        yield f"it would also remove {first_few(removals)}"
+    # Where the plan has left the choice of packages to a later pass, it cannot bind them.
+    may_choose = reviewed.chooses_packages_later and stage is not PlanStage.FINISHED
     if level == Disruption.REBOOT and not may_choose:
         yield from _other_versions(needed, reviewed)
     yield from _other_packages(needed, node, facts, may_choose)
@@ -93,13 +96,19 @@ def _is_in_plan(finding: Finding, reviewed: ReviewedWork) -> bool:
     return gpus is not None and set(finding.gpus) <= set(gpus)
 
 
-def _is_covered(finding: Finding, reviewed: ReviewedWork, progress: follow_ups.Progress) -> bool:
+def _expected_ids(node: Node, facts: Facts) -> list[str]:
+    """Patterns for the findings of the plan's later passes, and for its follow-ups so far."""
+    assert node.reviewed
+    foreseen = [pattern for later in node.reviewed.later for pattern in later.findings]
+    return [*foreseen, *follow_ups.stored(node.plan_id, facts.host.journal)]
+
+
+def _is_covered(finding: Finding, reviewed: ReviewedWork, expected: Sequence[str]) -> bool:
     if _is_in_plan(finding, reviewed):
         return True
-    if progress.is_finished or finding.has(Trait.GPU_FAULT):
+    if finding.has(Trait.GPU_FAULT):
         return False
-    foreseen = [pattern for later in reviewed.later for pattern in later.findings]
-    return any(fnmatchcase(finding.id, each) for each in (*foreseen, *progress.follow_ups))
+    return any(fnmatchcase(finding.id, pattern) for pattern in expected)
 
 
 def _unplanned_faults(plan: Plan, reviewed: ReviewedWork) -> list[Finding]:
@@ -121,7 +130,7 @@ def _without_fixes(plan: Plan, faults: Sequence[Finding]) -> Plan:
 
 def _mending(findings: Sequence[Finding]) -> list[str]:
     names = {" on ".join(filter(None, [each.id, " and ".join(each.gpus)])) for each in findings}
-    return [f"it would also mend {_listed(sorted(names))}"] if names else []
+    return [f"it would also mend {first_few(names)}"] if names else []
 
 
 def _other_versions(needed: ReviewedWork, reviewed: ReviewedWork) -> Iterator[str]:
@@ -147,14 +156,9 @@ def _other_packages(
         elif not may_choose:
             further.append(f"{name} {version}")
     if other_versions:
-        yield f"it would install {_listed(other_versions)}"
+        yield f"it would install {first_few(other_versions)}"
     if further:
-        yield f"it would also install {_listed(further)}"
-
-
-def _listed(items: Sequence[str]) -> str:
-    named = ", ".join(items[:_MOST_NAMED])
-    return f"{named} and {len(items) - _MOST_NAMED} more" if len(items) > _MOST_NAMED else named
+        yield f"it would also install {first_few(further)}"
 
 
 def _with_staleness(plan: Plan, differences: Sequence[str], blocks: bool) -> Plan:

@@ -175,7 +175,7 @@ class Fleet:
         asked = {"updates": Updates.of(update)}
         statuses = [Status(inventory.nodes[name].model_copy(update=asked)) for name in names]
         if plan:
-            statuses = [Status(plan.bound(status.node)) for status in statuses]
+            statuses = [Status(plan.bind(status.node)) for status in statuses]
         result = self.result = Result({status.name: status for status in statuses})
         context = self.context(inventory, identity, workstation)
         survey = Survey(context.engine, identity, retry)

@@ -42,7 +42,7 @@ def check_destination(options: Options, path: Path) -> None:
 
 def save(options: Options, path: Path, inventory: Inventory, statuses: Sequence[Status]) -> None:
     work = {status.node: _work_of(status) for status in statuses}
-    plan = saved_plan.made_of(work, inventory, options.update, SYSTEM_CLOCK.now())
+    plan = saved_plan.from_survey(work, inventory, options.update, SYSTEM_CLOCK.now())
     try:
         put(str(path), plan.as_bytes())
     except OSError as error:
@@ -77,14 +77,14 @@ def surveyed_by_plan(options: Options, path: Path) -> Iterator[Session]:
     """As `surveyed`, for the plan's nodes. Each is held to what the plan has for it."""
     plan = _load(options, path)
     with connected(options) as session:
-        if change := plan.change_of(session.inventory):
+        if change := plan.inventory_difference(session.inventory):
             message = f"the inventory has changed since the plan was made: {change}. Plan again"
             refuse(options, Problem(0, "--plan", message))
         nodes = [status.node for status in session.statuses]
         outside = [node.name for node in nodes if node.name not in plan.by_name]
         if outside and options.limit is not None:
             refuse(options, Problem(0, "--limit", f"the plan does not have {compress(outside)}"))
-        statuses = [Status(plan.bound(node)) for node in nodes if node.name in plan.by_name]
+        statuses = [Status(plan.bind(node)) for node in nodes if node.name in plan.by_name]
         if not statuses:
             refuse(options, Problem(0, "--plan", "none of its nodes is managed and in service"))
         session = replace(session, statuses=statuses)

@@ -10,6 +10,7 @@ from provisioner.components.packages.facts import ThirdPartyModule
 from provisioner.components.packages.families import family
 from provisioner.components.repositories.sources import pending_base_sources
 from provisioner.model.finding import Finding, PackageRequest, Refusal, Trait
+from provisioner.model.listing import first_few
 from provisioner.packaging import catalog
 from provisioner.packaging.node.kernel_names import KERNEL
 from provisioner.packaging.offers import Offers
@@ -32,7 +33,7 @@ class KernelMove:
     stranded: dict[str, list[str]] = field(default_factory=dict)  # module names, by the reason
 
     def described(self) -> str:
-        causes = [f"{_listed(names)} ({reason})" for reason, names in self.stranded.items()]
+        causes = [f"{first_few(names)} ({reason})" for reason, names in self.stranded.items()]
         return "; ".join(causes[:6])
 
 
@@ -42,7 +43,7 @@ def assess(node: Node, facts: Facts) -> Iterator[Finding]:
     lacking = _lacking(facts, release)
     if not lacking:
         return
-    names = _listed([module.name for _, module in lacking])
+    names = first_few([module.name for _, module in lacking])
     sources = pending_base_sources(node, facts)
     move = _plan_move(node, facts, sources, release)
     summary = f"the next kernel, {release}, lacks third parties' modules that this one has"
@@ -83,7 +84,7 @@ def brought_along(node: Node, facts: Facts, request: PackageRequest) -> PackageR
             f"the move to kernel {request.kernel} would leave behind "
             f"{move.described()}. Provide them for that kernel, or set kernel.upgrade: never"
         )
-        names = _listed([name for names in move.stranded.values() for name in names])
+        names = first_few([name for names in move.stranded.values() for name in names])
         raise Refusal(_STRANDED, summary, names, f"built for {request.kernel}")
     install = tuple(sorted({*request.transaction.install, *move.install}))
     return replace(request, transaction=replace(request.transaction, install=install))
@@ -186,8 +187,3 @@ def _mentions(version: str, release: str) -> bool:
     """Whether a package's version says that it was built for this kernel."""
     parts = re.split(r"[-_.]", without_machine(release))
     return bool(re.search(rf"(?<!\d){'[-_.]'.join(map(re.escape, parts))}(?!\.?\d)", version))
-
-
-def _listed(names: list[str]) -> str:
-    more = f" and {len(names) - 6} more" if len(names) > 6 else ""
-    return ", ".join(sorted(names)[:6]) + more
