@@ -17,6 +17,7 @@ from pathlib import Path
 import psutil
 
 from lab.host import LabError, keygen, run
+from lab.ports import reserved_port
 from lab.systems import H100, System
 from lab.vm import image
 
@@ -110,9 +111,23 @@ class Vm:
 
 
 def start(folder: Path, system: System) -> Vm:
-    disk, home = image.prepare(system), folder / FOLDER
+    disk = image.prepare(system)
+    # QEMU has the ports for itself by the time that the machine has booted.
+    with ExitStack() as stack:
+        ports = {
+            name: stack.enter_context(reserved_port()) for name in ("ssh", "serial", "monitor")
+        }
+        vm = Vm(folder, ports | {"bmc": _free_udp_port()})
+        _write_files(vm, disk)
+        _start_programs(vm)
+        time.sleep(1)
+        vm.await_boot("gpu01")
+    return vm
+
+
+def _write_files(vm: Vm, disk: Path) -> None:
+    folder, home, password = vm.folder, vm.folder / FOLDER, secrets.token_hex(8)
     (home / "seed").mkdir(parents=True)
-    vm, password = Vm(folder, _free_ports()), secrets.token_hex(8)
     (home / "ports.json").write_text(json.dumps(vm.ports))
     (home / "bmc_password").write_text(password)
     (home / "lan.conf").write_text(_BMC.format(**vm.ports, password=password))
@@ -125,6 +140,10 @@ def start(folder: Path, system: System) -> Vm:
     run("mke2fs", "-qF", "-t", "ext4", "-d", home / "seed", home / "seed.raw", "4M")
     run("qemu-img", "create", "-qf", "qcow2", "-F", "raw", "-b", disk, home / "disk.qcow2")
     shutil.copy(_FIRMWARE / "OVMF_VARS_4M.ms.fd", home / "variables.fd")
+
+
+def _start_programs(vm: Vm) -> None:
+    home = vm.folder / FOLDER
     with (home / "output.log").open("w") as log:
         for argv in (
             [sys.executable, str(Path(__file__).with_name("gpu.py")), *_qemu(vm.ports)],
@@ -138,9 +157,6 @@ def start(folder: Path, system: System) -> Vm:
                 stderr=log,
                 start_new_session=True,
             )
-    time.sleep(1)
-    vm.await_boot("gpu01")
-    return vm
 
 
 def stop(folder: Path) -> None:
@@ -161,15 +177,12 @@ def _processes(folder: Path) -> list[psutil.Process]:
     ]
 
 
-def _free_ports() -> dict[str, int]:
-    ports = {}
-    with ExitStack() as stack:
-        for name in ("ssh", "serial", "monitor", "bmc"):
-            kind = socket.SOCK_DGRAM if name == "bmc" else socket.SOCK_STREAM
-            link = stack.enter_context(socket.socket(type=kind))
-            link.bind(("127.0.0.1", 0))
-            ports[name] = link.getsockname()[1]
-    return ports
+def _free_udp_port() -> int:
+    """It cannot be reserved, since a second socket on it could get the BMC's datagrams."""
+    with socket.socket(type=socket.SOCK_DGRAM) as link:
+        link.bind(("127.0.0.1", 0))
+        port: int = link.getsockname()[1]
+    return port
 
 
 def _qemu(ports: dict[str, int]) -> list[str]:
