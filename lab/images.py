@@ -30,22 +30,27 @@ MIRROR = "/srv/mirror"  # where a node sees its mirror
 # Another checkout on this machine may be using an image that differs from ours.
 KEEP_UNUSED_SECONDS = 2 * 3600
 # These only run nodes, so a change to them needs no new image.
-_NOT_IN_IMAGES = ("__main__.py", "ansible_hosts.py", "network.py", "nodes.py", "stations.py")
+_NOT_IN_IMAGES = (
+    *("__main__.py", "ansible_hosts.py", "demo.py", "network.py", "nodes.py"),
+    *("ports.py", "promtool.py", "setup.sh", "stations.py"),
+)
 PACKAGES = (
     "systemd,systemd-sysv,dbus,openssh-server,sudo,python3,ca-certificates,kmod,containerd,"
     "procps,adduser,mount"
 )
+_DNF_PACKAGES = ("dnf", "dnf-plugins-core", "rpm")
 
 
 def prepare(system: System, real: str | None = None) -> tuple[str, Path]:
     """The system's image, and the folder to mount at MIRROR."""
     # Each system has its own lock, so that nodes of the others can boot while it is built.
     with host_lock(f"system-{system.name}"):
-        base = (
-            _from_real(real)
-            if real
-            else base_image(system.suite, PACKAGES + ",dnf,dnf-plugins-core,rpm" * system.uses_dnf)
-        )
+        if real:
+            base = _from_real(real)
+        elif system.uses_dnf:
+            base = extended_image(system.suite, _DNF_PACKAGES)
+        else:
+            base = base_image(system.suite)
         base_id = podman("image", "inspect", "--format", "{{.Id}}", base)[:12]
         files = sorted(filter(Path.is_file, [*HERE.glob("*"), *HERE.glob("standins/*")]))
         sources = [path for path in files if path.name not in _NOT_IN_IMAGES]
@@ -71,8 +76,7 @@ def prepare(system: System, real: str | None = None) -> tuple[str, Path]:
                 vendor.write_repositories(system, folder)
                 downloads = CACHE / f"downloads-{system.suite}-{base_id}"
                 if not downloads.exists():
-                    status = _run_in(base, "--rm", "--", "cat", "/var/lib/dpkg/status")
-                    debian.download(system.suite, status, downloads)
+                    debian.download(system.suite, dpkg_status(base), downloads)
                 debian.write_archive(system.suite, downloads, folder / "debian")
                 kernel = debian.shipped_kernel(downloads)
             _shape(system, base, image, kernel)
@@ -91,6 +95,20 @@ def exists(image: str) -> bool:
 def _run_in(image: str, *argv: str) -> str:
     split = argv.index("--")
     return podman("run", "--network=none", *LIMITS, *argv[:split], image, *argv[split + 1 :])
+
+
+def dpkg_status(image: str) -> str:
+    return _run_in(image, "--rm", "--", "cat", "/var/lib/dpkg/status")
+
+
+def _commit(image: str, base: str, name: str, parts: Path, *command: str) -> None:
+    """Make the image by running the command in a container `name`, with `parts` at /mnt."""
+    options = ("--name", name, "--replace", "--volume", f"{parts}:/mnt:ro")
+    try:
+        _run_in(base, *options, "--", *command)
+        podman("commit", "--quiet", name, image)
+    finally:
+        podman("rm", "--force", "--ignore", name)
 
 
 def _from_real(real: str) -> str:
@@ -121,8 +139,8 @@ def _from_real(real: str) -> str:
     return image
 
 
-def base_image(suite: str, packages: str) -> str:
-    digest = _digest(packages.encode())
+def base_image(suite: str) -> str:
+    digest = _digest(PACKAGES.encode())
     image = f"localhost/provisioner-lab-{suite}:{digest}"
     with host_lock(f"base-{suite}-{digest}"):
         if exists(image):
@@ -134,7 +152,7 @@ def base_image(suite: str, packages: str) -> str:
                 "mmdebstrap",
                 "--variant=apt",
                 f"--keyring={DEBIAN_KEYRING}",
-                f"--include={packages}",
+                f"--include={PACKAGES}",
                 "--dpkgopt=force-unsafe-io",
                 '--aptopt=Acquire::Retries "3"',
                 suite,
@@ -142,6 +160,21 @@ def base_image(suite: str, packages: str) -> str:
                 debian_archives()[0],
             )
             podman("import", "--quiet", tarball, image)
+    return image
+
+
+def extended_image(suite: str, packages: tuple[str, ...]) -> str:
+    """The base image with further packages, which is quicker to make than a root of their own."""
+    base = base_image(suite)
+    digest = _digest(" ".join([base, *packages]).encode())
+    image = f"localhost/provisioner-lab-{suite}:{digest}"
+    with host_lock(f"base-{suite}-{digest}"):
+        if exists(image):
+            return image
+        say(f"adding {packages[0]} and more to the Debian {suite} root; this happens once")
+        downloads = debian.packages(suite, dpkg_status(base), packages)
+        install = "DEBIAN_FRONTEND=noninteractive apt-get -qy install /mnt/*.deb"
+        _commit(image, base, f"provisioner-lab-build-{digest}", downloads, "sh", "-ec", install)
     return image
 
 
@@ -187,12 +220,7 @@ def _shape(system: System, base: str, image: str, packages: list[Package]) -> No
         (parts / "archive.asc").write_text(public_key("archive"))
         (_dnf_parts if system.uses_dnf else _apt_parts)(system, parts, packages)
         name = f"provisioner-lab-build-{system.name}"
-        options = ("--name", name, "--replace", "--volume", f"{parts}:/mnt:ro")
-        try:
-            _run_in(base, *options, "--", "sh", "/mnt/standins/install.sh")
-            podman("commit", "--quiet", name, image)
-        finally:
-            podman("rm", "--force", "--ignore", name)
+        _commit(image, base, name, parts, "sh", "/mnt/standins/install.sh")
 
 
 def _last_use(system: System, stamp: str) -> Path:

@@ -9,9 +9,9 @@ from lab.nodes import Lab
 
 NAME = "station"
 PACKAGES = (
-    "systemd,systemd-sysv,dbus,openssh-server,openssh-client,procps,receptor,ansible-core,"
-    "python3-ansible-runner,python3-click,python3-cryptography,python3-psutil,python3-pydantic,"
-    "python3-debian,python3-pyte,python3-rich,python3-tomlkit"
+    *("ansible-core", "receptor", "python3-ansible-runner", "python3-click"),
+    *("python3-cryptography", "python3-psutil", "python3-pydantic", "python3-debian"),
+    *("python3-pyte", "python3-rich", "python3-tomlkit"),
 )
 RECEPTOR_PORT = 27199
 _ROOT = Path(__file__).parents[1]
@@ -20,16 +20,16 @@ _SITE_CUSTOMIZE = "/etc/python3.13/sitecustomize.py"
 
 def add(lab: Lab) -> str:
     """Its address. Root logs in with the lab's key, and `python3 -m provisioner` works."""
-    image = images.base_image("trixie", PACKAGES)
+    image = images.extended_image("trixie", PACKAGES)
     address = lab.addresses["gpu01"].rpartition(".")[0] + ".254"
     lab.addresses[NAME] = address
     lab.save()
     container, place = lab.container(NAME), "/usr/lib/python3/dist-packages"
-    # As a wheel would lay them out.
-    mounts = [f"--volume={_ROOT}/provisioner:{place}/provisioner:ro"]
+    # As a wheel would lay them out. They are overlays, so that Python can keep its bytecode.
+    mounts = [f"--volume={_ROOT}/provisioner:{place}/provisioner:O"]
     for name in ("meta", "playbooks", "plugins", "roles"):
         mounts.append(
-            f"--volume={_ROOT / name}:{place}/ansible_collections/provisioner/gpu/{name}:ro"
+            f"--volume={_ROOT / name}:{place}/ansible_collections/provisioner/gpu/{name}:O"
         )
     # Each play on an execution node loads Ansible anew.
     mounts.append(f"--volume={_ROOT}/lab/standins/less_garbage.py:{_SITE_CUSTOMIZE}:ro")

@@ -19,6 +19,8 @@ stand_in() {
     ln -sf "/opt/lab/$1" "$2"
 }
 rm -f /etc/apt/sources.list /etc/ssh/ssh_host_*
+# These are a third of a node's files, which the tests list again and again.
+rm -rf /usr/share/doc/* /usr/share/locale/* /usr/share/man/*/*
 [ ! -e /mnt/os-release ] || cp /mnt/os-release /usr/lib/os-release
 
 if command -v dnf >/dev/null; then

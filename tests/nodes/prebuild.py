@@ -17,6 +17,6 @@ USED = (
 if __name__ == "__main__" and not unmet_need():
     for name in USED:
         images.prepare(SYSTEMS[name])
-    images.base_image("trixie", stations.PACKAGES)
+    images.extended_image("trixie", stations.PACKAGES)
     for suite in ("trixie", "bookworm"):
         slurm.unpacked(suite, node_suite="trixie")
