@@ -9,10 +9,11 @@ import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 from lab import ansible_hosts, images, network
-from lab.host import CACHE, LIMITS, PODMAN, LabError, keygen, podman, unmet_need
+from lab.host import CACHE, LIMITS, LabError, keygen, podman, unmet_need
 from lab.signing import public_key
 from lab.slurm import cluster
 from lab.systems import HARDWARE, SYSTEMS, System, driver_for
@@ -59,7 +60,8 @@ class Lab:
         return f"{self.network}-{node}"
 
     def command(self, node: str, *argv: str) -> list[str]:
-        return [*PODMAN, "exec", "--interactive", self.container(node), *argv]
+        # `podman exec` gives the same capabilities, filters and cgroup, for thrice the work.
+        return ["runc", "exec", _id_of(self.container(node)), *argv]
 
     def settings(self) -> dict[str, str]:
         return {}
@@ -77,6 +79,11 @@ class Lab:
                 return
             time.sleep(0.2)
         raise LabError(f"{node} did not boot: see `podman logs {self.container(node)}`")
+
+
+@cache
+def _id_of(container: str) -> str:
+    return podman("container", "inspect", "--format", "{{.Id}}", container).strip()
 
 
 def up(

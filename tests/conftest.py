@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -5,7 +6,12 @@ import pytest
 from hypothesis import settings
 
 from lab import pythons
+from lab.host import THRIFTY_GO
 from tests.beds import missing, other_python
+
+os.environ.update(THRIFTY_GO)
+# As the command does for itself.
+gc.set_threshold(100_000)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

@@ -15,14 +15,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from lab.host import LabError, run
+from lab.host import THRIFTY_GO, LabError, run
 from lab.kubernetes.programs import search_path
 from lab.ports import reserved_port
 
 Document = dict[str, Any]
 READY = {"conditions": [{"type": "Ready", "status": "True"}]}
-# Go programs that live for a minute need not spend much of it on collecting garbage.
-LESS_GARBAGE = {"GOGC": "500"}
 DRA = "/apis/resource.k8s.io/v1"
 DRA_DRIVER = "gpu.nvidia.com"
 
@@ -211,7 +209,7 @@ def started(folder: Path, controllers: str = "") -> Iterator[Server]:
 
 @contextmanager
 def _running(folder: Path, command: str) -> Iterator[None]:
-    environment = {"PATH": search_path(), "HOME": os.environ.get("HOME", "/"), **LESS_GARBAGE}
+    environment = {"PATH": search_path(), "HOME": os.environ.get("HOME", "/"), **THRIFTY_GO}
     with (folder / "output.log").open("a") as log:
         process = subprocess.Popen(
             command.split(), cwd=folder, env=environment, stdout=log, stderr=log

@@ -66,7 +66,7 @@ class Bed:
 
     def _environment(self, env):
         own = {"PATH": programs.search_path(), "HOME": str(self.folder), **NO_WAY_OUT}
-        return {**os.environ, **own, **server.LESS_GARBAGE, **self.env, **env}
+        return {**os.environ, **own, **self.env, **env}
 
     def start(self, *argv, **env):
         self._write_inventory()

@@ -1,6 +1,6 @@
 """Runs scripts on a lab container, through one shell that stays open.
 
-`podman exec` costs a fifth of a second of processor time, and the tests run thousands of scripts.
+Entering a container costs far more than most scripts do, and the tests run thousands of them.
 """
 
 import secrets
