@@ -34,6 +34,8 @@ def _load_ansible(plugins: list[str]) -> None:
         loader.callback_loader.get(module.name, class_only=True)
     loader.become_loader.get("provisioner.gpu.sudo", class_only=True)
     loader.inventory_loader.get("yaml", class_only=True)
+    loader.cache_loader.get("memory", class_only=True)
+    list(loader.vars_loader.all(class_only=True))
     for strategy in ("free", "linear"):
         loader.strategy_loader.get(strategy, class_only=True)
     for plugin in plugins:
