@@ -3,6 +3,8 @@ PYTHON ?= $(shell /usr/bin/python3 -c 'import sys; assert sys.version_info >= (3
 WHICH := not slow and not pairs
 BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH)
+# Ansible's programs are a third quicker with this folder's sitecustomize.py.
+QUICK_ANSIBLE := PYTHONPATH="$(CURDIR)/tests/nodes/quick_ansible$${PYTHONPATH:+:$$PYTHONPATH}"
 
 # The lab needs root.
 ifneq ($(shell id -u),0)
@@ -56,7 +58,7 @@ lint: .venv/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/ansible-lint galaxy.yml execution-environment.yml meta molecule playbooks plugins roles
+	$(QUICK_ANSIBLE) $(BIN)/ansible-lint galaxy.yml execution-environment.yml meta molecule playbooks plugins roles
 
 test-unit: .venv/.dev
 	$(BIN)/pytest -q -n 2 tests/unit tests/cases tests/remote tests/compatibility
@@ -75,7 +77,7 @@ test-packaging: .venv/.dev
 
 # The collection and `import`, against Ansible's own programs.
 test-collection: .venv/.dev
-	$(BIN)/pytest -q -n 2 tests/collection tests/adopt
+	$(QUICK_ANSIBLE) $(BIN)/pytest -q -n 2 tests/collection tests/adopt
 
 # A few of these take minutes, so a worker that has finished takes tests from the others.
 test-cluster: .venv/.dev
