@@ -30,12 +30,6 @@ PROVISIONER = [sys.executable, "-m", "provisioner"]
 EVERYTHING = ("--yes", "--allow", "reboot")
 CONFIG = "/etc/containerd/config.toml"
 QUICK_ANSIBLE = Path(__file__).with_name("quick_ansible")
-# For ansible-playbook. It keeps no connection, since a lab's next node may have the same address.
-PLAIN_ANSIBLE = {
-    "ANSIBLE_SSH_ARGS": "-C",
-    "ANSIBLE_CONFIG": str(QUICK_ANSIBLE / "ansible.cfg"),
-    "PYTHONPATH": str(QUICK_ANSIBLE),
-}
 
 
 @dataclass
@@ -127,11 +121,20 @@ class Fleet:
         if has_errors or plan.questions or facts.host.lock:
             self.check(0)
 
+    def ansible_environment(self):
+        """For ansible-playbook. A lab has its own sockets, since later ones reuse addresses."""
+        return {
+            "ANSIBLE_SSH_ARGS": "-o ControlMaster=auto -o ControlPersist=10s",
+            "ANSIBLE_SSH_CONTROL_PATH": f"%(directory)s/{self.lab.network}-%%h",
+            "ANSIBLE_CONFIG": str(QUICK_ANSIBLE / "ansible.cfg"),
+            "PYTHONPATH": str(QUICK_ANSIBLE),
+        }
+
     def playbook(self, folder, *argv, env=None, python=sys.executable):
         files = [self.folder / folder / name for name in ("inventory.json", "playbook.yml")]
         done = subprocess.run(
             [Path(python).with_name("ansible-playbook"), "-i", *files, *argv],
-            env={**os.environ, **PLAIN_ANSIBLE, **(env or {})},
+            env={**os.environ, **self.ansible_environment(), **(env or {})},
             stdin=subprocess.DEVNULL,
             capture_output=True,
             text=True,

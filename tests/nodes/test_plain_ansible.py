@@ -9,7 +9,6 @@ import pytest
 
 from lab.nodes import ACTIVATION_KEY
 from tests.beds import ROOT
-from tests.nodes.fleet import PLAIN_ANSIBLE
 
 pytestmark = pytest.mark.xdist_group("wheel")
 
@@ -66,7 +65,7 @@ def playbook(installed, fleet, play, *argv, expect=0):
         play = fleet.folder / "play.yml"
     done = subprocess.run(
         [installed / "ansible-playbook", "-i", fleet.folder / "ansible-hosts.yaml", play, *argv],
-        env={**os.environ, **PLAIN_ANSIBLE, "ANSIBLE_PIPELINING": "true"},
+        env={**os.environ, **fleet.ansible_environment(), "ANSIBLE_PIPELINING": "true"},
         stdin=subprocess.DEVNULL,
         capture_output=True,
         text=True,
