@@ -1,12 +1,11 @@
 ---
-- name: Install the driver, and give two GPUs a fault
+- name: Install the driver
+  ansible.builtin.import_playbook: ../shared/driver.yml
+
+- name: Give two GPUs a fault
   hosts: gpu
   become: true
   gather_facts: false
-  roles:
-    - role: provisioner.gpu.driver
-      driver_version: "580"
-      provisioner_allow: reboot
   tasks:
     - name: Give GPU 1 a memory error, and GPU 2 an Xid that is logged again at a reset
       ansible.builtin.raw: >-

@@ -1,12 +1,12 @@
 ---
-- name: Install the driver and the toolkit, and run DCGM
+- name: Install the driver
+  ansible.builtin.import_playbook: ../shared/driver.yml
+
+- name: Install the toolkit, and run DCGM
   hosts: gpu
   become: true
   gather_facts: false
   roles:
-    - role: provisioner.gpu.driver
-      driver_version: "580"
-      provisioner_allow: reboot
     - role: provisioner.gpu.toolkit
       provisioner_sandbox: kubevirt
   tasks:

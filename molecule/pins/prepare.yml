@@ -1,12 +1,11 @@
 ---
-- name: Install a driver with no holds, beside a hold of someone else's
+- name: Install the driver
+  ansible.builtin.import_playbook: ../shared/driver.yml
+
+- name: Leave the driver with no holds, beside a hold of someone else's
   hosts: gpu
   become: true
   gather_facts: false
-  roles:
-    - role: provisioner.gpu.driver
-      driver_version: "580"
-      provisioner_allow: reboot
   tasks:
     - name: Hold sudo
       ansible.builtin.raw: |

@@ -1,12 +1,12 @@
 ---
-- name: Install the driver, and turn persistence mode on
+- name: Install the driver
+  ansible.builtin.import_playbook: ../shared/driver.yml
+
+- name: Turn persistence mode on
   hosts: gpu
   become: true
   gather_facts: false
   roles:
-    - role: provisioner.gpu.driver
-      driver_version: "580"
-      provisioner_allow: reboot
     - role: provisioner.gpu.persistence
       provisioner_allow: restart
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from lab import images
 from lab.host import host_lock, podman, unmet_need
 from tests.beds import missing
-from tests.nodes.fleet import booted
+from tests.nodes.fleet import Fleet, booted
 
 
 class Snapshots:
@@ -20,13 +20,15 @@ class Snapshots:
         self.run_id = run_id or secrets.token_hex(8)
         self._prefix = f"localhost/provisioner-lab-converged:{self.run_id}"
 
-    def of(self, os_name, hardware):
+    def of(self, os_name, hardware, work=Fleet.apply):
+        """The image of a bare node after `work` has been done on its fleet."""
         if need := unmet_need():
             missing(need)
-        image = f"{self._prefix}-{os_name}-{hardware}"
-        with host_lock(f"converged-{os_name}-{hardware}"):
+        name = f"{os_name}-{hardware}-{work.__name__}"
+        image = f"{self._prefix}-{name}"
+        with host_lock(f"converged-{name}"):
             if not images.exists(image):
-                _make(image, os_name, hardware)
+                _make(image, os_name, hardware, work)
         return image
 
     def remove(self):
@@ -40,10 +42,10 @@ class Snapshots:
         return [name for name in names if name.startswith(self._prefix)]
 
 
-def _make(image, os_name, hardware):
+def _make(image, os_name, hardware, work):
     with (
         tempfile.TemporaryDirectory() as folder,
         booted(Path(folder), os_name, hardware=hardware) as fleet,
     ):
-        fleet.apply()
+        work(fleet)
         podman("commit", "--quiet", fleet.lab.container("gpu01"), image)

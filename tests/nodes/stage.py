@@ -36,7 +36,8 @@ def main(action):
         [platform] = yaml.safe_load(scenario.read_text())["platforms"]
         system = os.environ.get("LAB_OS") or platform.get("os", "ubuntu-24.04")
         hardware = platform.get("hardware", "a100-pcie")
-        nodes.up(folder, system, hardware, image=os.environ.get("LAB_IMAGE"))
+        image, snapshot = os.environ.get("LAB_IMAGE"), os.environ.get("LAB_SNAPSHOT")
+        nodes.up(folder, system, hardware, image=image, snapshot=snapshot)
         shutil.copy(folder / "ansible-hosts.yaml", inventory)
     if action in ("up", "remember"):
         (folder / "state.txt").write_text(state(folder))

@@ -16,6 +16,8 @@ from tests.beds import ROOT, missing
 from tests.nodes.fleet import QUICK_ANSIBLE, until
 
 BIN = Path(sys.executable).parent
+# Each of these first runs shared/driver.yml on the usual node, so they boot from an image of that.
+START_WITH_A_DRIVER = ("dcgm", "health", "mig", "passthrough", "persistence", "pins", "tuning")
 # A scenario has seven plays, and Molecule asks for Ansible's version before each. This takes the
 # place of ansible-playbook, so that Ansible is loaded once, with the settings of the first play.
 # test_plain_ansible.py runs the roles under the real program.
@@ -50,6 +52,17 @@ def server(ansible_version):
         server.stop()
 
 
+def install_the_driver(fleet):
+    hosts, play = fleet.folder / "ansible-hosts.yaml", ROOT / "molecule/shared/driver.yml"
+    env = fleet.ansible_environment() | {"ANSIBLE_PIPELINING": "true", "PYTHONPATH": python_path()}
+    run(BIN / "ansible-playbook", "-i", hosts, play, env=env)
+
+
+def python_path():
+    paths = [QUICK_ANSIBLE, COLLECTIONS, os.environ.get("PYTHONPATH")]
+    return ":".join(str(path) for path in paths if path)
+
+
 def serve_the_plays(server, molecule):
     folder = server.address.parent
     until(lambda: (folder / "environment").exists() or molecule.poll() is not None)
@@ -60,14 +73,15 @@ def serve_the_plays(server, molecule):
 
 
 @pytest.mark.parametrize("role", ROLES)
-def test_scenario(role, tmp_path, server):
+def test_scenario(role, tmp_path, server, snapshots):
     if need := unmet_need():
         missing(need)
     folder = server.address.parent
     env = {name: value for name, value in os.environ.items() if not name.startswith("PYTEST_")}
     env["PATH"] = f"{folder}:{BIN}:{env['PATH']}"
-    paths = [QUICK_ANSIBLE, COLLECTIONS, env.get("PYTHONPATH")]
-    env["PYTHONPATH"] = ":".join(str(path) for path in paths if path)
+    env["PYTHONPATH"] = python_path()
+    if role in START_WITH_A_DRIVER and not env.keys() & {"LAB_OS", "LAB_IMAGE"}:
+        env["LAB_SNAPSHOT"] = snapshots.of("ubuntu-24.04", "a100-pcie", install_the_driver)
     env["MOLECULE_EPHEMERAL_DIRECTORY"] = str(tmp_path)
     env["ANSIBLE_LOCAL_TEMP"] = str(folder / "tmp")
     with (
