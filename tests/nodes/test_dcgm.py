@@ -15,9 +15,9 @@ def packages(fleet):
     return {line.removeprefix(prefix) for line in listing if line.startswith(prefix)}
 
 
-def assert_both_answer(fleet):
-    assert "4 GPUs found" in fleet.sh("dcgmi discovery -l")
-    assert 'gpu="3"' in fleet.sh("python3 -", stdin=SCRAPE)
+def assert_both_answer(fleet, gpus=4):
+    assert f"{gpus} GPUs found" in fleet.sh("dcgmi discovery -l")
+    assert f'gpu="{gpus - 1}"' in fleet.sh("python3 -", stdin=SCRAPE)
 
 
 def test_converge_drift_repair_reboot_and_removal(boot_converged):
@@ -55,7 +55,7 @@ def test_converge_drift_repair_reboot_and_removal(boot_converged):
 
 
 def test_a_dcgm_that_someone_else_installed_is_added_to_and_outlives_the_setting(boot_converged):
-    fleet = boot_converged("rocky-9.6")
+    fleet = boot_converged("rhel-9.8", "hgx-h100")
     fleet.sh("rpm -i --nosignature /srv/mirror/cuda/*/*/datacenter-gpu-manager-4-core-*.rpm")
     fleet.sh("systemctl enable --now nvidia-dcgm")
     engine = fleet.pid("nvidia-dcgm")
@@ -64,7 +64,7 @@ def test_a_dcgm_that_someone_else_installed_is_added_to_and_outlives_the_setting
     fleet.configure(dcgm={"enabled": True, "exporter": True})
     fleet.apply(allow="safe")
     assert len(fleet.sh(listing).split()) == 3
-    assert_both_answer(fleet)
+    assert_both_answer(fleet, gpus=8)
 
     fleet.configure()
     fleet.apply(allow="restart")

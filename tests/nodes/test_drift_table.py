@@ -129,8 +129,8 @@ def assert_each_is_found_and_mended(fleet, rows):
         assert fleet.apply().node()["findings"] == []
 
 
-def test_each_is_found_and_mended_with_apt(boot):
-    assert_each_is_found_and_mended(boot(hardware="hgx-h100"), UBUNTU)
+def test_each_is_found_and_mended_with_apt(boot_converged):
+    assert_each_is_found_and_mended(boot_converged(hardware="hgx-h100"), UBUNTU)
 
 
 def test_each_is_found_and_mended_with_dnf(boot_converged):

@@ -3,7 +3,6 @@
 import json
 import shutil
 import subprocess
-from contextlib import ExitStack
 
 import pytest
 import yaml
@@ -16,9 +15,15 @@ from tests.nodes.scratch_check import SCRATCH
 
 
 @pytest.fixture
-def sites(tmp_path):
-    with ExitStack() as stack:
-        yield [stack.enter_context(booted(tmp_path / name)) for name in ("east", "west")]
+def sites(tmp_path, snapshots):
+    """Both routes carry the same streams, so one bare node is enough. The other needs a reboot."""
+    converged = snapshots.of("ubuntu-24.04", "a100-pcie")
+    with (
+        booted(tmp_path / "east", snapshot=converged) as east,
+        booted(tmp_path / "west") as west,
+    ):
+        east.unload_driver()
+        yield east, west
 
 
 def test_one_run_converges_both_over_ssh_and_receptor(sites, tmp_path_factory):
