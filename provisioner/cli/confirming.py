@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TypeVar
 
-from provisioner.cli.loading import refuse
 from provisioner.cli.options import Options
+from provisioner.cli.problems import refuse
 from provisioner.cli.session import ERR
 from provisioner.inventory.errors import Problem
 from provisioner.inventory.names import compress

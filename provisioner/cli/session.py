@@ -14,8 +14,9 @@ import click
 from rich.console import Console
 from rich.text import Text
 
-from provisioner.cli.loading import print_json, refuse, selection
+from provisioner.cli.loading import selection
 from provisioner.cli.options import Options
+from provisioner.cli.problems import print_json, refuse
 from provisioner.components.updates.wanted import Updates
 from provisioner.engine.events import Failure
 from provisioner.engine.runner import AnsibleEngine

@@ -8,8 +8,9 @@ from pathlib import Path
 import click
 
 from provisioner.cli.confirming import if_confirmed, is_confirmed, names_at, needs_terminal
-from provisioner.cli.loading import Selection, print_json, refuse, selection
+from provisioner.cli.loading import Selection, selection
 from provisioner.cli.options import Options
+from provisioner.cli.problems import print_json, refuse
 from provisioner.cli.session import (
     ERR,
     OUT,

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from provisioner.cli.loading import FleetUnknown, as_line, print_json, warn
 from provisioner.cli.nodes.apply import converge
 from provisioner.cli.nodes.scheduling import schedulers_of
 from provisioner.cli.options import Options
+from provisioner.cli.problems import FleetUnknown, as_line, print_json, warn
 from provisioner.cli.session import Session, surveyed, tell
 from provisioner.drift import unknown_fleet
 from provisioner.drift.permission import unattended

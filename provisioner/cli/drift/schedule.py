@@ -5,8 +5,9 @@ from pathlib import Path
 
 import click
 
-from provisioner.cli.loading import as_line, refuse, refuse_inventory, select_from_inventory, warn
+from provisioner.cli.loading import select_from_inventory
 from provisioner.cli.options import Options
+from provisioner.cli.problems import as_line, refuse, refuse_inventory, warn
 from provisioner.drift.systemd import ScheduleError, Systemd
 from provisioner.drift.timer import Timer
 from provisioner.inventory.errors import InventoryError, Problem

@@ -6,8 +6,8 @@ from typing import Any
 
 from provisioner.cli.journal.history_filter import HistoryFilter, parse_moment
 from provisioner.cli.journal.run import call_every_node, report_outcomes
-from provisioner.cli.loading import refuse
 from provisioner.cli.options import Options
+from provisioner.cli.problems import refuse
 from provisioner.cli.session import connected
 from provisioner.clock import SYSTEM_CLOCK
 from provisioner.engine.calls import History

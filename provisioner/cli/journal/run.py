@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from provisioner.cli.loading import print_json, refuse
 from provisioner.cli.options import Options
+from provisioner.cli.problems import print_json, refuse
 from provisioner.cli.session import OUT, Session, connected, refuse_if_all_lack_secrets, surveyed
 from provisioner.engine.calls import Call, Pause
 from provisioner.engine.events import Outcome

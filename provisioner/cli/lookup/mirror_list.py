@@ -3,8 +3,9 @@
 import click
 
 from provisioner.adopt import mirrors
-from provisioner.cli.loading import print_json, selection
+from provisioner.cli.loading import selection
 from provisioner.cli.options import Options
+from provisioner.cli.problems import print_json
 
 
 def mirror_list(options: Options) -> int:

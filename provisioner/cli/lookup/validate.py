@@ -4,8 +4,9 @@ import json
 
 import click
 
-from provisioner.cli.loading import as_document, print_json, refuse, selection, warn
+from provisioner.cli.loading import selection
 from provisioner.cli.options import Options
+from provisioner.cli.problems import as_document, print_json, refuse, warn
 from provisioner.cluster.merge import dig
 from provisioner.components.node import Settings
 from provisioner.inventory.errors import Problem

@@ -3,10 +3,10 @@
 from pathlib import Path
 
 from provisioner.cli.confirming import if_confirmed, is_confirmed, names_at, needs_terminal
-from provisioner.cli.loading import warn
 from provisioner.cli.nodes.plan_file import surveyed_by_plan
 from provisioner.cli.nodes.scheduling import order_of, schedulers_of
 from provisioner.cli.options import Options
+from provisioner.cli.problems import warn
 from provisioner.cli.session import (
     ERR,
     OUT,

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from provisioner.cli.loading import refuse
 from provisioner.cli.nodes.scheduling import schedulers_of
 from provisioner.cli.options import Options
+from provisioner.cli.problems import refuse
 from provisioner.cli.session import OUT, Session, print_markdown, surveyed
 from provisioner.inventory.errors import Problem
 from provisioner.plan import saved_facts

@@ -2,10 +2,11 @@
 
 from pathlib import Path
 
-from provisioner.cli.loading import refuse, selection, warn
+from provisioner.cli.loading import selection
 from provisioner.cli.nodes import plan_file
 from provisioner.cli.nodes.scheduling import order_of
 from provisioner.cli.options import Options
+from provisioner.cli.problems import refuse, warn
 from provisioner.cli.session import refuse_two_formats, report, surveyed
 from provisioner.clock import SYSTEM_CLOCK
 from provisioner.engine.log import state_folder

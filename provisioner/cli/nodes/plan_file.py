@@ -6,8 +6,8 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from provisioner.cli.loading import refuse
 from provisioner.cli.options import Options
+from provisioner.cli.problems import refuse
 from provisioner.cli.session import Session, connected, probe_all, tell
 from provisioner.clock import SYSTEM_CLOCK
 from provisioner.inventory.errors import Problem

@@ -3,8 +3,8 @@
 import shlex
 from pathlib import Path
 
-from provisioner.cli.loading import refuse
 from provisioner.cli.options import Options
+from provisioner.cli.problems import refuse
 from provisioner.cli.session import (
     OUT,
     surveyed,

@@ -2,9 +2,9 @@
 
 import sys
 
-from provisioner.cli.loading import print_json, refuse
 from provisioner.cli.nodes.scheduling import schedulers_of
 from provisioner.cli.options import Options
+from provisioner.cli.problems import print_json, refuse
 from provisioner.cli.release import output
 from provisioner.cli.session import ERR, OUT, connected, refuse_if_all_lack_secrets, tell
 from provisioner.inventory.errors import Problem

@@ -3,8 +3,8 @@
 from provisioner.adopt import compose, importers
 from provisioner.adopt.imported import Request, SourceError
 from provisioner.catalog.gpus import STARTER_BRANCH
-from provisioner.cli.loading import refuse
 from provisioner.cli.options import Options
+from provisioner.cli.problems import refuse
 from provisioner.cli.session import tell
 from provisioner.cli.starting import new_inventory
 from provisioner.inventory.errors import InventoryError, Problem

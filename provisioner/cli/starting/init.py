@@ -9,8 +9,8 @@ from pathlib import Path
 from provisioner.adopt import compose, discover
 from provisioner.adopt.compose import FlatSettings
 from provisioner.catalog.gpus import STARTER_BRANCH
-from provisioner.cli.loading import refuse
 from provisioner.cli.options import Options
+from provisioner.cli.problems import refuse
 from provisioner.cli.session import surveyed, tell
 from provisioner.cli.starting import new_inventory
 from provisioner.components.imex import discover as imex

@@ -2,8 +2,8 @@
 
 import click
 
-from provisioner.cli.loading import refuse
 from provisioner.cli.options import Options
+from provisioner.cli.problems import refuse
 from provisioner.inventory.errors import Problem
 from provisioner.report.text import printable
 
