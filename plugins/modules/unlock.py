@@ -45,6 +45,10 @@ options:
     description: The ids of the findings that the passes of a saved plan have left to mend.
     type: list
     elements: str
+  adopt:
+    description: Whether to end the release of a node that needed no change.
+    type: bool
+    default: false
 extends_documentation_fragment: provisioner.gpu.node_action
 """
 

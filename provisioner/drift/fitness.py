@@ -6,7 +6,7 @@ A node can be neither down nor well, such as one that does not answer. It then s
 from provisioner.model.finding import Finding, Trait
 from provisioner.report.text import printable, shortened
 from provisioner.rollout.nodes import verify
-from provisioner.rollout.release.notes import is_released
+from provisioner.rollout.release.released_nodes import is_released
 from provisioner.status import Status
 
 _MAX_REASON = 300

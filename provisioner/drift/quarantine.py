@@ -19,6 +19,7 @@ from provisioner.model.finding import Trait
 from provisioner.rollout.identity import Identity
 from provisioner.rollout.nodes.survey import Survey
 from provisioner.rollout.quarantined import add_finding, is_hidden_by, read_quarantines
+from provisioner.rollout.release.released_nodes import is_released
 from provisioner.rollout.schedulers.protocol import (
     Blocked,
     Quarantines,
@@ -113,7 +114,7 @@ class QuarantineKeeper:
         for status in statuses:
             if status.facts and not status.failure and status.shows(Trait.NEEDS_SERVICE):
                 referrals = referrals_to_store(status.node, status.facts)
-                if referrals:
+                if referrals and not is_released(status.node, status.facts):
                     calls[status.node] = Unlock(self._identity.token, False, referrals=referrals)
         if calls:
             self._caller.call(calls)

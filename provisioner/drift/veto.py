@@ -10,7 +10,7 @@ from provisioner.inventory.model import Inventory
 from provisioner.model.finding import Finding, Trait
 from provisioner.packaging import catalog
 from provisioner.plan.plan import Change
-from provisioner.rollout.release.notes import is_released
+from provisioner.rollout.release.released_nodes import is_released
 from provisioner.status import Status
 
 # A repair that was made so often within the period is not made again.

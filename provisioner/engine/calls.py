@@ -123,6 +123,7 @@ class Unlock(Call):
     referrals: list[dict[str, Any]] | None = None
     last_turn: Mapping[str, Any] | None = None
     follow_ups: list[str] | None = None
+    adopt: bool = False  # it ends the node's release
 
     @property
     def seconds(self) -> int:

@@ -10,10 +10,9 @@ import os
 import re
 from typing import Any, Dict, Iterator, List, Optional, Set
 
-from provisioner.remote import journal, released
+from provisioner.remote import filesystem, journal, released
 from provisioner.remote.shell import read, read_bytes
 
-ROOT = ""  # what the paths of the node's files begin with
 _RUNTIME_FILE = re.compile(r"/etc/(containerd|crio|docker|k0s)/.*\.(toml|json):")
 
 
@@ -22,7 +21,7 @@ def digest(data: bytes) -> str:
 
 
 def load() -> Dict[str, List[str]]:
-    """For each path, the digest of every content that was wholly ours."""
+    """Return, for each path, the digest of every content that was wholly ours."""
     record = journal.load()
     note = released.load() or {}
     found: Dict[str, List[str]] = {
@@ -31,12 +30,12 @@ def load() -> Dict[str, List[str]]:
     }
     for path, lines in _journalled_lines(record).items():
         if path not in found and _has_only(path, lines):
-            found[path] = [digest(read_bytes(ROOT + path) or b"")]
+            found[path] = [digest(read_bytes(filesystem.ROOT + path) or b"")]
     return found
 
 
 def note_write(path: str, old: Optional[bytes], new: bytes) -> None:
-    """It comes before the write, so that a run which is killed leaves no file that nobody owns."""
+    """Record a write before it is made, so that a killed run leaves no file that nobody owns."""
     digests = load().get(path, [])
     if old is None or digest(old) in digests:
         with journal.editing() as record:
@@ -44,7 +43,7 @@ def note_write(path: str, old: Optional[bytes], new: bytes) -> None:
 
 
 def _journalled_lines(record: Dict[str, Any]) -> Dict[str, Set[str]]:
-    """Earlier releases kept no digests, but their entries have the lines that they added."""
+    """Return the lines that entries added to each file. Earlier versions kept no digests."""
     found: Dict[str, Set[str]] = {}
     for entry in record["entries"]:
         for change in entry.get("changes", ()):
@@ -56,14 +55,19 @@ def _journalled_lines(record: Dict[str, Any]) -> Dict[str, Set[str]]:
 
 
 def _has_only(path: str, written: Set[str]) -> bool:
-    """A file that was there before us has a backup, which is empty or has other lines."""
+    """Return whether the file, and any backup of it, has only lines that we wrote.
+
+    A file that was there before us has a backup, which is empty or has other lines.
+    """
     backup = os.path.join(journal.FOLDER, "backups", path.lstrip("/"))
-    copies = [ROOT + path, backup] if os.path.exists(backup) else [ROOT + path]
+    copies = (
+        [filesystem.ROOT + path, backup] if os.path.exists(backup) else [filesystem.ROOT + path]
+    )
     return all(lines and lines <= written for lines in map(_lines, copies))
 
 
 def _lines(path: str) -> Set[str]:
-    """The file's lines, as an entry of the journal would have them."""
+    """Return the file's lines, as an entry of the journal would have them."""
     text = read(path) or ""
     if not path.endswith(".json"):
         return {line.strip() for line in text.splitlines() if line.strip()}

@@ -52,6 +52,10 @@ def save_document(name: str, document: Optional[Dict[str, Any]]) -> None:
     put(os.path.join(FOLDER, name), data, 0o600)
 
 
+def exists() -> bool:
+    return os.path.exists(os.path.join(FOLDER, "journal.json"))
+
+
 def load() -> Dict[str, Any]:
     journal = load_document("journal.json", {"holds": list, "entries": list})
     if journal and not isinstance(journal.get("health", {}), dict):

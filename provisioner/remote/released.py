@@ -12,7 +12,7 @@ def load() -> Optional[Dict[str, Any]]:
 
 
 def kernel_arguments() -> Dict[str, Any]:
-    """Those that we added. They outlive the journal, and grubby cannot tell whose they are."""
+    """Return the arguments that we added. They outlive the journal, since grubby names no owner."""
     record = journal.load()
     if "arguments" not in record:
         record = load() or {"arguments": {}}
@@ -28,7 +28,7 @@ def write(owner: str, created_files: Dict[str, List[str]]) -> None:
 
 
 def take_back() -> None:
-    """A run is about to change the node, which is then ours again."""
+    """End the release: move what the note has kept back into the journal."""
     note = load()
     if not note:
         return

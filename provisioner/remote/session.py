@@ -93,6 +93,7 @@ def unlock(
     referrals: Optional[List[Dict[str, Any]]] = None,
     last_turn: Optional[Dict[str, Any]] = None,
     follow_ups: Optional[List[str]] = None,
+    adopt: bool = False,
 ) -> Reply:
     """Release the lock.
 
@@ -100,9 +101,14 @@ def unlock(
     `intent`, `gpus`, `failed_disruptions` and `referrals` each replace what the journal has, unless
     None. `entry` is added to the journal's history. `last_turn` describes the turn that ends here.
     `follow_ups` are the findings that the passes of a saved plan have left.
+    `adopt` ends the release of a node that needed no pass.
     """
     updates: Dict[str, Any] = {}
     try:
+        if adopt:
+            if lease.current() and not lease.is_held_by(run):
+                raise Failure("another run has taken the node, which thus stays released")
+            released.take_back()
         # A run that has only looked at a released node starts no journal there.
         if released.load() and not lease.is_held_by(run):
             return {}
@@ -185,4 +191,9 @@ def pause(entry: Dict[str, Any], reason: Optional[str]) -> Reply:
 
 
 def history() -> Reply:
-    return {"entries": journal.load()["entries"]}
+    note = released.load()
+    return {
+        "entries": journal.load()["entries"],
+        "has_journal": journal.exists(),
+        "released": {"owner": note["owner"], "when": note["when"]} if note else None,
+    }

@@ -194,9 +194,14 @@ def _replace(path: str, data: Optional[bytes], mode: int) -> bool:
     if before is None:
         restore_labels(path)
     # Or a power cut could bring the old file back.
+    sync_folder(folder)
+    return True
+
+
+def sync_folder(folder: str) -> None:
+    """Write the folder's list of files to the disk."""
     descriptor = os.open(folder, os.O_RDONLY)
     try:
         os.fsync(descriptor)
     finally:
         os.close(descriptor)
-    return True

@@ -10,6 +10,7 @@ from provisioner.components.release import probe as release_probe
 from provisioner.components.release.actions import survey
 from provisioner.engine import calls
 from provisioner.remote import lease, released
+from provisioner.rollout.release import released_nodes
 from provisioner.rollout.release.releasing import Releaser, exit_code
 from provisioner.rollout.schedulers.protocol import Claim, Standing, Unreadable
 from tests.loop.fakes import engine
@@ -67,6 +68,55 @@ def test_remediate_leaves_a_released_node_alone_until_apply_has_adopted_it(healt
     assert fleet.apply("safe").states == ["changed"]
     fleet["gpu01"].has_holds = False
     assert fleet.remediate().states == ["changed"]
+
+
+@pytest.mark.parametrize("purge", [False, True])
+def test_an_apply_with_nothing_to_do_ends_a_release(healthy, purge):
+    fleet = healthy(drift={"repair": "safe"}, defaults={"pin": False})
+    node = fleet.inventory().nodes["gpu01"]
+    release(fleet, purge)
+    assert "was released" in fleet.remediate()["gpu01"].wait_reason.summary
+    assert released_nodes.who_and_when(node)["owner"] == fleet.identity().owner
+    assert fleet.apply("safe").states == ["ok"]
+    assert list(fleet["gpu01"].files) == ["journal.json"]
+    assert released_nodes.who_and_when(node) is None
+    assert fleet.remediate().states == ["ok"]
+
+
+def test_an_apply_that_leaves_work_undone_ends_no_release(healthy):
+    fleet = healthy(drift={"repair": "safe"}, defaults={"pin": False})
+    release(fleet, purge=True)
+    fleet["gpu01"].loaded = NEW
+    assert fleet.apply("safe").states == ["waiting"]
+    assert fleet["gpu01"].files == {}
+    assert "was released" in fleet.remediate()["gpu01"].wait_reason.summary
+
+
+def test_a_pass_removes_the_controllers_note_too(healthy):
+    fleet = healthy()
+    release(fleet, purge=True)
+    assert fleet.apply("safe").states == ["changed"]
+    assert released_nodes.who_and_when(fleet.inventory().nodes["gpu01"]) is None
+
+
+@pytest.mark.parametrize("has_fault", [False, True])
+def test_remediate_writes_nothing_on_a_purged_node(healthy, has_fault):
+    fleet = healthy(drift={"repair": "safe", "quarantine": True}, defaults={"pin": False})
+    fleet.join_kubernetes()
+    release(fleet, purge=True)
+    if has_fault:
+        FAULT
+    remediate(fleet)
+    assert fleet["gpu01"].files == {}
+
+
+def test_a_purged_node_is_no_witness_of_anothers_turn(healthy):
+    fleet = healthy(2, drift={"repair": "reboot"})
+    release(fleet, purge=True)
+    fleet.apply("safe", limit=["gpu01"])
+    fleet["gpu01"].loaded = NEW
+    assert fleet.remediate()["gpu01"].state == "changed"
+    assert fleet["gpu02"].files == {}
 
 
 def test_another_controller_knows_of_a_plain_release(healthy, monkeypatch, tmp_path):

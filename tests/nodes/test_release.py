@@ -119,6 +119,8 @@ def test_with_dnf_and_grubby_a_purge_follows_a_release(boot_converged):
     purged = release(fleet, "--purge")
     assert "at the next boot: the kernel lacks pci=realloc" in purged["afterwards"]
     assert "/etc/dnf/modules.d/nvidia-driver.module" in [item["name"] for item in purged["stays"]]
+    assert "/etc/kernel/cmdline" in [item["name"] for item in purged["stays"]]
+    assert "pci=realloc" not in fleet.sh("cat /etc/kernel/cmdline")
     assert fleet.sh(arguments) == theirs and activity(fleet) == before
     assert_nothing_of_ours(fleet)
     fleet.sh("dnf -q makecache")

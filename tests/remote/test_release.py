@@ -12,12 +12,13 @@ from provisioner.components.boot.probe import command_line, initramfs
 from provisioner.components.fabric_manager import probe as fabric
 from provisioner.components.kernel import actions as kernel
 from provisioner.components.pins import actions as pins
-from provisioner.components.release.actions import file_search, removal, survey
+from provisioner.components.release.actions import file_search, release_plan, removal, survey
 from provisioner.components.tuning.actions import record as tuning
 from provisioner.packaging.node.base import Installed
 from provisioner.remote import (
     circumstances,
     created_files,
+    filesystem,
     journal,
     lease,
     released,
@@ -73,8 +74,7 @@ class Release(unittest.TestCase):
         self.steps_left = None  # the changes after which the process dies
         self.broken = []
         for target, name, value in (
-            (file_search, "ROOT", self.root),
-            (created_files, "ROOT", self.root),
+            (filesystem, "ROOT", self.root),
             (fabric, "config_path", lambda: FABRIC_CONFIG),
             (journal, "FOLDER", self.root + STATE),
             (lease, "WORKING", self.root + "/run/provisioner.lock"),
@@ -90,7 +90,10 @@ class Release(unittest.TestCase):
             (shell, "restore_labels", lambda *paths: None),
             (os, "fsync", lambda descriptor: None),
             *((each, "detached", lambda work: work()) for each in (removal, kernel)),
-            *((each, "package_manager", lambda: manager) for each in (survey, pins, file_search)),
+            *(
+                (each, "package_manager", lambda: manager)
+                for each in (survey, release_plan, pins, file_search)
+            ),
         ):
             self.patch(target, name, value)
         self.make_bare()
@@ -412,7 +415,7 @@ class Release(unittest.TestCase):
         self.assertEqual(reply["obstacle"], removal.JUST_TAKEN)
         self.assertTrue(lease.is_held_by("another") and "driver" in self.held)
 
-    def test_only_a_pass_takes_a_released_node_back_and_it_knows_our_arguments(self):
+    def test_a_look_leaves_a_node_released_and_a_pass_takes_it_back_with_our_arguments(self):
         self.provision()
         self.release(False)
         session.unlock("a timer", returned=False, gpus=["0000:17:00.0"])
@@ -422,3 +425,42 @@ class Release(unittest.TestCase):
         session.begin({"run": "apply"}, 0)
         self.assertIsNone(released.load())
         self.assertEqual(command_line.added_arguments()["args"], ["pci=realloc"])
+
+    def test_an_adoption_without_a_pass_knows_our_arguments_and_respects_a_lock(self):
+        self.provision()
+        self.release(False)
+        lease.take({"token": "a purge", "owner": "bo"})
+        with self.assertRaisesRegex(shell.Failure, "stays released"):
+            session.unlock("apply", returned=False, adopt=True)
+        self.assertTrue(released.load() and not journal.exists())
+        lease.release("a purge")
+        session.unlock("apply", returned=False, adopt=True)
+        self.assertIsNone(released.load())
+        self.assertEqual(command_line.added_arguments()["args"], ["pci=realloc"])
+
+    def test_history_has_who_released_the_node_until_it_is_purged(self):
+        self.provision()
+        self.assertEqual(session.history(), {"entries": [], "has_journal": True, "released": None})
+        self.patch(journal, "now", lambda: "2027-01-02T03:04:05Z")
+        self.release(False)
+        note = {"owner": "ana", "when": "2027-01-02T03:04:05Z"}
+        self.assertEqual(session.history()["released"], note)
+        self.release(True)
+        self.assertEqual(session.history(), {"entries": [], "has_journal": False, "released": None})
+
+    def test_grubbys_file_is_named_as_staying_only_where_there_is_grubby(self):
+        self.provision()
+        self.write("/etc/kernel/cmdline", "quiet pci=realloc\n")
+        self.assertIn("it is grubby's", self.stays()["/etc/kernel/cmdline"])
+        self.patch(command_line, "loader", lambda: "grub")
+        self.assertNotIn("/etc/kernel/cmdline", self.stays())
+
+    def test_the_fleets_private_key_is_said_to_stay_where_an_old_dkms_has_it(self):
+        for path in ("/var/lib/dkms/mok.key", "/var/lib/shim-signed/mok/MOK.priv"):
+            self.make_bare()
+            self.provision()
+            self.write(path, "the fleet's key")
+            said = self.stays()[path]
+            self.assertRegex(said, "older than 3.0.4 .* fleet's key, whose private half thus stays")
+            self.release(True)
+            self.assertIn(path, self.files())

@@ -13,6 +13,7 @@ from provisioner.clock import SYSTEM_CLOCK
 from provisioner.engine.calls import History
 from provisioner.inventory.errors import Problem
 from provisioner.remote.journal import MAX_ENTRIES
+from provisioner.rollout.release import released_nodes
 
 
 def history(
@@ -28,8 +29,23 @@ def history(
         recorded = outcome.reply["entries"]
         matching = [entry for entry in recorded if wanted.matches(entry)]
         shown = matching[-last:]
-        nodes[name] = {"entries": shown, "matching": len(matching), "recorded": len(recorded)}
-        lines.append(_heading(name, len(shown), len(matching), len(recorded)))
+        released = outcome.reply["released"]
+        if not (released or recorded):
+            released = released_nodes.who_and_when(session.inventory.nodes[name])
+        nodes[name] = {
+            "entries": shown,
+            "matching": len(matching),
+            "recorded": len(recorded),
+            "released": released,
+        }
+        notes = [f"released by {released['owner']} at {released['when']}"] if released else []
+        if recorded:
+            notes += _notes_on_entries(len(shown), len(matching), len(recorded))
+        elif outcome.reply["has_journal"]:
+            notes.append("its journal has no entry")
+        else:
+            notes.append("it has no journal")
+        lines.append(f"{name}  {'; '.join(notes)}".rstrip())
         lines += [line for entry in shown for line in _entry_lines(entry)]
     return report_outcomes(options, outcomes, nodes, lines)
 
@@ -55,9 +71,7 @@ def _moment(options: Options, flag: str, text: str | None, time_of_day: time) ->
         refuse(options, Problem(0, flag, str(error)))
 
 
-def _heading(name: str, shown: int, matching: int, recorded: int) -> str:
-    if not recorded:
-        return f"{name}  nothing was ever done here by this tool"
+def _notes_on_entries(shown: int, matching: int, recorded: int) -> list[str]:
     notes = []
     if not matching:
         notes.append(f"no entry matches, of {recorded} in its journal")
@@ -65,7 +79,7 @@ def _heading(name: str, shown: int, matching: int, recorded: int) -> str:
         notes.append(f"the last {shown} of {matching} entries: --last shows more")
     elif recorded >= MAX_ENTRIES:
         notes.append(f"a journal keeps only its last {MAX_ENTRIES} entries")
-    return f"{name}  {'; '.join(notes)}".rstrip()
+    return notes
 
 
 def _entry_lines(entry: dict[str, Any]) -> Iterator[str]:

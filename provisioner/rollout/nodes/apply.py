@@ -10,6 +10,7 @@ from provisioner.rollout.nodes import changes, downloads, locks, peers
 from provisioner.rollout.nodes.run import Run
 from provisioner.rollout.nodes.subject import NodeClaims, NodeSubject
 from provisioner.rollout.quarantined import warn_of_quarantines
+from provisioner.rollout.release import released_nodes
 from provisioner.rollout.turns.halting import halted
 from provisioner.rollout.turns.queue import TurnQueue
 from provisioner.rollout.turns.slots import Slots
@@ -25,6 +26,7 @@ def apply(run: Run, statuses: Sequence[Status]) -> None:
     """Converge nodes that have been surveyed. What became of each is left in its status."""
     permission = run.permission
     queue: list[Status] = []
+    found_released = [status for status in statuses if _is_released(status)]
     try:
         _forget_mended_failures(run, statuses)
         with_harmless_work = _do_harmless_work(run, statuses)
@@ -52,7 +54,19 @@ def apply(run: Run, statuses: Sequence[Status]) -> None:
         _end_interrupted_work(run, statuses)
         passes.explain_unfinished(statuses, permission.obstacle)
         locks.unlock(run, statuses)
+        _forget_ended_releases(run, found_released)
         _fail_unrepeated_repairs(statuses)
+
+
+def _is_released(status: Status) -> bool:
+    return status.facts is not None and released_nodes.is_released(status.node, status.facts)
+
+
+def _forget_ended_releases(run: Run, found_released: Sequence[Status]) -> None:
+    for status in found_released:
+        has_had_pass = status.facts is not None and not _is_released(status)
+        if has_had_pass or run.memories[status.name].has_adopted:
+            released_nodes.forget(status.node)
 
 
 def _forget_mended_failures(run: Run, statuses: Sequence[Status]) -> None:
@@ -77,6 +91,7 @@ def _do_harmless_work(run: Run, statuses: Sequence[Status]) -> list[Status]:
         status
         for status in statuses
         if run.permission.next_pass(status, Disruption.SAFE) or locks.is_stale(run, status)
+        if not (run.permission.is_unattended and _is_released(status))
     ]
     locks.lock(run, with_work)
     changes.converge(run, with_work, Disruption.SAFE)
@@ -124,7 +139,9 @@ def runs_control_plane(status: Status) -> bool:
 
 
 def _may_be_written_on(status: Status) -> bool:
-    return not status.failure and not any(finding.blocks for finding in status.findings)
+    if status.failure or _is_released(status):
+        return False
+    return not any(finding.blocks for finding in status.findings)
 
 
 def _look_again(run: Run, statuses: Sequence[Status], worked_on: set[Status]) -> None:

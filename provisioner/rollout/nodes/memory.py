@@ -12,9 +12,15 @@ from provisioner.components.packages.fixes import Transact
 from provisioner.model.finding import Finding, Trait
 from provisioner.plan import withholding
 from provisioner.plan.plan import Change
+from provisioner.rollout.release.released_nodes import is_released
 from provisioner.status import Status
 
 _NOTHING_LEFT = {"summary": "find nothing left to do", "disruption": "safe", "findings": []}
+_ADOPTED = {
+    "summary": "adopt the node again after its release",
+    "disruption": "safe",
+    "findings": [],
+}
 
 
 class Memory:
@@ -67,6 +73,12 @@ class Memory:
         self.remember_gpus(facts)
         found: dict[str, Any] = {}
         was_ever_changed = facts.host.journal.recent or status.done or self._failed
+        if is_released(self._node, facts) and not (status.done or self._failed):
+            if not (is_persons_run and status.state == "ok" and _has_nothing_left(status)):
+                # Nothing of ours may come back. A purged node could not refuse it.
+                self._offered = {}
+                return {}
+            found = {"adopt": True, "intent": self._node.intent, "entry": {"changes": [_ADOPTED]}}
         # A node that was right as it was found has its GPUs counted. A refused one is not touched.
         if was_ever_changed or status.state == "ok":
             found["gpus"] = self._gpu_addresses(facts)
@@ -92,6 +104,11 @@ class Memory:
     def written(self) -> None:
         """The node has taken the last updates."""
         self._written |= self._offered
+
+    @property
+    def has_adopted(self) -> bool:
+        """Whether this run has ended the node's release without a pass."""
+        return "adopt" in self._written
 
     def _gpu_addresses(self, facts: Facts) -> list[str] | None:
         present, known = [gpu.address for gpu in facts.gpus.pci], facts.host.journal.gpus

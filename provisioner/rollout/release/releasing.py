@@ -11,7 +11,7 @@ from provisioner.engine.events import Failure
 from provisioner.engine.protocol import Caller
 from provisioner.rollout.identity import Identity
 from provisioner.rollout.quarantined import is_hidden_by, read_quarantines
-from provisioner.rollout.release import notes
+from provisioner.rollout.release import released_nodes
 from provisioner.rollout.schedulers.protocol import Scheduler, Standing
 
 State = Literal["due", "released", "ok", "waiting", "failed"]
@@ -50,7 +50,7 @@ class Releaser:
     purge: bool
 
     def survey(self, nodes: Sequence[Node]) -> list[NodeRelease]:
-        """It changes nothing."""
+        """Return what a release would do to each node, and change nothing."""
         outcomes = self.caller.call(dict.fromkeys(nodes, SurveyRelease(self.purge)))
         releases = []
         for node in nodes:
@@ -71,7 +71,7 @@ class Releaser:
         self._ask_schedulers([each for each in releases if each.state == "due"])
         for each in releases:
             if each.state in ("due", "ok"):
-                _note_on_controller(each)
+                _note_on_controller(each, self.identity.owner)
         due = [each for each in releases if each.state == "due"]
         outcomes = self.caller.call({each.node: self._call_for(each) for each in due})
         for each in due:
@@ -108,7 +108,7 @@ class Releaser:
 
 
 def _why_kept_out(standing: Standing, way_back_by_hand: str) -> str | None:
-    """After a release, nothing would return the node to its scheduler."""
+    """Return why we have the node out of its scheduler, to which nothing would return it later."""
     if standing.is_quarantined:
         return (
             "it is in quarantine: let `provisioner remediate` return it once it is well, or run "
@@ -121,10 +121,10 @@ def _why_kept_out(standing: Standing, way_back_by_hand: str) -> str | None:
     return None
 
 
-def _note_on_controller(release: NodeRelease) -> None:
-    """It comes first, or a kill could leave a purged node that `remediate` would take again."""
+def _note_on_controller(release: NodeRelease, owner: str) -> None:
+    """Note the release first, or a kill could leave a purged node that `remediate` takes again."""
     try:
-        notes.write(release.node)
+        released_nodes.remember(release.node, owner)
     except OSError as error:
         release.error = Failure("note the release", str(error), on_controller=True)
 

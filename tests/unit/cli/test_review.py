@@ -7,6 +7,7 @@ import pytest
 
 from provisioner.cli.journal.history_filter import parse_moment
 from provisioner.engine.events import Failure, Outcome
+from provisioner.rollout.release import released_nodes
 from tests.unit.one_node import commands_on_one_node
 from tests.unit.world import World
 
@@ -105,6 +106,10 @@ def test_what_is_no_moment_is_not_guessed_at(text):
         parse_moment(text, NOW, time.min)
 
 
+def journal_of(entries):
+    return Outcome({"entries": entries, "has_journal": True, "released": None})
+
+
 @pytest.mark.parametrize(
     ("flags", "days"),
     [
@@ -120,7 +125,7 @@ def test_what_is_no_moment_is_not_guessed_at(text):
     ],
 )
 def test_history_filters_before_it_takes_the_last(run, flags, days):
-    result = run(Outcome({"entries": ENTRIES}), "history", "--json", *flags)
+    result = run(journal_of(ENTRIES), "history", "--json", *flags)
     node = json.loads(result.stdout)["nodes"]["a.invalid"]
     assert [int(each["started"][8:10]) for each in node["entries"]] == days
     assert node["recorded"] == len(ENTRIES)
@@ -133,8 +138,23 @@ def test_history_filters_before_it_takes_the_last(run, flags, days):
         (ENTRIES, ["--last", "1", "--reason", "chg"], "the last 1 of 3 entries"),
         (ENTRIES, ["--reason", "none"], "a.invalid  no entry matches, of 5 in its journal\n"),
         (ENTRIES * 40, ["--reason", "none"], "keeps only its last 200 entries"),
-        ([], ["--reason", "none"], "nothing was ever done"),
+        ([], ["--reason", "none"], "a.invalid  its journal has no entry\n"),
     ],
 )
 def test_history_says_what_it_does_not_show(run, entries, flags, said):
-    assert said in run(Outcome({"entries": entries}), "history", *flags).stdout
+    assert said in run(journal_of(entries), "history", *flags).stdout
+
+
+def test_history_says_who_released_a_node_or_only_that_it_has_no_journal(run, monkeypatch):
+    def history(released, *flags):
+        reply = {"entries": [], "has_journal": False, "released": released}
+        return run(Outcome(reply), "history", *flags).stdout
+
+    note = {"owner": "ana", "when": "2027-01-02T03:04:05Z"}
+    said = "a.invalid  released by ana at 2027-01-02T03:04:05Z; it has no journal\n"
+    assert history(None) == "a.invalid  it has no journal\n"
+    assert history(note) == said
+    assert json.loads(history(note, "--json"))["nodes"]["a.invalid"]["released"] == note
+    # Of a purged node, only the controller knows.
+    monkeypatch.setattr(released_nodes, "who_and_when", lambda node: note)
+    assert history(None) == said

@@ -12,7 +12,7 @@ from provisioner.components.boot.probe import command_line
 from provisioner.components.driver import compiler
 from provisioner.components.driver_options.actions import lines_for
 from provisioner.components.packages.families import apt, dnf
-from provisioner.components.release.actions import lasting, our_files
+from provisioner.components.release.actions import kept_after_purge, our_files
 from provisioner.packaging.distributions import NVIDIA_KEYRINGS
 from provisioner.packaging.sources import Source
 from provisioner.remote import boot_unit, bundle
@@ -21,7 +21,7 @@ from tests.beds import ROOT
 OURS = {pattern: is_ours for part in our_files.PARTS for pattern, is_ours in part.files.items()}
 # survey.py and removal.py deal with these themselves.
 RECORDS = ("/var/lib/provisioner", "/run/provisioner.lock")
-ADVICE = "add it to components/release/actions/our_files.py or lasting.py"
+ADVICE = "add it to components/release/actions/our_files.py or kept_after_purge.py"
 WRITING_CALLS = {"put", "swap", "save_document", "make_folder", "symlink", "start_at_boot"}
 
 # How many calls that write each file of node code has, and examples of what they write. What has
@@ -64,7 +64,7 @@ WRITERS = {
 
 
 def is_known(path):
-    patterns = [*OURS, *lasting.FILES, *our_files.FOLDERS, *RECORDS]
+    patterns = [*OURS, *kept_after_purge.FILES, *our_files.FOLDERS, *RECORDS]
     return any(fnmatchcase(path, pattern) for pattern in patterns)
 
 
@@ -145,3 +145,9 @@ def test_release_recognises_every_file_that_a_role_writes(path, template):
 )
 def test_release_recognises_the_files_that_actions_write(path, text):
     assert is_recognised(path, text)
+
+
+@pytest.mark.parametrize("template", our_files.TEMPLATE_DIGESTS)
+def test_release_has_the_digest_of_each_templates_present_text(template):
+    digest = our_files.template_digest((ROOT / template).read_text())
+    assert digest in our_files.TEMPLATE_DIGESTS[template], f"add {digest} to TEMPLATE_DIGESTS"

@@ -246,7 +246,9 @@ def run(tmp_path, monkeypatch):
 @pytest.mark.parametrize("options", [[], ["--json"]])
 def test_f13_history_is_not_flooded_by_a_journal(run, options):
     entry = {"started": "", "owner": FLOOD, "inventory": "", "outcome": "done", "changes": []}
-    output = run({"entries": [entry]}, "history", *options).stdout
+    output = run(
+        {"entries": [entry], "has_journal": True, "released": None}, "history", *options
+    ).stdout
     assert is_tame(output) and "b  ok" not in output.splitlines()
 
 

@@ -6,26 +6,30 @@ import re
 from typing import Container, Dict, Iterator, List, Optional
 
 from provisioner.components.fabric_manager import probe as fabric
-from provisioner.components.release.actions import lasting, our_files, runtime_files
+from provisioner.components.release.actions import kept_after_purge, our_files, runtime_files
 from provisioner.components.release.actions.our_files import Part, Recogniser
 from provisioner.packaging.node import package_manager
-from provisioner.remote import created_files
+from provisioner.remote import created_files, filesystem
 from provisioner.remote.boot_files import active_lines
 from provisioner.remote.shell import read
 
-ROOT = ""  # what the paths of the node's files begin with
 UNTIL_PURGE = "it goes with --purge"
 NOT_KNOWN = "it is nothing that this version of provisioner adds to a node"
 _SCRATCH = ".provisioner-????????"  # left by a write that was killed
 
 
 class FileSearch:
+    """The files that go and those that stay. `search_files` makes one and runs it."""
+
     def __init__(self, purge: bool) -> None:
         self.files: List[str] = []  # that go, in this order
         self.folders: List[str] = []  # that go after them
         self.staying: Dict[str, str] = {}  # the reason for each
         self.afterwards: List[str] = []
         self._purge = purge
+        self._possible_users: List[str] = []
+
+    def run(self) -> None:
         self._possible_users = [
             path for path in find(*our_files.USERS_OF_OUR_FILES) if not os.path.islink(path)
         ]
@@ -33,7 +37,7 @@ class FileSearch:
             for group in _groups(part):
                 self._judge(part, group)
         self._judge_runtime_files()
-        if purge:
+        if self._purge:
             self._judge_the_rest()
             self._find_emptied_folders()
 
@@ -57,9 +61,9 @@ class FileSearch:
             return "someone has put a link in its place"
         if is_ours and not is_ours(read(path) or ""):
             return "it is not as we write it, so someone else has written or edited it"
-        if re.search(lasting.REPLACED_KEY, path):
-            return lasting.WHY_A_REPLACED_KEY_STAYS
-        if path == ROOT + fabric.SOCKET_FOLDER and _has_fabric_socket(path):
+        if re.search(kept_after_purge.REPLACED_KEY, path):
+            return kept_after_purge.WHY_A_REPLACED_KEY_STAYS
+        if path == filesystem.ROOT + fabric.SOCKET_FOLDER and _has_fabric_socket(path):
             return f"it makes the folder of the socket that {fabric.config_path()} names"
         return self._who_relies_on(path, group)
 
@@ -71,7 +75,7 @@ class FileSearch:
 
     def _judge_runtime_files(self) -> None:
         for name, digests in sorted(created_files.load().items()):
-            path = ROOT + name
+            path = filesystem.ROOT + name
             # The drop-in of k3s and RKE2 has our name, and so has been judged as a part.
             if path in self.files or path in self.staying or not os.path.lexists(path):
                 continue
@@ -84,14 +88,14 @@ class FileSearch:
                 self.afterwards.append(runtime_files.AFTERWARDS)
 
     def _judge_the_rest(self) -> None:
-        """What else has our name beside our files."""
+        """Judge whatever else has our name, in the folders of our files."""
         globs = [pattern for part in our_files.PARTS for pattern in part.files]
         globs = [pattern for pattern in globs if not pattern.endswith("/**")]
         folders = sorted({os.path.dirname(pattern) for pattern in globs})
         scratch = find(*(f"{folder}/{_SCRATCH}" for folder in folders))
         self.files += [path for path in dict.fromkeys(scratch) if path not in self.files]
         strangers = [f"{folder}/*provisioner*" for folder in folders if folder != "/run"]
-        for path in find(*strangers, "/etc/dkms/provisioner/*", "/var/log/provisioner/*"):
+        for path in find(*strangers, f"{our_files.DKMS_FOLDER}/*", f"{our_files.LOG_FOLDER}/*"):
             if path not in self.files and not _is_folder(path):
                 self.staying.setdefault(path, NOT_KNOWN)
 
@@ -106,12 +110,18 @@ class FileSearch:
                 going.add(folder)
 
 
+def search_files(purge: bool) -> FileSearch:
+    search = FileSearch(purge)
+    search.run()
+    return search
+
+
 def find(*patterns: str) -> List[str]:
-    """A glob that ends in `/**` finds a folder and all that is in it, and follows no link."""
+    """Return the paths that match. A last `/**` finds a folder and all in it, through no link."""
     found = []
     for pattern in patterns:
         if not pattern.endswith("/**"):
-            found += sorted(glob.glob(ROOT + pattern))
+            found += sorted(glob.glob(filesystem.ROOT + pattern))
             continue
         for top in filter(_is_folder, find(os.path.dirname(pattern))):
             found.append(top)
@@ -120,11 +130,11 @@ def find(*patterns: str) -> List[str]:
     return found
 
 
-def lasting_files() -> Dict[str, str]:
-    """Others' files that we may have written to, each with the reason that it stays."""
+def files_kept_after_purge() -> Dict[str, str]:
+    """Return others' files that we may have written to, each with the reason that it stays."""
     return {
         path: reason
-        for pattern, (word, reason) in lasting.FILES.items()
+        for pattern, (word, reason) in kept_after_purge.FILES.items()
         for path in find(pattern)
         if not word or (os.path.isfile(path) and word in (read(path) or ""))
     }
@@ -144,15 +154,17 @@ def _groups(part: Part) -> Iterator[Dict[str, Recogniser]]:
 
 
 def _relies_on(user: str, path: str) -> bool:
-    """It names the path or, for a unit, cannot start without it."""
-    patterns = [re.escape(path[len(ROOT) :]) + r"(?![\w.-])"]
+    """Return whether the file `user` names the path or, for a unit, cannot start without it."""
+    patterns = [re.escape(path[len(filesystem.ROOT) :]) + r"(?![\w.-])"]
     if path.endswith(".service"):
         patterns.append("^(Requires|Requisite|BindsTo)=.*" + re.escape(os.path.basename(path)))
     return any(re.search("|".join(patterns), line) for line in active_lines(user))
 
 
 def _has_fabric_socket(tmpfiles: str) -> bool:
-    socket = fabric.settings(read(ROOT + fabric.config_path()) or "").get(fabric.SOCKET, "")
+    socket = fabric.settings(read(filesystem.ROOT + fabric.config_path()) or "").get(
+        fabric.SOCKET, ""
+    )
     return f"d {os.path.dirname(socket)}" in active_lines(tmpfiles)
 
 

@@ -1,25 +1,41 @@
 """Every file of ours on a node: how it is recognised, when it goes, and what follows from that.
 
-Whatever a role or an action writes belongs here or in `lasting.py`, and a test holds them to it.
+Whatever a role or an action writes belongs here or in `kept_after_purge.py`, and a test holds
+them to it. A path is spelt out only where a role or the controller's code has it, or as a glob.
 """
 
 import hashlib
+import os
 import re
 from typing import Callable, Dict, NamedTuple, Optional
 
 from provisioner.components.automatic_updates import probe as guard
 from provisioner.components.boot.probe import command_line
+from provisioner.components.diagnostics.actions import run as diagnostics
 from provisioner.components.driver.probe import building
 from provisioner.components.driver_options import probe as driver_options
 from provisioner.components.fabric_manager import probe as fabric
 from provisioner.components.mig.actions import record as mig_record
+from provisioner.components.packages.probe import REBOOT_OWED
 from provisioner.components.peer_memory.probe import BOOT_SCRIPT
+from provisioner.components.secure_boot import probe as secure_boot
 from provisioner.components.secure_boot.actions import signing
+from provisioner.components.site import probe as site
 from provisioner.components.tuning.actions import record as tuning_record
-from provisioner.remote import boot_unit
+from provisioner.packaging.node import base as packaging
+from provisioner.remote import boot_unit, journal
 
 # Whether a file's text is such as we write. Links, keys and records have None.
 Recogniser = Optional[Callable[[str], bool]]
+
+_DEVICES_UNIT_TEMPLATE = "roles/driver/templates/provisioner-nvidia-devices.service.j2"
+_DEVICES_SCRIPT_TEMPLATE = "roles/driver/templates/provisioner-nvidia-devices.sh.j2"
+# A node has no templates, so it gets the `template_digest` of each text that one has had. When a
+# template changes, tests/unit/components/test_release.py prints the digest to add. Keep the old.
+TEMPLATE_DIGESTS = {
+    _DEVICES_UNIT_TEMPLATE: ("89bd6823779499b4",),
+    _DEVICES_SCRIPT_TEMPLATE: ("a02da1339b9f4516",),
+}
 
 
 class Part(NamedTuple):
@@ -36,9 +52,13 @@ def _only_lines(*patterns: str) -> Recogniser:
     return lambda text: all(allowed.fullmatch(line.strip()) for line in text.splitlines())
 
 
-def _one_of(*digests: str) -> Recogniser:
-    """For a role's template, which the node does not have. Add a digest whenever that changes."""
-    return lambda text: hashlib.sha256(text.strip().encode()).hexdigest()[:16] in digests
+def template_digest(text: str) -> str:
+    return hashlib.sha256(text.strip().encode()).hexdigest()[:16]
+
+
+def _from_template(template: str) -> Recogniser:
+    """Return a recogniser of every text that this template has had."""
+    return lambda text: template_digest(text) in TEMPLATE_DIGESTS[template]
 
 
 def _links(unit: str) -> Dict[str, Recogniser]:
@@ -55,7 +75,9 @@ def _boot_unit(
     }
 
 
-_STATE = "/var/lib/provisioner"
+_STATE = journal.FOLDER
+DKMS_FOLDER = os.path.dirname(signing.FLEET_KEY)
+LOG_FOLDER = os.path.dirname(packaging.LOG)
 _DEVICES = "provisioner-nvidia-devices"
 
 PARTS = (
@@ -117,8 +139,8 @@ PARTS = (
     Part(
         {
             **_links(f"{_DEVICES}.service"),
-            f"/etc/systemd/system/{_DEVICES}.service": _one_of("89bd6823779499b4"),
-            f"/usr/local/sbin/{_DEVICES}": _one_of("a02da1339b9f4516"),
+            f"/etc/systemd/system/{_DEVICES}.service": _from_template(_DEVICES_UNIT_TEMPLATE),
+            f"/usr/local/sbin/{_DEVICES}": _from_template(_DEVICES_SCRIPT_TEMPLATE),
         },
         "at the next boot: nothing of ours loads nvidia_uvm or makes the device nodes, so CUDA "
         "may fail for containers and for users other than root",
@@ -159,11 +181,9 @@ PARTS = (
     ),
     Part(
         {
-            signing.DROP_IN: _only_lines(
-                'mok_(signing_key|certificate)="/etc/dkms/provisioner/.*"'
-            ),
-            "/etc/dkms/provisioner/mok.key": None,
-            "/etc/dkms/provisioner/mok.der": None,
+            signing.DROP_IN: _only_lines(f'mok_(signing_key|certificate)="{DKMS_FOLDER}/.*"'),
+            signing.FLEET_KEY: None,
+            signing.FLEET_CERTIFICATE: None,
         },
         "at the next kernel or driver: DKMS no longer signs with the fleet's key, and Secure Boot "
         "refuses the module until DKMS's own key is enrolled",
@@ -179,15 +199,15 @@ PARTS = (
             (
                 f"{_STATE}/{tuning_record.FILE}",
                 f"{_STATE}/{mig_record.FILE}",
-                "/var/log/provisioner/packages.log",
+                packaging.LOG,
                 "/var/cache/dnf/provisioner-*.solv*",
                 "/var/cache/dnf/provisioner-*/**",
-                "/run/provisioner.reboot",
-                "/run/provisioner-arguments-removed",
-                "/run/provisioner-checks/*",
-                "/run/provisioner-diagnostics.lock",
-                "/run/provisioner-driver-options",
-                "/run/provisioner-mok-staged",
+                REBOOT_OWED,
+                command_line.REMOVED,
+                f"{site.AWAITING_REBOOT}/*",
+                diagnostics.WATCHING,
+                driver_options.AS_BOOTED,
+                secure_boot.STAGED,
             )
         ),
         is_each_alone=True,
@@ -197,10 +217,10 @@ PARTS = (
 # With --purge, each of these goes if nothing stays in it.
 FOLDERS = (
     f"{_STATE}/backups/**",
-    "/etc/dkms/provisioner",
-    "/run/provisioner-checks",
+    DKMS_FOLDER,
+    site.AWAITING_REBOOT,
     "/var/cache/dnf/provisioner-*/**",
-    "/var/log/provisioner",
+    LOG_FOLDER,
 )
 # We may have made these for our files. One goes with the last of those, unless a package owns it.
 SHARED_FOLDERS = (

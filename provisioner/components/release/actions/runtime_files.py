@@ -5,7 +5,7 @@ import os
 import re
 from typing import List, Optional
 
-from provisioner.remote import created_files
+from provisioner.remote import created_files, filesystem
 from provisioner.remote.boot_files import active_lines
 from provisioner.remote.shell import read_bytes
 
@@ -26,7 +26,7 @@ _USES_THE_HANDLER = (
 
 
 def why_it_stays(path: str, digests: List[str]) -> Optional[str]:
-    root = created_files.ROOT
+    root = filesystem.ROOT
     if os.path.islink(root + path):
         return "someone has put a link in its place"
     if created_files.digest(read_bytes(root + path) or b"") not in digests:
@@ -46,4 +46,4 @@ def _neighbours(path: str) -> List[str]:
     for folder, others in _NEIGHBOURS.items():
         if path.startswith(folder):
             patterns += others
-    return sorted({found for each in patterns for found in glob.glob(created_files.ROOT + each)})
+    return sorted({found for each in patterns for found in glob.glob(filesystem.ROOT + each)})

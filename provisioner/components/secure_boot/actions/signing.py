@@ -11,8 +11,8 @@ from provisioner.remote import journal
 from provisioner.remote.shell import Failure, Reply, change, must, put, read_bytes, run
 
 DROP_IN = "/etc/dkms/framework.conf.d/provisioner.conf"
-_PUBLIC = "/etc/dkms/provisioner/mok.der"
-_PRIVATE = "/etc/dkms/provisioner/mok.key"
+FLEET_CERTIFICATE = "/etc/dkms/provisioner/mok.der"
+FLEET_KEY = "/etc/dkms/provisioner/mok.key"
 _REQUEST = """\
 [req]
 distinguished_name = name
@@ -56,7 +56,7 @@ def _install(certificate: bytes, key: bytes, check: bool) -> Reply:
     due = [read_bytes(path) for path in dkms_paths()] != [certificate, key]
 
     def work() -> None:
-        public, private = (_PUBLIC, _PRIVATE) if is_configurable() else dkms_paths()
+        public, private = (FLEET_CERTIFICATE, FLEET_KEY) if is_configurable() else dkms_paths()
         _replace(private, key)
         _replace(public, certificate)
         if is_configurable():

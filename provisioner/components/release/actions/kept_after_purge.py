@@ -9,7 +9,13 @@ _SETTINGS = "it is its package's file, and the service needs any settings that w
 _KEYRING = "it is where NVIDIA's instructions put the key, so other sources may use it"
 _DKMS_KEY = (
     "DKMS signs with it, and the firmware may trust it. If DKMS is older than 3.0.4 and you gave "
-    "secure_boot.signing.key, it is the fleet's key"
+    "secure_boot.signing.key, it is the fleet's key, whose private half thus stays on the node"
+)
+# grubby makes this file, if there is none, when it changes the arguments of all kernels.
+GRUBBYS_FILE = "/etc/kernel/cmdline"
+WHY_GRUBBYS_FILE_STAYS = (
+    "it is grubby's, and new kernels get their arguments from it. When a purge removes our "
+    "arguments, grubby takes them out of this file too"
 )
 
 # Each glob has a word that a file must hold to be worth naming, and the reason that it stays.
@@ -41,7 +47,7 @@ WHY_A_REPLACED_KEY_STAYS = "it may be the only copy of a signing key that was he
 
 
 def other_than_files(record: Dict[str, Any]) -> Dict[str, str]:
-    """The reason for each. `record` is the journal."""
+    """Return what stays and is no file, each with its reason. `record` is the journal."""
     found = {
         "packages, with their services and downloads": "the node needs them to go on working",
         "any enrolled or imported key, subscription, ECC mode and work of a site's role": (
@@ -54,7 +60,7 @@ def other_than_files(record: Dict[str, Any]) -> Dict[str, str]:
 
 
 def forgotten_with_the_journal(record: Dict[str, Any]) -> List[str]:
-    """What IMEX's files held before us. They keep our values, and only the journal has the old."""
+    """Return a warning with what IMEX's files held before us, which only the journal knows."""
     imex = record.get("imex", {})
     earlier = [f"{key}={value}" for key, value in imex.get("settings", {}).items() if value]
     addresses = probe.addresses(imex.get("node_list", {}).get("text"))
