@@ -10,17 +10,19 @@ from provisioner.components.release import probe as release_probe
 from provisioner.components.release.actions import survey
 from provisioner.engine import calls
 from provisioner.remote import lease, released
+from provisioner.rollout.nodes import locks
 from provisioner.rollout.release import released_nodes
 from provisioner.rollout.release.releasing import Releaser, exit_code
 from provisioner.rollout.schedulers.protocol import Claim, Standing, Unreadable
 from tests.loop.fakes import engine
 from tests.loop.fakes.machine import NEW, Machine
 from tests.loop.remediating import remediate
+from tests.loop.test_quarantine import ALWAYS
 
 
 @pytest.fixture(autouse=True)
 def releasable(monkeypatch):
-    """Of a fake machine, only the holds and the journal are ours. tests/remote has the files."""
+    """Of a fake machine, only holds, guard and journal are ours. tests/remote has the files."""
     usual_reply, usual_probe = engine.FakeEngine._reply, Machine.probe
 
     def reply(self, machine, call):
@@ -37,7 +39,9 @@ def releasable(monkeypatch):
         return usual_reply(self, machine, call)
 
     def probe(self):
-        return usual_probe(self) | {"release": self.run(release_probe.collect)}
+        guard = {"is_written": self.has_holds, "changed": []}
+        note = self.run(release_probe.collect)
+        return usual_probe(self) | {"automatic_updates": guard, "release": note}
 
     monkeypatch.setitem(engine._EVENTS, calls.SurveyRelease, "survey")
     monkeypatch.setitem(engine._EVENTS, calls.Release, "release")
@@ -105,13 +109,21 @@ def test_remediate_writes_nothing_on_a_purged_node(healthy, has_fault):
     fleet.join_kubernetes()
     release(fleet, purge=True)
     if has_fault:
-        FAULT
+        fleet["gpu01"].health.strike(64, cured_by="reboot")
     remediate(fleet)
     assert fleet["gpu01"].files == {}
 
 
+def test_remediate_starts_no_journal_to_clear_a_dead_lock_on_a_purged_node(healthy, monkeypatch):
+    fleet = healthy(drift={"repair": "safe"})
+    release(fleet, purge=True)
+    monkeypatch.setattr(locks, "is_stale", lambda run, status: True)
+    fleet.remediate()
+    assert fleet["gpu01"].files == {}
+
+
 def test_a_purged_node_is_no_witness_of_anothers_turn(healthy):
-    fleet = healthy(2, drift={"repair": "reboot"})
+    fleet = healthy(2, drift={"repair": "reboot"}, rollout=dict(ALWAYS))
     release(fleet, purge=True)
     fleet.apply("safe", limit=["gpu01"])
     fleet["gpu01"].loaded = NEW

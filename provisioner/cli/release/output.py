@@ -4,17 +4,17 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from provisioner.components.release.actions import survey
+from provisioner.components.release.actions import release_plan
 from provisioner.inventory.names import compress
 from provisioner.report.text import bounded, bounded_document
 from provisioner.rollout.release.releasing import NodeRelease
 
 _DNF_CACHE = "/var/cache/dnf/provisioner-"
 _REMOVALS = {
-    survey.HOLD: "the hold of {}",
-    survey.ARGUMENT: "the kernel argument {}",
-    survey.FOLDER: "{}/",
-    survey.INITRAMFS: "our files in the initramfs of {}, which is rebuilt",
+    release_plan.HOLD: "the hold of {}",
+    release_plan.ARGUMENT: "the kernel argument {}",
+    release_plan.FOLDER: "{}/",
+    release_plan.INITRAMFS: "our files in the initramfs of {}, which is rebuilt",
 }
 
 

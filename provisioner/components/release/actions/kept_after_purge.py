@@ -14,8 +14,8 @@ _DKMS_KEY = (
 # grubby makes this file, if there is none, when it changes the arguments of all kernels.
 GRUBBYS_FILE = "/etc/kernel/cmdline"
 WHY_GRUBBYS_FILE_STAYS = (
-    "it is grubby's, and new kernels get their arguments from it. When a purge removes our "
-    "arguments, grubby takes them out of this file too"
+    "it is grubby's, and new kernels get their arguments from it. After a purge, see that "
+    "grubby has taken any of ours out of it"
 )
 
 # Each glob has a word that a file must hold to be worth naming, and the reason that it stays.
