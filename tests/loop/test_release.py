@@ -79,12 +79,13 @@ def test_an_apply_with_nothing_to_do_ends_a_release(healthy, purge):
     fleet = healthy(drift={"repair": "safe"}, defaults={"pin": False})
     node = fleet.inventory().nodes["gpu01"]
     release(fleet, purge)
-    assert "was released" in fleet.remediate()["gpu01"].wait_reason.summary
+    assert fleet.remediate().states == ["ok"]
     assert released_nodes.who_and_when(node)["owner"] == fleet.identity().owner
     assert fleet.apply("safe").states == ["ok"]
     assert list(fleet["gpu01"].files) == ["journal.json"]
     assert released_nodes.who_and_when(node) is None
-    assert fleet.remediate().states == ["ok"]
+    fleet["gpu01"].has_persistence = False
+    assert fleet.remediate().states == ["changed"]
 
 
 def test_an_apply_that_leaves_work_undone_ends_no_release(healthy):
