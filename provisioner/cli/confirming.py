@@ -1,4 +1,4 @@
-"""The question that `apply` and `cluster apply` ask, and what a yes permits."""
+"""The question that `apply`, `cluster apply` and `release` ask, and what a yes permits."""
 
 import sys
 from collections.abc import Sequence
@@ -15,15 +15,15 @@ from provisioner.rollout.permission import Permission, forecasts
 from provisioner.status import Status
 
 _Permission = TypeVar("_Permission", bound=Permission)
+_APPLY_HAS_NO_TERMINAL = (
+    "apply asks before it acts, and has no terminal: pass --yes. "
+    "What disrupts a node then also needs --allow restart or --allow reboot"
+)
 
 
-def needs_terminal(options: Options, yes: bool) -> None:
+def needs_terminal(options: Options, yes: bool, refusal: str = _APPLY_HAS_NO_TERMINAL) -> None:
     if not yes and not (sys.stdin and sys.stdin.isatty()):
-        message = (
-            "apply asks before it acts, and has no terminal: pass --yes. "
-            "What disrupts a node then also needs --allow restart or --allow reboot"
-        )
-        refuse(options, Problem(0, "", message))
+        refuse(options, Problem(0, "", refusal))
 
 
 def if_confirmed(
@@ -40,8 +40,8 @@ def names_at(level: Disruption, permission: Permission) -> str:
     return compress(s.name for s in granted if min(granted[s], permission.level) == level)
 
 
-def is_confirmed() -> bool:
+def is_confirmed(question: str = "Apply?") -> bool:
     try:
-        return ERR.input("Apply? [y/N] ", markup=False).strip().lower() in ("y", "yes")
+        return ERR.input(f"{question} [y/N] ", markup=False).strip().lower() in ("y", "yes")
     except EOFError:
         return False

@@ -76,15 +76,15 @@ def test_remediate_leaves_a_released_node_alone_until_apply_has_adopted_it(healt
 
 @pytest.mark.parametrize("purge", [False, True])
 def test_an_apply_with_nothing_to_do_ends_a_release(healthy, purge):
-    fleet = healthy(drift={"repair": "safe"}, defaults={"pin": False})
+    fleet = healthy(drift={"repair": "reboot"}, rollout=dict(ALWAYS), defaults={"pin": False})
     node = fleet.inventory().nodes["gpu01"]
     release(fleet, purge)
     assert fleet.remediate().states == ["ok"]
     assert released_nodes.who_and_when(node)["owner"] == fleet.identity().owner
     assert fleet.apply("safe").states == ["ok"]
-    assert list(fleet["gpu01"].files) == ["journal.json"]
+    assert fleet["gpu01"].run(released.load) is None
     assert released_nodes.who_and_when(node) is None
-    fleet["gpu01"].has_persistence = False
+    fleet["gpu01"].loaded = NEW
     assert fleet.remediate().states == ["changed"]
 
 

@@ -1,7 +1,6 @@
 """release: show what would go, ask, and remove it."""
 
-import sys
-
+from provisioner.cli.confirming import is_confirmed, needs_terminal
 from provisioner.cli.nodes.scheduling import schedulers_of
 from provisioner.cli.options import Options
 from provisioner.cli.problems import print_json, refuse
@@ -12,12 +11,14 @@ from provisioner.inventory.names import compress
 from provisioner.report.progress import Progress
 from provisioner.rollout.release.releasing import Releaser, exit_code
 
+_NO_TERMINAL = "release asks before it acts, and has no terminal: pass --yes"
+
 
 def release(options: Options, purge: bool, yes: bool) -> int:
     if options.limit is None:
         cause = "release must be told which nodes to give back. For every node, pass `--limit all`"
         refuse(options, Problem(0, "--limit", cause))
-    with connected(options, lambda: _needs_terminal(options, yes)) as session:
+    with connected(options, lambda: needs_terminal(options, yes, _NO_TERMINAL)) as session:
         releaser = Releaser(session.engine, session.identity, schedulers_of(session), purge)
         with Progress(ERR, "Probing"):
             releases = releaser.survey([status.node for status in session.statuses])
@@ -25,7 +26,8 @@ def release(options: Options, purge: bool, yes: bool) -> int:
         due = [each for each in releases if each.state == "due"]
         for line in output.plan_lines(due):
             (ERR if options.as_json else OUT).out(line)
-        if yes or not due or _is_confirmed(compress(each.node.name for each in due)):
+        names = compress(each.node.name for each in due)
+        if yes or not due or is_confirmed(f"Release {names}?"):
             with Progress(ERR, "Releasing"):
                 releaser.release(releases)
         else:
@@ -38,16 +40,3 @@ def release(options: Options, purge: bool, yes: bool) -> int:
     if warning := output.warning(releases, purge):
         tell(warning)
     return exit_code(releases)
-
-
-def _needs_terminal(options: Options, yes: bool) -> None:
-    if not yes and not (sys.stdin and sys.stdin.isatty()):
-        cause = "release asks before it acts, and has no terminal: pass --yes"
-        refuse(options, Problem(0, "", cause))
-
-
-def _is_confirmed(names: str) -> bool:
-    try:
-        return ERR.input(f"Release {names}? [y/N] ", markup=False).strip().lower() in ("y", "yes")
-    except EOFError:
-        return False
