@@ -12,11 +12,12 @@ EXISTING_FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 
 
 def _inventory(
-    callback: Callable[..., Path], metavar: str, help: str
+    callback: Callable[..., tuple[Path, ...]], metavar: str, help: str
 ) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
     return click.option(
         "-i",
         "--inventory",
+        "inventories",
         type=click.Path(readable=False),
         multiple=True,
         callback=callback,
@@ -27,20 +28,21 @@ def _inventory(
     )
 
 
-def _first_and_overlays(
+def _paths(
     context: click.Context, parameter: click.Parameter, names: tuple[str, ...]
-) -> Path:
+) -> tuple[Path, ...]:
     # As a path, an unset shell variable would be the current folder, with every inventory in it.
     if "" in names:
         raise click.BadParameter("it is empty: name a file or a folder")
-    context.params["overlays"] = tuple(map(Path, names[1:]))
-    return Path(names[0])
+    return tuple(map(Path, names))
 
 
-def _only_one(context: click.Context, parameter: click.Parameter, names: tuple[str, ...]) -> Path:
+def _only_one(
+    context: click.Context, parameter: click.Parameter, names: tuple[str, ...]
+) -> tuple[Path, ...]:
     if len(names) > 1:
         raise click.BadParameter("this command writes one file, so give it once")
-    return Path(names[0])
+    return (Path(names[0]),)
 
 
 def _kinds_of_update(
@@ -52,7 +54,7 @@ def _kinds_of_update(
 
 
 inventory = _inventory(
-    _first_and_overlays,
+    _paths,
     "PATH",
     "Read the inventory from a file, or from a folder's YAML and JSON files. Repeat it to lay "
     "later ones over earlier ones.",

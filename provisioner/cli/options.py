@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Options:
-    inventory: Path  # the first -i
+    inventories: tuple[Path, ...]  # the files and folders of -i, in the order of merging
     limit: str | None
     as_json: bool
     verbose: bool = False
@@ -33,12 +33,12 @@ class Options:
     vault_password_file: Path | None = None
     as_markdown: bool = False
     reason: str | None = None
-    overlays: tuple[Path, ...] = ()  # every further -i
 
     @property
-    def inventories(self) -> tuple[Path, ...]:
-        """The files and folders, in the order of merging."""
-        return (self.inventory, *self.overlays)
+    def inventory(self) -> Path:
+        """The file that `init` or `import` writes. These take -i only once."""
+        (path,) = self.inventories
+        return path
 
     @property
     def inventory_flags(self) -> str:

@@ -30,7 +30,7 @@ class FleetUnknown(SystemExit):
 
 
 def refuse(options: Options, *problems: Problem, in_file: bool = False) -> NoReturn:
-    """Print the problems and exit 2. With `in_file`, they are the inventory's."""
+    """Print the problems and exit 2. `in_file` names the file that `init` or `import` writes."""
     if in_file:
         problems = tuple(replace(p, file=p.file or str(options.inventory)) for p in problems)
     _print_problems(options, problems)

@@ -39,11 +39,10 @@ class TimerStatus:
 class Timer:
     name: str  # of its units, without `.service` or `.timer`
     systemd: Systemd
-    inventory: Path
+    inventories: tuple[Path, ...]
     limit: str | None
     forks: int
     env_file: Path | None
-    overlays: tuple[Path, ...] = ()  # what is laid over `inventory`
 
     @property
     def timer_file(self) -> Path:
@@ -99,7 +98,7 @@ class Timer:
 
     def _command(self, subcommand: str) -> list[str]:
         words = [sys.executable, "-P", "-m", "provisioner", subcommand]
-        words += [f"--inventory={path.absolute()}" for path in (self.inventory, *self.overlays)]
+        words += [f"--inventory={path.absolute()}" for path in self.inventories]
         words.append(f"--forks={self.forks}")
         if self.limit:
             words.append(f"--limit={self.limit}")

@@ -62,7 +62,7 @@ def meaning_of(path):
 
 def state_name(inventory, limit=None):
     """The NAME of the webhook's state file, and of the timer's units."""
-    return Options(Path(inventory), limit, False).label
+    return Options((Path(inventory),), limit, False).label
 
 
 class Node:

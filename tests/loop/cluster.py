@@ -101,7 +101,7 @@ class Cluster:
             survey.warn(warning)
         permission = Permission(Disruption[allow.upper()], ignore_busy)
         if prompt:
-            options = Options(fleet.folder, None, False)
+            options = Options((fleet.folder,), None, False)
             permission = if_confirmed(permission, options, survey.statuses)
             prompt()
         apply(ClusterRun(context, survey, permission, node_locks))

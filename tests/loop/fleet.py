@@ -140,7 +140,10 @@ class Fleet:
         inventory, asked = self.inventory(), {"updates": Updates.of(update)}
         statuses = [Status(node.model_copy(update=asked)) for node in inventory.managed]
         Survey(FakeEngine(self.machines, self.history), self.identity(), retry).look(statuses)
-        options, path = Options(self.folder, None, False, update=update), self.folder / "plan.json"
+        options, path = (
+            Options((self.folder,), None, False, update=update),
+            self.folder / "plan.json",
+        )
         plan_file.save(options, path, inventory, statuses)
         return saved_plan.load(path)
 
@@ -183,7 +186,7 @@ class Fleet:
         survey.await_orphans(statuses)
         permission = permit(inventory, identity)
         if prompt:
-            permission = if_confirmed(permission, Options(self.folder, None, False), statuses)
+            permission = if_confirmed(permission, Options((self.folder,), None, False), statuses)
             prompt()
         apply(Run(**vars(context), permission=permission, survey=survey), statuses)
         return result

@@ -321,7 +321,7 @@ def test_the_question_names_the_members_that_are_only_drained(upgrading):
     fleet["gpu02"].installed = fleet["gpu02"].loaded = NEW
     statuses = list(fleet.check().values())
     permission = NodePermission(Disruption.SAFE, False, fleet.identity())
-    permission = if_confirmed(permission, Options(fleet.folder, None, False), statuses)
+    permission = if_confirmed(permission, Options((fleet.folder,), None, False), statuses)
     assert at_stake(permission, foreseen(fleet, statuses=statuses), 2) == (
         "This may reboot gpu01 and drain gpu02 as part of a unit, 2 at a time."
     )

@@ -98,7 +98,9 @@ class Controller:
             permission = unattended(inventory, self.identity)
         if how == "prompt":
             order.allowed = {s.name: int(s.plan.forecast or 0) for s in self.statuses}
-            permission = if_confirmed(permission, Options(world.folder, None, False), self.statuses)
+            permission = if_confirmed(
+                permission, Options((world.folder,), None, False), self.statuses
+            )
             self.sleep(world.chance.uniform(1, 300))
             world.during_prompt(self)
         schedulers = [

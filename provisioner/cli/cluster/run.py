@@ -50,16 +50,16 @@ def _load(options: Options) -> tuple[Selection, Cluster]:
     inventory = selected.inventory
     if not (inventory.cluster and inventory.cluster.operator.version):
         message = "is required for the cluster commands: give the chart's, such as v26.7.0"
-        refuse(options, Problem(0, "cluster.operator.version", message), in_file=True)
+        refuse(options, inventory.problem_at(("cluster", "operator", "version"), message))
     if problems := objections.unworkable(inventory, inventory.cluster):
-        refuse(options, *problems, in_file=True)
+        refuse(options, *problems)
     return selected, inventory.cluster
 
 
 def render(options: Options, folder: Path) -> int:
     selected, cluster = _load(options)
     if problems := objections.unrenderable(selected.inventory, cluster):
-        refuse(options, *problems, in_file=True)
+        refuse(options, *problems)
     wanted = files.files(selected.inventory, cluster)
     try:
         files.write(folder, wanted)

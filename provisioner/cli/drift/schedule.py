@@ -25,11 +25,10 @@ def schedule(
     timer = Timer(
         name=f"provisioner-{options.label}",
         systemd=Systemd(for_user),
-        inventory=options.inventory,
+        inventories=options.inventories,
         limit=options.limit,
         forks=options.forks,
         env_file=env_file,
-        overlays=options.overlays,
     )
     try:
         if action == "status":

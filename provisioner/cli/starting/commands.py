@@ -83,7 +83,7 @@ def init(hosts: tuple[str, ...], platform: str | None, discover: bool, **options
     is_flag=True,
     help="Let Ansible run a SOURCE that is an inventory script or plugin.",
 )
-def import_(inventory: Path, **choices: Any) -> None:
+def import_(inventories: tuple[Path, ...], **choices: Any) -> None:
     """Convert an Ansible inventory or a k0sctl file.
 
     A SOURCE is a file, a folder, an ansible.cfg, or a list of them with commas. Several are merged
@@ -92,7 +92,7 @@ def import_(inventory: Path, **choices: Any) -> None:
     from provisioner.adopt.imported import Request
     from provisioner.cli.starting.importing import from_files
 
-    sys.exit(from_files(Options(inventory, limit=None, as_json=False), Request(**choices)))
+    sys.exit(from_files(Options(inventories, limit=None, as_json=False), Request(**choices)))
 
 
 COMMANDS = (init, import_)

@@ -171,7 +171,7 @@ def test_f20_another_spelling_of_the_path_shares_the_lock_and_the_state(run, mon
     with receiver(monkeypatch, accept) as requests:
         run("remediate", **TELLS)
         run("remediate", path=other, **TELLS)
-        name = Options(tmp_path / "inventory.yaml", None, False).label
+        name = Options((tmp_path / "inventory.yaml",), None, False).label
         with (tmp_path / f"state/provisioner/{name}.lock").open() as guard:
             fcntl.flock(guard, fcntl.LOCK_EX)
             assert run("remediate", path=other, **TELLS).exit_code == 4

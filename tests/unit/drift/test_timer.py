@@ -12,7 +12,7 @@ from provisioner.drift.timer import Timer
 
 
 def make_timer(inventory="/fleet.yaml", limit=None, env_file=None):
-    return Timer("gpus", Systemd(for_user=True), Path(inventory), limit, 20, env_file)
+    return Timer("gpus", Systemd(for_user=True), (Path(inventory),), limit, 20, env_file)
 
 
 @pytest.fixture(autouse=True)

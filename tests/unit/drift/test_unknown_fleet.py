@@ -52,8 +52,8 @@ def test_the_end_of_an_outage_is_told_and_clears_the_metric(posts, monkeypatch):
     fail_with(monkeypatch, "it is away")
     run("remediate")
     answer_with(monkeypatch, {"a": host()})
-    options = Options(Path("inventory.yaml"), None, False)
-    session = SimpleNamespace(inventory=load(options.inventory), options=options, statuses=[])
+    options = Options((Path("inventory.yaml"),), None, False)
+    session = SimpleNamespace(inventory=load(*options.inventories), options=options, statuses=[])
     for _ in range(2):
         assert list(remediate._publish(session, 1)) == []
     assert posts[1:] == ["provisioner: inventory.yaml\nThe inventory can be read again."]

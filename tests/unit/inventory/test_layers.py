@@ -197,8 +197,8 @@ def test_the_digest_follows_the_content_and_the_order_but_not_the_place():
 
 
 def test_printed_commands_titles_and_labels_have_every_file():
-    one = Options(Path("a.yaml"), None, False)
-    two = Options(Path("a.yaml"), None, False, overlays=(Path("my site/"),))
+    one = Options((Path("a.yaml"),), None, False)
+    two = Options((Path("a.yaml"), Path("my site/")), None, False)
     assert two.inventory_flags == "-i a.yaml -i 'my site'"
     assert two.inventory_name == "a.yaml + my site"
     assert two.label.startswith("a-my-site-")
@@ -210,3 +210,11 @@ def test_a_command_that_writes_an_inventory_takes_only_one(command):
     result = run(*command, "-i", "a.yaml", "-i", "b.yaml")
     assert (result.exit_code, "writes one file" in result.stderr) == (2, True)
     assert list(Path().iterdir()) == []
+
+
+@pytest.mark.parametrize("flags", ["-i d", "-i d/a.yaml -i d/b.yaml -i d/c.yaml"])
+def test_a_missing_chart_version_is_blamed_on_the_file_that_has_the_cluster(flags):
+    write({"d/a.yaml": BASE, "d/b.yaml": "cluster: {context: lab}\n", "d/c.yaml": "version: 1\n"})
+    result = run("cluster", "render", "-o", "out", "--json", *flags.split())
+    (error,) = json.loads(result.stdout)["errors"]
+    assert (error["file"], error["path"]) == ("d/b.yaml", "cluster.operator.version")
