@@ -4,7 +4,7 @@ import fcntl
 import os
 import re
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import get_args
 
@@ -17,22 +17,59 @@ from provisioner.status import State, Status
 # The labels of one sample, and its value.
 _Sample = tuple[dict[str, str], float]
 _NODE_SAMPLE = re.compile(r'provisioner_\w+\{node="(?P<node>[^"]+)"(,\w+="[^"]*")*\} \d+')
+_FLEET_UNKNOWN = "provisioner_fleet_unknown"
+_MARK = re.compile(_FLEET_UNKNOWN + r'\{selection="(?P<selection>[^"]+)"\} 1')
 _MAX_LABEL_LENGTH = 64
 
 
-def write(path: Path, inventory: Inventory, statuses: Sequence[Status], seconds: float) -> None:
-    """Replace the file, and keep what it says of the inventory's nodes that were not selected."""
+def write(
+    path: Path, inventory: Inventory, statuses: Sequence[Status], seconds: float, selection: str
+) -> None:
+    """Replace the file, and keep what it says of the inventory's other nodes and selections."""
+    others = {node.name for node in inventory.managed} - {status.name for status in statuses}
+    out_of_service = [node.name for node in inventory.nodes.values() if node.out_of_service]
+
+    def updated(lines: list[str]) -> str:
+        kept = [line for line in lines if _node_of(line) in others]
+        still_unknown = _marked_selections(lines) - {selection}
+        return text(statuses, seconds, out_of_service, kept) + _marks(still_unknown)
+
+    _update(path, updated)
+
+
+def mark_fleet_unknown(path: Path, selection: str) -> None:
+    """Add the selection's mark, and keep the rest. Its own next `write` drops the mark."""
+
+    def updated(lines: list[str]) -> str:
+        kept = "".join(f"{line}\n" for line in lines if _FLEET_UNKNOWN not in line)
+        return kept + _marks(_marked_selections(lines) | {selection})
+
+    _update(path, updated)
+
+
+def _update(path: Path, updated: Callable[[list[str]], str]) -> None:
+    """Replace the file with the text that `updated` makes of its lines."""
     path.parent.mkdir(parents=True, exist_ok=True)
     folder = os.open(path.parent, os.O_RDONLY)
     try:
         # Timers with different selections may share the file.
         fcntl.flock(folder, fcntl.LOCK_EX)
-        others = {node.name for node in inventory.managed} - {status.name for status in statuses}
-        kept = [line for line in (read(str(path)) or "").splitlines() if _node_of(line) in others]
-        out_of_service = [node.name for node in inventory.nodes.values() if node.out_of_service]
-        put(str(path), text(statuses, seconds, out_of_service, kept).encode())
+        lines = (read(str(path)) or "").splitlines()
+        put(str(path), updated(lines).encode())
     finally:
         os.close(folder)
+
+
+def _marked_selections(lines: list[str]) -> set[str]:
+    return {found["selection"] for line in lines if (found := _MARK.fullmatch(line))}
+
+
+def _marks(selections: set[str]) -> str:
+    if not selections:
+        return ""
+    meaning = "1 for each selection whose last run could not learn the fleet from nodes_from."
+    samples: list[_Sample] = [({"selection": name}, 1) for name in sorted(selections)]
+    return _gauge("fleet_unknown", meaning, samples, kept=())
 
 
 def _node_of(line: str) -> str | None:

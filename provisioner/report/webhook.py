@@ -114,8 +114,7 @@ def notify(url: str, title: str, statuses: Sequence[Status], state_file: Path) -
         lines = [_line(impact, members, text) for (impact, text), members in news.items()]
         if len(lines) > _MAX_LINES:
             lines[_MAX_LINES:] = [f"and {len(lines) - _MAX_LINES} more"]
-        # Slack reads <...> as a link or a mention.
-        post(url, html.escape("\n".join([title, *lines]), quote=False))
+        post(url, "\n".join([title, *lines]))
     if json.dumps(vars(told)) != before:
         put(str(state_file), json.dumps({"version": VERSION, **vars(told)}).encode(), 0o600)
 
@@ -138,11 +137,14 @@ def _faulty_gpus(status: Status) -> list[str]:
 
 
 def post(url: str, text: str) -> None:
-    """A socket's timeout is for each read, so a thread is what bounds the whole exchange."""
+    """Send plain text, or raise a `WebhookError`."""
     if not url.startswith(("https://", "http://")):
         raise WebhookError("drift.webhook is not an http or https URL")
+    # Slack reads <...> as a link or a mention.
+    escaped = html.escape(text, quote=False)
+    # A socket's timeout is for each read, so a thread is what bounds the whole exchange.
     results: queue.SimpleQueue[str] = queue.SimpleQueue()
-    threading.Thread(target=lambda: results.put(_fault_of_post(url, text)), daemon=True).start()
+    threading.Thread(target=lambda: results.put(_fault_of_post(url, escaped)), daemon=True).start()
     try:
         fault = results.get(timeout=DEADLINE_SECONDS)
     except queue.Empty:

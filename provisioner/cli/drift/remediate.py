@@ -2,7 +2,7 @@
 
 import fcntl
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -15,6 +15,7 @@ from provisioner.drift import unknown_fleet
 from provisioner.drift.permission import unattended
 from provisioner.drift.quarantine import QuarantineKeeper
 from provisioner.engine.log import state_folder
+from provisioner.inventory.rollout import Drift
 from provisioner.model.secrets import SecretError
 from provisioner.remote.shell import put, read_bytes
 from provisioner.report import prometheus, webhook
@@ -53,7 +54,7 @@ def _check_and_repair(options: Options) -> int:
             keeper.around(statuses, repair=lambda: converge(session, permission))
         finally:
             session.report(lambda status: status.done, lambda each: each.remediated(statuses))
-        faults = list(_publish(session, time.monotonic() - started))
+        faults = _publish(session, time.monotonic() - started)
     for warning in keeper.stranded():
         tell(f"warning: {warning}")
     if keeper.error:
@@ -69,40 +70,50 @@ def _quarantine_keeper(session: Session) -> QuarantineKeeper:
     return QuarantineKeeper(inventory, schedulers, engine, session.survey, session.identity)
 
 
-def _publish(session: Session, seconds: float) -> Iterator[str]:
-    """Yields what went wrong."""
-    drift, options = session.inventory.drift, session.options
-    try:
-        if drift.prometheus_file:
-            prometheus.write(
-                Path(drift.prometheus_file), session.inventory, session.statuses, seconds
-            )
-    except OSError as error:
-        yield f"{drift.prometheus_file} was not written: {error.strerror}"
-    try:
-        if drift.webhook:
-            url, title = drift.webhook.read(), _title(options)
-            unknown_fleet.tell_recovery(url, title, _outage_marker(options))
-            with _webhook_state(options) as state_file:
-                webhook.notify(url, title, session.statuses, state_file)
-    except (webhook.WebhookError, SecretError, OSError) as error:
-        yield str(error)
+def _publish(session: Session, seconds: float) -> list[str]:
+    """Publish the run's result, and return what went wrong."""
+    inventory, options = session.inventory, session.options
+
+    def write_metrics(path: Path) -> None:
+        prometheus.write(path, inventory, session.statuses, seconds, options.label)
+
+    def post(url: str) -> None:
+        unknown_fleet.tell_recovery(url, _title(options), _outage_marker(options))
+        with _webhook_state(options) as state_file:
+            webhook.notify(url, _title(options), session.statuses, state_file)
+
+    return _tell_monitoring(inventory.drift, write_metrics, post)
 
 
-def _publish_unknown_fleet(options: Options, unknown: FleetUnknown) -> Iterator[str]:
-    """Yields what went wrong."""
-    drift = unknown.drift
+def _publish_unknown_fleet(options: Options, unknown: FleetUnknown) -> list[str]:
+    """Publish that no node was checked, and return what went wrong."""
+
+    def write_metrics(path: Path) -> None:
+        prometheus.mark_fleet_unknown(path, options.label)
+
+    def post(url: str) -> None:
+        cause = as_line(unknown.problems[0])
+        unknown_fleet.tell_failure(url, _title(options), cause, _outage_marker(options))
+
+    return _tell_monitoring(unknown.drift, write_metrics, post)
+
+
+def _tell_monitoring(
+    drift: Drift, write_metrics: Callable[[Path], None], post: Callable[[str], None]
+) -> list[str]:
+    """Feed each output that `drift` names, even if the other fails, and return the faults."""
+    faults = []
     try:
         if drift.prometheus_file:
-            unknown_fleet.mark_metrics(Path(drift.prometheus_file))
+            write_metrics(Path(drift.prometheus_file))
     except OSError as error:
-        yield f"{drift.prometheus_file} was not written: {error.strerror}"
+        faults.append(f"{drift.prometheus_file} was not written: {error.strerror}")
     try:
         if drift.webhook:
-            url, cause = drift.webhook.read(), as_line(unknown.problems[0])
-            unknown_fleet.tell_failure(url, _title(options), cause, _outage_marker(options))
+            post(drift.webhook.read())
     except (webhook.WebhookError, SecretError, OSError) as error:
-        yield str(error)
+        faults.append(str(error))
+    return faults
 
 
 def _title(options: Options) -> str:

@@ -35,6 +35,17 @@ def run(*argv):
     return CliRunner().invoke(main, argv)
 
 
+def mark(limit):
+    label = Options((Path("inventory.yaml"),), limit, False).label
+    return f'provisioner_fleet_unknown{{selection="{label}"}} 1'
+
+
+def publish_a_whole_run(limit):
+    options = Options((Path("inventory.yaml"),), limit, False)
+    session = SimpleNamespace(inventory=load(*options.inventories), options=options, statuses=[])
+    assert remediate._publish(session, 1) == []
+
+
 def test_an_outage_is_told_once_and_keeps_the_last_metrics(posts, monkeypatch):
     last_run = 'provisioner_node_state{node="a",state="ok"} 1\n'
     Path("fleet.prom").write_text(last_run)
@@ -45,19 +56,33 @@ def test_an_outage_is_told_once_and_keeps_the_last_metrics(posts, monkeypatch):
         "No node was checked: inventory.yaml:1: nodes_from.ansible: it is &lt;away&gt;"
     ]
     samples = [line for line in Path("fleet.prom").read_text().splitlines() if line[0] != "#"]
-    assert samples == [last_run.strip(), "provisioner_fleet_unknown 1"]
+    assert samples == [last_run.strip(), mark(None)]
 
 
 def test_the_end_of_an_outage_is_told_and_clears_the_metric(posts, monkeypatch):
     fail_with(monkeypatch, "it is away")
     run("remediate")
     answer_with(monkeypatch, {"a": host()})
-    options = Options((Path("inventory.yaml"),), None, False)
-    session = SimpleNamespace(inventory=load(*options.inventories), options=options, statuses=[])
     for _ in range(2):
-        assert list(remediate._publish(session, 1)) == []
+        publish_a_whole_run(None)
     assert posts[1:] == ["provisioner: inventory.yaml\nThe inventory can be read again."]
     assert "fleet_unknown" not in Path("fleet.prom").read_text()
+
+
+def test_timers_that_share_a_file_clear_only_their_own_marks(posts, monkeypatch):
+    def marks():
+        lines = Path("fleet.prom").read_text().splitlines()
+        assert lines.count("# TYPE provisioner_fleet_unknown gauge") == 1
+        return {line for line in lines if line.startswith("provisioner_fleet_unknown")}
+
+    fail_with(monkeypatch, "it is away")
+    for limit in ("a", "b"):
+        run("remediate", "--limit", limit)
+    assert marks() == {mark("a"), mark("b")}
+    answer_with(monkeypatch, {"a": host()})
+    publish_a_whole_run("a")
+    publish_a_whole_run(None)
+    assert marks() == {mark("b")}
 
 
 def test_a_group_that_has_left_the_source_is_an_outage_of_its_timer(posts, monkeypatch):

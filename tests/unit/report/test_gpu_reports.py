@@ -170,7 +170,7 @@ def test_timers_that_share_the_metrics_keep_each_others_gpus(tmp_path):
 
     path = tmp_path / "metrics.prom"
     for status in _one_fault_on_each()[:2]:
-        prometheus.write(path, Inventory, [status], 1)
+        prometheus.write(path, Inventory, [status], 1, "all")
     assert len(re.findall(r"(?m)^provisioner_gpu_error\{", path.read_text())) == 2
 
 
