@@ -1,7 +1,6 @@
 """Hosts with their groups and variables, from Ansible's own parser and in its own precedence."""
 
 import os
-import re
 import shlex
 import tempfile
 from collections.abc import Mapping, Sequence
@@ -10,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from provisioner.adopt.imported import Request, SourceError, shown
-from provisioner.inventory.live.listing import beginning, groups_of, is_program
+from provisioner.inventory.live.listing import first_bytes, groups_of, is_plugin_file, is_program
 
 
 @dataclass(frozen=True)
@@ -21,7 +20,7 @@ class Host:
 
 
 def read(sources: Sequence[Path], request: Request, notes: set[str]) -> list[Host]:
-    """What cannot be read is left out, and named in `notes`."""
+    """Return the sources' hosts. What cannot be read is left out, and named in `notes`."""
     _start_ansible(request.runs_scripts)
     from ansible.constants import INTERNAL_STATIC_VARS
     from ansible.vars.manager import VariableManager
@@ -121,15 +120,14 @@ def _inventory(loader: Any, sources: Sequence[Path], request: Request, notes: se
 
 
 def _is_script(path: str) -> bool:
-    """A script that is not run must not be parsed: the INI parser takes its words for hosts."""
+    """Whether Ansible would run it. The INI parser would take its words for hosts."""
     return os.access(path, os.X_OK) and is_program(path)
 
 
 def _why_unparsed(path: str, runs_scripts: bool) -> str:
-    text = beginning(path)
-    if text.startswith(b"$ANSIBLE_VAULT"):
+    if first_bytes(path).startswith(b"$ANSIBLE_VAULT"):
         return "it is encrypted, so import a copy from `ansible-vault view`"
-    if not runs_scripts and (_is_script(path) or re.search(rb"(?m)^plugin *:", text)):
+    if not runs_scripts and (_is_script(path) or is_plugin_file(path)):
         return "it is a script or a plugin's file, and is only run with --run-scripts"
     command = shlex.join(["ansible-inventory", "--graph", "-i", shown(path)])
     return f"Ansible's parser does not accept it, and `{command}` shows why"

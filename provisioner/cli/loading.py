@@ -55,7 +55,7 @@ def selection(options: Options) -> Selection:
 
 
 def select_from_inventory(options: Options) -> Selection:
-    """It asks for no password, prints nothing, and raises an `InventoryError`."""
+    """Load and select without asking or printing, or raise an `InventoryError`."""
     inventory = load(*options.inventories)
     try:
         inventory = _with_helm_values_checked(inventory)
@@ -86,7 +86,7 @@ def _with_helm_values_checked(inventory: Inventory) -> Inventory:
 
 
 def _take_vault_password(options: Options) -> None:
-    """Before the inventory is loaded, because the source of `nodes_from` may be encrypted."""
+    """Take the password before the inventory is loaded, since its source may be encrypted."""
     if options.vault_password_file:
         os.environ["ANSIBLE_VAULT_PASSWORD_FILE"] = str(options.vault_password_file)
     if options.ask_vault_pass:

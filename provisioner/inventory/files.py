@@ -29,7 +29,7 @@ class File:
 
     @property
     def says_nothing(self) -> bool:
-        """It is empty, or has only comments."""
+        """Whether the file is empty, or has only comments."""
         return self.root is None and not self.problems
 
 

@@ -20,7 +20,7 @@ EVERY_SETTING = ""
 
 @dataclass(frozen=True)
 class Layer:
-    writer: Validator  # of the file that has it
+    validator: Validator  # of the file that has it
     location: Location
     settings: Settings
     rejected: frozenset[str]  # the settings that were left out because they have errors
@@ -34,7 +34,7 @@ class Layer:
         return any(setting == name or setting.startswith(f"{name}.") for name in self.rejected)
 
     def complain(self, setting: str, message: str) -> None:
-        self.writer.complain((*self.location, *setting.split(".")), message)
+        self.validator.complain((*self.location, *setting.split(".")), message)
 
     def writes(self, path: tuple[str, ...]) -> bool:
         return self.written_depth(path) == len(path)
@@ -66,7 +66,7 @@ def layer_to_blame(layers: list[Layer], setting: str) -> Layer | None:
 
 
 def overlay(base: _Model, over: BaseModel) -> _Model:
-    """`base`, with what is written in `over` laid on top.
+    """Return `base`, with what is written in `over` laid on top.
 
     A section or a `ByName` merges key by key. Anything else, even a list, is replaced whole.
     """
@@ -89,7 +89,7 @@ def _laid_over(base: Any, over: Any) -> Any:
 
 
 def stacked(earlier: Any, later: Any) -> Any:
-    """A section of the whole fleet, as two files have it. Even Helm's values merge key by key."""
+    """Merge two files' versions of a section of the whole fleet, even Helm's values, by key."""
     if isinstance(earlier, Section) and isinstance(later, Section):
         written = later.model_fields_set
         merged = {name: stacked(getattr(earlier, name), getattr(later, name)) for name in written}

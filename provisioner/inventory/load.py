@@ -37,7 +37,7 @@ class LiveInventoryError(InventoryError):
 
 
 def load(*paths: Path) -> Inventory:
-    """Each path is a file or a folder. Raises an `InventoryError` with all of their problems."""
+    """Merge the files and folders, or raise an `InventoryError` with all of their problems."""
     # A large file makes millions of objects, and no cycle for the collector to find.
     gc.disable()
     try:
@@ -97,15 +97,15 @@ def _merged(stack: Stack, drift: Drift) -> Inventory:
 
 
 def _misspelt_groups(stack: Stack, unused: list[str]) -> Iterator[Problem]:
-    """A file that misspells an earlier file's group makes a new one, and so changes nothing."""
+    """Warn of a group that misspells an earlier file's, and so is new and changes nothing."""
     earlier: set[str] = set()
-    for file in stack.validators:
-        groups = file.root.get("groups") or {}
+    for validator in stack.validators:
+        groups = validator.root.get("groups") or {}
         for name in unused:
             is_new = name in groups and name not in earlier
             if is_new and (close := get_close_matches(name, earlier, n=1)):
                 message = f"is a new group, and applies to no node: did you mean {close[0]}?"
-                yield file.problem_at(("groups", name), message)
+                yield validator.problem_at(("groups", name), message)
         earlier.update(groups)
 
 
@@ -124,11 +124,11 @@ def _live_fleet(stack: Stack) -> LiveFleet:
     if not settings.ansible:
         raise InventoryError(stack.problem_at(_SOURCE, "is required"))
     answer = source.read(settings, settings.ansible)
-    return LiveFleet(answer, settings.ansible, stack.writer_of(_SOURCE))
+    return LiveFleet(answer, settings.ansible, stack.validator_for(_SOURCE))
 
 
 def _digest(stack: Stack, live: LiveFleet | None, nodes: dict[str, Node]) -> str:
-    """It has no path of a file, so it is the same in every checkout."""
+    """Return a hash of the content. It has no file's path, so every checkout gives the same."""
     parts: list[Any] = [validator.root for validator in stack.validators]
     if live:
         parts.append(live.taken(nodes))
@@ -150,14 +150,14 @@ def _check_cluster(
         location: Location
         if not rule.node:
             location = ("cluster", *path)
-            writer = stack.writer_of(location)
+            validator = stack.validator_for(location)
         elif layer := layer_to_blame(merger.layers_of(rule.node.name), rule.setting):
             location = (*layer.location, *path)
-            writer = layer.writer
+            validator = layer.validator
         else:
             continue
         if rule.is_warning:
-            warnings.add(writer.problem_at(location, rule.message))
+            warnings.add(validator.problem_at(location, rule.message))
         else:
-            writer.complain(location, rule.message)
+            validator.complain(location, rule.message)
     return tuple(sorted(warnings))

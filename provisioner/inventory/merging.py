@@ -74,10 +74,10 @@ class NodeMerger:
                 continue
             if self._live and layer.is_from_source:
                 return f"nodes_from, {self._live.variable_behind(name, path)}"
-            line = line_of(layer.writer.root, (*layer.location, *path))
+            line = line_of(layer.validator.root, (*layer.location, *path))
             if self._stack.is_one_file:
                 return f"{dotted(layer.location)}, line {line}"
-            return f"{dotted(layer.location)}, {layer.writer.file.path}:{line}"
+            return f"{dotted(layer.location)}, {layer.validator.file.path}:{line}"
         return None
 
     def unused_groups(self, nodes: dict[str, Node]) -> list[str]:
@@ -132,7 +132,7 @@ class NodeMerger:
                 f"nodes_from gives no host {names.compress(members)}: correct or remove the "
                 "entry, or give a node that is not in the source its `address`"
             )
-            entry.writer.complain(entry.location, message)
+            entry.validator.complain(entry.location, message)
 
     def _refuse_shared_machines(self, nodes: dict[str, Node]) -> None:
         first_at: dict[tuple[object, ...], str] = {}

@@ -41,12 +41,12 @@ class Stack:
         ]
         return reduce(stacked, sections)
 
-    def writer_of(self, location: Location) -> Validator:
-        """That of the last file which has the most of the location."""
+    def validator_for(self, location: Location) -> Validator:
+        """Return the validator of the last file which has the most of the location."""
         return max(reversed(self.validators), key=lambda each: written_depth(each.root, location))
 
     def problem_at(self, location: Location, message: str) -> Problem:
-        return self.writer_of(location).problem_at(location, message)
+        return self.validator_for(location).problem_at(location, message)
 
     def complain(self, location: Location, message: str) -> None:
-        self.writer_of(location).complain(location, message)
+        self.validator_for(location).complain(location, message)

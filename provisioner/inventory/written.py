@@ -21,35 +21,38 @@ class WrittenLayers:
     """
 
     def __init__(self, stack: Stack) -> None:
-        files = stack.validators
-        self.defaults = [_layer(file, file.root.get("defaults"), ("defaults",)) for file in files]
+        validators = stack.validators
+        self.defaults = [
+            _layer(validator, validator.root.get("defaults"), ("defaults",))
+            for validator in validators
+        ]
         self.groups: dict[str, list[Layer]] = {}
         self.group_rollouts: dict[str, GroupRollout] = {}
         self.own: dict[str, list[Layer]] = {}
         self._ranges_per_node: dict[str, int] = {}
-        for file in files:
-            for name, body in _entries(file, "groups").items():
-                self.groups.setdefault(name, []).append(self._group_layer(file, name, body))
-        for file in files:
-            self._add_nodes(file)
+        for validator in validators:
+            for name, body in _entries(validator, "groups").items():
+                self.groups.setdefault(name, []).append(self._group_layer(validator, name, body))
+        for validator in validators:
+            self._add_nodes(validator)
 
-    def _group_layer(self, file: Validator, name: str, body: Any) -> Layer:
+    def _group_layer(self, validator: Validator, name: str, body: Any) -> Layer:
         location = ("groups", name)
         if not isinstance(body, dict) or "rollout" not in body:
-            return _layer(file, body, location)
+            return _layer(validator, body, location)
         stated, place = body["rollout"], (*location, "rollout")
         for key in sorted(_FLEET_ONLY.intersection(stated)) if isinstance(stated, dict) else ():
-            file.complain((*place, key), "is for the whole fleet: set it at the top level")
+            validator.complain((*place, key), "is for the whole fleet: set it at the top level")
             stated = _without(stated, key)
-        rollout = file.validate(GroupRollout, stated, place).section
+        rollout = validator.validate(GroupRollout, stated, place).section
         self.group_rollouts[name] = stacked(self.group_rollouts.get(name), rollout)
-        return _layer(file, _without(body, "rollout"), location)
+        return _layer(validator, _without(body, "rollout"), location)
 
-    def _node_layer(self, file: Validator, pattern: str, body: Any) -> Layer:
+    def _node_layer(self, validator: Validator, pattern: str, body: Any) -> Layer:
         location = ("nodes", pattern)
         if not isinstance(body, dict) or "group" not in body:
-            return _layer(file, body, location)
-        layer = _layer(file, _without(body, "group"), location)
+            return _layer(validator, body, location)
+        layer = _layer(validator, _without(body, "group"), location)
         named = body["group"] if isinstance(body["group"], list) else [body["group"]]
         groups = []
         for name in named:
@@ -64,11 +67,11 @@ class WrittenLayers:
             layer = replace(layer, rejected=frozenset({EVERY_SETTING}))
         return replace(layer, groups=tuple(groups))
 
-    def _add_nodes(self, file: Validator) -> None:
+    def _add_nodes(self, validator: Validator) -> None:
         """Ranges may overlap only across files, whose order says which one wins."""
         range_of: dict[str, str] = {}
-        for pattern, body in _entries(file, "nodes").items():
-            layer = self._node_layer(file, pattern, body)
+        for pattern, body in _entries(validator, "nodes").items():
+            layer = self._node_layer(validator, pattern, body)
             try:
                 for name in names.expand(pattern):
                     names.check(name)
@@ -81,26 +84,26 @@ class WrittenLayers:
                     else:
                         raise ValueError(f"{name} is already in the range {range_of[name]}")
             except ValueError as error:
-                file.complain(layer.location, str(error))
+                validator.complain(layer.location, str(error))
             if len(self.own) > names.MAX_NODES:
-                file.complain(layer.location, f"makes more than {names.MAX_NODES} nodes")
+                validator.complain(layer.location, f"makes more than {names.MAX_NODES} nodes")
                 break
 
 
-def _entries(file: Validator, heading: str) -> dict[str, Any]:
-    body = file.root.get(heading)
+def _entries(validator: Validator, heading: str) -> dict[str, Any]:
+    body = validator.root.get(heading)
     if body is not None and not isinstance(body, dict):
-        file.complain((heading,), "must be a mapping from names to settings")
+        validator.complain((heading,), "must be a mapping from names to settings")
         return {}
     return body or {}
 
 
-def _layer(file: Validator, body: Any, location: Location) -> Layer:
+def _layer(validator: Validator, body: Any, location: Location) -> Layer:
     if isinstance(body, dict) and "rollout" in body:
-        file.complain((*location, "rollout"), "belongs at the top level, or in a group")
+        validator.complain((*location, "rollout"), "belongs at the top level, or in a group")
         body = _without(body, "rollout")
-    settings, rejected = file.validate(Settings, body, location)
-    return Layer(file, location, settings, rejected)
+    settings, rejected = validator.validate(Settings, body, location)
+    return Layer(validator, location, settings, rejected)
 
 
 def _without(body: dict[str, Any], key: str) -> dict[str, Any]:

@@ -22,7 +22,8 @@ _HARMLESS_WARNINGS = (
     # In a file of hosts, the same warning can mean that a group's hosts were replaced.
     r"Found duplicate mapping key .*\nOrigin: .*/(group|host)_vars/",
 )
-# It is only listed in enable_plugins. A source that needs it fails by itself.
+# Matches the warning about a plugin that enable_plugins lists and that cannot be loaded.
+# That is harmless, since a source that needs the plugin fails by itself.
 _UNUSED_PLUGIN = re.compile(
     r"(\[WARNING\]: Error loading plugin .*\n)?\[WARNING\]: Failed to load inventory plugin, .*"
 )
@@ -65,7 +66,7 @@ _TOKEN_IS_REFUSED = "its server denies access: check that the token is valid, an
 
 
 def cause(result: CompletedProcess[str], limit: str) -> str | None:
-    """None if Ansible has neither failed nor warned of anything that could cost a host."""
+    """Return why hosts may be missing, or None if Ansible gave no sign of that."""
     if result.returncode == 0:
         return _cause_among_warnings(result.stderr)
     if _DENIED.search(result.stdout):
@@ -81,7 +82,7 @@ def cause(result: CompletedProcess[str], limit: str) -> str | None:
 
 
 def cause_of_printing(stdout: str) -> str:
-    """For an answer that is not JSON alone."""
+    """Return why Ansible's answer is not JSON alone."""
     if _DENIED.search(stdout):
         return f"the source cannot be read: {_TOKEN_IS_REFUSED}"
     return "a plugin printed into Ansible's answer, so hosts may be missing"
@@ -98,7 +99,7 @@ def _cause_among_warnings(stderr: str) -> str | None:
 def _cause_of_unparsed(path: str) -> str:
     if listing.is_program(path) and not os.access(path, os.X_OK):
         return f"the script {path} is not executable"
-    if re.search(rb"(?m)^plugin:", listing.beginning(path)):
+    if listing.is_plugin_file(path):
         return f"the plugin of {path} failed: check its settings, its server and its token"
     return f"Ansible gets no hosts from {path}"
 

@@ -31,18 +31,18 @@ class _HostValidator(Validator):
 
 
 class LiveFleet:
-    def __init__(self, answer: Answer, sources: Sources, writer: Validator) -> None:
-        """`writer` has the file that names the sources."""
+    def __init__(self, answer: Answer, sources: Sources, validator: Validator) -> None:
+        """`validator` has the file that names the sources."""
         self.hosts = answer.hosts
         self._groups = answer.groups
         self._sources = sources
-        self._writer = writer
-        self._validator = _HostValidator(writer.file, writer.problems)
+        self._validator = validator
+        self._host_validator = _HostValidator(validator.file, validator.problems)
 
     def layers(self, our_groups: Collection[str]) -> dict[str, Layer]:
-        """By the hosts' names. A name is taken as it is, and never as a range."""
+        """Return each host's layer by its name, which is never read as a range."""
         if len(self.hosts) > names.MAX_NODES:
-            self._writer.complain(("nodes_from",), f"has more than {names.MAX_NODES} hosts")
+            self._validator.complain(("nodes_from",), f"has more than {names.MAX_NODES} hosts")
             return {}
         aliases: dict[str, list[str]] = {}
         for ours in sorted(our_groups):
@@ -54,13 +54,18 @@ class LiveFleet:
             try:
                 names.check(name)
             except ValueError as error:
-                self._validator.complain(location, f"{error}. Rename it, or {_LEAVE_IT_OUT}")
+                self._host_validator.complain(location, f"{error}. Rename it, or {_LEAVE_IT_OUT}")
                 continue
             body = _nested(host.connection.settings)
-            settings, rejected = self._validator.validate(Settings, body, location)
+            settings, rejected = self._host_validator.validate(Settings, body, location)
             groups = [each for group in host.groups for each in (group, *aliases.get(group, ()))]
             layers[name] = Layer(
-                self._validator, location, settings, rejected, tuple(groups), is_from_source=True
+                self._host_validator,
+                location,
+                settings,
+                rejected,
+                tuple(groups),
+                is_from_source=True,
             )
         return layers
 
@@ -78,10 +83,10 @@ class LiveFleet:
             path = tuple(setting.split("."))
             if not any(layer.writes(path) for layer in written):
                 message = f"{reason}: set its {setting} in the inventory, or {_LEAVE_IT_OUT}"
-                self._validator.complain(("nodes", node.name), message)
+                self._host_validator.complain(("nodes", node.name), message)
 
     def warnings(self, stack: Stack, unused_groups: list[str]) -> Iterator[Problem]:
-        """`unused_groups` are those of the inventory that no node is in."""
+        """Warn of SSH arguments that are left out, and of our groups that no node is in."""
         for ours in unused_groups:
             if ours in _IMPLICIT_GROUPS:
                 message = "applies to no node: write what every node takes under `defaults`"
@@ -94,7 +99,7 @@ class LiveFleet:
         variables = {name for each in connections for name in each.with_other_arguments}
         for variable in sorted(variables):
             message = f"SSH arguments in {variable} are left out: put them in ~/.ssh/config"
-            yield self._writer.problem_at(("nodes_from",), message)
+            yield self._validator.problem_at(("nodes_from",), message)
 
     def taken(self, nodes: Mapping[str, Node]) -> dict[str, Any]:
         """What the source adds, for the digest. A new tag that gives no setting is no change."""

@@ -1,25 +1,35 @@
-"""`ansible-inventory --list`, with an answer of our own.
+"""Runs `ansible-inventory --list` with an answer of our own, and tells kinds of sources apart.
 
-The usual answer has every variable, passwords included, and lacks the order of a host's groups.
-This file is run by its path, so it imports nothing of provisioner. Its first argument names the
-variables to report, and the others are ansible-inventory's.
+As a script, it prints the hosts. The usual answer has every variable, passwords included, and lacks
+the order of a host's groups. The first argument names the variables to report, and the others are
+ansible-inventory's.
+
+As a module, it lends its public helpers to failures.py and to `import`. They are here because the
+script needs them too: it is run by its path, so it imports nothing of provisioner.
+
+It relies on these internals of Ansible, which a new release may change:
+- `InventoryCLI`: `cli_executor`, the overridden `json_inventory` and `dump`, `inventory` and `vm`
+- `verify_file` of the INI plugin, which the script replaces
+- `ansible.inventory.helpers.sort_groups`
 """
 
 import json
 import os
+import re
 import sys
 from typing import Any
 
 
 def groups_of(host: Any) -> list[str]:
-    """In Ansible's precedence, where a later group wins."""
+    """Return the names of the host's groups in Ansible's precedence, where a later group wins."""
     from ansible.inventory.helpers import sort_groups
 
     names = [str(group.name) for group in sort_groups(host.get_groups())]
     return [name for name in names if name not in ("all", "ungrouped")]
 
 
-def beginning(path: str) -> bytes:
+def first_bytes(path: str) -> bytes:
+    """Return the start of the file, or nothing if it is no file that can be read."""
     if not (os.path.isfile(path) and os.access(path, os.R_OK)):
         return b""
     with open(path, "rb") as handle:
@@ -27,11 +37,15 @@ def beginning(path: str) -> bytes:
 
 
 def is_program(path: str) -> bool:
-    return beginning(path).startswith((b"#!", b"\x7fELF"))
+    return first_bytes(path).startswith((b"#!", b"\x7fELF"))
+
+
+def is_plugin_file(path: str) -> bool:
+    return re.search(rb"(?m)^plugin *:", first_bytes(path)) is not None
 
 
 def _keep_programs_from_the_ini_parser() -> None:
-    """Ansible offers it a script that has failed, and it takes the script's words for hosts."""
+    """Make the INI plugin refuse scripts. It would take the words of a failed one for hosts."""
     from ansible.plugins.inventory.ini import InventoryModule
 
     accepts = InventoryModule.verify_file
@@ -39,7 +53,7 @@ def _keep_programs_from_the_ini_parser() -> None:
 
 
 def _plain(value: Any) -> Any:
-    """An empty mapping stands for what is no text or number, such as a !vault value."""
+    """Return text or a number as it is, and an empty mapping for the rest, such as !vault."""
     return value if isinstance(value, str | int | float) else {}
 
 
@@ -64,6 +78,7 @@ def main(wanted: list[str], arguments: list[str]) -> None:
 
     _keep_programs_from_the_ini_parser()
     # In what it displays, ansible-core 2.22 masks the values of encrypted files, such as a user.
+    # With --output, it writes the answer as it is, and /dev/stdout keeps that off the disk.
     Listing.cli_executor(["ansible-inventory", "--list", "--output=/dev/stdout", *arguments])
 
 

@@ -44,8 +44,9 @@ def test_a_refused_token_is_named_whether_or_not_the_plugin_goes_on():
     assert "token" in failures.cause_of_printing(DENIED + '{"hosts": {}}')
 
 
-def test_a_plugin_that_fails_is_told_from_a_file_without_hosts(tmp_path):
+@pytest.mark.parametrize("key", ["plugin:", "plugin :"])
+def test_a_plugin_that_fails_is_told_from_a_file_without_hosts(tmp_path, key):
     source = tmp_path / "netbox.yml"
-    source.write_text("---\nplugin: netbox.netbox.nb_inventory\n")
+    source.write_text(f"---\n{key} netbox.netbox.nb_inventory\n")
     found = cause(1, f"[ERROR]: Completely failed to parse inventory source {source}\n")
     assert found.startswith(f"the plugin of {source} failed")
