@@ -34,7 +34,7 @@ class File:
 
 
 def read_all(paths: Sequence[Path]) -> list[File]:
-    """It raises if one cannot be merged with the others."""
+    """Return the files in the order of merging, or raise if one cannot be merged."""
     files: dict[str, File] = {}
     for named in paths:
         for path in _files_in(named) if os.path.isdir(named) else [named]:
@@ -58,7 +58,7 @@ def problems_of(files: Sequence[File]) -> list[Problem]:
 
 
 def _files_in(folder: Path) -> list[Path]:
-    """An editor's backups have another suffix, or are hidden."""
+    """Return the folder's YAML and JSON files, but for hidden ones such as backups."""
     try:
         entries = sorted(folder.iterdir())
     except OSError as error:
@@ -109,7 +109,7 @@ def _checked(file: File, is_named: bool) -> File:
 
 
 def _as_stranger(root: Any) -> Problem | None:
-    """A folder's file with an unknown heading is refused, since skipping it would hide a typo."""
+    """Return why a folder's file is no inventory's. Skipping such a file would hide a typo."""
     advice = "Every YAML and JSON file of the folder is read, so move any other kind out of it"
     if not isinstance(root, dict):
         return Problem(1, "", f"is not a mapping of settings. {advice}")

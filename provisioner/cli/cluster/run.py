@@ -28,6 +28,7 @@ from provisioner.components.kubernetes.cluster_settings import Cluster
 from provisioner.engine.log import state_folder
 from provisioner.engine.runner import AnsibleEngine
 from provisioner.inventory.errors import Problem
+from provisioner.inventory.model import Inventory
 from provisioner.model.finding import Disruption
 from provisioner.plan.plan import Change
 from provisioner.report import documents
@@ -50,16 +51,27 @@ def _load(options: Options) -> tuple[Selection, Cluster]:
     inventory = selected.inventory
     if not (inventory.cluster and inventory.cluster.operator.version):
         message = "is required for the cluster commands: give the chart's, such as v26.7.0"
-        refuse(options, inventory.problem_at(("cluster", "operator", "version"), message))
+        refuse(options, _with_file(inventory, Problem(0, "cluster.operator.version", message)))
     if problems := objections.unworkable(inventory, inventory.cluster):
         refuse(options, *problems)
     return selected, inventory.cluster
 
 
+def _with_file(inventory: Inventory, missing: Problem) -> Problem:
+    """Name the file that has the most of a missing setting's section. It has no line there.
+
+    For a setting of nodes, which any file may give, that is the file whose `cluster` needs it.
+    """
+    location = tuple(missing.path.split("."))
+    if location[0] != "cluster":
+        location = ("cluster", "operator", "version")
+    return replace(missing, file=inventory.problem_at(location, missing.message).file)
+
+
 def render(options: Options, folder: Path) -> int:
     selected, cluster = _load(options)
     if problems := objections.unrenderable(selected.inventory, cluster):
-        refuse(options, *problems)
+        refuse(options, *(_with_file(selected.inventory, problem) for problem in problems))
     wanted = files.files(selected.inventory, cluster)
     try:
         files.write(folder, wanted)

@@ -1,7 +1,6 @@
 """Where the inventory's own Helm values contradict its settings, or would be ignored."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
 
 from provisioner.catalog import operator
@@ -87,7 +86,7 @@ def unrenderable(inventory: Inventory, cluster: Cluster) -> list[Problem]:
         specs = [spec for kind, _, spec in objects if kind == "NVIDIADriver"]
     lacking = {name for spec in specs for name in nvidia_drivers.lacking_versions(cluster, spec)}
     message = "is required for an NVIDIADriver, since this chart's default is not known here"
-    problems = [inventory.problem_at(tuple(name.split(".")), message) for name in sorted(lacking)]
+    problems = [Problem(0, name, message) for name in sorted(lacking)]
     if cluster.platform == "mke" and specs:
         chart = cluster.operator.version or ""
         vague = [
@@ -95,9 +94,7 @@ def unrenderable(inventory: Inventory, cluster: Cluster) -> list[Problem]:
         ]
         if vague:
             message = f"must name a minor release for {compress(vague)}: MKE's accounts have it"
-            # Each node may have its `os` in another file, so the place is that of the platform.
-            problem = inventory.problem_at(("cluster", "platform"), message)
-            problems.append(replace(problem, path="os"))
+            problems.append(Problem(0, "os", message))
     return problems
 
 

@@ -218,3 +218,16 @@ def test_a_missing_chart_version_is_blamed_on_the_file_that_has_the_cluster(flag
     result = run("cluster", "render", "-o", "out", "--json", *flags.split())
     (error,) = json.loads(result.stdout)["errors"]
     assert (error["file"], error["path"]) == ("d/b.yaml", "cluster.operator.version")
+
+
+def test_what_only_render_lacks_is_blamed_on_the_file_that_has_the_cluster():
+    write(
+        {
+            "d/a.yaml": BASE.replace('"580"', '"580.95.05", owner: operator'),
+            "d/b.yaml": "cluster: {platform: mke, operator: {version: v26.7.0}}\n",
+            "d/c.yaml": "version: 1\n",
+        }
+    )
+    result = run("cluster", "render", "-o", "out", "--json", "-i", "d")
+    (error,) = json.loads(result.stdout)["errors"]
+    assert (error["file"], error["path"]) == ("d/b.yaml", "os")
