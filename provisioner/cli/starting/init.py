@@ -126,7 +126,7 @@ def _probe(options: Options, connections: dict[str, FlatSettings]) -> list[Statu
     with tempfile.TemporaryDirectory() as folder:
         draft = Path(folder, "hosts")
         draft.write_text(compose.inventory(nodes, []), encoding="utf-8")
-        with surveyed(replace(options, inventory=draft), is_discovering=True) as session:
+        with surveyed(replace(options, inventories=(draft,)), is_discovering=True) as session:
             return session.statuses
 
 

@@ -221,10 +221,13 @@ def test_a_missing_chart_version_is_blamed_on_the_file_that_has_the_cluster(flag
 
 
 def test_what_only_render_lacks_is_blamed_on_the_file_that_has_the_cluster():
+    defaults = {"driver": {"owner": "operator", "version": "595.91.07"}, "os": "rocky-9"}
+    groups = {"rhel": {"os": "rhel-9.8"}}
+    nodes = {"a": {}, "b": {"group": "rhel"}}
     write(
         {
-            "d/a.yaml": BASE.replace('"580"', '"580.95.05", owner: operator'),
-            "d/b.yaml": "cluster: {platform: mke, operator: {version: v26.7.0}}\n",
+            "d/a.json": {"defaults": defaults, "groups": groups, "nodes": nodes},
+            "d/b.yaml": "cluster: {platform: mke, operator: {version: v25.10.1}}\n",
             "d/c.yaml": "version: 1\n",
         }
     )
