@@ -41,6 +41,7 @@ system-for-tests:
 	$(BIN)/pip install --quiet --editable '.[dev]'
 	$(BIN)/python -m lab.kubernetes.programs
 	$(BIN)/python -m lab.promtool
+	$(BIN)/python -m tests.outputs.actionlint
 	@touch $@
 
 demo: system .venv/.product

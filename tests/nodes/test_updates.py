@@ -10,12 +10,13 @@ from lab.debs import Package
 from tests.nodes import errata
 from tests.nodes.fleet import EVERYTHING, until
 
+NODES = ("gpu01", "gpu02", "gpu03")
 HOLDS = "apt-mark showhold 2>/dev/null || cat /etc/dnf/plugins/versionlock.list"
 JOURNAL = "cat /var/lib/provisioner/journal.json"
 
 
 def kernels(fleet):
-    return [fleet.sh("cat /proc/sys/kernel/osrelease", name) for name in fleet.lab.addresses]
+    return [fleet.sh("cat /proc/sys/kernel/osrelease", name) for name in NODES]
 
 
 def kill_before_the_reboot(fleet, name):
@@ -38,39 +39,36 @@ def hold_as_someone_else(fleet, tmp_path, uses_dnf):
 
 
 @pytest.mark.parametrize(
-    ("system", "hardware", "count", "new"),
+    ("system", "hardware", "new"),
     [
-        ("ubuntu-24.04", "a100-pcie", 3, "6.8.0-94-generic"),
-        ("rhel-9.8", "hgx-h100", 2, f"{errata.RHEL_KERNEL}.{rpms.ARCH}"),
+        ("ubuntu-24.04", "a100-pcie", "6.8.0-94-generic"),
+        ("rhel-9.8", "hgx-h100", f"{errata.RHEL_KERNEL}.{rpms.ARCH}"),
     ],
     ids=["apt", "dnf"],
 )
-def test_a_kernel_update_rolls_over_the_nodes_although_it_is_killed(
-    boot_converged, tmp_path, system, hardware, count, new
+def test_a_kernel_update_rolls_over_three_nodes_although_it_is_killed(
+    boot_converged, tmp_path, system, hardware, new
 ):
-    """The run is killed on the last node but one. With apt, it has finished another before."""
-    fleet = boot_converged(system, hardware, count=count)
-    *finished, interrupted, last = fleet.lab.addresses
+    fleet = boot_converged(system, hardware, count=3)
     uses_dnf = system.startswith("rhel")
     (errata.for_rhel if uses_dnf else errata.for_ubuntu)(fleet, tmp_path / "errata")
     old, driver = kernels(fleet)[0], fleet.smi("driver_version")[0]
 
-    kill_before_the_reboot(fleet, interrupted)
-    assert kernels(fleet) == [new] * len(finished) + [old, old]
+    kill_before_the_reboot(fleet, "gpu02")
+    assert kernels(fleet) == [new, old, old]
     # Without the flag, what was begun is finished, and nothing more is begun.
-    assert "reboot" in fleet.apply().done(interrupted)
-    assert kernels(fleet) == [new] * (count - 1) + [old]
+    assert "reboot" in fleet.apply().done("gpu02")
+    assert kernels(fleet) == [new, new, old]
 
     result = fleet.apply(0, "--update", "kernel")
-    states = [result.node(name)["state"] for name in fleet.lab.addresses]
-    assert states == ["ok"] * (count - 1) + ["changed"]
-    assert result.done(last).count("reboot") == 1
-    assert kernels(fleet) == [new] * count
-    holds = [fleet.sh(HOLDS, name) for name in fleet.lab.addresses]
-    assert holds == holds[:1] * count
+    assert [result.node(name)["state"] for name in NODES] == ["ok", "ok", "changed"]
+    assert result.done("gpu03").count("reboot") == 1
+    assert kernels(fleet) == [new] * 3
+    holds = [fleet.sh(HOLDS, name) for name in NODES]
+    assert holds == holds[:1] * 3
     assert new.removesuffix(f".{rpms.ARCH}") in holds[0]
     assert old.removesuffix(f".{rpms.ARCH}") not in holds[0]
-    assert {fleet.smi("driver_version", name)[0] for name in fleet.lab.addresses} == {driver}
+    assert {fleet.smi("driver_version", name)[0] for name in NODES} == {driver}
 
     hold_as_someone_else(fleet, tmp_path, uses_dnf)
     result = fleet.apply(0, "--limit", "gpu01", "--update", "driver,system", "--no-rollback")
