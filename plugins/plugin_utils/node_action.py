@@ -14,7 +14,7 @@ from provisioner.remote import bundle
 
 Result = dict[str, Any]
 
-bundle.sources()  # read once, before Ansible forks a worker for each node
+bundle.modules()  # read once, before Ansible forks a worker for each node
 
 
 class NodeAction(ActionBase):  # type: ignore[misc]

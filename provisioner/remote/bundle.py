@@ -1,9 +1,10 @@
 """Pack the node's code and one call into a script, and read the script's reply."""
 
 import json
+import re
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, Callable, Dict, List, Optional, Tuple
+from typing import Any, Callable, Dict, List, Optional, Set, Tuple
 
 MARKER = "provisioner-reply:"
 PACKAGE = Path(__file__).parents[1]
@@ -15,6 +16,7 @@ _NODE_CODE = (
     "components/*/actions.py",
     "components/*/actions/*.py",
 )
+_IMPORT = re.compile(r"from (provisioner[\w.]*) import (\([^)]*\)|.*)")
 
 # The first interpreter that exists. Stock RHEL 8 has only the second.
 COMMAND = (
@@ -67,19 +69,38 @@ def probing_components() -> List[str]:
 
 
 @lru_cache(maxsize=None)
-def sources() -> str:
-    """A Python literal that maps each module's name to whether it is a package, and its text."""
-    modules: Dict[str, Tuple[bool, str]] = {}
+def modules() -> Dict[str, Tuple[bool, str]]:
+    """Each module's name, with whether it is a package, and its text."""
+    found: Dict[str, Tuple[bool, str]] = {}
     for path in files():
         if path == Path("remote/bundle.py"):
             continue
         for folder in path.parents:
-            modules.setdefault(".".join(("provisioner", *folder.parts)), (True, ""))
+            found.setdefault(".".join(("provisioner", *folder.parts)), (True, ""))
         is_package = path.name == "__init__.py"
         module = path.parent if is_package else path.with_suffix("")
         text = (PACKAGE / path).read_text("utf-8")
-        modules[".".join(("provisioner", *module.parts))] = (is_package, text)
-    return ascii(modules)
+        found[".".join(("provisioner", *module.parts))] = (is_package, text)
+    return found
+
+
+def needed_by(name: str) -> Set[str]:
+    """The modules that a call to a function of this one can come to import."""
+    known = modules()
+    needed: Set[str] = set()
+    pending = [name, "provisioner.remote.main"]
+    while pending:
+        module = pending.pop()
+        if module in needed or module not in known:
+            continue
+        needed.add(module)
+        pending.append(module.rpartition(".")[0])
+        if module == "provisioner.remote.probe":  # it imports these by their names
+            pending += [f"provisioner.components.{each}.probe" for each in probing_components()]
+        for origin, names in _IMPORT.findall(known[module][1]):
+            # Each of the names may be a module too.
+            pending += [origin, *(f"{origin}.{each}" for each in re.findall(r"\w+", names))]
+    return needed
 
 
 def script(
@@ -99,7 +120,10 @@ def script(
         "token": token,
         "only_if_idle": only_if_idle,
     }
-    return _LOADER.format(sources=sources(), request=repr(json.dumps(request)), marker=repr(MARKER))
+    sources = {name: modules()[name] for name in sorted(needed_by(function.__module__))}
+    return _LOADER.format(
+        sources=ascii(sources), request=repr(json.dumps(request)), marker=repr(MARKER)
+    )
 
 
 def reply(output: str) -> Optional[Dict[str, Any]]:

@@ -5,6 +5,7 @@ import subprocess
 import sys
 import time
 import unittest
+from unittest import mock
 
 from provisioner.components.runtime.probe.containerd import complaint, is_public
 from provisioner.packaging.node import apt, dnf, dnf_output
@@ -24,12 +25,31 @@ class Bundle(unittest.TestCase):
         return bundle.reply("Welcome!\n" + output.decode() + "logout\n")
 
     def test_every_module_loads_from_the_bundle_alone(self):
-        names = list(ast.literal_eval(bundle.sources()))
+        names = list(bundle.modules())
         self.assertIn("provisioner.components.gpus.probe", names)
         imports = f"for name in {names}: __import__(name)\nserve("
-        script = bundle.script(redact.urls, {"text": "loaded"})
+        with mock.patch.object(bundle, "needed_by", return_value=names):
+            script = bundle.script(redact.urls, {"text": "loaded"})
         before, _, after = script.rpartition("serve(")
         self.assertEqual(self.run_script(before + imports + after), "loaded")
+
+    def test_a_call_is_sent_all_that_its_module_imports_anywhere(self):
+        modules = bundle.modules()
+        for name, (_, text) in modules.items():
+            imported = set()
+            for node in ast.walk(ast.parse(text)):
+                if isinstance(node, ast.Import):
+                    imported.update(each.name for each in node.names)
+                elif isinstance(node, ast.ImportFrom):
+                    self.assertEqual(node.level, 0, name)
+                    imported.add(node.module)
+                    imported.update(f"{node.module}.{each.name}" for each in node.names)
+            self.assertLessEqual(imported & set(modules), bundle.needed_by(name), name)
+
+    def test_a_call_for_the_lock_is_sent_no_component(self):
+        needed = bundle.needed_by("provisioner.remote.session")
+        self.assertIn("provisioner.remote.lease", needed)
+        self.assertNotIn("provisioner.components.gpus.probe", needed)
 
     def test_text_makes_the_round_trip(self):
         text = "''' \"\"\" \\ {x} \u00e9\n" + bundle.MARKER
