@@ -36,6 +36,12 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.node }} is in quarantine, and gets no new work"
+      - alert: GpuFleetUnknown
+        expr: provisioner_fleet_unknown == 1
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: "The timer {{ $labels.selection }} cannot read its hosts: run `provisioner validate`"
       - alert: GpuFleetNotChecked
         expr: >-
           time() - provisioner_last_run_timestamp_seconds > 3600

@@ -46,6 +46,9 @@ def _read_text(path: Path) -> str:
     try:
         with path.open("rb") as handle:
             data = handle.read(MAX_BYTES + 1)
+    except FileNotFoundError:
+        message = "does not exist: name yours with -i, or write one with `provisioner init`"
+        raise InventoryError(Problem(0, "", message)) from None
     except OSError as error:
         raise InventoryError(Problem(0, "", f"cannot be read: {error.strerror}")) from None
     if len(data) > MAX_BYTES:

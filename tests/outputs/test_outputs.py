@@ -75,7 +75,10 @@ def test_the_page_searches_and_filters_5000_nodes_and_shows_text_as_text(tmp_pat
 def test_promtool_accepts_the_metrics_and_the_rules(tmp_path):
     if not (promtool := find()):
         missing("promtool is not installed: run `make setup`")
-    text = prometheus.text(fleet(100), 1.5)
+    path = tmp_path / "provisioner.prom"
+    path.write_text(prometheus.text(fleet(100), 1.5))
+    prometheus.mark_fleet_unknown(path, "inventory-0a1b2c3d")
+    text = path.read_text()
     subprocess.run([promtool, "check", "metrics"], input=text, text=True, check=True)
     subprocess.run([promtool, "check", "rules", ROOT / "docs/alerts.yml"], check=True)
     assert 'provisioner_node_state{node="gpu0090",state="unreachable"} 1\n' in text

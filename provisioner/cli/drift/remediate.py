@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from provisioner.cli.nodes.apply import converge
+from provisioner.cli.nodes.converging import converge
 from provisioner.cli.nodes.scheduling import schedulers_of
 from provisioner.cli.options import Options
 from provisioner.cli.problems import FleetUnknown, as_line, print_json, warn

@@ -3,30 +3,24 @@
 from pathlib import Path
 
 from provisioner.cli.confirming import if_confirmed, is_confirmed, names_at, needs_terminal
+from provisioner.cli.nodes.converging import converge
 from provisioner.cli.nodes.plan_file import surveyed_by_plan
-from provisioner.cli.nodes.scheduling import order_of, schedulers_of
+from provisioner.cli.nodes.scheduling import order_of
 from provisioner.cli.options import Options
 from provisioner.cli.problems import warn
 from provisioner.cli.session import (
     ERR,
     OUT,
-    Session,
     surveyed,
     tell,
-    winding_down,
 )
-from provisioner.clock import SYSTEM_CLOCK
-from provisioner.engine.log import state_folder
 from provisioner.inventory.names import compress
 from provisioner.model.finding import Disruption
 from provisioner.model.order import Order
 from provisioner.report.progress import Progress
 from provisioner.report.terminal import Terminal
-from provisioner.rollout.nodes.apply import apply as apply_to_nodes
 from provisioner.rollout.nodes.permission import NodePermission
-from provisioner.rollout.nodes.run import Run
 from provisioner.rollout.permission import decline
-from provisioner.rollout.workers import Threads
 from provisioner.status import compare_gpus, exit_code
 
 
@@ -84,24 +78,3 @@ def at_stake(permission: NodePermission, order: Order, budget: int) -> str | Non
     if order.only_drained:
         actions.append(f"drain {compress(order.only_drained)} as part of a unit")
     return f"This may {' and '.join(actions)}, {budget} at a time." if actions else None
-
-
-def converge(session: Session, permission: NodePermission) -> None:
-    """Run the loop with the real engine, schedulers and clock."""
-    inventory, engine = session.inventory, session.engine
-    with winding_down() as asked_to_stop, Progress(ERR, "Applying") as progress:
-        run = Run(
-            inventory,
-            session.identity,
-            engine,
-            schedulers_of(session),
-            SYSTEM_CLOCK,
-            Threads(),
-            show=progress,
-            show_tally=progress.tally,
-            winding_down=asked_to_stop,
-            state_folder=state_folder(),
-            permission=permission,
-            survey=session.survey,
-        )
-        apply_to_nodes(run, session.statuses)

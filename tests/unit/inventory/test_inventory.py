@@ -274,3 +274,8 @@ def test_merged_keys_keep_the_files_order(tmp_path):
     path = tmp_path / "merged.yaml"
     path.write_text(f"a: &x {{{', '.join(f'{name}: 1' for name in names)}}}\nb: {{<<: *x}}\n")
     assert list(document.read(path)[0]["b"]) == names
+
+
+def test_a_missing_file_names_its_cure(tmp_path):
+    with pytest.raises(InventoryError, match="does not exist: name yours with -i, or write one"):
+        load(tmp_path / "inventory.yaml")
