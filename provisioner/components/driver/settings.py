@@ -24,7 +24,7 @@ class Driver(Section):
             "Who provides the driver. With `host`, provisioner installs it. With `operator`, the "
             "GPU Operator's container brings it. With `guest`, it runs in a guest and the host "
             "has none. With `external`, someone else installs it and it is only verified. See "
-            "docs/passthrough.md#edera for guests."
+            "docs/platforms.md#edera for guests."
         ),
     )
     version: values.DriverVersion = Field(

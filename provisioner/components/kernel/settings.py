@@ -44,7 +44,7 @@ class Kernel(Section):
         description=(
             "Arguments to add to the kernel's command line. An argument that is taken off this "
             "list is removed from the node, if provisioner added it. See "
-            "docs/passthrough.md#kernel-arguments."
+            "docs/components.md#kernel-arguments."
         ),
     )
     iommu: bool | None = Field(

@@ -260,7 +260,7 @@ class Cluster(Section):
     sandbox: Annotated[Literal["none", "kubevirt", "edera"], Lowered] = Field(
         default="none",
         description=(
-            "What isolates the workloads that use GPUs. See docs/passthrough.md for what it "
+            "What isolates the workloads that use GPUs. See docs/platforms.md for what it "
             "needs of the hosts."
         ),
     )

@@ -64,7 +64,7 @@ class Kubernetes(Section):
         description=(
             "Which taints to remove from the node. A list names their keys. `true` removes all "
             "NoSchedule and NoExecute taints but those of roles and of other controllers. See "
-            "docs/kamiwaza.md."
+            "docs/platforms.md#taints."
         ),
     )
     mig_layout: LayoutName | None = Field(

@@ -4,7 +4,7 @@
 
 # Who provides the driver. With `host`, provisioner installs it. With `operator`, the GPU
 # Operator's container brings it. With `guest`, it runs in a guest and the host has none. With
-# `external`, someone else installs it and it is only verified. See docs/passthrough.md#edera for
+# `external`, someone else installs it and it is only verified. See docs/platforms.md#edera for
 # guests. One of `host`, `operator`, `guest`, `external`. The default is `host`.
 driver_owner:
 

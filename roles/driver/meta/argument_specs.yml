@@ -18,7 +18,7 @@ argument_specs:
         description: Who provides the driver. With `host`, provisioner installs it.
           With `operator`, the GPU Operator's container brings it. With `guest`, it
           runs in a guest and the host has none. With `external`, someone else installs
-          it and it is only verified. See docs/passthrough.md#edera for guests. One
+          it and it is only verified. See docs/platforms.md#edera for guests. One
           of `host`, `operator`, `guest`, `external`. The default is `host`.
         type: raw
       driver_version:

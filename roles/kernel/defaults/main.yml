@@ -8,7 +8,7 @@
 kernel_upgrade:
 
 # Arguments to add to the kernel's command line. An argument that is taken off this list is
-# removed from the node, if provisioner added it. See docs/passthrough.md#kernel-arguments.
+# removed from the node, if provisioner added it. See docs/components.md#kernel-arguments.
 kernel_args:
 
 # `true` requires the node to have IOMMU groups. `false` removes the kernel arguments that

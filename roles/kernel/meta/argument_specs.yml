@@ -20,7 +20,7 @@ argument_specs:
       kernel_args:
         description: Arguments to add to the kernel's command line. An argument that
           is taken off this list is removed from the node, if provisioner added it.
-          See docs/passthrough.md#kernel-arguments.
+          See docs/components.md#kernel-arguments.
         type: list
       kernel_iommu:
         description: '`true` requires the node to have IOMMU groups. `false` removes
