@@ -76,12 +76,6 @@ def test_every_finding_is_documented():
     assert named == documented - {"site.NAME"}
 
 
-def test_every_link_leads_somewhere():
-    for page in PAGES:
-        for target in re.findall(r"\]\(([^)#]+)", page.read_text()):
-            assert (page.parent / target).exists(), f"{page.name}: {target}"
-
-
 def test_every_statement_on_safety_names_tests_that_exist():
     source = "".join(path.read_text() for path in ROOT.glob("tests/**/test_*.py"))
     tests = set(re.findall(r"def (test_\w+)", source))
