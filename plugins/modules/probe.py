@@ -26,8 +26,8 @@ EXAMPLES = """
 """
 
 RETURN = """
-probe:
-  description: The raw text and values that each section found.
-  type: dict
+probe_json:
+  description: The raw text and values that each section found, as JSON.
+  type: str
   returned: success
 """

@@ -1,5 +1,6 @@
 """From ansible-runner's events to what happened on each node."""
 
+import json
 import re
 from dataclasses import dataclass, field
 from pathlib import PurePath
@@ -66,6 +67,8 @@ class Outcome:
                 self._is_in_site_role, self.failed_step = True, step
         elif kind == "runner_on_ok" and data.get("task_action", "").startswith("provisioner.gpu."):
             self.reply.update(result)
+            if "probe_json" in result:
+                self.reply["probe"] = json.loads(self.reply.pop("probe_json"))
         elif kind in ("runner_on_failed", "runner_on_unreachable") and not self.failure:
             unreachable = kind == "runner_on_unreachable"
             doing = CONNECT if unreachable and not step else str(data.get("task")).lower()

@@ -23,6 +23,7 @@ from provisioner.engine.launch import STANDARD_STREAMS, collect_less_garbage, ru
 def _load_ansible(plugins: list[str]) -> None:
     """Load what every play would, and nothing that depends on the play."""
     importlib.import_module("ansible.cli.playbook")
+    importlib.import_module("provisioner.engine.idle_wait")
     from ansible.plugins import callback, loader
     from ansible.template import Templar, trust_as_template
 

@@ -23,6 +23,9 @@ def collect_less_garbage() -> None:
 def run_playbook(arguments: list[str]) -> None:
     from ansible.cli.playbook import main
 
+    from provisioner.engine.idle_wait import sleep_while_workers_are_busy
+
+    sleep_while_workers_are_busy()
     sys.argv = ["ansible-playbook", *arguments]
     main()
 

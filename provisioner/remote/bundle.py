@@ -1,7 +1,9 @@
 """Pack the node's code and one call into a script, and read the script's reply."""
 
+import base64
 import json
 import re
+import zlib
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, Callable, Dict, List, Optional, Set, Tuple
@@ -33,10 +35,11 @@ import sys
 if sys.version_info < (3, 6):
     sys.exit("the node's Python is too old: " + sys.executable + " is " + sys.version.split()[0])
 
-import json
+import binascii, json, zlib
 from importlib.machinery import ModuleSpec
 
-SOURCES, REQUEST = {sources}, json.loads({request})
+SOURCES = json.loads(zlib.decompress(binascii.a2b_base64({sources})))
+REQUEST = json.loads({request})
 
 class Importer:
     def find_spec(self, name, path=None, target=None):
@@ -103,6 +106,13 @@ def needed_by(name: str) -> Set[str]:
     return needed
 
 
+@lru_cache(maxsize=None)
+def packed(name: str) -> bytes:
+    """What `needed_by` names, compressed. On a new connection, each doubling costs a round trip."""
+    sources = {each: modules()[each] for each in sorted(needed_by(name))}
+    return base64.b64encode(zlib.compress(json.dumps(sources).encode()))
+
+
 def script(
     function: Callable[..., Any],
     arguments: Dict[str, Any],
@@ -120,10 +130,8 @@ def script(
         "token": token,
         "only_if_idle": only_if_idle,
     }
-    sources = {name: modules()[name] for name in sorted(needed_by(function.__module__))}
-    return _LOADER.format(
-        sources=ascii(sources), request=repr(json.dumps(request)), marker=repr(MARKER)
-    )
+    sources = repr(packed(function.__module__))
+    return _LOADER.format(sources=sources, request=repr(json.dumps(request)), marker=repr(MARKER))
 
 
 def reply(output: str) -> Optional[Dict[str, Any]]:

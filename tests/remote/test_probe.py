@@ -28,6 +28,8 @@ class Bundle(unittest.TestCase):
         names = list(bundle.modules())
         self.assertIn("provisioner.components.gpus.probe", names)
         imports = f"for name in {names}: __import__(name)\nserve("
+        self.addCleanup(bundle.packed.cache_clear)
+        bundle.packed.cache_clear()
         with mock.patch.object(bundle, "needed_by", return_value=names):
             script = bundle.script(redact.urls, {"text": "loaded"})
         before, _, after = script.rpartition("serve(")
