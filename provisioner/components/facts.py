@@ -105,15 +105,17 @@ class Facts:
         return [self.answers[question.key] for question in questions]
 
 
+_PARSERS = {each.name: each.metadata["parser"] for each in fields(Facts) if each.metadata}
+
+
 def parse(raw: Raw) -> Facts:
     """The facts in the probe's reply. One section that failed fails them all."""
-    parsers = {each.name: each.metadata["parser"] for each in fields(Facts) if each.metadata}
     try:
         failed = [f"{name}: {failure(part)}" for name, part in raw.items() if failure(part)]
         if failed:
             raise FactsError("; ".join(failed))
         if first_release.is_from_first_release(raw):
             raw = first_release.upgraded(raw)
-        return Facts(**{name: parser(raw) for name, parser in parsers.items()})
+        return Facts(**{name: parser(raw) for name, parser in _PARSERS.items()})
     except (LookupError, TypeError, ValueError, AttributeError) as error:
         raise FactsError(f"the probe's reply is not understood: {error!r}") from error

@@ -25,6 +25,7 @@ class NodeMerger:
         self._written = WrittenLayers(stack)
         self._own_layers = self._written.own
         self._live: LiveFleet | None = None
+        self._inherited: dict[tuple[str, ...], Node] = {}  # by the names of a node's groups
         self.group_rollouts = self._written.group_rollouts
         entries = [file.root.get("nodes") for file in stack.validators]
         is_empty = all(each in (None, {}) for each in entries)
@@ -63,9 +64,12 @@ class NodeMerger:
         return nodes | domains.with_node_lists(nodes.values())
 
     def layers_of(self, name: str) -> list[Layer]:
+        return [*self._inherited_layers(self._groups_of(name)), *self._own_layers[name]]
+
+    def _inherited_layers(self, groups: tuple[str, ...]) -> list[Layer]:
         written = self._written.groups
-        groups = [layer for group in self._groups_of(name) for layer in written.get(group, ())]
-        return [*self._written.defaults, *groups, *self._own_layers[name]]
+        of_groups = [layer for group in groups for layer in written.get(group, ())]
+        return [*self._written.defaults, *of_groups]
 
     def origin(self, name: str, path: tuple[str, ...]) -> str | None:
         """Where a node gets a setting from, in words. It is None for a default."""
@@ -97,8 +101,22 @@ class NodeMerger:
 
     def _merge(self, name: str) -> Node:
         """The node's settings, still without its name. Broken rules are reported."""
-        layers = self.layers_of(name)
         groups = self._groups_of(name)
+        if groups not in self._inherited:
+            self._inherited[groups] = self._merge_inherited(groups)
+        node = self._inherited[groups]
+        for layer in self._own_layers[name]:
+            node = overlay(node, layer.settings)
+        if self._is_openshift and "managed" not in node.model_fields_set:
+            node = node.model_copy(update={"managed": False})
+        node = node.with_owner_defaults()
+        for setting, message in rules.broken(node):
+            if blamed := layer_to_blame(self.layers_of(name), setting):
+                blamed.complain(setting, message)
+        return node
+
+    def _merge_inherited(self, groups: tuple[str, ...]) -> Node:
+        """What a node in these groups has before its own settings."""
         hooks = merged_rollout(self._rollout, self.group_rollouts, groups).hooks
         node = Node(
             name="",
@@ -107,14 +125,8 @@ class NodeMerger:
             cluster=self._cluster,
             has_before_hook=bool(hooks.before),
         )
-        for layer in layers:
+        for layer in self._inherited_layers(groups):
             node = overlay(node, layer.settings)
-        if self._is_openshift and "managed" not in node.model_fields_set:
-            node = node.model_copy(update={"managed": False})
-        node = node.with_owner_defaults()
-        for setting, message in rules.broken(node):
-            if blamed := layer_to_blame(layers, setting):
-                blamed.complain(setting, message)
         return node
 
     def _check_against_source(self, live: LiveFleet, nodes: dict[str, Node]) -> None:

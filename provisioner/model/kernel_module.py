@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 
 from provisioner.packaging.catalog import Flavor
 from provisioner.remote.modinfo import serial
@@ -24,6 +25,8 @@ class Module:
 _VERSION = r"\d{3}(?:\.\d+)+"
 
 
+# Across a fleet, most of these texts are the same.
+@lru_cache(256)
 def loaded_module(text: str | None) -> Module | None:
     """From /proc/driver/nvidia/version, whose layout differs between the flavours."""
     if not text:
@@ -34,6 +37,7 @@ def loaded_module(text: str | None) -> Module | None:
     return Module(found[1], "open" if "Open Kernel Module" in text else "proprietary")
 
 
+@lru_cache(256)
 def module_on_disk(modinfo: str | None) -> Module | None:
     fields = dict(re.findall(r"(?m)^(\w+):[ \t]*(.*)$", modinfo or ""))
     if not fields.get("version"):

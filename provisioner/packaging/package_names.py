@@ -6,6 +6,7 @@ differ only in branch and series, and so have one purpose, `libnvidia-gl`.
 
 import re
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 
 from provisioner.packaging import catalog
 from provisioner.packaging.versions import branch, upstream
@@ -36,6 +37,7 @@ def without_versions(items: Iterable[str]) -> set[str]:
     return {item.partition("=")[0] for item in items}
 
 
+@lru_cache(4096)
 def purpose(name: str) -> str:
     """A package's name without branch, series and flavour. A foreign architecture stays."""
     bare, colon, architecture = _NOT_THE_PURPOSE.sub("", name).partition(":")
@@ -81,18 +83,25 @@ def transitional(installed: Mapping[str, str]) -> set[str]:
     Such a package has its successor's version, or its successor beside it. Two real branches
     exclude each other.
     """
+    return set(_transitional(tuple(installed.items())))
+
+
+# Across a fleet, most nodes have the same packages.
+@lru_cache(256)
+def _transitional(installed: tuple[tuple[str, str], ...]) -> frozenset[str]:
+    versions = dict(installed)
     numbered: dict[str, int] = {}
     newest: dict[str, int] = {}  # the latest branch that is installed for each purpose
-    for name, version in installed.items():
+    for name, version in installed:
         number = named_branch(name)
         if number and catalog.in_lockstep(name, version) and not catalog.PREBUILT.fullmatch(name):
             numbered[name] = number
             newest[purpose(name)] = max(number, newest.get(purpose(name), 0))
-    return {
+    return frozenset(
         name
         for name, number in numbered.items()
-        if number < newest[purpose(name)] or number != branch(upstream(installed[name]))
-    }
+        if number < newest[purpose(name)] or number != branch(upstream(versions[name]))
+    )
 
 
 def without_transitional(installed: Mapping[str, str]) -> dict[str, str]:

@@ -61,8 +61,12 @@ def key_digest(source: Source) -> str:
     """The digest that the key's file must have. Empty unless the inventory holds the key itself."""
     if not source.key_data:
         return ""
-    key = stored(base64.b64decode(source.key_data), source.key_path)
-    return hashlib.sha256(key).hexdigest()
+    return _digest_as_stored(source.key_data, source.key_path)
+
+
+@lru_cache(64)
+def _digest_as_stored(key_data: str, path: str) -> str:
+    return hashlib.sha256(stored(base64.b64decode(key_data), path)).hexdigest()
 
 
 def source_uris(source: Source) -> list[str]:

@@ -1,9 +1,12 @@
 """Driver, kernel and package versions."""
 
 import re
+from functools import lru_cache
 from typing import Any
 
 
+# A fleet has few versions, and each node is asked about them many times.
+@lru_cache(1024)
 def numbers(version: str) -> tuple[int, ...]:
     return tuple(int(part) for part in re.findall(r"\d+", version))
 
@@ -24,6 +27,7 @@ def upstream(package_version: str) -> str:
     return package_version.split(":")[-1].rsplit("-", 1)[0]
 
 
+@lru_cache(1024)
 def kernel_order(release: str) -> tuple[tuple[int, ...], ...]:
     """A sort key for kernel releases. Rocky's respin `.el8_6.0.1` comes after `.el8_6`."""
     build, _, distribution = without_machine(release).replace(".amzn", ".el").partition(".el")

@@ -4,8 +4,13 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
+from provisioner.components.component import Assessment
+from provisioner.components.facts import Facts
+from provisioner.components.node import Node
 from provisioner.model.finding import Deferred, Disruption, Finding, Later, Refusal
 from provisioner.packaging.questions import Question, Unanswered
+
+_EARLY_EXITS = (Refusal, Deferred, Unanswered)
 
 
 @dataclass
@@ -24,12 +29,24 @@ class Draft:
     def catching_early_exits(self) -> Iterator[None]:
         try:
             yield
-        except Refusal as refusal:
-            self.findings.append(refusal.finding)
-        except Deferred as deferred:
-            self.later.append(Later(str(deferred), Disruption.REBOOT, installs=True))
-        except Unanswered as unanswered:
-            self.questions.update({question.key: question for question in unanswered.questions})
+        except _EARLY_EXITS as early_exit:
+            self._add_early_exit(early_exit)
+
+    def add_assessments(self, assessments: Iterable[Assessment], node: Node, facts: Facts) -> None:
+        for assessment in assessments:
+            # Most assessments take less time than `catching_early_exits` would.
+            try:
+                self.add(assessment(node, facts))
+            except _EARLY_EXITS as early_exit:
+                self._add_early_exit(early_exit)
+
+    def _add_early_exit(self, early_exit: Refusal | Deferred | Unanswered) -> None:
+        if isinstance(early_exit, Refusal):
+            self.findings.append(early_exit.finding)
+        elif isinstance(early_exit, Deferred):
+            self.later.append(Later(str(early_exit), Disruption.REBOOT, installs=True))
+        else:
+            self.questions.update({question.key: question for question in early_exit.questions})
 
     def add(self, items: Iterable[Finding | Later]) -> None:
         for item in items:

@@ -117,9 +117,7 @@ def assess(node: Node, facts: Facts) -> Plan:
     node = updates.with_first_driver(scope.as_found(node, facts), facts)
     part = scope.of(node.only_component)
     draft = Draft()
-    for assessment in part.assessments:
-        with draft.catching_early_exits():
-            draft.add(assessment(node, facts))
+    draft.add_assessments(part.assessments, node, facts)
     obstacles = _obstacles(node, facts, part.safeguards)
     draft.add(obstacles)
 

@@ -1,6 +1,7 @@
 """The part of a node that is assessed: all of it, or what one component's role looks after."""
 
 from dataclasses import dataclass
+from functools import cache
 
 from provisioner.components.component import Assessment, Component
 from provisioner.components.facts import Facts
@@ -18,9 +19,10 @@ class Scope:
     safeguards: tuple[Assessment, ...] = ()
 
     def includes(self, name: str) -> bool:
-        return BY_NAME[name] in self.components
+        return any(component.name == name for component in self.components)
 
 
+@cache
 def of(name: str | None) -> Scope:
     """The scope of a component's role. With no name, the whole node."""
     if name is None:

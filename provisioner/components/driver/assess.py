@@ -51,7 +51,8 @@ def _assess_external(node: Node, facts: Facts) -> Iterator[Finding]:
 def _acceptable_flavors(node: Node, facts: Facts) -> tuple[Flavor, ...]:
     """The flavours that the inventory, the branch and every GPU accept, the preferred one first."""
     number = branch(node.driver.version)
-    kinds = sorted({gpus.architecture(gpu.device) for gpu in facts.gpus.pci}, key=lambda a: a.name)
+    devices = {gpu.device for gpu in facts.gpus.pci}
+    kinds = sorted(set(map(gpus.architecture, devices)), key=lambda kind: kind.name)
     for kind in kinds:
         if not kind.first_branch <= number <= kind.last_branch:
             old = number > kind.last_branch

@@ -43,6 +43,8 @@ def unwanted(node: Node, facts: Facts) -> set[str]:
         if extra not in node.driver.extras
         for each in purposes
     }
+    if not ours:
+        return set()
     found = {name for name in facts.packages.installed if purpose(name) in ours}
     while True:
         depends = facts.packages.depends.items()

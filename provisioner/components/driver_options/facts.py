@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from posixpath import basename
 
 from provisioner.components.boot.probe.command_line import words
@@ -70,6 +71,12 @@ def _in_our_file(text: str | None) -> dict[str, str]:
     return {each.name: each.value for each in assignments(list(modprobe.parse(text, OUR_FILE)))}
 
 
+# Across a fleet, most nodes have the same.
+@lru_cache(256)
+def _parameters(text: str) -> tuple[tuple[str, str], ...]:
+    return tuple(re.findall(r'(?m)^(\w+): "?(.*?)"?$', text))
+
+
 def parse_driver_options(reply: Raw) -> OptionFacts | None:
     if "driver_options" not in reply:
         return None
@@ -78,7 +85,7 @@ def parse_driver_options(reply: Raw) -> OptionFacts | None:
     image = raw["initramfs"]
     return OptionFacts(
         names=frozenset(raw["names"]),
-        loaded=dict(re.findall(r'(?m)^(\w+): "?(.*?)"?$', raw["params"] or "")),
+        loaded=dict(_parameters(raw["params"] or "")),
         ours=None if raw["ours"] is None else _in_our_file(raw["ours"]),
         ours_at_boot=_in_our_file(as_booted),
         known=None if raw["known"] is None else frozenset(raw["known"]),

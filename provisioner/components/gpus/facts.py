@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any
 
 from provisioner.components.gpus.probe import CORRUPT_INFOROM, mig_devices, rows
@@ -86,19 +87,27 @@ def _gpu(row: Mapping[str, str]) -> Gpu:
     )
 
 
+# Nodes of one build give the same table.
+@lru_cache(256)
+def _table(text: str) -> tuple[tuple[Gpu, ...], tuple[str, ...]]:
+    """The GPUs in the answer to a query, and its other lines."""
+    table, others = rows(text)
+    return tuple(map(_gpu, table)), tuple(others)
+
+
 def smi(raw: Mapping[str, Any]) -> Smi:
     query = raw.get("query")
     if not query:
         return Smi()
     # With a GPU lost, the healthy rows are still printed, and the exit code may be 0.
-    table, others = rows(query["out"] + "\n" + query["err"])
+    gpus, others = _table(query["out"] + "\n" + query["err"])
     return Smi(
-        gpus=tuple(map(_gpu, table)),
+        gpus=gpus,
         error="; ".join(others[:3]) or (f"exit code {query['rc']}" if query["rc"] else ""),
         failed=query["rc"] not in (0, CORRUPT_INFOROM),
         hung=query["rc"] == TIMED_OUT,
         cuda=cuda_version(raw.get("banner", "")),
-        peer_to_peer=peer_matrix(raw.get("p2p", "")) or None,
+        peer_to_peer=(peer_matrix(raw["p2p"]) or None) if "p2p" in raw else None,
         mig_instances=mig_instances(raw["instances"] or "") if "instances" in raw else None,
         mig_maker=raw.get("instances_maker"),
         kernel_log=tuple(raw.get("kernel_log", "").splitlines()),

@@ -3,10 +3,18 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 
 # What nvidia-smi prints for a value that this GPU or driver does not have.
 ABSENT = {"", "N/A", "Not Supported", "Requested functionality has been deprecated"}
 _FIRST_IDLE_STATE = 5  # P0 is full performance, and P8 is the usual state of an idle GPU
+
+
+# Across a fleet, most values are the same.
+@lru_cache(1024)
+def _group(pattern: str, text: str) -> str | None:
+    found = None if text in ABSENT else re.fullmatch(pattern, text)
+    return found[1] if found else None
 
 
 @dataclass(frozen=True)
@@ -24,8 +32,7 @@ class GpuReport:
 
     def _matching(self, path: str, pattern: str) -> str | None:
         """The pattern's group. An error that stands in the value's place does not match."""
-        found = re.fullmatch(pattern, self.value(path) or "")
-        return found[1] if found else None
+        return _group(pattern, self.values.get(path, ""))
 
     @property
     def name(self) -> str | None:

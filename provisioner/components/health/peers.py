@@ -162,9 +162,11 @@ def _gpus_by_kind(fleet: Sequence[tuple[Node, Facts]]) -> list[list[_Gpu]]:
 
 
 def _readings_by_board(property: _Property, alike: Sequence[_Gpu]) -> list[list[_Reading]]:
+    values = list(map(property.read, alike))
+    if len(set(values) - {None}) < 2:
+        return []  # all agree, as they mostly do
     boards: dict[Hashable, list[_Reading]] = defaultdict(list)
-    for gpu in alike:
-        value = property.read(gpu)
+    for gpu, value in zip(alike, values, strict=True):
         if value is not None:
             board = tuple(map(gpu.report.value, _BOARD)) if property.depends_on_board else ()
             boards[board].append(_Reading(gpu, value))

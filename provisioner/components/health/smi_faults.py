@@ -17,6 +17,7 @@ from provisioner.model.finding import Impact
 
 # NVML gives this error in place of any value, for as long as the GPU waits for a reset.
 REQUIRES_RESET = "GPU requires reset"
+_SIGNAL_PATHS = tuple(dict.fromkeys(path for signal in SIGNALS for path in signal.paths))
 _RETIRED_COUNTS = (
     "retired_pages/multiple_single_bit_retirement/retired_count",
     "retired_pages/double_bit_retirement/retired_count",
@@ -42,10 +43,26 @@ def faults(node: Node, facts: Facts, health: HealthFacts) -> Iterator[Fault]:
 
 def unreadable_paths(gpu: GpuReport) -> list[str]:
     """The signals in whose place nvidia-smi has printed something else, such as an error."""
+    if _has_only_healthy_signals(gpu):
+        return []
     return [path for path, value in gpu.values.items() if _is_unreadable(path, value)]
 
 
-# Across a fleet, nearly all of these values are the same.
+def _has_only_healthy_signals(gpu: GpuReport) -> bool:
+    return _are_healthy(tuple(map(gpu.values.get, _SIGNAL_PATHS)))
+
+
+# Across a fleet, nearly all GPUs have the same values here.
+@lru_cache(1024)
+def _are_healthy(values: tuple[str | None, ...]) -> bool:
+    """`values` has an item for each of `_SIGNAL_PATHS`, which is None if it was not reported."""
+    return not any(
+        _signals_of(path, value) or _is_unreadable(path, value)
+        for path, value in zip(_SIGNAL_PATHS, values, strict=True)
+        if value is not None
+    )
+
+
 @lru_cache(1024)
 def _is_unreadable(path: str, value: str) -> bool:
     known = [
@@ -93,6 +110,8 @@ def _matches(pattern: str, value: str) -> bool:
 
 
 def _signals(maker: _FaultMaker) -> Iterator[Fault]:
+    if _has_only_healthy_signals(maker.gpu):
+        return
     shown: dict[Signal, list[str]] = {}
     for path, value in maker.gpu.values.items():
         for signal in _signals_of(path, value):
@@ -113,8 +132,11 @@ def _requires_reset(maker: _FaultMaker) -> Iterator[Fault]:
 
 
 def _retired_pages(maker: _FaultMaker) -> Iterator[Fault]:
-    counts = (maker.gpu.value(path) or "" for path in _RETIRED_COUNTS)
-    retired = sum(int(count) for count in counts if count.isdigit())
+    retired = 0
+    for path in _RETIRED_COUNTS:
+        count = maker.gpu.values.get(path, "")
+        if count.isdigit():
+            retired += int(count)
     if retired >= RETIRED_PAGES_LIMIT:
         yield maker.fault(
             "health.retired_pages",

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
-from typing import Any
+from typing import Any, NamedTuple
 
 from provisioner.components.diagnostics.actions.verdict import PASSED
 
@@ -11,8 +11,9 @@ _GATE_VERSION = 1
 _LAST_TURN_VERSION = 1
 
 
-@dataclass(frozen=True)
-class Pass:
+class Pass(NamedTuple):
+    """A tuple, which is quick to make and small: every node reports up to twenty of these."""
+
     run: str
     command: str | None
     started: str

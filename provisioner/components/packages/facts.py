@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 
 from provisioner.model.reply import Raw
 from provisioner.packaging.distributions import MACHINES
@@ -55,23 +56,43 @@ class PackageFacts:
     from_first_release: bool  # see components/first_release.py
 
 
-def parse_packages(reply: Raw) -> PackageFacts:
-    raw, our_holds = reply["packages"], reply["state"]["holds"]
-    machine = MACHINES.get(reply["host"]["machine"])
-    architecture = machine.apt if machine else ""
+@dataclass(frozen=True)
+class _Listing:
+    installed: tuple[tuple[str, str], ...]
+    held: frozenset[str]
+    broken: frozenset[str]
+    half_unpacked: frozenset[str]
+
+
+# Across a fleet, most nodes have the same packages.
+@lru_cache(256)
+def _listing(text: str, architecture: str) -> _Listing:
     states, installed = {}, {}
-    for line in raw["listing"].splitlines():
+    for line in text.splitlines():
         status, name, package_architecture, version = line.split("|")
         if package_architecture in (architecture, "all") or ":" in name:
             states[name], installed[name] = status, version
-    files = raw["sources"]
-    return PackageFacts(
-        installed=installed,
+    return _Listing(
+        installed=tuple(installed.items()),
         held=frozenset(name for name, status in states.items() if status[0] == "h"),
         broken=frozenset(name for name, status in states.items() if status[1] != "i"),
         half_unpacked=frozenset(
-            n for n, status in states.items() if "H" in status or "R" in status
+            name for name, status in states.items() if "H" in status or "R" in status
         ),
+    )
+
+
+def parse_packages(reply: Raw) -> PackageFacts:
+    raw, our_holds = reply["packages"], reply["state"]["holds"]
+    machine = MACHINES.get(reply["host"]["machine"])
+    listing = _listing(raw["listing"], machine.apt if machine else "")
+    installed = dict(listing.installed)
+    files = raw["sources"]
+    return PackageFacts(
+        installed=installed,
+        held=listing.held,
+        broken=listing.broken,
+        half_unpacked=listing.half_unpacked,
         our_holds=frozenset(our_holds),
         sources=tuple(
             entry for path, text in files.items() for entry in source_entries(path, text)

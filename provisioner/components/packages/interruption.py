@@ -23,7 +23,9 @@ def is_others_work(facts: Facts) -> bool:
 
 def _ours_to_finish(facts: Facts) -> frozenset[str]:
     broken = facts.packages.broken
-    return broken if _is_updates_work(facts) else broken & installed_stack(facts)
+    if not broken or _is_updates_work(facts):
+        return broken
+    return broken & installed_stack(facts)
 
 
 def _is_updates_work(facts: Facts) -> bool:

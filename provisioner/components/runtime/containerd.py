@@ -18,6 +18,7 @@ PLUGINS = {
     3: "io.containerd.cri.v1.runtime",
     4: "io.containerd.cri.v1.runtime",
 }
+_PLUGIN_NAMES = tuple(dict.fromkeys(PLUGINS.values()))
 _K0S_DROP_IN = "/etc/k0s/containerd.d/nvidia.toml"
 _K0S_DEFAULTS = {"runtimes": {"runc": {"runtime_type": "io.containerd.runc.v2"}}}
 
@@ -44,8 +45,9 @@ def _plugin(document: Table) -> Table | None:
 
 def section(document: Table) -> Table:
     """The table that holds `runtimes` and `default_runtime_name`, in any version."""
-    tables = [document.get("plugins", {}).get(name, {}) for name in PLUGINS.values()]
-    return reduce(_merged, (table.get("containerd", {}) for table in tables), {})
+    plugins = document.get("plugins", {})
+    tables = [plugins[name].get("containerd", {}) for name in _PLUGIN_NAMES if name in plugins]
+    return reduce(_merged, tables, {})
 
 
 def _merged(base: Table, over: Table) -> Table:

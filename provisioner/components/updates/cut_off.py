@@ -28,6 +28,8 @@ def assess(node: Node, facts: Facts) -> Iterator[Finding]:
 
 def _missing_modules_of_kernel(facts: Facts) -> tuple[str, ...]:
     """They have the drivers of most network adapters, and the kernel does not depend on them."""
+    if not facts.updates.planned:
+        return ()
     installed = facts.packages.installed
     kernels = set(map(kernel_release, installed))
     return tuple(

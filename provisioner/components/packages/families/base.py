@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Collection
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Literal
 
 from provisioner.components.facts import Facts
@@ -232,6 +233,7 @@ def same_uri(first: str, second: str) -> bool:
     return _comparable(first) == _comparable(second)
 
 
+@lru_cache(256)
 def _comparable(uri: str) -> str:
     """As the probe reports it, and with one of the two spellings of a local folder."""
     return repository_urls(uri).replace("file:///", "file:/")
