@@ -77,7 +77,10 @@ forks = click.option(
     type=click.IntRange(1),
     default=20,
     show_default=True,
-    help="Connect to this many nodes at once.",
+    help=(
+        "Connect to this many nodes at once. "
+        "A rollout takes this many turns at once, or 32 if that is more."
+    ),
 )
 allow = click.option(
     "--allow",

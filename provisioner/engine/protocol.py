@@ -37,6 +37,7 @@ class Caller(Protocol):
 class Engine(Caller, Protocol):
     """Any thread may use it."""
 
+    forks: int  # how many nodes one call reaches at once
     cancel: threading.Event  # while it is set, all work raises `Cancelled`
 
     def change(

@@ -4,6 +4,7 @@ import hashlib
 import math
 import os
 import re
+import resource
 import shlex
 import shutil
 import sys
@@ -39,6 +40,8 @@ _INHERITED = (
     *("PATH", "HOME", "USER", "LOGNAME", "SSH_AUTH_SOCK", "KRB5CCNAME", "XDG_RUNTIME_DIR"),
     *("PYTHONPATH", "PYTHONUSERBASE", "LD_LIBRARY_PATH", "AWS_PROFILE", "AWS_REGION"),
 )
+# A worker's pipes, or a play's terminal and files, with room to spare. Many systems allow 1,024.
+_OPEN_FILES_OF_A_FORK = 16
 _ENDED_EARLY = "If the role has `meta: end_host` or `end_play`, make that `meta: end_role`"
 
 
@@ -57,7 +60,8 @@ class AnsibleEngine:
     def __init__(self, forks: int, echo: Callable[[str], None] | None = None) -> None:
         self.log = Log()
         self.cancel = threading.Event()
-        self._forks, self._echo = forks, echo
+        self.forks, self._echo = forks, echo
+        _allow_open_files(_OPEN_FILES_OF_A_FORK * forks)
         # A socket's path is limited to about a hundred bytes.
         parent = tempfile.gettempdir()
         short = len(parent) < 40 and re.fullmatch(r"[\w/.-]+", parent)
@@ -95,7 +99,7 @@ class AnsibleEngine:
         hosts = {node: variables.for_calls(node, own) for node, own in tasks.items()}
         first = next(iter(calls.values()))
         # A kept connection is a process, and one for each node of a fleet would fill the memory.
-        is_sweep = len(calls) > self._forks and not isinstance(first, Lock)
+        is_sweep = len(calls) > self.forks and not isinstance(first, Lock)
         return self.run(Play(playbook, keeps_connections=not is_sweep), hosts, first.expects)
 
     def change(
@@ -124,7 +128,7 @@ class AnsibleEngine:
                 failure = Failure("read a secret", str(error), lacks_secret=True)
                 outcomes |= {node.name: Outcome(failure=failure) for node in members}
                 continue
-            forks = math.ceil(self._forks * len(members) / len(passes))
+            forks = math.ceil(self.forks * len(members) / len(passes))
             plays.append(
                 (Play(playbook, roles=roles, vault_passwords=passwords, forks=forks), hosts)
             )
@@ -133,7 +137,7 @@ class AnsibleEngine:
             play, hosts = play_and_hosts
             outcomes.update(self.run(play, hosts, Probe.expects, on_step, give_up))
 
-        self._side_by_side(run_one, plays, at_most=self._forks)
+        self._side_by_side(run_one, plays, at_most=self.forks)
         return outcomes
 
     def run(
@@ -243,7 +247,7 @@ class AnsibleEngine:
         return {
             "playbook": str(folder / "project/playbook.yml"),
             "inventory": str(folder / "inventory.json"),
-            "forks": play.forks or self._forks,
+            "forks": play.forks or self.forks,
             "envvars": {
                 "ANSIBLE_CONFIG": str(folder / "ansible.cfg") if is_here else "ansible.cfg",
                 "ANSIBLE_HOST_KEY_CHECKING": "True",
@@ -304,6 +308,14 @@ class AnsibleEngine:
         except SecretError as error:
             return Failure("read a secret", str(error), lacks_secret=True)
         return None
+
+
+def _allow_open_files(count: int) -> None:
+    """As far as the hard limit permits. Ansible's processes inherit it."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = count if hard == resource.RLIM_INFINITY else min(count, hard)
+    if soft != resource.RLIM_INFINITY and soft < wanted:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
 
 
 def _vault_passwords_for(roles: Collection[Role]) -> list[str]:

@@ -8,7 +8,7 @@ from provisioner.components.node import Node
 from provisioner.inventory.names import compress
 from provisioner.inventory.rollout import GroupRollout, Rollout, Spread, how_many
 
-# Each member of a unit has a thread and a process to itself, all at once.
+# Each member of a unit has a thread and a process to itself, all at once, whatever --forks says.
 MAX_UNIT = 256
 
 

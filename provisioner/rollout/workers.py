@@ -1,15 +1,10 @@
 """Work that goes on side by side. A simulation hands the loop workers of its own."""
 
+import sys
 import threading
 from collections.abc import Callable
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from typing import Protocol
-
-from provisioner.inventory.topology import MAX_UNIT
-
-# Each turn has a thread and a process to itself, whatever the budget allows. Only a unit, which
-# is never split, takes a run beyond this.
-MAX_IN_FLIGHT = 32
 
 
 class Workers(Protocol):
@@ -30,7 +25,8 @@ class Workers(Protocol):
 
 class Threads:
     def __init__(self) -> None:
-        self._pool = ThreadPoolExecutor(MAX_IN_FLIGHT + MAX_UNIT)
+        # No turn may wait for a thread. The slots limit how many there are.
+        self._pool = ThreadPoolExecutor(sys.maxsize)
         self._news = threading.Condition()
         self._running: dict[Future[None], str] = {}
 

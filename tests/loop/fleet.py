@@ -64,6 +64,8 @@ class Fleet:
         self._run_numbers = itertools.count(1)
         self.log = []
         self.tallies = []  # what the user was told of how far the turns have come
+        self.show_tally = self.tallies.append
+        self.forks = 20
         self.make_workers = Threads
         self.api = None
         self.schedulers = []  # beside those that the inventory asks for
@@ -197,7 +199,7 @@ class Fleet:
         return identity
 
     def context(self, inventory, identity, workstation="a", drains=True):
-        self.engine = FakeEngine(self.machines, self.history)
+        self.engine = FakeEngine(self.machines, self.history, self.forks)
         if self.api:
             self.api.cluster = inventory.cluster
         state_folder = self.folder / workstation
@@ -218,7 +220,7 @@ class Fleet:
             self.clock,
             self.make_workers(),
             show=lambda name, activity: None,
-            show_tally=self.tallies.append,
+            show_tally=self.show_tally,
             winding_down=self.winding_down,
             state_folder=state_folder,
         )

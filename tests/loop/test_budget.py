@@ -5,7 +5,7 @@ import threading
 
 import pytest
 
-from provisioner.rollout.turns import queue
+from provisioner.rollout import context
 from tests.loop.fakes.machine import NEW, OLD
 
 
@@ -50,7 +50,8 @@ def test_failures_halt_the_rollout_and_keep_their_slots(
     models = ("0x20b5", "0x20f1", "0x20b0", "0x20b2", "0x2331")
     for machine, model in zip(fleet, models, strict=True):
         machine.model = model
-    monkeypatch.setattr(queue, "MAX_IN_FLIGHT", 1)
+    monkeypatch.setattr(context, "TURNS_AT_ONCE", 1)
+    fleet.forks = 1
     result = fleet.apply()
     assert result.states == ["failed"] * tried + ["waiting"] * (5 - tried)
     assert "gpu" in result["gpu05"].wait_reason.summary

@@ -33,7 +33,8 @@ def foreseen(fleet, limit=None, statuses=None):
     context = fleet.context(inventory, identity)
     permission = NodePermission(Disruption.REBOOT, False, identity)
     now = fleet.clock.now()
-    return preview(inventory, statuses, permission, context.schedulers, now, context.state_folder)
+    schedulers, folder = context.schedulers, context.state_folder
+    return preview(inventory, statuses, permission, schedulers, now, folder, fleet.forks)
 
 
 def shown(order):
@@ -335,3 +336,22 @@ def test_a_run_tells_how_far_it_has_come(upgrading):
     assert told[0] == (0, 1, {"for the canary": rest}, None)
     assert told[1] == (1, 0, {"for the canary's soak (30m)": rest}, 31 * MINUTE)
     assert (1, 2, {}, MINUTE) in told and told[-1] == (3, 0, {}, None)
+
+
+def test_each_ending_is_told_although_the_slots_are_refilled_in_portions(upgrading):
+    fleet = upgrading(20, rollout={"max_unavailable": 16})
+    for number, machine in enumerate(fleet):
+        machine.reboot_seconds += 7 * number
+    fleet.apply_in_simulated_time()
+    told = [(t.done, t.in_flight, sum(map(len, t.waiting.values()))) for t in fleet.tallies]
+    assert {done for done, _, _ in told} == set(range(21))
+    assert all(sum(counts) == 20 for counts in told)
+
+
+@pytest.mark.parametrize(("forks", "at_once"), [(20, 32), (36, 36), (100, 39)])
+def test_forks_raise_the_number_of_turns_at_once_up_to_the_budget(upgrading, forks, at_once):
+    fleet = upgrading(42, rollout={"max_unavailable": 39})
+    fleet.forks = forks
+    assert len(foreseen(fleet).waves[1].nodes) == at_once
+    fleet.apply_in_simulated_time()
+    assert max(tally.in_flight for tally in fleet.tallies) == at_once

@@ -1,5 +1,8 @@
 """plan: show what `apply` would do, and in which order."""
 
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from provisioner.cli.loading import selection
@@ -17,7 +20,7 @@ from provisioner.model.order import Order
 from provisioner.report.terminal import Terminal
 from provisioner.rollout.identity import Identity
 from provisioner.rollout.nodes.permission import NodePermission
-from provisioner.rollout.nodes.survey import from_saved
+from provisioner.rollout.nodes.survey import all_from_saved
 from provisioner.rollout.preview.order import preview
 from provisioner.status import Status, exit_code
 
@@ -60,13 +63,26 @@ def plan(options: Options, folder: Path | None, output: Path | None) -> int:
         refuse(options, Problem(0, "--retry", "cannot go with --facts: plan from the nodes"))
     if folder:
         selected = selection(options)
-        saved = [from_saved(node, folder) for node in selected.over_ssh(options)]
+        with _keeping_everything():
+            saved = all_from_saved(selected.over_ssh(options), folder)
         permission, now = _all_permitted(Identity()), SYSTEM_CLOCK.now()
-        order = preview(selected.inventory, saved, permission, None, now, state_folder())
+        inventory, forks = selected.inventory, options.forks
+        order = preview(inventory, saved, permission, None, now, state_folder(), forks)
         return show(selected.inventory, saved, selected.out_of_service, None, order)
     with surveyed(options) as session:
         order = order_of(session, _all_permitted(session.identity))
         return show(session.inventory, session.statuses, session.out_of_service, session.log, order)
+
+
+@contextmanager
+def _keeping_everything() -> Iterator[None]:
+    """A fleet's facts are millions of objects, in which the collector would find no garbage."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def _all_permitted(identity: Identity) -> NodePermission:

@@ -21,4 +21,5 @@ def schedulers_of(session: Session) -> list[Scheduler]:
 
 def order_of(session: Session, permission: NodePermission) -> Order:
     schedulers, now = schedulers_of(session), SYSTEM_CLOCK.now()
-    return preview(session.inventory, session.statuses, permission, schedulers, now, state_folder())
+    inventory, forks = session.inventory, session.engine.forks
+    return preview(inventory, session.statuses, permission, schedulers, now, state_folder(), forks)

@@ -15,8 +15,10 @@ from provisioner.cluster.merge import Document, dig
 class Live:
     """A snapshot. To see later changes, make a new one or use `tools` directly."""
 
-    def __init__(self, tools: Tools) -> None:
+    def __init__(self, tools: Tools, for_node: str | None = None) -> None:
+        """With `for_node`, it reads no other Node's ResourceSlices."""
         self.tools = tools
+        self._for_node = for_node
         self.namespace = tools.cluster.namespace
         self._cache: dict[str, Any] = {}
 
@@ -121,8 +123,11 @@ class Live:
 
     def dra(self, plural: str) -> list[Document] | None:
         """These objects, from the newest DRA API that is served. None if none is served."""
+        query = ""
+        if self._for_node and plural == "resourceslices":
+            query = f"?fieldSelector=spec.nodeName%3D{self._for_node}"
         for version in ("v1", "v1beta2", "v1beta1"):
-            path = f"/apis/resource.k8s.io/{version}/{plural}"
+            path = f"/apis/resource.k8s.io/{version}/{plural}{query}"
             if self.get(path) is not None:
                 return self.items(path)
         return None

@@ -62,6 +62,7 @@ class ClusterWork:
             run.permission.ignore_outages,
             inventory.topology([node for node in inventory.serving if not node.out_of_service]),
             needs_soak=bool(inventory.rollout.soak),
+            at_once=run.context.turns_at_once,
         )
         self._by_node_name = {node.node_name: node for node in inventory.serving}
         self._last_room: budget.RoomForTurns | None = None

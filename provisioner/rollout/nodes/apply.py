@@ -110,6 +110,7 @@ def slots_for(run: Run) -> Slots:
         # A repair only brings back what was there, and a timer cannot wait.
         needs_soak=bool(inventory.rollout.soak) and not permission.is_unattended,
         max_nodes=permission.max_nodes,
+        at_once=run.turns_at_once,
     )
 
 

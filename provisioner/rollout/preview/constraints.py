@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from provisioner.inventory.topology import Bound, Topology
 from provisioner.rollout.turns.canaries import Canaries
 from provisioner.rollout.turns.slots import Candidate, Outages, Slots
-from provisioner.rollout.workers import MAX_IN_FLIGHT
 
 
 @dataclass(frozen=True)
@@ -66,8 +65,8 @@ def described(slots: Slots, constraint: Constraint, outages: Outages, soak: str 
         if constraint.kind in slots.canaries.soaking:
             return f"the canary's soak ({soak})"
         return "the canary"
-    if MAX_IN_FLIGHT <= len(slots.running) < slots.size:
-        return f"the {MAX_IN_FLIGHT} turns that a run takes at once"
+    if slots.at_once <= len(slots.running) < slots.size:
+        return f"the {slots.at_once} turns that a run takes at once (--forks raises that)"
     if len(slots.failed | outages.failed) > slots.max_failures:
         return f"rollout.max_failures ({slots.max_failures})"
     if len(slots.running) < slots.size and outages.control_plane & slots.running.keys():

@@ -34,11 +34,12 @@ def preview(
     schedulers: Sequence[Scheduler] | None,
     now: datetime,
     state_folder: Path,
+    forks: int,
 ) -> Order:
     """It only reads the schedulers, and with None not even that. The statuses stay as they are."""
     if not any(status.plan.forecast or status.is_unfinished for status in statuses):
         return Order()
-    run = _imagined_run(inventory, permission, schedulers or (), now, state_folder)
+    run = _imagined_run(inventory, permission, schedulers or (), now, state_folder, forks)
     everyone = {each.name: surveyed.SurveyedSubject(run, each) for each in statuses if each.facts}
     wanting = [each for each in everyone.values() if _wants_turn(each, permission)]
     held = _not_permitted(everyone)
@@ -78,8 +79,9 @@ def _imagined_run(
     schedulers: Sequence[Scheduler],
     now: datetime,
     state_folder: Path,
+    forks: int,
 ) -> Run:
-    engine = surveyed.NoEngine()
+    engine = surveyed.NoEngine(forks)
     return Run(
         inventory,
         permission.identity,

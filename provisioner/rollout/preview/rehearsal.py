@@ -7,7 +7,6 @@ clock, as turns end and windows open.
 import heapq
 import math
 from collections.abc import Sequence
-from dataclasses import replace
 from datetime import date, datetime
 
 from provisioner.inventory.rollout import Window
@@ -28,7 +27,6 @@ from provisioner.rollout.turns.slots import Ending, Slots
 from provisioner.rollout.turns.soak import Soaks
 from provisioner.rollout.turns.subject import Subject
 from provisioner.rollout.turns.units import Units
-from provisioner.rollout.workers import MAX_IN_FLIGHT
 
 # What a turn of unknown length takes. It only keeps the waves apart, and is in no estimate.
 _MOMENT = 2**-10
@@ -124,9 +122,7 @@ class Rehearsal:
         own = (self._inventory.rollout_of(each.status.node).window for each in team)
         closing = tuple(dict.fromkeys(each for each in own if not windows.is_always_open(each)))
         candidates = candidates_of(team, self._fleet)
-        members = tuple(
-            (replace(each, name=""), *self._outages.membership(each.name)) for each in candidates
-        )
+        members = tuple((each.traits, *self._outages.membership(each.name)) for each in candidates)
         return Waiting(place, team, candidates, closing, shape=(closing, members))
 
     def _admit(self, lines: Lines, fleet_budget_reason: str | None) -> None:
@@ -144,7 +140,7 @@ class Rehearsal:
                 (canaries if is_canary else others).append(
                     (turn, waited_for.get(line, fleet_budget_reason))
                 )
-            if len(self._slots.running) >= min(self._slots.size, MAX_IN_FLIGHT):
+            if len(self._slots.running) >= self._slots.at_once:
                 break
         if canaries:
             self.waves.append(self._wave(canaries, are_canaries=True))

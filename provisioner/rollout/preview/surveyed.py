@@ -35,7 +35,9 @@ class ImaginedClock:
 
 
 class NoEngine:
-    cancel = threading.Event()
+    def __init__(self, forks: int) -> None:
+        self.forks = forks
+        self.cancel = threading.Event()
 
     def call(self, *_: object, **__: object) -> NoReturn:
         raise AssertionError("a preview must not reach a node")

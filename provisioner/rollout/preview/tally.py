@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from statistics import median
 
 from provisioner.inventory.topology import Bound
@@ -13,7 +14,6 @@ from provisioner.rollout.preview.lengths import Lengths
 from provisioner.rollout.turns.hindrances import Hindrances
 from provisioner.rollout.turns.slots import Candidate, Ending, Outages, Slots
 from provisioner.rollout.turns.subject import Subject
-from provisioner.rollout.workers import MAX_IN_FLIGHT
 
 
 class Tallies:
@@ -29,6 +29,8 @@ class Tallies:
         self._began: dict[str, float] = {}
         self._canary_returned: dict[Hashable, float] = {}
         self._is_done: dict[str, bool] = {}
+        self._last = Tally(0, 0, 0, {}, None)
+        self._last_made = self._clock.monotonic()
 
     def begin(self, name: str) -> None:
         self._began[name] = self._clock.monotonic()
@@ -50,18 +52,45 @@ class Tallies:
         """`teams` are the turns that have not begun."""
         waiting: dict[str, list[str]] = defaultdict(list)
         to_come: list[Candidate] = []
+        reasons: dict[Hashable, str] = {}  # for the teams that the slots treat alike
         for team, candidates in teams:
             if hindrance := hindrances.obstacle_to_turn(team[0], outages):
                 why = hindrance.headline
             else:
-                cause = constraints.binding(self._slots, candidates, outages)
-                why = f"for {constraints.described(self._slots, cause, outages, self._soak)}"
+                likeness = self._slots.likeness(candidates, outages)
+                if likeness not in reasons:
+                    reasons[likeness] = self._refusal(candidates, outages)
+                why = reasons[likeness]
                 to_come += candidates
             waiting[why] += [each.name for each in candidates]
         names = {name for own in waiting.values() for name in own}
         ended = [is_done for name, is_done in self._is_done.items() if name not in names]
         left = self._seconds_left(to_come, outages)
-        return Tally(ended.count(True), ended.count(False), len(self._slots.running), waiting, left)
+        in_flight = len(self._slots.running)
+        self._last = Tally(ended.count(True), ended.count(False), in_flight, waiting, left)
+        self._last_made = self._clock.monotonic()
+        return self._last
+
+    def after_endings(self, names: Iterable[str]) -> Tally:
+        """The last tally with these turns counted. To work it all out costs a look at each node."""
+        last, now = self._last, self._clock.monotonic()
+        ended = [self._is_done[name] for name in names]
+        left = None
+        if last.seconds_left is not None and not self._slots.failed:
+            left = last.seconds_left - (now - self._last_made)
+        self._last = replace(
+            last,
+            done=last.done + ended.count(True),
+            not_done=last.not_done + ended.count(False),
+            in_flight=len(self._slots.running),
+            seconds_left=left,
+        )
+        self._last_made = now
+        return self._last
+
+    def _refusal(self, team: Sequence[Candidate], outages: Outages) -> str:
+        cause = constraints.binding(self._slots, team, outages)
+        return f"for {constraints.described(self._slots, cause, outages, self._soak)}"
 
     def _seconds_left(self, to_come: Sequence[Candidate], outages: Outages) -> float | None:
         """The canaries, and then all other work through the narrowest of its budgets."""
@@ -82,7 +111,7 @@ class Tallies:
         for name, length in work.items():
             for bound in slots.topology.bounds.get(name, ()):
                 in_bounds[bound] += length
-        budgets = [(min(slots.size - len(out), MAX_IN_FLIGHT), sum(work.values()))]
+        budgets = [(min(slots.size - len(out), slots.at_once), sum(work.values()))]
         budgets += [(b.size - len(out & b.members), total) for b, total in in_bounds.items()]
         if any(size <= 0 for size, _ in budgets):
             return None

@@ -102,6 +102,9 @@ class KubernetesHandover:
     def _path(self) -> str:
         return f"/api/v1/nodes/{self.node.node_name}"
 
+    def _snapshot(self) -> Live:
+        return Live(self.tools, for_node=self.node.node_name)
+
     def will_owe(self, boot_id: str | None) -> Owed:
         if not self.has_joined:
             return {}
@@ -113,7 +116,7 @@ class KubernetesHandover:
             if not self.drain:
                 # A new layout changes what the Node advertises, so the change itself waits for it.
                 return {NODE_BEFORE: {"ready": is_ready(item)}}
-            return {NODE_BEFORE: readiness.to_show_again(Live(self.tools), item, boot_id)}
+            return {NODE_BEFORE: readiness.to_show_again(self._snapshot(), item, boot_id)}
 
     def take_out(self) -> None:
         if not self.is_present:
@@ -169,7 +172,7 @@ class KubernetesHandover:
 
         def find_fault() -> str | None:
             item = self.tools.get(self._path)
-            fault = readiness.fault(Live(self.tools), item, before, boot_id)
+            fault = readiness.fault(self._snapshot(), item, before, boot_id)
             return fault or self._others_need_for_cordon(item)
 
         self._retry_until_done(find_fault)

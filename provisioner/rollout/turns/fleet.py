@@ -115,11 +115,11 @@ class Fleet:
             control_plane=frozenset(labelled.union(self._control_plane)),
         )
 
-    def claims_in_cluster(self) -> dict[str, Claim]:
-        """The turns of `cluster apply`, other than this run's own."""
+    def claim_in_cluster(self, name: str) -> Claim | None:
+        """A turn of `cluster apply` on the node, other than this run's own."""
         token = self._context.identity.token
-        claims = {name: each.claim for name, each in self._all_standings() if each.claim}
-        return {name: claim for name, claim in claims.items() if not claim.is_of(token)}
+        claims = (standing.claim for standing in self._standings_of(name))
+        return next((claim for claim in claims if claim and not claim.is_of(token)), None)
 
     def is_scheduled(self, name: str) -> bool:
         return any(not standing.why_unknown for standing in self._standings_of(name))

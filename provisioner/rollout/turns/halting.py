@@ -44,7 +44,7 @@ class Halt:
             self._of_the_fleet = _used_up(f"rollout.max_failures ({slots.max_failures})", failed)
         else:
             self._of_the_fleet = _used_up(f"the budget of {slots.size}", causes)
-        in_cluster = (causes.keys() & fleet.claims_in_cluster().keys()) - outages.held
+        in_cluster = set(filter(fleet.claim_in_cluster, causes)) - outages.held
         if in_cluster:
             advice = f"The turn of {compress(in_cluster)} is for `cluster apply` to finish"
             self._of_the_fleet = halted(f"{self._of_the_fleet.summary}. {advice}")

@@ -19,7 +19,6 @@ from provisioner.rollout.turns.taken_down import TakenDown
 from provisioner.rollout.turns.team import Team
 from provisioner.rollout.turns.turn import Turn
 from provisioner.rollout.turns.units import Units, held_back
-from provisioner.rollout.workers import MAX_IN_FLIGHT
 
 # The seconds after which a run tries again, if it may only have collided with another.
 _RETRY_SECONDS = (2, 4, 8)
@@ -102,7 +101,7 @@ class TurnQueue:
 
     def _return_to_service(self, teams: Sequence[list[Subject]]) -> None:
         """Finish earlier runs' turns and change nothing, which is allowed at any time."""
-        size = min(self._slots.size, MAX_IN_FLIGHT)
+        size = self._slots.at_once
         left = [[each for each in team if each.is_unfinished] for team in teams]
         left = [team for team in left if team and not self._hindrances.obstacle_to_return(team)]
         while left and not self._context.winding_down.is_set():
@@ -111,12 +110,15 @@ class TurnQueue:
                 batch.append(left.pop(0))
             for team in self._claim(batch):
                 self._start(team, may_disrupt=False)
+            self._show_tally()
             while self._slots.running:
-                self._await_a_turn(None)
+                self._show_endings(self._await_a_turn(None))
 
     def _disrupt(self) -> None:
         while True:
             self._soaks.watch()
+            if self._started:
+                self._show_tally()  # since to admit can take minutes
             self._admit()
             self._show_tally()
             if not (self._slots.running or self._is_soak_awaited()):
@@ -126,23 +128,35 @@ class TurnQueue:
     def _await_room(self) -> None:
         """Until enough turns have ended, or a soak has, or it is time to offer the slots again."""
         clock = self._context.clock
-        most = min(self._slots.size, MAX_IN_FLIGHT)
+        proved_at_first = len(self._slots.canaries.proved)
         deadline = clock.monotonic() + _OFFER_AGAIN_SECONDS
-        has_any_ended = False
+        count_ended = 0
         left: float = _OFFER_AGAIN_SECONDS
         while left > 0:
             seconds = min(left, self._soaks.seconds_to_next_look())
+            ended: list[str] = []
             if self._slots.running:
-                has_any_ended |= self._await_a_turn(seconds)
+                ended = self._await_a_turn(seconds)
+                count_ended += len(ended)
             elif self._context.winding_down.is_set():
                 return
             else:
                 clock.sleep(min(seconds, 1))
             if self._soaks.watch():
                 return
-            if has_any_ended and most - len(self._slots.running) >= most // _PORTIONS:
+            has_proved_a_kind = len(self._slots.canaries.proved) > proved_at_first
+            if count_ended and self._is_room_worth_a_look(count_ended, has_proved_a_kind):
                 return
+            self._show_endings(ended)
             left = deadline - clock.monotonic()
+
+    def _is_room_worth_a_look(self, count_ended: int, has_proved_a_kind: bool) -> bool:
+        slots = self._slots
+        if slots.at_once - len(slots.running) < slots.at_once // _PORTIONS:
+            return False
+        # Where racks or outages keep much of the budget free, that alone says little.
+        at_work = sum(not team.waiting_for_jobs for _, team in self._in_turn.values())
+        return has_proved_a_kind or count_ended >= (count_ended + at_work) // _PORTIONS
 
     def _is_soak_awaited(self) -> bool:
         """Whether some node could have its turn, if only the canaries came through their soak."""
@@ -181,7 +195,7 @@ class TurnQueue:
         """Start those that the last look had room for, if a look after their claim agrees."""
         untried = self._idle_first.sorted(self._waiting_teams())
         while chosen := self._choose(untried, self._fleet.outages()):
-            untried = [team for team in untried if team not in chosen]
+            untried = _without(untried, chosen)
             self._claims.prepare(_members(chosen))
             claimed = self._claim(chosen)
             if not claimed:
@@ -191,7 +205,7 @@ class TurnQueue:
             for team in admitted:
                 self._started += len(team)
                 self._start(team, may_disrupt=True)
-            refused = [team for team in claimed if team not in admitted]
+            refused = _without(claimed, admitted)
             self._has_stepped_back |= bool(refused)
             self._withdraw(_members(refused))
 
@@ -221,9 +235,10 @@ class TurnQueue:
         """Those that are claimed whole and still need a turn. The others leave the queue."""
         sound = [team for team in teams if not any(each.status.failure for each in team)]
         claimed = self._claims.claim(_members(sound))
+        held = set(claimed)
         kept = []
         for team in teams:
-            missed = [each for each in team if each not in claimed or each.is_paused]
+            missed = [each for each in team if each not in held or each.is_paused]
             needy = [each for each in team if each.is_due or each.is_unfinished]
             if needy and not missed:
                 kept.append(team)
@@ -236,7 +251,7 @@ class TurnQueue:
                 for subject in needy:
                     if not subject.status.is_stopped:
                         subject.status.leave_waiting(reason)
-        members = _members(kept)
+        members = set(_members(kept))
         self._withdraw([subject for subject in claimed if subject not in members])
         return kept
 
@@ -258,7 +273,7 @@ class TurnQueue:
                     offered[team[0].status.name] = team
                     yield candidates_of(team, self._fleet)
 
-        most = MAX_IN_FLIGHT - len(self._slots.running)
+        most = self._slots.at_once - len(self._slots.running)
         chosen = self._slots.choose(candidates(), outages, most, self._started, after_soaks)
         return [offered[team[0].name] for team in chosen]
 
@@ -268,10 +283,13 @@ class TurnQueue:
             tally = self._tallies.now(teams, self._hindrances, self._fleet.outages())
             self._context.show_tally(tally)
 
+    def _show_endings(self, names: Sequence[str]) -> None:
+        if names and self._context.show_tally:
+            self._context.show_tally(self._tallies.after_endings(names))
+
     def _start(self, members: Sequence[Subject], may_disrupt: bool) -> None:
         unit = self._units.of(members[0])
         team = Team(members, unit, self._slots.canaries, self._context.workers)
-        claims_in_cluster = self._fleet.claims_in_cluster()
         for subject, candidate in zip(members, candidates_of(members, self._fleet), strict=True):
             name = subject.status.name
             self._waiting.pop(name, None)
@@ -279,15 +297,15 @@ class TurnQueue:
             self._slots.start(candidate)
             self._tallies.begin(name)
             self._taken_down.goes_down(name)
-            other_turn = claims_in_cluster.get(name) if subject.is_on_the_node else None
+            other_turn = self._fleet.claim_in_cluster(name) if subject.is_on_the_node else None
             turn = Turn(self._context, subject, team, may_disrupt, other_turn)
             self._context.workers.start(name, partial(self._take, name, turn))
 
     def _take(self, name: str, turn: Turn) -> None:
         self._endings[name] = turn.take()
 
-    def _await_a_turn(self, seconds: float | None) -> bool:
-        """Returns whether one has ended in that time."""
+    def _await_a_turn(self, seconds: float | None) -> list[str]:
+        """Returns the nodes whose turns have ended in that time."""
         ended = self._context.workers.await_any(seconds)
         for name in ended:
             ending = self._endings.pop(name)
@@ -305,9 +323,7 @@ class TurnQueue:
                 self._taken_down.is_back(name)
                 self._fleet.absences.pop(name, None)
         self._context.workers.notify()
-        if ended:
-            self._show_tally()
-        return bool(ended)
+        return ended
 
 
 def candidates_of(team: Sequence[Subject], fleet: Fleet) -> list[Candidate]:
@@ -327,6 +343,13 @@ def candidates_of(team: Sequence[Subject], fleet: Fleet) -> list[Candidate]:
 
 def is_serving(subject: Subject, fleet: Fleet) -> bool:
     return subject.may_be_serving and subject.status.name not in fleet.quarantined
+
+
+def _without(
+    teams: Sequence[list[Subject]], others: Sequence[list[Subject]]
+) -> list[list[Subject]]:
+    unwanted = set(_members(others))
+    return [team for team in teams if team[0] not in unwanted]
 
 
 def _members(teams: Iterable[list[Subject]]) -> list[Subject]:

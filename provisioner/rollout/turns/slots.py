@@ -1,7 +1,7 @@
 """The disruption budget, as a state machine with no I/O."""
 
 from collections.abc import Collection, Hashable, Iterable, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import Literal
 
 from provisioner.inventory.topology import Topology
@@ -24,6 +24,11 @@ class Candidate:
     is_down: bool = False  # an earlier turn has left it unable to work
     is_quarantined: bool = False
 
+    @property
+    def traits(self) -> Hashable:
+        """All but its name."""
+        return self.kind, self.serves, self.is_down, self.is_quarantined
+
 
 @dataclass(frozen=True)
 class Outages:
@@ -41,7 +46,7 @@ class Outages:
 
     def membership(self, name: str) -> tuple[bool, ...]:
         """Which of these sets have the node. The slots treat nodes alike that agree in it."""
-        return tuple(name in getattr(self, each.name) for each in fields(self))
+        return tuple(name in names for names in vars(self).values())
 
 
 class Slots:
@@ -53,8 +58,12 @@ class Slots:
         topology: Topology | None = None,
         needs_soak: bool = False,
         max_nodes: int | None = None,
+        at_once: int | None = None,
     ) -> None:
-        """`max_nodes` is how many turns the whole run may start."""
+        """`max_nodes` is how many turns the whole run may start.
+
+        `at_once` is how many the controller can take side by side, whatever the budget allows.
+        """
         self.size = size
         self.max_failures = max_failures
         self.max_nodes = max_nodes
@@ -68,6 +77,11 @@ class Slots:
         self.left_out: set[str] = set()  # by this run
         self.failed: set[str] = set()  # in this run
         self._ignore_outages = ignore_outages
+        self._at_once = at_once
+
+    @property
+    def at_once(self) -> int:
+        return min(self.size, self._at_once or self.size)
 
     def choose(
         self,
@@ -89,14 +103,34 @@ class Slots:
             room = min(room, self.max_nodes - started)
         if min(room, most) <= 0:
             return chosen
+        # What is refused stays so as others are chosen, and thousands of like nodes may be waiting.
+        refused: set[Hashable] = set()
         for team in queue:
-            if len(team) <= room and self._may_begin(team, in_turn, outages, after_soaks):
-                chosen.append(team)
-                in_turn += team
-                room, most = room - len(team), most - len(team)
-                if min(room, most) <= 0:
-                    break
+            likeness = self.likeness(team, outages)
+            if len(team) > room or likeness in refused:
+                continue
+            if not self._may_begin(team, in_turn, outages, after_soaks):
+                refused.add(likeness)
+                continue
+            chosen.append(team)
+            in_turn += team
+            room, most = room - len(team), most - len(team)
+            if min(room, most) <= 0:
+                break
         return chosen
+
+    def likeness(self, team: Sequence[Candidate], outages: Outages) -> Hashable:
+        """All that `choose` can tell of a team. Two that agree in it get the same answer."""
+        own_sets = (self.left_out, self.failed, self.also_out, self.running)
+        return tuple(
+            (
+                each.traits,
+                outages.membership(each.name),
+                *(each.name in names for names in own_sets),
+                *self.topology.bounds.get(each.name, ()),
+            )
+            for each in team
+        )
 
     def start(self, candidate: Candidate) -> None:
         self.running[candidate.name] = candidate

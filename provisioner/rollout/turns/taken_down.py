@@ -42,15 +42,9 @@ class ControllerNotes:
         self._folder = context.state_folder / "taken-down"
 
     def read(self) -> set[Note]:
-        notes = set()
         # os.walk yields nothing for a folder that is not there.
-        for name in next(os.walk(self._folder), ("", [], []))[2]:
-            with suppress(OSError, ValueError, LookupError, TypeError):
-                stored = json.loads((self._folder / name).read_text())
-                # Another inventory may have a node of the same name.
-                if self._file(stored["node"]).name == name:
-                    notes.add(Note.of(stored["node"], stored))
-        return notes
+        names = next(os.walk(self._folder), ("", [], []))[2]
+        return {note for name in names if (note := self._load(self._folder / name))}
 
     def write(self, note: Note) -> None:
         with suppress(OSError):
@@ -59,9 +53,18 @@ class ControllerNotes:
 
     def remove(self, notes: Iterable[Note]) -> None:
         """Those that no other run has replaced since they were read."""
-        for note in self.read().intersection(notes):
-            with suppress(OSError):
-                self._file(note.node).unlink()
+        for note in notes:
+            if note.node in self._nodes and self._load(self._file(note.node)) == note:
+                with suppress(OSError):
+                    self._file(note.node).unlink()
+
+    def _load(self, file: Path) -> Note | None:
+        with suppress(OSError, ValueError, LookupError, TypeError):
+            stored = json.loads(file.read_text())
+            # Another inventory may have a node of the same name.
+            if self._file(stored["node"]) == file:
+                return Note.of(stored["node"], stored)
+        return None
 
     def _file(self, name: str) -> Path:
         return self._folder / f"{self._nodes[name].route_digest}.json"

@@ -77,11 +77,12 @@ class FakeApiServer(Tools):
             return {"items": [pod for pod in self.pods if node in ("", pod["spec"]["nodeName"])]}
         if path.startswith("/api/v1/nodes/"):
             return self._reported(path.removeprefix("/api/v1/nodes/"))
-        lists = {
-            "/apis/apps/v1/daemonsets": self.daemon_sets,
-            "/apis/resource.k8s.io/v1/resourceslices": self.slices,
-        }
-        return {"items": lists[path]} if path in lists else None
+        if path.startswith("/apis/resource.k8s.io/v1/resourceslices"):
+            return {"items": self.slices_on(path.partition("spec.nodeName%3D")[2])}
+        return {"items": self.daemon_sets} if path == "/apis/apps/v1/daemonsets" else None
+
+    def slices_on(self, node):
+        return [each for each in self.slices if node in ("", each["spec"].get("nodeName"))]
 
     def replace(self, item):
         self._connect()

@@ -32,7 +32,8 @@ _REBOOT_SECONDS = 0.002
 
 
 class FakeEngine:
-    def __init__(self, machines, history):
+    def __init__(self, machines, history, forks=20):
+        self.forks = forks
         self.cancel = threading.Event()
         self.was_reaped = False
         self._machines, self._history = machines, history

@@ -89,6 +89,7 @@ class Machine:
         self.boot_id = f"{name}-boot"
         self.booted = 0
         self.reboots = 0
+        self.reboot_seconds = 60
         self.after_boot = {}  # attributes that the next boot sets
         self.failing = set()  # steps that fail
         self.useless = set()  # steps that succeed and change nothing
@@ -172,7 +173,7 @@ class Machine:
                 health_record.clear_log(record, self.fix.gpus, self.boot_id, stamps)
 
     def _reboot(self):
-        self.clock.sleep(60)
+        self.clock.sleep(self.reboot_seconds)
         self.boot()
 
     def boot(self):

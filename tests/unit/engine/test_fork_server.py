@@ -2,6 +2,7 @@
 
 import json
 import os
+import resource
 import subprocess
 import sys
 import tempfile
@@ -135,3 +136,24 @@ def test_the_server_ends_with_a_controller_that_is_killed():
             [server] = servers_of(psutil.Process(controller.pid))
             controller.kill()
         until(lambda: has_ended(server))
+
+
+def test_a_play_sleeps_while_it_waits_for_a_free_fork(engine):
+    """The first node has the only fork, and reads how often the play has woken since it started."""
+    # The lookup's parent is the worker, and the worker's is the play.
+    wakings = "sleep 0.4; grep ^voluntary /proc/$(cut -d' ' -f4 /proc/$PPID/stat)/status"
+    task = {"fail": {"msg": "{{ lookup('pipe', wakings) }}"}}
+    play = json.dumps([{"hosts": "all", "gather_facts": False, "tasks": [task]}])
+    hosts = {Node(name=name): {"wakings": wakings} for name in ("first.invalid", "second.invalid")}
+    outcomes = engine.run(Play(play), hosts, "probe")
+    assert int(outcomes["first.invalid"].failure.cause.split()[-1]) < 200
+
+
+def test_a_play_may_open_enough_files_for_its_forks():
+    limits = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (1024, limits[1]))
+    try:
+        with AnsibleEngine(200) as engine:
+            assert evaluate(engine, "lookup('pipe', 'ulimit -n')") == "3200"
+    finally:
+        resource.setrlimit(resource.RLIMIT_NOFILE, limits)
