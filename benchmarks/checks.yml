@@ -4,6 +4,7 @@
   hosts: all
   become: true
   gather_subset: [min]
+  vars_files: [questions.yml]
   vars:
     driver:
       - nvidia-headless-no-dkms-580-server-open
@@ -91,14 +92,7 @@
         state: started
       loop: [nvidia-persistenced, containerd]
     - name: Ask the node
-      ansible.builtin.command: "{{ item }}"
+      ansible.builtin.shell: "{{ item }}"
       changed_when: false
       check_mode: false
-      loop:
-        - nvidia-smi --query-gpu=name,driver_version,compute_cap,persistence_mode --format=csv
-        - nvidia-smi
-        - cat /proc/driver/nvidia/version
-        - modinfo -k {{ kernel.stdout }} nvidia
-        - ldconfig -p
-        - cat /etc/nvidia-container-runtime/config.toml
-        - cat /boot/grub/grub.cfg
+      loop: "{{ questions }}"

@@ -1,17 +1,13 @@
 """Each way of checking the same nodes: as many at once, with the same key, on new connections."""
 
-import json
-import subprocess
+import sys
 import time
-from concurrent.futures import ThreadPoolExecutor
 from importlib.util import find_spec
 from pathlib import Path
 
-from benchmarks.timing import BIN, PROVISIONER, Cost, measure
+from benchmarks.timing import BIN, Cost, measure
 from provisioner.engine.variables import ssh_options
 from provisioner.inventory.load import load
-from provisioner.remote import bundle
-from provisioner.remote.probe import collect
 
 HERE, FORKS = Path(__file__).parent, 20
 
@@ -22,24 +18,20 @@ class Contenders:
         self.nodes = list(load(inventory).nodes.values())[:count]
         self.ssh = self.nodes[0].ssh
 
-    def ours(self, *argv: str | Path, memory: bool = False) -> Cost:
+    def ours(self, *argv: str | Path, memory: bool = False, tree: Path = HERE.parent) -> Cost:
+        """`tree` is the checkout whose code runs."""
         limit = ",".join(node.name for node in self.nodes)
-        state = str(self.folder / "state")
         own = ("-i", self.inventory, "--limit", limit, f"--forks={FORKS}")
-        return measure(PROVISIONER, *argv, *own, memory=memory, XDG_STATE_HOME=state)
+        command = (sys.executable, "-P", "-m", "provisioner", *argv, *own)
+        state = str(self.folder / "state")
+        return measure(*command, memory=memory, XDG_STATE_HOME=state, PYTHONPATH=str(tree))
 
-    def floor(self) -> Cost:
-        script = bundle.script(collect, {"components": bundle.probing_components()})
-        remote = f"sudo sh -c {json.dumps(bundle.COMMAND).replace('$', chr(92) + '$')}"
-
-        def probe(address: str | None) -> None:
-            argv = ["ssh", *ssh_options(self.ssh), f"{self.ssh.user}@{address}", remote]
-            assert bundle.reply(subprocess.check_output(argv, input=script, text=True))
-
-        start = time.monotonic()
-        with ThreadPoolExecutor(FORKS) as pool:
-            list(pool.map(probe, [node.address for node in self.nodes]))
-        return Cost(time.monotonic() - start, 0)
+    def bare_login(self) -> Cost:
+        """The least that any tool can do which runs Python on each node over OpenSSH."""
+        addresses = self.folder / "addresses"
+        addresses.write_text("".join(f"{node.address}\n" for node in self.nodes))
+        login = ("ssh", *ssh_options(self.ssh), f"{self.ssh.user}@{{}}", "python3 -c pass")
+        return measure("xargs", f"--arg-file={addresses}", f"--max-procs={FORKS}", "-I{}", *login)
 
     def playbook(self, *argv: str, mitogen: bool = False) -> Cost:
         settings = {

@@ -1,29 +1,32 @@
 """The commands that reach no node."""
 
-import shutil
 from pathlib import Path
 from statistics import median
 
+from benchmarks import fleet
 from benchmarks.timing import PROVISIONER, measure, say
+
+SIZES = (1000, 10_000)
+# Some nodes have drifted. Any other exit code means that not every node was assessed.
+_EXPECTING_DRIFT = ("sh", "-c", '"$@"; test $? = 3', "sh")
 
 
 def run(folder: Path, facts: Path) -> None:
-    """`facts` is the saved file of one converged node."""
+    """`facts` is the saved file of one converged Ubuntu node, and `folder` has its inventory."""
     saved = folder / "many"
     saved.mkdir()
-    head = (folder / "inventory.yaml").read_text().partition("\nnodes:")[0]
-    for size in (1000, 10_000):
-        nodes = "".join(f"  n{n}: {{address: 10.0.{n >> 8}.{n & 255}}}\n" for n in range(size))
-        (folder / f"{size}.yaml").write_text(f"{head}\nnodes:\n{nodes}")
-    for number in range(10_000):
-        shutil.copy(facts, saved / f"n{number}.json")
+    fleet.save(saved, facts, max(SIZES))
+    lab_inventory = (folder / "inventory.yaml").read_text()
+    inventories = {size: folder / f"{size}.yaml" for size in SIZES}
+    for size, path in inventories.items():
+        path.write_text(fleet.inventory(lab_inventory, size))
     for work, argv in (
         ("`--help`", ["--help"]),
-        ("`validate`, 10,000 nodes", ["validate", "-i", folder / "10000.yaml"]),
+        (f"`validate`, {max(SIZES):,} nodes", ["validate", "-i", inventories[max(SIZES)]]),
     ):
         say(work, f"{median(measure(PROVISIONER, *argv).seconds for _ in range(3)):.2f} s")
-    for size in (1000, 10_000):
-        cost = measure(
-            PROVISIONER, "plan", "--facts", saved, "-i", folder / f"{size}.yaml", memory=True
-        )
-        say(f"`plan --facts`, {size:,} nodes", f"{cost.seconds:.1f} s, {cost.megabytes:.0f} MB")
+    for size, path in inventories.items():
+        plan = ("plan", "--facts", str(saved), "-i", str(path))
+        cost = measure(*_EXPECTING_DRIFT, PROVISIONER, *plan, memory=True)
+        figure = f"{cost.seconds:.1f} s, {cost.megabytes:.0f} MB"
+        say(f"`plan --facts`, {size:,} nodes that differ", figure)

@@ -1,11 +1,14 @@
 """The checks of checks.yml, as a pyinfra deploy."""
 
 from io import StringIO
+from pathlib import Path
 
+import yaml
 from pyinfra.context import host
 from pyinfra.facts.server import Command
 from pyinfra.operations import apt, files, systemd
 
+QUESTIONS = yaml.safe_load(Path(__file__).with_name("questions.yml").read_text())["questions"]
 DROP_INS = "/etc/systemd/system/nvidia-persistenced.service.d"
 KERNEL = host.get_fact(Command, "cat /proc/sys/kernel/osrelease")
 PACKAGES = [
@@ -31,12 +34,6 @@ for command in (
     "grep -l 0x10de /sys/bus/pci/devices/*/vendor",
     "apt-mark showhold",
     "containerd config dump",
-    "nvidia-smi --query-gpu=name,driver_version,compute_cap,persistence_mode --format=csv",
-    "nvidia-smi",
-    "cat /proc/driver/nvidia/version",
-    f"modinfo -k {KERNEL} nvidia",
-    "ldconfig -p",
-    "cat /etc/nvidia-container-runtime/config.toml",
-    "cat /boot/grub/grub.cfg",
+    *QUESTIONS,
 ):
     host.get_fact(Command, command)
