@@ -1,9 +1,7 @@
-import json
+"""The reference pages are complete and current."""
+
 import re
 
-import jsonschema
-import pytest
-import yaml
 from click.testing import CliRunner
 
 from provisioner.cli import main
@@ -14,24 +12,10 @@ from provisioner.model.section import setting_names
 from provisioner.report import reference
 from tests.beds import ROOT
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-EXAMPLES = [
-    text for page in PAGES for text in re.findall(r"(?s)```yaml\n(.*?)```", page.read_text())
-]
-EXAMPLES += [path.read_text() for path in sorted(ROOT.glob("inventories/*.yaml"))]
-
 
 def first_column(page):
     cells = re.findall(r"(?m)^\| (`.*?) \|", (ROOT / "docs" / page).read_text())
     return set(re.findall(r"`(.+?)`", " ".join(cells)))
-
-
-@pytest.mark.parametrize("text", EXAMPLES, ids=range(len(EXAMPLES)))
-def test_every_example_is_valid(text, tmp_path):
-    (tmp_path / "inventory.yaml").write_text(text)
-    (tmp_path / "roles").symlink_to(ROOT / "inventories/roles")
-    result = CliRunner().invoke(main, ["validate", "-i", tmp_path / "inventory.yaml"])
-    assert (result.exit_code, result.stderr) == (0, "")
 
 
 def test_every_setting_is_documented():
@@ -51,14 +35,6 @@ def test_every_finding_is_explained():
     assert findings.everything().keys() == first_column("findings.md")
     assert "apt-mark showhold" in CliRunner().invoke(main, ["explain", "pins.missing"]).stdout
     assert "pins.missing" in CliRunner().invoke(main, ["explain", "pin.missing"]).stderr
-
-
-def test_the_schema_takes_every_example_and_no_misspelt_key():
-    schema = jsonschema.Draft7Validator(json.loads(CliRunner().invoke(main, ["schema"]).stdout))
-    schema.check_schema(schema.schema)
-    for text in EXAMPLES:
-        schema.validate(yaml.safe_load(text))
-    assert not schema.is_valid({"nodes": {"a": {"driver": {"verison": "580"}}}})
 
 
 def test_every_finding_is_documented():

@@ -45,7 +45,7 @@ class Ssh(Section):
 
 
 class ExecutionNode(Section):
-    """Another machine that runs Ansible for this node. See docs/sites.md."""
+    """Another machine that runs Ansible for this node. See docs/starting.md."""
 
     ssh: values.Bastion | None = Field(
         default=None,

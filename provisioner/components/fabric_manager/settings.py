@@ -12,7 +12,7 @@ Socket = Annotated[str, values.matching(r"(?=.{,100}$)(/\w[\w.-]*){2,}", "a shor
 
 
 class FabricManager(Section):
-    """Fabric Manager, which sets up the NVSwitch fabric. See docs/fabric-manager.md."""
+    """Fabric Manager, which sets up the NVSwitch fabric. See docs/components.md."""
 
     enabled: values.AutoOrBool = Field(
         default="auto",
