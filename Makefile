@@ -12,7 +12,7 @@ AS_ROOT := sudo --preserve-env=CI,PROVISIONER_REFERENCE,PROVISIONER_LAB_CACHE,PY
 	env "PATH=$(PATH)" PYTHONDONTWRITEBYTECODE=1
 endif
 
-.PHONY: setup system system-for-tests images demo test lint test-unit test-loop test-simulation test-packaging test-collection test-cluster test-cluster-wide test-nodes test-slow test-pairs test-vm test-faults bench generate clean
+.PHONY: setup system system-for-tests images demo test lint test-unit test-loop test-simulation test-packaging test-collection test-cluster test-cluster-wide test-nodes test-slow test-pairs test-vm test-faults bench picture generate clean
 # Only `test` runs targets side by side.
 ifeq ($(MAKELEVEL),0)
 .NOTPARALLEL:
@@ -116,6 +116,10 @@ test-faults: setup
 bench: setup
 	$(BIN)/pip install --quiet --editable '.[bench]'
 	$(AS_ROOT) $(BIN)/python -m benchmarks
+
+# The README's picture, from a real run on lab nodes.
+picture: setup
+	$(AS_ROOT) $(BIN)/python -m benchmarks.picture
 
 generate: .venv/.product
 	$(BIN)/python -m provisioner.report.reference docs

@@ -28,7 +28,7 @@ def upgrade(count: int, snapshot: str, released: Path) -> None:
     for name, cost in (("", ours), (f", with {RELEASE}", theirs)):
         controller = f"{cost.cpu_seconds:.0f} s of CPU and {cost.megabytes:.0f} MB"
         figure = f"{cost.seconds:.0f} s; {controller} on the controller"
-        say(f"An upgrade of {count} nodes, all at once{name}", figure)
+        say(f"An upgrade of {count} nodes with a budget of 100%{name}", figure)
 
 
 def _upgrade(count: int, snapshot: str, tree: Path) -> Cost:
@@ -45,4 +45,4 @@ def simulated_rollout(size: int) -> None:
     each = [f"{counts['CPU seconds'] / size * 1000:.1f} ms of CPU"]
     each += [f"{counts[name] / size:.1f} {name}" for name in _PER_NODE]
     figure = f"{counts['most out']:,} slots in use; for each node {', '.join(each)}"
-    say(f"A simulated rollout of {size:,} nodes at 10%", figure)
+    say(f"A simulated rollout of {size:,} nodes at 10%, with as many forks", figure)

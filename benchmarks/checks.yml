@@ -3,7 +3,7 @@
 - name: Prepare GPU nodes
   hosts: all
   become: true
-  gather_subset: [min]
+  gather_facts: false
   vars_files: [questions.yml]
   vars:
     driver:

@@ -73,6 +73,7 @@ def save(folder: Path, lab_facts: Path, size: int) -> None:
         _give_identity(reply, chance)
         _give_history(reply, chance)
         _give_work(reply, chance)
+        _leave_old_packages(reply, chance)
         if chance.random() < SHARE_WITH_TROUBLE:
             chance.choice(_TROUBLES)(reply, chance)
         saved_facts.save(folder, name_of(number), reply, {})
@@ -195,6 +196,12 @@ def _give_work(reply: Reply, chance: random.Random) -> None:
         report["performance_state"] = "P0" if is_busy else "P8"
         if is_busy:
             holders[str(chance.randint(5000, 4_000_000))] = "python3"
+
+
+def _leave_old_packages(reply: Reply, chance: random.Random) -> None:
+    """The tools of up to three earlier kernels, so that few nodes list the same packages."""
+    for build in sorted(chance.sample(range(31, 80), chance.randint(0, 3))):
+        reply["packages"]["listing"] += f"\nii |linux-tools-6.8.0-{build}|amd64|6.8.0-{build}.1"
 
 
 def _log_xid(reply: Reply, chance: random.Random, code: int) -> None:

@@ -54,6 +54,5 @@ def released_tree() -> Iterator[Path]:
         git = ["git", "-c", "safe.directory=*", "-C", str(HERE.parent)]
         archive = subprocess.check_output([*git, "archive", f"--prefix={RELEASE}/", RELEASE])
         subprocess.run(["tar", "-x", "-C", name], input=archive, check=True)
-        for folder in ("provisioner", "plugins"):
-            compileall.compile_dir(tree / folder, quiet=1)
+        compileall.compile_dir(tree / "provisioner", quiet=1)
         yield tree

@@ -1,9 +1,4 @@
-"""Make the README's picture from a real `check` of three lab nodes.
-
-python -m lab up DIR --os ubuntu-24.04 --count 3
-python -m benchmarks.picture DIR
-python -m lab down DIR
-"""
+"""Make the README's picture from a real `check` of three of the benchmarks' lab nodes."""
 
 import io
 import os
@@ -16,8 +11,8 @@ from rich.console import Console
 from rich.terminal_theme import MONOKAI
 from rich.text import Text
 
+from benchmarks import labs
 from lab import nodes
-from lab.vm.machine import Vm
 
 PICTURE = Path(__file__).parents[1] / "docs/check.svg"
 PROVISIONER = (sys.executable, "-m", "provisioner")
@@ -25,7 +20,7 @@ COLUMNS = 104
 DRIFTED = 3
 
 
-def cause_trouble(lab: nodes.Lab | Vm) -> None:
+def cause_trouble(lab: nodes.Lab) -> None:
     """Someone lifts a hold on one node, and a GPU of another has a memory error."""
     subprocess.run(
         lab.command("gpu02", "apt-mark", "unhold", "nvidia-utils-580-server"), check=True
@@ -54,12 +49,12 @@ def as_svg(report: str) -> str:
     return "".join(f"{line}\n" for line in svg.splitlines() if line.strip())
 
 
-def main(folder: Path) -> None:
-    lab = nodes.Lab.open(folder)
-    subprocess.run([*PROVISIONER, "apply", "--yes", "--allow", "reboot"], cwd=folder, check=True)
-    cause_trouble(lab)
-    PICTURE.write_text(as_svg(coloured_report(folder)), "utf-8")
+def main() -> None:
+    with labs.lab(3) as (lab, inventory):
+        subprocess.run([*PROVISIONER, *labs.APPLY], cwd=inventory.parent, check=True)
+        cause_trouble(lab)
+        PICTURE.write_text(as_svg(coloured_report(inventory.parent)), "utf-8")
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main()

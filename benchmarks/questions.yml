@@ -3,8 +3,8 @@
 # learn roughly what `check` learns. They only read the answers, and judge none of them.
 questions:
   # The driver, now and at the next boot
-  - cat /proc/driver/nvidia/version /proc/driver/nvidia/params /proc/modules
-  - modinfo nvidia
+  - cat /proc/driver/nvidia/version /proc/driver/nvidia/params
+  - modinfo -k "$(cat /proc/sys/kernel/osrelease)" nvidia
   - modprobe --showconfig
   - cat /boot/grub/grub.cfg
   # What a process or a container needs

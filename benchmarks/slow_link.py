@@ -71,7 +71,8 @@ def compare(lab: Lab, inventory: Path) -> None:
 def _round_trips(link: Link, contender: Callable[[], Cost]) -> float:
     seconds: dict[float, list[float]] = {0: [], ROUND_TRIP: []}
     for _ in range(RUNS):
-        for link.round_trip, samples in seconds.items():
+        for round_trip, samples in seconds.items():
+            link.round_trip = round_trip
             samples.append(contender().seconds)
     return (median(seconds[ROUND_TRIP]) - median(seconds[0])) / ROUND_TRIP
 

@@ -37,9 +37,12 @@ def measure(*argv: str | Path, memory: bool = False, **env: str) -> Cost:
             stderr=output,
         )
         while memory and process.poll() is None:
+            sampled = time.thread_time()
             peak = max(peak, sum(map(_size, _members(cgroup))))
+            # As often as a twentieth of one core allows.
+            pause = 20 * (time.thread_time() - sampled)
             with suppress(subprocess.TimeoutExpired):
-                process.wait(2)
+                process.wait(max(pause, 0.05))
         code, seconds = process.wait(), time.monotonic() - start
         output.seek(0)
         if code:

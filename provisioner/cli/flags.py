@@ -78,8 +78,8 @@ forks = click.option(
     default=20,
     show_default=True,
     help=(
-        "Connect to this many nodes at once. "
-        "A rollout takes this many turns at once, or 32 if that is more."
+        "Connect to this many nodes at once. Above 32, it also raises how many nodes may be in "
+        "their turns at once, within rollout.max_unavailable."
     ),
 )
 allow = click.option(

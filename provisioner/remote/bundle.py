@@ -108,7 +108,10 @@ def needed_by(name: str) -> Set[str]:
 
 @lru_cache(maxsize=None)
 def packed(name: str) -> bytes:
-    """What `needed_by` names, compressed. On a new connection, each doubling costs a round trip."""
+    """The modules that `needed_by` names, compressed.
+
+    TCP starts slowly, so on a new connection a script of twice the size takes a round trip more.
+    """
     sources = {each: modules()[each] for each in sorted(needed_by(name))}
     return base64.b64encode(zlib.compress(json.dumps(sources).encode()))
 

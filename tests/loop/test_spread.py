@@ -104,3 +104,16 @@ def test_a_group_has_its_own_drain(upgrading):
     for name in fleet.machines:
         api.start_pod(name, f"bare-{name}", owner=None)
     assert fleet.apply().held == {"gpu01": "rollout.drain"}
+
+
+def test_a_rack_of_quick_nodes_does_not_wait_for_the_slow_turns_of_other_racks(upgrading):
+    racks = ["quick"] * 13 + [f"slow-{number}" for number in range(7)]
+    spread = {"by": "rack", "max_unavailable": 1}
+    fleet = upgrading(len(racks), rollout={"max_unavailable": 16, "spread": spread})
+    fleet.settings["nodes"] = {}
+    for machine, rack in zip(fleet, racks, strict=True):
+        fleet.settings["nodes"][machine.name] = {"labels": {"rack": rack}}
+        machine.reboot_seconds = 60 if rack == "quick" else 3000
+    began = fleet.clock.now().timestamp()
+    assert fleet.apply_in_simulated_time().exit_code == 0
+    assert fleet["gpu13"].booted - began < 13 * 65

@@ -20,7 +20,7 @@ from provisioner.model.order import Order
 from provisioner.report.terminal import Terminal
 from provisioner.rollout.identity import Identity
 from provisioner.rollout.nodes.permission import NodePermission
-from provisioner.rollout.nodes.survey import all_from_saved
+from provisioner.rollout.nodes.survey import from_saved
 from provisioner.rollout.preview.order import preview
 from provisioner.status import Status, exit_code
 
@@ -63,8 +63,8 @@ def plan(options: Options, folder: Path | None, output: Path | None) -> int:
         refuse(options, Problem(0, "--retry", "cannot go with --facts: plan from the nodes"))
     if folder:
         selected = selection(options)
-        with _keeping_everything():
-            saved = all_from_saved(selected.over_ssh(options), folder)
+        with _without_garbage_collection():
+            saved = [from_saved(node, folder) for node in selected.over_ssh(options)]
         permission, now = _all_permitted(Identity()), SYSTEM_CLOCK.now()
         inventory, forks = selected.inventory, options.forks
         order = preview(inventory, saved, permission, None, now, state_folder(), forks)
@@ -75,13 +75,13 @@ def plan(options: Options, folder: Path | None, output: Path | None) -> int:
 
 
 @contextmanager
-def _keeping_everything() -> Iterator[None]:
+def _without_garbage_collection() -> Iterator[None]:
     """A fleet's facts are millions of objects, in which the collector would find no garbage."""
     gc.disable()
     try:
         yield
     finally:
-        gc.freeze()
+        gc.freeze()  # later collections pass them over too
         gc.enable()
 
 

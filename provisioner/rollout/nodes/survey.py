@@ -116,26 +116,15 @@ class Survey:
 
 
 def from_saved(node: Node, folder: Path) -> Status:
-    [status] = all_from_saved([node], folder)
-    return status
-
-
-def all_from_saved(nodes: Sequence[Node], folder: Path) -> list[Status]:
     """Plan from the facts that `check --save-facts` wrote."""
-    # One step for all nodes and then the next is quicker, since its code stays in the CPU's cache.
-    statuses = [_read_saved(node, folder) for node in nodes]
-    for status in statuses:
-        if status.facts:
-            _plan(status, status.facts)
-    return statuses
-
-
-def _read_saved(node: Node, folder: Path) -> Status:
     try:
         raw, answers = saved_facts.load(folder, node.name)
-        return Status(node, facts=parse(raw), answers=answers)
+        facts = parse(raw)
     except FactsError as error:
         return Status(node, failure=Failure("read the saved facts", str(error)))
+    status = Status(node, facts=facts, answers=answers)
+    _plan(status, facts)
+    return status
 
 
 def _fail_duplicate_machines(statuses: Sequence[Status]) -> None:

@@ -30,7 +30,7 @@ class Tallies:
         self._canary_returned: dict[Hashable, float] = {}
         self._is_done: dict[str, bool] = {}
         self._last = Tally(0, 0, 0, {}, None)
-        self._last_made = self._clock.monotonic()
+        self._last_made_at = self._clock.monotonic()
 
     def begin(self, name: str) -> None:
         self._began[name] = self._clock.monotonic()
@@ -68,16 +68,16 @@ class Tallies:
         left = self._seconds_left(to_come, outages)
         in_flight = len(self._slots.running)
         self._last = Tally(ended.count(True), ended.count(False), in_flight, waiting, left)
-        self._last_made = self._clock.monotonic()
+        self._last_made_at = self._clock.monotonic()
         return self._last
 
     def after_endings(self, names: Iterable[str]) -> Tally:
-        """The last tally with these turns counted. To work it all out costs a look at each node."""
+        """The last tally with these turns counted. Unlike `now`, it looks at no waiting node."""
         last, now = self._last, self._clock.monotonic()
         ended = [self._is_done[name] for name in names]
         left = None
         if last.seconds_left is not None and not self._slots.failed:
-            left = last.seconds_left - (now - self._last_made)
+            left = last.seconds_left - (now - self._last_made_at)
         self._last = replace(
             last,
             done=last.done + ended.count(True),
@@ -85,7 +85,7 @@ class Tallies:
             in_flight=len(self._slots.running),
             seconds_left=left,
         )
-        self._last_made = now
+        self._last_made_at = now
         return self._last
 
     def _refusal(self, team: Sequence[Candidate], outages: Outages) -> str:

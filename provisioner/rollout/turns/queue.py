@@ -26,6 +26,8 @@ _RETRY_SECONDS = (2, 4, 8)
 _PATIENT_RETRY_SECONDS = (*_RETRY_SECONDS, *[15] * 20)
 # Each admission calls the whole inventory, so a large budget is refilled a quarter at a time.
 _PORTIONS = 4
+# About what a roll call takes at best. To wait as long for more turns to end can save one.
+_ROLL_CALL_SECONDS_FOR_A_NODE = 0.03
 # A turn may wait for weeks. So a slot that is free is offered after this long in any case.
 _OFFER_AGAIN_SECONDS = 600
 
@@ -118,7 +120,8 @@ class TurnQueue:
         while True:
             self._soaks.watch()
             if self._started:
-                self._show_tally()  # since to admit can take minutes
+                # The roll call that admits more nodes can take minutes in a large fleet.
+                self._show_tally()
             self._admit()
             self._show_tally()
             if not (self._slots.running or self._is_soak_awaited()):
@@ -144,19 +147,25 @@ class TurnQueue:
                 clock.sleep(min(seconds, 1))
             if self._soaks.watch():
                 return
-            has_proved_a_kind = len(self._slots.canaries.proved) > proved_at_first
-            if count_ended and self._is_room_worth_a_look(count_ended, has_proved_a_kind):
-                return
-            self._show_endings(ended)
+            if ended and self._is_a_portion_free():
+                if len(self._slots.canaries.proved) > proved_at_first:
+                    return
+                refill = clock.monotonic() + self._seconds_to_await_more(count_ended)
+                deadline = min(deadline, refill)
             left = deadline - clock.monotonic()
+            if left > 0:
+                self._show_endings(ended)
 
-    def _is_room_worth_a_look(self, count_ended: int, has_proved_a_kind: bool) -> bool:
+    def _is_a_portion_free(self) -> bool:
         slots = self._slots
-        if slots.at_once - len(slots.running) < slots.at_once // _PORTIONS:
-            return False
-        # Where racks or outages keep much of the budget free, that alone says little.
+        return slots.at_once - len(slots.running) >= slots.at_once // _PORTIONS
+
+    def _seconds_to_await_more(self, count_ended: int) -> float:
+        """Racks or outages can keep a portion free, and then each ending would call the roll."""
         at_work = sum(not team.waiting_for_jobs for _, team in self._in_turn.values())
-        return has_proved_a_kind or count_ended >= (count_ended + at_work) // _PORTIONS
+        if count_ended >= (count_ended + at_work) // _PORTIONS:
+            return 0
+        return _ROLL_CALL_SECONDS_FOR_A_NODE * len(self._context.inventory.nodes)
 
     def _is_soak_awaited(self) -> bool:
         """Whether some node could have its turn, if only the canaries came through their soak."""

@@ -27,7 +27,7 @@ class Candidate:
     @property
     def traits(self) -> Hashable:
         """All but its name."""
-        return self.kind, self.serves, self.is_down, self.is_quarantined
+        return tuple(value for field, value in vars(self).items() if field != "name")
 
 
 @dataclass(frozen=True)

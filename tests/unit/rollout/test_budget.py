@@ -53,9 +53,9 @@ NAMES = "abcdefgh"
 SOME = st.frozensets(st.sampled_from(NAMES), max_size=2)
 
 
-@given(st.lists(SOME, min_size=11, max_size=11), st.integers(1, 8), st.booleans())
+@given(st.lists(SOME, min_size=13, max_size=13), st.integers(1, 8), st.booleans())
 def test_passing_over_like_teams_changes_no_choice(sets, size, is_proved):
-    *of_outages, in_rack, of_other_kind, idle, also_out, left_out = sets
+    *of_outages, in_rack, of_other_kind, idle, down, quarantined, also_out, left_out = sets
     outages = Outages(*of_outages)
     rack = Bound("the rack", in_rack, 1)
     slots = Slots(size, 8, topology=Topology(bounds=dict.fromkeys(in_rack, (rack,))))
@@ -63,7 +63,11 @@ def test_passing_over_like_teams_changes_no_choice(sets, size, is_proved):
         slots.start(Candidate("canary", False))
         slots.finish("canary", "back")
     slots.also_out, slots.left_out = set(also_out), set(left_out)
-    queue = [[Candidate(name, name in of_other_kind, serves=name not in idle)] for name in NAMES]
+    candidates = [
+        Candidate(name, name in of_other_kind, name not in idle, name in down, name in quarantined)
+        for name in NAMES
+    ]
+    queue = [candidates[:2], candidates[2:4], *([each] for each in candidates[4:])]
     chosen = slots.choose(queue, outages, most=99)
     slots.likeness = lambda team, _: team[0].name
     assert chosen == slots.choose(queue, outages, most=99)
