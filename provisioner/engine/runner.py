@@ -4,7 +4,6 @@ import hashlib
 import math
 import os
 import re
-import resource
 import shlex
 import shutil
 import sys
@@ -22,7 +21,15 @@ import psutil
 
 from provisioner.components.node import Node
 from provisioner.components.site.role import Role
-from provisioner.engine import advice, config, execution_node, playbooks, site_roles, variables
+from provisioner.engine import (
+    advice,
+    config,
+    execution_node,
+    open_files,
+    playbooks,
+    site_roles,
+    variables,
+)
 from provisioner.engine.calls import Call, Lock, Probe
 from provisioner.engine.events import Failure, Outcome
 from provisioner.engine.fork_server import ForkServer
@@ -40,8 +47,6 @@ _INHERITED = (
     *("PATH", "HOME", "USER", "LOGNAME", "SSH_AUTH_SOCK", "KRB5CCNAME", "XDG_RUNTIME_DIR"),
     *("PYTHONPATH", "PYTHONUSERBASE", "LD_LIBRARY_PATH", "AWS_PROFILE", "AWS_REGION"),
 )
-# A worker's pipes, or a play's terminal and files, with room to spare. Many systems allow 1,024.
-_OPEN_FILES_OF_A_FORK = 16
 _ENDED_EARLY = "If the role has `meta: end_host` or `end_play`, make that `meta: end_role`"
 
 
@@ -61,7 +66,7 @@ class AnsibleEngine:
         self.log = Log()
         self.cancel = threading.Event()
         self.forks, self._echo = forks, echo
-        _allow_open_files(_OPEN_FILES_OF_A_FORK * forks)
+        open_files.allow_for(forks)
         # A socket's path is limited to about a hundred bytes.
         parent = tempfile.gettempdir()
         short = len(parent) < 40 and re.fullmatch(r"[\w/.-]+", parent)
@@ -180,7 +185,8 @@ class AnsibleEngine:
         for outcome in outcomes.values():
             if expect not in outcome.reply and not outcome.failure:
                 guess = _ENDED_EARLY if outcome.failed_step else ""
-                cause = f"no result came back. {listener.last_complaint or guess}".strip()
+                said = open_files.shortage(self.forks) + (listener.last_complaint or guess)
+                cause = f"no result came back. {said}".strip()
                 outcome.failure = Failure("run Ansible", cause, on_controller=True)
         return outcomes
 
@@ -308,14 +314,6 @@ class AnsibleEngine:
         except SecretError as error:
             return Failure("read a secret", str(error), lacks_secret=True)
         return None
-
-
-def _allow_open_files(count: int) -> None:
-    """As far as the hard limit permits. Ansible's processes inherit it."""
-    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    wanted = count if hard == resource.RLIM_INFINITY else min(count, hard)
-    if soft != resource.RLIM_INFINITY and soft < wanted:
-        resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
 
 
 def _vault_passwords_for(roles: Collection[Role]) -> list[str]:

@@ -355,3 +355,11 @@ def test_forks_raise_the_number_of_turns_at_once_up_to_the_budget(upgrading, for
     assert len(foreseen(fleet).waves[1].nodes) == at_once
     fleet.apply_in_simulated_time()
     assert max(tally.in_flight for tally in fleet.tallies) == at_once
+
+
+def test_an_estimate_that_has_run_out_is_made_anew_when_a_turn_ends(upgrading):
+    fleet = upgrading(41, rollout={"max_unavailable": 32})
+    for number, machine in enumerate(fleet):
+        machine.reboot_seconds = 420 + 20 * number if number else 120
+    fleet.apply_in_simulated_time()
+    assert all(tally.seconds_left > 0 for tally in fleet.tallies if 1 < tally.done < 9)

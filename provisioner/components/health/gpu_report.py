@@ -32,7 +32,7 @@ class GpuReport:
 
     def _matching(self, path: str, pattern: str) -> str | None:
         """The pattern's group. An error that stands in the value's place does not match."""
-        return _group(pattern, self.values.get(path, ""))
+        return _group(pattern, self.values.get(path) or "")
 
     @property
     def name(self) -> str | None:

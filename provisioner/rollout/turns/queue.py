@@ -293,8 +293,13 @@ class TurnQueue:
             self._context.show_tally(tally)
 
     def _show_endings(self, names: Sequence[str]) -> None:
-        if names and self._context.show_tally:
-            self._context.show_tally(self._tallies.after_endings(names))
+        if not (names and self._context.show_tally):
+            return
+        tally = self._tallies.after_endings(names)
+        if tally.seconds_left is not None and tally.seconds_left <= 0:
+            self._show_tally()  # the estimate has run out, and these turns make for a better one
+        else:
+            self._context.show_tally(tally)
 
     def _start(self, members: Sequence[Subject], may_disrupt: bool) -> None:
         unit = self._units.of(members[0])

@@ -157,3 +157,9 @@ def test_a_play_may_open_enough_files_for_its_forks():
             assert evaluate(engine, "lookup('pipe', 'ulimit -n')") == "3200"
     finally:
         resource.setrlimit(resource.RLIMIT_NOFILE, limits)
+
+
+def test_a_play_that_breaks_down_names_a_limit_of_open_files_that_is_too_low(engine, monkeypatch):
+    monkeypatch.setattr(resource, "getrlimit", lambda _: (10, 10))
+    [outcome] = engine.run(Play("- {hosts: nobody}"), {NODE: {}}, "probe").values()
+    assert "allows 10 open files, which may be too few for --forks 1" in outcome.failure.cause
