@@ -35,8 +35,15 @@ def show(names: Sequence[str], extra: str = "") -> Dict[str, Dict[str, str]]:
 def last_log_lines(unit: str) -> List[str]:
     """What the unit logged when it last ran or, if that is nothing, what systemd said of it."""
     journal = ["journalctl", "--quiet", "--lines=20", "--output=cat"]
-    last_run = run(["systemctl", "show", "--value", "--property=InvocationID", unit]).out.strip()
-    said = run([*journal, "_SYSTEMD_INVOCATION_ID=" + last_run]).out if last_run else ""
+    shown = run(["systemctl", "show", "--property=InvocationID,InactiveExitTimestamp", unit]).out
+    values = dict(re.findall(r"(?m)^(\w+)=(.+)$", shown))
+    said = ""
+    if "InvocationID" in values:
+        said = run([*journal, "_SYSTEMD_INVOCATION_ID=" + values["InvocationID"]]).out
+    # What a busy journal reads only after the unit has ended lacks that id.
+    if not said and "InactiveExitTimestamp" in values:
+        since = "--since=" + values["InactiveExitTimestamp"]
+        said = run([*journal, since, "_SYSTEMD_UNIT=" + unit]).out
     said = said or run([*journal, "--unit", unit]).out
     return evidence.quoted(said.splitlines(), most=3)
 

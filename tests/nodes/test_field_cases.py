@@ -7,6 +7,7 @@ import json
 
 import pytest
 
+from provisioner.remote import units
 from tests.beds import reference
 from tests.cases.healthy import FOLDER as CASES
 from tests.nodes.fleet import CONFIG, until
@@ -308,3 +309,16 @@ def test_28_nvidia_peermem_is_asked_for_and_refused(fleet, afterwards):
     assert finding["severity"] == "warning"
     assert "/etc/modules-load.d/nvidia-peermem.conf" in finding["summary"]
     assert "disagrees about version of symbol ib_register_peer_memory_client" in finding["summary"]
+
+
+def test_a_failed_unit_is_quoted_although_the_journal_was_too_busy_to_see_it_run(fleet):
+    path = "/run/systemd/system/brief.service"
+    fleet.write(path, "[Service]\nType=forking\nExecStart=/bin/sh -c 'echo the cause; exit 1'\n")
+    fleet.sh(
+        "systemctl kill --signal STOP systemd-journald; systemctl start brief || true;"
+        "systemctl kill --signal CONT systemd-journald; journalctl --sync"
+    )
+    try:
+        assert fleet.call(units.last_log_lines, unit="brief.service") == ["the cause"]
+    finally:
+        fleet.sh(f"systemctl reset-failed brief; rm {path}")

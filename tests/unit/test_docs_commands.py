@@ -50,7 +50,7 @@ def check_provisioner(words):
     # The files that a command names are the reader's, and need not exist.
     with patch.object(click.Path, "convert", lambda self, value, *_: value):
         try:
-            command.make_context(command.name, rest)
+            command.make_context(command.name, rest, click.Context(main, **main.context_settings))
         except click.UsageError as error:
             raise Refused(error.format_message()) from error
 
