@@ -23,7 +23,7 @@ nocows = true
 enable_plugins = yaml
 any_unparsed_is_failed = true
 [ssh_connection]
-ssh_args = -o ControlMaster=auto -o ControlPersist=120s
+ssh_args = -C -o ControlMaster=auto -o ControlPersist=120s
 """
 
 

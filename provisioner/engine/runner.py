@@ -47,6 +47,8 @@ _INHERITED = (
     *("PATH", "HOME", "USER", "LOGNAME", "SSH_AUTH_SOCK", "KRB5CCNAME", "XDG_RUNTIME_DIR"),
     *("PYTHONPATH", "PYTHONUSERBASE", "LD_LIBRARY_PATH", "AWS_PROFILE", "AWS_REGION"),
 )
+# Uncompressed, the probe's reply takes a round trip more on a new connection.
+_SWEEP_SSH_ARGS = "-C -o ControlPath=none"
 _ENDED_EARLY = "If the role has `meta: end_host` or `end_play`, make that `meta: end_role`"
 
 
@@ -261,7 +263,7 @@ class AnsibleEngine:
                 "MAX_EVENT_RES": str(1 << 27),
                 # What Ansible's libraries deprecate is nothing that a user can act on.
                 "PYTHONWARNINGS": "ignore",
-                **({} if play.keeps_connections else {"ANSIBLE_SSH_ARGS": "-o ControlPath=none"}),
+                **({} if play.keeps_connections else {"ANSIBLE_SSH_ARGS": _SWEEP_SSH_ARGS}),
             },
             "cmdline": " ".join(f"--vault-id {name}@prompt" for name in passwords) or None,
             "passwords": prompts or None,

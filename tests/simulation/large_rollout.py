@@ -5,6 +5,7 @@
 prints the counts as JSON. As in all simulations, a probe is assessed once for each state.
 """
 
+import gc
 import json
 import math
 import random
@@ -94,5 +95,6 @@ def upgrade(size, folder):
 
 
 if __name__ == "__main__":
+    gc.set_threshold(100_000)  # as the command does
     with tempfile.TemporaryDirectory() as name:
         print(json.dumps(upgrade(int(sys.argv[1]), Path(name))))

@@ -64,7 +64,7 @@ def plan(options: Options, folder: Path | None, output: Path | None) -> int:
     if folder:
         selected = selection(options)
         with _without_garbage_collection():
-            saved = [from_saved(node, folder) for node in selected.over_ssh(options)]
+            saved = from_saved(selected.over_ssh(options), folder)
         permission, now = _all_permitted(Identity()), SYSTEM_CLOCK.now()
         inventory, forks = selected.inventory, options.forks
         order = preview(inventory, saved, permission, None, now, state_folder(), forks)

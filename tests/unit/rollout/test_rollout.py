@@ -98,7 +98,7 @@ def test_only_a_lock_of_a_run_known_to_be_dead_is_taken_over():
 def test_a_node_that_trips_a_component_fails_alone(tmp_path):
     world = World().converged().runtime({CONFIG: "version = 99"}, "9.0.0", dump="version = 99")
     store.save(tmp_path, "odd", world.raw, {})
-    status = from_saved(Node(name="odd", driver={"version": "580"}), tmp_path)
+    [status] = from_saved([Node(name="odd", driver={"version": "580"})], tmp_path)
     assert (status.state, status.failure.step) == ("failed", "assess the node")
 
 
