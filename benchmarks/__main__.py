@@ -1,4 +1,4 @@
-"""Print the table of docs/performance.md. Run it as root, on an idle machine."""
+"""Print the figures of docs/performance.md. Run it as root, on an idle machine."""
 
 import argparse
 from importlib.metadata import version
