@@ -1,6 +1,5 @@
 """Loads an inventory: reads its files, validates each part, and merges the layers into nodes."""
 
-import gc
 import hashlib
 import json
 from collections.abc import Iterator
@@ -23,6 +22,7 @@ from provisioner.inventory.model import VERSION, Inventory
 from provisioner.inventory.rollout import Drift, Rollout
 from provisioner.inventory.stack import Stack
 from provisioner.inventory.validation import Validator
+from provisioner.model.garbage import without_garbage_collection
 
 _SOURCE = ("nodes_from", "ansible")
 
@@ -39,8 +39,7 @@ class LiveInventoryError(InventoryError):
 def load(*paths: Path) -> Inventory:
     """Merge the files and folders, or raise an `InventoryError` with all of their problems."""
     # A large file makes millions of objects, and no cycle for the collector to find.
-    gc.disable()
-    try:
+    with without_garbage_collection():
         stack = Stack(paths)
         drift = stack.top_level(Drift, "drift")
         try:
@@ -52,8 +51,6 @@ def load(*paths: Path) -> Inventory:
             if stack.has("nodes_from"):
                 raise LiveInventoryError(drift, *error.problems) from None
             raise
-    finally:
-        gc.enable()
 
 
 def _merged(stack: Stack, drift: Drift) -> Inventory:

@@ -1,8 +1,6 @@
 """plan: show what `apply` would do, and in which order."""
 
 import gc
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 from provisioner.cli.loading import selection
@@ -16,6 +14,7 @@ from provisioner.engine.log import state_folder
 from provisioner.inventory.errors import Problem
 from provisioner.inventory.model import Inventory
 from provisioner.model.finding import Disruption
+from provisioner.model.garbage import without_garbage_collection
 from provisioner.model.order import Order
 from provisioner.report.terminal import Terminal
 from provisioner.rollout.identity import Identity
@@ -63,8 +62,10 @@ def plan(options: Options, folder: Path | None, output: Path | None) -> int:
         refuse(options, Problem(0, "--retry", "cannot go with --facts: plan from the nodes"))
     if folder:
         selected = selection(options)
-        with _without_garbage_collection():
+        # A fleet's facts are millions of objects, in which the collector would find no garbage.
+        with without_garbage_collection():
             saved = from_saved(selected.over_ssh(options), folder)
+            gc.freeze()  # later collections pass them over too
         permission, now = _all_permitted(Identity()), SYSTEM_CLOCK.now()
         inventory, forks = selected.inventory, options.forks
         order = preview(inventory, saved, permission, None, now, state_folder(), forks)
@@ -72,17 +73,6 @@ def plan(options: Options, folder: Path | None, output: Path | None) -> int:
     with surveyed(options) as session:
         order = order_of(session, _all_permitted(session.identity))
         return show(session.inventory, session.statuses, session.out_of_service, session.log, order)
-
-
-@contextmanager
-def _without_garbage_collection() -> Iterator[None]:
-    """A fleet's facts are millions of objects, in which the collector would find no garbage."""
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.freeze()  # later collections pass them over too
-        gc.enable()
 
 
 def _all_permitted(identity: Identity) -> NodePermission:
