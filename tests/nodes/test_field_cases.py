@@ -276,6 +276,8 @@ def test_the_probe_sees_other_spellings_of_those_faults(fleet, restored, afterwa
 def test_a_claim_that_is_left_in_the_initramfs_alone_is_rebuilt_away(fleet):
     fleet.write("/etc/modprobe.d/vfio.conf", "options vfio-pci ids=10de:20b5\n")
     fleet.sh("update-initramfs -u; rm /etc/modprobe.d/vfio.conf")
+    # The two can fall into one tick of the kernel's clock.
+    fleet.sh(f"touch --reference /etc/modprobe.d {IMAGE}")
     assert "/etc/modprobe.d/vfio.conf:1" in fleet.check(3).finding("kernel.initramfs")["summary"]
     assert fleet.apply(allow="safe").done() == ["rebuild the initramfs"]
     assert "vfio" not in fleet.sh(f"lsinitramfs {IMAGE}")

@@ -52,7 +52,8 @@ def inspect(release: str, rules: Sequence[Rule], has_loaded_driver: bool) -> Rep
     result["rivals"] = [
         name for name in modprobe.RIVALS if _would_load(listing.out, name, rules, name in doubtful)
     ]
-    if _has_driver(listing) or modprobe.last_change() > built:
+    # Files that change within one tick of the kernel's clock get the same time.
+    if _has_driver(listing) or modprobe.last_change() >= built:
         driver, own_rules = _unpack(image)
         current = {rule.value for rule in modprobe.claims(rules)}
         stale = [rule for rule in modprobe.claims(own_rules) if rule.value not in current]
