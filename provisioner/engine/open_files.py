@@ -23,5 +23,5 @@ def shortage(forks: int) -> str:
         return ""
     return (
         f"This machine allows {soft} open files, which may be too few for --forks {forks}: "
-        "lower that, or raise `ulimit -n`.\n"
+        "lower --forks, or raise `ulimit -n`.\n"
     )

@@ -106,14 +106,17 @@ def test_a_group_has_its_own_drain(upgrading):
     assert fleet.apply().held == {"gpu01": "rollout.drain"}
 
 
-def test_a_rack_of_quick_nodes_does_not_wait_for_the_slow_turns_of_other_racks(upgrading):
+@pytest.mark.parametrize(("budget", "seconds_each"), [(16, 65), (8, 75)])
+def test_a_rack_of_quick_nodes_does_not_wait_for_the_slow_turns_of_other_racks(
+    upgrading, budget, seconds_each
+):
     racks = ["quick"] * 13 + [f"slow-{number}" for number in range(7)]
     spread = {"by": "rack", "max_unavailable": 1}
-    fleet = upgrading(len(racks), rollout={"max_unavailable": 16, "spread": spread})
+    fleet = upgrading(len(racks), rollout={"max_unavailable": budget, "spread": spread})
     fleet.settings["nodes"] = {}
     for machine, rack in zip(fleet, racks, strict=True):
         fleet.settings["nodes"][machine.name] = {"labels": {"rack": rack}}
         machine.reboot_seconds = 60 if rack == "quick" else 3000
     began = fleet.clock.now().timestamp()
     assert fleet.apply_in_simulated_time().exit_code == 0
-    assert fleet["gpu13"].booted - began < 13 * 65
+    assert fleet["gpu13"].booted - began < 13 * seconds_each

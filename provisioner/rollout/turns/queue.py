@@ -26,8 +26,10 @@ _RETRY_SECONDS = (2, 4, 8)
 _PATIENT_RETRY_SECONDS = (*_RETRY_SECONDS, *[15] * 20)
 # Each admission calls the whole inventory, so a large budget is refilled a quarter at a time.
 _PORTIONS = 4
-# About what a roll call takes at best. To wait as long for more turns to end can save one.
+# A low guess at what a roll call takes, with many nodes called at once.
 _ROLL_CALL_SECONDS_FOR_A_NODE = 0.03
+# A free slot waits for the rest of its portion at most this many times as long as a roll call.
+_ROLL_CALLS_OF_PATIENCE = 20
 # A turn may wait for weeks. So a slot that is free is offered after this long in any case.
 _OFFER_AGAIN_SECONDS = 600
 
@@ -147,8 +149,9 @@ class TurnQueue:
                 clock.sleep(min(seconds, 1))
             if self._soaks.watch():
                 return
-            if ended and self._is_a_portion_free():
-                if len(self._slots.canaries.proved) > proved_at_first:
+            if ended:
+                has_proved_a_kind = len(self._slots.canaries.proved) > proved_at_first
+                if has_proved_a_kind and self._is_a_portion_free():
                     return
                 refill = clock.monotonic() + self._seconds_to_await_more(count_ended)
                 deadline = min(deadline, refill)
@@ -161,11 +164,14 @@ class TurnQueue:
         return slots.at_once - len(slots.running) >= slots.at_once // _PORTIONS
 
     def _seconds_to_await_more(self, count_ended: int) -> float:
-        """Racks or outages can keep a portion free, and then each ending would call the roll."""
+        """How long to wait for more turns to end, so that their successors share a roll call."""
+        roll_call_seconds = _ROLL_CALL_SECONDS_FOR_A_NODE * len(self._context.inventory.nodes)
+        if not self._is_a_portion_free():
+            return _ROLL_CALLS_OF_PATIENCE * roll_call_seconds
+        # Racks or outages can keep a portion free, and then each ending would call the roll.
         at_work = sum(not team.waiting_for_jobs for _, team in self._in_turn.values())
-        if count_ended >= (count_ended + at_work) // _PORTIONS:
-            return 0
-        return _ROLL_CALL_SECONDS_FOR_A_NODE * len(self._context.inventory.nodes)
+        has_a_portion_ended = count_ended >= (count_ended + at_work) // _PORTIONS
+        return 0 if has_a_portion_ended else roll_call_seconds
 
     def _is_soak_awaited(self) -> bool:
         """Whether some node could have its turn, if only the canaries came through their soak."""
