@@ -1,6 +1,7 @@
 """ansible-runner, with its unsafe defaults overcome. docs/architecture.md lists them."""
 
 import hashlib
+import json
 import math
 import os
 import re
@@ -49,6 +50,8 @@ _INHERITED = (
 )
 # Uncompressed, the probe's reply takes a round trip more on a new connection.
 _SWEEP_SSH_ARGS = "-C -o ControlPath=none"
+# The timeout says how often a silent play is asked whether it has been cancelled.
+_RUNNER_SETTINGS = {"pexpect_timeout": 0.2, "suppress_output_file": True}
 _ENDED_EARLY = "If the role has `meta: end_host` or `end_play`, make that `meta: end_role`"
 
 
@@ -240,6 +243,9 @@ class AnsibleEngine:
         }
         inventory = variables.inventory(sockets, self._sealer.seal)
         (folder / "project").mkdir()
+        (folder / "env").mkdir()
+        # ansible-runner drops its argument `settings` unless this file exists.
+        (folder / "env/settings").write_text(json.dumps(_RUNNER_SETTINGS))
         (folder / "inventory.json").write_text(inventory)
         (folder / "project/playbook.yml").write_text(play.playbook)
         keys = [self._sealer.key] if '"__ansible_vault"' in inventory else []
@@ -267,7 +273,6 @@ class AnsibleEngine:
             },
             "cmdline": " ".join(f"--vault-id {name}@prompt" for name in passwords) or None,
             "passwords": prompts or None,
-            "settings": {"pexpect_timeout": 0.2, "suppress_output_file": True},
             "suppress_env_files": True,
         }
 

@@ -104,6 +104,11 @@ def test_a_later_play_has_its_own_environment_and_is_given_its_secret(engine, mo
     assert evaluate(engine, "password | upper", password=Secret(env="PASSWORD")) == "HUNTER2"
 
 
+def test_what_a_play_prints_is_kept_in_no_artifact(engine):
+    artifacts = evaluate(engine, "lookup('pipe', 'ls $AWX_ISOLATED_DATA_DIR')").split()
+    assert "command" in artifacts and "stdout" not in artifacts
+
+
 def test_a_play_that_is_given_up_ends(engine, tmp_path):
     started, released = tmp_path / "started", tmp_path / "released"
     waiting = f"touch {started}; until [ -e {released} ]; do sleep 0.1; done"
