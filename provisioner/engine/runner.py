@@ -50,7 +50,7 @@ _INHERITED = (
 )
 # Uncompressed, the probe's reply takes a round trip more on a new connection.
 _SWEEP_SSH_ARGS = "-C -o ControlPath=none"
-# The timeout says how often a silent play is asked whether it has been cancelled.
+# The timeout says how often a play is asked whether it has been cancelled.
 _RUNNER_SETTINGS = {"pexpect_timeout": 0.2, "suppress_output_file": True}
 _ENDED_EARLY = "If the role has `meta: end_host` or `end_play`, make that `meta: end_role`"
 

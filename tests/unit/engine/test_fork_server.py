@@ -104,7 +104,7 @@ def test_a_later_play_has_its_own_environment_and_is_given_its_secret(engine, mo
     assert evaluate(engine, "password | upper", password=Secret(env="PASSWORD")) == "HUNTER2"
 
 
-def test_what_a_play_prints_is_kept_in_no_artifact(engine):
+def test_what_a_play_prints_is_copied_to_no_stdout_file(engine):
     artifacts = evaluate(engine, "lookup('pipe', 'ls $AWX_ISOLATED_DATA_DIR')").split()
     assert "command" in artifacts and "stdout" not in artifacts
 
