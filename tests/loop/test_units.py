@@ -115,6 +115,23 @@ def test_if_one_drain_fails_all_go_back_unchanged(upgrading):
     assert (steps(fleet, "transact"), scheduler.closed_by_us) == ([], set())
 
 
+def test_a_member_that_breaks_while_it_waits_in_vain_is_not_handed_back(upgrading):
+    fleet = upgrading(2)
+    scheduler = in_pairs(fleet)
+    scheduler.blocking.add("gpu02")
+    probe = fleet["gpu01"].probe
+
+    def break_after_its_drain():
+        reply = probe()
+        if "gpu01" in scheduler.closed_by_us:
+            fleet["gpu01"].loaded = None
+        return reply
+
+    fleet["gpu01"].probe = break_after_its_drain
+    fleet.apply()
+    assert (steps(fleet, "transact"), scheduler.closed_by_us) == ([], {"gpu01"})
+
+
 def test_a_job_on_one_member_keeps_all_from_changing(upgrading):
     fleet = upgrading(2)
     in_pairs(fleet).members.clear()

@@ -86,8 +86,9 @@ class Turn:
 
         # Work that failed before it had any effect is no reason to keep the node out of service.
         refusal = status.failure
+        has_waited_unchanged = self._member.may_have_waited and not is_changed
         try:
-            if refusal:
+            if refusal or (has_waited_unchanged and self.owed):
                 self._look()
             is_back = self._return_to_service(is_changed or self._was_unfinished)
         finally:
