@@ -226,6 +226,19 @@ def test_a_node_that_was_only_down_gets_no_job_in_its_turn(upgrading, reason, st
     assert (seen, slurm.state("gpu01")) == ([("IDLE+DRAIN", reason)], state)
 
 
+def test_a_down_that_ends_during_the_drain_is_not_mistaken_for_that_of_our_reboot(upgrading):
+    fleet = upgrading()
+    slurm = fleet.join_slurm(release="22.05", return_to_service=1)
+    slurm.update("gpu01", "DOWN", "Not responding")
+
+    def register_after_the_drain():
+        fleet.history.before("gpu01", "slurm_command", lambda: slurm.restart_slurmd("gpu01"))
+
+    fleet.history.before("gpu01", "slurm drain", register_after_the_drain)
+    assert fleet.apply().states == ["changed"]
+    assert slurm.takes_jobs("gpu01")
+
+
 def test_a_drained_node_counts_against_the_budget(upgrading):
     fleet = upgrading(2)
     fleet.join_slurm().update("gpu02", "DRAIN", "bad DIMM")

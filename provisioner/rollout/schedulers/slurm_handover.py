@@ -86,6 +86,8 @@ class SlurmHandover:
         if _kind_of_drain(seen) != "found":
             self._close(seen)
             seen = self.client.look()
+        if self._before["drain"] == "over_down" and self._is_ours(seen) and not seen.is_down:
+            self._replace_slurms_reason()
         self.has_drained = self.has_drained or self._is_ours(seen)
         if not seen.is_drained:
             return f"Slurm has it as {seen.described}, without the drain"
@@ -110,9 +112,20 @@ class SlurmHandover:
             raise Blocked(plan)
         kind = _kind_of_drain(seen)
         if kind != self._before["drain"]:
-            self.turn.record({**self.turn.owed, SLURM_BEFORE: {**self._before, "drain": kind}})
+            self._record_drain(kind)
         ours = drains.for_turn(self.turn.owner, self.turn.reason)
         self.client.drain(seen.reason if kind == "over_down" and seen.reason else ours)
+
+    def _replace_slurms_reason(self) -> None:
+        """The DOWN that it came with is over, so any later one is the turn's to end.
+
+        The reason comes first, since a drain under ours is lifted whichever kind is recorded.
+        """
+        self.client.drain(drains.for_turn(self.turn.owner, self.turn.reason))
+        self._record_drain("own")
+
+    def _record_drain(self, kind: str) -> None:
+        self.turn.record({**self.turn.owed, SLURM_BEFORE: {**self._before, "drain": kind}})
 
     def confirm_out(self) -> None:
         try:
