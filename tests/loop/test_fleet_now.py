@@ -353,6 +353,16 @@ def test_a_turn_that_fails_during_the_roll_call_for_another_stops_that_one(upgra
     assert fleet.apply().states == ["changed", "changed", "failed", "waiting"]
 
 
+def test_a_node_that_is_out_as_its_turn_begins_goes_on_although_it_is_back_at_once(upgrading):
+    fleet = upgrading(2)
+    api = fleet.join_kubernetes()
+    for node in api.nodes.values():
+        node["spec"]["unschedulable"] = True
+    fleet.history.before("gpu01", "note", lambda: api.nodes["gpu01"]["spec"].clear())
+    assert fleet.apply(limit=["gpu01"]).states == ["changed"]
+    assert fleet.history.nodes("cordon") == ["gpu01"]
+
+
 def test_an_excluded_node_goes_ahead_of_cordons_that_cannot_be_read(upgrading):
     fleet = upgrading(2, nodes={"gpu02": {"kubernetes": {"exclude": True}}})
     api = fleet.join_kubernetes()

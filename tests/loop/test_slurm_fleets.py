@@ -144,6 +144,15 @@ def test_a_scheduler_that_cannot_be_read_holds_back_only_its_own_nodes(restartin
     assert [machine.name for machine in fleet if not machine.has_persistence] == [silent]
 
 
+def test_drains_that_cannot_be_read_do_not_hold_back_a_node_outside_slurm(restarting):
+    fleet = restarting(2)
+    slurm = mixed(fleet)
+    slurm.update("gpu01", "DRAIN", "fan")
+    assert fleet.apply(limit=["gpu02"]).held == {"gpu02": "rollout.halted"}
+    slurm.is_up = False
+    assert fleet.apply(limit=["gpu02"]).states == ["changed"]
+
+
 @pytest.mark.parametrize("silent", ["gpu01", "gpu02"])
 def test_a_scheduler_that_cannot_be_read_does_not_stop_the_others_quarantine(healthy, silent):
     fleet = healthy(2, drift={"quarantine": True})

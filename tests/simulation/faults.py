@@ -81,10 +81,13 @@ def hold_a_package(world, controller, machine):
 
 
 def lose_the_api_server_for_a_while(world, controller, machine):
+    def recover():
+        world.is_api_reachable = True
+        world.observer.scheduler_answers("kubernetes")
+
     world.is_api_reachable = False
-    world.clock.start(
-        lambda: setattr(world, "is_api_reachable", True), world.chance.uniform(1, 300)
-    )
+    world.observer.scheduler_falls_silent("kubernetes")
+    world.clock.start(recover, world.chance.uniform(1, 300))
 
 
 def set_the_nodes_clock(world, controller, machine):
@@ -143,9 +146,14 @@ def resume_a_node(world, controller, machine):
 
 
 def lose_slurmctld_for_a_while(world, controller, machine):
+    def recover():
+        world.slurm.is_up = True
+        world.observer.scheduler_answers("slurm")
+
     if world.slurm:
         world.slurm.is_up = False
-        world.clock.start(lambda: setattr(world.slurm, "is_up", True), world.chance.uniform(1, 400))
+        world.observer.scheduler_falls_silent("slurm")
+        world.clock.start(recover, world.chance.uniform(1, 400))
 
 
 def delay_slurmd_after_the_next_boot(world, controller, machine):

@@ -39,6 +39,12 @@ def _symptom(fault):
     return fault.signal, fault.gpu
 
 
+def _scheduler_of(machine):
+    if machine.slurm:
+        return "slurm"
+    return "kubernetes" if machine.is_in_kubernetes else None
+
+
 class Observer:
     def __init__(self, world):
         self._world = world
@@ -64,6 +70,7 @@ class Observer:
         self._repairs = {}  # of each node: the steps made since anything new befell its GPUs
         self._sick_gpus = {}  # how many each node had then
         self._clock_errors = {}
+        self._last_unreadable = {}  # the last moment at which each scheduler did not answer
 
     def update(self, machine):
         """Call it whenever a machine's state may have changed."""
@@ -118,6 +125,13 @@ class Observer:
         """Whether its GPUs were silent by its last step or probe, so that the tool could know."""
         return self._silent_since.get(name, math.inf) <= self._last_touched.get(name, -1)
 
+    def scheduler_falls_silent(self, scheduler):
+        self._last_unreadable[scheduler] = math.inf
+
+    def scheduler_answers(self, scheduler):
+        now = self._world.clock.monotonic()
+        self._last_unreadable[scheduler] = min(self._last_unreadable[scheduler], now)
+
     def locked(self, order, machine):
         self._claimed[machine.name] = (self._world.clock.monotonic(), order.workstation)
         if machine.name not in self._disrupted_since:
@@ -143,6 +157,9 @@ class Observer:
         is_closed = machine.has_foreign_cordon or self._was_quarantined(name, claimed)
         is_closed = is_closed or self._last_down_in_slurm.get(name, -1) >= claimed
         is_closed = is_closed or machine.is_down_in_slurm
+        # Kubernetes has a node that does not answer as NotReady, which is like Slurm's DOWN.
+        was_not_ready = machine.is_in_kubernetes and self._last_away.get(name, -1) >= claimed
+        is_closed = is_closed or was_not_ready
         # A node that one step of a turn has brought to life does not serve before the next.
         serves = self._served.setdefault((name, claimed), machine.gpus_work and not is_closed)
         self._ours[name] = serves
@@ -156,7 +173,8 @@ class Observer:
         # What goes wrong after the node was claimed is not the run's doing.
         out = {other for other in self._ours if self._claimed[other][0] <= claimed}
         if counts_outages:
-            out |= {other for other, since in self._away_since.items() if since < claimed}
+            away = {other for other, since in self._away_since.items() if since < claimed}
+            out |= {other for other in away if not self._is_hidden_from(name, other, claimed)}
         else:
             # Of a dead node, only the workstation that took it down is sure to know that it did.
             out = {other for other in out if self._could_know_of(order, other, claimed)}
@@ -169,6 +187,14 @@ class Observer:
             if name in members and len(out & members) > size:
                 listed = ", ".join(sorted(out & members))
                 raise Violation(f"{order.name} takes {name} out, too many of {title}: {listed}")
+
+    def _is_hidden_from(self, name, other, since):
+        """Whether only a silent scheduler, which `name` is no part of, has `other` as out."""
+        machines = self._world.machines
+        scheduler = _scheduler_of(machines[other])
+        was_silent = self._last_unreadable.get(scheduler, -1) >= since
+        has_answered = self._dead_since.get(other, math.inf) >= since
+        return was_silent and has_answered and scheduler != _scheduler_of(machines[name])
 
     def _was_quarantined(self, name, since):
         return name in self._quarantined or self._last_quarantined.get(name, -1) >= since
@@ -202,7 +228,9 @@ class Observer:
             self._count_repair(order, machine, step)
 
     def _count_repair(self, order, machine, step):
-        """Each rung is tried at most once for each GPU."""
+        """Each rung is tried at most once for each GPU, once the run has seen its faults."""
+        if max(self._gpu_faults[machine.name].values()) > order.last_probe[machine.name]:
+            return
         repairs = self._repairs[machine.name]
         repairs.append(step)
         if repairs.count(step) > self._sick_gpus[machine.name]:

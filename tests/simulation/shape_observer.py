@@ -219,11 +219,18 @@ class ShapeObserver(Observer):
             for name, trial in trials
             if name not in unit and not trial.was_closed_at_first
             if trial.order is order or self._is_left_soaking(order, name, trial)
+            if not self._is_excused_in_quarantine(name, trial, machine)
         ]
         if canaries and not any(self._has_soaked(order, name, trial) for name, trial in trials):
             raise Violation(
                 f"{order.name} changes {machine.name} before {canaries[0]} has passed its soak"
             )
+
+    def _is_excused_in_quarantine(self, name, trial, follower):
+        """A node that its turn has not mended does not hold back the rest of the quarantine."""
+        claimed = self._claimed[follower.name][0]
+        is_left_out = trial.began == math.inf and self._rested_in_quarantine(name, claimed)
+        return is_left_out and self._was_quarantined(follower.name, claimed)
 
     def _is_left_soaking(self, order, name, trial):
         """Whether the run has found an earlier one's canary well, and in service."""
