@@ -8,6 +8,7 @@ import pytest
 from provisioner.cluster.client.errors import ClusterError, Reason
 from tests.loop.fakes.api_server import refusal
 from tests.loop.fakes.machine import NEW, OLD
+from tests.loop.test_slurm import later
 
 TURN = ("note", "cordon", "evict", "transact", "reboot", "uncordon")
 DENIED = 'admission webhook "example.com" denied the request'
@@ -157,6 +158,20 @@ def test_a_turn_outlasts_a_short_outage_of_the_api_server(fleet, event):
     fleet.clock.sleep = sleep_and_recover
     fleet.history.before("gpu01", event, lambda: setattr(fleet.api, "is_reachable", False))
     assert fleet.apply().states == ["changed", "changed"]
+
+
+def test_a_node_that_breaks_while_its_uncordon_waits_for_the_api_server_stays_cordoned(fleet):
+    def fall_silent():
+        fleet.api.is_reachable = False
+        later(fleet, 30, lambda: setattr(fleet["gpu01"], "loaded", None))
+        later(fleet, 100, lambda: setattr(fleet.api, "is_reachable", True))
+
+    def after_the_last_probe():
+        fleet.history.before("gpu01", "probe", fall_silent)
+
+    fleet.history.before("gpu01", "reboot", after_the_last_probe)
+    assert fleet.apply().states == ["drifted", "waiting"]
+    assert fleet.api.cordoned == {"gpu01"}
 
 
 def test_a_cordon_that_is_lifted_during_the_drain_is_put_back(fleet):

@@ -239,6 +239,34 @@ def test_a_down_that_ends_during_the_drain_is_not_mistaken_for_that_of_our_reboo
     assert slurm.takes_jobs("gpu01")
 
 
+def test_a_node_whose_down_ends_while_it_waits_for_its_unit_is_resumed(upgrading):
+    rollout = {"together": "pod", "max_unavailable": 2}
+    fleet = upgrading(2, defaults={"labels": {"pod": "a"}}, rollout=rollout)
+    slurm = fleet.join_slurm(release="22.05", return_to_service=1)
+    slurm.update("gpu01", "DOWN", "Not responding")
+
+    def register_once_it_is_drained():
+        fleet.history.before("gpu01", "probe", lambda: slurm.restart_slurmd("gpu01"))
+
+    fleet.history.before("gpu01", "slurm drain", register_once_it_is_drained)
+    assert fleet.apply().states == ["changed", "changed"]
+    assert slurm.takes_jobs("gpu01")
+
+
+def test_a_node_that_breaks_while_its_resume_waits_for_slurmctld_stays_drained(upgrading):
+    fleet = upgrading()
+    slurm = fleet.join_slurm()
+
+    def fall_silent():
+        slurm.is_up = False
+        later(fleet, 30, lambda: setattr(fleet["gpu01"], "loaded", None))
+        later(fleet, 500, lambda: setattr(slurm, "is_up", True))
+
+    fleet.history.before("gpu01", "slurm undrain", fall_silent)
+    assert fleet.apply().states == ["drifted"]
+    assert "DRAIN" in slurm.state("gpu01")
+
+
 def test_a_drained_node_counts_against_the_budget(upgrading):
     fleet = upgrading(2)
     fleet.join_slurm().update("gpu02", "DRAIN", "bad DIMM")

@@ -4,6 +4,7 @@ from contextlib import suppress
 
 import pytest
 
+from provisioner.rollout.nodes.subject import NodeSubject
 from tests.loop.fakes.history import Killed
 from tests.loop.fakes.machine import NEW, OLD
 from tests.loop.remediating import remediate
@@ -119,17 +120,30 @@ def test_a_member_that_breaks_while_it_waits_in_vain_is_not_handed_back(upgradin
     fleet = upgrading(2)
     scheduler = in_pairs(fleet)
     scheduler.blocking.add("gpu02")
-    probe = fleet["gpu01"].probe
 
-    def break_after_its_drain():
-        reply = probe()
-        if "gpu01" in scheduler.closed_by_us:
-            fleet["gpu01"].loaded = None
-        return reply
+    def drain_slowly():
+        fleet.clock.sleep(100)
+        fleet["gpu01"].loaded = None
 
-    fleet["gpu01"].probe = break_after_its_drain
-    fleet.apply()
+    fleet.history.before("gpu02", "batch take_out", drain_slowly)
+    fleet.apply_in_simulated_time()
     assert (steps(fleet, "transact"), scheduler.closed_by_us) == ([], {"gpu01"})
+
+
+def test_a_member_that_breaks_while_the_others_are_verified_is_not_handed_back(
+    upgrading, monkeypatch
+):
+    fleet = upgrading(2)
+    scheduler = in_pairs(fleet)
+
+    def await_peers(subject, turn):
+        if subject.status.name == "gpu02":
+            fleet.clock.sleep(100)
+            fleet["gpu01"].loaded = None
+
+    monkeypatch.setattr(NodeSubject, "await_peers", await_peers)
+    assert fleet.apply_in_simulated_time()["gpu01"].state == "drifted"
+    assert "gpu01" in scheduler.closed_by_us
 
 
 def test_a_job_on_one_member_keeps_all_from_changing(upgrading):

@@ -185,6 +185,7 @@ class KubernetesHandover:
 
     def _uncordon(self) -> str | None:
         """Returns why that has to wait, if it does."""
+        self.turn.confirm_fit()
         need = None
 
         def unmark(item: Document | None) -> Document | None:

@@ -110,6 +110,9 @@ class CurrentTurn(Protocol):
         told to stop, or the rest of its unit cannot be changed anyway.
         """
 
+    def confirm_fit(self) -> None:
+        """Call it before each new try to hand the node back. It raises if that must stay out."""
+
     def record(self, owed: Owed) -> None:
         """Replace what the node's journal says is owed."""
 

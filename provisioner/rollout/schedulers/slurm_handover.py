@@ -86,8 +86,7 @@ class SlurmHandover:
         if _kind_of_drain(seen) != "found":
             self._close(seen)
             seen = self.client.look()
-        if self._before["drain"] == "over_down" and self._is_ours(seen) and not seen.is_down:
-            self._replace_slurms_reason()
+        self._take_over_if_no_longer_down(seen)
         self.has_drained = self.has_drained or self._is_ours(seen)
         if not seen.is_drained:
             return f"Slurm has it as {seen.described}, without the drain"
@@ -116,11 +115,11 @@ class SlurmHandover:
         ours = drains.for_turn(self.turn.owner, self.turn.reason)
         self.client.drain(seen.reason if kind == "over_down" and seen.reason else ours)
 
-    def _replace_slurms_reason(self) -> None:
-        """The DOWN that it came with is over, so any later one is the turn's to end.
-
-        The reason comes first, since a drain under ours is lifted whichever kind is recorded.
-        """
+    def _take_over_if_no_longer_down(self, seen: SlurmNode) -> None:
+        """Once the DOWN that the node came with is over, any later one is the turn's to end."""
+        if self._before["drain"] != "over_down" or seen.is_down or not self._is_ours(seen):
+            return
+        # If the run is killed between these two, the next still knows the drain by our reason.
         self.client.drain(drains.for_turn(self.turn.owner, self.turn.reason))
         self._record_drain("own")
 
@@ -130,6 +129,7 @@ class SlurmHandover:
     def confirm_out(self) -> None:
         try:
             seen = self.client.look()
+            self._take_over_if_no_longer_down(seen)
             jobs = self.client.jobs()
         except SlurmError as error:
             raise Blocked(f"its drain cannot be confirmed: {error}") from error
@@ -174,10 +174,12 @@ class SlurmHandover:
     def put_back(self) -> bool:
         if SLURM_BEFORE not in self.turn.owed:
             return False
-        is_awaited = False
+        is_awaited = is_lifted = False
 
         def resume() -> str | None:
-            nonlocal is_awaited
+            nonlocal is_awaited, is_lifted
+            if not is_lifted:
+                self.turn.confirm_fit()
             seen = self.client.look()
             if self._is_ours(seen):
                 if seen.is_invalid or "REBOOT_ISSUED" in seen.state:
@@ -185,6 +187,7 @@ class SlurmHandover:
                 is_awaited = seen.is_registered
                 self.turn.show("resume")
                 self._lift(seen)
+                is_lifted = True
                 seen = self.client.look()
             elif seen.is_drained:
                 self.turn.show(f"leave it as {seen.described}")

@@ -18,7 +18,6 @@ class Member:
         self._team = team
         self._turn = turn
         self._window = context.inventory.rollout_of(subject.status.node).window
-        self.may_have_waited = False
 
     def await_go_ahead(self, look_again: Callable[[], None]) -> bool:
         """Whether it may be changed, once its unit is drained and no canary is ahead of it.
@@ -29,8 +28,8 @@ class Member:
         if status.is_stopped:
             team.cannot_change(status.name)
         self._meet(Step.DRAINED)
-        self.may_have_waited = self._await_canaries() or team.unit is not None
-        if self.may_have_waited and not (status.is_stopped or team.obstacle_to_change):
+        has_waited = self._await_canaries()
+        if (has_waited or team.unit) and not (status.is_stopped or team.obstacle_to_change):
             look_again()
             if team.unit and not status.is_stopped:
                 self._judge_own_work()

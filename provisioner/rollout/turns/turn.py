@@ -24,11 +24,16 @@ from provisioner.rollout.turns.team import Step, Team
 
 RENEW_SECONDS = 60
 RETRY_SECONDS = 10
+_FRESH_SECONDS = 30  # how old a look may be when a scheduler is asked to take the node back
 _LEFT_TO_CLUSTER_APPLY = Finding(
     "rollout.unfinished",
     "a turn of `cluster apply` keeps it out of service: run `provisioner cluster apply`",
     waits=True,
 )
+
+
+class _Unfit(Exception):
+    """The node has become unable to work on its way back. Its status says why."""
 
 
 class Turn:
@@ -57,6 +62,7 @@ class Turn:
         self._handovers = [each.handover(self._status.node, self) for each in context.schedulers]
         self._was_unfinished = subject.is_unfinished
         self._renew_at = context.clock.monotonic() + RENEW_SECONDS
+        self._looked_at = context.clock.monotonic()
 
     def take(self) -> Ending:
         try:
@@ -78,6 +84,7 @@ class Turn:
             if self._member.await_go_ahead(self._look_after_waiting):
                 is_changed = subject.change(self)
         if is_changed:
+            self._looked_at = self._context.clock.monotonic()  # a change ends with a look
             self._team.was_disrupted = True
         if is_changed and status.has_failed:
             return "failed"
@@ -86,11 +93,12 @@ class Turn:
 
         # Work that failed before it had any effect is no reason to keep the node out of service.
         refusal = status.failure
-        has_waited_unchanged = self._member.may_have_waited and not is_changed
         try:
-            if refusal or (has_waited_unchanged and self.owed):
+            if refusal:
                 self._look()
             is_back = self._return_to_service(is_changed or self._was_unfinished)
+        except _Unfit:
+            is_back = False
         finally:
             if refusal:
                 status.fail(refusal)
@@ -181,6 +189,7 @@ class Turn:
             # So no node of a unit is uncordoned unless the after hook has passed on all of them.
             if not self._member.may_return(Step.after_schedulers(index)):
                 return False
+            self.confirm_fit()
             if handover.put_back():
                 self._look()
                 if not self._is_fit():
@@ -227,6 +236,7 @@ class Turn:
         failure = self._patiently(look)
         if failure:
             raise StepFailed(failure)
+        self._looked_at = self._context.clock.monotonic()
 
     def _patiently(self, call: Callable[[], Failure | None]) -> Failure | None:
         """Outlast a passing trouble, for as long as a lock does."""
@@ -266,6 +276,13 @@ class Turn:
             self._context.clock.sleep(1)
         if reason := self._member.reason_to_give_up():
             raise Blocked(reason)
+
+    def confirm_fit(self) -> None:
+        if self._context.clock.monotonic() - self._looked_at <= _FRESH_SECONDS:
+            return
+        self._look()
+        if not self._is_fit():
+            raise _Unfit
 
     def record(self, owed: Owed) -> None:
         self.owed = owed
