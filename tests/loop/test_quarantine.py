@@ -523,6 +523,14 @@ def test_a_node_that_nothing_mends_holds_back_all_but_the_rest_of_the_quarantine
     assert (fleet.api.cordoned, fleet["gpu01"].reboots) == ({"gpu01"}, 1)
 
 
+def test_a_node_that_nothing_mends_is_no_canary_for_the_rest_of_the_quarantine(cluster_of):
+    fleet = cluster_of(2, down=2)
+    remediate(fleet)
+    fleet.settings["rollout"] |= {"soak": "30m"}
+    fleet["gpu01"].after_boot = {"loaded": NEW}
+    assert fleet.apply().states == ["failed", "changed"]
+
+
 def test_two_gpus_climb_the_ladder_in_quarantine_and_the_incurable_one_needs_a_person(cluster_of):
     fleet = cluster_of(2, down=0, repair="reboot")
     fleet["gpu01"].health.strike(119, cured_by=None)

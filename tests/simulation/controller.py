@@ -245,6 +245,7 @@ class SimulatedApi(Tools):
         name = path.removeprefix("/api/v1/nodes/")
         self._connect(name if name in self._world.machines else "-", "read the cluster")
         if path == "/api/v1/nodes":
+            self._world.observer.lists_nodes(self._controller.order)
             machines = self._world.machines.values()
             return {"items": [self._node(each) for each in machines if each.is_in_kubernetes]}
         if name in self._world.machines:

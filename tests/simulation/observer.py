@@ -70,7 +70,8 @@ class Observer:
         self._repairs = {}  # of each node: the steps made since anything new befell its GPUs
         self._sick_gpus = {}  # how many each node had then
         self._clock_errors = {}
-        self._last_unreadable = {}  # the last moment at which each scheduler did not answer
+        self._last_unreadable = {}  # when each scheduler's silence ended: infinity while it lasts
+        self._last_listed_not_ready = {}
 
     def update(self, machine):
         """Call it whenever a machine's state may have changed."""
@@ -132,6 +133,12 @@ class Observer:
         now = self._world.clock.monotonic()
         self._last_unreadable[scheduler] = min(self._last_unreadable[scheduler], now)
 
+    def lists_nodes(self, order):
+        """Kubernetes shows a node that does not answer as NotReady, which is like Slurm's DOWN."""
+        for name in self._unreachable:
+            if self._world.machines[name].is_in_kubernetes:
+                self._last_listed_not_ready[order.name, name] = self._world.clock.monotonic()
+
     def locked(self, order, machine):
         self._claimed[machine.name] = (self._world.clock.monotonic(), order.workstation)
         if machine.name not in self._disrupted_since:
@@ -157,9 +164,7 @@ class Observer:
         is_closed = machine.has_foreign_cordon or self._was_quarantined(name, claimed)
         is_closed = is_closed or self._last_down_in_slurm.get(name, -1) >= claimed
         is_closed = is_closed or machine.is_down_in_slurm
-        # Kubernetes has a node that does not answer as NotReady, which is like Slurm's DOWN.
-        was_not_ready = machine.is_in_kubernetes and self._last_away.get(name, -1) >= claimed
-        is_closed = is_closed or was_not_ready
+        is_closed = is_closed or self._last_listed_not_ready.get((order.name, name), -1) >= claimed
         # A node that one step of a turn has brought to life does not serve before the next.
         serves = self._served.setdefault((name, claimed), machine.gpus_work and not is_closed)
         self._ours[name] = serves

@@ -18,6 +18,7 @@ class Trial:
     kind: str
     began: float = math.inf
     unlocked: float = math.inf
+    is_left_out: bool = False  # its turn has ended without its return
     was_closed_at_first: bool = False  # so it gets no work, and is no canary
 
 
@@ -72,6 +73,8 @@ class ShapeObserver(Observer):
         trial = self._trials.get(machine.name)
         if trial and trial.began < math.inf:
             trial.unlocked = min(trial.unlocked, self._now)
+        elif trial and trial.order is order:
+            trial.is_left_out = True
 
     def takes_out(self, order, machine):
         turn = machine.name, self._claimed[machine.name][0]
@@ -229,8 +232,8 @@ class ShapeObserver(Observer):
     def _is_excused_in_quarantine(self, name, trial, follower):
         """A node that its turn has not mended does not hold back the rest of the quarantine."""
         claimed = self._claimed[follower.name][0]
-        is_left_out = trial.began == math.inf and self._rested_in_quarantine(name, claimed)
-        return is_left_out and self._was_quarantined(follower.name, claimed)
+        is_resting = trial.is_left_out and self._rested_in_quarantine(name, claimed)
+        return is_resting and self._was_quarantined(follower.name, claimed)
 
     def _is_left_soaking(self, order, name, trial):
         """Whether the run has found an earlier one's canary well, and in service."""
